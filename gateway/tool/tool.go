@@ -1,0 +1,91 @@
+// Package tool is the contract between the gateway and its providers.
+//
+// A provider describes tools, decides about calls and runs them. The gateway
+// does the rest: it authenticates, hides what a caller may not use, validates
+// the arguments, and has the decision on disk before Step.Run starts.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// A Provider offers tools.
+type Provider interface {
+	// Name labels the provider's metrics.
+	Name() string
+
+	// Catalog returns what the provider offers now. The gateway asks again
+	// after every change to the store's generation, so this is also where a
+	// provider picks up what another process changed. It returns the same
+	// pointer while nothing has changed, and never modifies one it returned.
+	Catalog(ctx context.Context) (*Catalog, error)
+}
+
+// A Catalog is everything that one provider offers.
+type Catalog struct {
+	Tools  []*Tool
+	Groups []Group
+
+	// Instructions tell a model how the tools fit together. A caller gets
+	// them if it sees at least one of the tools.
+	Instructions string
+}
+
+// A Group is a right that people and credentials hold, named module.role.
+type Group struct {
+	Name string
+
+	// Description says in plain words what a holder may do.
+	Description string
+
+	// Includes names every other group whose rights come with this one.
+	Includes []string
+
+	// Sensitive groups start unticked where a person hands over rights.
+	Sensitive bool
+}
+
+// Kind says what a tool can do to data. It yields the MCP annotations.
+type Kind int
+
+// The zero Kind is invalid, so that no tool is read-only by omission.
+const (
+	Read        Kind = iota + 1 // changes nothing
+	Write                       // adds or changes data
+	Destructive                 // may remove data
+)
+
+// Access says who may call a tool. To everyone else, it does not exist.
+type Access struct {
+	// Groups admits a caller that holds any of them. It must not be empty.
+	Groups []string
+
+	// Kind hides every tool but Read from a read-only credential.
+	Kind Kind
+}
+
+// A Tool is one operation that an agent can call.
+type Tool struct {
+	Name, Title, Description string
+
+	// Input is the JSON Schema of the arguments.
+	Input json.RawMessage
+
+	Access Access
+
+	// Tailor, if set, returns the tool as one caller sees it, or nil to hide
+	// it. It runs before Access is checked, keeps the name, and depends only
+	// on the caller's rights, because callers with equal rights share it.
+	Tailor func(Caller) *Tool
+
+	// Prepare decides about a call and changes nothing. It may run more than
+	// once for a call. A refusal is a Step with a Denial; an error is a fault,
+	// unless it is an *Error.
+	Prepare func(context.Context, Call) (Step, error)
+
+	// Refuse, if set, gives a refusal the provider's own shape on the wire.
+	// It returns a value that encodes as a JSON object. The default is
+	// {"status":"error","error":reason,"auditId":…}.
+	Refuse func(d Denial, auditID string) any
+}

@@ -1,0 +1,47 @@
+package store
+
+import "strings"
+
+// A Dialect holds the little that differs between the engines.
+type Dialect int
+
+// The two engines.
+const (
+	SQLite Dialect = iota + 1
+	Postgres
+)
+
+// ForUpdate ends a SELECT whose rows must not change before the transaction
+// does. A SQLite transaction already excludes every other writer.
+func (d Dialect) ForUpdate() string {
+	if d == Postgres {
+		return " FOR UPDATE"
+	}
+	return ""
+}
+
+// Text is the column type for text that sorts by bytes on both engines.
+func (d Dialect) Text() string {
+	if d == Postgres {
+		return `TEXT COLLATE "C"`
+	}
+	return "TEXT"
+}
+
+// bind adapts parameters. SQLite numbers $2 and $1 by their order in the text,
+// but ?2 and ?1 by their digits. So a query holds no other dollar sign.
+func (d Dialect) bind(query string) string {
+	if d == SQLite {
+		return strings.ReplaceAll(query, "$", "?")
+	}
+	return query
+}
+
+// RowID is the column type for a 64-bit primary key. SQLite stores rows by it
+// only under the name INTEGER, which has 32 bits on Postgres.
+func (d Dialect) RowID() string {
+	if d == Postgres {
+		return "BIGINT"
+	}
+	return "INTEGER"
+}

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"strings"
+)
+
+// EventType is the kind of an audit row.
+type EventType string
+
+// A call writes Attempted and Decided, and then Executed or Failed if it ran.
+const (
+	Attempted      EventType = "ATTEMPTED"
+	Decided        EventType = "DECIDED"
+	Executed       EventType = "EXECUTED"
+	Failed         EventType = "FAILED"
+	PolicyReloaded EventType = "POLICY_RELOADED"
+	Approval       EventType = "APPROVAL"
+	Module         EventType = "MODULE"
+	Security       EventType = "SECURITY"
+)
+
+// eventSchemaVersion is the version of the row's fields and payloads.
+const eventSchemaVersion = 1
+
+// An Event is one row of the audit log.
+type Event struct {
+	// ID, Time, SchemaVersion and Hash are set when the row is written.
+	ID            string
+	Time          int64
+	SchemaVersion int64
+	Hash          []byte
+
+	Type EventType
+
+	// QueryID is shared by the rows of one call. It defaults to ID.
+	QueryID string
+
+	User, Credential, Tool          string
+	Tenant, Database                string
+	AgentName, AgentVersion, Intent string
+
+	// Payload is a JSON object.
+	Payload json.RawMessage
+
+	seq int64
+}
+
+// NewEvent returns an event about a user, with payload encoded as JSON. It
+// panics if payload has no encoding, which is a fault in the program.
+func NewEvent(t EventType, user string, payload any) *Event {
+	encoded, err := json.Marshal(payload)
+	if err != nil {
+		panic(err)
+	}
+	return &Event{Type: t, User: user, Payload: encoded}
+}
+
+// MarshalJSON gives the row as collectors read it. What is unknown is null.
+func (e *Event) MarshalJSON() ([]byte, error) {
+	orNull := func(s string) *string {
+		if s == "" {
+			return nil
+		}
+		return &s
+	}
+	return json.Marshal(struct {
+		ID            string          `json:"id"`
+		QueryID       string          `json:"query_id"`
+		Tenant        *string         `json:"tenant_id"`
+		Database      *string         `json:"database"`
+		AgentName     *string         `json:"agent_name"`
+		AgentVersion  *string         `json:"agent_version"`
+		Intent        *string         `json:"agent_intent"`
+		Credential    *string         `json:"mcp_token_id"`
+		Time          int64           `json:"ts"`
+		Type          EventType       `json:"event_type"`
+		Payload       json.RawMessage `json:"payload"`
+		SchemaVersion int64           `json:"schema_version"`
+		User          *string         `json:"user"`
+		Tool          *string         `json:"tool"`
+		Hash          string          `json:"hash"`
+	}{
+		e.ID, e.QueryID, orNull(e.Tenant), orNull(e.Database), orNull(e.AgentName), orNull(e.AgentVersion),
+		orNull(e.Intent), orNull(e.Credential), e.Time, e.Type, e.Payload, e.SchemaVersion,
+		orNull(e.User), orNull(e.Tool), hex.EncodeToString(e.Hash),
+	})
+}
+
+// texts lists the text columns, in the order of eventColumns.
+func (e *Event) texts() [11]*string {
+	return [...]*string{&e.ID, &e.QueryID, (*string)(&e.Type), &e.User, &e.Credential, &e.Tool,
+		&e.Tenant, &e.Database, &e.AgentName, &e.AgentVersion, &e.Intent}
+}
+
+const eventColumns = `id, query_id, event_type, user_name, mcp_token_id, tool, tenant_id, database_name,
+	agent_name, agent_version, agent_intent, payload, seq, ts, schema_version, hash`
+
+const eventColumnCount = 16
+
+// scrub replaces what Postgres can't store as text. Rows of many callers share
+// a commit, and one caller's bytes must not fail it.
+func (e *Event) scrub() {
+	for _, text := range e.texts() {
+		*text = strings.ReplaceAll(strings.ToValidUTF8(*text, "\uFFFD"), "\x00", "\uFFFD")
+	}
+}
+
+func (e *Event) appendValues(values []any) []any {
+	for _, text := range e.texts() {
+		values = append(values, *text)
+	}
+	return append(values, string(e.Payload), e.seq, e.Time, e.SchemaVersion, e.Hash)
+}
+
+func scanEvent(row Row) (*Event, error) {
+	e := new(Event)
+	dest := make([]any, 0, eventColumnCount)
+	for _, text := range e.texts() {
+		dest = append(dest, text)
+	}
+	return e, row.Scan(append(dest, (*[]byte)(&e.Payload), &e.seq, &e.Time, &e.SchemaVersion, &e.Hash)...)
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"strings"
+	"text/template"
+
+	"github.com/pressly/goose/v3"
+)
+
+// A migration is one SQL file for both engines: a template whose dot is the
+// Dialect. A released one is never edited.
+//
+//go:embed migrations/*.sql
+var migrationFiles embed.FS
+
+func (e engine) migrate(ctx context.Context) error {
+	migrations, err := e.migrations()
+	if err != nil {
+		return err
+	}
+	dialect := goose.DialectSQLite3
+	if e.dialect == Postgres {
+		dialect = goose.DialectPostgres
+	}
+	provider, err := goose.NewProvider(dialect, e.writer, nil,
+		goose.WithGoMigrations(migrations...), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return fmt.Errorf("load migrations: %w", err)
+	}
+	current, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return fmt.Errorf("open the store: %w", err)
+	}
+	if current > known {
+		return fmt.Errorf("the store has format %d, and this gatehouse knows formats up to %d: run a newer gatehouse", current, known)
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return fmt.Errorf("migrate the store: %w", err)
+	}
+	return nil
+}
+
+func (e engine) migrations() ([]*goose.Migration, error) {
+	files, err := template.ParseFS(migrationFiles, "migrations/*.sql")
+	if err != nil {
+		return nil, fmt.Errorf("load migrations: %w", err)
+	}
+	var migrations []*goose.Migration
+	for _, file := range files.Templates() {
+		version, err := goose.NumericComponent(file.Name())
+		if err != nil {
+			return nil, fmt.Errorf("migration %s: %w", file.Name(), err)
+		}
+		var script strings.Builder
+		if err := file.Execute(&script, e.dialect); err != nil {
+			return nil, fmt.Errorf("migration %s: %w", file.Name(), err)
+		}
+		up := &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+			_, err := tx.ExecContext(ctx, script.String())
+			return err
+		}}
+		migrations = append(migrations, goose.NewGoMigration(version, up, nil))
+	}
+	return migrations, nil
+}

@@ -1,0 +1,79 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+const (
+	postgresConnections = 8
+
+	// setUpLock is an arbitrary advisory lock key: "gatehous" in ASCII.
+	setUpLock = 0x67617465686f7573
+)
+
+func openPostgres(url string) (engine, error) {
+	cfg, err := pgx.ParseConfig(url)
+	if err != nil {
+		return engine{}, fmt.Errorf("the store address (--db or GATEHOUSE_DB): %w", err)
+	}
+	if cfg.ConnectTimeout == 0 {
+		cfg.ConnectTimeout = 5 * time.Second
+	}
+	cfg.RuntimeParams["search_path"] = "gatehouse"
+	cfg.RuntimeParams["application_name"] = "gatehouse store"
+	// A frozen replica must not hold the chain lock, and so stop the others.
+	cfg.RuntimeParams["idle_in_transaction_session_timeout"] = "30s"
+	// Locks, not snapshots, order the store's transactions.
+	cfg.RuntimeParams["default_transaction_isolation"] = "read committed"
+
+	// Writers have their own pool, so that slow pages can't hold up decisions.
+	pool := func() *sql.DB {
+		db := stdlib.OpenDB(*cfg, stdlib.OptionAfterConnect(requireDurableCommits))
+		db.SetMaxOpenConns(postgresConnections)
+		db.SetMaxIdleConns(postgresConnections)
+		db.SetConnMaxIdleTime(5 * time.Minute)
+		return db
+	}
+	return engine{reader: pool(), writer: pool(), dialect: Postgres}, nil
+}
+
+// requireDurableCommits overrides a server that acknowledges commits before
+// they are on disk, and leaves every stronger setting alone.
+func requireDurableCommits(ctx context.Context, conn *pgx.Conn) error {
+	_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false)
+		WHERE current_setting('synchronous_commit') = 'off'`)
+	return err
+}
+
+func (e engine) lockPostgres(ctx context.Context) (unlock func(), err error) {
+	conn, err := e.writer.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unlock = func() {
+		// If this fails the connection is gone, and the lock with it.
+		_, _ = conn.ExecContext(context.WithoutCancel(ctx), `SELECT pg_advisory_unlock($1)`, setUpLock)
+		_ = conn.Close()
+	}
+	if _, err := conn.ExecContext(ctx, `SELECT pg_advisory_lock($1)`, setUpLock); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	// CREATE SCHEMA IF NOT EXISTS needs a right that the schema's owner may lack.
+	var exists bool
+	err = conn.QueryRowContext(ctx, `SELECT to_regnamespace('gatehouse') IS NOT NULL`).Scan(&exists)
+	if err == nil && !exists {
+		_, err = conn.ExecContext(ctx, `CREATE SCHEMA gatehouse`)
+	}
+	if err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}

@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// queryTimeout turns a store that hangs into ErrUnavailable.
+const queryTimeout = 10 * time.Second
+
+// A Reader is a *Store or a *Tx, for queries that serve inside and outside a
+// transaction.
+type Reader interface {
+	// QueryRow runs a query for one row.
+	QueryRow(ctx context.Context, query string, args ...any) Row
+
+	// Query calls each for every row, and stops at its first error. each must
+	// not use the store.
+	Query(ctx context.Context, query string, args []any, each func(Row) error) error
+}
+
+// A Row is one row of a result.
+type Row interface {
+	Scan(dest ...any) error
+}
+
+type rowFunc func(dest ...any) error
+
+func (f rowFunc) Scan(dest ...any) error { return f(dest...) }
+
+// QueryRow implements Reader.
+func (s *Store) QueryRow(ctx context.Context, query string, args ...any) Row {
+	return rowFunc(func(dest ...any) error {
+		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+		defer cancel()
+		return classify(s.reader.QueryRowContext(ctx, s.dialect.bind(query), args...).Scan(dest...))
+	})
+}
+
+// Query implements Reader.
+func (s *Store) Query(ctx context.Context, query string, args []any, each func(Row) error) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	rows, err := s.reader.QueryContext(ctx, s.dialect.bind(query), args...)
+	if err != nil {
+		return classify(err)
+	}
+	return drain(rows, each)
+}
+
+// Collect scans every row of a query into a slice, which is never nil.
+func Collect[T any](ctx context.Context, r Reader, scan func(Row) (T, error), query string, args ...any) ([]T, error) {
+	all := []T{}
+	err := r.Query(ctx, query, args, func(row Row) error {
+		item, err := scan(row)
+		all = append(all, item)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+func drain(rows *sql.Rows, each func(Row) error) error {
+	defer func() { _ = rows.Close() }() // rows.Err reports the same failure
+	row := rowFunc(func(dest ...any) error { return classify(rows.Scan(dest...)) })
+	for rows.Next() {
+		if err := each(row); err != nil {
+			return err
+		}
+	}
+	return classify(rows.Err())
+}

@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const (
+	// The driver's default, synchronous=NORMAL, can lose commits.
+	sqliteOptions = "_synchronous=FULL&_foreign_keys=on&_busy_timeout=5000&_stmt_cache_size=64"
+	sqliteReaders = 4
+)
+
+func openSQLite(name string) (engine, error) {
+	if name == "" {
+		return engine{}, errors.New("the store address names no file: write sqlite://gatehouse.db or sqlite:///absolute/path.db")
+	}
+	path, err := filepath.Abs(name)
+	if err != nil {
+		return engine{}, fmt.Errorf("open the store: %w", err)
+	}
+	// SQLite would create the file readable by all. Its WAL takes this mode.
+	// An existing file is left unopened: closing it would drop every lock that
+	// SQLite holds on it in this process.
+	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = f.Close() // nothing was written
+	} else if !errors.Is(err, os.ErrExist) {
+		return engine{}, fmt.Errorf("create the store: %w", err)
+	}
+
+	dsn := "file:" + (&url.URL{Path: path}).EscapedPath() + "?" + sqliteOptions
+	writer, err := sql.Open("sqlite3", dsn+"&_journal_mode=WAL&_txlock=immediate")
+	if err != nil {
+		return engine{}, fmt.Errorf("open the store: %w", err)
+	}
+	writer.SetMaxOpenConns(1)
+	reader, err := sql.Open("sqlite3", dsn+"&_query_only=on")
+	if err != nil {
+		return engine{}, errors.Join(fmt.Errorf("open the store: %w", err), writer.Close())
+	}
+	reader.SetMaxOpenConns(sqliteReaders)
+	reader.SetMaxIdleConns(sqliteReaders)
+	return engine{reader: reader, writer: writer, dialect: SQLite, path: path}, nil
+}
+
+// lockSQLite locks the store's folder, which leaves no lock file behind.
+func (e engine) lockSQLite(context.Context) (unlock func(), err error) {
+	dir, err := os.Open(filepath.Dir(e.path))
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return func() { _ = dir.Close() }, nil
+}

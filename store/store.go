@@ -1,0 +1,113 @@
+// Package store keeps the gateway's own data, on SQLite or on Postgres.
+//
+// Its users write each query once, in SQL that both engines understand, with
+// $1-style parameters. Times are epoch milliseconds. The store adds what they
+// share: migrations, sealing under the instance key, the audit chain, and the
+// generation counter that tells every process when its caches are stale.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Config says which store to open.
+type Config struct {
+	// URL is sqlite://FILE or postgres://….
+	URL string
+
+	// SecretKey is the instance key, as 64 hex digits. On SQLite it may be
+	// empty, and is then kept in a file beside the store.
+	SecretKey string
+
+	// Now replaces the clock, for every service that runs on the store.
+	Now func() time.Time
+}
+
+// A Store is safe for concurrent use.
+type Store struct {
+	engine
+	now  func() time.Time
+	keys keyring
+}
+
+// An engine is an open database.
+type engine struct {
+	// On SQLite, writer is the one connection that writes.
+	reader, writer *sql.DB
+	dialect        Dialect
+
+	// path is the SQLite file.
+	path string
+}
+
+// Open connects, migrates and checks the instance key.
+func Open(ctx context.Context, cfg Config) (*Store, error) {
+	s := &Store{now: cfg.Now}
+	if s.now == nil {
+		s.now = time.Now
+	}
+	var err error
+	switch scheme, rest, _ := strings.Cut(cfg.URL, "://"); scheme {
+	case "sqlite":
+		s.engine, err = openSQLite(rest)
+	case "postgres", "postgresql":
+		if cfg.SecretKey == "" {
+			return nil, errors.New("a Postgres store needs GATEHOUSE_SECRET_KEY: make one with `openssl rand -hex 32`, and give every gatehouse process the same")
+		}
+		s.engine, err = openPostgres(cfg.URL)
+	default:
+		err = errors.New("the store address (--db or GATEHOUSE_DB) must start with sqlite:// or postgres://")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := s.setUp(ctx, cfg.SecretKey); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// setUp runs under a lock, so that processes that start together on an empty
+// store migrate it once and agree on one key.
+func (s *Store) setUp(ctx context.Context, secretKey string) error {
+	lock := s.lockPostgres
+	if s.dialect == SQLite {
+		lock = s.lockSQLite
+	}
+	unlock, err := lock(ctx)
+	if err != nil {
+		return fmt.Errorf("open the store: %w", err)
+	}
+	defer unlock()
+	if err := s.migrate(ctx); err != nil {
+		return err
+	}
+	return s.loadKeys(ctx, secretKey)
+}
+
+// Close releases the connections.
+func (s *Store) Close() error {
+	return errors.Join(s.reader.Close(), s.writer.Close())
+}
+
+// Now is the current time.
+func (s *Store) Now() time.Time { return s.now() }
+
+// Dialect names the engine.
+func (s *Store) Dialect() Dialect { return s.dialect }
+
+// Stats describes the pool that serves reads.
+func (s *Store) Stats() sql.DBStats { return s.reader.Stats() }
+
+// Generation counts the changes that make cached rights, sessions or tools
+// stale. See Tx.Invalidate.
+func (s *Store) Generation(ctx context.Context) (int64, error) {
+	var generation int64
+	err := s.QueryRow(ctx, `SELECT generation FROM chain`).Scan(&generation)
+	return generation, err
+}

@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"crypto/hmac"
+	"errors"
+	"fmt"
+
+	"github.com/oklog/ulid/v2"
+)
+
+// A BrokenChainError says where the audit log was tampered with.
+type BrokenChainError struct {
+	Problem string
+}
+
+func (e *BrokenChainError) Error() string { return "the audit chain is broken: " + e.Problem }
+
+// VerifyChain checks the rows that exist when it starts, and returns how many
+// are sound. The first edited or missing row is a *BrokenChainError. progress,
+// if set, is called after each page.
+func (s *Store) VerifyChain(ctx context.Context, progress func(done, total int64)) (int64, error) {
+	for {
+		base, head, err := s.chainEnds(ctx)
+		if err != nil {
+			return 0, err
+		}
+		sound, err := s.verifyBetween(ctx, base, head, progress)
+		if _, broken := errors.AsType[*BrokenChainError](err); broken {
+			// Rows that a collector deleted meanwhile look missing.
+			if moved, _, err := s.chainEnds(ctx); err == nil && moved != base {
+				continue
+			}
+		}
+		return sound, err
+	}
+}
+
+// chainEnds also checks that no row stands outside the ends.
+func (s *Store) chainEnds(ctx context.Context) (base, head link, err error) {
+	var encodedBase, encodedHead []byte
+	var first, last int64
+	var firstID, lastID string
+	err = s.QueryRow(ctx, `SELECT base, head,
+		coalesce((SELECT min(seq) FROM audit), 0), coalesce((SELECT id FROM audit ORDER BY seq LIMIT 1), ''),
+		coalesce((SELECT max(seq) FROM audit), 0), coalesce((SELECT id FROM audit ORDER BY seq DESC LIMIT 1), '')
+		FROM chain`).Scan(&encodedBase, &encodedHead, &first, &firstID, &last, &lastID)
+	if err != nil {
+		return base, head, err
+	}
+	if base, err = s.decodeLink(encodedBase, baseMark); err != nil {
+		return base, head, err
+	}
+	head, err = s.decodeLink(encodedHead, headMark)
+	switch {
+	case err != nil:
+	case firstID != "" && first <= base.Seq:
+		err = &BrokenChainError{Problem: fmt.Sprintf("row %s was added before the chain's start", firstID)}
+	case last > head.Seq:
+		err = &BrokenChainError{Problem: fmt.Sprintf("row %s was added past the chain's end", lastID)}
+	}
+	return base, head, err
+}
+
+func (s *Store) verifyBetween(ctx context.Context, base, head link, progress func(done, total int64)) (int64, error) {
+	previous := &Event{seq: base.Seq, Hash: base.Hash[:], ID: base.ID.String()}
+	hasher := s.newEventHasher()
+	for previous.seq < head.Seq {
+		page, err := s.eventPage(ctx, `WHERE seq > $1 AND seq <= $2 ORDER BY seq LIMIT 1000`, previous.seq, head.Seq)
+		if err != nil {
+			return previous.seq - base.Seq, err
+		}
+		if len(page) == 0 {
+			return previous.seq - base.Seq, missing(previous, head.Seq-previous.seq, "up to row "+head.ID.String())
+		}
+		for _, e := range page {
+			if gap := e.seq - previous.seq - 1; gap > 0 {
+				return previous.seq - base.Seq, missing(previous, gap, "before row "+e.ID)
+			}
+			if !hmac.Equal(e.Hash, hasher.sum(previous.Hash, e)) {
+				return previous.seq - base.Seq, &BrokenChainError{Problem: fmt.Sprintf("row %s was edited", e.ID)}
+			}
+			previous = e
+		}
+		if progress != nil {
+			progress(previous.seq-base.Seq, head.Seq-base.Seq)
+		}
+	}
+	return head.Seq - base.Seq, nil
+}
+
+func missing(previous *Event, count int64, until string) error {
+	what, after := fmt.Sprintf("%d rows are", count), "after row "+previous.ID
+	if count == 1 {
+		what = "1 row is"
+	}
+	if previous.ID == (ulid.ULID{}).String() {
+		after = "at the start"
+	}
+	return &BrokenChainError{Problem: fmt.Sprintf("%s missing %s, %s", what, after, until)}
+}
