@@ -1,0 +1,57 @@
+package policy
+
+// Rule names the check that denied a statement.
+type Rule string
+
+// The rules, in the order in which they are checked.
+const (
+	RuleParseError         Rule = "parse_error"
+	RuleMultiStatement     Rule = "multi_statement"
+	RuleScope              Rule = "scope"
+	RuleTableAccess        Rule = "table_access"
+	RuleDangerousStatement Rule = "dangerous_statement"
+)
+
+// Request is a statement and what its sender may do.
+type Request struct {
+	SQL string
+	// MayWrite is false for a caller that holds only a read group.
+	MayWrite bool
+}
+
+// Verdict is the decision on one statement. The zero value denies.
+type Verdict struct {
+	Allowed bool
+	// Rule is empty when the statement is allowed.
+	Rule Rule
+	// Reason is for the agent. A denial names the object and the edit that
+	// would allow it.
+	Reason string
+	// MatchedRule is "default:<level>", "table:<key>→<level>" or a rule's name.
+	MatchedRule string
+	// StatementType is the leading verb in upper case: SELECT (VALUES and TABLE
+	// too), INSERT, UPDATE, DELETE, MERGE, EXPLAIN, CREATE, DROP, SET and so on.
+	// It is empty if the text is not one statement.
+	StatementType string
+	// Tables lists the relations that the statement names, as "schema.name",
+	// sorted and without repeats.
+	Tables []string
+	// Writes is false if the statement belongs in a READ ONLY transaction. Row
+	// locks and schema changes count as writes.
+	Writes bool
+	// ChangesSchema means that the catalog is stale once the statement has run.
+	ChangesSchema bool
+	// UnknownName means that the catalog lacks a relation that the statement
+	// names, so it was judged by its name alone. Reload the catalog, decide once
+	// more, and accept that second verdict. It is never set without a catalog.
+	UnknownName bool
+	// Fingerprint is the same for statements that differ only in constants,
+	// spacing, comments and keyword case. It is for the audit log, never a key.
+	Fingerprint string
+	// SQL is the text to run, set only if the statement is allowed. A read is
+	// capped at MaxRows+1 rows, so that one row too many shows truncation. The
+	// caller must still stop reading there: EXPLAIN and RETURNING have no cap.
+	SQL string
+	// LogSQL is the text to record: the request's, without any password.
+	LogSQL string
+}
