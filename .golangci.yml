@@ -1,0 +1,122 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gochecknoinits
+    - gocritic
+    - intrange
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - sqlclosecheck
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    errcheck:
+      # A failed write to a terminal has nowhere to be reported.
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Imports point one way: cmd → transports → gateway → oauth → store.
+    # Tests may wire the layers together. The longest matching prefix decides.
+    depguard:
+      rules:
+        store:
+          list-mode: lax
+          files: ["${base-path}/store/**"]
+          allow: [github.com/gatehouse/gatehouse/store]
+          deny:
+            - pkg: github.com/gatehouse/gatehouse
+              desc: the store is the bottom layer
+        oauth:
+          list-mode: lax
+          files: ["${base-path}/oauth/**", "!$test"]
+          allow:
+            - github.com/gatehouse/gatehouse/oauth
+            - github.com/gatehouse/gatehouse/store
+          deny:
+            - pkg: github.com/gatehouse/gatehouse
+              desc: oauth builds only on the store
+        gateway:
+          list-mode: lax
+          files: ["${base-path}/gateway/**", "!$test"]
+          allow:
+            - github.com/gatehouse/gatehouse/gateway
+            - github.com/gatehouse/gatehouse/oauth
+            - github.com/gatehouse/gatehouse/store
+          deny:
+            - pkg: github.com/gatehouse/gatehouse
+              desc: the gateway never names a provider or its policy
+        dispatcher:
+          list-mode: lax
+          files:
+            - "${base-path}/gateway/*.go"
+            - "${base-path}/gateway/{approval,audit,registry,vault}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/gatehouse/gatehouse/gateway/console, desc: &transport transports import the dispatcher}
+            - {pkg: github.com/gatehouse/gatehouse/gateway/mcp, desc: *transport}
+            - {pkg: github.com/gatehouse/gatehouse/gateway/middleware, desc: *transport}
+            - {pkg: github.com/gatehouse/gatehouse/gateway/rest, desc: *transport}
+        contract:
+          list-mode: lax
+          files: ["${base-path}/gateway/tool/**", "!$test"]
+          deny:
+            - pkg: github.com/gatehouse/gatehouse
+              desc: the provider contract imports nothing of ours
+        policy:
+          list-mode: lax
+          files: ["${base-path}/policy/**", "!$test"]
+          allow: [github.com/gatehouse/gatehouse/policy]
+          deny:
+            - {pkg: github.com/gatehouse/gatehouse, desc: policy imports nothing of ours}
+            - {pkg: database/sql, desc: &pure policy does no I/O}
+            - {pkg: github.com/jackc/pgx, desc: *pure}
+            - {pkg: net/http, desc: *pure}
+        providers:
+          list-mode: lax
+          files: ["${base-path}/modules/**", "!$test"]
+          allow:
+            - github.com/gatehouse/gatehouse/gateway/tool
+            - github.com/gatehouse/gatehouse/modules
+            - github.com/gatehouse/gatehouse/policy
+            - github.com/gatehouse/gatehouse/store
+          deny:
+            - pkg: github.com/gatehouse/gatehouse
+              desc: a provider imports gateway/tool, policy and store
+        # One such rule for each provider.
+        postgres-provider:
+          list-mode: lax
+          files: ["${base-path}/modules/postgres/**"]
+          allow: [github.com/gatehouse/gatehouse/modules/postgres]
+          deny:
+            - pkg: github.com/gatehouse/gatehouse/modules
+              desc: a provider never imports another
+        test-only:
+          list-mode: lax
+          files: ["!$test"]
+          deny:
+            - pkg: github.com/gatehouse/gatehouse/store/storetest
+              desc: only tests import it
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/gatehouse/gatehouse]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
