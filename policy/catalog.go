@@ -1,5 +1,12 @@
 package policy
 
+import (
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/policy/internal/builtin"
+)
+
 // Name is a relation's schema and name, as the catalog spells them: no quotes,
 // case kept.
 type Name struct{ Schema, Name string }
@@ -39,8 +46,10 @@ type Relation struct {
 // "decide from the text alone".
 type Catalog struct {
 	searchPath []string
-	relations  map[Name]*Relation
-	children   map[Name][]Name
+	// home is where a table is created if its name has no schema.
+	home      string
+	relations map[Name]*Relation
+	children  map[Name][]Name
 }
 
 // NewCatalog indexes relations, which it keeps: don't change them afterwards.
@@ -48,5 +57,80 @@ type Catalog struct {
 // the path that statements will run under, with "$user" already resolved;
 // pg_catalog comes first unless the path places it, as in Postgres.
 func NewCatalog(searchPath []string, relations []Relation) *Catalog {
-	return &Catalog{searchPath: searchPath}
+	c := &Catalog{
+		searchPath: slices.Clone(searchPath),
+		home:       defaultSchema,
+		relations:  make(map[Name]*Relation, len(relations)),
+		children:   map[Name][]Name{},
+	}
+	if len(searchPath) > 0 {
+		c.home = searchPath[0]
+	}
+	if !slices.Contains(searchPath, builtin.Catalog) {
+		c.searchPath = slices.Insert(c.searchPath, 0, builtin.Catalog)
+	}
+	for i := range relations {
+		relation := &relations[i]
+		name := Name{relation.Schema, relation.Name}
+		c.relations[name] = relation
+		for _, parent := range relation.Parents {
+			c.children[parent] = append(c.children[parent], name)
+		}
+	}
+	return c
+}
+
+const defaultSchema = "public"
+
+// relation returns nil for a name that the catalog lacks.
+func (c *Catalog) relation(name Name) *Relation {
+	if c == nil {
+		return nil
+	}
+	return c.relations[name]
+}
+
+// resolve gives a name the schema that Postgres would find it in, or the most
+// likely one if the catalog lacks it.
+func (c *Catalog) resolve(name Name) Name {
+	if name.Schema != "" {
+		return name
+	}
+	if c != nil {
+		for _, schema := range c.searchPath {
+			if found := (Name{schema, name.Name}); c.relations[found] != nil {
+				return found
+			}
+		}
+	}
+	if strings.HasPrefix(name.Name, "pg_") {
+		return Name{builtin.Catalog, name.Name}
+	}
+	if c != nil {
+		for _, schema := range c.searchPath {
+			if schema != builtin.Catalog {
+				return Name{schema, name.Name}
+			}
+		}
+	}
+	return Name{defaultSchema, name.Name}
+}
+
+// place gives the name of a new table its schema.
+func (c *Catalog) place(name Name) Name {
+	switch {
+	case name.Schema != "":
+		return name
+	case c == nil:
+		return Name{defaultSchema, name.Name}
+	}
+	return Name{c.home, name.Name}
+}
+
+func (r *Relation) isView() bool {
+	return r != nil && (r.Kind == KindView || r.Kind == KindMaterializedView)
+}
+
+func (r *Relation) isIndex() bool {
+	return r != nil && (r.Kind == KindIndex || r.Kind == KindPartitionedIndex)
 }

@@ -1,16 +1,75 @@
 package policy
 
-import "errors"
+import (
+	"errors"
+	"slices"
 
-var errUnfinished = errors.New("policy files are not read yet")
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
+)
+
+// largeStatement is the length from which statements are decided one at a
+// time, since a tree can take some hundred times the memory of its text.
+const largeStatement = 64 << 10
+
+// decision is what the rules look at.
+type decision struct {
+	policy   *Policy
+	request  Request
+	usage    *usage.Usage
+	accesses []access
+}
+
+// denial is a rule's objection. matched is set if it is finer than the rule.
+type denial struct {
+	rule            Rule
+	reason, matched string
+}
 
 // Decide judges one statement. It must then run under the catalog's search
 // path, standard_conforming_strings=on and client_encoding=UTF8.
 func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
-	return Verdict{Rule: RuleParseError, LogSQL: req.SQL}
+	if len(req.SQL) >= largeStatement && len(req.SQL) <= syntax.MaxBytes {
+		p.large.Lock()
+		defer p.large.Unlock()
+	}
+	statement, err := syntax.Parse(req.SQL)
+	v := Verdict{LogSQL: statement.Redacted()}
+	if errors.Is(err, syntax.ErrMultiple) {
+		return v.denied(&denial{rule: RuleMultiStatement, reason: err.Error()})
+	} else if err != nil {
+		return v.denied(&denial{rule: RuleParseError, reason: err.Error()})
+	}
+
+	d := decision{policy: p, request: req, usage: usage.Of(statement)}
+	d.accesses = p.resolverFor(catalog).accesses(d.usage.Relations)
+	v.StatementType, v.Fingerprint = d.usage.Type, statement.Fingerprint()
+	v.Writes, v.ChangesSchema = d.usage.Writes(), d.usage.ChangesSchema
+	for _, a := range d.accesses {
+		v.Tables = append(v.Tables, a.name.String())
+		v.UnknownName = v.UnknownName || a.unknown
+	}
+	slices.Sort(v.Tables)
+	v.Tables = slices.Compact(v.Tables)
+
+	for _, rule := range []func() *denial{d.scope, d.tableAccess, d.statementKind, d.guardrails, d.functions} {
+		if objection := rule(); objection != nil {
+			return v.denied(objection)
+		}
+	}
+	v.Allowed, v.SQL = true, req.SQL
+	v.Reason, v.MatchedRule = "The policy allows this statement.", d.decidingGrant().matchedRule()
+	if !v.Writes {
+		v.SQL, v.PositionShift = statement.CapRows(p.limits.MaxRows + 1)
+	}
+	return v
 }
 
-// Level is the effective level of one relation, as Decide would apply it.
-func (p *Policy) Level(catalog *Catalog, name Name) Level {
-	return Deny
+func (v Verdict) denied(d *denial) Verdict {
+	v.Rule, v.MatchedRule = d.rule, d.matched
+	if d.matched == "" {
+		v.MatchedRule = string(d.rule)
+	}
+	v.Reason = "Gatehouse denied this statement: " + d.reason + "."
+	return v
 }

@@ -1,5 +1,19 @@
 package policy
 
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
+)
+
+const maxFileBytes = 1 << 20
+
 // DefaultDatabase names the one database of a file without `databases:`.
 const DefaultDatabase = "__default__"
 
@@ -25,13 +39,23 @@ type File struct {
 
 // Default is the policy without a file: one database, every table readable.
 func Default() *File {
-	return &File{Databases: []Database{{Name: DefaultDatabase, Policy: defaultPolicy()}}}
+	databases := []Database{{Name: DefaultDatabase, Policy: defaultPolicy(new(sync.Mutex))}}
+	return &File{Databases: databases, Text: []byte("table_access: {default: read}\n"), Hash: hash(databases, nil)}
 }
 
 // Parse loads a policy file. getenv expands ${NAME} in a database's url. An
 // error lists every fault, one a line, each starting with "line N:".
 func Parse(text []byte, getenv func(string) string) (*File, error) {
-	return nil, errUnfinished
+	sections, err := readSections(text)
+	if err != nil {
+		return nil, err
+	}
+	d := decoder{getenv: getenv, large: new(sync.Mutex), urls: map[string]string{}}
+	databases := d.file(sections)
+	if err := d.err(); err != nil {
+		return nil, err
+	}
+	return &File{Databases: databases, Text: bytes.Clone(text), Hash: hash(databases, d.urls)}, nil
 }
 
 // Merge returns the policy that results from posting text over f. In the
@@ -39,5 +63,65 @@ func Parse(text []byte, getenv func(string) string) (*File, error) {
 // its value; a `databases:` list replaces the whole file. It refuses a change
 // from one shape to the other.
 func (f *File) Merge(text []byte, getenv func(string) string) (*File, error) {
-	return nil, errUnfinished
+	posted, err := Parse(text, getenv)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.isSingle() && !posted.isSingle():
+		return nil, errors.New("line 1: the policy in force has no `databases` list; to add one, change the policy file and restart")
+	case !f.isSingle() && posted.isSingle():
+		return nil, errors.New("line 1: the policy in force has a `databases` list, so the new one needs it too")
+	case !f.isSingle():
+		return posted, nil
+	}
+	sections, err := readSections(text)
+	if err != nil {
+		return nil, err
+	}
+	if access, _ := sections.Get("table_access"); access.Value == nil {
+		return nil, errors.New("line 1: `table_access` is required, since leaving it out would make every table readable")
+	}
+	current, err := readSections(f.Text)
+	if err != nil {
+		return nil, fmt.Errorf("reading the policy in force: %w", err)
+	}
+	merged := sections.Over(current)
+	if len(merged) == len(sections) {
+		return posted, nil
+	}
+	// JSON is YAML in which no name can be mistaken for another type.
+	text, err = json.MarshalIndent(yamltree.Node{Value: merged}.Plain(), "", "  ")
+	if err != nil {
+		return nil, fmt.Errorf("writing the merged policy: %w", err)
+	}
+	return Parse(text, getenv)
+}
+
+func (f *File) isSingle() bool { return f.Databases[0].Name == DefaultDatabase }
+
+func readSections(text []byte) (yamltree.Mapping, error) {
+	if len(text) > maxFileBytes {
+		return nil, errors.New("line 1: the policy is longer than 1 MiB")
+	}
+	root, err := yamltree.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	sections, ok := root.Value.(yamltree.Mapping)
+	if !ok && root.Value != nil {
+		return nil, errors.New("line 1: a policy is a mapping of sections, such as `table_access:`")
+	}
+	return sections, nil
+}
+
+// hash covers each url as written, so it reveals nothing of the environment.
+func hash(databases []Database, urls map[string]string) string {
+	sum := sha256.New()
+	for _, database := range databases {
+		p := database.Policy
+		// fmt prints a map in key order, and a hash's Write never fails.
+		_, _ = fmt.Fprintf(sum, "%q %q %s %q %v %d\n",
+			database.Name, urls[database.Name], p.defaultLevel, p.tables, p.guardrails, p.limits)
+	}
+	return hex.EncodeToString(sum.Sum(nil))
 }

@@ -5,7 +5,11 @@
 // Every value here is immutable once built and safe for concurrent use.
 package policy
 
-import "time"
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
 
 // Level is what a policy lets agents do with a table.
 type Level string
@@ -16,6 +20,10 @@ const (
 	Read      Level = "read"
 	ReadWrite Level = "read_write"
 )
+
+func (l Level) below(other Level) bool {
+	return l != other && (l == Deny || other == ReadWrite)
+}
 
 // Guardrails refuse kinds of write, whatever the level of the table.
 type Guardrails struct {
@@ -39,6 +47,11 @@ type Policy struct {
 	tables       map[string]Level
 	guardrails   Guardrails
 	limits       Limits
+
+	// large is held while a large statement is decided. A file's policies share it.
+	large *sync.Mutex
+	// resolver keeps the levels worked out for the catalog seen last.
+	resolver atomic.Pointer[resolver]
 }
 
 // DefaultLevel is the level of a table that the policy doesn't name.
@@ -50,8 +63,9 @@ func (p *Policy) Guardrails() Guardrails { return p.guardrails }
 // Limits returns the limits in force.
 func (p *Policy) Limits() Limits { return p.limits }
 
-func defaultPolicy() *Policy {
+func defaultPolicy(large *sync.Mutex) *Policy {
 	return &Policy{
+		large:        large,
 		defaultLevel: Read,
 		guardrails:   Guardrails{BlockUnqualifiedDML: true, BlockDDL: true},
 		limits: Limits{

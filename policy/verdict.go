@@ -52,6 +52,10 @@ type Verdict struct {
 	// capped at MaxRows+1 rows, so that one row too many shows truncation. The
 	// caller must still stop reading there: EXPLAIN and RETURNING have no cap.
 	SQL string
-	// LogSQL is the text to record: the request's, without any password.
+	// PositionShift is how many characters the cap put before the statement.
+	// Subtract it from the position in an error from Postgres.
+	PositionShift int
+	// LogSQL is the text to record: the request's, without any password, and with
+	// U+FFFD for a NUL or invalid UTF-8.
 	LogSQL string
 }

@@ -1,0 +1,103 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
+)
+
+// access is one use of a relation, resolved against the catalog and the policy.
+type access struct {
+	name Name
+	use  usage.Use
+	// relation is nil if it is new, unknown, or there is no catalog.
+	relation *Relation
+	unknown  bool
+	grant    grant
+}
+
+func (r *resolver) accesses(mentions []usage.Relation) []access {
+	accesses := make([]access, 0, len(mentions))
+	for _, mention := range mentions {
+		written := Name{mention.Node.Schemaname, mention.Node.Relname}
+		a := access{use: mention.Use}
+		if mention.Use == usage.Create || mention.Use == usage.CreateChild {
+			a.name = r.catalog.place(written)
+			a.grant = r.policy.byName(a.name)
+			if mention.Use == usage.CreateChild && a.grant.key == "" && a.grant.fixed == "" {
+				// It takes the level of its parents, which are checked themselves.
+				a.grant = grant{level: ReadWrite}
+			}
+			accesses = append(accesses, a)
+			continue
+		}
+		a.name = r.catalog.resolve(written)
+		a.relation, a.grant = r.catalog.relation(a.name), r.effective(a.name)
+		a.unknown = r.catalog != nil && a.relation == nil
+		accesses = append(accesses, a)
+
+		// An index keeps the level of its table under any name.
+		if (mention.NewSchema != "" || mention.NewName != "") && !a.relation.isIndex() {
+			renamed := Name{cmp.Or(mention.NewSchema, a.name.Schema), cmp.Or(mention.NewName, a.name.Name)}
+			accesses = append(accesses, access{name: renamed, use: usage.Create, grant: r.own(renamed, a.relation)})
+		}
+	}
+	return accesses
+}
+
+func (a access) needs() Level {
+	if a.use == usage.Read {
+		return Read
+	}
+	return ReadWrite
+}
+
+func (d *decision) tableAccess() *denial {
+	for _, a := range d.accesses {
+		if a.grant.level.below(a.needs()) {
+			reason := a.explain()
+			if a.grant.fixed == "" && d.usage.ChangesSchema && d.policy.guardrails.BlockDDL {
+				reason += ", and set `guardrails.block_ddl: false`"
+			}
+			return &denial{rule: RuleTableAccess, reason: reason, matched: a.grant.matchedRule()}
+		}
+	}
+	return nil
+}
+
+func (a access) explain() string {
+	action := [...]string{
+		usage.Read: "reads", usage.Lock: "locks rows of", usage.Write: "writes to",
+		usage.Alter: "changes", usage.Create: "creates", usage.CreateChild: "creates",
+	}[a.use]
+	g := a.grant
+	reason := fmt.Sprintf("it %s `%s`, which", action, a.name)
+	if g.source != a.name {
+		reason += fmt.Sprintf(" takes its level from `%s`, which", g.source)
+	}
+	if g.fixed != "" {
+		return fmt.Sprintf("%s %s. No policy allows that", reason, g.fixed)
+	}
+	key := cmp.Or(g.key, g.source.String())
+	if a.relation.isView() && g.source != a.name {
+		// Naming the view opens less than naming what it reads.
+		key = a.name.String()
+	}
+	return fmt.Sprintf("%s is `%s` in the policy. To allow it, set `%s: %s` under `table_access.tables`",
+		reason, g.level, key, a.needs())
+}
+
+// decidingGrant is what an allowed statement is credited to: the level of the
+// first relation that it changes, or else of the first that it reads.
+func (d *decision) decidingGrant() grant {
+	for _, a := range d.accesses {
+		if a.use != usage.Read && a.grant.source != (Name{}) {
+			return a.grant
+		}
+	}
+	if len(d.accesses) > 0 {
+		return d.accesses[0].grant
+	}
+	return grant{level: d.policy.defaultLevel}
+}
