@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 )
@@ -36,7 +37,7 @@ func (s *Statement) CapRows(rows int) (sql string, shift int) {
 	}
 	// The count is known only at run time, or no LIMIT may follow (as after
 	// OFFSET … FOR READ ONLY). Postgres keeps the order of a lone subquery.
-	return wrapPrefix + s.Text[s.start:s.end] + "\n) AS capped LIMIT " + limit, len(wrapPrefix) - s.start
+	return wrapPrefix + s.Text[s.start:s.end] + "\n) AS capped LIMIT " + limit, len(wrapPrefix) - utf8.RuneCountInString(s.Text[:s.start])
 }
 
 func (s *Statement) tokenAt(position int32) token {

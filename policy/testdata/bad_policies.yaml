@@ -1,0 +1,102 @@
+# Each policy is refused with exactly these faults, given by how they start.
+- policy: |
+    tabel_access: {}
+  faults:
+    - "line 1: unknown key `tabel_access`"
+- policy: |
+    table_access:
+      defualt: deny
+      tables:
+        a: write
+        b:
+        "c.*": deny
+  faults:
+    - "line 2: unknown key"
+    - "line 4: the level of `a`"
+    - "line 5: the level of `b`"
+    - "line 6: `c.*` must be"
+- policy: |
+    table_access:
+      tables:
+        a: deny
+        a: read
+  faults:
+    - "line 4:"
+- policy: |
+    table_access: [a]
+  faults:
+    - "line 1: `table_access` must be a mapping"
+- policy: |
+    - a
+  faults:
+    - "line 1: a policy is a mapping"
+- policy: |
+    limits: {}
+    ---
+    table_access: {default: deny}
+  faults:
+    - "line 3: a second YAML document"
+- policy: |
+    limits: {}
+    table_access: {default: "deny}
+  faults:
+    - "line 2:"
+- policy: |
+    table_access: *a
+  faults:
+    - "line 1:"
+- policy: |
+    guardrails:
+      block_ddl: "no"
+      block_all: true
+  faults:
+    - "line 2: `block_ddl` must be true or false"
+    - "line 3: unknown key"
+- policy: |
+    limits:
+      max_rows: 0
+      max_bytes: -1
+      lock_timeout_ms: 1.5
+      max_affected_rows: 5
+  faults:
+    - "line 2: `max_rows`"
+    - "line 3: `max_bytes`"
+    - "line 4: `lock_timeout_ms`"
+    - "line 5: this version of Gatehouse doesn't enforce"
+- policy: |
+    approvals: {writes: true}
+    column_masks: {a: {b: null-out}}
+    functions: {allow: [f]}
+    labels: {}
+    role: a
+    tenant_scope: {column: a}
+  faults:
+    - "line 1: this version"
+    - "line 2: this version"
+    - "line 3: this version"
+    - "line 4: this version"
+    - "line 5: this version"
+    - "line 6: this version"
+- policy: |
+    databases: []
+  faults:
+    - "line 1: `databases` must be a list"
+- policy: |
+    table_access: {default: deny}
+    databases:
+      - name: a
+        url: ${UNSET}
+      - name: a
+        url: ${GATEHOUSE_KEY}
+        dialect: mysql
+      - name: __default__
+      - {name: b, url: "${A"}
+  faults:
+    - "line 1: `table_access` can't stand"
+    - "line 4: `url` uses ${UNSET}"
+    - "line 5: two databases"
+    - "line 6: `url` may not use"
+    - "line 7: `dialect`"
+    - "line 8: a database needs a `url`"
+    - "line 8: a database needs a `name`"
+    - "line 9: `url` has a"
