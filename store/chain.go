@@ -167,7 +167,8 @@ func (s *Store) newEventHasher() *eventHasher {
 // sum is the HMAC of the previous hash and every column. Each text follows its
 // length, so no byte can move from one column to the next.
 func (h *eventHasher) sum(previous []byte, e *Event) []byte {
-	b := append(h.buf[:0], previous...)
+	b := h.buf[:0]
+	b = append(b, previous...)
 	for _, n := range [...]int64{e.seq, e.Time, e.SchemaVersion} {
 		b = binary.BigEndian.AppendUint64(b, uint64(n))
 	}

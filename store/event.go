@@ -1,9 +1,11 @@
 package store
 
 import (
+	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"strings"
+	"unicode/utf8"
 )
 
 // EventType is the kind of an audit row.
@@ -104,6 +106,10 @@ const eventColumnCount = 16
 func (e *Event) scrub() {
 	for _, text := range e.texts() {
 		*text = strings.ReplaceAll(strings.ToValidUTF8(*text, "\uFFFD"), "\x00", "\uFFFD")
+	}
+	// Valid JSON holds no bare NUL, but raw JSON may hold invalid UTF-8.
+	if !utf8.Valid(e.Payload) {
+		e.Payload = bytes.ToValidUTF8(e.Payload, []byte("\uFFFD"))
 	}
 }
 

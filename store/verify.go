@@ -25,6 +25,9 @@ func (s *Store) VerifyChain(ctx context.Context, progress func(done, total int64
 		if err != nil {
 			return 0, err
 		}
+		if err := s.verifyNoneBeforeBase(ctx, base); err != nil {
+			return 0, err
+		}
 		sound, err := s.verifyBetween(ctx, base, head, progress)
 		if _, broken := errors.AsType[*BrokenChainError](err); broken {
 			// Rows that a collector deleted meanwhile look missing.
@@ -32,34 +35,52 @@ func (s *Store) VerifyChain(ctx context.Context, progress func(done, total int64
 				continue
 			}
 		}
+		if err == nil {
+			err = s.verifyNonePastHead(ctx, head)
+		}
 		return sound, err
 	}
 }
 
-// chainEnds also checks that no row stands outside the ends.
 func (s *Store) chainEnds(ctx context.Context) (base, head link, err error) {
 	var encodedBase, encodedHead []byte
-	var first, last int64
-	var firstID, lastID string
-	err = s.QueryRow(ctx, `SELECT base, head,
-		coalesce((SELECT min(seq) FROM audit), 0), coalesce((SELECT id FROM audit ORDER BY seq LIMIT 1), ''),
-		coalesce((SELECT max(seq) FROM audit), 0), coalesce((SELECT id FROM audit ORDER BY seq DESC LIMIT 1), '')
-		FROM chain`).Scan(&encodedBase, &encodedHead, &first, &firstID, &last, &lastID)
-	if err != nil {
+	if err := s.QueryRow(ctx, `SELECT base, head FROM chain`).Scan(&encodedBase, &encodedHead); err != nil {
 		return base, head, err
 	}
 	if base, err = s.decodeLink(encodedBase, baseMark); err != nil {
 		return base, head, err
 	}
 	head, err = s.decodeLink(encodedHead, headMark)
-	switch {
-	case err != nil:
-	case firstID != "" && first <= base.Seq:
-		err = &BrokenChainError{Problem: fmt.Sprintf("row %s was added before the chain's start", firstID)}
-	case last > head.Seq:
-		err = &BrokenChainError{Problem: fmt.Sprintf("row %s was added past the chain's end", lastID)}
-	}
 	return base, head, err
+}
+
+func (s *Store) verifyNoneBeforeBase(ctx context.Context, base link) error {
+	var id string
+	err := s.QueryRow(ctx, `SELECT id FROM audit WHERE seq <= $1 ORDER BY seq LIMIT 1`, base.Seq).Scan(&id)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return nil
+	case err != nil:
+		return err
+	}
+	return &BrokenChainError{Problem: fmt.Sprintf("row %s was added before the chain's start", id)}
+}
+
+// verifyNonePastHead judges the rows above an earlier head by the head of their
+// own snapshot, as writers add rows meanwhile.
+func (s *Store) verifyNonePastHead(ctx context.Context, earlier link) error {
+	return s.Query(ctx, `SELECT head, seq, audit.id FROM audit, chain WHERE seq > $1 ORDER BY seq`, []any{earlier.Seq}, func(row Row) error {
+		var encodedHead []byte
+		var e Event
+		if err := row.Scan(&encodedHead, &e.seq, &e.ID); err != nil {
+			return err
+		}
+		head, err := s.decodeLink(encodedHead, headMark)
+		if err == nil && e.seq > head.Seq {
+			return &BrokenChainError{Problem: fmt.Sprintf("row %s was added past the chain's end", e.ID)}
+		}
+		return err
+	})
 }
 
 func (s *Store) verifyBetween(ctx context.Context, base, head link, progress func(done, total int64)) (int64, error) {
