@@ -62,14 +62,14 @@ linters:
         dispatcher:
           list-mode: lax
           files:
-            - "${base-path}/gateway/*.go"
-            - "${base-path}/gateway/{approval,audit,registry,vault}/**"
+            - "${base-path}/gateway/internal/**"
+            - "!${base-path}/gateway/internal/{console,mcp,middleware,rest}/**"
             - "!$test"
           deny:
-            - {pkg: github.com/gatehouse/gatehouse/gateway/console, desc: &transport transports import the dispatcher}
-            - {pkg: github.com/gatehouse/gatehouse/gateway/mcp, desc: *transport}
-            - {pkg: github.com/gatehouse/gatehouse/gateway/middleware, desc: *transport}
-            - {pkg: github.com/gatehouse/gatehouse/gateway/rest, desc: *transport}
+            - {pkg: github.com/gatehouse/gatehouse/gateway/internal/console, desc: &transport transports import the dispatcher}
+            - {pkg: github.com/gatehouse/gatehouse/gateway/internal/mcp, desc: *transport}
+            - {pkg: github.com/gatehouse/gatehouse/gateway/internal/middleware, desc: *transport}
+            - {pkg: github.com/gatehouse/gatehouse/gateway/internal/rest, desc: *transport}
         contract:
           list-mode: lax
           files: ["${base-path}/gateway/tool/**", "!$test"]
