@@ -60,7 +60,10 @@ func TestFingerprint(t *testing.T) {
 
 func TestPositionShift(t *testing.T) {
 	for _, sql := range []string{"SELECT oops", "SELECT oops LIMIT $1", "/* é */; SELECT oops LIMIT $1"} {
-		position := func(text string) int { return utf8.RuneCountInString(text[:strings.Index(text, "oops")]) }
+		position := func(text string) int {
+			before, _, _ := strings.Cut(text, "oops")
+			return utf8.RuneCountInString(before)
+		}
 		if v := decide(sql); position(v.SQL)-v.PositionShift != position(sql) {
 			t.Errorf("%q runs as %q, shifted by %d", sql, v.SQL, v.PositionShift)
 		}
