@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/oklog/ulid/v2"
 )
@@ -12,6 +14,17 @@ import (
 const pageBytes = 8 << 20
 
 var errPageFull = errors.New("page full")
+
+var cursorForm = regexp.MustCompile(`^(0|[0-9A-HJKMNP-TV-Z]{26})$`)
+
+// ParseCursor checks a place in the log. Most other text would compare above
+// every id, and so hide or delete the whole log.
+func ParseCursor(text string) (string, error) {
+	if text = strings.ToUpper(text); !cursorForm.MatchString(text) {
+		return "", errors.New("the cursor must be the id of an audit row, or 0 for the start")
+	}
+	return text, nil
+}
 
 // EventsSince returns rows whose id is above cursor, oldest first: up to limit
 // of them, or fewer if they are large. Only an empty page is the end.

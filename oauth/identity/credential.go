@@ -1,0 +1,191 @@
+package identity
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// Kind is how a credential came to be, which decides where it is accepted.
+type Kind string
+
+// The kinds of credential.
+const (
+	AgentToken Kind = "token" // an agent, on /mcp and /api
+	APILogin   Kind = "login" // a person, on /api
+)
+
+// IsAgent tells credentials that act for a person from the person's own.
+func (k Kind) IsAgent() bool { return k == AgentToken }
+
+// A Credential acts for a user until its end date.
+type Credential struct {
+	ID        string    `json:"id"`
+	Kind      Kind      `json:"kind"`
+	User      string    `json:"user"`
+	Label     string    `json:"label"`
+	Scopes    []string  `json:"scopes"`
+	ReadOnly  bool      `json:"read_only"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at"`
+	RevokedAt time.Time `json:"revoked_at,omitzero"`
+}
+
+const credentialColumns = `c.id, c.kind, c.user_name, c.label, c.scopes, c.read_only, c.created_at, c.expires_at, c.revoked_at`
+
+func scanCredential(row store.Row, more ...any) (Credential, error) {
+	var c Credential
+	var scopes string
+	var created, expires, revoked int64
+	err := row.Scan(append([]any{&c.ID, &c.Kind, &c.User, &c.Label, &scopes, &c.ReadOnly, &created, &expires, &revoked}, more...)...)
+	c.Scopes, c.CreatedAt, c.ExpiresAt = strings.Fields(scopes), time.UnixMilli(created).UTC(), time.UnixMilli(expires).UTC()
+	if revoked != 0 {
+		c.RevokedAt = time.UnixMilli(revoked).UTC()
+	}
+	return c, err
+}
+
+// A Digest stands for a bearer secret, in the store and in caches. Secrets are
+// random, so a fast hash is enough.
+type Digest [sha256.Size]byte
+
+// DigestOf hashes a bearer secret.
+func DigestOf(secret string) Digest { return sha256.Sum256([]byte(secret)) }
+
+// A Bearer is what a secret proves, until ExpiresAt or the next invalidation.
+type Bearer struct {
+	Credential  Credential
+	OwnerGroups []string
+	ExpiresAt   time.Time
+}
+
+// Authenticate returns what a secret proves now, or ErrUnauthenticated.
+func (s *Service) Authenticate(ctx context.Context, secret Digest) (Bearer, error) {
+	var groups string
+	var expires int64
+	c, err := scanCredential(s.store.QueryRow(ctx, `SELECT `+credentialColumns+`, u.group_names, b.expires_at
+		FROM bearers b JOIN credentials c ON c.id = b.credential_id JOIN users u ON u.name = c.user_name
+		WHERE b.hash = $1 AND b.expires_at > $2 AND c.expires_at > $2 AND c.revoked_at = 0 AND u.state = $3`,
+		secret[:], s.store.Now().UnixMilli(), string(Active)), &groups, &expires)
+	if errors.Is(err, store.ErrNotFound) {
+		return Bearer{}, ErrUnauthenticated
+	}
+	if err != nil {
+		return Bearer{}, err
+	}
+	return Bearer{Credential: c, OwnerGroups: strings.Fields(groups), ExpiresAt: time.UnixMilli(min(expires, c.ExpiresAt.UnixMilli()))}, nil
+}
+
+// A TokenRequest describes a new agent token.
+type TokenRequest struct {
+	User, Label string
+	Scopes      []string
+	ReadOnly    bool
+	Lifetime    time.Duration
+}
+
+// CreateToken makes an agent token. The secret can't be read again.
+func (s *Service) CreateToken(ctx context.Context, tx *store.Tx, by string, req TokenRequest) (c Credential, secret string, err error) {
+	scopes, err := cleanGroups(req.Scopes)
+	switch {
+	case err != nil:
+		return c, "", err
+	case len(scopes) == 0:
+		return c, "", refuse("a token needs at least one scope, such as sql.read")
+	case req.Lifetime <= 0:
+		return c, "", refuse("a token's end date must be in the future")
+	}
+	if err := checkLabel(req.Label); err != nil {
+		return c, "", err
+	}
+	c = Credential{Kind: AgentToken, User: req.User, Label: req.Label, Scopes: scopes, ReadOnly: req.ReadOnly}
+	if secret, err = s.issue(ctx, tx, &c, req.Lifetime); err != nil {
+		return Credential{}, "", err
+	}
+	record(tx, c.User, c.ID, securityNote{Action: "token_created", By: by, Label: c.Label, Groups: scopes, ReadOnly: c.ReadOnly})
+	return c, secret, nil
+}
+
+// issue stores c for an active user, with one secret that lasts as long.
+func (s *Service) issue(ctx context.Context, tx *store.Tx, c *Credential, lifetime time.Duration) (secret string, err error) {
+	owner, err := s.lockUser(ctx, tx, c.User)
+	if err != nil {
+		return "", err
+	}
+	if owner.State != Active {
+		return "", refuse("%s is %s: enable the user first", owner.Name, owner.State)
+	}
+	now := s.store.Now().UTC().Truncate(time.Millisecond)
+	c.ID, c.User, c.CreatedAt, c.ExpiresAt = ulid.Make().String(), owner.Name, now, now.Add(lifetime)
+	_, err = tx.Exec(ctx, `INSERT INTO credentials (id, kind, user_name, label, scopes, read_only, created_at, expires_at, revoked_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0)`,
+		c.ID, string(c.Kind), c.User, c.Label, strings.Join(c.Scopes, " "), c.ReadOnly, now.UnixMilli(), c.ExpiresAt.UnixMilli())
+	if err != nil {
+		return "", err
+	}
+	// The prefix lets secret scanners, and people, tell what they are looking at.
+	secret = "gatehouse_" + strings.ToLower(rand.Text()+rand.Text())
+	digest := DigestOf(secret)
+	_, err = tx.Exec(ctx, `INSERT INTO bearers (hash, credential_id, expires_at) VALUES ($1, $2, $3)`, digest[:], c.ID, c.ExpiresAt.UnixMilli())
+	return secret, err
+}
+
+// Credentials lists those of one kind, ended ones too, oldest first. An empty
+// user means everyone.
+func (s *Service) Credentials(ctx context.Context, kind Kind, user string) ([]Credential, error) {
+	return store.Collect(ctx, s.store, func(row store.Row) (Credential, error) { return scanCredential(row) },
+		`SELECT `+credentialColumns+` FROM credentials c WHERE kind = $1 AND ($2 = '' OR user_name = $2) ORDER BY created_at, id`,
+		string(kind), canonical(user))
+}
+
+// Revoke ends a credential. Revoking it again changes nothing.
+func (s *Service) Revoke(ctx context.Context, tx *store.Tx, by, id string) error {
+	parsed, err := ulid.ParseStrict(id)
+	if err != nil {
+		// The text is not repeated, as it may be the token itself.
+		return refuse("that is not the id of a token: `gatehouse token list` shows the ids")
+	}
+	c, err := scanCredential(tx.QueryRow(ctx, `SELECT `+credentialColumns+` FROM credentials c WHERE id = $1`+tx.Dialect().ForUpdate(), parsed.String()))
+	if errors.Is(err, store.ErrNotFound) {
+		return refuse("there is no token %s: `gatehouse token list` shows the ids", parsed)
+	}
+	if err != nil || !c.RevokedAt.IsZero() {
+		return err
+	}
+	record(tx, c.User, c.ID, securityNote{Action: string(c.Kind) + "_revoked", By: by, Label: c.Label})
+	tx.Invalidate()
+	_, err = tx.Exec(ctx, `UPDATE credentials SET revoked_at = $1 WHERE id = $2`, s.store.Now().UnixMilli(), c.ID)
+	return err
+}
+
+func (s *Service) revokeAll(ctx context.Context, tx *store.Tx, user string, kinds ...Kind) error {
+	tx.Invalidate()
+	for _, kind := range kinds {
+		_, err := tx.Exec(ctx, `UPDATE credentials SET revoked_at = $1 WHERE user_name = $2 AND kind = $3 AND revoked_at = 0`,
+			s.store.Now().UnixMilli(), user, string(kind))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Sweep drops expired secrets and sign-ins. An agent's credential stays, so
+// that its id in the audit log keeps a label.
+func (s *Service) Sweep(ctx context.Context) error {
+	now := s.store.Now().UnixMilli()
+	return s.store.Write(ctx, func(tx *store.Tx) error {
+		if _, err := tx.Exec(ctx, `DELETE FROM bearers WHERE expires_at <= $1`, now); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `DELETE FROM credentials WHERE kind = $1 AND expires_at <= $2`, string(APILogin), now)
+		return err
+	})
+}

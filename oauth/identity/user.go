@@ -1,0 +1,173 @@
+package identity
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// State says whether a user, and so each of its credentials, may act.
+type State string
+
+// Enabling a Disabled user brings its credentials back. An Offboarded user has
+// lost them for good, with its groups and its password.
+const (
+	Active     State = "active"
+	Disabled   State = "disabled"
+	Offboarded State = "offboarded"
+)
+
+// A User is a person.
+type User struct {
+	Name      string    `json:"name"`
+	Groups    []string  `json:"groups"`
+	State     State     `json:"state"`
+	CreatedAt time.Time `json:"created_at"`
+
+	password PasswordHash
+}
+
+// IsAdmin reports whether the user is an administrator at this moment.
+func (u User) IsAdmin() bool { return u.State == Active && slices.Contains(u.Groups, adminGroup) }
+
+const selectUsers = `SELECT name, group_names, state, created_at, password_hash FROM users`
+
+func scanUser(row store.Row) (User, error) {
+	var u User
+	var groups string
+	var created int64
+	err := row.Scan(&u.Name, &groups, &u.State, &created, &u.password)
+	u.Groups, u.CreatedAt = strings.Fields(groups), time.UnixMilli(created).UTC()
+	return u, err
+}
+
+// Users lists everyone, by name.
+func (s *Service) Users(ctx context.Context) ([]User, error) {
+	return store.Collect(ctx, s.store, scanUser, selectUsers+` ORDER BY name`)
+}
+
+// User finds one user. A name that nobody has is a *RefusedError.
+func (s *Service) User(ctx context.Context, r store.Reader, name string) (User, error) {
+	u, err := findUser(ctx, r, name)
+	if errors.Is(err, store.ErrNotFound) {
+		return User{}, refuse("there is no user %.128q", name)
+	}
+	return u, err
+}
+
+func findUser(ctx context.Context, r store.Reader, name string) (User, error) {
+	if name = canonical(name); !userName.MatchString(name) {
+		return User{}, store.ErrNotFound
+	}
+	return scanUser(r.QueryRow(ctx, selectUsers+` WHERE name = $1`, name))
+}
+
+// AddUser creates an active user. With an empty password it can't sign in yet.
+func (s *Service) AddUser(ctx context.Context, tx *store.Tx, by, name string, groups []string, password PasswordHash) error {
+	if name = canonical(name); !userName.MatchString(name) {
+		return refuse("%.128q is not a user name: use up to 128 letters, digits and . _ @ + -, starting with a letter or digit", name)
+	}
+	groups, err := cleanGroups(groups)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `INSERT INTO users (name, group_names, state, created_at, password_hash) VALUES ($1, $2, $3, $4, $5)`,
+		name, strings.Join(groups, " "), string(Active), s.store.Now().UnixMilli(), string(password))
+	if errors.Is(err, store.ErrDuplicate) {
+		return refuse("the user %q already exists", name)
+	}
+	record(tx, name, "", securityNote{Action: "user_added", By: by, Groups: groups})
+	return err
+}
+
+// SetGroups replaces a user's groups.
+func (s *Service) SetGroups(ctx context.Context, tx *store.Tx, by, name string, groups []string) error {
+	groups, err := cleanGroups(groups)
+	if err != nil {
+		return err
+	}
+	return s.changeUser(ctx, tx, by, name, "groups_set", func(u *User) error {
+		u.Groups = groups
+		return nil
+	})
+}
+
+// Disable stops a user and its credentials until Enable.
+func (s *Service) Disable(ctx context.Context, tx *store.Tx, by, name string) error {
+	return s.changeUser(ctx, tx, by, name, "user_disabled", func(u *User) error {
+		if u.State == Active {
+			u.State = Disabled
+		}
+		return nil
+	})
+}
+
+// Enable lets a user act again.
+func (s *Service) Enable(ctx context.Context, tx *store.Tx, by, name string) error {
+	return s.changeUser(ctx, tx, by, name, "user_enabled", func(u *User) error {
+		u.State = Active
+		return nil
+	})
+}
+
+// Offboard ends everything that a user has. The name stays, for the audit log.
+func (s *Service) Offboard(ctx context.Context, tx *store.Tx, by, name string) error {
+	return s.changeUser(ctx, tx, by, name, "user_offboarded", func(u *User) error {
+		u.State, u.Groups, u.password = Offboarded, []string{}, ""
+		return s.revokeAll(ctx, tx, u.Name, AgentToken, APILogin)
+	})
+}
+
+// Reset replaces the way that a user signs in, and ends its sign-ins. Its
+// agents keep working.
+func (s *Service) Reset(ctx context.Context, tx *store.Tx, by, name string, password PasswordHash) error {
+	return s.changeUser(ctx, tx, by, name, "user_reset", func(u *User) error {
+		u.password = password
+		if err := s.forgetFailures(ctx, tx, u.Name); err != nil {
+			return err
+		}
+		return s.revokeAll(ctx, tx, u.Name, APILogin)
+	})
+}
+
+// lockUser reads a user that no other transaction can change meanwhile. One
+// lock serves all users, or two administrators could remove each other.
+func (s *Service) lockUser(ctx context.Context, tx *store.Tx, name string) (User, error) {
+	if err := tx.Lock(ctx, "users"); err != nil {
+		return User{}, err
+	}
+	return s.User(ctx, tx, name)
+}
+
+func (s *Service) changeUser(ctx context.Context, tx *store.Tx, by, name, action string, change func(*User) error) error {
+	before, err := s.lockUser(ctx, tx, name)
+	if err != nil {
+		return err
+	}
+	after := before
+	if err := change(&after); err != nil {
+		return err
+	}
+	if before.IsAdmin() && !after.IsAdmin() {
+		others, err := store.Collect(ctx, tx, scanUser, selectUsers+` WHERE name <> $1`, before.Name)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(others, User.IsAdmin) {
+			return refuse("%s is the last administrator: give %s to someone else first", before.Name, adminGroup)
+		}
+	}
+	note := securityNote{Action: action, By: by}
+	if !slices.Equal(before.Groups, after.Groups) {
+		note.Previous, note.Groups = before.Groups, after.Groups
+	}
+	record(tx, before.Name, "", note)
+	tx.Invalidate()
+	_, err = tx.Exec(ctx, `UPDATE users SET group_names = $1, state = $2, password_hash = $3 WHERE name = $4`,
+		strings.Join(after.Groups, " "), string(after.State), string(after.password), before.Name)
+	return err
+}
