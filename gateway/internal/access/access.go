@@ -1,0 +1,205 @@
+// Package access turns what a request presents into who calls, with which
+// rights, in which session.
+//
+// It answers from caches that belong to one generation of the store. So an
+// answer is provisional until that generation is confirmed: by the audit
+// transaction for a tool call, and by Current for any other request.
+package access
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
+	"github.com/gatehouse/gatehouse/gateway/internal/session"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// A Door is a way in. Each admits only some kinds of credential.
+type Door int
+
+// The doors.
+const (
+	MCP Door = iota + 1
+	API
+)
+
+func (d Door) admits(kind identity.Kind) bool {
+	switch kind {
+	case identity.AgentToken:
+		return d == MCP || d == API
+	case identity.APILogin:
+		return d == API
+	default:
+		return false
+	}
+}
+
+// A Ticket is what a request presents.
+type Ticket struct {
+	Door   Door
+	Secret identity.Digest
+
+	// Session is the id of an MCP session, if the request names one.
+	Session string
+}
+
+// A Principal is what a ticket proved at one generation.
+type Principal struct {
+	Generation int64
+	Credential *identity.Credential
+	Caller     tool.Caller
+	View       *catalog.View
+	Session    session.Session
+}
+
+// An Authority is safe for concurrent use.
+type Authority struct {
+	store     *store.Store
+	identity  *identity.Service
+	sessions  *session.Table
+	providers []tool.Provider
+	log       *slog.Logger
+
+	epoch atomic.Pointer[epoch]
+
+	loading sync.Mutex
+	latest  *catalog.Catalog
+}
+
+// An epoch holds what was read after its generation was seen. Whatever changed
+// since has moved the generation, so the epoch can't be confirmed any more.
+type epoch struct {
+	generation int64
+	catalog    atomic.Pointer[catalog.Catalog]
+	bearers    sync.Map // identity.Digest → *known
+}
+
+type known struct {
+	identity.Bearer
+	caller tool.Caller
+	view   *catalog.View
+}
+
+// New loads the catalog, so a provider that can't list its tools fails here.
+func New(ctx context.Context, s *store.Store, ids *identity.Service, sessions *session.Table, providers []tool.Provider, log *slog.Logger) (*Authority, error) {
+	a := &Authority{store: s, identity: ids, sessions: sessions, providers: providers, log: log}
+	a.epoch.Store(&epoch{})
+	_, err := a.Catalog(ctx)
+	return a, err
+}
+
+// Observe drops the caches if the store is at another generation. A lower one
+// counts too, as a restored store has one.
+func (a *Authority) Observe(generation int64) {
+	if current := a.epoch.Load(); current.generation != generation {
+		a.epoch.CompareAndSwap(current, &epoch{generation: generation})
+	}
+}
+
+// Forget drops the caches, and with them the secrets that have expired.
+func (a *Authority) Forget() {
+	current := a.epoch.Load()
+	a.epoch.CompareAndSwap(current, &epoch{generation: current.generation})
+}
+
+// confirm returns an epoch of the store's present generation.
+func (a *Authority) confirm(ctx context.Context) (*epoch, error) {
+	generation, err := a.store.Generation(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a.Observe(generation)
+	if e := a.epoch.Load(); e.generation == generation {
+		return e, nil
+	}
+	return &epoch{generation: generation}, nil
+}
+
+// Catalog returns what is on offer now.
+func (a *Authority) Catalog(ctx context.Context) (*catalog.Catalog, error) {
+	e, err := a.confirm(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.catalogOf(ctx, e)
+}
+
+// Current checks a ticket against the store as it is now. A bad ticket is
+// identity.ErrUnauthenticated or session.ErrUnknown.
+func (a *Authority) Current(ctx context.Context, t Ticket) (Principal, error) {
+	e, err := a.confirm(ctx)
+	if err != nil {
+		return Principal{}, err
+	}
+	return a.principal(ctx, e, t)
+}
+
+// Provisional is Current without the look at the store. Nothing may be done or
+// shown on its word alone.
+func (a *Authority) Provisional(ctx context.Context, t Ticket) (Principal, error) {
+	return a.principal(ctx, a.epoch.Load(), t)
+}
+
+func (a *Authority) principal(ctx context.Context, e *epoch, t Ticket) (Principal, error) {
+	k, err := a.bearer(ctx, e, t.Secret)
+	if err != nil {
+		return Principal{}, err
+	}
+	if !t.Door.admits(k.Credential.Kind) {
+		return Principal{}, identity.ErrUnauthenticated
+	}
+	p := Principal{Generation: e.generation, Credential: &k.Credential, Caller: k.caller, View: k.view}
+	if t.Session != "" {
+		p.Session, err = a.sessions.Use(ctx, t.Session, k.Credential.ID, e.generation)
+	}
+	return p, err
+}
+
+// bearer caches only successes, so strangers can't fill the cache, and a new
+// credential works at once.
+func (a *Authority) bearer(ctx context.Context, e *epoch, secret identity.Digest) (*known, error) {
+	if value, ok := e.bearers.Load(secret); ok {
+		if k := value.(*known); a.store.Now().Before(k.ExpiresAt) {
+			return k, nil
+		}
+	}
+	b, err := a.identity.Authenticate(ctx, secret)
+	if err != nil {
+		return nil, err
+	}
+	c, err := a.catalogOf(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	caller := tool.Caller{User: b.Credential.User, Groups: c.PersonGroups(b.OwnerGroups)}
+	if b.Credential.Kind.IsAgent() {
+		caller.Credential, caller.ReadOnly = b.Credential.ID, b.Credential.ReadOnly
+		caller.Groups = c.AgentGroups(b.Credential.Scopes, b.OwnerGroups)
+	}
+	k := &known{Bearer: b, caller: caller, view: c.View(caller)}
+	e.bearers.Store(secret, k)
+	return k, nil
+}
+
+func (a *Authority) catalogOf(ctx context.Context, e *epoch) (*catalog.Catalog, error) {
+	if c := e.catalog.Load(); c != nil {
+		return c, nil
+	}
+	a.loading.Lock()
+	defer a.loading.Unlock()
+	if c := e.catalog.Load(); c != nil {
+		return c, nil
+	}
+	c, err := catalog.Load(ctx, a.providers, a.latest, a.log)
+	if err != nil {
+		return nil, err
+	}
+	a.latest = c
+	e.catalog.Store(c)
+	return c, nil
+}

@@ -1,0 +1,195 @@
+// Package audit commits the audit rows of tool calls, in groups.
+//
+// One goroutine takes whatever is queued and commits it in one transaction, so
+// under load many calls share one fsync, and a lone call waits for no timer.
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// retryDelay spaces the attempts to write while the store is down.
+const retryDelay = time.Second
+
+var errClosed = fmt.Errorf("%w: the gateway is shutting down", store.ErrUnavailable)
+
+// A StaleError is a decision that was not written, because rights, sessions or
+// tools changed after it was made.
+type StaleError struct{ Generation int64 }
+
+func (e *StaleError) Error() string { return "the decision is older than the store's generation" }
+
+type entry struct {
+	events []*store.Event
+
+	// generation is that of a decision, and 0 for an outcome.
+	generation int64
+
+	// done is nil if nobody waits.
+	done chan error
+}
+
+// A Writer is safe for concurrent use.
+type Writer struct {
+	store   *store.Store
+	metrics *metrics.Metrics
+	log     *slog.Logger
+
+	mu     sync.Mutex
+	queue  []entry
+	closed bool
+
+	failing atomic.Bool
+	wake    chan struct{}
+	stopped chan error
+}
+
+// NewWriter starts a writer, which runs until Close.
+func NewWriter(s *store.Store, m *metrics.Metrics, log *slog.Logger) *Writer {
+	w := &Writer{store: s, metrics: m, log: log, wake: make(chan struct{}, 1), stopped: make(chan error, 1)}
+	go w.run()
+	return w
+}
+
+// Decide returns once the events are on disk, with their ids filled in. If the
+// store is no longer at generation, it writes nothing and returns *StaleError.
+// It takes no context: a caller must know whether its decision was recorded.
+func (w *Writer) Decide(generation int64, events ...*store.Event) error {
+	return w.await(entry{events: events, generation: generation})
+}
+
+// Record queues the outcome of a call. While the store is down the outcome is
+// kept and tried again; no new call runs then, so they can't pile up.
+func (w *Writer) Record(event *store.Event) {
+	if err := w.enqueue(entry{events: []*store.Event{event}}); err != nil {
+		w.log.Error("an outcome came too late for the audit log", "query_id", event.QueryID)
+	}
+}
+
+// Flush returns once everything queued before it is on disk.
+func (w *Writer) Flush() error { return w.await(entry{}) }
+
+// Healthy is false from a failed commit until one succeeds. A store can be
+// readable, with its disk full or its writer stuck, and still record nothing.
+func (w *Writer) Healthy() bool { return !w.failing.Load() }
+
+// Close writes what is queued, and stops.
+func (w *Writer) Close() error {
+	w.mu.Lock()
+	w.closed = true
+	w.mu.Unlock()
+	w.signal()
+	return <-w.stopped
+}
+
+func (w *Writer) await(e entry) error {
+	e.done = make(chan error, 1)
+	if err := w.enqueue(e); err != nil {
+		return err
+	}
+	return <-e.done
+}
+
+func (w *Writer) enqueue(e entry) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return errClosed
+	}
+	w.queue = append(w.queue, e)
+	w.signal()
+	return nil
+}
+
+func (w *Writer) signal() {
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (w *Writer) run() {
+	var batch []entry // between commits, the outcomes that are still owed
+	for {
+		var retry <-chan time.Time
+		if w.failing.Load() {
+			retry = time.After(retryDelay)
+		}
+		select {
+		case <-w.wake:
+		case <-retry:
+		}
+		w.mu.Lock()
+		batch = append(batch, w.queue...)
+		clear(w.queue)
+		w.queue = w.queue[:0]
+		closed := w.closed
+		w.mu.Unlock()
+
+		err := w.commit(batch)
+		batch = slices.DeleteFunc(batch, func(e entry) bool { return err == nil || e.done != nil })
+		if closed {
+			if len(batch) > 0 {
+				w.stopped <- fmt.Errorf("%d outcomes did not reach the audit log: %w", len(batch), err)
+			}
+			close(w.stopped)
+			return
+		}
+	}
+}
+
+// commit writes a batch, and answers those who wait for it.
+func (w *Writer) commit(batch []entry) error {
+	var generation int64
+	var err error
+	isStale := func(e entry) bool { return e.generation != 0 && e.generation != generation }
+	if w.failing.Load() || slices.ContainsFunc(batch, func(e entry) bool { return len(e.events) > 0 }) {
+		ctx, start := context.Background(), time.Now()
+		err = w.store.Write(ctx, func(tx *store.Tx) (err error) {
+			if generation, err = tx.Generation(ctx); err != nil {
+				return err
+			}
+			for _, e := range batch {
+				if !isStale(e) {
+					tx.Audit(e.events...)
+				}
+			}
+			if w.failing.Load() {
+				// An instance that is not ready gets no calls to prove itself with.
+				_, err = tx.Exec(ctx, `UPDATE chain SET generation = generation`)
+			}
+			return err
+		})
+		if w.failing.Swap(err != nil) && err == nil {
+			w.log.Info("the audit log can be written again")
+		}
+		w.metrics.CommitSeconds.Observe(time.Since(start).Seconds())
+	}
+	if err != nil {
+		if !errors.Is(err, store.ErrUnavailable) {
+			err = fmt.Errorf("%w: %w", store.ErrUnavailable, err)
+		}
+		w.metrics.CommitErrors.Inc()
+		w.log.Error("the audit log can't be written, so calls are refused", "error", err)
+	}
+	for _, e := range batch {
+		switch {
+		case e.done == nil:
+		case err == nil && isStale(e):
+			e.done <- &StaleError{Generation: generation}
+		default:
+			e.done <- err
+		}
+	}
+	return err
+}

@@ -1,0 +1,88 @@
+package catalog
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+const maxSchemaBytes = 16_000
+
+// A Schema describes and checks the arguments of a tool.
+type Schema struct {
+	// JSON is compact.
+	JSON json.RawMessage
+
+	compiled *jsonschema.Schema
+}
+
+// CompileSchema also refuses the legal schemas over which real clients drop a
+// server's tools.
+func CompileSchema(text []byte) (*Schema, error) {
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, text); err != nil {
+		return nil, fmt.Errorf("its schema is not JSON: %w", err)
+	}
+	if compact.Len() >= maxSchemaBytes {
+		return nil, fmt.Errorf("its schema has %d bytes, and must stay under %d", compact.Len(), maxSchemaBytes)
+	}
+	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	if err != nil {
+		return nil, fmt.Errorf("its schema is not JSON: %w", err)
+	}
+	root, _ := doc.(map[string]any)
+	if root["type"] != "object" || root["anyOf"] != nil || root["oneOf"] != nil || root["allOf"] != nil {
+		return nil, errors.New(`its schema's root must be a plain {"type":"object"}, with no anyOf, oneOf or allOf`)
+	}
+	if err := checkPortable(root, ""); err != nil {
+		return nil, err
+	}
+
+	const location = "urn:gatehouse:input"
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref reaches no file and no host
+	if err := compiler.AddResource(location, doc); err != nil {
+		return nil, fmt.Errorf("its schema is invalid: %w", err)
+	}
+	compiled, err := compiler.Compile(location)
+	if err != nil {
+		return nil, fmt.Errorf("its schema is invalid: %w", err)
+	}
+	return &Schema{JSON: compact.Bytes(), compiled: compiled}, nil
+}
+
+func checkPortable(node any, path string) error {
+	schema, _ := node.(map[string]any)
+	if _, isList := schema["type"].([]any); isList {
+		return fmt.Errorf("its schema has a list of types at %s: use anyOf", path)
+	}
+	children := map[string]any{}
+	for keyword, value := range schema {
+		switch keyword {
+		case "properties", "patternProperties", "$defs", "definitions":
+			named, _ := value.(map[string]any)
+			for name, child := range named {
+				if _, isBool := child.(bool); isBool {
+					return fmt.Errorf("its schema is a boolean at %s/%s/%s: use an object", path, keyword, name)
+				}
+				children[keyword+"/"+name] = child
+			}
+		case "anyOf", "oneOf", "allOf", "prefixItems":
+			list, _ := value.([]any)
+			for i, child := range list {
+				children[fmt.Sprint(keyword, "/", i)] = child
+			}
+		case "items", "additionalProperties", "not", "if", "then", "else", "contains":
+			children[keyword] = value
+		}
+	}
+	for name, child := range children {
+		if err := checkPortable(child, path+"/"+name); err != nil {
+			return err
+		}
+	}
+	return nil
+}

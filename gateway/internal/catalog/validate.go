@@ -1,0 +1,94 @@
+package catalog
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+// maxProblems keeps a refusal small enough for a model to read.
+const maxProblems = 40
+
+// Validate names every bad argument and what it should be. It repeats no
+// value, because its words also go to the audit log.
+func (s *Schema) Validate(args map[string]any) error {
+	invalid, ok := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(args))
+	if !ok {
+		return nil
+	}
+	problems := s.problems(nil, invalid)
+	slices.Sort(problems)
+	if problems = slices.Compact(problems); len(problems) > maxProblems {
+		problems = append(problems[:maxProblems], fmt.Sprintf("and %d more", len(problems)-maxProblems))
+	}
+	return errors.New("invalid arguments: " + strings.Join(problems, "; "))
+}
+
+func (s *Schema) problems(found []string, e *jsonschema.ValidationError) []string {
+	at := func(more ...string) string {
+		return fmt.Sprintf("`%.100s`", strings.Join(slices.Concat(e.InstanceLocation, more), "."))
+	}
+	switch k := e.ErrorKind.(type) {
+	case *kind.Required:
+		for _, name := range k.Missing {
+			found = append(found, at(name)+" is required")
+		}
+	case *kind.AdditionalProperties:
+		names := make([]string, min(len(k.Properties), maxProblems))
+		slices.Sort(k.Properties)
+		for i := range names {
+			names[i] = at(k.Properties[i])
+		}
+		found = append(found, fmt.Sprintf("unknown: %s (known here: %s)", strings.Join(names, ", "), s.propertiesAt(e.InstanceLocation)))
+	case *kind.Type:
+		found = append(found, fmt.Sprintf("%s must be %s, not %s", at(), strings.Join(k.Want, " or "), k.Got))
+	case *kind.Enum:
+		options, _ := json.Marshal(k.Want) // they were decoded from JSON
+		found = append(found, fmt.Sprintf("%s must be one of %s", at(), options))
+	case *kind.Pattern:
+		found = append(found, fmt.Sprintf("%s must match %s", at(), k.Want))
+	case *kind.Minimum:
+		found = append(found, fmt.Sprintf("%s must be at least %s", at(), k.Want.RatString()))
+	case *kind.Maximum:
+		found = append(found, fmt.Sprintf("%s must be at most %s", at(), k.Want.RatString()))
+	case *kind.MinLength, *kind.MaxLength, *kind.MinItems, *kind.MaxItems:
+		found = append(found, at()+" breaks "+k.LocalizedString(message.NewPrinter(language.English)))
+	default:
+		if len(e.Causes) == 0 {
+			found = append(found, fmt.Sprintf("%s breaks the schema's %s", at(), strings.Join(k.KeywordPath(), "/")))
+		}
+		for _, cause := range e.Causes {
+			// Of a value that may be null, "must be null" is no advice.
+			if t, isType := cause.ErrorKind.(*kind.Type); !isType || len(e.Causes) == 1 || !slices.Equal(t.Want, []string{"null"}) {
+				found = s.problems(found, cause)
+			}
+		}
+	}
+	return found
+}
+
+func (s *Schema) propertiesAt(location []string) string {
+	schema := s.compiled
+	for _, step := range location {
+		next := schema.Properties[step]
+		if next == nil {
+			next = schema.Items2020
+		}
+		if next == nil {
+			return "see the schema"
+		}
+		schema = next
+	}
+	if len(schema.Properties) == 0 {
+		return "none"
+	}
+	return strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", ")
+}

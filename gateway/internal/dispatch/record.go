@@ -1,0 +1,88 @@
+package dispatch
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+type decided struct {
+	Decision      string   `json:"decision"`
+	Rule          string   `json:"policy_rule,omitempty"`
+	Reason        string   `json:"reason,omitempty"`
+	StatementType string   `json:"statement_type,omitempty"`
+	Tables        []string `json:"tables_touched"`
+}
+
+type timing struct {
+	ExecMS     float64 `json:"exec_ms"`
+	OverheadMS float64 `json:"overhead_ms"`
+}
+
+type executed struct {
+	timing
+	RowsReturned int64 `json:"rows_returned"`
+	RowsAffected int64 `json:"rows_affected"`
+}
+
+type failed struct {
+	timing
+	Class   string `json:"error_class"`
+	Message string `json:"error_message"`
+}
+
+func (c *call) decisionEvents() (attempt, decision *store.Event) {
+	facts := c.step.Facts
+	payload := decided{Decision: "ALLOW", StatementType: facts.StatementType, Tables: append([]string{}, facts.Tables...)}
+	if denial := c.step.Denial; denial != nil {
+		payload.Decision, payload.Rule, payload.Reason = "DENY", denial.Rule, denial.Reason
+	}
+	if facts.Attempt == nil {
+		facts.Attempt = c.argumentNames()
+	}
+	return c.event(store.Attempted, facts.Attempt), c.event(store.Decided, payload)
+}
+
+// argumentNames stands in for the arguments where no provider has said which
+// of their values are safe to log.
+func (c *call) argumentNames() any {
+	names := slices.AppendSeq([]string{}, maps.Keys(c.args))
+	slices.Sort(names)
+	names = names[:min(len(names), 50)]
+	for i, name := range names {
+		names[i] = clip(name)
+	}
+	return struct {
+		Names []string `json:"argument_names"`
+	}{names}
+}
+
+func (c *call) outcomeEvent(started time.Time, result tool.Result, err error) *store.Event {
+	ms := func(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+	t := timing{ExecMS: ms(time.Since(started)), OverheadMS: ms(started.Sub(c.start))}
+	if err != nil {
+		known := describe(err)
+		return c.event(store.Failed, failed{t, known.Class, known.Message})
+	}
+	return c.event(store.Executed, executed{t, result.RowsReturned, result.RowsAffected})
+}
+
+func (c *call) event(t store.EventType, payload any) *store.Event {
+	e := store.NewEvent(t, c.principal.Caller.User, payload)
+	e.QueryID, e.Credential, e.Tool = c.queryID, c.principal.Caller.Credential, clip(c.Tool)
+	e.AgentName, e.AgentVersion = clip(c.ClientName), clip(c.ClientVersion)
+	e.Tenant, e.Database, e.Intent = c.step.Facts.Tenant, c.step.Facts.Database, c.step.Facts.Intent
+	return e
+}
+
+// clip bounds a name that the caller chose.
+func clip(name string) string {
+	if len(name) <= 128 {
+		return name
+	}
+	return fmt.Sprintf("%.128s", name)
+}

@@ -1,0 +1,77 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/session"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+func isBatch(raw []byte) bool { return jsontext.Value(raw).Kind() == '[' }
+
+func splitBatch(raw []byte, protocol string) ([]jsontext.Value, *rpcError) {
+	var items []jsontext.Value
+	switch err := json.Unmarshal(raw, &items); {
+	case err != nil:
+		return nil, &rpcError{Code: mcp.PARSE_ERROR, Message: notJSON(err)}
+	case protocol != batchVersion:
+		return nil, &rpcError{Code: mcp.INVALID_REQUEST, Message: "only a session on " + batchVersion + " takes batches: send one message at a time"}
+	case len(items) == 0 || len(items) > maxBatch:
+		return nil, &rpcError{Code: mcp.INVALID_REQUEST, Message: fmt.Sprintf("a batch has 1 to %d messages", maxBatch)}
+	}
+	return items, nil
+}
+
+// handleBatch runs the messages in order. Once one has been answered, a later
+// failure is reported for its message alone, so that no result is lost.
+func (s *Server) handleBatch(ctx context.Context, from peer, items []jsontext.Value) (reply, error) {
+	var answers [][]byte
+	var failure error
+	for _, item := range items {
+		var r reply
+		m, e := parse(item)
+		switch {
+		case e != nil:
+			r = refuse(0, e)
+		case m.Method == mcp.MethodInitialize || m.Params.Meta.Version == statelessVersion:
+			r = refuse(0, &rpcError{id: m.ID, Code: mcp.INVALID_REQUEST, Message: "this request can't be part of a batch"})
+		default:
+			if failure == nil {
+				r, failure = s.handleCancellable(ctx, from, m)
+			}
+			if failure != nil && len(answers) == 0 {
+				return reply{}, failure
+			}
+			if failure != nil && m.isRequest() {
+				r = refuse(0, asRPCError(m.ID, failure))
+			}
+		}
+		if r.body != nil {
+			answers = append(answers, r.body)
+		}
+	}
+	if len(answers) == 0 {
+		return reply{}, nil
+	}
+	return reply{status: http.StatusOK, body: fmt.Appendf(nil, "[%s]", bytes.Join(answers, []byte(",")))}, nil
+}
+
+// asRPCError words an error of handle where no HTTP status can carry it.
+func asRPCError(id jsontext.Value, err error) *rpcError {
+	const serverError = -32000
+	for _, known := range []error{identity.ErrUnauthenticated, session.ErrUnknown, store.ErrUnavailable, context.Canceled} {
+		if errors.Is(err, known) {
+			return &rpcError{id: id, Code: serverError, Message: known.Error()}
+		}
+	}
+	return &rpcError{id: id, Code: mcp.INTERNAL_ERROR, Message: "the request failed inside the gateway"}
+}

@@ -1,0 +1,59 @@
+package mcp
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A callKey names a running call. A request id alone is the client's choice,
+// so it would let one caller cancel another's work.
+type callKey struct{ credential, session, id string }
+
+func (p peer) callKey(id jsontext.Value) callKey {
+	return callKey{p.credential, p.ticket.Session, string(id)}
+}
+
+// handleCancellable is handle under a context that a notification can end.
+func (s *Server) handleCancellable(ctx context.Context, from peer, m *message) (reply, error) {
+	ctx, done := s.running.start(ctx, from.callKey(m.ID))
+	defer done()
+	return s.handle(ctx, from, m)
+}
+
+type runningCalls struct {
+	mu sync.Mutex
+
+	// Clients that share a token and have no session may share an id.
+	calls map[callKey][]*context.CancelFunc
+}
+
+// start returns a context that cancel ends, until done is called.
+func (r *runningCalls) start(ctx context.Context, key callKey) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.calls == nil {
+		r.calls = map[callKey][]*context.CancelFunc{}
+	}
+	r.calls[key] = append(r.calls[key], &cancel)
+	return ctx, func() {
+		cancel()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.calls[key] = slices.DeleteFunc(r.calls[key], func(c *context.CancelFunc) bool { return c == &cancel }); len(r.calls[key]) == 0 {
+			delete(r.calls, key)
+		}
+	}
+}
+
+// cancel leaves calls alone when it can't tell which of them is meant.
+func (r *runningCalls) cancel(key callKey) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if calls := r.calls[key]; len(calls) == 1 {
+		(*calls[0])()
+	}
+}

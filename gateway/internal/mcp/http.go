@@ -1,0 +1,171 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"mime"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
+)
+
+// ServeHTTP is the Streamable HTTP transport. Every answer is plain JSON.
+func (s *Server) ServeHTTP(c echo.Context, in middleware.Admitted) error {
+	r := c.Request()
+	from := peer{ticket: in.Ticket, credential: in.Credential}
+	if r.Header.Get(mcp.HeaderProtocolVersion) != statelessVersion {
+		from.ticket.Session = r.Header.Get(mcp.HeaderSessionID)
+	}
+	if r.Method == http.MethodDelete && from.ticket.Session != "" {
+		if _, err := s.Authority.Current(r.Context(), from.ticket); err != nil {
+			return err
+		}
+		if err := s.Sessions.End(r.Context(), from.ticket.Session); err != nil {
+			return err
+		}
+		return c.NoContent(http.StatusNoContent)
+	}
+
+	var answer reply
+	var err error
+	switch {
+	case r.Method == http.MethodPost:
+		answer, err = s.post(c, from)
+	case r.Method == http.MethodDelete && r.Header.Get(mcp.HeaderProtocolVersion) != statelessVersion:
+		answer = badRequest(nil, mcp.INVALID_REQUEST, "DELETE ends the session that the Mcp-Session-Id header names")
+	default:
+		c.Response().Header().Set("Allow", "POST, DELETE")
+		answer = refuse(http.StatusMethodNotAllowed, &rpcError{Code: mcp.INVALID_REQUEST, Message: "there is no event stream: POST each message"})
+	}
+	if err == nil && answer.status >= http.StatusBadRequest {
+		// A token that was revoked gets its 401 whatever else is wrong.
+		_, err = s.Authority.Current(r.Context(), in.Ticket)
+	}
+	switch {
+	case err != nil:
+		return err
+	case answer.body == nil:
+		return c.NoContent(http.StatusAccepted)
+	default:
+		c.Response().Header().Set("Content-Length", strconv.Itoa(len(answer.body)))
+		return c.Blob(cmp.Or(answer.status, http.StatusOK), "application/json", answer.body)
+	}
+}
+
+func badRequest(m *message, code int, text string) reply {
+	e := &rpcError{Code: code, Message: text}
+	if m != nil {
+		e.id = m.ID
+	}
+	return refuse(http.StatusBadRequest, e)
+}
+
+func (s *Server) post(c echo.Context, from peer) (reply, error) {
+	ctx, header := c.Request().Context(), c.Request().Header
+	if contentType := header.Get("Content-Type"); contentType != "application/json" && contentType != "" {
+		if media, _, _ := mime.ParseMediaType(contentType); media != "application/json" {
+			return refuse(http.StatusUnsupportedMediaType, &rpcError{Code: mcp.INVALID_REQUEST, Message: "send the header Content-Type: application/json"}), nil
+		}
+	}
+	body, err := middleware.ReadBody(c)
+	if err != nil {
+		return reply{}, err
+	}
+	if isBatch(body) {
+		return s.postBatch(ctx, from, header, body)
+	}
+	m, e := parse(body)
+	if e != nil {
+		return refuse(http.StatusBadRequest, e), nil
+	}
+	if e := checkHeaders(header, m); e != nil {
+		return refuse(http.StatusBadRequest, e), nil
+	}
+
+	switch {
+	case header.Get(mcp.HeaderProtocolVersion) == statelessVersion:
+	case m.Method == mcp.MethodInitialize:
+		from.ticket.Session = ""
+	case from.ticket.Session == "":
+		return badRequest(m, mcp.INVALID_REQUEST, "the Mcp-Session-Id header is missing: send initialize first, and then the id that it returns"), nil
+	default:
+		if _, err := s.joinSession(ctx, &from); err != nil {
+			return reply{}, err
+		}
+	}
+	answer, err := s.handleCancellable(ctx, from, m)
+	if err != nil || answer.opened == nil {
+		return answer, err
+	}
+	id, err := s.Sessions.Open(ctx, *answer.opened)
+	if err != nil {
+		return reply{}, err
+	}
+	c.Response().Header().Set(mcp.HeaderSessionID, id)
+	return answer, nil
+}
+
+// joinSession tells the peer what its initialize said.
+func (s *Server) joinSession(ctx context.Context, from *peer) (protocol string, err error) {
+	p, err := s.Authority.Provisional(ctx, from.ticket)
+	if err != nil {
+		// The caches may have missed that the token, and not only its session, ended.
+		p, err = s.Authority.Current(ctx, from.ticket)
+	}
+	from.client = client{Name: p.Session.ClientName, Version: p.Session.ClientVersion}
+	return p.Session.Protocol, err
+}
+
+func (s *Server) postBatch(ctx context.Context, from peer, header http.Header, body []byte) (reply, error) {
+	protocol, err := s.joinSession(ctx, &from)
+	if err != nil {
+		return reply{}, err
+	}
+	if declared := header.Get(mcp.HeaderProtocolVersion); declared != "" && declared != protocol {
+		protocol = ""
+	}
+	items, e := splitBatch(body, protocol)
+	if e != nil {
+		return refuse(http.StatusBadRequest, e), nil
+	}
+	// The request itself has paid for one.
+	if err := s.Limiter.Take(ctx, from.credential, int64(len(items)-1)); err != nil {
+		return reply{}, err
+	}
+	return s.handleBatch(ctx, from, items)
+}
+
+// checkHeaders makes sure that a proxy which routes by the headers of
+// 2026-07-28 sees the same request as the gateway.
+func checkHeaders(header http.Header, m *message) *rpcError {
+	declared, inBody := header.Get(mcp.HeaderProtocolVersion), m.Params.Meta.Version
+	mismatch := func(text string) *rpcError { return &rpcError{id: m.ID, Code: mcp.HEADER_MISMATCH, Message: text} }
+	switch {
+	case declared != "" && !slices.Contains(Versions(), declared):
+		return unsupportedVersion(m, declared)
+	case !m.isRequest(), declared != statelessVersion && !mcp.IsModernProtocol(inBody):
+		return nil
+	case inBody == "":
+		return &rpcError{id: m.ID, Code: mcp.INVALID_PARAMS, Message: "_meta needs " + mcp.MetaKeyProtocolVersion}
+	case declared != inBody:
+		return mismatch(fmt.Sprintf("the %s header must name the version in _meta, %.40q", mcp.HeaderProtocolVersion, inBody))
+	case header.Get(mcp.HeaderLastEventID) != "":
+		return mismatch("nothing can be resumed: send the request again without Last-Event-ID")
+	}
+	name := func() (string, bool) {
+		if m.Method == mcp.MethodToolsCall {
+			return m.Params.Name, true
+		}
+		return mcp.ExtractHeaderName(m.Method, m.rawParams())
+	}
+	if err := mcp.ValidateStandardHeadersFunc(header.Get, declared, m.Method, name); err != nil {
+		return mismatch(fmt.Sprintf("%.400s", err))
+	}
+	return nil
+}

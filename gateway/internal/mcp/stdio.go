@@ -1,0 +1,165 @@
+package mcp
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
+)
+
+// maxStdioCalls bounds the calls that run at once. More wait in the pipe.
+const maxStdioCalls = 32
+
+// A stream is one stdio connection, which is its own session.
+type stream struct {
+	*Server
+	from     peer
+	protocol string
+
+	calls sync.WaitGroup
+	slots chan struct{}
+
+	writing sync.Mutex
+	out     io.Writer
+	abort   context.CancelCauseFunc
+}
+
+// ServeStdio answers lines of JSON-RPC until in or ctx ends. After the end of
+// in it lets running calls finish, so that piped requests get their answers.
+func (s *Server) ServeStdio(ctx context.Context, ticket access.Ticket, in io.Reader, out io.Writer) error {
+	p, err := s.Authority.Current(ctx, ticket)
+	if err != nil {
+		return err
+	}
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	st := &stream{Server: s, from: peer{ticket: ticket, credential: p.Credential.ID}, slots: make(chan struct{}, maxStdioCalls), out: out, abort: abort}
+
+	// A read can't be interrupted, so it has a goroutine that may outlive us.
+	lines := make(chan []byte)
+	go func() {
+		defer close(lines)
+		if err := readLines(ctx, in, lines); err != nil {
+			abort(fmt.Errorf("read a request: %w", err))
+		}
+	}()
+	for open := true; open; {
+		var line []byte
+		select {
+		case line, open = <-lines:
+			st.receive(ctx, line)
+		case <-ctx.Done():
+			open = false
+		}
+	}
+	st.calls.Wait()
+	if err := context.Cause(ctx); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+// readLines cuts a line just past the limit, and skips the rest of it.
+func readLines(ctx context.Context, in io.Reader, lines chan<- []byte) error {
+	reader := bufio.NewReader(in)
+	var line []byte
+	for {
+		part, more, err := reader.ReadLine()
+		if errors.Is(err, io.EOF) && line == nil {
+			return nil
+		} else if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if len(line) <= middleware.MaxBody {
+			line = append(line, part...)
+		}
+		if !more {
+			select {
+			case lines <- line:
+				line = nil
+			case <-ctx.Done():
+				return nil
+			}
+		}
+	}
+}
+
+func (st *stream) receive(ctx context.Context, line []byte) {
+	if len(line) > middleware.MaxBody {
+		st.send(refuse(0, &rpcError{Code: mcp.INVALID_REQUEST, Message: "the message is over the limit of 1 MiB"}))
+		return
+	}
+	if len(bytes.TrimSpace(line)) == 0 {
+		return
+	}
+	from := st.from
+	if isBatch(line) {
+		items, e := splitBatch(line, st.protocol)
+		if e != nil {
+			st.send(refuse(0, e))
+			return
+		}
+		st.inBackground(func() {
+			r, err := st.handleBatch(ctx, from, items)
+			st.answer(&message{}, r, err)
+		})
+		return
+	}
+
+	m, e := parse(line)
+	switch {
+	case e != nil:
+		st.send(refuse(0, e))
+	case m.Method == mcp.MethodToolsCall:
+		// The call is known before the next line is read, which may cancel it.
+		callCtx, done := st.running.start(ctx, from.callKey(m.ID))
+		st.inBackground(func() {
+			defer done()
+			r, err := st.handle(callCtx, from, m)
+			st.answer(m, r, err)
+		})
+	default:
+		r, err := st.handle(ctx, from, m)
+		if r.opened != nil {
+			st.protocol, st.from.client = r.opened.Protocol, client{Name: r.opened.ClientName, Version: r.opened.ClientVersion}
+		}
+		if m.isRequest() {
+			st.answer(m, r, err)
+		}
+	}
+}
+
+func (st *stream) inBackground(work func()) {
+	st.slots <- struct{}{}
+	st.calls.Go(func() {
+		defer func() { <-st.slots }()
+		work()
+	})
+}
+
+func (st *stream) answer(m *message, r reply, err error) {
+	if err != nil {
+		st.Dispatcher.Log.Warn("a request was refused", "error", err)
+		r = refuse(0, asRPCError(m.ID, err))
+	}
+	st.send(r)
+}
+
+func (st *stream) send(r reply) {
+	if r.body == nil {
+		return
+	}
+	st.writing.Lock()
+	defer st.writing.Unlock()
+	if _, err := st.out.Write(append(r.body, '\n')); err != nil {
+		st.abort(fmt.Errorf("write an answer: %w", err))
+	}
+}

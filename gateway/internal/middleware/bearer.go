@@ -1,0 +1,77 @@
+package middleware
+
+import (
+	"crypto/subtle"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+)
+
+// An Admitted request passed Bearer. Its principal is provisional: the handler
+// takes the ticket to the dispatcher, or to Authority.Current.
+type Admitted struct {
+	Ticket     access.Ticket
+	Credential string
+}
+
+// A Handler serves admitted requests.
+type Handler func(echo.Context, Admitted) error
+
+// Bearer admits requests with a token for the door, within its rate limit.
+func (g *Guard) Bearer(door access.Door, next Handler) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		secret := bearerSecret(c.Request())
+		if secret == "" {
+			return identity.ErrUnauthenticated
+		}
+		ctx, ticket := c.Request().Context(), access.Ticket{Door: door, Secret: identity.DigestOf(secret)}
+		p, err := g.Authority.Provisional(ctx, ticket)
+		if err != nil {
+			return err
+		}
+		if err := g.Limiter.Take(ctx, p.Credential.ID, 1); err != nil {
+			return err
+		}
+		c.Response().Header().Set("Cache-Control", "no-store")
+		return next(c, Admitted{Ticket: ticket, Credential: p.Credential.ID})
+	}
+}
+
+// challenge points a client to the sign-in, and returns the 401's message.
+func (g *Guard) challenge(c echo.Context) string {
+	c.Response().Header().Set("WWW-Authenticate",
+		`Bearer resource_metadata="`+g.Site.BaseURL(c.Request())+`/.well-known/oauth-protected-resource/mcp"`)
+	if bearerSecret(c.Request()) == "" {
+		return "a token is needed: send the header Authorization: Bearer TOKEN"
+	}
+	return "the token is unknown, expired, revoked, or not meant for this route"
+}
+
+// Operator admits requests that carry one fixed token from the settings.
+func (g *Guard) Operator(token string) echo.MiddlewareFunc {
+	want := identity.DigestOf(token) // digests hide the token's length, too
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			if got := identity.DigestOf(bearerSecret(c.Request())); subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+				g.Metrics.AuthFailures.WithLabelValues(metrics.BadOperator).Inc()
+				c.Response().Header().Set("WWW-Authenticate", "Bearer")
+				return echo.NewHTTPError(http.StatusUnauthorized, "this route needs its operator token as a bearer token")
+			}
+			c.Response().Header().Set("Cache-Control", "no-store")
+			return next(c)
+		}
+	}
+}
+
+func bearerSecret(r *http.Request) string {
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(secret)
+}

@@ -1,0 +1,108 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/gatehouse/gatehouse/store"
+)
+
+const (
+	defaultAuditPage = 500
+	maxAuditPage     = 1000
+
+	// pruneTool marks the row that records a deletion.
+	pruneTool = "audit/before"
+)
+
+func auditCursor(c echo.Context) (string, error) {
+	cursor, err := store.ParseCursor(c.Param("cursor"))
+	if err != nil {
+		return "", badRequest("%v", err)
+	}
+	return cursor, nil
+}
+
+// AuditSince serves GET /audit/since/:cursor.
+func (a *API) AuditSince(c echo.Context) error {
+	cursor, err := auditCursor(c)
+	if err != nil {
+		return err
+	}
+	limit := defaultAuditPage
+	if text := c.QueryParam("limit"); text != "" {
+		if limit, err = strconv.Atoi(text); err != nil || limit < 1 {
+			return badRequest("limit must be a number from 1 to %d", maxAuditPage)
+		}
+	}
+	// The outcome of a read that was just answered may still be queued. If it
+	// can't be written, what is on disk is still worth having.
+	_ = a.Audit.Flush()
+
+	var page struct {
+		Rows []*store.Event `json:"rows"`
+		Next *string        `json:"next_cursor"`
+	}
+	ctx := c.Request().Context()
+	if page.Rows, err = a.Store.EventsSince(ctx, cursor, min(limit, maxAuditPage)); err != nil {
+		return err
+	}
+	if len(page.Rows) > 0 {
+		last := page.Rows[len(page.Rows)-1].ID
+		more, err := a.Store.EventsSince(ctx, last, 1)
+		if err != nil {
+			return err
+		}
+		if len(more) > 0 {
+			page.Next = &last
+		}
+	}
+	return c.JSON(http.StatusOK, page)
+}
+
+// AuditBefore serves DELETE /audit/before/:cursor.
+func (a *API) AuditBefore(c echo.Context) error {
+	cursor, err := auditCursor(c)
+	if err != nil {
+		return err
+	}
+	ctx := c.Request().Context()
+	oldest, err := a.Store.EventsSince(ctx, "0", 2)
+	if err != nil {
+		return err
+	}
+	var deleted int64
+	if len(oldest) > 0 && oldest[0].ID <= cursor {
+		// Deleting only the record of the last deletion leaves none, or a
+		// collector that pulls and deletes would never find the log empty.
+		onlyRecord := oldest[0].Type == store.Security && oldest[0].Tool == pruneTool && (len(oldest) == 1 || oldest[1].ID > cursor)
+		if onlyRecord {
+			cursor = oldest[0].ID
+		} else if cursor, err = a.recordPrune(ctx, cursor, a.Site.ClientAddress(c.Request())); err != nil {
+			return err
+		}
+		if deleted, err = a.Store.DeleteEvents(ctx, cursor); err != nil {
+			return err
+		}
+	}
+	return c.JSON(http.StatusOK, map[string]int64{"deleted": deleted})
+}
+
+// recordPrune logs a deletion before it starts. It returns a cursor that is no
+// later than the newest row, so that the record itself is not deleted.
+func (a *API) recordPrune(ctx context.Context, cursor, address string) (string, error) {
+	newest, err := a.Store.LastEvents(ctx, 1)
+	if err != nil || len(newest) == 0 {
+		return "0", err
+	}
+	cursor = min(cursor, newest[0].ID)
+	event := store.NewEvent(store.Security, "", map[string]string{"action": "audit_deleted", "by": "(collector)", "address": address, "through": cursor})
+	event.Tool = pruneTool
+	return cursor, a.Store.Write(ctx, func(tx *store.Tx) error {
+		tx.Audit(event)
+		return nil
+	})
+}

@@ -1,0 +1,110 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/mcp"
+	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
+	"github.com/gatehouse/gatehouse/gateway/internal/rest"
+	"github.com/gatehouse/gatehouse/gateway/internal/site"
+)
+
+// Handler serves every route.
+func (g *Gateway) Handler() http.Handler {
+	e, guard := g.newRouter()
+	api := &rest.API{
+		Version: g.cfg.Version, Site: guard.Site, Store: g.cfg.Store, Identity: g.cfg.Identity,
+		Audit: g.audit, MCPVersions: mcp.Versions(),
+	}
+	// OPTIONS reaches only the CORS middleware, or else is refused.
+	withPreflight := func(method, path string, h echo.HandlerFunc, cors echo.MiddlewareFunc) {
+		e.Add(method, path, h, cors)
+		e.OPTIONS(path, func(echo.Context) error { return echo.ErrMethodNotAllowed }, cors)
+	}
+	document := func(path string, build func(base string) any) {
+		withPreflight(http.MethodGet, path, func(c echo.Context) error {
+			return c.JSON(http.StatusOK, build(guard.Site.BaseURL(c.Request())))
+		}, middleware.AnyOrigin)
+	}
+
+	e.Any("/mcp", guard.Bearer(access.MCP, g.mcp.ServeHTTP), guard.Origin)
+	document("/mcp/server-card", func(base string) any { return g.mcp.Card(base) })
+	document("/.well-known/mcp/server-card.json", func(base string) any { return g.mcp.Card(base) })
+	document("/.well-known/ai-catalog.json", func(base string) any { return mcp.Catalog(base) })
+	document("/.well-known/oauth-protected-resource", protectedResource)
+	document("/.well-known/oauth-protected-resource/mcp", protectedResource)
+
+	withPreflight(http.MethodPost, "/api/auth/login", api.Login, guard.Origin)
+	withPreflight(http.MethodGet, "/api/meta", api.Meta, guard.Origin)
+	withPreflight(http.MethodGet, "/api/openapi.json", api.OpenAPI, guard.Origin)
+
+	// Without its token an operator's route does not exist.
+	if token := g.cfg.IndexerToken; token != "" {
+		e.GET("/audit/since/:cursor", api.AuditSince, guard.Operator(token))
+		e.DELETE("/audit/before/:cursor", api.AuditBefore, guard.Operator(token))
+	}
+	if token := cmp.Or(g.cfg.AdminToken, g.cfg.IndexerToken); token != "" {
+		for name, handler := range g.cfg.Admin {
+			e.POST("/admin/"+name, echo.WrapHandler(handler), guard.Operator(token))
+		}
+	}
+	if g.cfg.PublicURL == "" || g.cfg.MetricsToken != "" {
+		g.routeMetrics(e, guard)
+	}
+	return e
+}
+
+// MetricsHandler serves only /metrics and the probes, for a private address.
+func (g *Gateway) MetricsHandler() http.Handler {
+	e, guard := g.newRouter()
+	g.routeMetrics(e, guard)
+	return e
+}
+
+func (g *Gateway) newRouter() (*echo.Echo, *middleware.Guard) {
+	guard := &middleware.Guard{
+		Site:      site.Site{PublicURL: g.cfg.PublicURL, AllowedOrigins: g.cfg.AllowedOrigins, TrustedProxies: g.cfg.TrustedProxies},
+		Authority: g.authority, Limiter: g.limiter, Metrics: g.metrics, Log: g.cfg.Log,
+	}
+	e := echo.New()
+	e.HTTPErrorHandler = guard.HandleError
+	e.Pre(middleware.Prepare)
+
+	ok := func(c echo.Context) error { return c.JSONBlob(http.StatusOK, []byte(`{"ok":true}`)) }
+	probe := []string{http.MethodGet, http.MethodHead}
+	e.Match(probe, "/health", ok)
+	e.Match(probe, "/ready", func(c echo.Context) error {
+		ctx, cancel := context.WithTimeout(c.Request().Context(), 3*time.Second)
+		defer cancel()
+		if _, err := g.cfg.Store.Generation(ctx); err != nil || !g.audit.Healthy() {
+			return c.JSONBlob(http.StatusServiceUnavailable, []byte(`{"ok":false,"error":"the store is unavailable"}`))
+		}
+		return ok(c)
+	})
+	return e, guard
+}
+
+func (g *Gateway) routeMetrics(e *echo.Echo, guard *middleware.Guard) {
+	handler := echo.WrapHandler(promhttp.HandlerFor(g.metrics.Registry, promhttp.HandlerOpts{}))
+	if g.cfg.MetricsToken != "" {
+		handler = guard.Operator(g.cfg.MetricsToken)(handler)
+	}
+	e.GET("/metrics", handler)
+}
+
+// protectedResource is the metadata of RFC 9728.
+func protectedResource(base string) any {
+	return struct {
+		Resource string   `json:"resource"`
+		Name     string   `json:"resource_name"`
+		Servers  []string `json:"authorization_servers"`
+		Methods  []string `json:"bearer_methods_supported"`
+	}{base + "/mcp", "Gatehouse", []string{base}, []string{"header"}}
+}
