@@ -1,0 +1,109 @@
+// Package cli is the command line: a file for each verb, and providers.go for
+// the one list of providers.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gatehouse/gatehouse/cmd/gatehouse/internal/settings"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// An app is what the verbs share.
+type app struct {
+	settings.Settings
+	version string
+	log     *slog.Logger
+}
+
+// A usageError is a command line that can't be understood.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Main runs the process's command line. It returns 0 for success, 1 for a
+// refusal or failure, and 2 for wrong usage.
+func Main(version string) int {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = cmp.Or(version, info.Main.Version)
+	}
+	a := &app{version: version, log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal kills the process
+
+	var db string
+	understood := false
+	root := group("gatehouse", "A gateway between a team's AI agents and its data",
+		a.serveCommand(), a.mcpCommand(), a.userCommand(), a.tokenCommand(), a.connectCommand(), a.auditCommand(), a.versionCommand())
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentFlags().StringVar(&db, "db", "", "the store: sqlite://FILE or postgres://… (GATEHOUSE_DB; default sqlite://gatehouse.db)")
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		// cobra itself checks these only after this hook.
+		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+			return err
+		}
+		understood = true
+		a.Settings, err = settings.Read(os.Getenv)
+		a.DB = cmp.Or(db, a.DB)
+		return err
+	}
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "gatehouse:", err)
+	if _, wrong := errors.AsType[usageError](err); wrong || !understood {
+		fmt.Fprintf(os.Stderr, "Run `%s --help` for usage.\n", cmd.CommandPath())
+		return 2
+	}
+	return 1
+}
+
+// group makes a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		cmd.SetOut(cmd.ErrOrStderr())
+		return errors.Join(cmd.Help(), usagef("name one of these commands"))
+	}}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// An instance is the open store, as a verb works on it.
+type instance struct {
+	*cobra.Command
+	ctx      context.Context
+	store    *store.Store
+	identity *identity.Service
+}
+
+// withStore makes a cobra RunE that opens the store, and closes it afterwards.
+func (a *app) withStore(run func(in *instance, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		s, err := store.Open(cmd.Context(), store.Config{URL: a.DB, SecretKey: a.SecretKey})
+		if err != nil {
+			return err
+		}
+		return errors.Join(run(&instance{Command: cmd, ctx: cmd.Context(), store: s, identity: identity.New(s)}, args), s.Close())
+	}
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
+		fmt.Fprintln(cmd.OutOrStdout(), "gatehouse", a.version)
+	}}
+}

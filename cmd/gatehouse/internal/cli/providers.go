@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"errors"
+	"net/http"
+	"os"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/gatehouse/gatehouse/gateway"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres"
+)
+
+// withGateway runs work on a gateway with every provider. Only the server may
+// put its policy file in place of the one in the store.
+func (a *app) withGateway(in *instance, isServer bool, work func(*gateway.Gateway) error) error {
+	sql, err := postgres.New(in.ctx, in.store, postgres.Config{
+		URL: a.SQLURL, PolicyFile: a.PolicyFile, ApplyFile: isServer, Tenant: a.Tenant, Getenv: os.Getenv, Log: a.log,
+	})
+	if err != nil {
+		return err
+	}
+	defer sql.Close()
+
+	g, err := gateway.New(in.ctx, gateway.Config{
+		Providers:  []tool.Provider{sql},
+		Admin:      map[string]http.Handler{"policy": sql.PolicyHandler(), "dry-run": sql.DryRunHandler()},
+		Collectors: []prometheus.Collector{sql.Collector()},
+
+		Store: in.store, Identity: in.identity, Version: a.version, Log: a.log,
+		PublicURL: a.PublicURL, AllowedOrigins: a.AllowedOrigins, TrustedProxies: a.TrustedProxies, RatePerMinute: a.RatePerMinute,
+		IndexerToken: a.IndexerToken, AdminToken: a.AdminToken, MetricsToken: a.MetricsToken,
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(g), g.Close())
+}

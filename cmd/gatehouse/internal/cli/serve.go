@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gatehouse/gatehouse/gateway"
+)
+
+const (
+	// drainTime outlasts a statement under the default policy.
+	drainTime = 35 * time.Second
+
+	// cancelTime is what calls get, after that, to be cancelled and recorded.
+	cancelTime = 5 * time.Second
+)
+
+// sqlFlags adds the flags that override the SQL settings, and returns the
+// function that applies them.
+func (a *app) sqlFlags(cmd *cobra.Command) (apply func()) {
+	policy := cmd.Flags().String("policy", "", "the SQL policy file (GATEHOUSE_POLICY_FILE)")
+	url := cmd.Flags().String("sql-url", "", "the Postgres database that agents query (GATEHOUSE_SQL_URL)")
+	return func() { a.PolicyFile, a.SQLURL = cmp.Or(*policy, a.PolicyFile), cmp.Or(*url, a.SQLURL) }
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "serve", Short: "Serve MCP and the other routes over HTTP", Args: cobra.NoArgs}
+	addr := cmd.Flags().String("addr", "127.0.0.1:8080", "the address to listen on")
+	metricsAddr := cmd.Flags().String("metrics-addr", "", "a second address, for /metrics and the probes")
+	applySQLFlags := a.sqlFlags(cmd)
+	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
+		applySQLFlags()
+		// Listen first: a server that can't start must not replace the policy.
+		var config net.ListenConfig
+		public, err := config.Listen(in.ctx, "tcp", *addr)
+		if err != nil {
+			return fmt.Errorf("--addr: %w", err)
+		}
+		var private net.Listener
+		if *metricsAddr != "" {
+			if private, err = config.Listen(in.ctx, "tcp", *metricsAddr); err != nil {
+				return fmt.Errorf("--metrics-addr: %w", err)
+			}
+		}
+		return a.withGateway(in, true, func(g *gateway.Gateway) error {
+			if err := a.greet(in); err != nil {
+				return err
+			}
+			handlers := map[net.Listener]http.Handler{public: g.Handler()}
+			if private != nil {
+				handlers[private] = g.MetricsHandler()
+				a.log.Info("serving metrics", "metrics_addr", private.Addr())
+			}
+			a.log.Info("listening", "addr", public.Addr(), "mcp", cmp.Or(a.PublicURL, "http://"+public.Addr().String())+"/mcp", "version", a.version)
+			return a.serve(in.ctx, handlers)
+		})
+	})
+	return cmd
+}
+
+func (a *app) greet(in *instance) error {
+	users, err := in.identity.Users(in.ctx)
+	if err == nil && len(users) == 0 {
+		fmt.Fprint(in.ErrOrStderr(), `
+There are no users yet. In another terminal, create the first, and a token for an agent:
+
+    gatehouse user add admin --groups platform.admin
+    gatehouse token create admin --scopes sql.read
+
+`)
+	}
+	return err
+}
+
+// serve runs until ctx ends or a listener fails, and then lets requests finish.
+func (a *app) serve(ctx context.Context, handlers map[net.Listener]http.Handler) error {
+	requests, cancelRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancelRequests()
+	failed := make(chan error, len(handlers))
+	var servers []*http.Server
+	for listener, handler := range handlers {
+		server := &http.Server{
+			Handler:           handler,
+			BaseContext:       func(net.Listener) context.Context { return requests },
+			ErrorLog:          slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
+			MaxHeaderBytes:    64 << 10,
+			ReadHeaderTimeout: 10 * time.Second,
+			ReadTimeout:       30 * time.Second,
+			WriteTimeout:      time.Hour,
+			IdleTimeout:       2 * time.Minute,
+		}
+		servers = append(servers, server)
+		go func() { failed <- server.Serve(listener) }()
+	}
+
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+		a.log.Info("stopping: running calls may finish", "within", drainTime)
+	}
+	defer time.AfterFunc(drainTime, cancelRequests).Stop()
+	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime+cancelTime)
+	defer cancel()
+	stopped := make(chan error)
+	for _, server := range servers {
+		go func() { stopped <- server.Shutdown(deadline) }()
+	}
+	for range servers {
+		err = errors.Join(err, <-stopped)
+	}
+	return err
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+func (a *app) userCommand() *cobra.Command {
+	return group("user", "Manage people and their groups",
+		a.userAddCommand(), a.userListCommand(), a.userSetGroupsCommand(), a.userResetCommand(),
+		a.userStateCommand("disable", "Stop a user and its tokens, until it is enabled", "disabled", (*identity.Service).Disable),
+		a.userStateCommand("enable", "Let a disabled user act again", "enabled", (*identity.Service).Enable),
+		a.userStateCommand("offboard", "End a user's groups, password and tokens for good", "offboarded", (*identity.Service).Offboard))
+}
+
+// change commits a change, and says so.
+func (in *instance) change(done string, apply func(*store.Tx) error) error {
+	if err := in.store.Write(in.ctx, apply); err != nil {
+		return err
+	}
+	fmt.Fprintln(in.ErrOrStderr(), done)
+	return nil
+}
+
+// passwordFlag adds --password-stdin, and returns the function that reads it.
+func passwordFlag(cmd *cobra.Command) func(*instance) (identity.PasswordHash, error) {
+	fromStdin := cmd.Flags().Bool("password-stdin", false, "read the password from standard input")
+	return func(in *instance) (identity.PasswordHash, error) {
+		if !*fromStdin {
+			return "", nil
+		}
+		text, err := io.ReadAll(io.LimitReader(in.InOrStdin(), 1<<16))
+		if err != nil {
+			return "", fmt.Errorf("read the password: %w", err)
+		}
+		return in.identity.HashPassword(in.ctx, strings.TrimRight(string(text), "\r\n"))
+	}
+}
+
+func (a *app) userAddCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "add NAME --groups a,b", Short: "Add a user", Args: cobra.ExactArgs(1)}
+	groups := cmd.Flags().StringSlice("groups", nil, "the user's groups, such as sql.read; platform.admin holds them all")
+	readPassword := passwordFlag(cmd)
+	cmd.RunE = a.withStore(func(in *instance, args []string) error {
+		password, err := readPassword(in)
+		if err != nil {
+			return err
+		}
+		return in.change("Added "+args[0]+".", func(tx *store.Tx) error {
+			return in.identity.AddUser(in.ctx, tx, identity.Operator, args[0], *groups, password)
+		})
+	})
+	return cmd
+}
+
+func (a *app) userListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the users", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
+		users, err := in.identity.Users(in.ctx)
+		if err != nil {
+			return err
+		}
+		return listing(in.OutOrStdout(), *asJSON, users, []string{"NAME", "STATE", "GROUPS"}, func(u identity.User) []string {
+			return []string{u.Name, string(u.State), strings.Join(u.Groups, ",")}
+		})
+	})
+	return cmd
+}
+
+func (a *app) userSetGroupsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "set-groups NAME --groups a,b", Short: "Replace a user's groups"}
+	groups := cmd.Flags().StringSlice("groups", nil, `all of the user's groups, or "" for none; they may also follow the name`)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 || (len(args) > 1) == cmd.Flags().Changed("groups") {
+			return usagef("give a name and its groups: set-groups NAME --groups a,b")
+		}
+		return nil
+	}
+	cmd.RunE = a.withStore(func(in *instance, args []string) error {
+		for _, arg := range args[1:] {
+			*groups = append(*groups, strings.Split(arg, ",")...)
+		}
+		return in.change("Set the groups of "+args[0]+".", func(tx *store.Tx) error {
+			return in.identity.SetGroups(in.ctx, tx, identity.Operator, args[0], *groups)
+		})
+	})
+	return cmd
+}
+
+func (a *app) userResetCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "reset NAME", Short: "Replace or remove a user's password, and end its sign-ins", Args: cobra.ExactArgs(1)}
+	readPassword := passwordFlag(cmd)
+	cmd.RunE = a.withStore(func(in *instance, args []string) error {
+		password, err := readPassword(in)
+		if err != nil {
+			return err
+		}
+		return in.change("Reset the sign-in of "+args[0]+".", func(tx *store.Tx) error {
+			return in.identity.Reset(in.ctx, tx, identity.Operator, args[0], password)
+		})
+	})
+	return cmd
+}
+
+type stateChange func(s *identity.Service, ctx context.Context, tx *store.Tx, by, name string) error
+
+func (a *app) userStateCommand(verb, short, done string, apply stateChange) *cobra.Command {
+	return &cobra.Command{Use: verb + " NAME", Short: short, Args: cobra.ExactArgs(1), RunE: a.withStore(func(in *instance, args []string) error {
+		return in.change(args[0]+" is "+done+".", func(tx *store.Tx) error {
+			return apply(in.identity, in.ctx, tx, identity.Operator, args[0])
+		})
+	})}
+}

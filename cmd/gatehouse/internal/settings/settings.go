@@ -1,0 +1,138 @@
+// Package settings reads the environment. A wrong setting is an error that
+// names it.
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// Settings are those of one process. Flags override some of them.
+type Settings struct {
+	DB, SecretKey string
+	Token         string
+
+	PublicURL      string
+	AllowedOrigins []string
+	TrustedProxies []netip.Prefix
+	RatePerMinute  int64
+
+	SQLURL, PolicyFile, Tenant string
+
+	IndexerToken, AdminToken, MetricsToken string
+}
+
+type reader struct {
+	getenv func(string) string
+	errs   []error
+}
+
+// Read takes each setting under its own name, or else under the name that obop
+// or Midplane has for it.
+func Read(getenv func(string) string) (Settings, error) {
+	r := &reader{getenv: getenv}
+	s := Settings{
+		DB:        cmp.Or(r.text("GATEHOUSE_DB", "OBOP_DATABASE_URL"), "sqlite://gatehouse.db"),
+		SecretKey: r.text("GATEHOUSE_SECRET_KEY"),
+		Token:     r.text("GATEHOUSE_TOKEN", "OBOP_TOKEN"),
+
+		PublicURL:      one(r, origin, "GATEHOUSE_PUBLIC_URL", "OBOP_PUBLIC_URL"),
+		AllowedOrigins: list(r, anyOrigin, "GATEHOUSE_ALLOWED_ORIGINS", "OBOP_ALLOWED_ORIGINS"),
+		TrustedProxies: list(r, network, "GATEHOUSE_TRUSTED_PROXIES"),
+		RatePerMinute:  one(r, positive, "GATEHOUSE_RATE_PER_MINUTE", "OBOP_MCP_RATE_PER_MINUTE"),
+
+		SQLURL:     r.text("GATEHOUSE_SQL_URL", "DATABASE_URL"),
+		PolicyFile: r.text("GATEHOUSE_POLICY_FILE", "MIDPLANE_POLICY_FILE"),
+		Tenant:     r.text("GATEHOUSE_TENANT_ID", "MIDPLANE_TENANT_ID"),
+
+		IndexerToken: r.text("GATEHOUSE_INDEXER_TOKEN", "INDEXER_TOKEN"),
+		AdminToken:   r.text("GATEHOUSE_ADMIN_TOKEN"),
+		MetricsToken: r.text("GATEHOUSE_METRICS_TOKEN"),
+	}
+	return s, errors.Join(r.errs...)
+}
+
+func (r *reader) lookup(names []string) (name, value string) {
+	for _, name := range names {
+		if value := strings.TrimSpace(r.getenv(name)); value != "" {
+			return name, value
+		}
+	}
+	return "", ""
+}
+
+func (r *reader) text(names ...string) string {
+	_, value := r.lookup(names)
+	return value
+}
+
+func one[T any](r *reader, parse func(string) (T, error), names ...string) (parsed T) {
+	name, value := r.lookup(names)
+	if value == "" {
+		return parsed
+	}
+	parsed, err := parse(value)
+	if err != nil {
+		r.errs = append(r.errs, fmt.Errorf("%s: %w", name, err))
+	}
+	return parsed
+}
+
+func list[T any](r *reader, parse func(string) (T, error), names ...string) []T {
+	return one(r, func(value string) (all []T, err error) {
+		for _, item := range strings.FieldsFunc(value, func(c rune) bool { return c == ',' || c == ' ' }) {
+			parsed, err := parse(item)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, parsed)
+		}
+		return all, nil
+	}, names...)
+}
+
+// anyOrigin spells an origin as a browser does in its Origin header.
+func anyOrigin(text string) (string, error) {
+	u, err := url.Parse(strings.ToLower(text))
+	if err != nil || u.Scheme == "" || u.Hostname() == "" || strings.Contains(u.Host, "*") ||
+		u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "" {
+		return "", errors.New("write a scheme and a host, with no path or wildcard, such as https://gatehouse.example.com")
+	}
+	if defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]; defaultPort != "" {
+		u.Host = strings.TrimSuffix(u.Host, defaultPort)
+	}
+	return u.Scheme + "://" + u.Host, nil
+}
+
+func origin(text string) (string, error) {
+	o, err := anyOrigin(text)
+	if err == nil && !strings.HasPrefix(o, "https://") && !strings.HasPrefix(o, "http://") {
+		return "", errors.New("it must start with https:// or http://")
+	}
+	return o, err
+}
+
+func network(text string) (netip.Prefix, error) {
+	if addr, err := netip.ParseAddr(text); err == nil {
+		return netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen()), nil
+	}
+	prefix, err := netip.ParsePrefix(text)
+	if err != nil {
+		return prefix, fmt.Errorf("%q is neither an IP address nor a network such as 10.0.0.0/8", text)
+	}
+	return prefix, nil
+}
+
+func positive(text string) (int64, error) {
+	const most = 1_000_000_000_000
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < 1 || n > most {
+		return 0, fmt.Errorf("%q is not a whole number from 1 to %d", text, most)
+	}
+	return n, nil
+}
