@@ -1,0 +1,111 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+const (
+	// defaultSchema is the whole search path, after pg_catalog.
+	defaultSchema = "public"
+
+	// searchPath places temporary tables, which would otherwise come first.
+	searchPath = defaultSchema + ", pg_temp"
+)
+
+// A database is one target under one policy.
+type database struct {
+	name     string
+	policy   *policy.Policy
+	target   *target
+	settings pgexec.Settings
+
+	// Any one of the groups gives the right.
+	readers, writers []string
+}
+
+func newDatabase(d policy.Database, t *target) *database {
+	limits := d.Policy.Limits()
+	db := &database{
+		name: d.Name, policy: d.Policy, target: t,
+		settings: pgexec.Settings{SearchPath: searchPath, StatementTimeout: limits.StatementTimeout, LockTimeout: limits.LockTimeout},
+		readers:  []string{groupRead},
+		writers:  []string{groupWrite},
+	}
+	if d.Name != policy.DefaultDatabase {
+		db.readers = append(db.readers, readGroupOf(d.Name))
+		db.writers = append(db.writers, writeGroupOf(d.Name))
+	}
+	return db
+}
+
+func (db *database) mayRead(c tool.Caller) bool { return c.Holds(db.readers...) }
+
+func (db *database) mayWrite(c tool.Caller) bool { return !c.ReadOnly && c.Holds(db.writers...) }
+
+func (db *database) session(c tool.Caller) pgexec.Session {
+	owner := c.Credential
+	if owner == "" {
+		owner = "user " + c.User
+	}
+	return pgexec.Session{Owner: owner, Settings: db.settings}
+}
+
+// decide is the one decision path, of live calls and dry runs. It gives a
+// verdict for each request, and loads the catalog again at most once. With an
+// error, the verdicts come from the text alone, and must allow nothing to run.
+func (db *database) decide(ctx context.Context, requests ...policy.Request) ([]policy.Verdict, error) {
+	verdicts := make([]policy.Verdict, len(requests))
+	_, err := db.consult(ctx, func(s *snapshot) (known bool) {
+		known = true
+		for i, request := range requests {
+			verdicts[i] = db.policy.Decide(s.catalog, request)
+			known = known && !verdicts[i].UnknownName
+		}
+		return known
+	})
+	if err != nil {
+		for i, request := range requests {
+			verdicts[i] = db.policy.Decide(nil, request)
+		}
+	}
+	return verdicts, err
+}
+
+// consult shows the cached catalog to look. If look misses a name, it is shown
+// a catalog that was read after this call began.
+func (db *database) consult(ctx context.Context, look func(*snapshot) (known bool)) (*snapshot, error) {
+	if s := db.target.catalog.cached(); s != nil && look(s) {
+		return s, nil
+	}
+	s, err := db.target.catalog.reload(ctx, db.target.loadSnapshot)
+	if err != nil {
+		return nil, err
+	}
+	look(s)
+	return s, nil
+}
+
+// inspect runs a query of ours that gives one JSON object for each T.
+func inspect[T any](ctx context.Context, t *target, s pgexec.Session, query string, params ...any) ([]T, error) {
+	var rows [][]byte
+	err := t.use(func(pool *pgexec.Pool) (err error) {
+		rows, err = pool.Inspect(ctx, s, query, params...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	items := make([]T, len(rows))
+	for i, row := range rows {
+		if err := json.Unmarshal(row, &items[i]); err != nil {
+			return nil, fmt.Errorf("read the database's catalog: %w", err)
+		}
+	}
+	return items, nil
+}

@@ -1,0 +1,143 @@
+package postgres
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+const (
+	maxProbes      = 250
+	maxProbeTables = 50
+)
+
+type dryRunRequest struct {
+	Database string  `json:"database"`
+	SQL      *string `json:"sql"`
+	Probes   []probe `json:"probes"`
+}
+
+type probe struct {
+	Table  string `json:"table"`
+	Action string `json:"action"`
+}
+
+type dryRunVerdict struct {
+	Probe       *probe   `json:"probe,omitempty"`
+	Decision    string   `json:"decision"`
+	Reason      string   `json:"reason"`
+	MatchedRule string   `json:"matched_rule"`
+	Tables      []string `json:"tables"`
+	Action      string   `json:"action"`
+}
+
+type dryRunAnswer struct {
+	Verdicts    []dryRunVerdict `json:"verdicts"`
+	Truncated   bool            `json:"truncated"`
+	TotalTables int             `json:"total_tables"`
+	PolicyHash  string          `json:"policy_hash"`
+
+	// UsedCatalog is false if the verdicts come from the text alone.
+	UsedCatalog bool `json:"used_catalog"`
+}
+
+// DryRunHandler serves POST /admin/dry-run. Its caller must have checked the
+// operator's token, and capped the body.
+func (p *Provider) DryRunHandler() http.Handler { return p.adminHandler(p.dryRun) }
+
+func (p *Provider) dryRun(r *http.Request, body []byte) (any, error) {
+	var asked dryRunRequest
+	if err := json.Unmarshal(body, &asked); err != nil {
+		return nil, badRequest("the body must be a JSON object with sql or probes: " + err.Error())
+	}
+	requests, probes, tables, err := asked.statements()
+	if err != nil {
+		return nil, err
+	}
+	l, err := p.refresh(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	if l.fault != nil {
+		return nil, &statusError{http.StatusServiceUnavailable, l.fault.Error()}
+	}
+	db := l.database(asked.Database)
+	if db == nil {
+		var names []string
+		for _, db := range l.databases {
+			names = append(names, db.name)
+		}
+		return nil, badRequest(fmt.Sprintf("unknown database %q: use one of %s", asked.Database, strings.Join(names, ", ")))
+	}
+
+	verdicts, err := db.decide(r.Context(), requests...)
+	reply := dryRunAnswer{Truncated: tables > maxProbeTables, TotalTables: tables, PolicyHash: l.file.Hash, UsedCatalog: err == nil}
+	for i, v := range verdicts {
+		shown := dryRunVerdict{
+			Decision: "deny", Reason: v.Reason, MatchedRule: v.MatchedRule,
+			Tables: append([]string{}, v.Tables...), Action: strings.ToLower(v.StatementType),
+		}
+		if v.Allowed {
+			shown.Decision = "allow"
+		}
+		if probes != nil {
+			shown.Probe = &probes[i]
+		} else {
+			reply.TotalTables = len(v.Tables)
+		}
+		reply.Verdicts = append(reply.Verdicts, shown)
+	}
+	return reply, nil
+}
+
+// statements returns what to judge, as if a caller that may write had sent it.
+// For probes it also returns those that it kept, and counts all their tables.
+func (asked dryRunRequest) statements() (requests []policy.Request, kept []probe, tables int, err error) {
+	switch {
+	case (asked.SQL == nil) == (asked.Probes == nil):
+		return nil, nil, 0, badRequest("send exactly one of sql and probes")
+	case asked.SQL != nil:
+		return []policy.Request{{SQL: *asked.SQL, MayWrite: true}}, nil, 0, nil
+	case len(asked.Probes) == 0 || len(asked.Probes) > maxProbes:
+		return nil, nil, 0, badRequest(fmt.Sprintf("send 1 to %d probes, not %d", maxProbes, len(asked.Probes)))
+	}
+	rank := map[string]int{}
+	for i, p := range asked.Probes {
+		sql, ok := p.statement()
+		if !ok {
+			return nil, nil, 0, badRequest(fmt.Sprintf("probe %d needs a table, as name or schema.name, and an action: select, insert, update or delete", i+1))
+		}
+		if rank[p.Table] == 0 {
+			rank[p.Table] = len(rank) + 1
+		}
+		if rank[p.Table] <= maxProbeTables {
+			requests, kept = append(requests, policy.Request{SQL: sql, MayWrite: true}), append(kept, p)
+		}
+	}
+	return requests, kept, len(rank), nil
+}
+
+// statement is an ordinary use of the table: a change picks its rows.
+func (p probe) statement() (sql string, ok bool) {
+	parts := strings.SplitN(p.Table, ".", 2)
+	if parts[0] == "" || parts[len(parts)-1] == "" || strings.ContainsRune(p.Table, 0) {
+		return "", false
+	}
+	switch table := pgx.Identifier(parts).Sanitize(); p.Action {
+	case "select":
+		return "SELECT * FROM " + table, true
+	case "insert":
+		return "INSERT INTO " + table + " DEFAULT VALUES", true
+	case "update":
+		return "UPDATE " + table + " SET id = 1 WHERE id = 1", true
+	case "delete":
+		return "DELETE FROM " + table + " WHERE id = 1", true
+	default:
+		return "", false
+	}
+}

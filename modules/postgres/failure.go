@@ -1,0 +1,100 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+// A problem is an error as the agent reads it.
+type problem struct {
+	SQLState string `json:"sqlstate"`
+	Message  string `json:"message"`
+	Hint     string `json:"hint,omitempty"`
+	Position int    `json:"position,omitempty"`
+
+	// logged replaces Message in the audit log, if that may quote a row.
+	logged string
+}
+
+// explain returns nil for a cancellation, and for a fault of ours.
+func (db *database) explain(err error) *problem {
+	name := "The database"
+	if db.name != policy.DefaultDatabase {
+		name += " " + db.name
+	}
+	if lost, ok := errors.AsType[*pgexec.ConnectionError](err); ok {
+		return &problem{
+			SQLState: "08006", Message: fmt.Sprintf("%s is unavailable: %s", name, lost.Cause),
+			Hint: "Nothing was changed. Try again shortly, and tell the user if it lasts.",
+		}
+	}
+	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
+		return &problem{SQLState: e.SQLState, Message: e.Message, Hint: e.Hint, Position: e.Position, logged: withoutData(e)}
+	}
+	switch {
+	case errors.Is(err, pgexec.ErrBusy):
+		return &problem{
+			SQLState: "53300", Message: name + " is busy: no connection became free in time.",
+			Hint: "Nothing was run. Wait for your other statements to end, then try again.",
+		}
+	case errors.Is(err, pgexec.ErrOutcomeUnknown):
+		return &problem{
+			SQLState: "08007", Message: "The write may or may not have been applied: " + err.Error(),
+			Hint: "Read the rows to find out, before you send it again.",
+		}
+	default:
+		return nil
+	}
+}
+
+// withoutData keeps Postgres's words only if they point into the statement:
+// they then come from parsing it, before any row was read.
+func withoutData(e *pgexec.ServerError) string {
+	switch {
+	case e.Position > 0:
+		return e.Error()
+	case e.SQLState == "57014":
+		return "the statement timed out or was cancelled (SQLSTATE 57014)"
+	case len(e.SQLState) == 5 && e.SQLState[:2] == "23" && e.Constraint != "":
+		return fmt.Sprintf("constraint %q was violated (SQLSTATE %s)", e.Constraint, e.SQLState)
+	default:
+		return "Postgres raised SQLSTATE " + e.SQLState + "; its message may quote data, and is not logged"
+	}
+}
+
+// failed is the error of a call that was allowed.
+func (db *database) failed(err error, scope tool.Scope) error {
+	if p := db.explain(err); p != nil {
+		return p.toolError(scope)
+	}
+	return err
+}
+
+func (p *problem) toolError(scope tool.Scope) *tool.Error {
+	message := p.logged
+	if message == "" {
+		message = p.Message
+	}
+	return &tool.Error{Class: p.SQLState, Message: message, Body: struct {
+		Allowed bool     `json:"allowed"`
+		Error   *problem `json:"error"`
+		AuditID string   `json:"auditId"`
+	}{true, p, scope.AuditID}}
+}
+
+// undecided is the error of a call that can't be judged without the catalog.
+func (db *database) undecided(err error) error {
+	p := db.explain(err)
+	if errors.Is(err, context.DeadlineExceeded) && p == nil {
+		p = &problem{SQLState: "57014", Message: "Reading it took too long."}
+	}
+	if p == nil {
+		return err
+	}
+	return &tool.Error{Class: p.SQLState, Message: "Nothing was run, as the database's catalog could not be read. " + p.Message}
+}

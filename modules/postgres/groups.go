@@ -1,0 +1,51 @@
+package postgres
+
+import (
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+const (
+	groupRead  = "sql.read"
+	groupWrite = "sql.write"
+)
+
+func readGroupOf(database string) string  { return "sql." + database + ".read" }
+func writeGroupOf(database string) string { return "sql." + database + ".write" }
+
+// groups has the two general groups even with no database, so that rights can
+// be given before one is set up.
+func (l *lineup) groups() []tool.Group {
+	read := tool.Group{Name: groupRead, Description: "Read every SQL database, as far as the policy allows"}
+	write := tool.Group{
+		Name: groupWrite, Description: "Read and change every SQL database, as far as the policy allows",
+		Includes: []string{groupRead}, Sensitive: true,
+	}
+	var single []tool.Group
+	for _, db := range l.databases {
+		if db.name == policy.DefaultDatabase {
+			continue
+		}
+		r, w := readGroupOf(db.name), writeGroupOf(db.name)
+		read.Includes = append(read.Includes, r)
+		write.Includes = append(write.Includes, r, w)
+		single = append(single,
+			tool.Group{Name: r, Description: "Read the database " + db.name + ", as far as the policy allows"},
+			tool.Group{
+				Name: w, Description: "Read and change the database " + db.name + ", as far as the policy allows",
+				Includes: []string{r}, Sensitive: true,
+			})
+	}
+	return append([]tool.Group{read, write}, single...)
+}
+
+// readable lists the databases that a caller may use.
+func (l *lineup) readable(c tool.Caller) []*database {
+	var databases []*database
+	for _, db := range l.databases {
+		if db.mayRead(c) {
+			databases = append(databases, db)
+		}
+	}
+	return databases
+}

@@ -1,0 +1,234 @@
+package pgexec
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+const (
+	readBufferSize = 32 << 10
+
+	// smallWrite fits any socket's buffer, so writing it can't block.
+	smallWrite = 8 << 10
+
+	// cancelGrace is how long Postgres gets to act on a cancel request.
+	cancelGrace = 2 * time.Second
+
+	// answerGrace is how long after the statement timeout a silent server
+	// counts as gone.
+	answerGrace = 10 * time.Second
+)
+
+// A conn speaks the extended query protocol on a connection that pgx opened.
+// It uses only unnamed statements, as a transaction pooler requires.
+type conn struct {
+	pg  *pgconn.PgConn
+	in  *bufio.Reader
+	out []byte
+
+	// queued counts the statements of the next exchange, and queueErr is the
+	// first message of it that could not be encoded.
+	queued   int
+	queueErr error
+
+	settings      Settings
+	placement     placement
+	inTransaction bool
+	answered      bool // since the connection left the pool
+	broken        bool
+}
+
+func adopt(ctx context.Context, pg *pgconn.PgConn) (*conn, error) {
+	const key = "pgexec"
+	if c, ok := pg.CustomData()[key].(*conn); ok {
+		return c, nil
+	}
+	if err := pg.SyncConn(ctx); err != nil {
+		return nil, err
+	}
+	c := &conn{pg: pg, in: bufio.NewReaderSize(pg.Conn(), readBufferSize)}
+	pg.CustomData()[key] = c
+	return c, nil
+}
+
+// close makes the pool drop the connection.
+func (c *conn) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), cancelGrace)
+	defer cancel()
+	_ = c.pg.Close(ctx) // it is closed either way
+}
+
+func (c *conn) send(m pgproto3.FrontendMessage) {
+	out, err := m.Encode(c.out)
+	if err != nil {
+		c.queueErr = err
+		return
+	}
+	c.out = out
+}
+
+// queue adds a statement whose rows don't matter.
+func (c *conn) queue(sql string, params ...[]byte) {
+	c.send(&pgproto3.Parse{Query: sql})
+	c.send(&pgproto3.Bind{Parameters: params})
+	c.send(&pgproto3.Execute{})
+	c.queued++
+}
+
+// queueInto adds the one statement of an exchange whose result r receives.
+// Execute carries no row limit, which would rule out a parallel plan.
+func (c *conn) queueInto(r *reply, sql string, params ...[]byte) {
+	r.index = c.queued
+	c.send(&pgproto3.Parse{Query: sql})
+	c.send(&pgproto3.Bind{Parameters: params})
+	c.send(&pgproto3.Describe{ObjectType: 'P'})
+	c.send(&pgproto3.Execute{})
+	c.queued++
+}
+
+// exchange sends what is queued and reads every answer: one round trip. After
+// a *ServerError, Postgres has skipped the rest of the queue.
+func (c *conn) exchange(r *reply) error {
+	c.send(&pgproto3.Sync{})
+	out, err := c.out, c.queueErr
+	c.out, c.queued, c.queueErr = c.out[:0], 0, nil
+	if err != nil {
+		return fmt.Errorf("encode the statement: %w", err)
+	}
+	var deadline time.Time
+	if c.settings.StatementTimeout > 0 {
+		deadline = time.Now().Add(c.settings.StatementTimeout + answerGrace)
+	}
+	socket := c.pg.Conn()
+	if err := socket.SetDeadline(deadline); err != nil {
+		return c.lost(err)
+	}
+	if len(out) > smallWrite {
+		// The server may itself be blocked, sending notices that nobody reads yet.
+		c.out = nil
+		go func() { _, _ = socket.Write(out) }() // a failure also ends the reading
+	} else if _, err := socket.Write(out); err != nil {
+		return c.lost(err)
+	}
+	return c.receive(r)
+}
+
+func (c *conn) receive(r *reply) error {
+	var failure error
+	for completed := 0; ; {
+		kind, size, err := c.header()
+		if err != nil {
+			return c.lost(err)
+		}
+		wanted := r != nil && r.index == completed
+		if wanted && (kind == 'D' || kind == 'T' || kind == 't') {
+			if err := r.read(c.in, kind, size); errors.Is(err, errEnough) {
+				c.abandon()
+				return nil
+			} else if err != nil {
+				return c.lost(err)
+			}
+			continue
+		}
+		body, err := c.in.Peek(min(size, readBufferSize))
+		if err != nil {
+			return c.lost(err)
+		}
+		switch kind {
+		case '1': // ParseComplete
+			c.answered = true
+		case 'C': // CommandComplete
+			if completed++; wanted && size > 0 {
+				r.tag = pgconn.NewCommandTag(string(body[:len(body)-1]))
+			}
+		case 'E': // ErrorResponse
+			e := parseServerError(body)
+			if failure = e; e.fatal {
+				return c.lost(e)
+			}
+			if !wanted {
+				e.Position = 0
+			}
+		case 'Z': // ReadyForQuery
+			c.inTransaction = string(body) != "I"
+		}
+		if _, err := c.in.Discard(size); err != nil {
+			return c.lost(err)
+		}
+		if kind == 'Z' {
+			return failure
+		}
+	}
+}
+
+func (c *conn) header() (kind byte, size int, err error) {
+	header, err := c.in.Peek(5)
+	if err != nil {
+		return 0, 0, err
+	}
+	kind, size = header[0], int(binary.BigEndian.Uint32(header[1:]))-4
+	if size < 0 {
+		return 0, 0, errProtocol
+	}
+	_, err = c.in.Discard(len(header))
+	return kind, size, err
+}
+
+func (c *conn) lost(cause error) error {
+	c.broken = true
+	if errors.Is(cause, io.EOF) {
+		cause = errors.New("the server closed the connection")
+	}
+	return &ConnectionError{Cause: cause}
+}
+
+// abandon stops a read whose remaining rows nobody wants.
+func (c *conn) abandon() {
+	ctx, cancel := context.WithTimeout(context.Background(), cancelGrace)
+	defer cancel()
+	_ = c.pg.CancelRequest(ctx) // failing that, the statement ends when it next sends
+	c.broken = true
+}
+
+// watch cancels the running statement in Postgres when ctx ends.
+func (c *conn) watch(ctx context.Context) (unwatch func() (cancelled bool)) {
+	finished, interrupted := make(chan struct{}), make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(interrupted)
+		c.interrupt(finished)
+	})
+	return func() bool {
+		if stop() {
+			return false
+		}
+		close(finished)
+		<-interrupted
+		return true
+	}
+}
+
+// interrupt repeats its request, as Postgres ignores one that arrives before
+// the statement has started.
+func (c *conn) interrupt(finished <-chan struct{}) {
+	ctx, cancel := context.WithTimeout(context.Background(), cancelGrace)
+	defer cancel()
+	for {
+		_ = c.pg.CancelRequest(ctx) // tried again below
+		select {
+		case <-finished:
+			return
+		case <-ctx.Done():
+			_ = c.pg.Conn().Close() // only to end the reading
+			return
+		case <-time.After(cancelGrace / 20):
+		}
+	}
+}

@@ -1,0 +1,120 @@
+// Package pgexec runs statements on a target database, under pinned settings
+// and within limits. It decides nothing: its caller has judged the statement.
+//
+// pgx connects and pools. The messages of a statement are sent and read here,
+// so that a read takes one round trip and an oversized row is skipped without
+// being held in memory.
+package pgexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	defaultPoolSize = 16
+	connectTimeout  = 5 * time.Second
+
+	// maxWait bounds the wait for a free connection.
+	maxWait = 30 * time.Second
+)
+
+// A Pool holds the connections to one database.
+type Pool struct {
+	conns  *pgxpool.Pool
+	shares *shares
+	types  typeCache
+}
+
+// Open checks the URL, and connects only when a statement needs it.
+func Open(url string) (*Pool, error) {
+	cfg, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// pgx quotes the URL, and can't always find the password in a malformed one.
+		return nil, errors.New("its URL can't be used: write postgres://user:password@host:5432/database, " +
+			"percent-encode special characters, and check its options and the files that they name")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		cfg.MaxConns = defaultPoolSize
+	}
+	if cfg.ConnConfig.ConnectTimeout == 0 {
+		cfg.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	if cfg.ConnConfig.RuntimeParams["application_name"] == "" {
+		cfg.ConnConfig.RuntimeParams["application_name"] = "gatehouse"
+	}
+	cfg.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
+	// Pool.use replaces a dead connection, which saves the round trip of a ping.
+	cfg.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
+	conns, err := pgxpool.NewWithConfig(context.Background(), cfg)
+	if err != nil {
+		return nil, fmt.Errorf("create its pool: %w", err)
+	}
+	return &Pool{conns: conns, shares: newShares(max(1, int(cfg.MaxConns)*3/4))}, nil
+}
+
+// Close waits for running statements, and closes every connection.
+func (p *Pool) Close() { p.conns.Close() }
+
+// Stat describes the pool's use.
+func (p *Pool) Stat() *pgxpool.Stat { return p.conns.Stat() }
+
+// use lends work a connection. If that turns out to have died in the pool, as
+// after a restart, work runs once more on a new one. A connection counts as
+// alive from its first answer, so work must get one before it sends a write.
+func (p *Pool) use(ctx context.Context, s Session, work func(*conn) error) error {
+	leave, err := p.shares.enter(ctx, s.Owner)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	stale, err := p.useOnce(ctx, s, work)
+	if stale {
+		p.conns.Reset()
+		p.ForgetTypes()
+		_, err = p.useOnce(ctx, s, work)
+	}
+	return err
+}
+
+func (p *Pool) useOnce(ctx context.Context, s Session, work func(*conn) error) (stale bool, err error) {
+	waiting, stopWaiting := context.WithTimeoutCause(ctx, maxWait, ErrBusy)
+	pooled, err := p.conns.Acquire(waiting)
+	if err != nil {
+		if err = (&ConnectionError{Cause: err}); waiting.Err() != nil {
+			err = context.Cause(waiting)
+		}
+		stopWaiting()
+		return false, err
+	}
+	stopWaiting()
+	defer pooled.Release()
+
+	c, err := adopt(ctx, pooled.Conn().PgConn())
+	if err != nil {
+		return false, &ConnectionError{Cause: err}
+	}
+	c.answered = false
+	unwatch := c.watch(ctx)
+	if err = c.configure(s.Settings); err == nil {
+		err = work(c)
+	}
+	cancelled := unwatch()
+	if c.inTransaction && !c.broken && !cancelled {
+		c.queue("ROLLBACK")
+		_ = c.exchange(nil) // a failure leaves the connection broken or in its transaction
+	}
+	// A cancel request that is still under way would hit the next statement.
+	if c.broken || c.inTransaction || cancelled {
+		c.close()
+	}
+	if err != nil && ctx.Err() != nil && !errors.Is(err, ErrOutcomeUnknown) {
+		return false, ctx.Err()
+	}
+	return c.broken && !c.answered && !isTimeout(err), err
+}

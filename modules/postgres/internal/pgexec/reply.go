@@ -1,0 +1,98 @@
+package pgexec
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+const (
+	// maxSkipped is how much of a read is thrown away to keep its connection.
+	maxSkipped = 1 << 20
+
+	// maxDescription fits 65,535 parameters, or 1,664 columns.
+	maxDescription = 512 << 10
+)
+
+var errEnough = errors.New("the rest of the rows is not needed")
+
+// A reply is the result of one statement, as it came over the wire.
+type reply struct {
+	index int // of the statement in its exchange
+
+	// Rows past maxRows, if set, or past maxBytes are skipped. Only a reply
+	// that is abandonable may end before its tag.
+	maxRows, maxBytes int
+	abandonable       bool
+
+	names      []string
+	types      []uint32
+	paramTypes []uint32
+	data       []byte // the bodies of the DataRow messages
+	ends       []int  // where each row ends in data
+	skipped    int    // bytes
+	tag        pgconn.CommandTag
+}
+
+func (r *reply) read(in *bufio.Reader, kind byte, size int) error {
+	if kind == 'D' {
+		return r.readRow(in, size)
+	}
+	if size > maxDescription {
+		return errProtocol
+	}
+	body := make([]byte, size)
+	if _, err := io.ReadFull(in, body); err != nil {
+		return err
+	}
+	if kind == 't' {
+		var params pgproto3.ParameterDescription
+		err := params.Decode(body)
+		r.paramTypes = params.ParameterOIDs
+		return err
+	}
+	var row pgproto3.RowDescription
+	if err := row.Decode(body); err != nil {
+		return err
+	}
+	r.names, r.types = make([]string, len(row.Fields)), make([]uint32, len(row.Fields))
+	for i, f := range row.Fields {
+		r.names[i], r.types[i] = string(f.Name), f.DataTypeOID
+	}
+	return nil
+}
+
+func (r *reply) readRow(in *bufio.Reader, size int) error {
+	start, full := len(r.data), r.maxRows > 0 && len(r.ends) == r.maxRows
+	if full || r.skipped > 0 || start+size > r.maxBytes {
+		if r.skipped += size; r.abandonable && r.skipped > maxSkipped {
+			return errEnough
+		}
+		_, err := in.Discard(size)
+		return err
+	}
+	r.data = slices.Grow(r.data, size)[:start+size]
+	r.ends = append(r.ends, len(r.data))
+	_, err := io.ReadFull(in, r.data[start:])
+	return err
+}
+
+// each passes every row that was kept to visit, until that returns false. A
+// NULL is nil. The slice is used again for the next row.
+func (r *reply) each(visit func(values [][]byte) bool) error {
+	var row pgproto3.DataRow
+	start := 0
+	for _, end := range r.ends {
+		if err := row.Decode(r.data[start:end]); err != nil || len(row.Values) != len(r.types) {
+			return errProtocol
+		}
+		if start = end; !visit(row.Values) {
+			break
+		}
+	}
+	return nil
+}

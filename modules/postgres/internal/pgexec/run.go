@@ -1,0 +1,182 @@
+package pgexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgjson"
+)
+
+const beginRead = "BEGIN READ ONLY"
+
+// A Statement is one statement of an agent.
+type Statement struct {
+	SQL string
+
+	// Params are decoded JSON values, for $1 and so on.
+	Params []any
+
+	// MaxRows and MaxBytes cap Result.Rows.
+	MaxRows, MaxBytes int
+}
+
+// newReply leaves room on the wire for white space and quoting that the JSON
+// won't have. The cap itself is applied to the JSON.
+func (st Statement) newReply(abandonable bool) *reply {
+	return &reply{maxRows: st.MaxRows, maxBytes: 2 * st.MaxBytes, abandonable: abandonable}
+}
+
+// Read runs a statement in a read-only transaction. That takes one round trip,
+// unless a parameter is a list or a column's type must be looked up.
+func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error) {
+	var r *reply
+	err := p.use(ctx, s, func(c *conn) error {
+		params, err := p.bind(c, st)
+		if err != nil {
+			return err
+		}
+		r = st.newReply(true)
+		return c.read(r, st.SQL, params...)
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	types := p.types.cached(r.types)
+	if types == nil {
+		err := p.use(ctx, s, func(c *conn) (err error) {
+			types, err = p.types.resolve(c, r.types)
+			return err
+		})
+		if err != nil {
+			return Result{}, err
+		}
+	}
+	return encodeResult(r, types, st.MaxBytes)
+}
+
+// read runs one of our own or an agent's reads, in the open transaction if
+// there is one.
+func (c *conn) read(r *reply, sql string, params ...[]byte) error {
+	return c.readWith(r, func() { c.queueInto(r, sql, params...) })
+}
+
+func (c *conn) readWith(r *reply, queue func()) error {
+	if c.inTransaction {
+		queue()
+		return c.exchange(r)
+	}
+	c.queueBegin(beginRead)
+	queue()
+	c.queue("ROLLBACK")
+	return c.exchange(r)
+}
+
+// Write runs a statement, and commits it once its answer is ready. It is sent
+// at most once. After any error but ErrOutcomeUnknown, nothing changed.
+func (p *Pool) Write(ctx context.Context, s Session, st Statement) (Result, error) {
+	var result Result
+	err := p.use(ctx, s, func(c *conn) error {
+		// BEGIN travels alone, to find a dead connection while a retry is safe.
+		c.queueBegin("BEGIN")
+		if err := c.exchange(nil); err != nil {
+			return err
+		}
+		params, err := p.bind(c, st)
+		if err != nil {
+			return err
+		}
+		r := st.newReply(false)
+		c.queueInto(r, st.SQL, params...)
+		if err := c.exchange(r); err != nil {
+			return err
+		}
+		types, err := p.types.resolve(c, r.types)
+		if err != nil {
+			return err
+		}
+		if result, err = encodeResult(r, types, st.MaxBytes); err != nil {
+			return err
+		}
+		result.Affected = r.tag.RowsAffected()
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return c.commit()
+	})
+	return result, err
+}
+
+func (c *conn) commit() error {
+	c.distrustSession()
+	c.queue("COMMIT")
+	err := c.exchange(nil)
+	if lost, ok := errors.AsType[*ConnectionError](err); ok {
+		return fmt.Errorf("%w: %s", ErrOutcomeUnknown, lost.Error())
+	}
+	return err
+}
+
+// bind spells the parameters. A list may mean an array or JSON, so for one it
+// asks Postgres what the statement expects.
+func (p *Pool) bind(c *conn, st Statement) ([][]byte, error) {
+	types := make([]*pgjson.Type, len(st.Params))
+	if slices.ContainsFunc(st.Params, func(v any) bool { _, isList := v.([]any); return isList }) {
+		var r reply
+		err := c.readWith(&r, func() {
+			r.index = c.queued
+			c.send(&pgproto3.Parse{Query: st.SQL})
+			c.send(&pgproto3.Describe{ObjectType: 'S'})
+		})
+		if err != nil {
+			return nil, err
+		}
+		expected, err := p.types.resolve(c, r.paramTypes)
+		if err != nil {
+			return nil, err
+		}
+		copy(types, expected)
+	}
+	params := make([][]byte, len(st.Params))
+	for i, value := range st.Params {
+		var err error
+		if params[i], err = pgjson.Param(value, types[i]); err != nil {
+			return nil, err
+		}
+	}
+	return params, nil
+}
+
+// Inspect runs a query of our own on the system catalogs, without the caps of
+// a policy, and returns the text of its first column.
+func (p *Pool) Inspect(ctx context.Context, s Session, sql string, params ...any) ([][]byte, error) {
+	var rows [][]byte
+	err := p.use(ctx, s, func(c *conn) error {
+		bound, err := p.bind(c, Statement{SQL: sql, Params: params})
+		if err == nil {
+			rows, err = c.inspect(sql, bound...)
+		}
+		return err
+	})
+	return rows, err
+}
+
+func (c *conn) inspect(sql string, params ...[]byte) ([][]byte, error) {
+	const maxCatalogBytes = 256 << 20
+	r := reply{maxBytes: maxCatalogBytes}
+	if err := c.read(&r, sql, params...); err != nil {
+		return nil, err
+	}
+	if r.skipped > 0 {
+		return nil, errProtocol
+	}
+	rows := make([][]byte, 0, len(r.ends))
+	err := r.each(func(values [][]byte) bool {
+		rows = append(rows, values[0])
+		return true
+	})
+	return rows, err
+}

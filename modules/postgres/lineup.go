@@ -1,0 +1,138 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+// A lineup is one policy with its databases and tools. It never changes once
+// in force, so a call is decided and run under the same rules.
+type lineup struct {
+	file      *policy.File
+	databases []*database
+	catalog   *tool.Catalog
+	tenant    string
+
+	// stored is the policy's record in the store, if it has one.
+	stored *storedPolicy
+
+	// fault is why the policy can't be used here. There are then no databases.
+	fault error
+}
+
+func (p *Provider) newLineup(file *policy.File, databases []*database) *lineup {
+	l := &lineup{file: file, databases: databases, tenant: p.cfg.Tenant}
+	l.catalog = l.newCatalog()
+	return l
+}
+
+// database finds one by name. The only one needs no name.
+func (l *lineup) database(name string) *database {
+	for _, db := range l.databases {
+		if db.name == name || name == "" && len(l.databases) == 1 {
+			return db
+		}
+	}
+	return nil
+}
+
+// refresh puts the store's policy in force, if it isn't yet.
+func (p *Provider) refresh(ctx context.Context) (*lineup, error) {
+	p.swapping.Lock()
+	defer p.swapping.Unlock()
+	old := p.current.Load()
+	if !p.enabled() {
+		return old, nil
+	}
+	stored, err := readStored(ctx, p.store)
+	if err != nil {
+		return nil, err
+	}
+	if loaded := old.file != nil || old.fault != nil; loaded && old.stored.text() == stored.text() {
+		return old, nil
+	}
+
+	next, err := p.assemble(stored, old)
+	if err != nil {
+		next = p.newLineup(nil, nil)
+		next.fault = fmt.Errorf("%s can't be used: %w", p.origin(stored), err)
+		p.cfg.Log.Error("no SQL tools are offered", "error", next.fault)
+	} else {
+		p.cfg.Log.Info("SQL policy in force", "source", p.origin(stored), "policy_hash", next.file.Hash)
+	}
+	next.stored = stored
+	p.current.Store(next)
+	for _, db := range old.databases {
+		if !slices.ContainsFunc(next.databases, func(kept *database) bool { return kept.target == db.target }) {
+			db.target.retire()
+		}
+	}
+	return next, nil
+}
+
+func (p *Provider) origin(stored *storedPolicy) string {
+	switch {
+	case stored != nil:
+		return fmt.Sprintf("the stored policy (from %s, %s)", stored.Source, stored.appliedAt())
+	case p.cfg.PolicyFile != "":
+		return "the file " + p.cfg.PolicyFile
+	default:
+		return "the default policy (every table readable, none writable)"
+	}
+}
+
+// fileOf parses a stored policy, or for nil returns this process's own.
+func (p *Provider) fileOf(stored *storedPolicy) (*policy.File, error) {
+	if stored == nil {
+		return p.own, nil
+	}
+	return policy.Parse([]byte(stored.Text), p.cfg.Getenv)
+}
+
+// assemble keeps the connections and catalog of each database that stays.
+func (p *Provider) assemble(stored *storedPolicy, old *lineup) (*lineup, error) {
+	file, err := p.fileOf(stored)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.checkURLs(file); err != nil {
+		return nil, err
+	}
+	databases := make([]*database, len(file.Databases))
+	for i, d := range file.Databases {
+		t := &target{url: p.urlOf(d)}
+		if before := old.database(d.Name); before != nil && before.target.url == t.url {
+			t = before.target
+		}
+		databases[i] = newDatabase(d, t)
+	}
+	return p.newLineup(file, databases), nil
+}
+
+func (p *Provider) urlOf(d policy.Database) string {
+	if d.URL == "" {
+		return p.cfg.URL
+	}
+	return d.URL
+}
+
+func (p *Provider) checkURLs(file *policy.File) error {
+	for _, d := range file.Databases {
+		url := p.urlOf(d)
+		if url == "" {
+			return errors.New("it names no database: set GATEHOUSE_SQL_URL, or list `databases:` in the policy")
+		}
+		pool, err := pgexec.Open(url)
+		if err != nil {
+			return fmt.Errorf("database %s: %w", d.Name, err)
+		}
+		pool.Close()
+	}
+	return nil
+}

@@ -1,0 +1,41 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+func (l *lineup) listDatabasesTool() definition {
+	return definition{
+		name:        "list_databases",
+		title:       "List databases",
+		description: "List the databases that you may use, each with its default table access and its guardrails. The other SQL tools take these names.",
+		prepare: func(_ context.Context, r request) (tool.Step, error) {
+			return tool.Step{Facts: r.facts, Run: func(_ context.Context, scope tool.Scope) (tool.Result, error) {
+				return l.listDatabases(r.Caller, scope)
+			}}, nil
+		},
+	}
+}
+
+type listedDatabase struct {
+	Name                string       `json:"name"`
+	Default             policy.Level `json:"table_access_default"`
+	BlockUnqualifiedDML bool         `json:"guardrails_block_unqualified_dml"`
+	BlockDDL            bool         `json:"guardrails_block_ddl"`
+	BlockDML            bool         `json:"guardrails_block_dml"`
+}
+
+func (l *lineup) listDatabases(c tool.Caller, scope tool.Scope) (tool.Result, error) {
+	databases := []listedDatabase{}
+	for _, db := range l.readable(c) {
+		g := db.policy.Guardrails()
+		databases = append(databases, listedDatabase{db.name, db.policy.DefaultLevel(), g.BlockUnqualifiedDML, g.BlockDDL, g.BlockDML})
+	}
+	return answer(struct {
+		Databases []listedDatabase `json:"databases"`
+		AuditID   string           `json:"auditId"`
+	}{databases, scope.AuditID}, len(databases))
+}

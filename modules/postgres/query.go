@@ -1,0 +1,112 @@
+package postgres
+
+import (
+	"context"
+	"math"
+	"strconv"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgjson"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+func queryTool() definition {
+	return definition{
+		name:  "query",
+		title: "Run a SQL statement",
+		description: "Run one PostgreSQL statement, and get its rows as JSON objects. " +
+			"Names without a schema are looked up in public, and times are in UTC. " +
+			"numeric values and very large integers come as strings. " +
+			"Results are capped in rows and bytes: if truncated is true, filter, aggregate or select fewer columns.",
+		writing: "It can also change the tables that list_tables marks read_write. Each call is a transaction of its own, " +
+			"so send no BEGIN or COMMIT.",
+		arguments: map[string]property{
+			"sql": textProperty(1<<20, "One statement. Write $1, $2… for the values in params."),
+			"params": {
+				Type: "array", MaxItems: math.MaxUint16, Description: "Values for $1, $2…, in order.",
+				Items: &property{Description: "Any JSON value. A list fills an array parameter, as in id = ANY($1), " +
+					"and a list or an object fills a json parameter."},
+			},
+		},
+		required: []string{"sql", "intent"},
+		database: "The database to run it on.", needsDatabase: true,
+		prepare: prepareQuery,
+	}
+}
+
+type queryAttempt struct {
+	SQL         string `json:"sql_raw"`
+	Fingerprint string `json:"sql_fingerprint"`
+	Params      []any  `json:"params,omitempty"`
+}
+
+func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
+	db := r.db
+	params, _ := r.Args["params"].([]any)
+	verdicts, err := db.decide(ctx, policy.Request{SQL: r.Text("sql"), MayWrite: db.mayWrite(r.Caller)})
+	verdict := verdicts[0]
+	r.facts.Attempt = queryAttempt{SQL: verdict.LogSQL, Fingerprint: verdict.Fingerprint, Params: params}
+	r.facts.StatementType, r.facts.Tables = verdict.StatementType, verdict.Tables
+	switch {
+	case r.facts.Intent == "":
+		return r.deny(tool.RuleInvalidArguments, "intent is blank. Say in one sentence why you run this statement."), nil
+	case !verdict.Allowed:
+		return r.deny(string(verdict.Rule), verdict.Reason), nil
+	case err != nil:
+		return tool.Step{Facts: r.facts}, db.undecided(err)
+	}
+
+	session, limits := db.session(r.Caller), db.policy.Limits()
+	statement := pgexec.Statement{SQL: verdict.SQL, Params: params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes}
+	run := func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+		result, err := db.run(ctx, session, statement, verdict)
+		if err != nil {
+			return tool.Result{}, db.failed(err, scope)
+		}
+		count := result.Returned
+		if verdict.Writes {
+			// An EXPLAIN of a write returns rows, and counts none.
+			count = max(count, result.Affected)
+		}
+		return tool.Result{JSON: queryAnswer(result, count, limits, scope), RowsReturned: result.Returned, RowsAffected: result.Affected}, nil
+	}
+	return tool.Step{Writes: verdict.Writes, Facts: r.facts, Run: run}, nil
+}
+
+func (db *database) run(ctx context.Context, s pgexec.Session, st pgexec.Statement, verdict policy.Verdict) (result pgexec.Result, err error) {
+	err = db.target.use(func(pool *pgexec.Pool) error {
+		if !verdict.Writes {
+			result, err = pool.Read(ctx, s, st)
+			return err
+		}
+		result, err = pool.Write(ctx, s, st)
+		if verdict.ChangesSchema {
+			// Also after an error, which may hide a commit.
+			db.target.catalog.invalidate()
+			pool.ForgetTypes()
+		}
+		return err
+	})
+	return result, err
+}
+
+func queryAnswer(result pgexec.Result, count int64, limits policy.Limits, scope tool.Scope) []byte {
+	b := make([]byte, 0, len(result.Columns)+len(result.Rows)+128)
+	b = append(append(b, `{"allowed":true,"columns":`...), result.Columns...)
+	b = append(append(b, `,"rows":`...), result.Rows...)
+	b = strconv.AppendInt(append(b, `,"rowCount":`...), count, 10)
+	b = strconv.AppendBool(append(b, `,"truncated":`...), result.Truncated)
+	if result.Truncated {
+		b = pgjson.AppendString(append(b, `,"note":`...), []byte(truncationNote(result, limits)))
+	}
+	return append(pgjson.AppendString(append(b, `,"auditId":`...), []byte(scope.AuditID)), '}')
+}
+
+func truncationNote(result pgexec.Result, limits policy.Limits) string {
+	if result.Returned == int64(limits.MaxRows) {
+		return "Only the first " + strconv.Itoa(limits.MaxRows) + " rows are shown (limits.max_rows). To see others, filter, aggregate or page in a SELECT."
+	}
+	return "The next row would pass " + strconv.Itoa(limits.MaxBytes) + " bytes (limits.max_bytes). " +
+		"Select fewer rows or columns, or part of a long value, as in left(body, 1000)."
+}

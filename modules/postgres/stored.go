@@ -1,0 +1,155 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/gatehouse/gatehouse/policy"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+const policySetting = "sql.policy"
+
+// Where a stored policy came from.
+const (
+	sourceFile  = "file"
+	sourceAdmin = "admin_endpoint"
+)
+
+// A storedPolicy is the team's policy. A nil one means that there is none.
+type storedPolicy struct {
+	Text      string `json:"text"`
+	Hash      string `json:"hash"`
+	Source    string `json:"source"`
+	AppliedAt int64  `json:"applied_at"`
+
+	// FileHash is that of the file applied last. It outlasts a posted policy,
+	// so that a restart with the same file doesn't undo the post.
+	FileHash string `json:"file_hash"`
+}
+
+// text is never empty for a policy that exists, even one with no rules.
+func (s *storedPolicy) text() string {
+	if s == nil {
+		return ""
+	}
+	return s.Text + "\n"
+}
+
+func (s *storedPolicy) appliedAt() string {
+	return time.UnixMilli(s.AppliedAt).UTC().Format("2006-01-02T15:04:05.000Z")
+}
+
+type settingReader interface {
+	Setting(ctx context.Context, name string) ([]byte, error)
+}
+
+func readStored(ctx context.Context, from settingReader) (*storedPolicy, error) {
+	value, err := from.Setting(ctx, policySetting)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	stored := new(storedPolicy)
+	if err == nil {
+		err = json.Unmarshal(value, stored)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the stored SQL policy: %w", err)
+	}
+	return stored, nil
+}
+
+func (p *Provider) storeFile(ctx context.Context) error {
+	return p.store.Write(ctx, func(tx *store.Tx) error {
+		before, err := readStored(ctx, tx)
+		if err != nil || before != nil && before.FileHash == p.own.Hash {
+			return err
+		}
+		_, err = p.replaceStored(ctx, tx, before, p.own, sourceFile)
+		return err
+	})
+}
+
+// A badPolicyError is a posted policy that was refused.
+type badPolicyError struct{ error }
+
+// storePosted merges inside the transaction, so that of two posts to different
+// replicas neither loses the other's sections.
+func (p *Provider) storePosted(ctx context.Context, text []byte) (stored *storedPolicy, err error) {
+	err = p.store.Write(ctx, func(tx *store.Tx) error {
+		before, err := readStored(ctx, tx)
+		if err != nil {
+			return err
+		}
+		file, err := p.merge(before, text)
+		if err != nil {
+			return badPolicyError{err}
+		}
+		stored, err = p.replaceStored(ctx, tx, before, file, sourceAdmin)
+		return err
+	})
+	return stored, err
+}
+
+func (p *Provider) merge(before *storedPolicy, text []byte) (*policy.File, error) {
+	base, err := p.fileOf(before)
+	if err != nil {
+		return nil, fmt.Errorf("this process can't load the stored policy, so post to one that can, or restart with a changed policy file: %w", err)
+	}
+	file, err := base.Merge(text, p.cfg.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	return file, p.checkURLs(file)
+}
+
+func (p *Provider) replaceStored(ctx context.Context, tx *store.Tx, before *storedPolicy, file *policy.File, source string) (*storedPolicy, error) {
+	if before == nil {
+		before = &storedPolicy{}
+	}
+	stored := &storedPolicy{
+		Text: string(file.Text), Hash: file.Hash, Source: source,
+		AppliedAt: p.store.Now().UnixMilli(), FileHash: before.FileHash,
+	}
+	if source == sourceFile {
+		stored.FileHash = file.Hash
+	}
+	value, err := json.Marshal(stored)
+	if err != nil {
+		return nil, err
+	}
+	rules, err := rulesWithoutURLs(file)
+	if err != nil {
+		return nil, fmt.Errorf("describe the policy for the audit log: %w", err)
+	}
+	event := store.NewEvent(store.PolicyReloaded, "", struct {
+		Source       string          `json:"source"`
+		Hash         string          `json:"policy_hash"`
+		PreviousHash string          `json:"previous_hash,omitempty"`
+		Policy       json.RawMessage `json:"policy"`
+	}{source, file.Hash, before.Hash, rules})
+	event.Tenant = p.cfg.Tenant
+	tx.Audit(event)
+	tx.Invalidate()
+	return stored, tx.SetSetting(ctx, policySetting, value)
+}
+
+// rulesWithoutURLs is the policy as the audit log may show it.
+func rulesWithoutURLs(file *policy.File) (json.RawMessage, error) {
+	rules := map[string]any{}
+	if err := yaml.Unmarshal(file.Text, &rules); err != nil {
+		return nil, err
+	}
+	databases, _ := rules["databases"].([]any)
+	for _, entry := range databases {
+		if sections, ok := entry.(map[string]any); ok {
+			delete(sections, "url")
+		}
+	}
+	return json.Marshal(rules)
+}

@@ -1,0 +1,57 @@
+package postgres
+
+import (
+	"sync"
+
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+)
+
+// A target is what outlasts a change of policy: the connections to one URL,
+// and its catalog.
+type target struct {
+	url     string
+	catalog catalogCache
+
+	mu      sync.Mutex
+	pool    *pgexec.Pool // nil before the first use, and when retired and idle
+	users   int
+	retired bool
+}
+
+// use lends the pool. That works on a retired target too, as a call that was
+// allowed just before the policy changed must still run.
+func (t *target) use(work func(*pgexec.Pool) error) error {
+	pool, err := t.enter()
+	if err != nil {
+		return err
+	}
+	defer t.change(func() { t.users-- })
+	return work(pool)
+}
+
+func (t *target) enter() (pool *pgexec.Pool, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.pool == nil {
+		if t.pool, err = pgexec.Open(t.url); err != nil {
+			return nil, &pgexec.ConnectionError{Cause: err}
+		}
+	}
+	t.users++
+	return t.pool, nil
+}
+
+// retire closes the connections once no call uses them.
+func (t *target) retire() { t.change(func() { t.retired = true }) }
+
+func (t *target) change(edit func()) {
+	var idle *pgexec.Pool
+	t.mu.Lock()
+	if edit(); t.retired && t.users == 0 {
+		idle, t.pool = t.pool, nil
+	}
+	t.mu.Unlock()
+	if idle != nil {
+		idle.Close()
+	}
+}
