@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"math"
 	"strconv"
 
@@ -61,6 +62,9 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 	statement := pgexec.Statement{SQL: verdict.SQL, Params: params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes}
 	run := func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
 		result, err := db.run(ctx, session, statement, verdict)
+		if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
+			e.Position = max(0, e.Position-verdict.PositionShift)
+		}
 		if err != nil {
 			return tool.Result{}, db.failed(err, scope)
 		}
