@@ -33,7 +33,7 @@ func TestWhichPolicyIsInForce(t *testing.T) {
 		expectDefault(t, stdio, policy.Read)
 
 		before, _ := stdio.Catalog(t.Context())
-		has(t, post(t, serve.PolicyHandler(), "table_access:\n  defualt: deny", 400), `"ok":false`, "line 2")
+		has(t, post(t, serve.PolicyHandler(), "table_access:\n  fallback: deny", 400), `"ok":false`, "line 2")
 		post(t, serve.PolicyHandler(), "limits: {max_rows: 1}", 400)
 		if after, _ := stdio.Catalog(t.Context()); after != before {
 			t.Error("the catalog changed though the policy did not")

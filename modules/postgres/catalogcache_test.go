@@ -16,7 +16,7 @@ func TestCatalogLoadsAreSharedAndPaced(t *testing.T) {
 			s := &snapshot{taken: time.Now()}
 			starts = append(starts, s.taken)
 			time.Sleep(loadTime) // on the test's own clock
-			return s, nil
+			return s, t.Context().Err()
 		}
 		reload := func() {
 			asked := time.Now()

@@ -47,7 +47,8 @@ func encodeResult(r *reply, types []*pgjson.Type, maxBytes int) (Result, error) 
 		result.Returned++
 		return true
 	})
-	result.Rows = append(rows, ']')
+	rows = append(rows, ']')
+	result.Rows = rows
 	return result, err
 }
 
