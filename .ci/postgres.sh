@@ -7,7 +7,7 @@ postgres_programs() {
 	for server in "$(command -v postgres)" "$(pg_config --bindir 2>/dev/null)/postgres" \
 		$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres | sort -r); do
 		if [[ -x $server ]]; then
-			dirname "$server"
+			dirname "$(realpath "$server")"
 			return
 		fi
 	done

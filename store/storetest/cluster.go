@@ -140,8 +140,8 @@ func findPrograms() (string, error) {
 	slices.Reverse(debian)
 	for _, folder := range slices.Concat(folders, debian) {
 		// Client packages bring initdb, but not the server.
-		if _, err := exec.LookPath(filepath.Join(folder, "postgres")); err == nil {
-			return folder, nil
+		if server, err := filepath.EvalSymlinks(filepath.Join(folder, "postgres")); err == nil && filepath.IsAbs(folder) {
+			return filepath.Dir(server), nil
 		}
 	}
 	return "", errors.New("these tests need the Postgres server: run `make test`, which installs it or says how")
