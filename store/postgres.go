@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -50,6 +51,20 @@ func requireDurableCommits(ctx context.Context, conn *pgx.Conn) error {
 	_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false)
 		WHERE current_setting('synchronous_commit') = 'off'`)
 	return err
+}
+
+// pastEndedConnections repeats a read or a BEGIN that met a pooled connection
+// which the server had ended. The driver checks only those idle for a second,
+// so after a quick restart each of the others would fail one call.
+func pastEndedConnections[T any](try func() (T, error)) (T, error) {
+	const adminShutdown = "57P01"
+	for range postgresConnections {
+		result, err := try()
+		if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != adminShutdown {
+			return result, err
+		}
+	}
+	return try()
 }
 
 func (e engine) lockPostgres(ctx context.Context) (unlock func(), err error) {

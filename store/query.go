@@ -34,7 +34,11 @@ func (s *Store) QueryRow(ctx context.Context, query string, args ...any) Row {
 	return rowFunc(func(dest ...any) error {
 		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 		defer cancel()
-		return classify(s.reader.QueryRowContext(ctx, s.dialect.bind(query), args...).Scan(dest...))
+		row, _ := pastEndedConnections(func() (*sql.Row, error) { // Scan gives the error again
+			row := s.reader.QueryRowContext(ctx, s.dialect.bind(query), args...)
+			return row, row.Err()
+		})
+		return classify(row.Scan(dest...))
 	})
 }
 
@@ -42,7 +46,9 @@ func (s *Store) QueryRow(ctx context.Context, query string, args ...any) Row {
 func (s *Store) Query(ctx context.Context, query string, args []any, each func(Row) error) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	rows, err := s.reader.QueryContext(ctx, s.dialect.bind(query), args...)
+	rows, err := pastEndedConnections(func() (*sql.Rows, error) {
+		return s.reader.QueryContext(ctx, s.dialect.bind(query), args...)
+	})
 	if err != nil {
 		return classify(err)
 	}

@@ -28,7 +28,7 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 	}
 	bounded, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	sqlTx, err := s.writer.BeginTx(bounded, nil)
+	sqlTx, err := pastEndedConnections(func() (*sql.Tx, error) { return s.writer.BeginTx(bounded, nil) })
 	if err != nil {
 		return classify(err)
 	}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/gatehouse/gatehouse/store"
 	"github.com/gatehouse/gatehouse/store/storetest"
 )
@@ -181,4 +183,25 @@ func TestOutageIsUnavailableAndPasses(t *testing.T) {
 	cluster.Start()
 	appendEvents(t, s, 1)
 	wantSound(t, s, 4)
+}
+
+func TestConnectionsThatTheServerEndedFailNoCall(t *testing.T) {
+	cfg := store.Config{URL: storetest.Database(t), SecretKey: string(bytes.Repeat([]byte("7"), 64))}
+	s := storetest.Open(t, cfg)
+	admin, err := pgx.Connect(t.Context(), cfg.URL)
+	must(t, err)
+	defer func() { _ = admin.Close(t.Context()) }()
+	for _, use := range []func() error{
+		func() error { _, err := s.Generation(t.Context()); return err },
+		func() error { _, err := s.LastEvents(t.Context(), 1); return err },
+		func() error { return record(t, s, store.NewEvent(store.Security, "", 1)) },
+	} {
+		// The driver checks a connection when it is first used again.
+		must(t, errors.Join(use(), use()))
+		_, err := admin.Exec(t.Context(), `SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
+			WHERE datname = current_database() AND application_name = 'gatehouse store'`)
+		must(t, err)
+		must(t, use())
+	}
+	wantSound(t, s, 3)
 }
