@@ -1,0 +1,164 @@
+package gateway_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gatehouse/gatehouse/gateway"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
+	"github.com/gatehouse/gatehouse/store/storetest"
+)
+
+// fixed is a provider whose tools a test chooses.
+type fixed struct{ catalog *tool.Catalog }
+
+func (fixed) Name() string                                     { return "test" }
+func (f fixed) Catalog(context.Context) (*tool.Catalog, error) { return f.catalog, nil }
+
+type prepareFunc = func(context.Context, tool.Call) (tool.Step, error)
+
+func newTool(name string, kind tool.Kind, prepare prepareFunc) *tool.Tool {
+	return &tool.Tool{
+		Name: name, Title: name, Description: name, Input: json.RawMessage(`{"type":"object"}`),
+		Access: tool.Access{Groups: []string{"test.user"}, Kind: kind}, Prepare: prepare,
+	}
+}
+
+// echoArgs answers with the arguments that it was given.
+func echoArgs(_ context.Context, call tool.Call) (tool.Step, error) {
+	return tool.Step{Run: func(context.Context, tool.Scope) (tool.Result, error) {
+		encoded, err := json.Marshal(call.Args)
+		return tool.Result{JSON: encoded}, err
+	}}, nil
+}
+
+// A rig is a gateway in this process, with a user "owner" in test.user.
+type rig struct {
+	*testing.T
+	clock    *storetest.Clock
+	store    *store.Store
+	identity *identity.Service
+	handler  http.Handler
+	log      *bytes.Buffer
+}
+
+func eachRig(t *testing.T, test func(r *rig), tools ...*tool.Tool) {
+	storetest.Each(t, func(t *testing.T, cfg store.Config) {
+		r := newRig(t, cfg, &storetest.Clock{}, gateway.Config{}, tools...)
+		r.addOwner()
+		test(r)
+	})
+}
+
+func newRig(t *testing.T, cfg store.Config, clock *storetest.Clock, settings gateway.Config, tools ...*tool.Tool) *rig {
+	cfg.Now = clock.Now
+	r := &rig{T: t, clock: clock, store: storetest.Open(t, cfg), log: &bytes.Buffer{}}
+	r.identity = identity.New(r.store)
+	settings.Store, settings.Identity, settings.IndexerToken = r.store, r.identity, "indexer"
+	settings.Log = slog.New(slog.NewTextHandler(r.log, nil))
+	settings.Providers = []tool.Provider{fixed{&tool.Catalog{Tools: tools, Groups: []tool.Group{{Name: "test.user"}}}}}
+	g, err := gateway.New(t.Context(), settings)
+	r.must(err)
+	t.Cleanup(func() { r.must(g.Close()) })
+	r.handler = g.Handler()
+	return r
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) write(change func(*store.Tx) error) {
+	r.Helper()
+	r.must(r.store.Write(r.Context(), change))
+}
+
+func (r *rig) addOwner() {
+	r.write(func(tx *store.Tx) error {
+		return r.identity.AddUser(r.Context(), tx, identity.Operator, "owner", []string{"test.user"}, "")
+	})
+}
+
+func (r *rig) token(readOnly bool) (id, secret string) {
+	r.write(func(tx *store.Tx) error {
+		c, s, err := r.identity.CreateToken(r.Context(), tx, identity.Operator,
+			identity.TokenRequest{User: "owner", Scopes: []string{"test.user"}, ReadOnly: readOnly, Lifetime: 24 * time.Hour})
+		id, secret = c.ID, s
+		return err
+	})
+	return id, secret
+}
+
+type answer struct {
+	status int
+	body   string
+	Result struct {
+		IsError    bool            `json:"isError"`
+		Structured json.RawMessage `json:"structuredContent"`
+		Tools      []struct{ Name string }
+		NextCursor string
+	}
+	Error struct {
+		Code    int
+		Message string
+	}
+}
+
+func (r *rig) send(req *http.Request, token string) answer {
+	req.Header.Set("Authorization", "Bearer "+token)
+	recorder := httptest.NewRecorder()
+	r.handler.ServeHTTP(recorder, req)
+	a := answer{status: recorder.Code, body: recorder.Body.String()}
+	if req.URL.Path == "/mcp" {
+		r.must(json.Unmarshal(recorder.Body.Bytes(), &a))
+	}
+	return a
+}
+
+// rpc sends a request of 2026-07-28. params is a list of members, each with its comma.
+func (r *rig) rpc(token, method, name, params string) answer {
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":{%s"_meta":{
+		"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`, method, params)
+	req := httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader(body))
+	req.Header.Set("Mcp-Protocol-Version", "2026-07-28")
+	req.Header.Set("Mcp-Method", method)
+	req.Header.Set("Mcp-Name", name)
+	return r.send(req, token)
+}
+
+func (r *rig) call(token, name, args string) answer {
+	return r.rpc(token, "tools/call", name, fmt.Sprintf(`"name":%q,"arguments":%s,`, name, args))
+}
+
+func (r *rig) auditLog() string {
+	return r.send(httptest.NewRequest(http.MethodGet, "/audit/since/0", nil), "indexer").body
+}
+
+func (r *rig) contains(text string, wants ...string) {
+	r.Helper()
+	for _, want := range wants {
+		if !strings.Contains(text, want) {
+			r.Errorf("missing %q in %s", want, text)
+		}
+	}
+}
+
+func (r *rig) lacks(text, unwanted string) {
+	r.Helper()
+	if strings.Contains(text, unwanted) {
+		r.Errorf("found %q in %s", unwanted, text)
+	}
+}
