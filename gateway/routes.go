@@ -104,7 +104,6 @@ func protectedResource(base string) any {
 	return struct {
 		Resource string   `json:"resource"`
 		Name     string   `json:"resource_name"`
-		Servers  []string `json:"authorization_servers"`
 		Methods  []string `json:"bearer_methods_supported"`
-	}{base + "/mcp", "Gatehouse", []string{base}, []string{"header"}}
+	}{base + "/mcp", "Gatehouse", []string{"header"}}
 }

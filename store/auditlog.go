@@ -58,44 +58,59 @@ func (s *Store) eventPage(ctx context.Context, clauses string, args ...any) ([]*
 	return events, nil
 }
 
-// DeleteEvents removes the rows whose id is at most cursor, and moves the
-// chain's base so that the rest still verifies. It works in short steps, as
-// calls wait for the same lock.
-func (s *Store) DeleteEvents(ctx context.Context, cursor string) (int64, error) {
-	var last int64
-	err := s.QueryRow(ctx, `SELECT seq FROM audit WHERE id <= $1 ORDER BY id DESC LIMIT 1`, cursor).Scan(&last)
-	var total int64
+// DeleteEvents removes the oldest rows, up to and including cursor, and moves
+// the chain's base so that the rest still verifies. It works in short steps,
+// as calls wait for the same lock.
+func (s *Store) DeleteEvents(ctx context.Context, cursor string) (total int64, err error) {
+	// The rows that this deletion adds are not its to delete.
+	_, head, err := s.chainEnds(ctx)
 	for err == nil {
 		var deleted int64
-		if deleted, err = s.deleteOldest(ctx, last); err == nil {
-			total += deleted
+		if deleted, err = s.deleteOldest(ctx, cursor, head.Seq); deleted == 0 {
+			break
 		}
-	}
-	if errors.Is(err, ErrNotFound) {
-		return total, nil
+		total += deleted
 	}
 	return total, err
 }
 
-func (s *Store) deleteOldest(ctx context.Context, last int64) (deleted int64, err error) {
-	const step = 2000
-	err = s.Write(ctx, func(tx *Tx) error {
+// deleteOldest checks what it deletes. A break in the chain there is recorded
+// in a new row, or the deletion would destroy the only sign of it.
+func (s *Store) deleteOldest(ctx context.Context, cursor string, last int64) (int64, error) {
+	previous, _, err := s.chainEnds(ctx)
+	if err != nil {
+		return 0, err
+	}
+	page, err := s.eventPage(ctx, `WHERE seq > $1 AND seq <= $2 ORDER BY seq LIMIT 1000`, previous.Seq, last)
+	if end := slices.IndexFunc(page, func(e *Event) bool { return e.ID > cursor }); end >= 0 {
+		page = page[:end]
+	}
+	if err != nil || len(page) == 0 {
+		return 0, err
+	}
+	_, broken := s.newEventHasher().follow(previous.event(), page)
+
+	newest := page[len(page)-1]
+	base := link{Seq: newest.seq}
+	base.ID, _ = ulid.Parse(newest.ID) // the id only words a report, so an edited one may stay zero
+	copy(base.Hash[:], newest.Hash)
+	var deleted int64
+	err = s.Write(ctx, func(tx *Tx) (err error) {
 		if _, err := tx.Generation(ctx); err != nil {
 			return err
 		}
-		e, err := scanEvent(tx.QueryRow(ctx, `SELECT `+eventColumns+` FROM audit
-			WHERE seq <= $1 AND seq < (SELECT min(seq) FROM audit) + $2 ORDER BY seq DESC LIMIT 1`, last, step))
-		if err != nil {
+		// Nothing is left here if another collector was faster.
+		if deleted, err = tx.Exec(ctx, `DELETE FROM audit WHERE seq > $1 AND seq <= $2`, previous.Seq, base.Seq); err != nil || deleted == 0 {
 			return err
 		}
-		base := link{Seq: e.seq}
-		base.ID, _ = ulid.Parse(e.ID) // the id only words a report, so an edited one may stay zero
-		copy(base.Hash[:], e.Hash)
-		if deleted, err = tx.Exec(ctx, `DELETE FROM audit WHERE seq <= $1`, e.seq); err != nil {
-			return err
+		if broken != nil {
+			tx.Audit(NewEvent(Security, "", map[string]string{"action": "broken_chain_deleted", "problem": broken.Problem}))
 		}
 		_, err = tx.Exec(ctx, `UPDATE chain SET base = $1`, s.encodeLink(base, baseMark))
 		return err
 	})
-	return deleted, err
+	if err != nil {
+		return 0, err
+	}
+	return deleted, nil
 }

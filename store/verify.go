@@ -84,7 +84,7 @@ func (s *Store) verifyNonePastHead(ctx context.Context, earlier link) error {
 }
 
 func (s *Store) verifyBetween(ctx context.Context, base, head link, progress func(done, total int64)) (int64, error) {
-	previous := &Event{seq: base.Seq, Hash: base.Hash[:], ID: base.ID.String()}
+	previous := base.event()
 	hasher := s.newEventHasher()
 	for previous.seq < head.Seq {
 		page, err := s.eventPage(ctx, `WHERE seq > $1 AND seq <= $2 ORDER BY seq LIMIT 1000`, previous.seq, head.Seq)
@@ -94,14 +94,9 @@ func (s *Store) verifyBetween(ctx context.Context, base, head link, progress fun
 		if len(page) == 0 {
 			return previous.seq - base.Seq, missing(previous, head.Seq-previous.seq, "up to row "+head.ID.String())
 		}
-		for _, e := range page {
-			if gap := e.seq - previous.seq - 1; gap > 0 {
-				return previous.seq - base.Seq, missing(previous, gap, "before row "+e.ID)
-			}
-			if !hmac.Equal(e.Hash, hasher.sum(previous.Hash, e)) {
-				return previous.seq - base.Seq, &BrokenChainError{Problem: fmt.Sprintf("row %s was edited", e.ID)}
-			}
-			previous = e
+		var broken *BrokenChainError
+		if previous, broken = hasher.follow(previous, page); broken != nil {
+			return previous.seq - base.Seq, broken
 		}
 		if progress != nil {
 			progress(previous.seq-base.Seq, head.Seq-base.Seq)
@@ -110,7 +105,24 @@ func (s *Store) verifyBetween(ctx context.Context, base, head link, progress fun
 	return head.Seq - base.Seq, nil
 }
 
-func missing(previous *Event, count int64, until string) error {
+// event is as much of a row as the next row's check needs.
+func (l link) event() *Event { return &Event{seq: l.Seq, Hash: l.Hash[:], ID: l.ID.String()} }
+
+// follow checks the rows that come after previous, and returns the last sound one.
+func (h *eventHasher) follow(previous *Event, rows []*Event) (*Event, *BrokenChainError) {
+	for _, e := range rows {
+		if gap := e.seq - previous.seq - 1; gap > 0 {
+			return previous, missing(previous, gap, "before row "+e.ID)
+		}
+		if !hmac.Equal(e.Hash, h.sum(previous.Hash, e)) {
+			return previous, &BrokenChainError{Problem: fmt.Sprintf("row %s was edited", e.ID)}
+		}
+		previous = e
+	}
+	return previous, nil
+}
+
+func missing(previous *Event, count int64, until string) *BrokenChainError {
 	what, after := fmt.Sprintf("%d rows are", count), "after row "+previous.ID
 	if count == 1 {
 		what = "1 row is"

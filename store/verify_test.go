@@ -154,3 +154,20 @@ func TestEditedHeadStopsTheLog(t *testing.T) {
 		}
 	})
 }
+
+func TestADeletionHidesNoTampering(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, cfg store.Config) {
+		s := storetest.Open(t, cfg)
+		ids := appendEvents(t, s, 6)
+		exec(t, s, `DELETE FROM audit WHERE id = $1`, ids[1])
+		exec(t, s, `UPDATE audit SET id = '00000000000000000000000001' WHERE id = $1`, ids[4])
+		if deleted, err := s.DeleteEvents(t.Context(), ids[2]); err != nil || deleted != 2 {
+			t.Fatalf("deleted %d, %v; want only the 2 rows that the collector had", deleted, err)
+		}
+		newest, err := s.LastEvents(t.Context(), 1)
+		must(t, err)
+		if payload := string(newest[0].Payload); !strings.Contains(payload, "1 row is missing after row "+ids[0]) {
+			t.Errorf("the newest row is %s", payload)
+		}
+	})
+}

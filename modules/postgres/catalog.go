@@ -14,17 +14,18 @@ const catalogTimeout = 30 * time.Second
 
 // relationsQuery is one statement, so that it sees one moment. Its subqueries
 // are index lookups, which stay fast when the planner's statistics are stale.
+//
+// What a view reads comes from its stored query tree. pg_depend omits the
+// system catalogs, so a view over pg_authid would seem to read nothing.
 const relationsQuery = `SELECT pg_catalog.row_to_json(r) FROM (
 	SELECT c.oid::int8, n.nspname AS schema, c.relname AS name, c.relkind::text AS kind,
 		CASE WHEN c.relkind NOT IN ('i', 'I') THEN ARRAY(SELECT attname FROM pg_catalog.pg_attribute
 			WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum) END AS columns,
 		CASE WHEN c.relkind IN ('r', 'p', 'f') THEN ARRAY(SELECT inhparent::int8 FROM pg_catalog.pg_inherits
 			WHERE inhrelid = c.oid ORDER BY inhseqno) END AS parents,
-		CASE WHEN c.relkind IN ('v', 'm') THEN ARRAY(SELECT DISTINCT d.refobjid::int8
-			FROM pg_catalog.pg_rewrite w JOIN pg_catalog.pg_depend d
-				ON d.classid = 'pg_catalog.pg_rewrite'::regclass AND d.objid = w.oid
-			WHERE w.ev_class = c.oid AND w.ev_type = '1'
-				AND d.refclassid = 'pg_catalog.pg_class'::regclass AND d.refobjid <> c.oid) END AS reads,
+		CASE WHEN c.relkind IN ('v', 'm') THEN ARRAY(SELECT DISTINCT m[1]::int8
+			FROM pg_catalog.pg_rewrite w, pg_catalog.regexp_matches(w.ev_action::text, ' :relid ([1-9][0-9]*) ', 'g') m
+			WHERE w.ev_class = c.oid AND w.ev_type = '1' AND m[1]::int8 <> c.oid::int8) END AS reads,
 		CASE WHEN c.relkind IN ('i', 'I') THEN (SELECT indrelid::int8 FROM pg_catalog.pg_index
 			WHERE indexrelid = c.oid) END AS "table"
 	FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace

@@ -19,7 +19,7 @@ func (l *lineup) groups() []tool.Group {
 	read := tool.Group{Name: groupRead, Description: "Read every SQL database, as far as the policy allows"}
 	write := tool.Group{
 		Name: groupWrite, Description: "Read and change every SQL database, as far as the policy allows",
-		Includes: []string{groupRead}, Sensitive: true,
+		Includes: []string{groupRead},
 	}
 	var single []tool.Group
 	for _, db := range l.databases {
@@ -33,7 +33,7 @@ func (l *lineup) groups() []tool.Group {
 			tool.Group{Name: r, Description: "Read the database " + db.name + ", as far as the policy allows"},
 			tool.Group{
 				Name: w, Description: "Read and change the database " + db.name + ", as far as the policy allows",
-				Includes: []string{r}, Sensitive: true,
+				Includes: []string{r},
 			})
 	}
 	return append([]tool.Group{read, write}, single...)

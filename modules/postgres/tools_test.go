@@ -197,3 +197,9 @@ func BenchmarkCatalogOf10000Tables(b *testing.B) {
 		}
 	}
 }
+
+func TestAViewOverASecretCatalogIsDenied(t *testing.T) {
+	p, url := startShop(t)
+	execute(t, url, `CREATE VIEW logins AS SELECT rolname, rolpassword FROM pg_authid`)
+	has(t, query(t, p, writer(), `TABLE logins`).body, `"allowed":false`, "pg_authid")
+}
