@@ -18,12 +18,14 @@ type Kind string
 
 // The kinds of credential.
 const (
-	AgentToken Kind = "token" // an agent, on /mcp and /api
-	APILogin   Kind = "login" // a person, on /api
+	AgentToken     Kind = "token"   // an agent, on /mcp and /api
+	OAuthGrant     Kind = "grant"   // a connected app, on /mcp
+	APILogin       Kind = "login"   // a person, on /api
+	BrowserSession Kind = "browser" // a person, in the console
 )
 
 // IsAgent tells credentials that act for a person from the person's own.
-func (k Kind) IsAgent() bool { return k == AgentToken }
+func (k Kind) IsAgent() bool { return k == AgentToken || k == OAuthGrant }
 
 // A Credential acts for a user until its end date.
 type Credential struct {

@@ -118,7 +118,7 @@ func (s *Service) Enable(ctx context.Context, tx *store.Tx, by, name string) err
 func (s *Service) Offboard(ctx context.Context, tx *store.Tx, by, name string) error {
 	return s.changeUser(ctx, tx, by, name, "user_offboarded", func(u *User) error {
 		u.State, u.Groups, u.password = Offboarded, []string{}, ""
-		return s.revokeAll(ctx, tx, u.Name, AgentToken, APILogin)
+		return s.revokeAll(ctx, tx, u.Name, AgentToken, OAuthGrant, APILogin, BrowserSession)
 	})
 }
 
@@ -130,7 +130,7 @@ func (s *Service) Reset(ctx context.Context, tx *store.Tx, by, name string, pass
 		if err := s.forgetFailures(ctx, tx, u.Name); err != nil {
 			return err
 		}
-		return s.revokeAll(ctx, tx, u.Name, APILogin)
+		return s.revokeAll(ctx, tx, u.Name, APILogin, BrowserSession)
 	})
 }
 

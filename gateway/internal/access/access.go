@@ -26,14 +26,19 @@ type Door int
 const (
 	MCP Door = iota + 1
 	API
+	Console
 )
 
 func (d Door) admits(kind identity.Kind) bool {
 	switch kind {
 	case identity.AgentToken:
 		return d == MCP || d == API
+	case identity.OAuthGrant:
+		return d == MCP
 	case identity.APILogin:
 		return d == API
+	case identity.BrowserSession:
+		return d == Console
 	default:
 		return false
 	}
