@@ -117,12 +117,9 @@ func (s *Service) CreateToken(ctx context.Context, tx *store.Tx, by string, req 
 
 // issue stores c for an active user, with one secret that lasts as long.
 func (s *Service) issue(ctx context.Context, tx *store.Tx, c *Credential, lifetime time.Duration) (secret string, err error) {
-	owner, err := s.lockUser(ctx, tx, c.User)
+	owner, err := s.lockActiveUser(ctx, tx, c.User)
 	if err != nil {
 		return "", err
-	}
-	if owner.State != Active {
-		return "", refuse("%s is %s: enable the user first", owner.Name, owner.State)
 	}
 	now := s.store.Now().UTC().Truncate(time.Millisecond)
 	c.ID, c.User, c.CreatedAt, c.ExpiresAt = ulid.Make().String(), owner.Name, now, now.Add(lifetime)
@@ -179,15 +176,18 @@ func (s *Service) revokeAll(ctx context.Context, tx *store.Tx, user string, kind
 	return nil
 }
 
-// Sweep drops expired secrets and sign-ins. An agent's credential stays, so
-// that its id in the audit log keeps a label.
+// Sweep drops expired secrets, links and sign-ins. An agent's credential stays,
+// so that its id in the audit log keeps a label.
 func (s *Service) Sweep(ctx context.Context) error {
 	now := s.store.Now().UnixMilli()
 	return s.store.Write(ctx, func(tx *store.Tx) error {
 		if _, err := tx.Exec(ctx, `DELETE FROM bearers WHERE expires_at <= $1`, now); err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, `DELETE FROM credentials WHERE kind = $1 AND expires_at <= $2`, string(APILogin), now)
+		if _, err := tx.Exec(ctx, `DELETE FROM sign_in_tickets WHERE expires_at <= $1`, now); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `DELETE FROM credentials WHERE kind IN ($1, $2) AND expires_at <= $3`, string(APILogin), string(BrowserSession), now)
 		return err
 	})
 }

@@ -46,6 +46,7 @@ func refuse(format string, args ...any) error {
 type securityNote struct {
 	Action   string   `json:"action"`
 	By       string   `json:"by,omitempty"`
+	Method   method   `json:"method,omitempty"`
 	Address  string   `json:"address,omitempty"`
 	Label    string   `json:"label,omitempty"`
 	Groups   []string `json:"groups,omitzero"`

@@ -34,8 +34,8 @@ const (
 // HashPassword checks a new password and hashes it. It is slow by design, so
 // call it before the transaction that stores the hash.
 func (s *Service) HashPassword(ctx context.Context, password string) (PasswordHash, error) {
-	if n := utf8.RuneCountInString(password); n < minPassword || n > maxPassword {
-		return "", refuse("a password has %d to %d characters, and this one has %d", minPassword, maxPassword, n)
+	if err := checkNewPassword(password); err != nil {
+		return "", err
 	}
 	release, err := s.hasher.acquire(ctx)
 	if err != nil {
@@ -45,6 +45,13 @@ func (s *Service) HashPassword(ctx context.Context, password string) (PasswordHa
 	salt := []byte(rand.Text())
 	return PasswordHash(fmt.Sprintf("$argon2id$v=%d$m=%d,t=%d,p=1$%s$%s", argon2.Version, argonKiB, argonPasses,
 		base64.RawStdEncoding.EncodeToString(salt), derive(password, salt, argonKiB, argonPasses))), nil
+}
+
+func checkNewPassword(password string) error {
+	if n := utf8.RuneCountInString(password); n < minPassword || n > maxPassword {
+		return refuse("a password has %d to %d characters, and this one has %d", minPassword, maxPassword, n)
+	}
+	return nil
 }
 
 // matches takes as long for a missing hash as for a real one, so that the time

@@ -21,6 +21,17 @@ const (
 	guessesPerName    = 25
 )
 
+// These limits also hold for each guessWindow.
+const (
+	// Only someone who passed the first step can spend these, so a stranger
+	// can't lock a person out.
+	wrongCodesPerUser = 10
+
+	// These two bound what a flood adds to the store.
+	loggedFailures     = 100
+	signInStepsPerUser = 200
+)
+
 // A ThrottledError is an attempt that was not looked at.
 type ThrottledError struct{ RetryAfter time.Duration }
 
@@ -45,13 +56,7 @@ func (s *Service) spendGuess(ctx context.Context, name, address string) error {
 	}{{counter + "from/" + address, guessesPerAddress}, {counter, guessesPerName}}
 
 	for _, limit := range limits {
-		var ends int64
-		err := s.store.QueryRow(ctx, `SELECT ends_at FROM counters WHERE name = $1 AND used >= $2 AND ends_at > $3`,
-			limit.counter, limit.most, now.UnixMilli()).Scan(&ends)
-		if err == nil {
-			return &ThrottledError{RetryAfter: time.UnixMilli(ends).Sub(now)}
-		}
-		if !errors.Is(err, store.ErrNotFound) {
+		if err := s.checkLimit(ctx, s.store, limit.counter, limit.most); err != nil {
 			return err
 		}
 	}
@@ -80,5 +85,62 @@ func (s *Service) refundGuess(ctx context.Context, tx *store.Tx, name, address s
 
 func (s *Service) forgetFailures(ctx context.Context, tx *store.Tx, name string) error {
 	_, err := tx.Exec(ctx, `DELETE FROM counters WHERE name LIKE $1`, s.guessCounter(name)+"%")
+	return err
+}
+
+func codeCounter(user string) string { return "wrong-codes/" + user }
+
+// failureCounter is one for each method, so a flood of one hides no other.
+func failureCounter(user string, by method) string { return "failures/" + string(by) + "/" + user }
+
+// checkLimit returns a *ThrottledError if a counter has reached most.
+func (s *Service) checkLimit(ctx context.Context, r store.Reader, counter string, most int64) error {
+	now := s.store.Now()
+	var ends int64
+	err := r.QueryRow(ctx, `SELECT ends_at FROM counters WHERE name = $1 AND used >= $2 AND ends_at > $3`, counter, most, now.UnixMilli()).Scan(&ends)
+	switch {
+	case err == nil:
+		return &ThrottledError{RetryAfter: time.UnixMilli(ends).Sub(now)}
+	case errors.Is(err, store.ErrNotFound):
+		return nil
+	default:
+		return err
+	}
+}
+
+// count is store.Count inside a transaction.
+func (s *Service) count(ctx context.Context, tx *store.Tx, counter string) (used int64, err error) {
+	now := s.store.Now()
+	if _, err := tx.Exec(ctx, `DELETE FROM counters WHERE name = $1 AND ends_at <= $2`, counter, now.UnixMilli()); err != nil {
+		return 0, err
+	}
+	err = tx.QueryRow(ctx, `INSERT INTO counters (name, used, ends_at) VALUES ($1, 1, $2)
+		ON CONFLICT (name) DO UPDATE SET used = counters.used + 1 RETURNING used`, counter, now.Add(guessWindow).UnixMilli()).Scan(&used)
+	return used, err
+}
+
+// fail records a failed sign-in and returns ErrSignIn, for attempt to commit.
+// All names that nobody has share one allowance of rows, as the empty user.
+func (s *Service) fail(ctx context.Context, tx *store.Tx, user string, by method, address string) error {
+	failures, err := s.count(ctx, tx, failureCounter(user, by))
+	if err != nil {
+		return err
+	}
+	if failures <= loggedFailures {
+		record(tx, user, "", securityNote{Action: "sign_in_failed", Method: by, Address: address})
+	}
+	if failures == loggedFailures {
+		record(tx, user, "", securityNote{Action: "sign_in_failures_muted", Method: by})
+	}
+	return ErrSignIn
+}
+
+// paceSignIns counts a step that succeeded, as each one adds rows.
+func (s *Service) paceSignIns(ctx context.Context, tx *store.Tx, user string) error {
+	counter := "sign-ins/" + user
+	if err := s.checkLimit(ctx, tx, counter, signInStepsPerUser); err != nil {
+		return err
+	}
+	_, err := s.count(ctx, tx, counter)
 	return err
 }

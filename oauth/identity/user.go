@@ -14,7 +14,7 @@ import (
 type State string
 
 // Enabling a Disabled user brings its credentials back. An Offboarded user has
-// lost them for good, with its groups and its password.
+// lost them for good, with its groups and every way to sign in.
 const (
 	Active     State = "active"
 	Disabled   State = "disabled"
@@ -75,6 +75,12 @@ func (s *Service) AddUser(ctx context.Context, tx *store.Tx, by, name string, gr
 	if err != nil {
 		return err
 	}
+	if err := lockUsers(ctx, tx); err != nil {
+		return err
+	}
+	if err := dropTickets(ctx, tx, nobody, setUpTicket); err != nil {
+		return err
+	}
 	_, err = tx.Exec(ctx, `INSERT INTO users (name, group_names, state, created_at, password_hash) VALUES ($1, $2, $3, $4, $5)`,
 		name, strings.Join(groups, " "), string(Active), s.store.Now().UnixMilli(), string(password))
 	if errors.Is(err, store.ErrDuplicate) {
@@ -102,7 +108,7 @@ func (s *Service) Disable(ctx context.Context, tx *store.Tx, by, name string) er
 		if u.State == Active {
 			u.State = Disabled
 		}
-		return nil
+		return dropTickets(ctx, tx, u.Name, pendingTicket)
 	})
 }
 
@@ -118,29 +124,52 @@ func (s *Service) Enable(ctx context.Context, tx *store.Tx, by, name string) err
 func (s *Service) Offboard(ctx context.Context, tx *store.Tx, by, name string) error {
 	return s.changeUser(ctx, tx, by, name, "user_offboarded", func(u *User) error {
 		u.State, u.Groups, u.password = Offboarded, []string{}, ""
+		if err := removeSecondFactors(ctx, tx, u.Name); err != nil {
+			return err
+		}
+		if err := dropTickets(ctx, tx, u.Name, setUpTicket); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `UPDATE external_identities SET ended = TRUE WHERE user_name = $1`, u.Name); err != nil {
+			return err
+		}
 		return s.revokeAll(ctx, tx, u.Name, AgentToken, OAuthGrant, APILogin, BrowserSession)
 	})
 }
 
-// Reset replaces the way that a user signs in, and ends its sign-ins. Its
-// agents keep working.
+// Reset replaces a user's password, removes its second factors and ends its
+// sign-ins. Its agents keep working.
 func (s *Service) Reset(ctx context.Context, tx *store.Tx, by, name string, password PasswordHash) error {
 	return s.changeUser(ctx, tx, by, name, "user_reset", func(u *User) error {
 		u.password = password
-		if err := s.forgetFailures(ctx, tx, u.Name); err != nil {
+		if err := removeSecondFactors(ctx, tx, u.Name); err != nil {
 			return err
 		}
-		return s.revokeAll(ctx, tx, u.Name, APILogin, BrowserSession)
+		if _, err := tx.Exec(ctx, `DELETE FROM counters WHERE name = $1`, codeCounter(u.Name)); err != nil {
+			return err
+		}
+		return s.replacePassword(ctx, tx, u.Name, password, "")
 	})
 }
 
-// lockUser reads a user that no other transaction can change meanwhile. One
-// lock serves all users, or two administrators could remove each other.
+// lockUsers takes the one lock that serves all users. With one each, two
+// administrators could remove each other.
+func lockUsers(ctx context.Context, tx *store.Tx) error { return tx.Lock(ctx, "users") }
+
+// lockUser reads a user that no other transaction can change meanwhile.
 func (s *Service) lockUser(ctx context.Context, tx *store.Tx, name string) (User, error) {
-	if err := tx.Lock(ctx, "users"); err != nil {
+	if err := lockUsers(ctx, tx); err != nil {
 		return User{}, err
 	}
 	return s.User(ctx, tx, name)
+}
+
+func (s *Service) lockActiveUser(ctx context.Context, tx *store.Tx, name string) (User, error) {
+	u, err := s.lockUser(ctx, tx, name)
+	if err == nil && u.State != Active {
+		return User{}, refuse("%s is %s: enable the user first", u.Name, u.State)
+	}
+	return u, err
 }
 
 func (s *Service) changeUser(ctx context.Context, tx *store.Tx, by, name, action string, change func(*User) error) error {

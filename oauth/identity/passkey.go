@@ -1,0 +1,145 @@
+package identity
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/go-webauthn/webauthn/protocol"
+	"github.com/go-webauthn/webauthn/webauthn"
+	"github.com/oklog/ulid/v2"
+
+	"github.com/gatehouse/gatehouse/store"
+)
+
+const maxPasskeys = 20
+
+func registrationPlace(origin, user string) string {
+	return "passkey registration/" + canonical(user) + "/" + origin
+}
+
+// BeginPasskey starts to register a passkey. origin is the console's, such as
+// http://localhost:8080.
+func (s *Service) BeginPasskey(ctx context.Context, origin, user string) (Ceremony, error) {
+	party, err := relyingParty(origin)
+	if err != nil {
+		return Ceremony{}, err
+	}
+	holder, err := s.passkeyHolder(ctx, s.store, user)
+	if err != nil {
+		return Ceremony{}, err
+	}
+	if err := holder.checkRoom(); err != nil {
+		return Ceremony{}, err
+	}
+	options, session, err := party.BeginRegistration(holder,
+		webauthn.WithResidentKeyRequirement(protocol.ResidentKeyRequirementPreferred),
+		webauthn.WithExclusions(webauthn.Credentials(holder.passkeys).CredentialDescriptors()))
+	if err != nil {
+		return Ceremony{}, err
+	}
+	return s.newCeremony(options, ceremonyState{Session: *session}, registrationPlace(origin, user))
+}
+
+// FinishPasskey stores the passkey in the browser's response. It returns
+// recovery codes if this is the user's first second factor.
+func (s *Service) FinishPasskey(ctx context.Context, origin, user, state, label string, response []byte) (recoveryCodes []string, err error) {
+	party, err := relyingParty(origin)
+	if err != nil {
+		return nil, err
+	}
+	if label = strings.TrimSpace(label); label == "" {
+		label = "Passkey"
+	}
+	if err := checkLabel(label); err != nil {
+		return nil, err
+	}
+	var begun ceremonyState
+	if !s.openState(state, registrationPlace(origin, user), &begun) {
+		return nil, refuse("adding this passkey took too long: start again")
+	}
+	holder, err := s.passkeyHolder(ctx, s.store, user)
+	if err != nil {
+		return nil, err
+	}
+	passkey, err := verifyRegistration(party, holder, begun.Session, response)
+	if err != nil {
+		return nil, refuse("the browser's passkey was not accepted (%.200s): start again", err.Error())
+	}
+	passkey.Attestation = webauthn.CredentialAttestation{} // large, and never read
+	encoded, err := json.Marshal(passkey)
+	if err != nil {
+		return nil, err
+	}
+	return s.changeFactors(ctx, user, func(tx *store.Tx, user string, _ SignIn) error {
+		holder, err := s.passkeyHolder(ctx, tx, user)
+		if err != nil {
+			return err
+		}
+		if err := holder.checkRoom(); err != nil {
+			return err
+		}
+		if err = s.spendChallenge(ctx, tx, user, begun); err == nil {
+			_, err = tx.Exec(ctx, `INSERT INTO passkeys (id, user_name, credential_id, record, label, created_at, used_at)
+				VALUES ($1, $2, $3, $4, $5, $6, 0)`, ulid.Make().String(), user, passkey.ID, string(encoded), label, s.store.Now().UnixMilli())
+		}
+		if errors.Is(err, store.ErrDuplicate) {
+			return refuse("this passkey was already added: start again to add another")
+		}
+		record(tx, user, "", securityNote{Action: "passkey_added", By: user, Label: label})
+		return err
+	})
+}
+
+func verifyRegistration(party *webauthn.WebAuthn, holder passkeyHolder, session webauthn.SessionData, response []byte) (*webauthn.Credential, error) {
+	if len(response) > maxPasskeyResponse {
+		return nil, errors.New("the response is too large")
+	}
+	parsed, err := protocol.ParseCredentialCreationResponseBytes(response)
+	if err != nil {
+		return nil, err
+	}
+	return party.CreateCredential(holder, session, parsed)
+}
+
+// RemovePasskey removes one of the user's own passkeys.
+func (s *Service) RemovePasskey(ctx context.Context, user, id string) error {
+	unknown := refuse("there is no such passkey: it may have been removed already")
+	parsed, err := ulid.ParseStrict(id)
+	if err != nil {
+		return unknown
+	}
+	_, err = s.changeFactors(ctx, user, func(tx *store.Tx, user string, _ SignIn) error {
+		var label string
+		err := tx.QueryRow(ctx, `DELETE FROM passkeys WHERE user_name = $1 AND id = $2 RETURNING label`, user, parsed.String()).Scan(&label)
+		if errors.Is(err, store.ErrNotFound) {
+			return unknown
+		}
+		record(tx, user, "", securityNote{Action: "passkey_removed", By: user, Label: label})
+		return err
+	})
+	return err
+}
+
+// AllowPasskeyAlone says whether a user's passkeys sign in with no password.
+// The permission goes with the last passkey.
+func (s *Service) AllowPasskeyAlone(ctx context.Context, user string, allow bool) error {
+	_, err := s.changeFactors(ctx, user, func(tx *store.Tx, user string, had SignIn) error {
+		if allow && !had.Passkey {
+			return refuse("there is no passkey to sign in with: add one first")
+		}
+		action := "passkey_alone_forbidden"
+		if allow {
+			action = "passkey_alone_allowed"
+		}
+		record(tx, user, "", securityNote{Action: action, By: user})
+		return setPasskeyAlone(ctx, tx, user, allow)
+	})
+	return err
+}
+
+func setPasskeyAlone(ctx context.Context, tx *store.Tx, user string, allow bool) error {
+	_, err := tx.Exec(ctx, `UPDATE users SET passkey_alone = $1 WHERE name = $2`, allow, user)
+	return err
+}
