@@ -10,6 +10,9 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/gatehouse/gatehouse/oauth/oidc"
 )
 
 // Settings are those of one process. Flags override some of them.
@@ -21,6 +24,11 @@ type Settings struct {
 	AllowedOrigins []string
 	TrustedProxies []netip.Prefix
 	RatePerMinute  int64
+
+	// OIDC is nil if there is no team sign-in.
+	OIDC            *oidc.Config
+	RedirectSchemes []string
+	RefreshGrace    time.Duration
 
 	SQLURL, PolicyFile, Tenant string
 
@@ -45,6 +53,10 @@ func Read(getenv func(string) string) (Settings, error) {
 		AllowedOrigins: list(r, anyOrigin, "GATEHOUSE_ALLOWED_ORIGINS", "OBOP_ALLOWED_ORIGINS"),
 		TrustedProxies: list(r, network, "GATEHOUSE_TRUSTED_PROXIES"),
 		RatePerMinute:  one(r, positive, "GATEHOUSE_RATE_PER_MINUTE", "OBOP_MCP_RATE_PER_MINUTE"),
+
+		OIDC:            r.oidc(),
+		RedirectSchemes: list(r, appScheme, "GATEHOUSE_REDIRECT_SCHEMES"),
+		RefreshGrace:    one(r, grace, "GATEHOUSE_REFRESH_GRACE"),
 
 		SQLURL:     r.text("GATEHOUSE_SQL_URL", "DATABASE_URL"),
 		PolicyFile: r.text("GATEHOUSE_POLICY_FILE", "MIDPLANE_POLICY_FILE"),

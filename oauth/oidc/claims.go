@@ -1,0 +1,108 @@
+package oidc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	gooidc "github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/oauth2"
+
+	"github.com/gatehouse/gatehouse/oauth/identity"
+)
+
+// claims are what the provider says about a person.
+type claims map[string]any
+
+// at tries the whole name first, as a claim may be named by a URL with dots.
+func (c claims) at(name string) any {
+	if value, ok := c[name]; ok {
+		return value
+	}
+	first, rest, _ := strings.Cut(name, ".")
+	if inner, ok := c[first].(map[string]any); ok {
+		return claims(inner).at(rest)
+	}
+	return nil
+}
+
+// emailUnverified also reads the string that some providers send for a boolean.
+func (c claims) emailUnverified() bool {
+	verified := c["email_verified"]
+	return verified != nil && verified != true && verified != "true"
+}
+
+func (c *Client) person(ctx context.Context, provider *gooidc.Provider, id *gooidc.IDToken, tokens *oauth2.Token) (identity.External, error) {
+	var nobody identity.External
+	var said claims
+	if err := id.Claims(&said); err != nil {
+		return nobody, fmt.Errorf("read the ID token: %w", err)
+	}
+	if party := said["azp"]; id.Subject == "" || party != nil && party != c.config.ClientID {
+		return nobody, errors.New("the ID token names nobody, or was issued to another application")
+	}
+
+	// A provider may keep claims out of the token, and serve them on request.
+	lacking := said.at(c.config.UserClaim) == nil || len(c.config.GroupMap) > 0 && said.at(c.config.GroupsClaim) == nil
+	if lacking && provider.UserInfoEndpoint() != "" {
+		if err := addUserInfo(ctx, provider, tokens, id.Subject, said); err != nil {
+			return nobody, fmt.Errorf("read the user info from %s: %w", c.config.Issuer, err)
+		}
+	}
+
+	name, _ := said.at(c.config.UserClaim).(string)
+	email, _ := said["email"].(string)
+	switch {
+	case name == "":
+		return nobody, refuse("%s did not send your %s: ask your administrator to check the scopes and the user claim", c.Name(), c.config.UserClaim)
+	case strings.EqualFold(name, email) && said.emailUnverified():
+		return nobody, refuse("your email address is not verified: verify it with %s, and sign in again", c.Name())
+	}
+	return identity.External{Issuer: c.config.Issuer, Subject: id.Subject, Name: name, Groups: c.groups(said)}, nil
+}
+
+func addUserInfo(ctx context.Context, provider *gooidc.Provider, tokens *oauth2.Token, subject string, said claims) error {
+	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
+	if err != nil {
+		return err
+	}
+	if info.Subject != subject {
+		return errors.New("it is about another person than the ID token")
+	}
+	var more claims
+	if err := info.Claims(&more); err != nil {
+		return err
+	}
+	for name, value := range more {
+		if said[name] == nil {
+			said[name] = value
+		}
+	}
+	if more.emailUnverified() {
+		said["email_verified"] = false
+	}
+	return nil
+}
+
+// groups is nil only if there is no map, so that leaving a team at the provider
+// takes its groups away.
+func (c *Client) groups(said claims) []string {
+	if len(c.config.GroupMap) == 0 {
+		return nil
+	}
+	claim := said.at(c.config.GroupsClaim)
+	values, isList := claim.([]any)
+	if !isList {
+		values = []any{claim}
+	}
+	groups := []string{}
+	for _, value := range values {
+		if text, ok := value.(string); ok {
+			groups = append(groups, c.config.GroupMap[text]...)
+		}
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}
