@@ -1,0 +1,127 @@
+package oauth
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gatehouse/gatehouse/store"
+)
+
+const (
+	unusedClientLifetime = 24 * time.Hour
+
+	// usedClientLifetime counts from the end of a client's last grant.
+	usedClientLifetime = 90 * 24 * time.Hour
+
+	// flowTime is how long a registration is safe from eviction, and counts
+	// against its network.
+	flowTime = time.Hour
+)
+
+// ServeRegister registers a public client (RFC 7591).
+func (s *Server) ServeRegister(w http.ResponseWriter, r *http.Request) {
+	registered, err := s.register(r)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	writeJSON(w, http.StatusCreated, struct {
+		clientMetadata
+		IssuedAt int64 `json:"client_id_issued_at"`
+	}{registered, s.cfg.Store.Now().Unix()})
+}
+
+func (s *Server) register(r *http.Request) (clientMetadata, error) {
+	body, err := readBody(r)
+	if err != nil {
+		return clientMetadata{}, err
+	}
+	asked, refused := parseMetadata(body)
+	if refused != nil {
+		return clientMetadata{}, refused
+	}
+	c, refused := asked.client(s.cfg.RedirectSchemes)
+	if refused != nil {
+		return clientMetadata{}, refused
+	}
+	// Equal registrations share an id, and so one row. A hosted application
+	// that registers once for each of its users never meets a limit.
+	mac := hmac.New(sha256.New, s.cfg.Store.Key("oauth client id"))
+	mac.Write([]byte(c.name + "\n" + strings.Join(c.redirects, " ")))
+	c.id = hex.EncodeToString(mac.Sum(nil)[:16])
+	if err := s.admit(r.Context(), c, networkOf(s.cfg.ClientAddress(r))); err != nil {
+		return clientMetadata{}, err
+	}
+	grants := []string{codeGrant}
+	if len(asked.GrantTypes) == 0 || slices.Contains(asked.GrantTypes, refreshGrant) {
+		grants = append(grants, refreshGrant)
+	}
+	return clientMetadata{ID: c.id, Name: c.name, Redirects: c.redirects, GrantTypes: grants, ResponseTypes: []string{"code"}, Method: "none"}, nil
+}
+
+func (s *Server) admit(ctx context.Context, c client, network string) error {
+	// A flood is turned away before it queues for the writer that calls need.
+	if _, err := s.checkRoom(ctx, s.cfg.Store, c.id, network); err != nil {
+		return err
+	}
+	return s.cfg.Store.Write(ctx, func(tx *store.Tx) error {
+		if err := tx.Lock(ctx, "oauth clients"); err != nil {
+			return err
+		}
+		evict, err := s.checkRoom(ctx, tx, c.id, network)
+		if err != nil {
+			return err
+		}
+		if evict != "" {
+			_, err := tx.Exec(ctx, `DELETE FROM oauth_clients WHERE id = $1 AND used = FALSE AND seen_at <= $2`,
+				evict, s.cfg.Store.Now().Add(-flowTime).UnixMilli())
+			if err != nil {
+				return err
+			}
+		}
+		return s.keepClient(ctx, tx, c, network)
+	})
+}
+
+// checkRoom refuses a client past the limits, or names one that must make way.
+func (s *Server) checkRoom(ctx context.Context, r store.Reader, id, network string) (evict string, err error) {
+	recent := s.cfg.Store.Now().Add(-flowTime).UnixMilli()
+	var known, fromNetwork, unused int
+	err = r.QueryRow(ctx, `SELECT (SELECT count(*) FROM oauth_clients WHERE id = $1),
+		(SELECT count(*) FROM oauth_clients WHERE network = $2 AND NOT used AND seen_at > $3)`, id, network, recent).Scan(&known, &fromNetwork)
+	if err != nil || known > 0 {
+		return "", err
+	}
+	if fromNetwork >= s.limits.clientsPerNetwork {
+		return "", &refusal{http.StatusTooManyRequests, "temporarily_unavailable", "Too many applications have registered from this address. Try again within an hour."}
+	}
+	err = r.QueryRow(ctx, `SELECT count(*) FROM oauth_clients WHERE used = FALSE`).Scan(&unused)
+	if err != nil || unused < s.limits.unusedClients {
+		return "", err
+	}
+	err = r.QueryRow(ctx, `SELECT id FROM oauth_clients WHERE used = FALSE AND seen_at <= $1 ORDER BY seen_at LIMIT 1`, recent).Scan(&evict)
+	if errors.Is(err, store.ErrNotFound) {
+		return "", &refusal{http.StatusTooManyRequests, "temporarily_unavailable", "Too many applications have registered. Try again within an hour."}
+	}
+	return evict, err
+}
+
+// networkOf groups IPv6 addresses by /48, all of which one caller may hold.
+func networkOf(address string) string {
+	ip, err := netip.ParseAddr(address)
+	if err != nil {
+		return "unknown"
+	}
+	if ip = ip.Unmap(); ip.Is4() {
+		return ip.String()
+	}
+	return netip.PrefixFrom(ip, 48).Masked().String()
+}
