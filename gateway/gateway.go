@@ -24,8 +24,11 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
+	"github.com/gatehouse/gatehouse/gateway/internal/site"
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/oauth"
 	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/oauth/oidc"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -47,6 +50,15 @@ type Config struct {
 	// TrustedProxies are the peers whose X-Forwarded headers count.
 	TrustedProxies []netip.Prefix
 
+	// RedirectSchemes admits private URI schemes as OAuth return addresses.
+	RedirectSchemes []string
+
+	// RefreshGrace is how long a used refresh token still yields its successor.
+	RefreshGrace time.Duration
+
+	// OIDC, if set, adds team sign-in.
+	OIDC *oidc.Config
+
 	// RatePerMinute limits each credential's HTTP requests. Zero means 600.
 	RatePerMinute int64
 
@@ -64,6 +76,7 @@ type Config struct {
 // A Gateway runs from New until Close.
 type Gateway struct {
 	cfg        Config
+	site       site.Site
 	metrics    *metrics.Metrics
 	audit      *audit.Writer
 	sessions   *session.Table
@@ -71,6 +84,7 @@ type Gateway struct {
 	authority  *access.Authority
 	dispatcher *dispatch.Dispatcher
 	mcp        *mcp.Server
+	oauth      *oauth.Server
 
 	stopSweeping func()
 }
@@ -80,6 +94,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
 	g := &Gateway{
 		cfg:      cfg,
+		site:     site.Site{PublicURL: cfg.PublicURL, AllowedOrigins: cfg.AllowedOrigins, TrustedProxies: cfg.TrustedProxies},
 		metrics:  metrics.New(cfg.Version, cfg.Store),
 		sessions: session.NewTable(cfg.Store),
 		limiter:  middleware.NewLimiter(cfg.Store, cmp.Or(cfg.RatePerMinute, defaultRatePerMinute)),
@@ -100,8 +115,24 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	g.mcp = mcp.NewServer(mcp.Config{
 		Version: cfg.Version, Authority: g.authority, Dispatcher: g.dispatcher, Sessions: g.sessions, Limiter: g.limiter,
 	})
+	g.oauth = oauth.New(oauth.Config{
+		Store: cfg.Store, Identity: cfg.Identity, Log: cfg.Log, BaseURL: g.site.BaseURL, ClientAddress: g.site.ClientAddress,
+		Scopes: g.groupNames, RedirectSchemes: cfg.RedirectSchemes, RefreshGrace: cfg.RefreshGrace,
+	})
 	g.stopSweeping = g.startSweeping()
 	return g, nil
+}
+
+func (g *Gateway) groupNames(ctx context.Context) ([]string, error) {
+	catalog, err := g.authority.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, group := range catalog.Groups() {
+		names = append(names, group.Name)
+	}
+	return names, nil
 }
 
 // storeGauge reports NaN while the store is down, and lets the scrape go on.

@@ -10,10 +10,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/console"
 	"github.com/gatehouse/gatehouse/gateway/internal/mcp"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/rest"
-	"github.com/gatehouse/gatehouse/gateway/internal/site"
+	"github.com/gatehouse/gatehouse/oauth/oidc"
 )
 
 // Handler serves every route.
@@ -38,8 +39,17 @@ func (g *Gateway) Handler() http.Handler {
 	document("/mcp/server-card", func(base string) any { return g.mcp.Card(base) })
 	document("/.well-known/mcp/server-card.json", func(base string) any { return g.mcp.Card(base) })
 	document("/.well-known/ai-catalog.json", func(base string) any { return mcp.Catalog(base) })
-	document("/.well-known/oauth-protected-resource", protectedResource)
-	document("/.well-known/oauth-protected-resource/mcp", protectedResource)
+
+	forApps := func(method, path string, h http.HandlerFunc) {
+		withPreflight(method, path, echo.WrapHandler(h), middleware.AnyOrigin)
+	}
+	forApps(http.MethodGet, "/.well-known/oauth-protected-resource", g.oauth.ServeResourceMetadata)
+	forApps(http.MethodGet, "/.well-known/oauth-protected-resource/mcp", g.oauth.ServeResourceMetadata)
+	forApps(http.MethodGet, "/.well-known/oauth-authorization-server", g.oauth.ServeMetadata)
+	forApps(http.MethodPost, "/oauth/register", g.oauth.ServeRegister)
+	forApps(http.MethodPost, "/oauth/token", g.oauth.ServeToken)
+	forApps(http.MethodPost, "/oauth/revoke", g.oauth.ServeRevoke)
+	console.Route(e, g.consoleConfig())
 
 	withPreflight(http.MethodPost, "/api/auth/login", api.Login, guard.Origin)
 	withPreflight(http.MethodGet, "/api/meta", api.Meta, guard.Origin)
@@ -61,6 +71,17 @@ func (g *Gateway) Handler() http.Handler {
 	return e
 }
 
+func (g *Gateway) consoleConfig() console.Config {
+	cfg := console.Config{
+		Site: g.site, Store: g.cfg.Store, Identity: g.cfg.Identity, Authority: g.authority,
+		Limiter: g.limiter, OAuth: g.oauth, Metrics: g.metrics, Log: g.cfg.Log,
+	}
+	if g.cfg.OIDC != nil {
+		cfg.OIDC = oidc.New(*g.cfg.OIDC, g.cfg.Store)
+	}
+	return cfg
+}
+
 // MetricsHandler serves only /metrics and the probes, for a private address.
 func (g *Gateway) MetricsHandler() http.Handler {
 	e, guard := g.newRouter()
@@ -69,10 +90,7 @@ func (g *Gateway) MetricsHandler() http.Handler {
 }
 
 func (g *Gateway) newRouter() (*echo.Echo, *middleware.Guard) {
-	guard := &middleware.Guard{
-		Site:      site.Site{PublicURL: g.cfg.PublicURL, AllowedOrigins: g.cfg.AllowedOrigins, TrustedProxies: g.cfg.TrustedProxies},
-		Authority: g.authority, Limiter: g.limiter, Metrics: g.metrics, Log: g.cfg.Log,
-	}
+	guard := &middleware.Guard{Site: g.site, Authority: g.authority, Limiter: g.limiter, Metrics: g.metrics, Log: g.cfg.Log}
 	e := echo.New()
 	e.HTTPErrorHandler = guard.HandleError
 	e.Pre(middleware.Prepare)
@@ -97,13 +115,4 @@ func (g *Gateway) routeMetrics(e *echo.Echo, guard *middleware.Guard) {
 		handler = guard.Operator(g.cfg.MetricsToken)(handler)
 	}
 	e.GET("/metrics", handler)
-}
-
-// protectedResource is the metadata of RFC 9728.
-func protectedResource(base string) any {
-	return struct {
-		Resource string   `json:"resource"`
-		Name     string   `json:"resource_name"`
-		Methods  []string `json:"bearer_methods_supported"`
-	}{base + "/mcp", "Gatehouse", []string{"header"}}
 }

@@ -42,5 +42,5 @@ func (g *Gateway) startSweeping() (stop func()) {
 func (g *Gateway) sweep(ctx context.Context) error {
 	g.limiter.Sweep()
 	g.authority.Forget()
-	return errors.Join(g.sessions.Sweep(ctx), g.cfg.Identity.Sweep(ctx), g.cfg.Store.SweepCounters(ctx))
+	return errors.Join(g.sessions.Sweep(ctx), g.oauth.Sweep(ctx), g.cfg.Identity.Sweep(ctx), g.cfg.Store.SweepCounters(ctx))
 }

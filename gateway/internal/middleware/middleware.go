@@ -50,9 +50,6 @@ func (g *Guard) HandleError(err error, c echo.Context) {
 
 func (g *Guard) explain(err error, c echo.Context) (status int, message string) {
 	header := c.Response().Header()
-	retryAfter := func(d time.Duration) {
-		header.Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(d.Seconds())))))
-	}
 	if e, ok := errors.AsType[*echo.HTTPError](err); ok {
 		return e.Code, fmt.Sprint(e.Message)
 	}
@@ -61,12 +58,12 @@ func (g *Guard) explain(err error, c echo.Context) (status int, message string) 
 	}
 	if e, ok := errors.AsType[*RateError](err); ok {
 		g.Metrics.RateLimited.Inc()
-		retryAfter(e.RetryAfter)
+		SetRetryAfter(header, e.RetryAfter)
 		return http.StatusTooManyRequests, e.Error()
 	}
 	if e, ok := errors.AsType[*identity.ThrottledError](err); ok {
 		g.Metrics.AuthFailures.WithLabelValues(metrics.BadSignIn).Inc()
-		retryAfter(e.RetryAfter)
+		SetRetryAfter(header, e.RetryAfter)
 		return http.StatusTooManyRequests, e.Error()
 	}
 	if e, ok := errors.AsType[*identity.RefusedError](err); ok {
@@ -85,10 +82,15 @@ func (g *Guard) explain(err error, c echo.Context) (status int, message string) 
 		return statusClientGone, "the request was cancelled"
 	case errors.Is(err, store.ErrUnavailable):
 		g.Log.Warn("a request was refused", "route", c.Path(), "error", err)
-		retryAfter(2 * time.Second)
+		SetRetryAfter(header, 2*time.Second)
 		return http.StatusServiceUnavailable, "the gateway's store is unavailable: try again shortly"
 	default:
 		g.Log.Error("a request failed", "route", c.Path(), "error", err)
 		return http.StatusInternalServerError, "the request failed inside the gateway: its log has the cause"
 	}
+}
+
+// SetRetryAfter rounds up to whole seconds.
+func SetRetryAfter(header http.Header, d time.Duration) {
+	header.Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(d.Seconds())))))
 }

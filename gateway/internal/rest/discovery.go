@@ -40,7 +40,7 @@ func (a *API) OpenAPI(c echo.Context) error {
 			"summary":     "Get a person's bearer token",
 			"requestBody": object{"required": true, "content": object{"application/json": object{"schema": object{
 				"type": "object", "required": []string{"username", "password"},
-				"properties": object{"username": text, "password": text},
+				"properties": object{"username": text, "password": text, "code": text},
 			}}}},
 			"responses": object{
 				"200": object{"description": "The token, and when it expires."},

@@ -14,12 +14,13 @@ func (a *API) Login(c echo.Context) error {
 	var req struct {
 		Username string `json:"username"`
 		Password string `json:"password"`
+		Code     string `json:"code"`
 	}
-	if err := bind(c, &req, `{"username":"…","password":"…"}`); err != nil {
+	if err := bind(c, &req, `{"username":"…","password":"…","code":"…"}`); err != nil {
 		return err
 	}
 	credential, token, err := a.Identity.Login(c.Request().Context(), identity.Attempt{
-		Name: req.Username, Password: req.Password, Address: a.Site.ClientAddress(c.Request()),
+		Name: req.Username, Password: req.Password, Code: req.Code, Address: a.Site.ClientAddress(c.Request()),
 	})
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ func (a *app) connectCommand() *cobra.Command {
 	applySQLFlags := a.sqlFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		applySQLFlags()
-		address := strings.TrimSuffix(strings.TrimRight(cmp.Or(*base, a.PublicURL, "http://127.0.0.1:8080"), "/"), "/mcp")
+		address := strings.TrimSuffix(strings.TrimRight(cmp.Or(*base, a.PublicURL, "http://"+defaultAddr), "/"), "/mcp")
 		options := connect.Options{Stdio: *stdio, URL: address + "/mcp", Values: map[string]string{}}
 		hint := connect.Hint(args[0], *stdio)
 		if *stdio {

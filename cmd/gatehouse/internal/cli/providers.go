@@ -30,6 +30,7 @@ func (a *app) withGateway(in *instance, isServer bool, work func(*gateway.Gatewa
 
 		Store: in.store, Identity: in.identity, Version: a.version, Log: a.log,
 		PublicURL: a.PublicURL, AllowedOrigins: a.AllowedOrigins, TrustedProxies: a.TrustedProxies, RatePerMinute: a.RatePerMinute,
+		RedirectSchemes: a.RedirectSchemes, RefreshGrace: a.RefreshGrace, OIDC: a.OIDC,
 		IndexerToken: a.IndexerToken, AdminToken: a.AdminToken, MetricsToken: a.MetricsToken,
 	})
 	if err != nil {

@@ -16,6 +16,8 @@ import (
 )
 
 const (
+	defaultAddr = "127.0.0.1:8080"
+
 	// drainTime outlasts a statement under the default policy.
 	drainTime = 35 * time.Second
 
@@ -33,7 +35,7 @@ func (a *app) sqlFlags(cmd *cobra.Command) (apply func()) {
 
 func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "serve", Short: "Serve MCP and the other routes over HTTP", Args: cobra.NoArgs}
-	addr := cmd.Flags().String("addr", "127.0.0.1:8080", "the address to listen on")
+	addr := cmd.Flags().String("addr", defaultAddr, "the address to listen on")
 	metricsAddr := cmd.Flags().String("metrics-addr", "", "a second address, for /metrics and the probes")
 	applySQLFlags := a.sqlFlags(cmd)
 	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
@@ -51,7 +53,8 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 		}
 		return a.withGateway(in, true, func(g *gateway.Gateway) error {
-			if err := a.greet(in); err != nil {
+			base := cmp.Or(a.PublicURL, localURL(public.Addr()))
+			if err := greet(in, base); err != nil {
 				return err
 			}
 			handlers := map[net.Listener]http.Handler{public: g.Handler()}
@@ -59,23 +62,32 @@ func (a *app) serveCommand() *cobra.Command {
 				handlers[private] = g.MetricsHandler()
 				a.log.Info("serving metrics", "metrics_addr", private.Addr())
 			}
-			a.log.Info("listening", "addr", public.Addr(), "mcp", cmp.Or(a.PublicURL, "http://"+public.Addr().String())+"/mcp", "version", a.version)
+			a.log.Info("listening", "addr", public.Addr(), "mcp", base+"/mcp", "version", a.version)
 			return a.serve(in.ctx, handlers)
 		})
 	})
 	return cmd
 }
 
-func (a *app) greet(in *instance) error {
-	users, err := in.identity.Users(in.ctx)
-	if err == nil && len(users) == 0 {
-		fmt.Fprint(in.ErrOrStderr(), `
-There are no users yet. In another terminal, create the first, and a token for an agent:
+// localURL is how a browser on this machine reaches a listener.
+func localURL(addr net.Addr) string {
+	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+		return fmt.Sprintf("http://localhost:%d", tcp.Port)
+	}
+	return "http://" + addr.String()
+}
 
-    gatehouse user add admin --groups platform.admin
-    gatehouse token create admin --scopes sql.read
+func greet(in *instance, base string) error {
+	secret, err := in.identity.FirstAdminLink(in.ctx)
+	if secret != "" {
+		fmt.Fprintf(in.ErrOrStderr(), `
+There are no users yet. Open this one-time link to create the first administrator:
 
-`)
+    %s/setup?token=%s
+
+Or run: gatehouse user add NAME --groups platform.admin
+
+`, base, secret)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -29,6 +30,23 @@ func (in *instance) change(done string, apply func(*store.Tx) error) error {
 	return nil
 }
 
+// changeSignIn is change for one that sets a password. Without a password, it
+// prints a link with which the user chooses one.
+func (a *app) changeSignIn(in *instance, user string, password identity.PasswordHash, done string, apply func(*store.Tx) error) error {
+	var secret string
+	err := in.change(done, func(tx *store.Tx) (err error) {
+		if err = apply(tx); err == nil && password == "" {
+			secret, err = in.identity.CreateSetUpLink(in.ctx, tx, identity.Operator, user)
+		}
+		return err
+	})
+	if err == nil && secret != "" {
+		fmt.Fprintln(in.ErrOrStderr(), "To choose a password, open this one-time link within a day:")
+		fmt.Fprintf(in.OutOrStdout(), "%s/setup?token=%s\n", cmp.Or(a.PublicURL, "http://"+defaultAddr), secret)
+	}
+	return err
+}
+
 // passwordFlag adds --password-stdin, and returns the function that reads it.
 func passwordFlag(cmd *cobra.Command) func(*instance) (identity.PasswordHash, error) {
 	fromStdin := cmd.Flags().Bool("password-stdin", false, "read the password from standard input")
@@ -53,7 +71,7 @@ func (a *app) userAddCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return in.change("Added "+args[0]+".", func(tx *store.Tx) error {
+		return a.changeSignIn(in, args[0], password, "Added "+args[0]+".", func(tx *store.Tx) error {
 			return in.identity.AddUser(in.ctx, tx, identity.Operator, args[0], *groups, password)
 		})
 	})
@@ -96,14 +114,14 @@ func (a *app) userSetGroupsCommand() *cobra.Command {
 }
 
 func (a *app) userResetCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "reset NAME", Short: "Replace or remove a user's password, and end its sign-ins", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "reset NAME", Short: "Replace a user's password, and end its second factors and sign-ins", Args: cobra.ExactArgs(1)}
 	readPassword := passwordFlag(cmd)
 	cmd.RunE = a.withStore(func(in *instance, args []string) error {
 		password, err := readPassword(in)
 		if err != nil {
 			return err
 		}
-		return in.change("Reset the sign-in of "+args[0]+".", func(tx *store.Tx) error {
+		return a.changeSignIn(in, args[0], password, "Reset the sign-in of "+args[0]+".", func(tx *store.Tx) error {
 			return in.identity.Reset(in.ctx, tx, identity.Operator, args[0], password)
 		})
 	})
