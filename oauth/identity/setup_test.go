@@ -10,10 +10,11 @@ import (
 	"github.com/gatehouse/gatehouse/store/storetest"
 )
 
-func (f *fixture) setUpLink(user string) (secret string) {
+// setUpLink makes a link for the user "first".
+func (f *fixture) setUpLink() (secret string) {
 	f.Helper()
 	f.is(f.write(func(tx *store.Tx) (err error) {
-		secret, err = f.CreateSetUpLink(f.Context(), tx, "second", user)
+		secret, err = f.CreateSetUpLink(f.Context(), tx, "second", "first")
 		return err
 	}), nil)
 	return secret
@@ -54,7 +55,7 @@ func TestFirstAdminLinksMakeOneAdministrator(t *testing.T) {
 func TestASetUpLinkWorksOnce(t *testing.T) {
 	each(t, func(f *fixture) {
 		ctx := f.Context()
-		old, link := f.signIn("first"), f.setUpLink("first")
+		old, link := f.signIn("first"), f.setUpLink()
 		user, err := f.SetUpLinkUser(ctx, link)
 		f.is(err, nil)
 		f.equal(user, "first")
@@ -66,7 +67,7 @@ func TestASetUpLinkWorksOnce(t *testing.T) {
 		f.is(errOf(f.Authenticate(ctx, identity.DigestOf(old.Session))), identity.ErrUnauthenticated)
 
 		f.addTOTP("first")
-		link = f.setUpLink("first")
+		link = f.setUpLink()
 		f.is(errOf(f.PendingSignIn(ctx, link)), identity.ErrSignIn)
 		in, err := f.UseSetUpLink(ctx, link, "", password, "a")
 		f.is(err, nil)
@@ -74,7 +75,7 @@ func TestASetUpLinkWorksOnce(t *testing.T) {
 		f.refused(errOf(f.SetUpLinkUser(ctx, in.Pending)), "expired")
 
 		for _, end := range []func(){
-			func() { f.setUpLink("first") },
+			func() { f.setUpLink() },
 			func() { f.clock.Advance(24 * time.Hour) },
 			func() {
 				f.is(f.ChangePassword(ctx, identity.Attempt{Name: "first", Password: password}, newPassword, ""), nil)
@@ -83,7 +84,7 @@ func TestASetUpLinkWorksOnce(t *testing.T) {
 			func() { f.administer(f.Offboard, "first"); f.administer(f.Enable, "first") },
 			func() { f.administer(f.Disable, "first") },
 		} {
-			link := f.setUpLink("first")
+			link := f.setUpLink()
 			end()
 			f.refused(errOf(f.UseSetUpLink(ctx, link, "", password, "a")), "ask an administrator")
 		}
