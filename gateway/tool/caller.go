@@ -6,6 +6,9 @@ import "slices"
 // opens only the tools that name it.
 const AdminGroup = "platform.admin"
 
+// UnmaskedGroup lets an agent read personal data in clear.
+const UnmaskedGroup = "privacy.unmasked"
+
 // A Caller is who makes a call, with the rights that it has at this moment.
 type Caller struct {
 	// User is the person, or the owner of the credential.
@@ -24,6 +27,9 @@ type Caller struct {
 
 // IsAgent tells an agent from a person.
 func (c Caller) IsAgent() bool { return c.Credential != "" }
+
+// Masked reports whether the caller gets tokens in place of personal data.
+func (c Caller) Masked() bool { return c.IsAgent() && !c.Holds(UnmaskedGroup) }
 
 // Holds reports whether the caller has any of the groups.
 func (c Caller) Holds(groups ...string) bool {

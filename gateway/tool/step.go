@@ -12,6 +12,9 @@ type Call struct {
 	// Args satisfies the tool's schema. Its text is valid UTF-8, and its
 	// numbers are json.Number. A provider must not modify it.
 	Args map[string]any
+
+	// Vault restores the mask tokens in Args. It serves until Prepare returns.
+	Vault Vault
 }
 
 // Text returns a string argument, or "" if it is absent.
@@ -25,11 +28,35 @@ type Step struct {
 	// Denial, if set, refuses the call.
 	Denial *Denial
 
+	// Hold, if set, makes an agent's write wait for a person. A person's own
+	// call is never held.
+	Hold *Hold
+
 	// Writes says that Run may change data. The caller then also waits until
-	// the outcome is on disk.
+	// the outcome is on disk. Any write may be held, so it should have a Preview.
 	Writes bool
 
+	// InStore says that the write goes only to the gateway's own store. Run then
+	// gets a transaction, which also records the outcome and settles the plan,
+	// and which an error rolls back.
+	InStore bool
+
+	// Approvers are the groups whose holders may decide about the write. The
+	// default is the groups that may call the tool.
+	Approvers []string
+
+	// Untrusted names the source of outsiders' text that the answer or an error
+	// may carry. The caller's credential is contained before anything runs.
+	Untrusted string
+
 	Facts Facts
+
+	// Preview works out what Run would do, for the approver, and leaves nothing
+	// changed. An error refuses the call at once.
+	//
+	// A retry of an approved call must find its plan. So what depends on the
+	// data, such as a record's state, is checked here and in Run, not in Prepare.
+	Preview func(context.Context) (Effect, error)
 
 	// Run does the work, at most once, after the decision is on disk. Its
 	// context ends when the caller cancels or disconnects.
@@ -66,6 +93,17 @@ type Facts struct {
 type Scope struct {
 	// AuditID is the id of the recorded decision.
 	AuditID string
+
+	// Approval is set if the step runs as an approved plan.
+	Approval *Approval
+
+	// Tx is the *store.Tx of a step that is InStore.
+	Tx Transaction
+}
+
+// A Transaction stands for *store.Tx, which this package can't import.
+type Transaction interface {
+	Exec(ctx context.Context, query string, args ...any) (int64, error)
 }
 
 // A Result is the answer to a call that ran.
@@ -73,6 +111,17 @@ type Result struct {
 	// JSON is a valid, compact JSON object in the provider's own shape. It is
 	// spliced into the answer as it is.
 	JSON json.RawMessage
+
+	// Personal marks the personal values in JSON, in order, whoever calls. The
+	// gateway masks them for those who must not read them.
+	Personal []Span
+
+	// Untrusted is Step.Untrusted for a provider that knows only afterwards.
+	Untrusted string
+
+	// Link is a secret path on this gateway, such as a set-up link. It is shown
+	// once to the person who ran or approved the call, and never to an agent.
+	Link string
 
 	RowsReturned, RowsAffected int64
 }
@@ -89,3 +138,17 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// The classes of Error that the gateway acts on. Any other class says that the
+// call failed, and changed nothing.
+const (
+	// ClassConflict is data that is no longer as the caller or the approver saw
+	// it. Nothing was changed, and a plan keeps waiting.
+	ClassConflict = "conflict"
+
+	// ClassUnavailable is a system that the call did not reach. A plan keeps waiting.
+	ClassUnavailable = "unavailable"
+
+	// ClassUncertain is a write that may or may not have been applied.
+	ClassUncertain = "outcome_unknown"
+)

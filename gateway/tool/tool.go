@@ -72,6 +72,11 @@ type Tool struct {
 	// Input is the JSON Schema of the arguments.
 	Input json.RawMessage
 
+	// Advise, if set, adds the provider's own findings to the refusal of
+	// arguments that break the schema, so that one refusal names every fault. It
+	// may meet any shape of JSON, and repeats no value.
+	Advise func(Call) []string
+
 	Access Access
 
 	// Tailor, if set, returns the tool as one caller sees it, or nil to hide
