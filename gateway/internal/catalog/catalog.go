@@ -46,7 +46,7 @@ func Load(ctx context.Context, providers []tool.Provider, previous *Catalog, log
 	}
 	c := &Catalog{parts: parts, log: log, views: map[string]*View{}, schemas: map[string]*Schema{}}
 	c.groups = map[string]tool.Group{tool.AdminGroup: {
-		Name: tool.AdminGroup, Description: "Administer Gatehouse and its accounts.", Sensitive: true,
+		Name: tool.AdminGroup, Description: "Administer Gatehouse and its accounts", Sensitive: true,
 	}}
 	for _, p := range parts {
 		for _, g := range p.Groups {

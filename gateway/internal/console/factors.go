@@ -91,7 +91,7 @@ func confirmTOTP(v *visit) error {
 	}
 	codes, err := v.Identity.ConfirmTOTP(v.ctx, v.user(), v.field("state"), v.field("code"))
 	if err != nil {
-		return v.again(v.reword(err, "That code is wrong. Check the clock of your phone, and try the next one."), "totp", page)
+		return v.again(err, "totp", page)
 	}
 	return v.factorAdded("The authenticator app is set up.", codes)
 }

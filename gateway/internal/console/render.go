@@ -27,7 +27,7 @@ func parseTemplates() templates {
 	}
 	funcs := template.FuncMap{
 		"asset":  func(name string) string { return assets[name] },
-		"date":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
+		"date":   func(t time.Time) string { return t.UTC().Format("2\u00a0Jan\u00a02006") },
 		"moment": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
 		"plural": plural,
 	}

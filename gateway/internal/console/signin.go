@@ -30,7 +30,7 @@ func showSignIn(v *visit) error { return v.render(http.StatusOK, "signin", v.sig
 func signInWithPassword(v *visit) error {
 	in, err := v.Identity.SignInWithPassword(v.ctx, identity.Attempt{Name: v.field("username"), Password: v.field("password"), Address: v.address()})
 	if err != nil {
-		return v.again(err, "signin", v.signInPage())
+		return v.again(v.reword(err, "The user name or password is wrong."), "signin", v.signInPage())
 	}
 	return v.proceed(in, v.next())
 }

@@ -1,0 +1,89 @@
+package console
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// A securityEntry is a SECURITY row, in words for the person that it concerns.
+type securityEntry struct {
+	At   time.Time
+	What string
+
+	// Facts may hold an app's own words. Advice is only ever ours.
+	Facts, Advice string
+	Alarming      bool
+}
+
+// actionWords has the actions whose names don't read well as they are.
+var actionWords = map[string]string{
+	"browser_revoked":         "Signed out",
+	"code_reused":             "Authorization code reused",
+	"grant_created":           "App connected",
+	"grant_refused":           "App denied",
+	"grant_revoked":           "App disconnected",
+	"groups_set":              "Groups changed",
+	"login_revoked":           "Signed out of the API",
+	"passkey_alone_allowed":   "Passkey allowed alone",
+	"passkey_alone_forbidden": "Passkey no longer allowed alone",
+	"second_step_asked":       "First step passed",
+	"set_up_link_created":     "Set-up link created",
+	"set_up_link_used":        "Set-up link used",
+	"sign_in_failed":          "Sign-in failed",
+	"sign_in_failures_muted":  "Too many failed sign-ins to list",
+	"totp_added":              "Authenticator app added",
+	"totp_removed":            "Authenticator app removed",
+	"user_added":              "Account created",
+	"user_disabled":           "Account disabled",
+	"user_enabled":            "Account enabled",
+	"user_offboarded":         "Account closed",
+	"user_reset":              "Sign-in reset",
+}
+
+var methodWords = map[string]string{
+	"code":          "a code",
+	"external":      "team sign-in",
+	"passkey":       "a passkey",
+	"password":      "a password",
+	"recovery_code": "a recovery code",
+	"set_up_link":   "a set-up link",
+	"totp":          "the authenticator app",
+}
+
+func describeSecurityEvent(e *store.Event) securityEntry {
+	var note struct {
+		Action  string   `json:"action"`
+		By      string   `json:"by"`
+		Address string   `json:"address"`
+		Label   string   `json:"label"`
+		Method  string   `json:"method"`
+		Detail  string   `json:"detail"`
+		Groups  []string `json:"groups"`
+	}
+	_ = json.Unmarshal(e.Payload, &note) // a field of another shape is just left out
+	entry := securityEntry{
+		At: time.UnixMilli(e.Time), What: actionWords[note.Action], Advice: note.Detail,
+		Alarming: strings.HasPrefix(note.Action, "sign_in_fail") || strings.HasSuffix(note.Action, "_reused"),
+	}
+	if entry.What == "" {
+		entry.What = strings.TrimSuffix(sentence(strings.ReplaceAll(note.Action, "_", " ")), ".")
+	}
+	if note.By == e.User {
+		note.By = ""
+	}
+	var facts []string
+	for _, fact := range [][2]string{
+		{"", note.Label}, {"", strings.Join(note.Groups, ", ")}, {"with ", cmp.Or(methodWords[note.Method], note.Method)},
+		{"by ", strings.Trim(note.By, "()")}, {"from ", note.Address},
+	} {
+		if fact[1] != "" {
+			facts = append(facts, fact[0]+fact[1])
+		}
+	}
+	entry.Facts = strings.Join(facts, " · ")
+	return entry
+}
