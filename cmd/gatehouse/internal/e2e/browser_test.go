@@ -62,6 +62,7 @@ func TestFirstAdministratorInTheBrowser(t *testing.T) {
 
 	bobs := setUpLink(t, s.with("GATEHOUSE_PUBLIC_URL="+srv.url).run("user", "add", "bob", "--groups", "sql.read"))
 	b.open(bobs).shot("setup-invited").choosePassword(password).press("Save password").isAt("/security").sees("bob", "sql.read")
+	b.press("Sign out").signIn("bob").isAt("/security")
 }
 
 func TestConnectingAnAppInTheBrowser(t *testing.T) {
