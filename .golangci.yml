@@ -104,12 +104,21 @@ linters:
           deny:
             - pkg: github.com/gatehouse/gatehouse/modules
               desc: a provider never imports another
+        business-provider:
+          list-mode: lax
+          files: ["${base-path}/modules/business/**"]
+          allow: [github.com/gatehouse/gatehouse/modules/business]
+          deny:
+            - pkg: github.com/gatehouse/gatehouse/modules
+              desc: a provider never imports another
         test-only:
           list-mode: lax
           files: ["!$test"]
           deny:
             - pkg: github.com/gatehouse/gatehouse/store/storetest
-              desc: only tests import it
+              desc: &tests only tests import it
+            - pkg: github.com/gatehouse/gatehouse/modules/business/internal/schema/schematest
+              desc: *tests
 
 formatters:
   enable: [gofmt, goimports]

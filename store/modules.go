@@ -27,3 +27,12 @@ func Modules(ctx context.Context, r Reader) ([]InstalledModule, error) {
 		return m, err
 	}, `SELECT id, provider, version, manifest, pinned, active, installed_at FROM modules ORDER BY id`)
 }
+
+// PutModule adds or replaces a module's row.
+func (t *Tx) PutModule(ctx context.Context, m InstalledModule) error {
+	_, err := t.Exec(ctx, `INSERT INTO modules (id, provider, version, manifest, pinned, active, installed_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE SET version = excluded.version,
+		manifest = excluded.manifest, pinned = excluded.pinned, active = excluded.active, installed_at = excluded.installed_at`,
+		m.ID, m.Provider, m.Version, m.Manifest, m.Pinned, m.Active, m.InstalledAt.UnixMilli())
+	return err
+}

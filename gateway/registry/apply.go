@@ -1,0 +1,157 @@
+package registry
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// applyTimeout allows for indexing and filling in a large table.
+const applyTimeout = 30 * time.Minute
+
+// Action is what a change does to a module.
+type Action string
+
+// The actions.
+const (
+	Install   Action = "install"
+	Upgrade   Action = "upgrade"
+	Uninstall Action = "uninstall"
+)
+
+// A Plan has changes in their order, and none if there is nothing to do.
+type Plan struct {
+	Changes []Change `json:"changes"`
+}
+
+// A Change is what happens to one module.
+type Change struct {
+	Action  Action `json:"action"`
+	Module  string `json:"module"`
+	Version string `json:"version"`
+
+	// From is the version that is replaced, or whose kept data is taken up.
+	From string `json:"from,omitempty"`
+
+	// Steps are sentences for people.
+	Steps []string `json:"steps"`
+}
+
+// String is the change's headline.
+func (c Change) String() string {
+	switch {
+	case c.Action == Uninstall:
+		return fmt.Sprintf("Uninstall %s %s.", c.Module, c.Version)
+	case c.Action == Upgrade:
+		return fmt.Sprintf("Upgrade %s from %s to %s.", c.Module, c.From, c.Version)
+	case c.From != "":
+		return fmt.Sprintf("Install %s %s, with the data kept from %s.", c.Module, c.Version, c.From)
+	}
+	return fmt.Sprintf("Install %s %s.", c.Module, c.Version)
+}
+
+var (
+	errOvertaken = errors.New("another change of modules came first")
+	errDryRun    = errors.New("a dry run is rolled back")
+)
+
+// carryOut drafts and pins outside the transaction, which on SQLite holds up
+// every call. It starts over if the modules changed in the meantime.
+func (r *Registry) carryOut(ctx context.Context, by string, dryRun bool, decide func(*draft) error) (Plan, error) {
+	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
+	defer cancel()
+	for {
+		d, err := r.draft(ctx)
+		if err != nil {
+			return Plan{}, err
+		}
+		if err := decide(d); err != nil {
+			return Plan{}, err
+		}
+		if err := d.pin(ctx); err != nil {
+			return Plan{}, err
+		}
+		plan := Plan{Changes: []Change{}}
+		if len(d.moves) == 0 {
+			return plan, nil
+		}
+		err = r.store.Write(ctx, func(tx *store.Tx) (err error) {
+			if plan.Changes, err = r.apply(ctx, tx, by, d); err == nil && dryRun {
+				return errDryRun
+			}
+			return err
+		})
+		switch {
+		case err == nil, errors.Is(err, errDryRun):
+			return plan, nil
+		case !errors.Is(err, errOvertaken):
+			return Plan{}, err
+		}
+	}
+}
+
+// pin also drops the moves that turn out to change nothing.
+func (d *draft) pin(ctx context.Context) (err error) {
+	for i := range d.moves {
+		if m := &d.moves[i]; m.next.Active {
+			if m.next.Pinned, err = d.hosts[m.next.Provider].Pin(ctx, m.file, m.next.Manifest); err != nil {
+				return err
+			}
+		}
+	}
+	d.moves = slices.DeleteFunc(d.moves, func(m move) bool {
+		return m.was.Active == m.next.Active && m.was.Manifest == m.next.Manifest && m.was.Pinned == m.next.Pinned
+	})
+	return nil
+}
+
+func (r *Registry) apply(ctx context.Context, tx *store.Tx, by string, d *draft) (changes []Change, err error) {
+	if err := tx.Lock(ctx, "modules"); err != nil {
+		return nil, err
+	}
+	rows, err := store.Modules(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Equal(rows, d.before) {
+		return nil, errOvertaken
+	}
+	for _, m := range d.moves {
+		change, err := r.applyMove(ctx, tx, m)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, change)
+		tx.Audit(store.NewEvent(store.Module, by, struct {
+			Change
+			By       string `json:"by"`
+			Provider string `json:"provider"`
+			Manifest string `json:"manifest_sha256"`
+		}{change, by, m.next.Provider, fmt.Sprintf("%x", sha256.Sum256([]byte(m.next.Manifest)))}))
+	}
+	tx.Invalidate()
+	return changes, nil
+}
+
+func (r *Registry) applyMove(ctx context.Context, tx *store.Tx, m move) (Change, error) {
+	change := Change{Action: Uninstall, Module: m.next.ID, Version: m.next.Version, Steps: []string{}}
+	if !m.next.Active {
+		change.Steps = append(change.Steps, "Remove its tools. Its data is kept for a later install.")
+		return change, tx.PutModule(ctx, m.next)
+	}
+	if change.Action, change.From = Install, m.was.Version; m.was.Active {
+		change.Action = Upgrade
+	}
+	m.next.InstalledAt = r.store.Now()
+	steps, err := r.hosts[m.next.Provider].Apply(ctx, tx, m.file, m.was, m.next, m.others)
+	if err != nil {
+		return change, fmt.Errorf("can't %s %s %s:\n%w", change.Action, change.Module, change.Version, err)
+	}
+	change.Steps = append(change.Steps, steps...)
+	return change, tx.PutModule(ctx, m.next)
+}
