@@ -18,6 +18,9 @@ var (
 	// ErrDuplicate is a write that breaks a unique key.
 	ErrDuplicate = errors.New("already exists")
 
+	// ErrReferenced is a write that breaks a foreign key.
+	ErrReferenced = errors.New("breaks a reference")
+
 	// ErrUnavailable is any other failure. Transports answer it with 503.
 	ErrUnavailable = errors.New("the store is unavailable")
 )
@@ -30,6 +33,8 @@ func classify(err error) error {
 		return ErrNotFound
 	case isDuplicate(err):
 		return fmt.Errorf("%w: %w", ErrDuplicate, err)
+	case breaksReference(err):
+		return fmt.Errorf("%w: %w", ErrReferenced, err)
 	default:
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
@@ -41,4 +46,12 @@ func isDuplicate(err error) bool {
 	}
 	e, ok := errors.AsType[sqlite3.Error](err)
 	return ok && (e.ExtendedCode == sqlite3.ErrConstraintUnique || e.ExtendedCode == sqlite3.ErrConstraintPrimaryKey)
+}
+
+func breaksReference(err error) bool {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return e.Code == "23503"
+	}
+	e, ok := errors.AsType[sqlite3.Error](err)
+	return ok && e.ExtendedCode == sqlite3.ErrConstraintForeignKey
 }

@@ -1,0 +1,137 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+// The limits end effects that set each other off.
+const (
+	maxEffectDepth = 8
+	maxEffects     = 5000
+)
+
+// Act runs an action on a record.
+func (w *Writer) Act(ctx context.Context, m *model.Model, a *model.Action, id string) (Row, error) {
+	return w.writeRow(ctx, m, func() (string, error) { return id, w.act(ctx, m, a, id) })
+}
+
+func (w *Writer) act(ctx context.Context, m *model.Model, a *model.Action, id string) error {
+	row, err := w.load(ctx, m, id)
+	if err != nil {
+		return err
+	}
+	if f := a.Field; f != nil {
+		if state, _ := row.Values[f.Name].(string); !slices.Contains(a.From, state) {
+			return refuse(f.Name, "must be %s for `%s`: read the %s to see where it stands", strings.Join(a.From, " or "), a.Name, m.Name)
+		}
+	}
+	stored := w.reading(m, row)
+	if stored.assert(ctx, a.Asserts); stored.failed() {
+		return stored.err()
+	}
+	d := w.draft(ctx, m, row, &review{})
+	if a.Field != nil {
+		d.After[a.Field.Name] = a.To
+	}
+	d.take(ctx, d.evalAll(ctx, a.Set))
+	if a.Number != nil {
+		d.number(ctx, a.Number)
+	}
+	d.settle(ctx)
+	if err := w.commit(ctx, d); err != nil {
+		return err
+	}
+	return w.runEffects(ctx, d, a.Effects)
+}
+
+func target(e model.Effect) *model.Model {
+	if e.Via != nil {
+		return e.Via.To
+	}
+	return e.Target
+}
+
+// runEffects gives every effect the source as it was written. What they read
+// through its refs is current.
+func (w *Writer) runEffects(ctx context.Context, written *draft, effects []model.Effect) error {
+	w.depth++
+	defer func() { w.depth-- }()
+	for _, e := range effects {
+		lines := []model.Record{nil}
+		if e.EachLine {
+			lines = written.lines
+		}
+		for _, line := range lines {
+			source := w.reading(written.Model, Row{Values: written.After, Lines: written.lines})
+			source.line = line
+			if err := w.runEffect(ctx, source, e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *Writer) runEffect(ctx context.Context, source *draft, e model.Effect) error {
+	if e.When != nil {
+		if holds, _ := source.test(ctx, e.When); !holds {
+			return source.err()
+		}
+	}
+	var id string
+	if e.Via != nil {
+		holder := source.After
+		if e.EachLine {
+			holder = source.line
+		}
+		if id, _ = holder[e.Via.Name].(string); id == "" {
+			return nil
+		}
+	}
+	if w.effects++; w.depth > maxEffectDepth || w.effects > maxEffects {
+		return refuse("", "the module's effects go more than %d deep or write more than %d records: ask its author to end the chain", maxEffectDepth, maxEffects)
+	}
+	in := Input{Values: source.evalAll(ctx, e.Values)}
+	if len(e.Lines) > 0 {
+		for _, source.line = range source.lines {
+			in.Lines = append(in.Lines, source.evalAll(ctx, e.Lines))
+		}
+	}
+	err := source.err()
+	if err == nil {
+		err = w.applyEffect(ctx, e, id, in)
+	}
+	return inOther(target(e), err)
+}
+
+// applyEffect creates a record if id is empty.
+func (w *Writer) applyEffect(ctx context.Context, e model.Effect, id string, in Input) (err error) {
+	m := target(e)
+	switch {
+	case id == "":
+		id, err = w.create(ctx, m, in)
+	case len(in.Values) > 0 || e.Then == nil:
+		var row Row
+		if row, err = w.load(ctx, m, id); err == nil {
+			err = w.commit(ctx, w.draftInput(ctx, m, row, in))
+		}
+	}
+	if err != nil || e.Then == nil {
+		return err
+	}
+	return w.act(ctx, m, e.Then, id)
+}
+
+// inOther words a Refusal of a record that the caller did not name, whose
+// fields are not those of the input.
+func inOther(m *model.Model, err error) error {
+	if r, ok := errors.AsType[*Refusal](err); ok {
+		return refuse("", "in the %s that this writes: %v", m.Name, r)
+	}
+	return err
+}

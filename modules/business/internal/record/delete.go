@@ -1,0 +1,65 @@
+package record
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+// Delete removes a record and its lines, unless it is frozen or referred to.
+func (w *Writer) Delete(ctx context.Context, m *model.Model, id string) error {
+	return w.atomically(ctx, m, func() error {
+		row, err := w.loadThawed(ctx, m, id)
+		if err != nil {
+			return err
+		}
+		d := w.reading(m, row)
+		d.checkUnreferenced(ctx, m, []model.Record{row.Values})
+		d.dropLinesNotIn(ctx, nil)
+		if err := d.err(); err != nil {
+			return err
+		}
+		w.log = append(w.log, Change{Model: m, Before: row.Values})
+		if len(d.edits) > 0 {
+			if err := w.persist(ctx, m.Lines, d.edits); err != nil {
+				return err
+			}
+		}
+		if err := w.remove(ctx, m, []any{id}); err != nil {
+			return err
+		}
+		return w.refreshParent(ctx, m, row.Values)
+	})
+}
+
+// checkUnreferenced counts hidden records too, as the foreign keys do.
+func (d *draft) checkUnreferenced(ctx context.Context, m *model.Model, going []model.Record) {
+	if len(going) == 0 {
+		return
+	}
+	ids := make([]any, len(going))
+	for i, r := range going {
+		ids[i] = idOf(r)
+	}
+	var args params
+	among := ` IN (` + args.add(ids...) + `)`
+	for _, f := range m.ReferencedBy {
+		if f == f.Model.Parent || d.fault != nil {
+			continue
+		}
+		query := `SELECT COUNT(*) FROM ` + f.Model.Table() + ` WHERE ` + f.Column() + among
+		if f.Model == m {
+			query += ` AND id NOT` + among
+		}
+		var n int64
+		if !d.ok(d.w.tx.QueryRow(ctx, query, args...).Scan(&n)) || n == 0 {
+			continue
+		}
+		referrers, them := fmt.Sprintf("%d %s records refer", n, f.Model.Name), "them"
+		if n == 1 {
+			referrers, them = "1 "+f.Model.Name+" record refers", "that"
+		}
+		d.report("", fmt.Sprintf("the %s can't be deleted, as %s to it by `%s`: change or delete %s first", m.Name, referrers, f.Name, them))
+	}
+}

@@ -1,0 +1,156 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+// A review gathers what is wrong with one write of a record and its lines.
+type review struct {
+	problems []Problem
+
+	// claims are the unique values that the write takes (true) or frees.
+	claims map[uniqueValue]bool
+
+	// fault is a failure of the store. It ends the write.
+	fault error
+}
+
+func (r *review) err() error {
+	if r.fault != nil {
+		return r.fault
+	}
+	return refusal(r.problems)
+}
+
+func (r *review) failed() bool { return r.fault != nil || len(r.problems) > 0 }
+
+// ok notes a fault.
+func (r *review) ok(err error) bool {
+	if r.fault == nil {
+		r.fault = err
+	}
+	return r.fault == nil
+}
+
+// A draft is a record on its way to the store. Making one writes nothing.
+type draft struct {
+	Change
+	*review
+	w *Writer
+
+	// lines are all that the record will have, and edits those of them to store
+	// or delete. line is the one that an effect has in hand.
+	lines []model.Record
+	edits []*draft
+	line  model.Record
+
+	// path comes before a field's name in a Problem.
+	path string
+
+	// bad fields have a Problem, or depend on one that has.
+	bad []*model.Field
+}
+
+// draft starts the next version of a record, or a new one if it has no Values.
+func (w *Writer) draft(ctx context.Context, m *model.Model, before Row, r *review) *draft {
+	d := &draft{Change: Change{Model: m, Before: before.Values}, review: r, w: w, lines: before.Lines}
+	if version, exists := d.Before[model.Version].(int64); exists {
+		d.After = maps.Clone(d.Before)
+		d.After[model.Version] = version + 1
+	} else {
+		id, err := w.nextID(ctx, m)
+		d.ok(err)
+		d.After = make(model.Record, len(m.System)+len(m.Fields))
+		d.After[model.ID], d.After[model.CreatedAt], d.After[model.Version] = id, w.stamp, int64(1)
+		for _, f := range m.Fields {
+			d.After[f.Name] = nil
+		}
+	}
+	d.After[model.UpdatedAt] = w.stamp
+	return d
+}
+
+func (d *draft) report(field, message string) {
+	d.problems = append(d.problems, Problem{Field: strings.TrimSuffix(d.path+field, "."), Message: message})
+}
+
+// blame reports a field once.
+func (d *draft) blame(f *model.Field, format string, args ...any) {
+	if !slices.Contains(d.bad, f) {
+		d.bad = append(d.bad, f)
+		d.report(f.Name, fmt.Sprintf(format, args...))
+	}
+}
+
+func (d *draft) env(ctx context.Context) model.Env {
+	return model.Env{Record: d.After, Lines: d.lines, Line: d.line, Now: d.w.stamp,
+		Ref: func(f *model.Field, id string) (model.Record, error) {
+			found, err := d.w.find(ctx, f.To, id)
+			if !d.ok(err) || found == nil {
+				return nil, errors.New("`" + f.Name + "` " + noSuch(f.To))
+			}
+			return found, nil
+		}}
+}
+
+// blocked is true of an expression that could only repeat a known Problem.
+func (d *draft) blocked(e *model.Expr) bool {
+	return d.fault != nil || len(d.bad) > 0 && slices.ContainsFunc(e.Reads(), func(f *model.Field) bool { return slices.Contains(d.bad, f) })
+}
+
+// eval works out a value for f, which is held to the same limits as an input.
+func (d *draft) eval(ctx context.Context, f *model.Field, e *model.Expr) any {
+	if d.blocked(e) {
+		d.bad = append(d.bad, f)
+		return nil
+	}
+	v, err := e.Eval(d.env(ctx))
+	if err == nil {
+		v, err = f.Parse(v)
+	}
+	if err != nil {
+		d.blame(f, "can't be worked out from these values (%v): correct those that it depends on", err)
+		return nil
+	}
+	return v
+}
+
+func (d *draft) evalAll(ctx context.Context, assignments []model.Assignment) model.Record {
+	values := make(model.Record, len(assignments))
+	for _, a := range assignments {
+		values[a.Field.Name] = d.eval(ctx, a.Field, a.Value)
+	}
+	return values
+}
+
+// test gives known as false if the condition has no answer, which is a Problem.
+func (d *draft) test(ctx context.Context, e *model.Expr) (holds, known bool) {
+	if d.blocked(e) {
+		return false, false
+	}
+	holds, err := e.True(d.env(ctx))
+	if err != nil {
+		d.report("", fmt.Sprintf("a rule of %s can't be checked with these values (%v): correct them", d.Model.Name, err))
+	}
+	return holds, err == nil
+}
+
+func (d *draft) assert(ctx context.Context, asserts []model.Assert) {
+	for _, a := range asserts {
+		if holds, known := d.test(ctx, a.That); holds || !known {
+			continue
+		}
+		if a.Field != nil {
+			d.report(a.Field.Name, a.Message)
+		} else {
+			d.report("", a.Message)
+		}
+	}
+}

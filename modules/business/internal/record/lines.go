@@ -1,0 +1,127 @@
+package record
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+// maxLines bounds the work of one write, which reads all of a record's lines.
+const maxLines = 1000
+
+// takeLines makes the record's lines those of an Input, and works each out
+// again, as it may read the record. Lines stay in the order of their creation.
+func (d *draft) takeLines(ctx context.Context, inputs []model.Record) {
+	m := d.Model.Lines
+	if m == nil || len(inputs) > maxLines {
+		if len(inputs) > 0 {
+			d.report("lines", tooManyLines(d.Model))
+		}
+		return
+	}
+	id := idOf(d.After)
+	d.w.records[recordKey{d.Model, id}] = d.After
+	old := d.dropLinesNotIn(ctx, inputs)
+	d.lines = make([]model.Record, 0, len(inputs))
+	for i, in := range inputs {
+		path := "lines." + strconv.Itoa(i) + "."
+		before := old[idOf(in)]
+		delete(old, idOf(in))
+		if before == nil && in[model.ID] != nil {
+			d.report(path+model.ID, "must name a line of this "+d.Model.Name+", once: leave it out to add a line")
+			d.bad = append(d.bad, m.Fields...)
+			continue
+		}
+		line := d.w.draft(ctx, m, Row{Values: before}, d.review)
+		line.path, line.After[m.Parent.Name], line.bad = path, id, slices.Clone(d.bad)
+		line.bad = slices.DeleteFunc(line.bad, func(f *model.Field) bool { return f.Model == m })
+		line.take(ctx, in)
+		if before != nil && line.differs() {
+			d.ok(d.w.checkThawed(ctx, m, Row{Values: before}))
+		}
+		line.settle(ctx)
+		for _, f := range line.bad {
+			if !slices.Contains(d.bad, f) {
+				d.bad = append(d.bad, f)
+			}
+		}
+		if before != nil && !line.differs() {
+			d.lines = append(d.lines, before)
+			continue
+		}
+		d.lines, d.edits = append(d.lines, line.After), append(d.edits, line)
+	}
+	slices.SortFunc(d.lines, func(a, b model.Record) int { return strings.Compare(idOf(a), idOf(b)) })
+}
+
+// keepLines is an input that leaves lines as they are.
+func keepLines(lines []model.Record) []model.Record {
+	inputs := make([]model.Record, len(lines))
+	for i, line := range lines {
+		inputs[i] = model.Record{model.ID: line[model.ID]}
+	}
+	return inputs
+}
+
+// dropLinesNotIn returns the lines that stay, by id.
+func (d *draft) dropLinesNotIn(ctx context.Context, inputs []model.Record) map[string]model.Record {
+	if len(d.lines) == 0 {
+		return nil
+	}
+	m := d.Model.Lines
+	named := map[string]bool{}
+	for _, in := range inputs {
+		named[idOf(in)] = true
+	}
+	kept := map[string]model.Record{}
+	var dropped []model.Record
+	for _, line := range d.lines {
+		if named[idOf(line)] {
+			kept[idOf(line)] = line
+			continue
+		}
+		dropped = append(dropped, line)
+		d.ok(d.w.checkThawed(ctx, m, Row{Values: line}))
+		d.edits = append(d.edits, &draft{Change: Change{Model: m, Before: line}})
+		for _, f := range m.Fields {
+			if f.Unique {
+				d.claim(uniqueValue{f, line[f.Name]}, false)
+			}
+		}
+	}
+	d.checkUnreferenced(ctx, m, dropped)
+	return kept
+}
+
+func (d *draft) differs() bool {
+	return slices.ContainsFunc(d.Model.Fields, func(f *model.Field) bool { return d.After[f.Name] != d.Before[f.Name] })
+}
+
+// refreshParent follows a write of a line through its own model.
+func (w *Writer) refreshParent(ctx context.Context, m *model.Model, line model.Record) error {
+	if m.Parent == nil {
+		return nil
+	}
+	id, _ := line[m.Parent.Name].(string)
+	parent, err := w.load(ctx, m.Parent.To, id)
+	if err != nil {
+		return err
+	}
+	if len(parent.Lines) > maxLines {
+		return refuse(m.Parent.Name, "%s", tooManyLines(m.Parent.To))
+	}
+	d := w.draft(ctx, m.Parent.To, parent, &review{})
+	d.settle(ctx)
+	return inOther(m.Parent.To, w.commit(ctx, d))
+}
+
+func tooManyLines(m *model.Model) string {
+	if m.Lines == nil {
+		return "can't be given, as a " + m.Name + " has none: leave them out"
+	}
+	return fmt.Sprintf("would be past the limit of %d lines for one %s: split it", maxLines, m.Name)
+}

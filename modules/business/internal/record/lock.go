@@ -1,0 +1,69 @@
+package record
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// Lock waits until no other transaction can change what a write of m reads or
+// changes. Every write calls it. Call it first to decide a write by a read.
+//
+// Which rows a rule reaches is known only as it runs, so row locks could not
+// be taken in one order. The models that it can reach are known beforehand.
+// They are locked by name: alone if they may change, and shared if they are
+// only referred to. Transactions that each write one model never deadlock.
+func (w *Writer) Lock(ctx context.Context, m *model.Model) error {
+	if w.tx.Dialect() != store.Postgres || w.locked[m] {
+		return nil
+	}
+	reached := reach{}
+	reached.change(m)
+	names := slices.Sorted(maps.Keys(reached))
+	alone := make([]bool, len(names))
+	for i, name := range names {
+		alone[i] = reached[name]
+	}
+	_, err := w.tx.Exec(ctx, `SELECT CASE WHEN alone THEN pg_advisory_xact_lock(key) ELSE pg_advisory_xact_lock_shared(key) END
+		FROM (SELECT hashtextextended('gatehouse/records/' || name, 0), alone
+		      FROM unnest($1::text[], $2::boolean[]) AS model (name, alone)) AS wanted (key, alone)`, names, alone)
+	w.locked[m] = err == nil
+	return err
+}
+
+// reach has the names of models, with true for those that may change.
+type reach map[string]bool
+
+func (r reach) change(m *model.Model) {
+	if m == nil || r[m.Name] {
+		return
+	}
+	r.read(m)
+	r[m.Name] = true
+	r.change(m.Lines)
+	if m.Parent != nil {
+		r.change(m.Parent.To)
+	}
+	effects := slices.Clone(m.OnCreate.Effects)
+	for _, a := range m.Actions {
+		effects = append(effects, a.Effects...)
+	}
+	for _, e := range effects {
+		r.change(target(e))
+	}
+}
+
+func (r reach) read(m *model.Model) {
+	if _, seen := r[m.Name]; seen {
+		return
+	}
+	r[m.Name] = false
+	for _, f := range m.Fields {
+		if f.Kind == model.Ref {
+			r.read(f.To)
+		}
+	}
+}

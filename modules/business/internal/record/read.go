@@ -1,0 +1,142 @@
+package record
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// An Order sorts by a field. Empty values come last in either direction.
+type Order struct {
+	Field *model.Field
+	Desc  bool
+}
+
+// A Query picks records. Ties, and a query with no Order, go by id, which is
+// the order of creation: backwards if the last Order is.
+type Query struct {
+	Filters []Filter
+
+	// Each word of Text must be in one of TextIn, in any case.
+	Text   string
+	TextIn []*model.Field
+
+	Order []Order
+
+	// A Limit of 0 is none.
+	Limit, Offset int
+}
+
+// Get reads a record with its lines. An unknown id is a Refusal.
+func Get(ctx context.Context, r store.Reader, m *model.Model, id string) (Row, error) {
+	var row Row
+	// Outside a transaction, a write may fall between the two reads. The lines
+	// belong to the record if it has the same version before and after them.
+	for {
+		var found []model.Record
+		var err error
+		if storable(id) {
+			if found, err = selectRecords(ctx, r, m, `id = $1 AND `+model.Published, id); err != nil {
+				return Row{}, err
+			}
+		}
+		if len(found) == 0 {
+			return Row{}, refuse(model.ID, "%s", noSuch(m))
+		}
+		settled := row.Values[model.Version] == found[0][model.Version]
+		if row.Values = found[0]; settled || m.Lines == nil {
+			return row, nil
+		}
+		if row.Lines, err = selectLines(ctx, r, m, id); err != nil {
+			return Row{}, err
+		}
+	}
+}
+
+// List reads the records that match, without their lines.
+func List(ctx context.Context, r store.Reader, m *model.Model, q Query) ([]model.Record, error) {
+	where, args, err := q.where()
+	if err != nil {
+		return nil, err
+	}
+	byID := Order{Field: m.Field(model.ID)}
+	if len(q.Order) > 0 {
+		byID.Desc = q.Order[len(q.Order)-1].Desc
+	}
+	return selectRecords(ctx, r, m, where+orderBy(append(slices.Clip(q.Order), byID))+q.page(), args...)
+}
+
+// Count counts the records that match, whatever the Limit and Offset.
+func Count(ctx context.Context, r store.Reader, m *model.Model, q Query) (int64, error) {
+	where, args, err := q.where()
+	if err != nil {
+		return 0, err
+	}
+	var n int64
+	err = r.QueryRow(ctx, `SELECT COUNT(*) FROM `+m.Table()+` WHERE `+where, args...).Scan(&n)
+	return n, err
+}
+
+func orderBy(order []Order) string {
+	var terms []string
+	for i, o := range order {
+		f := o.Field
+		if slices.ContainsFunc(order[:i], func(earlier Order) bool { return earlier.Field == f }) {
+			continue
+		}
+		term := f.Column()
+		if o.Desc {
+			term += " DESC"
+		}
+		// The clause keeps Postgres from reading an index backwards, so it is
+		// left out where it can't matter.
+		if !f.Required && !slices.Contains(f.Model.System, f) {
+			term += " NULLS LAST"
+		}
+		terms = append(terms, term)
+	}
+	return " ORDER BY " + strings.Join(terms, ", ")
+}
+
+// page spells its numbers out, as Postgres plans badly for an unknown limit.
+func (q Query) page() string {
+	limit := q.Limit
+	if limit == 0 {
+		limit = math.MaxInt32
+	}
+	return " LIMIT " + strconv.Itoa(limit) + " OFFSET " + strconv.Itoa(q.Offset)
+}
+
+func selectLines(ctx context.Context, r store.Reader, m *model.Model, id string) ([]model.Record, error) {
+	return selectRecords(ctx, r, m.Lines, m.Lines.Parent.Column()+` = $1 ORDER BY id`, id)
+}
+
+func selectRecords(ctx context.Context, r store.Reader, m *model.Model, where string, args ...any) ([]model.Record, error) {
+	fields := allFields(m)
+	columns := make([]string, len(fields))
+	for i, f := range fields {
+		columns[i] = f.Column()
+	}
+	cells, targets := scanTargets(len(fields))
+	return store.Collect(ctx, r, func(row store.Row) (model.Record, error) {
+		err := row.Scan(targets...)
+		record := make(model.Record, len(fields))
+		for i, f := range fields {
+			record[f.Name] = fromColumn(f, cells[i])
+		}
+		return record, err
+	}, `SELECT `+strings.Join(columns, ",")+` FROM `+m.Table()+` WHERE `+where, args...)
+}
+
+func scanTargets(n int) (cells, targets []any) {
+	cells, targets = make([]any, n), make([]any, n)
+	for i := range cells {
+		targets[i] = &cells[i]
+	}
+	return cells, targets
+}

@@ -1,0 +1,32 @@
+package record
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// CanStage reports whether deleting new records of m undoes their creation: it
+// takes no number, and changes no other record.
+func CanStage(m *model.Model) bool {
+	return !touchesOthers(m) && !slices.ContainsFunc(m.Fields, numberedAtCreate) &&
+		(m.Lines == nil || !slices.ContainsFunc(m.Lines.Fields, numberedAtCreate))
+}
+
+// DropStage deletes up to limit records of an unpublished stage, with their
+// lines. The newest go first, as only they can refer to the others.
+func DropStage(ctx context.Context, tx *store.Tx, m *model.Model, stage int64, limit int) (deleted int64, err error) {
+	if err := NewWriter(tx, time.Time{}).Lock(ctx, m); err != nil {
+		return 0, err
+	}
+	newest := ` IN (SELECT id FROM ` + m.Table() + ` WHERE ` + model.StageColumn + ` = $1 ORDER BY id DESC LIMIT $2)`
+	if m.Lines != nil {
+		if _, err := tx.Exec(ctx, `DELETE FROM `+m.Lines.Table()+` WHERE `+m.Lines.Parent.Column()+newest, stage, limit); err != nil {
+			return 0, err
+		}
+	}
+	return tx.Exec(ctx, `DELETE FROM `+m.Table()+` WHERE id`+newest, stage, limit)
+}

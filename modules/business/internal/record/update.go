@@ -1,0 +1,83 @@
+package record
+
+import (
+	"context"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+// Update changes a record that is not frozen. A version other than 0 must be
+// the record's.
+func (w *Writer) Update(ctx context.Context, m *model.Model, id string, version int64, in Input) (Row, error) {
+	return w.writeRow(ctx, m, func() (string, error) {
+		row, err := w.loadThawed(ctx, m, id)
+		if err != nil {
+			return "", err
+		}
+		if version != 0 && version != row.Values[model.Version] {
+			conflict := refuse(model.Version, "is out of date, as the %s has changed since: read it again, and repeat the change if it still applies", m.Name)
+			conflict.Conflict = true
+			return "", conflict
+		}
+		if err := w.prefetch(ctx, m, in); err != nil {
+			return "", err
+		}
+		if in.Lines == nil {
+			in.Lines = keepLines(row.Lines)
+		}
+		return id, w.commit(ctx, w.draftInput(ctx, m, row, in))
+	})
+}
+
+// loadThawed loads a record to be changed by hand, not by an action or effect.
+func (w *Writer) loadThawed(ctx context.Context, m *model.Model, id string) (Row, error) {
+	row, err := w.load(ctx, m, id)
+	if err == nil {
+		err = w.checkThawed(ctx, m, row)
+	}
+	if err == nil {
+		err = w.checkParentThawed(ctx, m, row.Values)
+	}
+	return row, err
+}
+
+// checkParentThawed leaves a missing parent to the check of the line's refs.
+func (w *Writer) checkParentThawed(ctx context.Context, m *model.Model, line model.Record) error {
+	if m.Parent == nil {
+		return nil
+	}
+	id, _ := line[m.Parent.Name].(string)
+	if parent, err := w.find(ctx, m.Parent.To, id); parent == nil {
+		return err
+	}
+	_, err := w.loadThawed(ctx, m.Parent.To, id)
+	return err
+}
+
+func (w *Writer) checkThawed(ctx context.Context, m *model.Model, row Row) error {
+	if m.Frozen == nil {
+		return nil
+	}
+	d := w.reading(m, row)
+	if frozen, _ := d.test(ctx, m.Frozen); !frozen {
+		return d.err()
+	}
+	what, way := "it", "it stays as a record of what happened"
+	if m.Lines != nil {
+		what = "it and its lines"
+	}
+	if len(m.Actions) > 0 {
+		var names []string
+		for _, a := range m.Actions {
+			names = append(names, "`"+a.Name+"`")
+		}
+		way = "use one of its actions (" + strings.Join(names, ", ") + "), or create a new one"
+	}
+	return refuse("", "this %s is frozen, so %s can't be changed or deleted: %s", m.Name, what, way)
+}
+
+// reading is a draft only for evaluating expressions over a stored record.
+func (w *Writer) reading(m *model.Model, row Row) *draft {
+	return &draft{Change: Change{Model: m, After: row.Values}, review: &review{}, w: w, lines: row.Lines}
+}

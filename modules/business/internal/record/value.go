@@ -1,0 +1,72 @@
+package record
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+func numeric(f *model.Field) bool { return f.Kind == model.Number || f.Kind == model.Money }
+
+// storable is false for text that Postgres answers with an error.
+func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
+
+// fits reports whether both stores take v for the field's column.
+func fits(f *model.Field, v any) bool {
+	switch v := v.(type) {
+	case int64:
+		return numeric(f)
+	case bool:
+		return f.Kind == model.Bool
+	case string:
+		return !numeric(f) && f.Kind != model.Bool && storable(v)
+	}
+	return v == nil
+}
+
+func misfit(f *model.Field) string { return "must be a valid " + string(f.Kind) + " value" }
+
+// fromColumn undoes SQLite's habit of giving a computed boolean as a number.
+func fromColumn(f *model.Field, v any) any {
+	if n, ok := v.(int64); ok && f.Kind == model.Bool {
+		return n != 0
+	}
+	return v
+}
+
+func fold(v any) any {
+	if text, ok := v.(string); ok {
+		return model.Fold(text)
+	}
+	return v
+}
+
+func allFields(m *model.Model) []*model.Field { return slices.Concat(m.System, m.Fields) }
+
+func idOf(r model.Record) string {
+	id, _ := r[model.ID].(string)
+	return id
+}
+
+// batchParams keeps a statement far below either store's limit on parameters.
+// SQLite takes quadratic time to prepare one with many.
+const batchParams = 1000
+
+// params are the arguments of one statement.
+type params []any
+
+// add returns the placeholders of the values, with commas between them.
+func (p *params) add(values ...any) string {
+	var text []byte
+	for i, v := range values {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		*p = append(*p, v)
+		text = strconv.AppendInt(append(text, '$'), int64(len(*p)), 10)
+	}
+	return string(text)
+}

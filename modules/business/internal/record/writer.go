@@ -1,0 +1,117 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// A Writer writes records in one transaction. A write that is refused changes
+// nothing, and leaves the transaction usable.
+type Writer struct {
+	tx    *store.Tx
+	now   time.Time
+	stamp string // now, as a Datetime
+
+	locked map[*model.Model]bool
+	lastID map[*model.Model]ulid.ULID
+	log    []Change
+
+	command
+}
+
+// command is what a Writer remembers during one write. Its locks keep it true.
+type command struct {
+	stage int64
+
+	// records has nil for an id that is known not to exist.
+	records map[recordKey]model.Record
+	taken   map[uniqueValue]bool
+
+	// counters have numbers that were given out and are not yet stored.
+	counters map[string]int64
+
+	depth, effects int
+}
+
+// NewWriter returns a Writer whose writes all happen at now.
+func NewWriter(tx *store.Tx, now time.Time) *Writer {
+	return &Writer{
+		tx: tx, now: now.UTC(), stamp: now.UTC().Format(model.DatetimeLayout),
+		locked: map[*model.Model]bool{}, lastID: map[*model.Model]ulid.ULID{},
+	}
+}
+
+// Changes has one Change for each record written, in the order of their first
+// writes, with the first Before and the last After.
+func (w *Writer) Changes() []Change {
+	var changes []Change
+	at := map[recordKey]int{}
+	for _, c := range w.log {
+		key := c.key()
+		if i, seen := at[key]; seen {
+			changes[i].After = c.After
+			continue
+		}
+		at[key], changes = len(changes), append(changes, c)
+	}
+	return slices.DeleteFunc(changes, func(c Change) bool { return c.Before == nil && c.After == nil })
+}
+
+func (c Change) key() recordKey {
+	if c.After == nil {
+		return recordKey{c.Model, idOf(c.Before)}
+	}
+	return recordKey{c.Model, idOf(c.After)}
+}
+
+// atomically undoes a write that is refused, as an effect may be after much is stored.
+func (w *Writer) atomically(ctx context.Context, m *model.Model, write func() error) error {
+	if err := w.Lock(ctx, m); err != nil {
+		return err
+	}
+	w.command = command{records: map[recordKey]model.Record{}, taken: map[uniqueValue]bool{}, counters: map[string]int64{}}
+	if _, err := w.tx.Exec(ctx, `SAVEPOINT record`); err != nil {
+		return err
+	}
+	logged := len(w.log)
+	outcome := write()
+	switch {
+	case errors.Is(outcome, store.ErrReferenced):
+		outcome = refuse("", "the kept records of an uninstalled module still refer to this %s: install that module again and change them first", m.Name)
+	case errors.Is(outcome, store.ErrDuplicate):
+		outcome = refuse("", "this would repeat a value that must be unique, such as a number that an earlier format gave out: ask an administrator to check the module")
+	}
+	if _, refused := errors.AsType[*Refusal](outcome); refused {
+		w.log = w.log[:logged]
+		if _, err := w.tx.Exec(ctx, `ROLLBACK TO record`); err != nil {
+			return err
+		}
+	} else if outcome != nil {
+		return outcome
+	}
+	if _, err := w.tx.Exec(ctx, `RELEASE record`); err != nil {
+		return err
+	}
+	return outcome
+}
+
+// writeRow runs a write of one record, and returns it as its effects left it.
+func (w *Writer) writeRow(ctx context.Context, m *model.Model, write func() (id string, err error)) (row Row, err error) {
+	err = w.atomically(ctx, m, func() error {
+		id, err := write()
+		if err == nil {
+			row, err = w.load(ctx, m, id)
+			row.Values = maps.Clone(row.Values) // Changes has the original
+		}
+		return err
+	})
+	return row, err
+}
