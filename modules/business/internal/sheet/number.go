@@ -1,0 +1,108 @@
+package sheet
+
+import (
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+var (
+	// grouped has digits in threes, or in the Indian way.
+	grouped = regexp.MustCompile(`^(?:[1-9]\d{0,2}(?:_\d{3})+|[1-9]\d?(?:_\d{2})+_\d{3})$`)
+
+	// twoReadings is a thousand and more, or a number with three decimals.
+	twoReadings = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+
+	errNotNumber = errors.New("must be a number in digits, such as 1234, or an amount such as 1234.50")
+)
+
+// A decimal is a number's digits as they were written.
+type decimal struct {
+	sign, whole, fraction string
+}
+
+func parseDecimal(text string) (d decimal, err error) {
+	text = strings.Replace(text, "−", "-", 1)
+	switch {
+	case strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")"):
+		d.sign, text = "-", text[1:len(text)-1]
+	case strings.HasPrefix(text, "-"), strings.HasPrefix(text, "+"):
+		d.sign, text = text[:1], text[1:]
+	case strings.HasSuffix(text, "-"):
+		d.sign, text = "-", text[:len(text)-1]
+	}
+	d.whole = strings.TrimSpace(text)
+	if twoReadings.MatchString(d.whole) {
+		return d, errors.New("is ambiguous, as its separator may mark thousands or decimals: write it without a thousands separator, and with at most two decimals")
+	}
+	// Only the last mark can be the decimal one, and only if it stands once.
+	if i := strings.LastIndexAny(d.whole, ".,"); i >= 0 && strings.IndexByte(d.whole, d.whole[i]) == i {
+		if d.whole, d.fraction = d.whole[:i], d.whole[i+1:]; !digits(d.fraction) {
+			return d, errNotNumber
+		}
+		if d.whole == "" {
+			d.whole = "0"
+		}
+	}
+	for _, mark := range []string{",", ".", " ", "\u00a0", "\u202f", "\u2009", "'", "’"} {
+		if strings.Contains(d.whole, mark) && grouped.MatchString(strings.ReplaceAll(d.whole, mark, "_")) {
+			d.whole = strings.ReplaceAll(d.whole, mark, "")
+		}
+	}
+	if !digits(d.whole) {
+		return d, errNotNumber
+	}
+	return d, nil
+}
+
+func digits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+// shifted moves the decimal mark to the right. What is left behind it must be zeros.
+func (d decimal) shifted(places int, inexact string) (int64, error) {
+	fraction := strings.TrimRight(d.fraction, "0")
+	if len(fraction) > places {
+		return 0, errors.New(inexact)
+	}
+	n, err := strconv.ParseInt(d.sign+d.whole+fraction+strings.Repeat("0", places-len(fraction)), 10, 64)
+	if err != nil {
+		return 0, errors.New("is too large for a 64-bit number")
+	}
+	return n, nil
+}
+
+func whole(cell string) (int64, error) {
+	d, err := parseDecimal(cell)
+	if err != nil {
+		return 0, err
+	}
+	return d.shifted(0, "must be a whole number")
+}
+
+// money gives minor units, of which a major unit has 100.
+func (c *column) money(cell string) (int64, error) {
+	currency := ""
+	if i := strings.IndexFunc(cell, func(r rune) bool { return unicode.Is(unicode.Sc, r) && r != '¢' }); i >= 0 {
+		currency = string([]rune(cell[i:])[0])
+		before, after, _ := strings.Cut(cell, currency)
+		if strings.ContainsAny(before, "0123456789") && strings.ContainsAny(after, "0123456789") {
+			return 0, errNotNumber
+		}
+		cell = strings.TrimSpace(before + after)
+	}
+	d, err := parseDecimal(cell)
+	switch {
+	case err != nil:
+		return 0, err
+	case c.minor && (d.fraction != "" || currency != ""):
+		return 0, errors.New("has decimals or a currency sign, but its header says minor units: write 1850 for 18.50, or take _minor off the header")
+	case c.minor:
+		return d.shifted(0, "")
+	case c.currency == "":
+		c.currency = currency
+	case currency != "" && currency != c.currency:
+		return 0, errors.New("has another currency sign than the rows above: convert it, or remove the signs")
+	}
+	return d.shifted(2, "has more than two decimals: round it")
+}
