@@ -101,6 +101,7 @@ func (s *Server) keepClient(ctx context.Context, tx *store.Tx, c client, network
 	_, err := tx.Exec(ctx, `INSERT INTO oauth_clients (id, name, redirect_uris, network, used, seen_at, expires_at)
 		VALUES ($1, $2, $3, $4, FALSE, $5, $6)
 		ON CONFLICT (id) DO UPDATE SET name = excluded.name, redirect_uris = excluded.redirect_uris, seen_at = excluded.seen_at,
+			network = excluded.network,
 			expires_at = CASE WHEN oauth_clients.expires_at > $6 THEN oauth_clients.expires_at ELSE $6 END`,
 		c.id, c.name, strings.Join(c.redirects, " "), network, now.UnixMilli(), now.Add(unusedClientLifetime).UnixMilli())
 	return err

@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"strings"
 	"time"
@@ -39,7 +40,7 @@ type codeRow struct {
 	redirect, challenge string
 }
 
-func (x *exchange) loadCode(ctx context.Context, code string) error {
+func (x *exchange) loadCode(ctx context.Context, code, verifier string) error {
 	x.signature, x.code = signatureOf(code), new(codeRow)
 	consent := &x.code.consent
 	var scopes, grant string
@@ -51,26 +52,49 @@ func (x *exchange) loadCode(ctx context.Context, code string) error {
 		return deadIfMissing(err)
 	}
 	consent.Scopes, consent.Lifetime = strings.Fields(scopes), time.Duration(lifetime)*time.Millisecond
-	if x.used = grant != ""; x.used {
-		return x.loadGrant(ctx, grant)
+	if x.used = grant != ""; !x.used {
+		return nil
 	}
-	return nil
+	// fosite ends the grant before it looks at PKCE. A used code lies in browser
+	// histories and proxy logs, and must not be enough to end a connection.
+	if x.issuedTo != x.client.id || base64.RawURLEncoding.EncodeToString(hashOf(verifier)) != x.code.challenge {
+		return errDead()
+	}
+	return x.loadGrant(ctx, grant)
+}
+
+type refreshRow struct {
+	grant, client string
+	serial        int
+	used          bool
+	successor     []byte
+	graceUntil    int64
+}
+
+// findRefreshToken knows every token of a live grant, or gives store.ErrNotFound.
+func (s *Server) findRefreshToken(ctx context.Context, r store.Reader, token string) (row refreshRow, err error) {
+	err = r.QueryRow(ctx, `SELECT credential_id, serial, client_id, used, successor, grace_until FROM oauth_refresh_tokens WHERE hash = $1`,
+		hashOf(token)).Scan(&row.grant, &row.serial, &row.client, &row.used, &row.successor, &row.graceUntil)
+	if !errors.Is(err, store.ErrNotFound) {
+		return row, err
+	}
+	// Only a used token loses its row.
+	row = refreshRow{grant: s.grantNamedBy(token), used: true}
+	err = r.QueryRow(ctx, `SELECT client_id FROM oauth_refresh_tokens WHERE credential_id = $1 AND serial = 1`, row.grant).Scan(&row.client)
+	return row, err
 }
 
 // loadRefreshToken returns the sealed successor, if the token is in its grace.
 func (x *exchange) loadRefreshToken(ctx context.Context, token string) (successor []byte, err error) {
-	x.signature = signatureOf(token)
-	var grant string
-	var graceUntil int64
-	err = x.tx.QueryRow(ctx, `SELECT credential_id, serial, client_id, used, successor, grace_until FROM oauth_refresh_tokens WHERE hash = $1`,
-		hashOf(token)).Scan(&grant, &x.serial, &x.issuedTo, &x.used, &successor, &graceUntil)
+	row, err := x.server.findRefreshToken(ctx, x.tx, token)
 	if err != nil {
 		return nil, deadIfMissing(err)
 	}
-	if graceUntil <= x.server.cfg.Store.Now().UnixMilli() || x.issuedTo != x.client.id {
-		successor = nil
+	x.signature, x.issuedTo, x.used, x.serial = signatureOf(token), row.client, row.used, row.serial
+	if row.graceUntil > x.server.cfg.Store.Now().UnixMilli() && row.client == x.client.id {
+		successor = row.successor
 	}
-	return successor, x.loadGrant(ctx, grant)
+	return successor, x.loadGrant(ctx, row.grant)
 }
 
 func (x *exchange) loadGrant(ctx context.Context, id string) (err error) {
@@ -125,7 +149,7 @@ func (x *exchange) addRefreshToken(ctx context.Context, signature string) error 
 	if err != nil {
 		return err
 	}
-	_, err = x.tx.Exec(ctx, `DELETE FROM oauth_refresh_tokens WHERE credential_id = $1 AND serial <= $2`,
+	_, err = x.tx.Exec(ctx, `DELETE FROM oauth_refresh_tokens WHERE credential_id = $1 AND serial > 1 AND serial <= $2`,
 		x.grant.ID, serial-x.server.limits.refreshTokensPerGrant)
 	return err
 }

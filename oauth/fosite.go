@@ -22,15 +22,15 @@ func (x *exchange) provider() *fosite.Fosite {
 			return publicClient(x.client.id), nil
 		},
 	}
-	rows := storage{x}
+	rows, strategy := storage{x}, secrets{x}
 	config.TokenEndpointHandlers = fosite.TokenEndpointHandlers{
 		&oauth2.AuthorizeExplicitGrantHandler{
-			AccessTokenStrategy: secrets{}, RefreshTokenStrategy: secrets{}, AuthorizeCodeStrategy: secrets{},
+			AccessTokenStrategy: strategy, RefreshTokenStrategy: strategy, AuthorizeCodeStrategy: strategy,
 			CoreStorage: rows, TokenRevocationStorage: rows, Config: config,
 		},
-		&pkce.Handler{AuthorizeCodeStrategy: secrets{}, Storage: rows, Config: config},
+		&pkce.Handler{AuthorizeCodeStrategy: strategy, Storage: rows, Config: config},
 		&oauth2.RefreshTokenGrantHandler{
-			AccessTokenStrategy: secrets{}, RefreshTokenStrategy: secrets{}, TokenRevocationStorage: rows, Config: config,
+			AccessTokenStrategy: strategy, RefreshTokenStrategy: strategy, TokenRevocationStorage: rows, Config: config,
 		},
 	}
 	return &fosite.Fosite{Config: config}

@@ -2,9 +2,6 @@ package oauth
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"net/http"
 	"net/netip"
@@ -24,6 +21,9 @@ const (
 	// flowTime is how long a registration is safe from eviction, and counts
 	// against its network.
 	flowTime = time.Hour
+
+	// renewalPause is how long a repeated registration writes nothing.
+	renewalPause = time.Minute
 )
 
 // ServeRegister registers a public client (RFC 7591).
@@ -54,9 +54,7 @@ func (s *Server) register(r *http.Request) (clientMetadata, error) {
 	}
 	// Equal registrations share an id, and so one row. A hosted application
 	// that registers once for each of its users never meets a limit.
-	mac := hmac.New(sha256.New, s.cfg.Store.Key("oauth client id"))
-	mac.Write([]byte(c.name + "\n" + strings.Join(c.redirects, " ")))
-	c.id = hex.EncodeToString(mac.Sum(nil)[:16])
+	c.id = s.mac("oauth client id", c.name+"\n"+strings.Join(c.redirects, " "))
 	if err := s.admit(r.Context(), c, networkOf(s.cfg.ClientAddress(r))); err != nil {
 		return clientMetadata{}, err
 	}
@@ -68,8 +66,21 @@ func (s *Server) register(r *http.Request) (clientMetadata, error) {
 }
 
 func (s *Server) admit(ctx context.Context, c client, network string) error {
-	// A flood is turned away before it queues for the writer that calls need.
+	// A flood is answered before it queues for the writer that calls need.
+	now := s.cfg.Store.Now()
+	var seen int64
+	err := s.cfg.Store.QueryRow(ctx, `SELECT seen_at FROM oauth_clients WHERE id = $1 AND expires_at > $2`, c.id, now.UnixMilli()).Scan(&seen)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	stored := err == nil
+	if stored && seen > now.Add(-renewalPause).UnixMilli() {
+		return nil
+	}
 	if _, err := s.checkRoom(ctx, s.cfg.Store, c.id, network); err != nil {
+		if _, full := errors.AsType[*refusal](err); full && stored {
+			return nil // it works, but is not renewed
+		}
 		return err
 	}
 	return s.cfg.Store.Write(ctx, func(tx *store.Tx) error {
@@ -92,16 +103,21 @@ func (s *Server) admit(ctx context.Context, c client, network string) error {
 }
 
 // checkRoom refuses a client past the limits, or names one that must make way.
+// A renewal counts against its network too, or one network could gather
+// registrations hour by hour until it holds every place.
 func (s *Server) checkRoom(ctx context.Context, r store.Reader, id, network string) (evict string, err error) {
 	recent := s.cfg.Store.Now().Add(-flowTime).UnixMilli()
 	var known, fromNetwork, unused int
 	err = r.QueryRow(ctx, `SELECT (SELECT count(*) FROM oauth_clients WHERE id = $1),
-		(SELECT count(*) FROM oauth_clients WHERE network = $2 AND NOT used AND seen_at > $3)`, id, network, recent).Scan(&known, &fromNetwork)
-	if err != nil || known > 0 {
+		(SELECT count(*) FROM oauth_clients WHERE network = $2 AND NOT used AND seen_at > $3 AND id <> $1)`, id, network, recent).Scan(&known, &fromNetwork)
+	if err != nil {
 		return "", err
 	}
 	if fromNetwork >= s.limits.clientsPerNetwork {
 		return "", &refusal{http.StatusTooManyRequests, "temporarily_unavailable", "Too many applications have registered from this address. Try again within an hour."}
+	}
+	if known > 0 {
+		return "", nil
 	}
 	err = r.QueryRow(ctx, `SELECT count(*) FROM oauth_clients WHERE used = FALSE`).Scan(&unused)
 	if err != nil || unused < s.limits.unusedClients {

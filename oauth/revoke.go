@@ -37,18 +37,20 @@ func (s *Server) revoke(r *http.Request) error {
 	if form.Get("token") == "" {
 		return badRequest("invalid_request", "The parameter token is missing.")
 	}
-	// Only a grant has refresh tokens, so no other credential is found.
-	var grant, issuedTo string
-	err = s.cfg.Store.QueryRow(ctx, `SELECT credential_id, client_id FROM oauth_refresh_tokens WHERE hash = $1
-		UNION ALL SELECT t.credential_id, t.client_id FROM bearers b JOIN oauth_refresh_tokens t ON t.credential_id = b.credential_id WHERE b.hash = $1
-		LIMIT 1`, hashOf(form.Get("token"))).Scan(&grant, &issuedTo)
+	token, err := s.findRefreshToken(ctx, s.cfg.Store, form.Get("token"))
+	if errors.Is(err, store.ErrNotFound) {
+		// Only a grant has refresh tokens, so no other credential is found.
+		err = s.cfg.Store.QueryRow(ctx, `SELECT t.credential_id, t.client_id FROM bearers b
+			JOIN oauth_refresh_tokens t ON t.credential_id = b.credential_id AND t.serial = 1 WHERE b.hash = $1`,
+			hashOf(form.Get("token"))).Scan(&token.grant, &token.client)
+	}
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return nil
 	case err != nil:
 		return err
-	case issuedTo != c.id:
+	case token.client != c.id:
 		return badRequest("invalid_grant", "The token was issued to another client.")
 	}
-	return s.cfg.Store.Write(ctx, func(tx *store.Tx) error { return s.cfg.Identity.Revoke(ctx, tx, byApplication, grant) })
+	return s.cfg.Store.Write(ctx, func(tx *store.Tx) error { return s.cfg.Identity.Revoke(ctx, tx, byApplication, token.grant) })
 }

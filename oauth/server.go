@@ -64,7 +64,7 @@ func New(cfg Config) *Server {
 	return &Server{
 		cfg:       cfg,
 		documents: newDocuments(cfg.Store.Now, isPublic, nil),
-		limits:    limits{unusedClients: 10_000, clientsPerNetwork: 200, codesPerUser: 100, refreshTokensPerGrant: 5000},
+		limits:    limits{unusedClients: 10_000, clientsPerNetwork: 200, codesPerUser: 100, refreshTokensPerGrant: 100},
 	}
 }
 

@@ -46,12 +46,12 @@ func (s *Server) token(r *http.Request) (tokens issued, err error) {
 	if err != nil {
 		return tokens, err
 	}
-	var parameter, table string
+	var parameter string
 	switch form.Get("grant_type") {
 	case codeGrant:
-		parameter, table = "code", "oauth_codes"
+		parameter = "code"
 	case refreshGrant:
-		parameter, table = "refresh_token", "oauth_refresh_tokens"
+		parameter = "refresh_token"
 	case "":
 		return tokens, badRequest("invalid_request", "Send grant_type, in a body of type application/x-www-form-urlencoded.")
 	default:
@@ -69,12 +69,13 @@ func (s *Server) token(r *http.Request) (tokens issued, err error) {
 		return tokens, refused
 	}
 	// A guess never queues for the writer that calls need.
-	err = s.cfg.Store.QueryRow(ctx, `SELECT 1 FROM `+table+` WHERE hash = $1`, hashOf(secret)).Scan(new(int))
-	if errors.Is(err, store.ErrNotFound) {
-		return tokens, errDead()
+	if parameter == "code" {
+		err = s.cfg.Store.QueryRow(ctx, `SELECT 1 FROM oauth_codes WHERE hash = $1`, hashOf(secret)).Scan(new(int))
+	} else {
+		_, err = s.findRefreshToken(ctx, s.cfg.Store, secret)
 	}
 	if err != nil {
-		return tokens, err
+		return tokens, deadIfMissing(err)
 	}
 
 	var verdict *refusal
@@ -104,7 +105,7 @@ func errDead() *refusal {
 // run lets fosite decide the request, and stores what it issues.
 func (x *exchange) run(ctx context.Context, form url.Values) (issued, error) {
 	if form.Get("grant_type") == codeGrant {
-		if err := x.loadCode(ctx, form.Get("code")); err != nil {
+		if err := x.loadCode(ctx, form.Get("code"), form.Get("code_verifier")); err != nil {
 			return issued{}, err
 		}
 	} else {

@@ -5,7 +5,7 @@ CREATE TABLE oauth_clients (
     name          TEXT NOT NULL,
     -- Separated by spaces.
     redirect_uris TEXT NOT NULL,
-    -- The network that first registered it, for the limit on registrations.
+    -- The network that last registered it, for the limit on registrations.
     network       {{.Text}} NOT NULL,
     -- Whether it ever redeemed a code.
     used          BOOLEAN NOT NULL,
@@ -33,7 +33,7 @@ CREATE TABLE oauth_codes (
 );
 CREATE INDEX oauth_codes_user ON oauth_codes (user_name);
 
--- Used tokens stay, so that a second use is recognized.
+-- A grant's first token and its latest stay. The others are known by their signature.
 CREATE TABLE oauth_refresh_tokens (
     hash          BYTEA PRIMARY KEY,
     credential_id {{.Text}} NOT NULL REFERENCES credentials (id) ON DELETE CASCADE,
