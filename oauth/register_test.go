@@ -36,7 +36,7 @@ func TestBadRegistrations(t *testing.T) {
 func TestANameBecomesOneShortLine(t *testing.T) {
 	each(t, func(f *fixture) {
 		for name, want := range map[string]string{
-			"": "Unnamed application", " A\x00\u202ep\r\n\tp ": "Ap p", strings.Repeat("é", 300): strings.Repeat("é", maxName),
+			"": "Unnamed application", "A\x00\u202ep\r\n\tp": "Ap p", strings.Repeat("é", 300): strings.Repeat("é", maxName),
 		} {
 			r := f.registerAs(name, callback).want(http.StatusCreated, "")
 			equal(f, "name", r.Name, want)

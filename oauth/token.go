@@ -88,7 +88,7 @@ func (s *Server) token(r *http.Request) (tokens issued, err error) {
 		tokens, err = x.run(ctx, form)
 		// A refusal is committed, as it may have ended the grant.
 		if verdict, _ = errors.AsType[*refusal](err); verdict != nil {
-			return nil
+			return nil //nolint:nilerr // the verdict is returned after the commit
 		}
 		return err
 	})
