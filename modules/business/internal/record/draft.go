@@ -94,7 +94,7 @@ func (d *draft) env(ctx context.Context) model.Env {
 		Ref: func(f *model.Field, id string) (model.Record, error) {
 			found, err := d.w.find(ctx, f.To, id)
 			if !d.ok(err) || found == nil {
-				return nil, errors.New("`" + f.Name + "` " + noSuch(f.To))
+				return nil, errors.New("needs the " + f.To.Name + " of `" + f.Name + "`, which doesn't exist")
 			}
 			return found, nil
 		}}
@@ -116,7 +116,7 @@ func (d *draft) eval(ctx context.Context, f *model.Field, e *model.Expr) any {
 		v, err = f.Parse(v)
 	}
 	if err != nil {
-		d.blame(f, "can't be worked out from these values (%v): correct those that it depends on", err)
+		d.blame(f, "%v: correct the values that it is worked out from", err)
 		return nil
 	}
 	return v
@@ -137,7 +137,7 @@ func (d *draft) test(ctx context.Context, e *model.Expr) (holds, known bool) {
 	}
 	holds, err := e.True(d.env(ctx))
 	if err != nil {
-		d.report("", fmt.Sprintf("a rule of %s can't be checked with these values (%v): correct them", d.Model.Name, err))
+		d.report("", fmt.Sprintf("a rule of %s %v: correct the values that it reads", d.Model.Name, err))
 	}
 	return holds, err == nil
 }

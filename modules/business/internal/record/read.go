@@ -89,7 +89,7 @@ func orderBy(order []Order) string {
 		if slices.ContainsFunc(order[:i], func(earlier Order) bool { return earlier.Field == f }) {
 			continue
 		}
-		term := f.Column()
+		term := f.Model.Table() + "." + f.Column() // alone, "count" could mean COUNT(*)
 		if o.Desc {
 			term += " DESC"
 		}
