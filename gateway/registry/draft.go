@@ -2,13 +2,10 @@ package registry
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/Masterminds/semver/v3"
 
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -127,21 +124,6 @@ func (d *draft) uninstall(id string) error {
 	return nil
 }
 
-// dependents has the versions of id that each active module accepts.
-func (d *draft) dependents(id string) (map[string]string, error) {
-	ranges := map[string]string{}
-	for _, row := range d.after {
-		m, err := parse(row.ID, row.Manifest)
-		if err != nil {
-			return nil, err
-		}
-		if versions, ok := m.Dependencies[id]; ok && row.Active {
-			ranges[row.ID] = versions
-		}
-	}
-	return ranges, nil
-}
-
 // add drafts m, after the bundled modules that it lacks. waiting has the
 // modules for whose sake it is added.
 func (d *draft) add(m manifest, waiting ...string) error {
@@ -182,36 +164,4 @@ func (d *draft) add(m manifest, waiting ...string) error {
 	d.moves = append(d.moves, move{m.file, d.after[m.ID], next, others})
 	d.after[m.ID] = next
 	return nil
-}
-
-// checkPast holds m against its earlier self, and what depends on that.
-func (d *draft) checkPast(m manifest) error {
-	was, known := d.after[m.ID]
-	switch {
-	case !known:
-		return nil
-	case was.Provider != m.Provider:
-		return fmt.Errorf("%s: the id %s belongs to a module of the provider %s: choose another", m.file, m.ID, was.Provider)
-	case older(m.Version, was.Version):
-		return fmt.Errorf("%s: the store has %s %s, and can't go back to %s: give the manifest a higher version, with a migration for what it takes away", m.file, m.ID, was.Version, m.Version)
-	}
-	dependents, err := d.dependents(m.ID)
-	for _, id := range slices.Sorted(maps.Keys(dependents)) {
-		if !satisfies(m.Version, dependents[id]) {
-			err = errors.Join(err, fmt.Errorf("%s: %s needs %s %s, which %q is not: upgrade or uninstall %[2]s first", m.file, id, m.ID, dependents[id], m.Version))
-		}
-	}
-	return err
-}
-
-func (d *draft) checkNeeds(m manifest) (err error) {
-	if _, bad := semver.StrictNewVersion(m.Version); bad != nil || m.ID == "" {
-		return fmt.Errorf("%s: [module] needs an id, and a version such as 1.0.0", m.file)
-	}
-	for _, id := range slices.Sorted(maps.Keys(m.Dependencies)) {
-		if row := d.after[id]; !row.Active || !satisfies(row.Version, m.Dependencies[id]) {
-			err = errors.Join(err, fmt.Errorf("%s: %s needs %s %s: install such a version first", m.file, m.ID, id, m.Dependencies[id]))
-		}
-	}
-	return err
 }

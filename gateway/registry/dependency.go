@@ -1,0 +1,70 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// dependents has the versions of id that each active module accepts.
+func (d *draft) dependents(id string) (map[string]string, error) {
+	ranges := map[string]string{}
+	for _, row := range d.after {
+		m, err := parse(row.ID, row.Manifest)
+		if err != nil {
+			return nil, err
+		}
+		if versions, ok := m.Dependencies[id]; ok && row.Active {
+			ranges[row.ID] = versions
+		}
+	}
+	return ranges, nil
+}
+
+// checkPast holds m against its earlier self, and what depends on that.
+func (d *draft) checkPast(m manifest) error {
+	was, known := d.after[m.ID]
+	switch {
+	case !known:
+		return nil
+	case was.Provider != m.Provider:
+		return fmt.Errorf("%s: the id %s belongs to a module of the provider %s: choose another", m.file, m.ID, was.Provider)
+	case older(m.Version, was.Version):
+		return fmt.Errorf("%s: the store has %s %s, and can't go back to %s: give the manifest a higher version, with a migration for what it takes away", m.file, m.ID, was.Version, m.Version)
+	}
+	dependents, err := d.dependents(m.ID)
+	for _, id := range slices.Sorted(maps.Keys(dependents)) {
+		if !satisfies(m.Version, dependents[id]) {
+			err = errors.Join(err, fmt.Errorf("%s: %s needs %s %s, which %q is not: upgrade or uninstall %[2]s first", m.file, id, m.ID, dependents[id], m.Version))
+		}
+	}
+	return err
+}
+
+func (d *draft) checkNeeds(m manifest) (err error) {
+	if _, bad := semver.StrictNewVersion(m.Version); bad != nil || m.ID == "" {
+		return fmt.Errorf("%s: [module] needs an id, and a version such as 1.0.0", m.file)
+	}
+	for _, id := range slices.Sorted(maps.Keys(m.Dependencies)) {
+		if row := d.after[id]; !row.Active || !satisfies(row.Version, m.Dependencies[id]) {
+			err = errors.Join(err, fmt.Errorf("%s: %s needs %s %s: install such a version first", m.file, m.ID, id, m.Dependencies[id]))
+		} else if id == m.ID || d.needs(id, m.ID) {
+			err = errors.Join(err, fmt.Errorf("%s: %s and %s would depend on each other: drop that dependency", m.file, m.ID, id))
+		}
+	}
+	return err
+}
+
+// needs reports whether an active module depends on another, however indirectly.
+func (d *draft) needs(id, other string) bool {
+	m, _ := parse(id, d.after[id].Manifest) // it was read when it was installed
+	for next := range m.Dependencies {
+		if next == other || d.needs(next, other) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,52 @@
+// Package schematest gives tests a store with business modules in it.
+package schematest
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/schema"
+	"github.com/gatehouse/gatehouse/modules/business/packs"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// Install puts the five default modules and files into an empty store, in one
+// step and without audit rows.
+func Install(t testing.TB, s *store.Store, files ...manifest.File) *model.Set {
+	t.Helper()
+	files = slices.Clone(files)
+	for _, id := range []string{"base", "product", "crm", "sales", "invoicing"} {
+		files = append(files, manifest.File{Name: id + ".toml", Text: packs.Files()[id]})
+	}
+	set, err := manifest.Load(files)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	err = s.Write(ctx, func(tx *store.Tx) error {
+		for _, file := range files {
+			var head struct{ Module struct{ ID, Version string } }
+			if err := toml.Unmarshal([]byte(file.Text), &head); err != nil {
+				return err
+			}
+			m := store.InstalledModule{ID: head.Module.ID, Provider: "business", Version: head.Module.Version, Manifest: file.Text, Active: true, InstalledAt: s.Now()}
+			if err := tx.PutModule(ctx, m); err != nil {
+				return err
+			}
+		}
+		tx.Invalidate()
+		_, err := schema.Apply(ctx, tx, set, set.Modules[0], store.InstalledModule{}, s.Now())
+		return err
+	})
+	if err != nil {
+		t.Fatalf("install the modules: %v", err)
+	}
+	return set
+}
