@@ -1,0 +1,149 @@
+package business
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+)
+
+// An answer is the JSON of a result as it is written. Every value of a record
+// goes through its value method, which marks what is personal or untrusted.
+type answer struct {
+	caller tool.Caller
+	tool.Result
+	denied []string
+	err    error
+}
+
+// newAnswer stops where `value` begins.
+func newAnswer(c tool.Caller) *answer {
+	return &answer{caller: c, denied: []string{}, Result: tool.Result{JSON: []byte(`{"status":"ok","value":`)}}
+}
+
+func (a *answer) finish() (tool.Result, error) {
+	a.member("denied", a.denied)
+	a.put('}')
+	return a.Result, a.err
+}
+
+func (a *answer) put(delimiter byte) { a.JSON = append(a.JSON, delimiter) }
+
+// next separates an item from the one before it.
+func (a *answer) next() {
+	if last := a.JSON[len(a.JSON)-1]; last != '{' && last != '[' {
+		a.put(',')
+	}
+}
+
+func (a *answer) key(name string) {
+	a.next()
+	a.encode(name)
+	a.put(':')
+}
+
+func (a *answer) member(name string, v any) {
+	a.key(name)
+	a.encode(v)
+}
+
+func (a *answer) encode(v any) {
+	var err error
+	if text, isText := v.(string); isText {
+		a.JSON, err = jsontext.AppendQuote(a.JSON, text)
+	} else {
+		var encoded []byte
+		encoded, err = json.Marshal(v)
+		a.JSON = append(a.JSON, encoded...)
+	}
+	a.err = errors.Join(a.err, err)
+}
+
+func (a *answer) value(name string, f *model.Field, v any) {
+	a.key(name)
+	start := len(a.JSON)
+	a.encode(v)
+	if v == nil {
+		return
+	}
+	if f.Personal {
+		a.Personal = append(a.Personal, tool.Span{Start: start, End: len(a.JSON), Field: f.Name, Lookup: f.Lookup})
+	}
+	if f.Untrusted && a.Untrusted == "" {
+		a.Untrusted = f.Model.Name + "." + f.Name
+	}
+}
+
+// shown lists the fields that the caller gets. It names the others as denied
+// whether or not they have a value, which would be a fact about them.
+func (a *answer) shown(m *model.Model) []*model.Field {
+	for _, f := range rights.Seen(a.caller, m, rights.Withheld) {
+		a.denied = append(a.denied, m.Name+"."+f.Name)
+	}
+	return rights.Seen(a.caller, m, rights.Clear, rights.Masked)
+}
+
+func (a *answer) values(fields []*model.Field, r model.Record) {
+	for _, f := range fields {
+		a.value(f.Name, f, r[f.Name])
+	}
+}
+
+func (a *answer) records(m *model.Model, records []model.Record) {
+	fields := a.shown(m)
+	a.put('[')
+	for _, r := range records {
+		a.next()
+		a.put('{')
+		a.values(fields, r)
+		a.put('}')
+	}
+	a.put(']')
+}
+
+func (a *answer) row(m *model.Model, row record.Row) {
+	a.put('{')
+	a.values(a.shown(m), row.Values)
+	switch {
+	case m.Lines == nil:
+	case rights.CanRead(a.caller, m) && rights.CanRead(a.caller, m.Lines):
+		a.key(rights.Lines)
+		a.records(m.Lines, row.Lines)
+	default:
+		a.denied = append(a.denied, m.Name+"."+rights.Lines)
+	}
+	a.put('}')
+}
+
+// groups writes each as {"key":{FIELD:…},"count":…,"OP_FIELD":…}.
+func (a *answer) groups(s rights.Search, groups []record.Group) {
+	a.put('[')
+	for _, g := range groups {
+		a.next()
+		a.put('{')
+		a.key("key")
+		a.put('{')
+		for i, f := range s.GroupBy {
+			a.value(f.Name, f, g.Key[i])
+		}
+		a.put('}')
+		for i, measure := range s.Measures {
+			name := measure.Op
+			if measure.Field != nil {
+				name += "_" + measure.Field.Name
+			}
+			if measure.Op != "count" {
+				a.value(name, measure.Field, g.Measures[i])
+			} else {
+				a.member(name, g.Measures[i])
+			}
+		}
+		a.put('}')
+	}
+	a.put(']')
+}

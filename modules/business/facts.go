@@ -1,0 +1,71 @@
+package business
+
+import (
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+)
+
+// removed stands in the audit log for a value that it must not hold.
+const removed = "[removed]"
+
+const maxLoggedText = 200
+
+// facts relies on the tool's schema for the shape of the arguments.
+func (c command) facts(call tool.Call) tool.Facts {
+	attempt := redact(c.model, fieldsOf(call))
+	for _, name := range []string{model.ID, model.Version} {
+		if v, ok := call.Args[name]; ok {
+			attempt[name] = v
+		}
+	}
+	facts := tool.Facts{Attempt: attempt, Intent: call.Text("intent"), Tables: []string{c.model.Name}}
+	if call.Args[rights.Lines] != nil && c.model.Lines != nil {
+		facts.Tables = append(facts.Tables, c.model.Lines.Name)
+	}
+	return facts
+}
+
+// queryFacts is facts for list and search.
+func (c command) queryFacts(call tool.Call) tool.Facts {
+	attempt := without(call.Args, "intent")
+	if attempt["text"] != nil {
+		attempt["text"] = removed
+	}
+	if given, ok := attempt["filter"].([]any); ok {
+		filters := make([]any, len(given))
+		for i, item := range given {
+			filter := without(item.(map[string]any))
+			filter["value"] = loggable(c.model.Field(filter["field"].(string)), filter["value"])
+			filters[i] = filter
+		}
+		attempt["filter"] = filters
+	}
+	return tool.Facts{Attempt: attempt, Intent: call.Text("intent"), Tables: []string{c.model.Name}}
+}
+
+func redact(m *model.Model, values map[string]any) map[string]any {
+	kept := make(map[string]any, len(values))
+	for name, v := range values {
+		if given, ok := v.([]any); ok && name == rights.Lines {
+			lines := make([]any, len(given))
+			for i, line := range given {
+				lines[i] = redact(m.Lines, line.(map[string]any))
+			}
+			kept[name] = lines
+		} else {
+			kept[name] = loggable(m.Field(name), v)
+		}
+	}
+	return kept
+}
+
+func loggable(f *model.Field, v any) any {
+	if v != nil && !rights.Open(f) {
+		return removed
+	}
+	if text, isText := v.(string); isText {
+		return clip(text, maxLoggedText)
+	}
+	return v
+}

@@ -1,0 +1,63 @@
+package rights
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+)
+
+func (r *reading) filter(ctx context.Context, path string, m *model.Model, args map[string]any) (record.Filter, bool) {
+	name, _ := args["op"].(string)
+	f, op, value := field(m, args["field"]), record.Op(name), args["value"]
+	if f == nil {
+		return record.Filter{}, false
+	}
+	before := len(r.problems)
+	filter := record.Filter{Field: f, Op: op}
+	_, isBool := value.(bool)
+	_, isList := value.([]any)
+	switch sight := See(r.Caller, f); {
+	case sight == Withheld:
+		r.refuse(path+".field", fmt.Sprintf("can't be %s, which is withheld from you", f.Name))
+	case op == record.IsNull && value != nil && !isBool:
+		r.refuse(path+".value", "must be true or false for is_null")
+	case op == record.IsNull:
+		filter.Values = []any{value != false}
+	case sight == Masked && op != record.Eq && op != record.In:
+		r.refuse(path+".op", fmt.Sprintf("must be eq, in or is_null, as %s is masked for you", f.Name))
+	case isList != (op == record.In):
+		r.refuse(path+".value", "must be an array for in, and one value for the other ops")
+	case isList:
+		for i, item := range list(value) {
+			r.operand(ctx, fmt.Sprint(path, ".value.", i), &filter, item)
+		}
+	default:
+		r.operand(ctx, path+".value", &filter, value)
+	}
+	return filter, len(r.problems) == before
+}
+
+// operand adds a value to the filter.
+func (r *reading) operand(ctx context.Context, path string, filter *record.Filter, v any) {
+	f := filter.Field
+	a, ok := r.restore(ctx, path, v)
+	switch isClear := len(a.tokens) == 0; {
+	case !ok:
+		return
+	case isClear && !Comparable(r.Caller, f):
+		r.refuse(path, fmt.Sprintf("must be a mask token that you were given, as %s is masked for you", f.Name))
+		return
+	case isClear:
+		filter.Fold = f.Lookup && f.Folded() && (filter.Op == record.Eq || filter.Op == record.In)
+	case See(r.Caller, f) == Clear:
+		r.refuse(path, fmt.Sprintf("can't hold a mask token, as you read %s in clear", f.Name))
+		return
+	case !a.whole:
+		r.refuse(path, "must be one mask token with nothing around it")
+		return
+	}
+	value, _ := r.parse(path, f, a)
+	filter.Values = append(filter.Values, value)
+}

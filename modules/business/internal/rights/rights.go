@@ -1,0 +1,87 @@
+// Package rights says what one caller may do with a field: read it in clear,
+// get a token for it, match against it, or write it. It turns a call's
+// arguments into the inputs and queries of package record by those rules.
+package rights
+
+import (
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+// Sight is how much of a field a caller gets.
+type Sight string
+
+// The sights.
+const (
+	Clear    Sight = "clear"
+	Masked   Sight = "masked"
+	Withheld Sight = "withheld"
+)
+
+// CanRead reports whether the caller may read records of the model.
+func CanRead(c tool.Caller, m *model.Model) bool { return c.Holds(m.ReadGroup, m.WriteGroup) }
+
+// See says how the caller gets the field.
+func See(c tool.Caller, f *model.Field) Sight {
+	switch {
+	case f.Name == model.ID:
+		return Clear
+	case !CanRead(c, f.Model), !inGroup(c, f), f.Class == model.Secret, c.IsAgent() && f.Class.Withheld():
+		return Withheld
+	case f.Personal && c.Masked():
+		return Masked
+	default:
+		return Clear
+	}
+}
+
+// Open reports whether every reader of the model gets the field in clear.
+func Open(f *model.Field) bool { return !f.Personal && !f.Class.Withheld() && !Restricted(f) }
+
+// Restricted reports whether even some people may not read the field.
+func Restricted(f *model.Field) bool { return f.Class == model.Secret || f.Group != "" }
+
+func inGroup(c tool.Caller, f *model.Field) bool { return f.Group == "" || c.Holds(f.Group) }
+
+// Fields lists a model's fields as answers do: the id, the declared ones, and
+// the other system fields.
+func Fields(m *model.Model) []*model.Field {
+	id := m.Field(model.ID)
+	rest := slices.DeleteFunc(slices.Clone(m.System), func(f *model.Field) bool { return f == id })
+	return slices.Concat([]*model.Field{id}, m.Fields, rest)
+}
+
+// Seen lists the fields that the caller gets in one of these ways.
+func Seen(c tool.Caller, m *model.Model, sights ...Sight) []*model.Field {
+	return slices.DeleteFunc(Fields(m), func(f *model.Field) bool { return !slices.Contains(sights, See(c, f)) })
+}
+
+// Writable lists the fields that the caller may give a value.
+func Writable(c tool.Caller, m *model.Model) []*model.Field {
+	return slices.DeleteFunc(slices.Clone(m.Fields), func(f *model.Field) bool {
+		return f.ReadOnly || !inGroup(c, f) || !c.Holds(m.WriteGroup)
+	})
+}
+
+// WritesLines reports whether the caller may write a record's lines with it.
+func WritesLines(c tool.Caller, m *model.Model) bool {
+	return m.Lines != nil && c.Holds(m.Lines.WriteGroup)
+}
+
+// Comparable reports whether the caller may match a clear value against the
+// field, without learning what is masked or withheld.
+func Comparable(c tool.Caller, f *model.Field) bool {
+	sight := See(c, f)
+	return sight == Clear || sight == Masked && f.Lookup
+}
+
+// Names lists the names of fields.
+func Names(fields []*model.Field) []string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
+	}
+	return names
+}

@@ -1,0 +1,80 @@
+package rights
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+)
+
+// A reading collects what is wrong with a call's arguments.
+type reading struct {
+	tool.Call
+	problems []record.Problem
+
+	// fault is a failure of the vault, which the caller can't fix.
+	fault error
+}
+
+func (r *reading) refuse(path, message string) {
+	r.problems = append(r.problems, record.Problem{Field: path, Message: message})
+}
+
+// An argument is one JSON value with its tokens restored.
+type argument struct {
+	value  any
+	tokens []tool.Token
+
+	// whole says that the value was one token and nothing else.
+	whole bool
+}
+
+func (r *reading) restore(ctx context.Context, path string, v any) (a argument, ok bool) {
+	text, isText := v.(string)
+	if !isText || r.Vault == nil {
+		return argument{value: v}, true
+	}
+	restored, tokens, err := r.Vault.Restore(ctx, text)
+	if ended, is := errors.AsType[*tool.Error](err); is {
+		r.refuse(path, "can't be used: "+ended.Message)
+	} else if err != nil {
+		r.fault = err
+	}
+	return argument{restored, tokens, len(tokens) == 1 && tokens[0].Name == text}, err == nil
+}
+
+// parse says no more of a restored value than that it does not fit.
+func (r *reading) parse(path string, f *model.Field, a argument) (value any, ok bool) {
+	if len(a.tokens) == 0 {
+		value, err := f.Parse(a.value)
+		if err != nil {
+			r.refuse(path, err.Error())
+		}
+		return value, err == nil
+	}
+	value, err := f.Parse(retype(f, a.value.(string)))
+	if err != nil {
+		r.refuse(path, "can't take what this mask token stands for: use a token that was read from a field of the same kind")
+	}
+	return value, err == nil
+}
+
+// retype undoes what the vault does to a number or a boolean.
+func retype(f *model.Field, text string) any {
+	switch f.Kind {
+	case model.Number, model.Money:
+		return json.Number(text)
+	case model.Bool:
+		if b, err := strconv.ParseBool(text); err == nil {
+			return b
+		}
+	}
+	return text
+}
+
+// Prose reports whether the field takes any text, and so a token in a sentence.
+func Prose(f *model.Field) bool { return f.Kind == model.Text || f.Kind == model.Longtext }

@@ -1,0 +1,166 @@
+package business
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+)
+
+func (c command) getTool() *tool.Tool {
+	description := "Read one " + noun(c.model) + " by its id"
+	if c.model.Lines != nil {
+		description += ", with its lines"
+	}
+	return &tool.Tool{
+		Title:       "Get " + noun(c.model),
+		Description: description + ". `frozen` says that it can no longer be edited. " + c.model.Description,
+		Input:       c.withID(objectOf(members{})).forRead(),
+		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
+			return tool.Step{Facts: c.facts(call), Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
+				result, err := c.get(ctx, call.Text(model.ID))
+				return result, readable(err)
+			}}, nil
+		},
+	}
+}
+
+func (c command) get(ctx context.Context, id string) (tool.Result, error) {
+	row, err := record.Get(ctx, c.store, c.model, id)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	frozen, err := c.frozen(ctx, c.model, row)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	a := newAnswer(c.caller)
+	a.RowsReturned = 1
+	a.row(c.model, row)
+	a.member("frozen", frozen)
+	return a.finish()
+}
+
+// frozen is also true for a line of a frozen record.
+func (c command) frozen(ctx context.Context, m *model.Model, row record.Row) (bool, error) {
+	if m.Frozen != nil {
+		frozen, err := m.Frozen.True(model.Env{
+			Record: row.Values, Lines: row.Lines, Now: c.store.Now().UTC().Format(model.DatetimeLayout),
+			Ref: func(f *model.Field, id string) (model.Record, error) {
+				target, err := record.Get(ctx, c.store, f.To, id)
+				return target.Values, err
+			},
+		})
+		if frozen || err != nil {
+			return frozen, err
+		}
+	}
+	if m.Parent == nil || m.Parent.To.Frozen == nil {
+		return false, nil
+	}
+	id, _ := row.Values[m.Parent.Name].(string)
+	parent, err := record.Get(ctx, c.store, m.Parent.To, id)
+	if err != nil {
+		return false, err
+	}
+	return c.frozen(ctx, m.Parent.To, parent)
+}
+
+func (c command) listTool() *tool.Tool {
+	return &tool.Tool{
+		Title:       "List " + noun(c.model) + " records",
+		Description: fmt.Sprintf("List %s records by filter and order, a page at a time. %s%s", noun(c.model), c.model.Description, c.maskingNote()),
+		Input:       c.listShape().forRead(),
+		Advise:      c.adviseQuery,
+		Prepare:     c.prepareQuery(false),
+	}
+}
+
+func (c command) searchTool() *tool.Tool {
+	description := fmt.Sprintf("Find %s records and count them in `total`. With `aggregate`, get counts and totals in `groups` instead of records.", noun(c.model))
+	if fields := rights.Searchable(c.caller, c.model); len(fields) > 0 {
+		description += " `text` looks only in " + strings.Join(rights.Names(fields), ", ") + "."
+	}
+	return &tool.Tool{
+		Title:       "Search " + noun(c.model) + " records",
+		Description: description + c.maskingNote(),
+		Input:       c.searchShape().forRead(),
+		Advise:      c.adviseQuery,
+		Prepare:     c.prepareQuery(true),
+	}
+}
+
+func (c command) maskingNote() (note string) {
+	masked := rights.Seen(c.caller, c.model, rights.Masked)
+	if len(masked) > 0 {
+		note = " Masked, so filter them only with eq or in and a token: " + strings.Join(rights.Names(masked), ", ") + "."
+	}
+	if lookup := slices.DeleteFunc(masked, func(f *model.Field) bool { return !f.Lookup }); len(lookup) > 0 {
+		note += " These also match a whole clear value, in any case: " + strings.Join(rights.Names(lookup), ", ") + "."
+	}
+	return note
+}
+
+func (c command) prepareQuery(count bool) func(context.Context, tool.Call) (tool.Step, error) {
+	return func(ctx context.Context, call tool.Call) (tool.Step, error) {
+		s, problems, err := rights.Query(ctx, call, c.model)
+		if err != nil {
+			return tool.Step{}, err
+		}
+		if len(problems) > 0 {
+			return invalid(c.queryFacts(call), problems), nil
+		}
+		return tool.Step{Facts: c.queryFacts(call), Run: func(ctx context.Context, _ tool.Scope) (result tool.Result, err error) {
+			if len(s.Measures) > 0 {
+				result, err = c.aggregate(ctx, s)
+			} else {
+				result, err = c.list(ctx, s.Query, count)
+			}
+			return result, readable(err)
+		}}, nil
+	}
+}
+
+func (c command) list(ctx context.Context, q record.Query, count bool) (tool.Result, error) {
+	records, err := record.List(ctx, c.store, c.model, q)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	a := newAnswer(c.caller)
+	a.RowsReturned = int64(len(records))
+	a.records(c.model, records)
+	if count {
+		total := int64(len(records))
+		if q.Offset > 0 || len(records) == q.Limit {
+			if total, err = record.Count(ctx, c.store, c.model, q); err != nil {
+				return tool.Result{}, err
+			}
+		}
+		a.member("total", total)
+	}
+	return a.finish()
+}
+
+func (c command) aggregate(ctx context.Context, s rights.Search) (tool.Result, error) {
+	q := s.Query
+	q.Limit++ // to tell a full page from a cut one
+	groups, err := record.Aggregate(ctx, c.store, c.model, q, s.GroupBy, s.Measures)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	page := groups[:min(len(groups), s.Limit)]
+	a := newAnswer(c.caller)
+	a.RowsReturned = int64(len(page))
+	a.records(c.model, nil)
+	a.key("groups")
+	a.groups(s, page)
+	if len(page) < len(groups) {
+		a.member("truncated", true)
+	}
+	return a.finish()
+}

@@ -1,0 +1,83 @@
+package business
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+)
+
+// invalid is the step that refuses a call for its arguments.
+func invalid(facts tool.Facts, problems []record.Problem) tool.Step {
+	reason := "invalid arguments: " + (&record.Refusal{Problems: problems[:min(len(problems), maxProblems)]}).Error()
+	return tool.Step{Facts: facts, Denial: &tool.Denial{Rule: tool.RuleInvalidArguments, Reason: reason}}
+}
+
+// maxProblems keeps a refusal small enough for a model to read.
+const maxProblems = 40
+
+// readable lets the caller read a refusal of package record.
+func readable(err error) error {
+	refusal, ok := errors.AsType[*record.Refusal](err)
+	switch {
+	case !ok:
+		return err
+	case refusal.Conflict:
+		return &tool.Error{Class: tool.ClassConflict, Message: refusal.Error()}
+	default:
+		return &tool.Error{Class: "refused", Message: refusal.Error()}
+	}
+}
+
+// adviseQuery and adviseInput find the faults that a schema can't.
+func (c command) adviseQuery(call tool.Call) []string {
+	_, problems, _ := rights.Query(context.Background(), call, c.model) // advice can do without the vault
+	return sentences(problems)
+}
+
+func (c command) adviseInput(call tool.Call) []string {
+	_, problems, _ := rights.Input(context.Background(), call, c.model, wellTyped(c.model, fieldsOf(call))) // as above
+	return sentences(problems)
+}
+
+func sentences(problems []record.Problem) []string {
+	all := make([]string, min(len(problems), maxProblems))
+	for i := range all {
+		all[i] = (&record.Refusal{Problems: problems[i : i+1]}).Error()
+	}
+	return all
+}
+
+// wellTyped leaves out the values on which the schema has said all there is.
+func wellTyped(m *model.Model, args map[string]any) map[string]any {
+	kept := map[string]any{}
+	for name, v := range args {
+		if f := m.Field(name); f != nil && (f.ReadOnly || f.Kind != model.Select && jsonType(f) == typeOf(v)) {
+			kept[name] = v
+		}
+	}
+	if lines, ok := args[rights.Lines].([]any); ok && m.Lines != nil {
+		keptLines := make([]any, len(lines))
+		for i, line := range lines {
+			values, _ := line.(map[string]any)
+			keptLines[i] = wellTyped(m.Lines, values)
+		}
+		kept[rights.Lines] = keptLines
+	}
+	return kept
+}
+
+func typeOf(v any) string {
+	switch v.(type) {
+	case string:
+		return "string"
+	case json.Number:
+		return "integer"
+	default:
+		return ""
+	}
+}

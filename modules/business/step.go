@@ -1,0 +1,132 @@
+package business
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+const ruleApproval = "needs_approval"
+
+func deleteHold() *tool.Hold {
+	return &tool.Hold{Rule: ruleApproval, Reason: "deleting a record always needs a person's approval"}
+}
+
+func createHold(m *model.Model) *tool.Hold {
+	return &tool.Hold{Rule: ruleApproval, Reason: "each new " + noun(m) + " needs a person's approval"}
+}
+
+func guessHold() *tool.Hold {
+	return &tool.Hold{Rule: ruleApproval, Reason: "the call sets a unique field that agents can't read, and its outcome would tell whether another record has that value"}
+}
+
+// A write is one call of a command that changes a record.
+type write struct {
+	// name is the command, and verb begins the summary.
+	name, verb string
+
+	// group may run the command. The default is the model's WriteGroup.
+	group string
+
+	hold    *tool.Hold
+	deletes bool
+
+	// guesses are the paths of rights.Guesses.
+	guesses []string
+
+	// context is what an approver sees of the record even if it stays the same.
+	context []*model.Field
+
+	apply func(context.Context, *record.Writer) (record.Row, error)
+}
+
+func (c command) step(call tool.Call, w write) tool.Step {
+	return tool.Step{
+		Writes: true, InStore: true, Hold: w.hold, Facts: c.facts(call),
+		Approvers: []string{cmp.Or(w.group, c.model.WriteGroup)},
+		Preview: func(ctx context.Context) (tool.Effect, error) {
+			effect, err := c.previewWrite(ctx, call, w)
+			return effect, readable(err)
+		},
+		Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+			tx := scope.Tx.(*store.Tx)
+			result, _, err := c.onceFor(ctx, tx, call, w, func() (tool.Result, error) { return c.runWrite(ctx, tx, scope.Approval, w) })
+			return result, readable(err)
+		},
+	}
+}
+
+func (c command) onceFor(ctx context.Context, tx *store.Tx, call tool.Call, w write, do func() (tool.Result, error)) (tool.Result, bool, error) {
+	return c.once(ctx, tx, call.Caller, c.model.Name+"__"+w.name, call.Text("idempotency_key"), without(call.Args, "intent"), do)
+}
+
+func (c command) previewWrite(ctx context.Context, call tool.Call, w write) (tool.Effect, error) {
+	var row record.Row
+	var replayed bool
+	effect, err := c.rehearse(ctx, c.set, func(tx *store.Tx, writer *record.Writer) (err error) {
+		_, replayed, err = c.onceFor(ctx, tx, call, w, func() (_ tool.Result, err error) {
+			row, err = w.apply(ctx, writer)
+			return tool.Result{}, err
+		})
+		return err
+	}, func(n *narrator) tool.Effect {
+		if replayed {
+			return tool.Effect{Summary: "Repeat the answer of an earlier call; nothing changes"}
+		}
+		return n.about(w.verb, c.model, row.Values[model.ID].(string), w.context)
+	})
+
+	// Only the approver may learn that a guess hit.
+	if refusal, ok := errors.AsType[*record.Refusal](err); ok && len(w.guesses) > 0 {
+		return tool.Effect{
+			Summary: w.verb + " " + noun(c.model),
+			Warning: "This can't be done as proposed: " + refusal.Error() + ".",
+		}, nil
+	}
+	return effect, err
+}
+
+func (c command) runWrite(ctx context.Context, tx *store.Tx, approval *tool.Approval, w write) (tool.Result, error) {
+	writer := record.NewWriter(tx, c.store.Now())
+	row, err := w.apply(ctx, writer)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	changes := writer.Changes()
+	if approval != nil && approval.Witness != witness(c.set, changes) {
+		return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: "the records have changed since the plan was made: reject it, and have it proposed again"}
+	}
+	if hold := c.linesHold(changes); hold != nil && approval == nil && c.caller.IsAgent() {
+		return tool.Result{}, hold
+	}
+	a := newAnswer(c.caller)
+	a.RowsAffected = int64(len(changes))
+	if w.deletes {
+		a.encode(row.Values)
+	} else {
+		a.row(c.model, row)
+	}
+	return a.finish()
+}
+
+// linesHold keeps `lines` from being a way around the approval that the lines'
+// own tools need.
+func (c command) linesHold(changes []record.Change) *tool.Hold {
+	did := func(verb tool.Verb) bool {
+		return slices.ContainsFunc(changes, func(ch record.Change) bool { return ch.Model == c.model.Lines && verbOf(ch) == verb })
+	}
+	switch {
+	case did(tool.Deletes):
+		return deleteHold()
+	case did(tool.Creates) && c.model.Lines.CreateApproval:
+		return createHold(c.model.Lines)
+	default:
+		return nil
+	}
+}

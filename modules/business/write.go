@@ -1,0 +1,138 @@
+package business
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+)
+
+func (c command) createTool() *tool.Tool {
+	m := c.model
+	return &tool.Tool{
+		Title:       "Create " + noun(m),
+		Description: fmt.Sprintf("Create one %s. %s%s", noun(m), m.Description, c.approvalNote(m.CreateApproval)),
+		Input:       c.recordShape(m, false, nil).forWrite(),
+		Advise:      c.adviseInput,
+		Prepare: c.prepareInput(func(_ tool.Call, in record.Input) write {
+			w := write{name: "create", verb: "Create", apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
+				return w.Create(ctx, m, in)
+			}}
+			if m.CreateApproval {
+				w.hold = createHold(m)
+			}
+			return w
+		}),
+	}
+}
+
+func (c command) updateTool() *tool.Tool {
+	s := c.withID(c.recordShape(c.model, true, nil))
+	s.Properties[model.Version] = &shape{
+		Type: "integer", Minimum: new(1), Maximum: math.MaxInt32,
+		Description: "The version that you read. If the record has changed since, nothing is written.",
+	}
+	return &tool.Tool{
+		Title:       "Update " + noun(c.model),
+		Description: "Change fields of one " + noun(c.model) + ". Fields left out stay as they are, and null clears one.",
+		Input:       s.forWrite(),
+		Advise:      c.adviseInput,
+		Prepare: c.prepareInput(func(call tool.Call, in record.Input) write {
+			return write{name: "update", verb: "Change", apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
+				return w.Update(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version]), in)
+			}}
+		}),
+	}
+}
+
+func (c command) prepareInput(plan func(tool.Call, record.Input) write) func(context.Context, tool.Call) (tool.Step, error) {
+	return func(ctx context.Context, call tool.Call) (tool.Step, error) {
+		in, problems, err := rights.Input(ctx, call, c.model, fieldsOf(call))
+		if err != nil {
+			return tool.Step{}, err
+		}
+		if len(problems) > 0 {
+			return invalid(c.facts(call), problems), nil
+		}
+		w := plan(call, in)
+		if w.guesses = rights.Guesses(c.caller, c.model, in); w.hold == nil && len(w.guesses) > 0 {
+			w.hold = guessHold()
+		}
+		return c.step(call, w), nil
+	}
+}
+
+func (c command) deleteTool() *tool.Tool {
+	return &tool.Tool{
+		Title:       "Delete " + noun(c.model),
+		Description: "Delete one " + noun(c.model) + " for good. It is refused while other records refer to it." + c.approvalNote(true),
+		Input:       c.withID(objectOf(members{})).forWrite(),
+		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
+			id := call.Text(model.ID)
+			return c.step(call, write{
+				name: "delete", verb: "Delete", hold: deleteHold(), deletes: true,
+				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
+					return record.Row{Values: model.Record{model.ID: id}}, w.Delete(ctx, c.model, id)
+				},
+			}), nil
+		},
+	}
+}
+
+func (c command) actionTool(a *model.Action) *tool.Tool {
+	description := a.Description
+	if description == "" {
+		description = actionLabel(a) + " one " + noun(c.model) + "."
+	}
+	if a.Field != nil {
+		description += fmt.Sprintf(" Moves `%s` from %s to %s.", a.Field.Name, strings.Join(a.From, " or "), a.To)
+	}
+	var hold *tool.Hold
+	if a.Approval {
+		hold = &tool.Hold{Rule: ruleApproval, Reason: fmt.Sprintf("%s__%s always needs a person's approval", c.model.Name, a.Name)}
+	}
+	return &tool.Tool{
+		Title:       actionLabel(a) + " " + noun(c.model),
+		Description: description + c.approvalNote(a.Approval),
+		Input:       c.withID(objectOf(members{})).forWrite(),
+		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
+			return c.step(call, write{
+				name: a.Name, verb: actionLabel(a), group: a.Group, hold: hold, context: landmarks(c.model),
+				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
+					return w.Act(ctx, c.model, a, call.Text(model.ID))
+				},
+			}), nil
+		},
+	}
+}
+
+func actionLabel(a *model.Action) string {
+	return strings.ToUpper(a.Name[:1]) + strings.ReplaceAll(a.Name[1:], "_", " ")
+}
+
+func (c command) approvalNote(needed bool) string {
+	if !needed || !c.caller.IsAgent() {
+		return ""
+	}
+	return " Needs a person's approval: the call only proposes it, and answers approval_required."
+}
+
+// fieldsOf is the arguments that are a record's fields and lines.
+func fieldsOf(call tool.Call) map[string]any {
+	return without(call.Args, model.ID, model.Version, "intent", "idempotency_key")
+}
+
+// without returns a copy.
+func without(args map[string]any, names ...string) map[string]any {
+	rest := maps.Clone(args)
+	for _, name := range names {
+		delete(rest, name)
+	}
+	return rest
+}
