@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gatehouse/gatehouse/gateway/registry"
+	"github.com/gatehouse/gatehouse/modules/business"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+)
+
+func (a *app) moduleCommand() *cobra.Command {
+	return group("module", "Install, upgrade and uninstall modules",
+		a.moduleListCommand(), a.moduleCheckCommand(),
+		a.moduleChangeCommand(registry.Install, "Install a module, and the bundled ones that it needs"),
+		a.moduleChangeCommand(registry.Upgrade, "Replace an installed module with a newer manifest"),
+		a.moduleChangeCommand(registry.Uninstall, "Remove a module's tools, and keep its data"))
+}
+
+// registry first gives a new store its default modules.
+func (in *instance) registry() (*registry.Registry, error) {
+	r := registry.New(in.store, map[string]registry.Host{"business": business.Installer{}})
+	return r, r.InstallDefaults(in.ctx, identity.Operator)
+}
+
+// moduleSource takes a word with a dot or a slash for a file, as no module id has one.
+func moduleSource(arg string) (registry.Source, error) {
+	if !strings.ContainsAny(arg, "./") {
+		return registry.Source{Name: arg}, nil
+	}
+	file, err := os.Open(arg)
+	if err != nil {
+		return registry.Source{}, err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	text, err := io.ReadAll(io.LimitReader(file, registry.MaxManifestBytes+1))
+	if err == nil && len(text) == 0 {
+		err = fmt.Errorf("%s:1: the file is empty: a manifest starts with [module]", arg)
+	}
+	return registry.Source{Name: arg, Text: string(text)}, err
+}
+
+func (a *app) moduleListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the installed and the bundled modules", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
+		r, err := in.registry()
+		if err != nil {
+			return err
+		}
+		modules, err := r.List(in.ctx)
+		if err != nil {
+			return err
+		}
+		return listing(in.OutOrStdout(), *asJSON, modules, []string{"ID", "VERSION", "STATE", "BUNDLED", "DESCRIPTION"}, func(m registry.Module) []string {
+			return []string{m.ID, m.Version, string(m.State), m.Bundled, m.Description}
+		})
+	})
+	return cmd
+}
+
+func (a *app) moduleCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "check NAME|FILE", Short: "Find the faults of a manifest, without installing it", Args: cobra.ExactArgs(1)}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = a.withModule(func(in *instance, r *registry.Registry, source registry.Source) error {
+		m, err := r.Check(in.ctx, source)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(in.OutOrStdout(), m)
+		}
+		fmt.Fprintf(in.OutOrStdout(), "%s %s is valid.\n", m.ID, m.Version)
+		return nil
+	})
+	return cmd
+}
+
+func (a *app) moduleChangeCommand(action registry.Action, short string) *cobra.Command {
+	cmd := &cobra.Command{Use: string(action) + " NAME|FILE", Short: short, Args: cobra.ExactArgs(1)}
+	dryRun := cmd.Flags().Bool("dry-run", false, "show the plan, and change nothing")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = a.withModule(func(in *instance, r *registry.Registry, source registry.Source) (err error) {
+		if action == registry.Uninstall && source.Text != "" {
+			m, err := r.Check(in.ctx, source)
+			if err != nil {
+				return err
+			}
+			source = registry.Source{Name: m.ID}
+		}
+		var plan registry.Plan
+		switch {
+		case *dryRun:
+			plan, err = r.Plan(in.ctx, action, source)
+		case action == registry.Install:
+			plan, err = r.Install(in.ctx, identity.Operator, source)
+		case action == registry.Upgrade:
+			plan, err = r.Upgrade(in.ctx, identity.Operator, source)
+		default:
+			plan, err = r.Uninstall(in.ctx, identity.Operator, source.Name)
+		}
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(in.OutOrStdout(), plan)
+		}
+		printModulePlan(in, plan, *dryRun)
+		return nil
+	})
+	return cmd
+}
+
+func (a *app) withModule(run func(*instance, *registry.Registry, registry.Source) error) func(*cobra.Command, []string) error {
+	return a.withStore(func(in *instance, args []string) error {
+		source, err := moduleSource(args[0])
+		if err != nil {
+			return err
+		}
+		r, err := in.registry()
+		if err != nil {
+			return err
+		}
+		return run(in, r, source)
+	})
+}
+
+func printModulePlan(in *instance, plan registry.Plan, dryRun bool) {
+	for _, change := range plan.Changes {
+		fmt.Fprintln(in.OutOrStdout(), printable(change.String()))
+		for _, step := range change.Steps {
+			fmt.Fprintln(in.OutOrStdout(), " ", printable(step))
+		}
+	}
+	switch {
+	case len(plan.Changes) == 0:
+		fmt.Fprintln(in.ErrOrStderr(), "There is nothing to change.")
+	case dryRun:
+		fmt.Fprintln(in.ErrOrStderr(), "This was a dry run: nothing has changed.")
+	default:
+		fmt.Fprintln(in.ErrOrStderr(), "Done.")
+	}
+}
