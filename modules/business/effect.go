@@ -20,7 +20,8 @@ const maxChangesShown = 50
 
 var errRehearsed = errors.New("rolled back after a rehearsal")
 
-// rehearse does a write, has it described, and rolls it back.
+// rehearse does a write, has it described, and rolls it back. It appends the
+// witness of the changes to any that describe gives.
 func (p *Provider) rehearse(ctx context.Context, set *model.Set, write func(*store.Tx, *record.Writer) error,
 	describe func(*narrator) tool.Effect,
 ) (effect tool.Effect, err error) {
@@ -29,9 +30,9 @@ func (p *Provider) rehearse(ctx context.Context, set *model.Set, write func(*sto
 		if err := write(tx, w); err != nil {
 			return err
 		}
-		n := newNarrator(w.Changes(), func(m *model.Model, id string) (record.Row, error) { return record.Get(ctx, tx, m, id) })
+		n := newNarrator(ctx, tx, w.Changes())
 		effect = describe(n)
-		effect.Witness = witness(set, w.Changes())
+		effect.Witness += witness(set, w.Changes())
 		if n.err != nil {
 			return n.err
 		}
@@ -43,9 +44,9 @@ func (p *Provider) rehearse(ctx context.Context, set *model.Set, write func(*sto
 	return effect, nil
 }
 
-// effect lists the changes. Of the first, it also shows the fields in context,
+// effect lists the changes. Of the first, it also shows the landmarks,
 // changed or not.
-func (n *narrator) effect(summary string, context []*model.Field) tool.Effect {
+func (n *narrator) effect(summary string, landmarks []*model.Field) tool.Effect {
 	count := int64(len(n.changes))
 	e := tool.Effect{Summary: summary, RowCount: &count}
 	var hidden, warnings []string
@@ -58,7 +59,7 @@ func (n *narrator) effect(summary string, context []*model.Field) tool.Effect {
 				if changed && !slices.Contains(hidden, f.Label()) {
 					hidden = append(hidden, f.Label())
 				}
-			case changed, c.After[f.Name] != nil && slices.Contains(context, f):
+			case changed, c.After[f.Name] != nil && slices.Contains(landmarks, f):
 				field := tool.FieldChange{Name: f.Label(), Before: n.show(f, c.Before[f.Name]), After: n.show(f, c.After[f.Name])}
 				if changed && f.Kind == model.Sequence && c.After[f.Name] != nil {
 					field.After = "the next number" // which one is known only when it runs
@@ -70,7 +71,7 @@ func (n *narrator) effect(summary string, context []*model.Field) tool.Effect {
 		if change.Verb != tool.Updates || len(change.Fields) > 0 || len(e.Changes) == 0 {
 			e.Changes = append(e.Changes, change)
 		}
-		context = nil
+		landmarks = nil
 	}
 	if count > maxChangesShown {
 		warnings = append(warnings, fmt.Sprintf("Only the first %d of %d records are shown.", maxChangesShown, count))

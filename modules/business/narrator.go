@@ -1,6 +1,8 @@
 package business
 
 import (
+	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 const (
@@ -27,12 +30,18 @@ type narrator struct {
 	records map[any]model.Record
 	created map[any]bool
 
+	// names has those that were shown of records that exist, by id.
+	names map[string]string
+
 	// err is the first failure of get.
 	err error
 }
 
-func newNarrator(changes []record.Change, get func(*model.Model, string) (record.Row, error)) *narrator {
-	n := &narrator{changes: slices.Clone(changes), get: get, records: map[any]model.Record{}, created: map[any]bool{}}
+func newNarrator(ctx context.Context, tx *store.Tx, changes []record.Change) *narrator {
+	n := &narrator{
+		changes: changes, records: map[any]model.Record{}, created: map[any]bool{}, names: map[string]string{},
+		get: func(m *model.Model, id string) (record.Row, error) { return record.Get(ctx, tx, m, id) },
+	}
 	for _, c := range changes {
 		id := known(c)[model.ID]
 		n.records[id], n.created[id] = known(c), c.Before == nil
@@ -40,8 +49,10 @@ func newNarrator(changes []record.Change, get func(*model.Model, string) (record
 	return n
 }
 
-// about is the effect of a command on one record, which it puts first.
-func (n *narrator) about(verb string, m *model.Model, id string, context []*model.Field) tool.Effect {
+// about is the effect of a command on one record, which it puts first. Its
+// Witness covers only the names that it shows: renaming a customer must void an
+// approval that was given for the old name.
+func (n *narrator) about(verb string, m *model.Model, id string, landmarks []*model.Field) tool.Effect {
 	if i := slices.IndexFunc(n.changes, func(c record.Change) bool { return known(c)[model.ID] == id }); i > 0 {
 		n.changes = slices.Concat(n.changes[i:i+1], n.changes[:i], n.changes[i+1:])
 	}
@@ -50,11 +61,13 @@ func (n *narrator) about(verb string, m *model.Model, id string, context []*mode
 	if whom := n.concerns(m, r, maxHops); whom != "" {
 		summary += " for " + whom
 	}
-	return n.effect(summary, context)
+	effect := n.effect(summary, landmarks)
+	effect.Witness = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", n.names)))
+	return effect
 }
 
 // landmarks are the fields by which an approver knows a record that an action
-// moves: its name, what it must refer to, its short choices and its totals.
+// moves: its name, its short required fields and its totals.
 func landmarks(m *model.Model) []*model.Field {
 	return slices.DeleteFunc(slices.Clone(m.Fields), func(f *model.Field) bool {
 		return f != m.Display && f.Kind != model.Money && (f.Kind == model.Longtext || !f.Required)
@@ -76,7 +89,11 @@ func (n *narrator) name(m *model.Model, r model.Record) string {
 	if f == nil || rights.Restricted(f) || f.Kind == model.Ref || f.Kind == model.Sequence && n.created[r[model.ID]] {
 		return ""
 	}
-	return clip(strings.Join(strings.Fields(f.Show(r[f.Name])), " "), maxNameLength)
+	name := f.Show(r[f.Name])
+	if id, ok := r[model.ID].(string); ok && !n.created[id] {
+		n.names[id] = name
+	}
+	return clip(strings.Join(strings.Fields(name), " "), maxNameLength)
 }
 
 func (n *narrator) title(m *model.Model, r model.Record) string {

@@ -23,7 +23,7 @@ func createHold(m *model.Model) *tool.Hold {
 }
 
 func guessHold() *tool.Hold {
-	return &tool.Hold{Rule: ruleApproval, Reason: "the call sets a unique field that agents can't read, and its outcome would tell whether another record has that value"}
+	return &tool.Hold{Rule: ruleApproval, Reason: "the call sets a field that agents can't read, and its outcome would tell whether a record has that value"}
 }
 
 // A write is one call of a command that changes a record.
@@ -40,8 +40,8 @@ type write struct {
 	// guesses are the paths of rights.Guesses.
 	guesses []string
 
-	// context is what an approver sees of the record even if it stays the same.
-	context []*model.Field
+	// landmarks are shown to an approver even if they stay the same.
+	landmarks []*model.Field
 
 	apply func(context.Context, *record.Writer) (record.Row, error)
 }
@@ -79,7 +79,7 @@ func (c command) previewWrite(ctx context.Context, call tool.Call, w write) (too
 		if replayed {
 			return tool.Effect{Summary: "Repeat the answer of an earlier call; nothing changes"}
 		}
-		return n.about(w.verb, c.model, row.Values[model.ID].(string), w.context)
+		return n.about(w.verb, c.model, row.Values[model.ID].(string), w.landmarks)
 	})
 
 	// Only the approver may learn that a guess hit.
@@ -99,8 +99,15 @@ func (c command) runWrite(ctx context.Context, tx *store.Tx, approval *tool.Appr
 		return tool.Result{}, err
 	}
 	changes := writer.Changes()
-	if approval != nil && approval.Witness != witness(c.set, changes) {
-		return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: "the records have changed since the plan was made: reject it, and have it proposed again"}
+	if approval != nil {
+		n := newNarrator(ctx, tx, changes)
+		shown := n.about(w.verb, c.model, row.Values[model.ID].(string), w.landmarks)
+		if n.err != nil {
+			return tool.Result{}, n.err
+		}
+		if approval.Witness != shown.Witness+witness(c.set, changes) {
+			return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: "the records have changed since the plan was made: reject it, and have it proposed again"}
+		}
 	}
 	if hold := c.linesHold(changes); hold != nil && approval == nil && c.caller.IsAgent() {
 		return tool.Result{}, hold

@@ -103,7 +103,7 @@ func (c command) actionTool(a *model.Action) *tool.Tool {
 		Input:       c.withID(objectOf(members{})).forWrite(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			return c.step(call, write{
-				name: a.Name, verb: actionLabel(a), group: a.Group, hold: hold, context: landmarks(c.model),
+				name: a.Name, verb: actionLabel(a), group: a.Group, hold: hold, landmarks: landmarks(c.model),
 				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
 					return w.Act(ctx, c.model, a, call.Text(model.ID))
 				},

@@ -112,14 +112,16 @@ func (r *reading) misplaced(f *model.Field, a argument) string {
 	}
 }
 
-// Guesses lists the paths at which the input tries a value of a unique field
-// that is withheld from an agent. A refusal there would tell the agent that
-// another record has this value.
+// Guesses lists the paths at which the outcome of an agent's write would tell it
+// whether a withheld field has the value that it sent. A unique field refuses a
+// taken value, and a line that stays the same keeps its version.
 func Guesses(c tool.Caller, m *model.Model, in record.Input) []string {
 	var paths []string
 	add := func(m *model.Model, prefix string, values model.Record) {
 		for _, f := range m.Fields {
-			if f.Unique && values[f.Name] != nil && c.IsAgent() && See(c, f) == Withheld {
+			v, given := values[f.Name]
+			tells := f.Unique && v != nil || given && values[model.ID] != nil
+			if tells && c.IsAgent() && See(c, f) == Withheld {
 				paths = append(paths, prefix+f.Name)
 			}
 		}
