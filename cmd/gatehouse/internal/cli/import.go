@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gatehouse/gatehouse/modules/business"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+)
+
+// errorsShown is how many errors of an import a terminal gets.
+const errorsShown = 50
+
+func (a *app) importCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "import MODEL FILE", Short: "Create records from a CSV file, or from standard input with -", Args: cobra.ExactArgs(2)}
+	req := business.ImportRequest{Operator: identity.Operator, Progress: func(rows int) { progress("Read %d rows", rows) }}
+	mappings := cmd.Flags().StringArray("map", nil, "give a column its field, as `Header=field`; Header= leaves it out")
+	cmd.Flags().BoolVar(&req.IgnoreUnknown, "ignore-unknown", false, "leave out the columns that name no field")
+	cmd.Flags().StringVar((*string)(&req.Mode), "mode", string(business.AllOrNothing), "all_or_nothing, or partial to keep the good rows when others fail")
+	cmd.Flags().BoolVar(&req.DryRun, "dry-run", false, "do all the work, and keep nothing")
+	cmd.Flags().StringVar(&req.MatchOn, "match-on", "", "skip the rows whose value of this `field` exists already")
+	cmd.Flags().StringVar(&req.DateOrder, "date-order", "", "dmy or mdy, for dates such as 03/04/2026")
+	cmd.Flags().StringVar(&req.Encoding, "encoding", "", "the file's encoding, such as windows-1252 (default UTF-8, or what a BOM says)")
+	asJSON := jsonFlag(cmd)
+	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
+		req.Model, req.FileName = args[0], args[1]
+		switch {
+		case req.Mode != business.AllOrNothing && req.Mode != business.Partial:
+			return usagef("--mode must be all_or_nothing or partial")
+		case !slices.Contains([]string{"", "dmy", "mdy"}, req.DateOrder):
+			return usagef("--date-order must be dmy or mdy")
+		}
+		req.Columns, err = columnMap(*mappings)
+		return err
+	}
+	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
+		report, err := in.importFile(req)
+		progress("")
+		if err != nil {
+			return fmt.Errorf("nothing was imported: %w", err)
+		}
+		if *asJSON {
+			err = printJSON(in.OutOrStdout(), report)
+		} else {
+			printReport(in.OutOrStdout(), report)
+		}
+		switch {
+		case report.OK:
+			return err
+		case req.Mode == business.Partial:
+			return errors.Join(err, fmt.Errorf("%d of %d rows failed", report.Failed, report.Total))
+		default:
+			return errors.Join(err, fmt.Errorf("nothing was imported, as %d of %d rows failed: correct them, or keep the others with --mode partial", report.Failed, report.Total))
+		}
+	})
+	return cmd
+}
+
+// columnMap splits at the last equals sign, as a header may hold one.
+func columnMap(mappings []string) (map[string]string, error) {
+	columns := map[string]string{}
+	for _, mapping := range mappings {
+		i := strings.LastIndexByte(mapping, '=')
+		if i < 0 {
+			return nil, usagef("--map %q: write Header=field, or Header= to leave the column out", mapping)
+		}
+		if _, repeated := columns[mapping[:i]]; repeated {
+			return nil, usagef("--map names the column %q twice", mapping[:i])
+		}
+		columns[mapping[:i]] = mapping[i+1:]
+	}
+	return columns, nil
+}
+
+func (in *instance) importFile(req business.ImportRequest) (business.Report, error) {
+	if req.CSV = in.InOrStdin(); req.FileName != "-" {
+		file, err := os.Open(req.FileName)
+		if err != nil {
+			return business.Report{}, err
+		}
+		defer func() { _ = file.Close() }() // it is only read
+		req.CSV = file
+	}
+	if _, err := in.registry(); err != nil {
+		return business.Report{}, err
+	}
+	return business.New(in.store).Import(in.ctx, req)
+}
+
+func printReport(w io.Writer, r business.Report) {
+	for _, note := range r.Notes {
+		fmt.Fprintln(w, printable(note))
+	}
+	shown := r.Errors[:min(len(r.Errors), errorsShown)]
+	for _, e := range shown {
+		fmt.Fprintln(w, printable(e.String()))
+	}
+	if more := len(r.Errors) - len(shown) + r.ErrorsOmitted; more > 0 {
+		fmt.Fprintf(w, "There are %d more errors. --json lists the first %d.\n", more, len(r.Errors))
+	}
+	if r.DryRun {
+		fmt.Fprint(w, "Dry run, so nothing was kept. ")
+	}
+	fmt.Fprintf(w, "Rows: %d. Created: %d. Skipped: %d. Failed: %d.\n", r.Total, r.Created, r.Skipped, r.Failed)
+}

@@ -1,0 +1,151 @@
+package business
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// sampleRows is how many of the records an approver sees.
+const sampleRows = 20
+
+// A bulkAnswer has the shape of the other commands' answers.
+type bulkAnswer struct {
+	Status string   `json:"status"`
+	Error  string   `json:"error,omitempty"`
+	Value  Report   `json:"value"`
+	Denied []string `json:"denied"`
+}
+
+func reportResult(r Report) (result tool.Result, err error) {
+	if !r.DryRun && !r.Replayed {
+		result.RowsAffected = int64(r.Created)
+	}
+	result.JSON, err = json.Marshal(bulkAnswer{Status: "ok", Value: r, Denied: []string{}})
+	return result, err
+}
+
+// write gives a failed all_or_nothing call its error, which carries the report.
+func (c *bulkCall) write(ctx context.Context, tx *store.Tx, w *record.Writer) (Report, []entry, error) {
+	r, entries, err := c.bulk.write(ctx, tx, w, c.entries)
+	if !errors.Is(err, errRowsFailed) {
+		return r, entries, readable(err)
+	}
+	message := fmt.Sprintf("nothing was created, as %d of %d rows failed: correct them, or keep the others with `mode` partial", r.Failed, r.Total)
+	return r, nil, &tool.Error{Class: "refused", Message: message, Body: bulkAnswer{
+		Status: "error", Error: message + ". The first is " + r.Errors[0].String(), Value: r, Denied: []string{},
+	}}
+}
+
+func (c *bulkCall) keyed(ctx context.Context, tx *store.Tx, do func() (tool.Result, error)) (tool.Result, bool, error) {
+	return c.onceFor(ctx, tx, c.bulk.call, write{name: "bulk_create"}, do)
+}
+
+func (c *bulkCall) run(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+	tx := scope.Tx.(*store.Tx)
+	result, replayed, err := c.keyed(ctx, tx, func() (tool.Result, error) {
+		w := record.NewWriter(tx, c.store.Now())
+		r, _, err := c.write(ctx, tx, w)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		if scope.Approval != nil && scope.Approval.Witness != witness(c.set, w.Changes()) {
+			return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: "other rows would be created than when the plan was made: reject it, and have it proposed again"}
+		}
+		return reportResult(r)
+	})
+	if err != nil || !replayed {
+		return result, err
+	}
+	var earlier bulkAnswer
+	if err := json.Unmarshal(result.JSON, &earlier); err != nil {
+		return tool.Result{}, err
+	}
+	earlier.Value.Replayed = true
+	return reportResult(earlier.Value)
+}
+
+// dryRun neither uses nor checks the idempotency key.
+func (c *bulkCall) dryRun(ctx context.Context, _ tool.Scope) (tool.Result, error) {
+	var r Report
+	err := c.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if r, _, err = c.write(ctx, tx, record.NewWriter(tx, c.store.Now())); err != nil {
+			return err
+		}
+		return errRehearsed
+	})
+	if !errors.Is(err, errRehearsed) {
+		return tool.Result{}, err
+	}
+	return reportResult(r)
+}
+
+func (c *bulkCall) preview(ctx context.Context) (tool.Effect, error) {
+	var r Report
+	var entries []entry
+	var replayed bool
+	effect, err := c.rehearse(ctx, c.set, func(tx *store.Tx, w *record.Writer) (err error) {
+		_, replayed, err = c.keyed(ctx, tx, func() (_ tool.Result, err error) {
+			r, entries, err = c.write(ctx, tx, w)
+			return tool.Result{}, err
+		})
+		return err
+	}, func(n *narrator) tool.Effect {
+		if replayed {
+			return tool.Effect{Summary: "Repeat the answer of an earlier call; nothing changes"}
+		}
+		return c.describe(n, r, entries)
+	})
+
+	// Only the approver may learn that a guess hit.
+	if err != nil && r.Failed > 0 && c.guesses {
+		return tool.Effect{Summary: c.summary(r.Total), Warning: "This can't be done as proposed: " + r.Errors[0].String() + "."}, nil
+	}
+	return effect, err
+}
+
+func (c *bulkCall) summary(count int) string {
+	if count == 1 {
+		return "Create 1 " + noun(c.model)
+	}
+	return fmt.Sprintf("Create %d %s records", count, noun(c.model))
+}
+
+func (c *bulkCall) describe(n *narrator, r Report, entries []entry) tool.Effect {
+	var created []model.Record
+	for _, e := range entries {
+		if e.id != "" {
+			created = append(created, n.record(c.model, e.id))
+		}
+	}
+	sample := &tool.Table{Rows: make([][]string, min(len(created), sampleRows))}
+	var warnings []string
+	for _, f := range c.model.Fields {
+		switch {
+		case f.Kind == model.Sequence, !slices.ContainsFunc(created, func(r model.Record) bool { return r[f.Name] != nil }):
+		case rights.Restricted(f):
+			warnings = append(warnings, f.Label()+" is also set, but can't be shown here.")
+		default:
+			sample.Columns = append(sample.Columns, f.Label())
+			for i := range sample.Rows {
+				sample.Rows[i] = append(sample.Rows[i], clip(n.show(f, created[i][f.Name]), maxLoggedText))
+			}
+		}
+	}
+	if r.Created < r.Total {
+		warnings = append(warnings, fmt.Sprintf("Rows left out: %d that exist already, and %d with errors.", r.Skipped, r.Failed))
+	}
+	if others := len(n.changes) - r.Created; others > 0 {
+		warnings = append(warnings, fmt.Sprintf("Lines and related records that are also written: %d.", others))
+	}
+	return tool.Effect{Summary: c.summary(r.Created), Warning: strings.Join(warnings, " "), RowCount: new(int64(r.Created)), Sample: sample}
+}
