@@ -45,66 +45,57 @@ func (w *Writer) CreateMany(ctx context.Context, m *model.Model, in []Input, sta
 	if stage != 0 && !CanStage(m) {
 		return nil, nil, errors.New("records of " + m.Name + " can't be staged")
 	}
-	ids, refused = make([]string, len(in)), map[int]*Refusal{}
-	// note keeps the outcome of one input, and returns what is no Refusal.
-	note := func(i int, id string, err error) error {
-		if r, ok := errors.AsType[*Refusal](err); ok {
-			refused[i] = r
-			return nil
-		}
-		ids[i] = id
-		return err
-	}
-	if touchesOthers(m) {
-		err = w.createEach(ctx, m, in, note)
-	} else {
-		err = w.atomically(ctx, m, func() error {
-			w.stage = stage
-			return w.createTogether(ctx, m, in, note)
-		})
+	ids, refusals := make([]string, len(in)), make([]*Refusal, len(in))
+	err = w.atomically(ctx, m, func() error {
+		w.stage, w.deferred = stage, true
+		return w.createTogether(ctx, m, in, ids, refusals)
+	})
+	if _, tangled := errors.AsType[*Refusal](err); tangled {
+		err = w.createEach(ctx, m, in, stage, ids, refusals)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
+	refused = map[int]*Refusal{}
+	for i, r := range refusals {
+		if r != nil {
+			ids[i], refused[i] = "", r
+		}
+	}
 	return ids, refused, nil
 }
 
-// touchesOthers is true if a create writes more than the record and its lines.
-func touchesOthers(m *model.Model) bool {
-	return m.Parent != nil || len(m.OnCreate.Effects) > 0 || m.Lines != nil && len(m.Lines.OnCreate.Effects) > 0
+// createTogether works in memory and stores the outcome in few statements. It
+// returns a Refusal if it can't take one input back, as when an effect fails.
+func (w *Writer) createTogether(ctx context.Context, m *model.Model, inputs []Input, ids []string, refusals []*Refusal) error {
+	if err := w.prefetch(ctx, m, inputs...); err != nil {
+		return err
+	}
+	start := len(w.log)
+	for i, in := range inputs {
+		counters, logged := maps.Clone(w.counters), len(w.log)
+		w.effects = 0
+		id, err := w.createByHand(ctx, m, in)
+		if r, refused := errors.AsType[*Refusal](err); refused && len(w.log) == logged {
+			refusals[i], w.counters = r, counters
+		} else if err != nil {
+			return err
+		}
+		ids[i] = id
+	}
+	return w.flush(ctx, merge(w.log[start:]))
 }
 
-func (w *Writer) createEach(ctx context.Context, m *model.Model, inputs []Input, note func(int, string, error) error) error {
+func (w *Writer) createEach(ctx context.Context, m *model.Model, inputs []Input, stage int64, ids []string, refusals []*Refusal) error {
 	for i, in := range inputs {
-		var id string
 		err := w.atomically(ctx, m, func() (err error) {
-			id, err = w.createByHand(ctx, m, in)
+			w.stage = stage
+			ids[i], err = w.createByHand(ctx, m, in)
 			return err
 		})
-		if err := note(i, id, err); err != nil {
+		if refusals[i], _ = errors.AsType[*Refusal](err); err != nil && refusals[i] == nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (w *Writer) createTogether(ctx context.Context, m *model.Model, inputs []Input, note func(int, string, error) error) error {
-	if err := w.prefetch(ctx, m, inputs...); err != nil {
-		return err
-	}
-	good := make([]*draft, 0, len(inputs))
-	for i, in := range inputs {
-		counters := maps.Clone(w.counters)
-		d := w.draftInput(ctx, m, Row{}, in)
-		if err := note(i, idOf(d.After), d.err()); err != nil {
-			return err
-		}
-		if d.failed() {
-			w.counters = counters
-			continue
-		}
-		maps.Copy(w.taken, d.claims)
-		good = append(good, d)
-	}
-	return w.persist(ctx, m, good)
 }

@@ -17,19 +17,8 @@ func (w *Writer) Delete(ctx context.Context, m *model.Model, id string) error {
 		d := w.reading(m, row)
 		d.checkUnreferenced(ctx, m, []model.Record{row.Values})
 		d.dropLinesNotIn(ctx, nil)
-		if err := d.err(); err != nil {
-			return err
-		}
-		w.log = append(w.log, Change{Model: m, Before: row.Values})
-		if len(d.edits) > 0 {
-			if err := w.persist(ctx, m.Lines, d.edits); err != nil {
-				return err
-			}
-		}
-		if err := w.remove(ctx, m, []any{id}); err != nil {
-			return err
-		}
-		return w.refreshParent(ctx, m, row.Values)
+		d.Before, d.After = row.Values, nil
+		return w.commit(ctx, d)
 	})
 }
 

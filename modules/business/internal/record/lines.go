@@ -55,8 +55,10 @@ func (d *draft) takeLines(ctx context.Context, inputs []model.Record) {
 		}
 		d.lines, d.edits = append(d.lines, line.After), append(d.edits, line)
 	}
-	slices.SortFunc(d.lines, func(a, b model.Record) int { return strings.Compare(idOf(a), idOf(b)) })
+	slices.SortFunc(d.lines, compareIDs)
 }
+
+func compareIDs(a, b model.Record) int { return strings.Compare(idOf(a), idOf(b)) }
 
 // keepLines is an input that leaves lines as they are.
 func keepLines(lines []model.Record) []model.Record {
@@ -102,14 +104,21 @@ func (d *draft) differs() bool {
 }
 
 // refreshParent follows a write of a line through its own model.
-func (w *Writer) refreshParent(ctx context.Context, m *model.Model, line model.Record) error {
+func (w *Writer) refreshParent(ctx context.Context, c Change) error {
+	m := c.Model
 	if m.Parent == nil {
 		return nil
 	}
+	line := c.latest()
 	id, _ := line[m.Parent.Name].(string)
 	parent, err := w.load(ctx, m.Parent.To, id)
 	if err != nil {
 		return err
+	}
+	parent.Lines = slices.DeleteFunc(parent.Lines, func(other model.Record) bool { return idOf(other) == idOf(line) })
+	if c.After != nil {
+		at, _ := slices.BinarySearchFunc(parent.Lines, line, compareIDs)
+		parent.Lines = slices.Insert(parent.Lines, at, line)
 	}
 	if len(parent.Lines) > maxLines {
 		return refuse(m.Parent.Name, "%s", tooManyLines(m.Parent.To))

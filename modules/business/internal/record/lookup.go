@@ -28,9 +28,14 @@ func (w *Writer) load(ctx context.Context, m *model.Model, id string) (row Row, 
 	if row.Values == nil {
 		return Row{}, refuse(model.ID, "%s", noSuch(m))
 	}
-	if m.Lines != nil {
-		row.Lines, err = selectLines(ctx, w.tx, m, id)
+	if m.Lines == nil {
+		return row, nil
 	}
+	key := recordKey{m, id}
+	if _, known := w.lines[key]; !known {
+		w.lines[key], err = selectLines(ctx, w.tx, m, id)
+	}
+	row.Lines = append([]model.Record{}, w.lines[key]...)
 	return row, err
 }
 
@@ -103,26 +108,36 @@ func (w *Writer) prefetchFields(ctx context.Context, m *model.Model, records []m
 		return nil
 	}
 	for _, f := range m.Fields {
-		if f.Kind != model.Ref && !f.Unique {
-			continue
+		var err error
+		if f.Kind == model.Ref {
+			err = fetchUnknown(records, f, w.records, func(v any) recordKey { return recordKey{f.To, v.(string)} },
+				func(ids []any) error { return w.fetchRecords(ctx, f.To, ids) })
 		}
-		distinct := map[any]bool{}
-		for _, r := range records {
-			if v := r[f.Name]; v != nil && fits(f, v) {
-				distinct[v] = true
+		if f.Unique && err == nil {
+			err = fetchUnknown(records, f, w.taken, func(v any) uniqueValue { return uniqueValue{f, v} },
+				func(values []any) error { return w.fetchTaken(ctx, f, values) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fetchUnknown fetches, in batches, the values of f that are not yet known.
+// What is known may be newer than the store.
+func fetchUnknown[K comparable, V any](records []model.Record, f *model.Field, known map[K]V, key func(any) K, fetch func([]any) error) error {
+	unknown := map[any]bool{}
+	for _, r := range records {
+		if v := r[f.Name]; v != nil && fits(f, v) {
+			if _, ok := known[key(v)]; !ok {
+				unknown[v] = true
 			}
 		}
-		for values := range slices.Chunk(slices.Collect(maps.Keys(distinct)), batchParams) {
-			var err error
-			if f.Kind == model.Ref {
-				err = w.fetchRecords(ctx, f.To, values)
-			}
-			if f.Unique && err == nil {
-				err = w.fetchTaken(ctx, f, values)
-			}
-			if err != nil {
-				return err
-			}
+	}
+	for values := range slices.Chunk(slices.Collect(maps.Keys(unknown)), batchParams) {
+		if err := fetch(values); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -15,15 +15,25 @@ func (w *Writer) commit(ctx context.Context, d *draft) error {
 		return err
 	}
 	maps.Copy(w.taken, d.claims)
-	if err := w.persist(ctx, d.Model, []*draft{d}); err != nil {
+	written := append([]*draft{d}, d.edits...)
+	logged := len(w.log)
+	for _, each := range written {
+		w.log, w.records[each.key()] = append(w.log, each.Change), each.After
+	}
+	if d.Model.Lines != nil {
+		w.lines[d.key()] = d.lines
+	}
+	if !w.deferred {
+		if err := w.flush(ctx, w.log[logged:]); err != nil {
+			return err
+		}
+	}
+	if err := w.refreshParent(ctx, d.Change); err != nil {
 		return err
 	}
-	if err := w.refreshParent(ctx, d.Model, d.After); err != nil {
-		return err
-	}
-	for _, written := range append([]*draft{d}, d.edits...) {
-		if written.Before == nil {
-			if err := w.runEffects(ctx, written, written.Model.OnCreate.Effects); err != nil {
+	for _, each := range written {
+		if each.Before == nil {
+			if err := w.runEffects(ctx, each, each.Model.OnCreate.Effects); err != nil {
 				return err
 			}
 		}
@@ -31,36 +41,35 @@ func (w *Writer) commit(ctx context.Context, d *draft) error {
 	return nil
 }
 
-// persist writes drafts of m with their lines, and the numbers that they took.
-func (w *Writer) persist(ctx context.Context, m *model.Model, drafts []*draft) error {
-	var created []model.Record
-	var gone []any
-	var lines []*draft
-	for _, d := range drafts {
-		w.log, w.records[d.key()] = append(w.log, d.Change), d.After
-		lines = append(lines, d.edits...)
-		if d.Before == nil {
-			created = append(created, d.After)
-		} else if d.After == nil {
-			gone = append(gone, idOf(d.Before))
-		}
-	}
-	// In this order, a unique value is freed before it is taken.
-	if err := w.remove(ctx, m, gone); err != nil {
-		return err
-	}
-	for _, d := range drafts {
-		if d.Before != nil && d.After != nil {
-			if err := w.rewrite(ctx, d.Change); err != nil {
+// flush stores changes, one for each record, and the numbers that they took.
+// Inserts come last, so that they can take the unique values that were freed.
+func (w *Writer) flush(ctx context.Context, changes []Change) error {
+	var models []*model.Model
+	created := map[*model.Model][]model.Record{}
+	// Backwards, lines go before their record.
+	for _, c := range slices.Backward(changes) {
+		if c.After == nil {
+			if _, err := w.tx.Exec(ctx, `DELETE FROM `+c.Model.Table()+` WHERE id = $1`, idOf(c.Before)); err != nil {
 				return err
 			}
 		}
 	}
-	if err := w.insert(ctx, m, created); err != nil {
-		return err
+	for _, c := range changes {
+		if c.Before == nil {
+			if created[c.Model] == nil {
+				models = append(models, c.Model)
+			}
+			created[c.Model] = append(created[c.Model], c.After)
+		} else if c.After != nil {
+			if err := w.rewrite(ctx, c); err != nil {
+				return err
+			}
+		}
 	}
-	if len(lines) > 0 {
-		return w.persist(ctx, m.Lines, lines)
+	for _, m := range models {
+		if err := w.insert(ctx, m, created[m]); err != nil {
+			return err
+		}
 	}
 	return w.storeCounters(ctx)
 }
@@ -111,16 +120,6 @@ func (w *Writer) rewrite(ctx context.Context, c Change) error {
 		}
 	}
 	query := `UPDATE ` + c.Model.Table() + ` SET ` + strings.Join(set, ", ") + ` WHERE id = ` + args.add(idOf(c.After))
-	_, err := w.tx.Exec(ctx, query, args...)
-	return err
-}
-
-func (w *Writer) remove(ctx context.Context, m *model.Model, ids []any) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	var args params
-	query := `DELETE FROM ` + m.Table() + ` WHERE id IN (` + args.add(ids...) + `)`
 	_, err := w.tx.Exec(ctx, query, args...)
 	return err
 }

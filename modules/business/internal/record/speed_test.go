@@ -24,7 +24,7 @@ func BenchmarkCreateMany(b *testing.B) {
 		for name, row := range map[string]func(i int) values{
 			"payment": func(int) values { return values{"invoice_id": posted, "amount_minor": int64(1)} },
 			"invoice_line": func(i int) values {
-				if i%100 == 0 {
+				if i%10 == 0 {
 					draft = books.invoice()
 				}
 				return values{"invoice_id": draft, "unit_price_minor": int64(1)}
@@ -39,10 +39,12 @@ func BenchmarkCreateMany(b *testing.B) {
 			b.Run(engine+"/"+name, func(b *testing.B) {
 				rows := make([]values, len(parties))
 				for b.Loop() {
+					b.StopTimer()
 					for i := range rows {
 						serial++
 						rows[i] = row(i)
 					}
+					b.StartTimer()
 					if _, refused := books.createMany(name, 0, rows...); len(refused) > 0 {
 						b.Fatal(refused)
 					}

@@ -12,8 +12,10 @@ import (
 // CanStage reports whether deleting new records of m undoes their creation: it
 // takes no number, and changes no other record.
 func CanStage(m *model.Model) bool {
-	return !touchesOthers(m) && !slices.ContainsFunc(m.Fields, numberedAtCreate) &&
-		(m.Lines == nil || !slices.ContainsFunc(m.Lines.Fields, numberedAtCreate))
+	leavesTrace := func(m *model.Model) bool {
+		return m != nil && (len(m.OnCreate.Effects) > 0 || slices.ContainsFunc(m.Fields, numberedAtCreate))
+	}
+	return m.Parent == nil && !leavesTrace(m) && !leavesTrace(m.Lines)
 }
 
 // DropStage deletes up to limit records of an unpublished stage, with their

@@ -1,6 +1,7 @@
 package record_test
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -139,6 +140,27 @@ func TestCreateManyKeepsTheGoodRows(t *testing.T) {
 			b.Errorf("got %v, want the second payment refused", refused)
 		}
 		b.expect("invoice", invoice, values{"state": "paid"})
+	})
+}
+
+func TestCreateManyOfLinesKeepsTheirInvoicesCurrent(t *testing.T) {
+	each(t, func(b *books) {
+		draft, posted := b.invoice(line(1, 0)), b.must(b.act("invoice", "post", b.invoice(line(1, 0))))
+		of := func(invoice string, price int64) values {
+			return values{"invoice_id": invoice, "unit_price_minor": price}
+		}
+		if _, refused := b.createMany("invoice_line", 0, of(draft, 2), of(posted, 4), of(draft, 8)); len(refused) != 1 || refused[1] == nil {
+			b.Errorf("got %v, want the frozen invoice's line refused", refused)
+		}
+		b.expect("invoice", draft, values{"total_minor": int64(11), "version": int64(3)})
+
+		// This line is sound alone, and fails only in its invoice's total.
+		if _, refused := b.createMany("invoice_line", 0, of(draft, 16), of(draft, math.MaxInt64), of(draft, 32)); len(refused) != 1 || refused[1] == nil {
+			b.Errorf("got %v, want the overflow refused", refused)
+		}
+		if row := b.expect("invoice", draft, values{"total_minor": int64(59), "version": int64(5)}); len(row.Lines) != 5 || len(b.changes) != 3 {
+			b.Errorf("there are %d lines, after %d changes", len(row.Lines), len(b.changes))
+		}
 	})
 }
 

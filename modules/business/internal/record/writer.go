@@ -31,8 +31,12 @@ type Writer struct {
 type command struct {
 	stage int64
 
+	// deferred leaves writes in the log and in these maps, until flush.
+	deferred bool
+
 	// records has nil for an id that is known not to exist.
 	records map[recordKey]model.Record
+	lines   map[recordKey][]model.Record
 	taken   map[uniqueValue]bool
 
 	// counters have numbers that were given out and are not yet stored.
@@ -51,10 +55,12 @@ func NewWriter(tx *store.Tx, now time.Time) *Writer {
 
 // Changes has one Change for each record written, in the order of their first
 // writes, with the first Before and the last After.
-func (w *Writer) Changes() []Change {
+func (w *Writer) Changes() []Change { return merge(w.log) }
+
+func merge(log []Change) []Change {
 	var changes []Change
 	at := map[recordKey]int{}
-	for _, c := range w.log {
+	for _, c := range log {
 		key := c.key()
 		if i, seen := at[key]; seen {
 			changes[i].After = c.After
@@ -65,19 +71,24 @@ func (w *Writer) Changes() []Change {
 	return slices.DeleteFunc(changes, func(c Change) bool { return c.Before == nil && c.After == nil })
 }
 
-func (c Change) key() recordKey {
+func (c Change) latest() model.Record {
 	if c.After == nil {
-		return recordKey{c.Model, idOf(c.Before)}
+		return c.Before
 	}
-	return recordKey{c.Model, idOf(c.After)}
+	return c.After
 }
+
+func (c Change) key() recordKey { return recordKey{c.Model, idOf(c.latest())} }
 
 // atomically undoes a write that is refused, as an effect may be after much is stored.
 func (w *Writer) atomically(ctx context.Context, m *model.Model, write func() error) error {
 	if err := w.Lock(ctx, m); err != nil {
 		return err
 	}
-	w.command = command{records: map[recordKey]model.Record{}, taken: map[uniqueValue]bool{}, counters: map[string]int64{}}
+	w.command = command{
+		records: map[recordKey]model.Record{}, lines: map[recordKey][]model.Record{},
+		taken: map[uniqueValue]bool{}, counters: map[string]int64{},
+	}
 	if _, err := w.tx.Exec(ctx, `SAVEPOINT record`); err != nil {
 		return err
 	}
