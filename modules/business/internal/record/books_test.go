@@ -84,13 +84,13 @@ func (b *books) must(do write) string {
 	return id
 }
 
-func (b *books) refused(do write, words ...string) *record.Refusal {
+func (b *books) refused(do write, words ...string) record.Refusal {
 	b.Helper()
 	_, err := b.try(do)
 	return b.refusal(err, words...)
 }
 
-func (b *books) refusal(err error, words ...string) *record.Refusal {
+func (b *books) refusal(err error, words ...string) record.Refusal {
 	b.Helper()
 	r, ok := errors.AsType[*record.Refusal](err)
 	if !ok {
@@ -101,7 +101,7 @@ func (b *books) refusal(err error, words ...string) *record.Refusal {
 			b.Errorf("the refusal %q lacks %q", r, word)
 		}
 	}
-	return r
+	return *r
 }
 
 func (b *books) create(name string, v values, lines ...values) write {

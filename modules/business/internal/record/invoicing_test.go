@@ -158,7 +158,7 @@ func (b *books) together(writes []write) (done int) {
 		if err == nil {
 			done++
 		} else {
-			_ = b.refusal(err)
+			b.refusal(err)
 		}
 	}
 	return done

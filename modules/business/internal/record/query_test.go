@@ -65,7 +65,7 @@ func TestQueriesAnswerAsPeopleExpect(t *testing.T) {
 			b.where(m.Name, "note", record.Eq, "\xff"), b.where(m.Name, "note", "like", "a"), b.where(m.Name, "note", record.In, make([]any, 10_001)...),
 		} {
 			_, err := record.List(b.Context(), b.store, m, q)
-			_ = b.refusal(err)
+			b.refusal(err)
 		}
 	})
 }
@@ -90,7 +90,7 @@ func TestTotalsAreExact(t *testing.T) {
 		b.createMany(m.Name, 0, values{"count": int64(math.MaxInt64)}, values{"count": int64(math.MaxInt64 - 1)}, values{})
 		expect("avg", json.Number("9223372036854775806.5"))
 		_, err := total("sum")
-		_ = b.refusal(err, "`count` adds up")
+		b.refusal(err, "`count` adds up")
 		b.createMany(m.Name, 0, values{"count": int64(math.MinInt64)})
 		expect("sum", int64(math.MaxInt64-2))
 		expect("count", int64(3))
@@ -161,7 +161,7 @@ func TestBothStoresAnswerAlike(t *testing.T) {
 				delete(record, model.ID)
 			}
 			for _, err := range slices.DeleteFunc([]error{listErr, countErr, groupErr}, func(err error) bool { return err == nil }) {
-				_ = b.refusal(err)
+				b.refusal(err)
 			}
 			all[i] = []any{found, count, groups, fmt.Sprint(errors.Join(listErr, countErr, groupErr))}
 		}

@@ -31,7 +31,7 @@ func TestRefusalListsEveryBadFieldAndNoValue(t *testing.T) {
 				fields = append(fields, p.Field)
 			}
 			if !slices.Equal(slices.Sorted(slices.Values(fields)), slices.Sorted(strings.FieldsSeq(want))) || strings.Contains(r.Error(), "hush") {
-				b.Errorf("got %q, want problems with %s", r, want)
+				b.Errorf("got %q, want problems with %s", r.Error(), want)
 			}
 		}
 	})
@@ -186,7 +186,7 @@ func TestAStageIsHiddenUntilItIsPublished(t *testing.T) {
 		b.refused(b.create(m.Name, child), "`source_id` matches no")
 		b.refused(b.delete(m.Name, first[0]), "`id` matches no")
 		_, err = record.Get(b.Context(), b.store, m, first[0])
-		_ = b.refusal(err)
+		b.refusal(err)
 		if seen := b.list(m.Name, record.Query{}); len(seen) != 0 {
 			b.Errorf("a list shows %v", seen)
 		}
