@@ -26,6 +26,8 @@ type column struct {
 	// minor says that money is in minor units. currency is the first sign met.
 	minor    bool
 	currency string
+
+	sum int64
 }
 
 func (c *column) String() string { return fmt.Sprintf("column %d, %.40q", c.number, c.header) }

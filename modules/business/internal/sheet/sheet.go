@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"golang.org/x/text/encoding/htmlindex"
@@ -143,14 +144,31 @@ func (r *Reader) Next() (Row, error) {
 			row.Values[c.field.Name] = value
 		}
 	}
+	if r.addUp(row) && slices.ContainsFunc(cells, totalLabel.MatchString) {
+		row.Faults = append(row.Faults, Fault{Message: "the row is the total of those above it, and no record: remove it"})
+	}
 	return row, nil
+}
+
+var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand )?totals?|sum):?$`)
+
+// addUp keeps the columns' sums, and reports whether the row repeats one.
+func (r *Reader) addUp(row Row) (isSum bool) {
+	for i, c := range r.columns {
+		if c.field != nil {
+			n, _ := row.Values[c.field.Name].(int64)
+			isSum = isSum || n != 0 && n == c.sum
+			r.columns[i].sum += n
+		}
+	}
+	return isSum
 }
 
 // misshapen says why the cells may not stand under the right headers.
 func (r *Reader) misshapen(cells []string) string {
 	switch {
 	case len(cells) < len(r.columns):
-		return fmt.Sprintf("the row has %d cells, and the header %d: give every column a cell, even an empty one", len(cells), len(r.columns))
+		return fmt.Sprintf("the row has cells for %d of %d columns: give every column a cell, even an empty one", len(cells), len(r.columns))
 	case len(cells) > r.width, filled(cells[len(r.columns):]) > 0 && !r.options.IgnoreUnknown, filled(cells[min(len(r.header), len(cells)):]) > 0:
 		return fmt.Sprintf("the row has %d cells, and the header %d: put quotes around a cell that holds %q", len(cells), len(r.columns), r.lines.csv.Comma)
 	case slices.Equal(cells, r.header):

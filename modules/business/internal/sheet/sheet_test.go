@@ -131,6 +131,18 @@ func TestMisshapenRows(t *testing.T) {
 	}
 }
 
+func TestTotalRow(t *testing.T) {
+	rows, _, err := readAll("contact_name,List Price\nAcme,1.50\nBeta,1.50\nTotal,4\nTOTAL:,7.00\n", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range []int{0, 0, 0, 1} {
+		if len(rows[i].Faults) != want {
+			t.Errorf("line %d has the faults %v, want %d", rows[i].Line, rows[i].Faults, want)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
 		"city,List Price\nBonn,\"1.234,50\"\n", "sep=;\rday;at\r3 Apr 2026;2026-04-03 1:05 pm +01\r", "\xff\xfec\x00",
