@@ -1,0 +1,86 @@
+package expr
+
+import (
+	"errors"
+	"time"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+// A frame is one evaluation. It gives CEL the values of the variables.
+type frame struct {
+	model.Env
+	model *model.Model
+
+	// failure is an error of Env.Ref. CEL may drop errors, as in `x || true`.
+	failure error
+}
+
+// A fault is an error of one of our functions. It repeats no value.
+type fault string
+
+func (f fault) Error() string { return string(f) }
+
+func (f *frame) run(program cel.Program) (any, error) {
+	out, _, err := program.Eval(f)
+	var own fault
+	switch {
+	case f.failure != nil:
+		return nil, f.failure
+	case errors.As(err, &own):
+		return nil, own
+	case errors.As(err, &interpreter.EvalCancelledError{}):
+		return nil, errors.New("takes too many steps to work out")
+	case err != nil:
+		// CEL's own messages can quote values.
+		return nil, errors.New("can't be worked out: a number is too large, a divisor is zero, or a value is missing")
+	}
+	switch out := out.(type) {
+	case *record:
+		return out.id, nil
+	case types.Null:
+		return nil, nil
+	}
+	return out.Value(), nil
+}
+
+func (f *frame) self() *record { return f.record(f.model, f.Record) }
+
+func (f *frame) line(values model.Record) *record { return f.record(f.model.Lines, values) }
+
+func (f *frame) record(m *model.Model, values model.Record) *record {
+	id, _ := values[model.ID].(string)
+	return &record{frame: f, model: m, id: id, values: values}
+}
+
+func (f *frame) ResolveName(name string) (any, bool) {
+	switch name {
+	case selfVar:
+		return f.self(), true
+	case lineVar:
+		return f.line(f.Line), true
+	case linesVar:
+		lines := make([]ref.Val, len(f.Lines))
+		for i, values := range f.Lines {
+			lines[i] = f.line(values)
+		}
+		return types.NewRefValList(types.DefaultTypeAdapter, lines), true
+	case nowVar:
+		return f.Now, true
+	case todayVar:
+		return f.Now[:min(len(f.Now), len(time.DateOnly))], true
+	}
+	field := f.model.Field(name)
+	if field == nil {
+		return nil, false
+	}
+	v, err := f.self().get(field)
+	return v, err == nil
+}
+
+func (f *frame) Parent() cel.Activation { return nil }

@@ -1,0 +1,58 @@
+package manifest
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+// declareAction reads all but the rules, which may name other actions.
+func (u *unit) declareAction(t *table, m *model.Model) {
+	t.allow("name", "description", "field", "from", "to", "number", "group", "approval", "destructive", "assert", "set", "effect")
+	a := &model.Action{
+		Name: t.name("name", reservedActions), Description: t.prose("description"),
+		Field: u.namedField(t, "field", m, model.Select), From: t.texts("from"), To: t.text("to"),
+		Number: u.namedField(t, "number", m, model.Sequence),
+		Group:  cmp.Or(u.group(t, "group"), m.WriteGroup), Approval: t.flag("approval"), Destructive: t.flag("destructive"),
+	}
+	if tool := m.Name + "__" + a.Name; len(tool) > maxToolName {
+		t.fail("name", "the tool name `%s` is longer than %d characters; shorten the action's name", tool, maxToolName)
+	}
+	if !slices.ContainsFunc([]string{"field", "number", "set", "effect"}, t.has) {
+		t.fail("", "the action does nothing; give it `field`, `number`, `set` or an effect")
+	}
+	if !t.has("field") {
+		t.forbid("needs `field`, the select that moves", "from", "to")
+	} else if a.Field != nil {
+		linkMove(t, a)
+	}
+	switch {
+	case a.Name == "":
+	case m.Action(a.Name) != nil:
+		t.fail("name", "`%s` already has an action `%s`", m.Name, a.Name)
+	default:
+		m.Actions = append(m.Actions, a)
+		u.actions = append(u.actions, declared[*model.Action]{t, a})
+	}
+}
+
+func linkMove(t *table, a *model.Action) {
+	f := a.Field
+	if len(a.From) == 0 || a.To == "" {
+		t.fail("", "an action that moves `%s` needs `from` and `to`", f.Name)
+	}
+	for _, key := range []string{"from", "to"} {
+		for _, option := range t.texts(key) {
+			if !slices.Contains(f.Options, option) {
+				t.fail(key, "%q is no option of `%s`, which has %s", option, f.Name, list(f.Options))
+			}
+		}
+	}
+	if guarded(f) {
+		t.fail("field", "an action shows whether `%s` had a value of `from`, so the field can't be masked, withheld or restricted", f.Name)
+	}
+	if f.ReadOnly = true; len(f.Options) > 0 {
+		f.Default = model.Constant(f.Options[0])
+	}
+}

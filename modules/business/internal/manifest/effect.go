@@ -1,0 +1,120 @@
+package manifest
+
+import (
+	"github.com/gatehouse/gatehouse/modules/business/internal/expr"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+// A trigger says that an effect of one set of rules runs another.
+type trigger struct {
+	effect   *table
+	from, to *model.Rules
+}
+
+func (u *unit) readEffect(t *table, source *model.Model, rules *model.Rules) model.Effect {
+	t.allow("when", "create", "update", "set", "lines", "each_line", "then")
+	e := model.Effect{EachLine: t.flag("each_line")}
+	if (e.EachLine || t.has("lines")) && source.Lines == nil {
+		t.fail("", "`each_line` and `lines` need lines, and `%s` has none", source.Name)
+		return e
+	}
+	scope := expr.Scope{Model: source, Line: e.EachLine}
+	if e.When = u.condition(t, "when", scope); e.When != nil {
+		checkDeciders(t, "when", e.When.Reads()...)
+	}
+	switch {
+	case t.has("create") == t.has("update"):
+		t.fail("", "an effect needs either `create`, a model, or `update`, a ref field")
+	case t.has("create"):
+		u.readCreate(t, &e, source, rules)
+	default:
+		u.readUpdate(t, &e, source)
+	}
+	if e.Target == nil {
+		return e
+	}
+	e.Values = u.readAssignments(t.table("set"), scope, e.Target)
+	if t.has("then") {
+		if e.Then = e.Target.Action(t.text("then")); e.Then == nil {
+			t.fail("then", "`%s` has no action %q", e.Target.Name, t.text("then"))
+		} else {
+			u.triggers = append(u.triggers, trigger{t, rules, &e.Then.Rules})
+		}
+	}
+	return e
+}
+
+func (u *unit) readCreate(t *table, e *model.Effect, source *model.Model, rules *model.Rules) {
+	if e.Target = u.model(t, "create"); e.Target == nil {
+		return
+	}
+	u.triggers = append(u.triggers, trigger{t, rules, &e.Target.OnCreate})
+	checkComplete(t, "set", e.Target, nil)
+	switch lines := e.Target.Lines; {
+	case !t.has("lines"):
+	case lines == nil || e.EachLine:
+		t.fail("lines", "`lines` needs a target that has lines, and does not go with `each_line`")
+	default:
+		t.table("lines").forbid("is filled with the new record", lines.Parent.Name)
+		checkComplete(t, "lines", lines, lines.Parent)
+		e.Lines = u.readAssignments(t.table("lines"), expr.Scope{Model: source, Line: true}, lines)
+		u.triggers = append(u.triggers, trigger{t, rules, &lines.OnCreate})
+	}
+}
+
+func (u *unit) readUpdate(t *table, e *model.Effect, source *model.Model) {
+	t.forbid("goes only with `create`", "lines")
+	if e.EachLine {
+		source = source.Lines
+	}
+	if e.Via = u.namedField(t, "update", source, model.Ref); e.Via != nil {
+		e.Target = e.Via.To
+		checkDeciders(t, "update", e.Via)
+	}
+}
+
+// checkDeciders covers fields that choose whether or where an effect writes,
+// which shows in the target whatever is assigned.
+func checkDeciders(t *table, key string, fields ...*model.Field) {
+	for _, f := range fields {
+		if guarded(f) {
+			t.fail(key, "the effect would show what is in `%s.%s`, which is masked, withheld or restricted; decide by another field", f.Model.Name, f.Name)
+		}
+	}
+}
+
+// checkComplete refuses a create that could never succeed.
+func checkComplete(t *table, key string, target *model.Model, implied *model.Field) {
+	for _, f := range target.Fields {
+		if f.Required && !f.ReadOnly && f.Default == nil && f != implied && !t.table(key).has(f.Name) {
+			t.fail(key, "`%s` needs `%s`, which `%s` requires", key, f.Name, target.Name)
+		}
+	}
+}
+
+// checkTriggers refuses effects that lead back to themselves. A dependency can't
+// name this module, so a circle lies within it.
+func (u *unit) checkTriggers() {
+	next := map[*model.Rules][]trigger{}
+	for _, t := range u.triggers {
+		next[t.from] = append(next[t.from], t)
+	}
+	running := map[*model.Rules]bool{}
+	var visit func(*model.Rules)
+	visit = func(rules *model.Rules) {
+		if _, seen := running[rules]; seen {
+			return
+		}
+		running[rules] = true
+		for _, t := range next[rules] {
+			if running[t.to] {
+				t.effect.fail("", "the effect leads back to itself, and would never end")
+			}
+			visit(t.to)
+		}
+		running[rules] = false
+	}
+	for _, t := range u.triggers {
+		visit(t.from)
+	}
+}

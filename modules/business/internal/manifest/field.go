@@ -1,0 +1,187 @@
+package manifest
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/expr"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+var formatPattern = regexp.MustCompile(`^(?:[^{}\pC]|\{year\}){0,20}\{0{0,11}1\}(?:[^{}\pC]|\{year\}){0,20}$`)
+
+func (u *unit) declareFields() {
+	for _, m := range u.ownModels {
+		for _, t := range m.tables("field") {
+			u.declareField(t, m.it)
+		}
+	}
+	for _, extension := range u.root.tables("extend") {
+		extension.allow("model", "field")
+		m := u.model(extension, "model")
+		if m == nil {
+			continue
+		}
+		for _, t := range extension.tables("field") {
+			// The model's own module creates records and knows nothing of the field.
+			if t.flag("required") && !t.has("default") && !t.has("default_from") {
+				t.fail("required", "a field added to `%s` needs a default to be required", m.Name)
+			}
+			u.declareField(t, m)
+		}
+		checkSize(extension, m)
+	}
+}
+
+func (u *unit) declareField(t *table, m *model.Model) {
+	t.allow("name", "description", "class", "kind", "required", "unique", "index", "options", "to", "parent", "format",
+		"default", "default_from", "computed", "read_only", "personal_data", "lookup", "untrusted", "group")
+	t.require("class")
+	f := &model.Field{
+		Name: t.name("name", reservedFields), Description: t.prose("description"), Model: m, Module: u.module, Line: t.line,
+		Class: choice(t, "class", model.None, model.PublicDirectory, model.Internal, model.Financial,
+			model.ConfidentialHR, model.SpecialCategory, model.Secret),
+		Required: t.flag("required"), Unique: t.flag("unique"), Index: t.flag("index"),
+		Personal: t.flag("personal_data"), Lookup: t.flag("lookup"), Untrusted: t.flag("untrusted"),
+		Group: u.group(t, "group"), ReadOnly: t.flag("read_only") || t.has("computed"),
+	}
+	u.readKind(t, f)
+	if f.Lookup && (f.Kind != model.Text || f.Class.Withheld()) {
+		t.fail("lookup", "`lookup` is for a text field whose class is none, public_directory or internal")
+	}
+	switch {
+	case f.Name == "":
+	case m.Field(f.Name) != nil:
+		t.fail("name", "`%s` already has a field `%s`", m.Name, f.Name)
+	case len(m.Fields) == maxFields:
+		t.fail("", "a model has at most %d fields; split `%s`", maxFields, m.Name)
+	default:
+		m.Fields = append(m.Fields, f)
+		u.fields = append(u.fields, declared[*model.Field]{t, f})
+		if f.Kind == model.Ref {
+			f.To.ReferencedBy = append(f.To.ReferencedBy, f)
+			u.readParent(t, f)
+		}
+	}
+}
+
+// readKind leaves a field as text where its kind can't be made out.
+func (u *unit) readKind(t *table, f *model.Field) {
+	kind := choice(t, "kind", model.Text, model.Longtext, model.Number, model.Money, model.Bool,
+		model.Date, model.Datetime, model.Select, model.Ref, model.Sequence)
+	f.Kind = cmp.Or(kind, model.Text)
+	if kind == "" && t.text("kind") != "" {
+		return
+	}
+	for key, owner := range map[string]model.Kind{"options": model.Select, "to": model.Ref, "parent": model.Ref, "format": model.Sequence} {
+		if f.Kind != owner {
+			t.forbid(`needs kind = "`+string(owner)+`"`, key)
+		}
+	}
+	switch f.Kind {
+	case model.Select:
+		f.Options = readOptions(t)
+	case model.Ref:
+		if f.To = u.model(t, "to"); f.To == nil {
+			f.Kind = model.Text
+		}
+	case model.Sequence:
+		t.forbid("does not go with a sequence, which numbers itself", "default", "default_from", "computed", "required")
+		f.Format, f.ReadOnly, f.Unique = cmp.Or(t.text("format"), "{00001}"), true, true
+		if !formatPattern.MatchString(f.Format) {
+			t.fail("format", "`format` needs one counter, and may have the year and short texts, as in INV-{year}-{00001}")
+		}
+	case model.Longtext:
+		if f.Unique || f.Index {
+			t.fail("kind", `a longtext is too long for "unique" or "index"; use kind = "text"`)
+		}
+	}
+}
+
+func readOptions(t *table) []string {
+	options := t.texts("options")
+	if len(options) == 0 {
+		t.fail("options", "a select needs `options`")
+	}
+	// An import matches options in any case.
+	seen := map[string]bool{}
+	for _, option := range options {
+		switch {
+		case option == "" || len(option) > maxName || option != strings.TrimSpace(option) || strings.ContainsFunc(option, unicode.IsControl):
+			t.fail("options", "the option %q must be 1 to %d bytes of text, with no space around it", option, maxName)
+		case seen[model.Fold(option)]:
+			t.fail("options", "the option %q is listed twice", option)
+		}
+		seen[model.Fold(option)] = true
+	}
+	return options
+}
+
+func (u *unit) readParent(t *table, f *model.Field) {
+	switch lines, owner := f.Model, f.To; {
+	case !t.flag("parent"):
+	case lines.Module != u.module || owner.Module != u.module:
+		t.fail("parent", "a model and its lines must be in one module")
+	case owner == lines || owner.Lines != nil || owner.Parent != nil || lines.Lines != nil || lines.Parent != nil:
+		t.fail("parent", "a model has at most one model of lines, and lines have one parent and no lines of their own")
+	case f.Personal || f.Class.Withheld() || f.Group != "" || f.ReadOnly || t.has("default") || t.has("default_from"):
+		t.fail("parent", "a parent field is plain: not masked, restricted, read-only, computed or filled by default")
+	default:
+		owner.Lines, lines.Parent, f.Required = lines, f, true
+	}
+}
+
+// compileField reads where a field's value comes from.
+func (u *unit) compileField(t *table, f *model.Field) {
+	switch {
+	case f.Default != nil:
+		t.forbid("does not go with a select that actions move", "default_from", "computed")
+		if t.has("default") && t.text("default") != f.Options[0] {
+			t.fail("default", "a select that actions move starts at its first option; put the default first")
+		}
+	case t.has("computed"):
+		t.forbid("does not go with `computed`", "default", "default_from")
+		f.Computed = u.derive(t, "computed", f)
+	case t.has("default_from"):
+		t.forbid("does not go with `default_from`", "default")
+		f.Default = u.derive(t, "default_from", f)
+	case t.has("default"):
+		v, err := f.Parse(t.literal("default"))
+		if err != nil {
+			t.fail("default", "`default` %v", err)
+		}
+		f.Default = model.Constant(v)
+	}
+}
+
+// derive compiles a default or a computed value. Defaults are filled first, then
+// the computed fields, each in the order of the file.
+func (u *unit) derive(t *table, key string, f *model.Field) *model.Expr {
+	c := u.value(t, key, expr.Scope{Model: f.Model}, f)
+	if c == nil {
+		return nil
+	}
+	computed := key == "computed"
+	if computed && c.Follows {
+		t.fail(key, "a computed value is stored, and would not follow a change of another record; use `default_from`")
+	}
+	if !computed && c.Lines {
+		t.fail(key, "a default is filled before there are lines; use `computed`")
+	}
+	for _, other := range u.fields {
+		if !slices.Contains(c.Own, other.it) {
+			continue
+		}
+		later := slices.Index(f.Model.Fields, other.it) >= slices.Index(f.Model.Fields, f)
+		switch {
+		case !computed && other.has("computed"):
+			t.fail(key, "a default can't read `%s`, which is computed after it", other.it.Name)
+		case later && (other.has(key) || !computed && other.has("default")):
+			t.fail(key, "`%s` is not yet worked out here; declare it above the field that reads it", other.it.Name)
+		}
+	}
+	return c.Expr
+}

@@ -1,0 +1,64 @@
+// Package manifest reads the TOML files of business modules, checks them against
+// each other, and links them into a model.Set. docs/modules.md has the format.
+package manifest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/expr"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+// A File is one manifest. Its Name appears in errors.
+type File struct{ Name, Text string }
+
+// A loader has what the modules of one Load share.
+type loader struct {
+	set      *model.Set
+	units    map[string]*unit
+	models   map[string]*model.Model
+	compiler *expr.Compiler
+}
+
+// Load needs the files of every module that one of them depends on, in any
+// order. Its error has a line NAME:LINE: cause for each thing that is wrong.
+func Load(files []File) (*model.Set, error) {
+	models := map[string]*model.Model{}
+	compiler, err := expr.NewCompiler(func(name string) *model.Model { return models[name] })
+	if err != nil {
+		return nil, fmt.Errorf("set up expressions: %w", err)
+	}
+	l := &loader{set: &model.Set{Revision: revision(files)}, units: map[string]*unit{}, models: models, compiler: compiler}
+	docs := make([]*document, len(files))
+	for i, file := range files {
+		docs[i] = &document{name: file.Name}
+		if root := docs[i].parse(file.Text); root != nil {
+			l.add(root)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(l.units)) {
+		l.units[id].load()
+	}
+	var problems []error
+	for _, doc := range docs {
+		problems = append(problems, doc.errors()...)
+	}
+	if len(problems) > 0 {
+		return nil, errors.Join(problems...)
+	}
+	return l.set, nil
+}
+
+func revision(files []File) string {
+	hash := sha256.New()
+	for _, file := range slices.SortedFunc(slices.Values(files), func(a, b File) int { return cmp.Compare(a.Text, b.Text) }) {
+		fmt.Fprintf(hash, "%d:%s", len(file.Text), file.Text)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}

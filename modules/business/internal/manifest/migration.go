@@ -1,0 +1,38 @@
+package manifest
+
+import "github.com/gatehouse/gatehouse/modules/business/internal/model"
+
+// readMigration checks only the form. The names are those of an earlier version,
+// which only an upgrade has at hand.
+func (u *unit) readMigration(t *table) {
+	t.require("op")
+	m := model.Migration{
+		Version: t.text("version"), Model: t.name("model", reservedModels), Line: t.line,
+		Op: choice(t, "op", model.Rename, model.Drop, model.MapOption, model.Fill),
+	}
+	if version := t.version(); version != nil && u.version != nil && version.GreaterThan(u.version) {
+		t.fail("version", "the migration is for %s, and the module is only at %s", version, u.version)
+	}
+	if t.has("field") {
+		m.Field = t.name("field", reservedFields)
+	}
+	keys := []string{"version", "op", "model", "field"}
+	switch m.Op {
+	case model.Drop:
+	case model.Rename:
+		keys = append(keys, "to")
+		m.To = t.name("to", "")
+	case model.MapOption:
+		keys = append(keys, "from", "to")
+		t.require("field", "from", "to")
+		m.From, m.To = t.text("from"), t.text("to")
+	case model.Fill:
+		keys = append(keys, "value")
+		t.require("field", "value")
+		m.To = t.literal("value")
+	default:
+		return
+	}
+	t.allow(keys...)
+	u.module.Migrations = append(u.module.Migrations, m)
+}

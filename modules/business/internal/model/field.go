@@ -1,0 +1,87 @@
+package model
+
+// Kind is the type of a field.
+type Kind string
+
+// The kinds. In a Record, Number and Money are int64, Bool is bool, and the
+// others are strings: a Date as 2006-01-02, and a Datetime in DatetimeLayout.
+const (
+	Text     Kind = "text"
+	Longtext Kind = "longtext"
+	Number   Kind = "number"
+	Money    Kind = "money"
+	Bool     Kind = "bool"
+	Date     Kind = "date"
+	Datetime Kind = "datetime"
+	Select   Kind = "select"
+	Ref      Kind = "ref"
+	Sequence Kind = "sequence"
+)
+
+// DatetimeLayout has a fixed width and zone, so that times sort as text.
+const DatetimeLayout = "2006-01-02T15:04:05.000Z"
+
+// Class says who may read a field.
+type Class string
+
+// The classes.
+const (
+	None            Class = "none"
+	PublicDirectory Class = "public_directory"
+	Internal        Class = "internal"
+	Financial       Class = "financial"
+	ConfidentialHR  Class = "confidential_hr"
+	SpecialCategory Class = "special_category"
+	Secret          Class = "secret"
+)
+
+// The system fields. An id is a ULID. A version counts the writes of a record
+// and of its lines.
+const (
+	ID        = "id"
+	CreatedAt = "created_at"
+	UpdatedAt = "updated_at"
+	Version   = "version"
+)
+
+// A Record has values by field name. A missing or nil value is empty.
+type Record map[string]any
+
+// A Field is a column of a model.
+type Field struct {
+	Name, Description string
+	Model             *Model
+	Kind              Kind
+	Class             Class
+
+	// Module declares the field. It is not the Model's for an added field.
+	Module *Module
+
+	Required, Unique, Index     bool
+	Personal, Lookup, Untrusted bool
+
+	// Group, if set, is needed to read or write the field.
+	Group string
+
+	// ReadOnly fields take no input: those that are computed, numbered, moved by
+	// actions, or declared as kept by rules.
+	ReadOnly bool
+
+	Options []string // of a Select
+	To      *Model   // of a Ref
+
+	// Format spells a Sequence, as in INV-{year}-{00001}. A record takes its
+	// number when it is created, unless an action's Number is this field.
+	Format string
+
+	// Default fills a field that a create leaves out. Computed is worked out at
+	// every write of the record or its lines. Either may be nil.
+	Default, Computed *Expr
+
+	Line int
+}
+
+// Withheld reports whether agents never get a value of the class.
+func (c Class) Withheld() bool {
+	return c == Financial || c == ConfidentialHR || c == SpecialCategory || c == Secret
+}

@@ -1,0 +1,85 @@
+package model
+
+// An Action is a named step in a record's life. In order: the state and the
+// Asserts are checked, the state moves, Set applies, the number is taken, the
+// record is written, and the Effects run.
+type Action struct {
+	Name, Description string
+
+	// Field is the select that moves from one of From to To. It may be nil.
+	Field *Field
+	From  []string
+	To    string
+
+	// Number is the sequence that the action fills. It may be nil.
+	Number *Field
+
+	// Group may run the action. It defaults to the model's WriteGroup.
+	Group string
+
+	Approval, Destructive bool
+	Rules
+}
+
+// Rules go with an action or with a create, in its transaction.
+type Rules struct {
+	Asserts []Assert
+	Set     []Assignment
+	Effects []Effect
+}
+
+// An Assert refuses a write unless That is true.
+type Assert struct {
+	That    *Expr
+	Message string
+
+	// Field is the one to blame. It may be nil.
+	Field *Field
+}
+
+// An Assignment gives a field the value of an expression over the source record.
+// The assignments of one list all see the record as it was before them.
+type Assignment struct {
+	Field *Field
+	Value *Expr
+}
+
+// An Effect creates or updates another record. It may set ReadOnly fields, and
+// passes Frozen, but not the target's Asserts or OnCreate.
+type Effect struct {
+	// When, if set, must be true.
+	When *Expr
+
+	// With Via, the effect updates the record that this ref points to, and does
+	// nothing if it is empty. Without, it creates a Target.
+	Via    *Field
+	Target *Model
+	Values []Assignment
+
+	// Lines gives a created record one line for each line of the source.
+	Lines []Assignment
+
+	// EachLine runs the effect once for each line of the source. Via is then a
+	// field of the line.
+	EachLine bool
+
+	// Then, if set, runs on the target afterwards.
+	Then *Action
+}
+
+// An Env is what an expression can read.
+type Env struct {
+	Record Record
+
+	// Lines are the record's. Line is the one in hand, in Effect.Lines and with
+	// Effect.EachLine.
+	Lines []Record
+	Line  Record
+
+	// Ref loads the record that a ref field points to. It is called only for
+	// refs that the expression follows, and never with an empty id.
+	Ref func(f *Field, id string) (Record, error)
+
+	// Now is in DatetimeLayout.
+	Now string
+}

@@ -1,0 +1,69 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/text/cases"
+)
+
+// Show spells a Record value as people write it: 1,234.50 or 25 Dec 2026. Money
+// has two decimals, whatever its currency. An empty value gives "".
+func (f *Field) Show(v any) string {
+	switch v := v.(type) {
+	case int64:
+		if f.Kind != Money {
+			return humanize.Comma(v)
+		}
+		sign, major, minor := "", v/100, v%100
+		if v < 0 {
+			sign, major, minor = "-", -major, -minor
+		}
+		return fmt.Sprintf("%s%s.%02d", sign, humanize.Comma(major), minor)
+	case bool:
+		if v {
+			return "yes"
+		}
+		return "no"
+	case string:
+		switch f.Kind {
+		case Date:
+			return showTime(v, time.DateOnly, "2 Jan 2006")
+		case Datetime:
+			return showTime(v, DatetimeLayout, "2 Jan 2006, 15:04 UTC")
+		}
+		return v
+	}
+	return ""
+}
+
+func showTime(text, from, to string) string {
+	t, err := time.Parse(from, text)
+	if err != nil {
+		return text
+	}
+	return t.Format(to)
+}
+
+// Label names the field for people: "List price" for list_price_minor.
+func (f *Field) Label() string {
+	switch f.Kind {
+	case Money:
+		return label(strings.TrimSuffix(f.Name, "_minor"))
+	case Ref:
+		return label(strings.TrimSuffix(f.Name, "_id"))
+	}
+	return label(f.Name)
+}
+
+// Label names the model for people: "Sale order" for sale_order.
+func (m *Model) Label() string { return label(m.Name) }
+
+func label(name string) string {
+	return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
+}
+
+// Fold makes texts equal that differ only in case.
+func Fold(text string) string { return cases.Fold().String(text) }

@@ -1,0 +1,23 @@
+package model
+
+// A model's table has a column for each field, system fields included: BIGINT
+// for Number and Money, BOOLEAN for Bool, and text that sorts by bytes for the rest.
+
+// StageColumn holds the id of the import that wrote a record, or NULL.
+const StageColumn = `"__stage"`
+
+// Published is the condition that every read adds, to hide unfinished imports.
+const Published = `(` + StageColumn + ` IS NULL OR ` + StageColumn + ` NOT IN (SELECT id FROM business_stages))`
+
+// Table is the quoted name of the model's table.
+func (m *Model) Table() string { return `"m_` + m.Name + `"` }
+
+// Column is the quoted name of the field's column.
+func (f *Field) Column() string { return `"` + f.Name + `"` }
+
+// Folded reports whether the field has a FoldedColumn.
+func (f *Field) Folded() bool { return f.Kind == Text || f.Kind == Longtext || f.Kind == Sequence }
+
+// FoldedColumn holds Fold of the value, as the two stores disagree on the case
+// of letters beyond ASCII. It is indexed for a Lookup field.
+func (f *Field) FoldedColumn() string { return `"` + f.Name + `__folded"` }
