@@ -1,7 +1,6 @@
 package business
 
 import (
-
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )

@@ -55,6 +55,8 @@ func (n *narrator) effect(summary string, landmarks []*model.Field) tool.Effect 
 		for _, f := range c.Model.Fields {
 			changed := c.Before[f.Name] != c.After[f.Name]
 			switch {
+			case f == c.Model.Parent && known(c)[f.Name] == known(n.changes[0])[model.ID]:
+				// A line of the main record needs no word on where it belongs.
 			case rights.Restricted(f):
 				if changed && !slices.Contains(hidden, f.Label()) {
 					hidden = append(hidden, f.Label())
