@@ -30,6 +30,7 @@ type testCase struct {
 	// Reason is a part of the reason.
 	Reason                  string
 	Matched, Type, Run, Log *string
+	Hold, Untrusted         *string
 	Writes, Unknown         *bool
 	ChangesSchema           *bool `yaml:"changes_schema"`
 	Tables                  *[]string
@@ -67,8 +68,9 @@ func loadCatalog(tb testing.TB, file string) *policy.Catalog {
 	data := load[struct {
 		SearchPath []string `yaml:"search_path"`
 		Relations  map[string]struct {
-			Kind, Table    string
-			Parents, Reads []string
+			Kind, Table, Definition string
+			Parents, Reads, Columns []string
+			Generated               map[string][]string
 		}
 	}](tb, "testdata/catalogs/"+file+".yaml")
 	var relations []policy.Relation
@@ -76,6 +78,7 @@ func loadCatalog(tb testing.TB, file string) *policy.Catalog {
 		relations = append(relations, policy.Relation{
 			Schema: name(qualified).Schema, Name: name(qualified).Name, Kind: policy.Kind(r.Kind[0]),
 			Parents: names(r.Parents), Reads: names(r.Reads), Table: name(r.Table),
+			Columns: r.Columns, Definition: r.Definition, Generated: r.Generated,
 		})
 	}
 	return policy.NewCatalog(data.SearchPath, relations)
@@ -108,6 +111,8 @@ func TestCases(t *testing.T) {
 					t.Fatalf("got %s, want %s: %s", got, c.Want, v.Reason)
 				}
 				expect(t, "matched", v.MatchedRule, c.Matched)
+				expect(t, "hold", string(v.Hold), c.Hold)
+				expect(t, "untrusted", v.Untrusted, c.Untrusted)
 				expect(t, "type", v.StatementType, c.Type)
 				expect(t, "run", v.SQL, c.Run)
 				expect(t, "log", v.LogSQL, c.Log)

@@ -38,6 +38,11 @@ type Relation struct {
 	Parents []Name
 	// Reads are the relations that a view or materialized view reads directly.
 	Reads []Name
+	// Definition is the query of such a view, as pg_get_viewdef prints it. Without
+	// one, each of its columns is taken to show everything in Reads.
+	Definition string
+	// Generated maps each generated column to those that it is computed from.
+	Generated map[string][]string
 	// Table is the table of an index.
 	Table Name
 }

@@ -29,10 +29,7 @@ type denial struct {
 // Decide judges one statement. It must then run under the catalog's search
 // path, standard_conforming_strings=on and client_encoding=UTF8.
 func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
-	if len(req.SQL) >= largeStatement && len(req.SQL) <= syntax.MaxBytes {
-		p.large.Lock()
-		defer p.large.Unlock()
-	}
+	defer p.admit(req.SQL)()
 	statement, err := syntax.Parse(req.SQL)
 	v := Verdict{LogSQL: statement.Redacted()}
 	if errors.Is(err, syntax.ErrMultiple) {
@@ -42,7 +39,8 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	}
 
 	d := decision{policy: p, request: req, usage: usage.Of(statement)}
-	d.accesses = p.resolverFor(catalog).accesses(d.usage.Relations)
+	resolver := p.resolverFor(catalog)
+	d.accesses = resolver.accesses(d.usage.Relations)
 	v.StatementType, v.Fingerprint = d.usage.Type, statement.Fingerprint()
 	v.Writes, v.ChangesSchema = d.usage.Writes(), d.usage.ChangesSchema
 	for _, a := range d.accesses {
@@ -59,10 +57,26 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	}
 	v.Allowed, v.SQL = true, req.SQL
 	v.Reason, v.MatchedRule = "The policy allows this statement.", d.decidingGrant().matchedRule()
+	v.Untrusted, v.Count = resolver.untrusted(statement, d.accesses), d.count()
+	if target := d.usage.Target; target != nil {
+		v.Target = catalog.resolve(Name{target.Schemaname, target.Relname})
+	}
+	if rule, reason := d.hold(); rule != "" {
+		v.Hold, v.Reason, v.MatchedRule = rule, reason, string(rule)
+	}
 	if !v.Writes {
 		v.SQL, v.PositionShift = statement.CapRows(p.limits.MaxRows + 1)
 	}
 	return v
+}
+
+// admit makes a large statement wait for its turn.
+func (p *Policy) admit(sql string) (done func()) {
+	if len(sql) < largeStatement || len(sql) > syntax.MaxBytes {
+		return func() {}
+	}
+	p.large.Lock()
+	return p.large.Unlock
 }
 
 func (v Verdict) denied(d *denial) Verdict {

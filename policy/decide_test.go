@@ -121,3 +121,26 @@ func BenchmarkDecide(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkDecideLabelled(b *testing.B) {
+	s := load[suite](b, "testdata/cases/labels.yaml")
+	p, catalog := parse(b, s.Policy).Databases[0].Policy, loadCatalog(b, s.Catalog)
+	b.ReportAllocs()
+	for b.Loop() {
+		if v := p.Decide(catalog, policy.Request{SQL: "SELECT id, body FROM tickets WHERE id = 42"}); v.Untrusted == "" {
+			b.Fatal(v.Reason)
+		}
+	}
+}
+
+func TestLabelsOfAStatementTooWideToFollow(t *testing.T) {
+	s := load[suite](t, "testdata/cases/labels.yaml")
+	sql := "SELECT * FROM drafts"
+	for range 40 {
+		sql = "SELECT *, * FROM (" + sql + ") s"
+	}
+	v := parse(t, s.Policy).Databases[0].Policy.Decide(loadCatalog(t, s.Catalog), policy.Request{SQL: "SELECT 1 FROM (" + sql + ") s, tickets"})
+	if v.Untrusted != "public.tickets.body" {
+		t.Errorf("untrusted = %q: %s", v.Untrusted, v.Reason)
+	}
+}

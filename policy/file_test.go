@@ -44,7 +44,7 @@ func TestBadPolicies(t *testing.T) {
 func TestDefaults(t *testing.T) {
 	file := policy.Default()
 	p := file.Databases[0].Policy
-	limits := policy.Limits{StatementTimeout: 30 * time.Second, LockTimeout: 5 * time.Second, MaxRows: 1000, MaxBytes: 100000}
+	limits := policy.Limits{StatementTimeout: 30 * time.Second, LockTimeout: 5 * time.Second, MaxRows: 1000, MaxBytes: 100000, MaxAffectedRows: 10_000}
 	if p.DefaultLevel() != policy.Read || p.Limits() != limits ||
 		p.Guardrails() != (policy.Guardrails{BlockUnqualifiedDML: true, BlockDDL: true}) {
 		t.Errorf("default policy = %s %+v %+v", p.DefaultLevel(), p.Limits(), p.Guardrails())

@@ -44,12 +44,15 @@ type resolver struct {
 	// grants maps a Name in the catalog to its grant, so that a table with
 	// thousands of partitions is gone through once.
 	grants sync.Map
+
+	tracing sync.Mutex
+	labels  tracer // guarded by tracing
 }
 
 func (p *Policy) resolverFor(catalog *Catalog) *resolver {
 	r := p.resolver.Load()
 	if r == nil || r.catalog != catalog {
-		r = &resolver{policy: p, catalog: catalog}
+		r = &resolver{policy: p, catalog: catalog, labels: tracer{catalog, p.untrusted, map[Name]origins{}}}
 		p.resolver.Store(r)
 	}
 	return r

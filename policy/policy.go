@@ -33,12 +33,14 @@ type Guardrails struct {
 }
 
 // Limits bound one statement. Each is positive. Decide writes MaxRows into a
-// read; the caller enforces all four while it runs the statement.
+// read; the caller enforces them all while it runs the statement.
 type Limits struct {
 	StatementTimeout time.Duration
 	LockTimeout      time.Duration
 	MaxRows          int
 	MaxBytes         int
+	// MaxAffectedRows is the most that a write may change without approval.
+	MaxAffectedRows int
 }
 
 // Policy holds the rules of one database.
@@ -47,6 +49,8 @@ type Policy struct {
 	tables       map[string]Level
 	guardrails   Guardrails
 	limits       Limits
+	approvals    approvals
+	untrusted    []columnKey // sorted
 
 	// large is held while a large statement is decided. A file's policies share it.
 	large *sync.Mutex
@@ -73,6 +77,7 @@ func defaultPolicy(large *sync.Mutex) *Policy {
 			LockTimeout:      5 * time.Second,
 			MaxRows:          1000,
 			MaxBytes:         100_000,
+			MaxAffectedRows:  10_000,
 		},
 	}
 }

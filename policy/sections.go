@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -23,11 +24,15 @@ func (d *decoder) policy(sections yamltree.Mapping) *Policy {
 			d.limits(n, &p.limits)
 		case "tenant_scope":
 			d.tenantScope(n)
-		case "approvals", "column_masks", "functions", "labels", "role":
+		case "approvals":
+			p.approvals = d.approvals(n)
+		case "labels":
+			p.untrusted = d.labels(n)
+		case "column_masks", "functions", "role":
 			d.unenforced(n)
 		default:
 			if !hasNoEffect(n.Key) {
-				d.unknown(n, "table_access", "guardrails", "limits")
+				d.unknown(n, "table_access", "guardrails", "approvals", "limits", "labels")
 			}
 		}
 	}
@@ -86,11 +91,60 @@ func (d *decoder) limits(section yamltree.Node, l *Limits) {
 		case "max_bytes":
 			l.MaxBytes = d.positive(n)
 		case "max_affected_rows":
-			d.unenforced(n)
+			l.MaxAffectedRows = d.positive(n)
 		default:
-			d.unknown(n, "statement_timeout_ms", "lock_timeout_ms", "max_rows", "max_bytes")
+			d.unknown(n, "statement_timeout_ms", "lock_timeout_ms", "max_rows", "max_bytes", "max_affected_rows")
 		}
 	}
+}
+
+func (d *decoder) approvals(section yamltree.Node) (a approvals) {
+	keys := d.mapping(section)
+	if n, ok := keys.Get("writes"); ok && d.boolean(n) {
+		a = approvals{true, true, true}
+	}
+	for _, n := range keys {
+		switch n.Key {
+		case "writes":
+		case "row_changes":
+			a.rowChanges = d.boolean(n)
+		case "whole_table_writes":
+			a.wholeTableWrites = d.boolean(n)
+		case "schema_changes":
+			a.schemaChanges = d.boolean(n)
+		default:
+			d.unknown(n, "writes", "row_changes", "whole_table_writes", "schema_changes")
+		}
+	}
+	return a
+}
+
+func (d *decoder) labels(section yamltree.Node) (keys []columnKey) {
+	for _, n := range d.mapping(section) {
+		items, isList := n.Value.(yamltree.List)
+		if n.Key != "untrusted_columns" {
+			d.unknown(n, "untrusted_columns")
+			continue
+		} else if !isList && n.Value != nil {
+			d.fail(n, "`untrusted_columns` must be a list, such as [public.tickets.body]")
+		}
+		for _, item := range items {
+			text, _ := item.Value.(string)
+			parts := strings.Split(text, ".")
+			if len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") || strings.ContainsAny(text, `*"`) {
+				d.fail(item, "an untrusted column must be `table.column` or `schema.table.column`, without wildcards or SQL quotes")
+				continue
+			}
+			if len(parts) == 2 {
+				parts = slices.Insert(parts, 0, "")
+			}
+			keys = append(keys, columnKey{parts[0], parts[1], parts[2]})
+		}
+	}
+	slices.SortFunc(keys, func(a, b columnKey) int {
+		return cmp.Or(cmp.Compare(a.schema, b.schema), cmp.Compare(a.table, b.table), cmp.Compare(a.column, b.column))
+	})
+	return slices.Compact(keys)
 }
 
 // tenantScope accepts the section only when it is switched off in so many words.

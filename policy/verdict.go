@@ -1,6 +1,6 @@
 package policy
 
-// Rule names the check that denied a statement.
+// Rule names the check that denied or held a statement.
 type Rule string
 
 // The rules, in the order in which they are checked.
@@ -27,6 +27,11 @@ type Verdict struct {
 	// Reason is for the agent. A denial names the object and the edit that
 	// would allow it.
 	Reason string
+	// Hold is set if an allowed write must wait for a person. Reason says why.
+	Hold Rule
+	// Untrusted is a labelled column that an allowed statement reads, as
+	// "schema.table.column".
+	Untrusted string
 	// MatchedRule is "default:<level>", "table:<key>→<level>" or a rule's name.
 	MatchedRule string
 	// StatementType is the leading verb in upper case: SELECT (VALUES and TABLE
@@ -39,6 +44,10 @@ type Verdict struct {
 	// Writes is false if the statement belongs in a READ ONLY transaction. Row
 	// locks and schema changes count as writes.
 	Writes bool
+	// Count says how to hold an allowed write to Limits.MaxAffectedRows.
+	Count Count
+	// Target is the relation whose rows a statement with CountTag changes.
+	Target Name
 	// ChangesSchema means that the catalog is stale once the statement has run.
 	ChangesSchema bool
 	// UnknownName means that the catalog lacks a relation that the statement

@@ -33,10 +33,11 @@ func (p *Provider) PolicyHandler() http.Handler {
 		// before it records another call. This only puts the log line here.
 		_, _ = p.refresh(r.Context())
 		return struct {
-			OK        bool   `json:"ok"`
-			AppliedAt string `json:"applied_at"`
-			Hash      string `json:"policy_hash"`
-		}{true, stored.appliedAt(), stored.Hash}, nil
+			OK        bool     `json:"ok"`
+			AppliedAt string   `json:"applied_at"`
+			Hash      string   `json:"policy_hash"`
+			Warnings  []string `json:"warnings,omitempty"`
+		}{true, stored.appliedAt(), stored.Hash, p.checkLabels(r.Context())}, nil
 	})
 }
 

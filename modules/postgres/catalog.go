@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
@@ -26,6 +27,13 @@ const relationsQuery = `SELECT pg_catalog.row_to_json(r) FROM (
 		CASE WHEN c.relkind IN ('v', 'm') THEN ARRAY(SELECT DISTINCT m[1]::int8
 			FROM pg_catalog.pg_rewrite w, pg_catalog.regexp_matches(w.ev_action::text, ' :relid ([1-9][0-9]*) ', 'g') m
 			WHERE w.ev_class = c.oid AND w.ev_type = '1' AND m[1]::int8 <> c.oid::int8) END AS reads,
+		CASE WHEN $1 AND c.relkind IN ('v', 'm') AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+			THEN pg_catalog.pg_get_viewdef(c.oid) END AS definition,
+		CASE WHEN c.relkind IN ('r', 'p', 'f') THEN (SELECT pg_catalog.json_object_agg(g.attname, ARRAY(
+				SELECT a.attname FROM pg_catalog.pg_attrdef d, pg_catalog.pg_attribute a,
+					pg_catalog.regexp_matches(d.adbin::text, ' :varattno ([0-9]+) ', 'g') m
+				WHERE d.adrelid = c.oid AND d.adnum = g.attnum AND a.attrelid = c.oid AND a.attnum = m[1]::int2))
+			FROM pg_catalog.pg_attribute g WHERE g.attrelid = c.oid AND g.attgenerated <> '' AND NOT g.attisdropped) END AS generated,
 		CASE WHEN c.relkind IN ('i', 'I') THEN (SELECT indrelid::int8 FROM pg_catalog.pg_index
 			WHERE indexrelid = c.oid) END AS "table"
 	FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
@@ -37,6 +45,8 @@ type relationRow struct {
 	Schema, Name, Kind string
 	Columns            []string
 	Parents, Reads     []uint32
+	Definition         string
+	Generated          map[string][]string
 }
 
 // A snapshot is a database's catalog at one moment.
@@ -51,8 +61,13 @@ func (t *target) loadSnapshot() (*snapshot, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*catalogTimeout)
 	defer cancel()
 	s := &snapshot{taken: time.Now()}
-	session := pgexec.Session{Settings: pgexec.Settings{SearchPath: "pg_catalog", StatementTimeout: catalogTimeout}}
-	rows, err := inspect[relationRow](ctx, t, session, relationsQuery)
+	session := pgexec.Session{Settings: pgexec.Settings{SearchPath: "pg_catalog", StatementTimeout: catalogTimeout, LockTimeout: time.Second}}
+	rows, err := inspect[relationRow](ctx, t, session, relationsQuery, t.definitions.Load())
+	if _, refused := errors.AsType[*pgexec.ServerError](err); refused && t.definitions.Load() {
+		// Printing a view locks what it reads, which a migration or a refresh may
+		// hold. Without definitions, decisions only become more cautious.
+		rows, err = inspect[relationRow](ctx, t, session, relationsQuery, false)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +92,7 @@ func (t *target) loadSnapshot() (*snapshot, error) {
 		relations[i] = policy.Relation{
 			Schema: row.Schema, Name: row.Name, Kind: policy.Kind(row.Kind[0]), Columns: row.Columns,
 			Parents: named(row.Parents), Reads: named(row.Reads), Table: byOID[row.Table],
+			Definition: row.Definition, Generated: row.Generated,
 		}
 	}
 	s.catalog = policy.NewCatalog([]string{defaultSchema}, relations)

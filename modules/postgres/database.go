@@ -30,6 +30,9 @@ type database struct {
 }
 
 func newDatabase(d policy.Database, t *target) *database {
+	if wanted := d.Policy.NamesColumns(); t.definitions.Swap(wanted) != wanted {
+		t.catalog.invalidate()
+	}
 	limits := d.Policy.Limits()
 	db := &database{
 		name: d.Name, policy: d.Policy, target: t,

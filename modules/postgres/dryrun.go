@@ -82,7 +82,9 @@ func (p *Provider) dryRun(r *http.Request, body []byte) (any, error) {
 			Decision: "deny", Reason: v.Reason, MatchedRule: v.MatchedRule,
 			Tables: append([]string{}, v.Tables...), Action: strings.ToLower(v.StatementType),
 		}
-		if v.Allowed {
+		if v.Hold != "" {
+			shown.Decision = "hold"
+		} else if v.Allowed {
 			shown.Decision = "allow"
 		}
 		if probes != nil {

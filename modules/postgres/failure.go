@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,9 @@ type problem struct {
 
 	// logged replaces Message in the audit log, if that may quote a row.
 	logged string
+
+	// class replaces SQLState as the error's class, if the gateway acts on it.
+	class string
 }
 
 // explain returns nil for a cancellation, and for a fault of ours.
@@ -29,7 +33,7 @@ func (db *database) explain(err error) *problem {
 	}
 	if lost, ok := errors.AsType[*pgexec.ConnectionError](err); ok {
 		return &problem{
-			SQLState: "08006", Message: fmt.Sprintf("%s is unavailable: %s", name, lost.Cause),
+			class: tool.ClassUnavailable, SQLState: "08006", Message: fmt.Sprintf("%s is unavailable: %s", name, lost.Cause),
 			Hint: "Nothing was changed. Try again shortly, and tell the user if it lasts.",
 		}
 	}
@@ -39,12 +43,12 @@ func (db *database) explain(err error) *problem {
 	switch {
 	case errors.Is(err, pgexec.ErrBusy):
 		return &problem{
-			SQLState: "53300", Message: name + " is busy: no connection became free in time.",
+			class: tool.ClassUnavailable, SQLState: "53300", Message: name + " is busy: no connection became free in time.",
 			Hint: "Nothing was run. Wait for your other statements to end, then try again.",
 		}
 	case errors.Is(err, pgexec.ErrOutcomeUnknown):
 		return &problem{
-			SQLState: "08007", Message: "The write may or may not have been applied: " + err.Error(),
+			class: tool.ClassUncertain, SQLState: "08007", Message: "The write may or may not have been applied: " + err.Error(),
 			Hint: "Read the rows to find out, before you send it again.",
 		}
 	default:
@@ -80,10 +84,10 @@ func (p *problem) toolError(scope tool.Scope) *tool.Error {
 	if message == "" {
 		message = p.Message
 	}
-	return &tool.Error{Class: p.SQLState, Message: message, Body: struct {
+	return &tool.Error{Class: cmp.Or(p.class, p.SQLState), Message: message, Body: struct {
 		Allowed bool     `json:"allowed"`
 		Error   *problem `json:"error"`
-		AuditID string   `json:"auditId"`
+		AuditID string   `json:"auditId,omitempty"`
 	}{true, p, scope.AuditID}}
 }
 
@@ -96,5 +100,5 @@ func (db *database) undecided(err error) error {
 	if p == nil {
 		return err
 	}
-	return &tool.Error{Class: p.SQLState, Message: "Nothing was run, as the database's catalog could not be read. " + p.Message}
+	return &tool.Error{Class: tool.ClassUnavailable, Message: "Nothing was run, as the database's catalog could not be read. " + p.Message}
 }

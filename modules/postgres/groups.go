@@ -6,14 +6,15 @@ import (
 )
 
 const (
-	groupRead  = "sql.read"
-	groupWrite = "sql.write"
+	groupRead     = "sql.read"
+	groupWrite    = "sql.write"
+	groupApprover = "sql.approver"
 )
 
 func readGroupOf(database string) string  { return "sql." + database + ".read" }
 func writeGroupOf(database string) string { return "sql." + database + ".write" }
 
-// groups has the two general groups even with no database, so that rights can
+// groups has the general groups even with no database, so that rights can
 // be given before one is set up.
 func (l *lineup) groups() []tool.Group {
 	read := tool.Group{Name: groupRead, Description: "Read every SQL database, as far as the policy allows"}
@@ -36,7 +37,8 @@ func (l *lineup) groups() []tool.Group {
 				Includes: []string{r},
 			})
 	}
-	return append([]tool.Group{read, write}, single...)
+	approver := tool.Group{Name: groupApprover, Description: "See and decide the held writes to every SQL database"}
+	return append([]tool.Group{read, write, approver}, single...)
 }
 
 // readable lists the databases that a caller may use.

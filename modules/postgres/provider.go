@@ -54,7 +54,7 @@ type Provider struct {
 	current  atomic.Pointer[lineup]
 }
 
-// New loads the policy. It connects to no database, so one may be down.
+// New loads the policy. A database may be down.
 func New(ctx context.Context, st *store.Store, cfg Config) (*Provider, error) {
 	if cfg.Getenv == nil {
 		cfg.Getenv = os.Getenv
@@ -76,6 +76,7 @@ func New(ctx context.Context, st *store.Store, cfg Config) (*Provider, error) {
 	if l.fault != nil {
 		return nil, l.fault
 	}
+	p.checkLabels(ctx)
 	return p, nil
 }
 

@@ -21,9 +21,11 @@ func queryTool() definition {
 			"numeric values and very large integers come as strings. " +
 			"Results are capped in rows and bytes: if truncated is true, filter, aggregate or select fewer columns.",
 		writing: "It can also change the tables that list_tables marks read_write. Each call is a transaction of its own, " +
-			"so send no BEGIN or COMMIT.",
+			"so send no BEGIN or COMMIT. A write may be held until a person approves it.",
 		arguments: map[string]property{
 			"sql": textProperty(1<<20, "One statement. Write $1, $2… for the values in params."),
+			"idempotency_key": textProperty(200, "A held write that is sent again gives the first one's plan or outcome. "+
+				"To make the same change once more on purpose, send a new key."),
 			"params": {
 				Type: "array", MaxItems: math.MaxUint16, Description: "Values for $1, $2…, in order.",
 				Items: &property{Description: "Any JSON value. A list fills an array parameter, as in id = ANY($1), " +
@@ -58,24 +60,49 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 		return tool.Step{Facts: r.facts}, db.undecided(err)
 	}
 
-	session, limits := db.session(r.Caller), db.policy.Limits()
-	statement := pgexec.Statement{SQL: verdict.SQL, Params: params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes}
-	run := func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-		result, err := db.run(ctx, session, statement, verdict)
-		if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
-			e.Position = max(0, e.Position-verdict.PositionShift)
-		}
-		if err != nil {
-			return tool.Result{}, db.failed(err, scope)
-		}
-		count := result.Returned
-		if verdict.Writes {
-			// An EXPLAIN of a write returns rows, and counts none.
-			count = max(count, result.Affected)
-		}
-		return tool.Result{JSON: queryAnswer(result, count, limits, scope), RowsReturned: result.Returned, RowsAffected: result.Affected}, nil
+	limits := db.policy.Limits()
+	q := &queryCall{db: db, session: db.session(r.Caller), verdict: verdict, statement: pgexec.Statement{
+		SQL: verdict.SQL, Params: params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes,
+	}}
+	step := tool.Step{Writes: verdict.Writes, Untrusted: verdict.Untrusted, Facts: r.facts, Run: q.run}
+	if verdict.Writes {
+		step.Preview, step.Approvers = q.preview, []string{groupApprover}
 	}
-	return tool.Step{Writes: verdict.Writes, Facts: r.facts, Run: run}, nil
+	if verdict.Hold != "" {
+		step.Hold = &tool.Hold{Rule: string(verdict.Hold), Reason: verdict.Reason}
+	}
+	return step, nil
+}
+
+// A queryCall is a statement that the policy allows.
+type queryCall struct {
+	db        *database
+	session   pgexec.Session
+	statement pgexec.Statement
+	verdict   policy.Verdict
+}
+
+func (q *queryCall) run(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+	statement := q.statement
+	if q.verdict.Writes {
+		statement.Guard = q.guard(scope.Approval)
+	}
+	result, err := q.db.run(ctx, q.session, statement, q.verdict)
+	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
+		e.Position = max(0, e.Position-q.verdict.PositionShift)
+	}
+	if err != nil {
+		if refused := conflict(err); refused != nil && scope.Approval != nil {
+			return tool.Result{}, refused
+		}
+		return tool.Result{}, q.db.failed(err, scope)
+	}
+	count := result.Returned
+	if q.verdict.Writes {
+		// An EXPLAIN of a write returns rows, and counts none.
+		count = max(count, result.Affected)
+	}
+	return tool.Result{JSON: queryAnswer(result, count, q.db.policy.Limits(), scope), RowsReturned: result.Returned, RowsAffected: result.Affected}, nil
 }
 
 func (db *database) run(ctx context.Context, s pgexec.Session, st pgexec.Statement, verdict policy.Verdict) (result pgexec.Result, err error) {

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 )
@@ -11,6 +12,9 @@ import (
 type target struct {
 	url     string
 	catalog catalogCache
+
+	// definitions says that the catalog needs the queries of views.
+	definitions atomic.Bool
 
 	mu      sync.Mutex
 	pool    *pgexec.Pool // nil before the first use, and when retired and idle

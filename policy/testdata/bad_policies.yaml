@@ -57,17 +57,34 @@
       max_rows: 0
       max_bytes: -1
       lock_timeout_ms: 1.5
-      max_affected_rows: 5
+      max_affected_rows: 0
   faults:
     - "line 2: `max_rows`"
     - "line 3: `max_bytes`"
     - "line 4: `lock_timeout_ms`"
-    - "line 5: this version of Gatehouse doesn't enforce"
+    - "line 5: `max_affected_rows`"
 - policy: |
-    approvals: {writes: true}
+    approvals:
+      writes: 1
+      row_change: true
+    labels:
+      untrusted: [a.b]
+      untrusted_columns:
+        - body
+        - public.tickets.*
+  faults:
+    - "line 2: `writes` must be true or false"
+    - "line 3: unknown key `row_change`"
+    - "line 5: unknown key `untrusted`"
+    - "line 7: an untrusted column must be"
+    - "line 8: an untrusted column must be"
+- policy: |
+    labels: {untrusted_columns: public.tickets.body}
+  faults:
+    - "line 1: `untrusted_columns` must be a list"
+- policy: |
     column_masks: {a: {b: null-out}}
     functions: {allow: [f]}
-    labels: {}
     role: a
     tenant_scope: {column: a}
   faults:
@@ -75,8 +92,6 @@
     - "line 2: this version"
     - "line 3: this version"
     - "line 4: this version"
-    - "line 5: this version"
-    - "line 6: this version"
 - policy: |
     databases: []
   faults:

@@ -25,6 +25,8 @@ type Statement struct {
 	Text string
 	// Tree is nil if Parse failed.
 	Tree *pg.Node
+	// Version is the parser's.
+	Version int32
 
 	// tokens omits comments. It is nil if the text could not be scanned.
 	tokens []token
@@ -62,6 +64,7 @@ func Parse(text string) (*Statement, error) {
 		return s, ErrMultiple
 	}
 	raw := result.Stmts[0]
+	s.Version = result.Version
 	s.Tree, s.start, s.end = raw.Stmt, int(raw.StmtLocation), len(text)
 	if raw.StmtLen > 0 {
 		s.end = s.start + int(raw.StmtLen)
@@ -85,6 +88,9 @@ func (s *Statement) explain(err error) error {
 	}
 	return fmt.Errorf("the statement is not valid PostgreSQL: %s", message)
 }
+
+// Bare is the statement without any semicolon around it.
+func (s *Statement) Bare() string { return s.Text[s.start:s.end] }
 
 // Verb is the statement's first word, in upper case.
 func (s *Statement) Verb() string {

@@ -28,7 +28,7 @@ func (w *walker) definition(tree *pg.Node) bool {
 	case *pg.Node_DropStmt:
 		return w.drop(n.DropStmt)
 	case *pg.Node_TruncateStmt:
-		w.ChangesRows = true
+		w.ChangesRows, w.Truncates = true, true
 		w.refuseCascade(n.TruncateStmt.Behavior)
 		for _, table := range n.TruncateStmt.Relations {
 			w.alter(table.GetRangeVar())

@@ -52,6 +52,12 @@ type Usage struct {
 	Functions []Function
 
 	ChangesRows, ChangesSchema, LocksRows bool
+	Truncates                             bool
+	// OnlyPlans is an EXPLAIN that doesn't run its statement.
+	OnlyPlans bool
+	// Target is set for an INSERT, UPDATE, DELETE or MERGE that is the whole
+	// statement, and its only change.
+	Target *pg.RangeVar
 	// Unqualified is the target of a change whose condition names no column.
 	Unqualified *pg.RangeVar
 	// Refusal says why no policy allows the statement. If it is set, the other
@@ -68,10 +74,15 @@ func Of(statement *syntax.Statement) *Usage {
 	tree := statement.Tree
 	if explain := tree.GetExplainStmt(); explain != nil {
 		tree = explain.Query
+		// ANALYZE counts whatever its value, which has many spellings.
+		w.OnlyPlans = !slices.ContainsFunc(explain.Options, func(n *pg.Node) bool { return n.GetDefElem().GetDefname() == "analyze" })
 	}
 	if isQuery(tree) || w.definition(tree) {
 		w.visit(tree)
 		w.addFieldCalls()
+		if w.changes > 1 || w.Type == "SELECT" || !isQuery(statement.Tree) {
+			w.Target = nil
+		}
 	} else {
 		w.refuse("this kind of " + w.Type + " statement is never allowed. Send SELECT, VALUES, TABLE, EXPLAIN, " +
 			"INSERT, UPDATE, DELETE or MERGE, or a change to a table or an index; each call is a transaction of its own")

@@ -14,6 +14,8 @@ import (
 type walker struct {
 	*Usage
 	marks map[*pg.RangeVar]Relation
+	// changes counts the INSERTs, UPDATEs, DELETEs and MERGEs.
+	changes int
 	// ctes counts, for each name, the CTEs in scope at the current node.
 	ctes map[string]int
 	// fields holds each `source.field`, and functionSources the names of the

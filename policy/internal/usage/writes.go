@@ -8,7 +8,8 @@ import (
 )
 
 func (w *walker) change(target *pg.RangeVar, qualified bool) {
-	w.ChangesRows = true
+	w.ChangesRows, w.Target = true, target
+	w.changes++
 	w.mark(Relation{Node: target, Use: Write})
 	if !qualified && w.Unqualified == nil {
 		w.Unqualified = target

@@ -85,9 +85,11 @@ func (c *conn) queue(sql string, params ...[]byte) {
 
 // queueInto adds the one statement of an exchange whose result r receives.
 // Execute carries no row limit, which would rule out a parallel plan.
-func (c *conn) queueInto(r *reply, sql string, params ...[]byte) {
+func (c *conn) queueInto(r *reply, sql string, params ...[]byte) { c.queueTyped(r, sql, nil, params) }
+
+func (c *conn) queueTyped(r *reply, sql string, types []uint32, params [][]byte) {
 	r.index = c.queued
-	c.send(&pgproto3.Parse{Query: sql})
+	c.send(&pgproto3.Parse{Query: sql, ParameterOIDs: types})
 	c.send(&pgproto3.Bind{Parameters: params})
 	c.send(&pgproto3.Describe{ObjectType: 'P'})
 	c.send(&pgproto3.Execute{})

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jackc/pgx/v5/pgproto3"
-
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgjson"
 )
 
@@ -22,6 +20,9 @@ type Statement struct {
 
 	// MaxRows and MaxBytes cap Result.Rows.
 	MaxRows, MaxBytes int
+
+	// Guard applies to a write.
+	Guard Guard
 }
 
 // newReply leaves room on the wire for white space and quoting that the JSON
@@ -81,9 +82,18 @@ func (p *Pool) Write(ctx context.Context, s Session, st Statement) (Result, erro
 	var result Result
 	err := p.use(ctx, s, func(c *conn) error {
 		// BEGIN travels alone, to find a dead connection while a retry is safe.
-		c.queueBegin("BEGIN")
+		begin := "BEGIN"
+		if st.Guard.OneSnapshot {
+			begin += " ISOLATION LEVEL REPEATABLE READ"
+		}
+		c.queueBegin(begin)
 		if err := c.exchange(nil); err != nil {
 			return err
+		}
+		if st.Guard.Before != nil {
+			if err := st.Guard.Before(&Tx{p, c}); err != nil {
+				return err
+			}
 		}
 		params, err := p.bind(c, st)
 		if err != nil {
@@ -102,6 +112,11 @@ func (p *Pool) Write(ctx context.Context, s Session, st Statement) (Result, erro
 			return err
 		}
 		result.Affected = r.tag.RowsAffected()
+		if st.Guard.After != nil {
+			if err := st.Guard.After(&Tx{p, c}, result.Affected); err != nil {
+				return err
+			}
+		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -125,16 +140,11 @@ func (c *conn) commit() error {
 func (p *Pool) bind(c *conn, st Statement) ([][]byte, error) {
 	types := make([]*pgjson.Type, len(st.Params))
 	if slices.ContainsFunc(st.Params, func(v any) bool { _, isList := v.([]any); return isList }) {
-		var r reply
-		err := c.readWith(&r, func() {
-			r.index = c.queued
-			c.send(&pgproto3.Parse{Query: st.SQL})
-			c.send(&pgproto3.Describe{ObjectType: 'S'})
-		})
+		oids, err := c.paramTypes(st.SQL)
 		if err != nil {
 			return nil, err
 		}
-		expected, err := p.types.resolve(c, r.paramTypes)
+		expected, err := p.types.resolve(c, oids)
 		if err != nil {
 			return nil, err
 		}

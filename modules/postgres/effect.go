@@ -1,0 +1,92 @@
+package postgres
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+// effect words a forecast for the approver.
+func (q *queryCall) effect(f forecast) (tool.Effect, error) {
+	e := tool.Effect{Statement: q.statement.SQL, Witness: f.witness(), Warning: f.Unknown}
+	for _, param := range q.statement.Params {
+		encoded, err := json.Marshal(param)
+		if err != nil {
+			return e, fmt.Errorf("encode a parameter: %w", err)
+		}
+		e.Params = append(e.Params, encoded)
+	}
+	if f.Unknown != "" {
+		e.Summary = "Run " + q.verdict.StatementType + " on " + few(q.verdict.Tables)
+	} else {
+		e.Summary, e.Warning, e.RowCount, e.Sample = f.summary()+" in "+q.verdict.Target.String(), f.warning(), new(f.count()), f.sample()
+	}
+	if q.db.name != policy.DefaultDatabase {
+		e.Summary += " (database " + q.db.name + ")"
+	}
+	return e, nil
+}
+
+func few(tables []string) string {
+	const shown = 3
+	switch {
+	case len(tables) == 0:
+		return "the database"
+	case len(tables) > shown:
+		return fmt.Sprintf("%s and %d more", strings.Join(tables[:shown], ", "), len(tables)-shown)
+	}
+	return strings.Join(tables, ", ")
+}
+
+func (f forecast) summary() string {
+	var parts []string
+	for _, action := range []string{"delete", "update", "insert"} {
+		if n := f.rows.Counts[action]; n == 1 {
+			parts = append(parts, action+" 1 row")
+		} else if n > 1 {
+			parts = append(parts, fmt.Sprintf("%s %d rows", action, n))
+		}
+	}
+	if len(parts) == 0 {
+		return "Change no rows"
+	}
+	text := strings.Join(parts, " and ")
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+func (f forecast) warning() string {
+	var sentences []string
+	if len(f.target.Cascades) > 0 && f.rows.Counts["delete"] > 0 {
+		sentences = append(sentences, "Foreign keys also delete or change rows of "+few(f.target.Cascades)+", which are not counted.")
+	}
+	if f.target.Indirect {
+		sentences = append(sentences, "The table has triggers or rules, whose effects are not shown.")
+	}
+	return strings.Join(sentences, " ")
+}
+
+func (f forecast) sample() *tool.Table {
+	// The preview sends one character more, to show that a value goes on.
+	const maxCharacters = 300
+	if len(f.rows.Sample) == 0 {
+		return nil
+	}
+	table := &tool.Table{Columns: f.Columns}
+	for _, values := range f.rows.Sample {
+		row := make([]string, len(values))
+		for i, value := range values {
+			if value == nil {
+				row[i] = "NULL"
+			} else if characters := []rune(*value); len(characters) > maxCharacters {
+				row[i] = string(characters[:maxCharacters]) + "…"
+			} else {
+				row[i] = *value
+			}
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	return table
+}

@@ -1,0 +1,31 @@
+package postgres
+
+import (
+	"context"
+	"time"
+)
+
+// checkLabels logs and returns the labels that match no column. It gives up on
+// a database that is slow to answer, which must not keep the gateway from starting.
+func (p *Provider) checkLabels(ctx context.Context) (warnings []string) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	for _, db := range p.current.Load().databases {
+		if !db.policy.NamesColumns() {
+			continue
+		}
+		var found []string
+		_, err := db.consult(ctx, func(s *snapshot) bool {
+			found = db.policy.Check(s.catalog)
+			return len(found) == 0
+		})
+		if err != nil {
+			found = []string{"its labels were not checked, as its catalog could not be read"}
+		}
+		for _, warning := range found {
+			p.cfg.Log.Warn("check the SQL policy", "database", db.name, "warning", warning)
+			warnings = append(warnings, "database "+db.name+": "+warning)
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,124 @@
+package lineage
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+)
+
+// from adds the items of a FROM list to level.
+func (r *resolver) from(list []*pg.Node, level *scope) {
+	for _, node := range list {
+		level.items = append(level.items, r.fromItem(node, level.outer, level.items)...)
+	}
+}
+
+// fromItem returns what a FROM item brings into scope. The last has its columns.
+// before are the items to its left, which only a lateral item sees.
+func (r *resolver) fromItem(node *pg.Node, outer *scope, before []item) []item {
+	switch n := node.GetNode().(type) {
+	case *pg.Node_RangeVar:
+		if cte, ok := outer.cte(n.RangeVar.Relname); ok && n.RangeVar.Schemaname == "" {
+			return []item{r.aliased(item{row: cte, name: n.RangeVar.Relname}, n.RangeVar.Alias)}
+		}
+		return []item{r.relation(n.RangeVar)}
+	case *pg.Node_RangeTableSample:
+		r.expressions(outer.with(before...), n.RangeTableSample.Args...)
+		r.expressions(outer.with(before...), n.RangeTableSample.Repeatable)
+		return r.fromItem(n.RangeTableSample.Relation, outer, before)
+	case *pg.Node_RangeSubselect:
+		if n.RangeSubselect.Lateral {
+			outer = outer.with(before...)
+		}
+		result, _ := r.statement(n.RangeSubselect.Subquery, outer)
+		return []item{r.aliased(item{row: result}, n.RangeSubselect.Alias)}
+	case *pg.Node_JoinExpr:
+		return r.join(n.JoinExpr, outer, before)
+	}
+	// A function, XMLTABLE or JSON_TABLE. Each is lateral without the keyword.
+	r.expressions(outer.with(before...), node)
+	function := item{row: row{open: true}}
+	for _, alias := range []*pg.Alias{
+		node.GetRangeFunction().GetAlias(), node.GetRangeTableFunc().GetAlias(), node.GetJsonTable().GetAlias(),
+	} {
+		function = r.aliased(function, alias)
+	}
+	return []item{function}
+}
+
+func (r *resolver) relation(mention *pg.RangeVar) item {
+	name, columns := r.lookup(Name{mention.Schemaname, mention.Relname})
+	r.read(name, Rows)
+	it := item{schema: name.Schema, name: name.Name, row: row{open: columns == nil, relations: []Name{name}}}
+	if r.spend(len(columns)) {
+		it.columns = make([]column, len(columns))
+		for i, c := range columns {
+			it.columns[i] = column{c, Read{name, c}}
+		}
+	}
+	return r.aliased(it, mention.Alias)
+}
+
+func (r *resolver) aliased(it item, alias *pg.Alias) item {
+	if alias == nil {
+		return it
+	}
+	return item{name: alias.Aliasname, row: r.renamed(it.row, alias.Colnames)}
+}
+
+func (r *resolver) join(join *pg.JoinExpr, outer *scope, before []item) []item {
+	lefts := r.fromItem(join.Larg, outer, before)
+	if !r.spend(len(before) + len(lefts)) {
+		return lefts
+	}
+	rights := r.fromItem(join.Rarg, outer, slices.Concat(before, lefts))
+	left, right := lefts[len(lefts)-1].row, rights[len(rights)-1].row
+	items := slices.Concat(lefts, rights)
+	r.expressions(outer.with(items...), join.Quals)
+
+	shared := r.shared(join, left, right)
+	both := row{open: left.open || right.open, relations: slices.Concat(left.relations, right.relations)}
+	for _, c := range shared {
+		r.readColumn(left, c.name)
+		r.readColumn(right, c.name)
+	}
+	if r.spend((len(left.columns) + len(right.columns)) * (1 + len(shared))) {
+		both.columns = slices.Concat(shared, slices.DeleteFunc(slices.Concat(left.columns, right.columns),
+			func(c column) bool { return hasColumn(shared, c.name) }))
+	}
+	if join.Alias != nil {
+		// The alias hides the names inside the join.
+		return []item{r.aliased(item{row: both}, join.Alias)}
+	}
+	for i := range items {
+		items[i].joined = true
+	}
+	if join.JoinUsingAlias != nil {
+		items = append(items, item{name: join.JoinUsingAlias.Aliasname, row: row{columns: shared}, joined: true})
+	}
+	return append(items, item{row: both})
+}
+
+// shared lists the columns that USING or NATURAL compares.
+func (r *resolver) shared(join *pg.JoinExpr, left, right row) (shared []column) {
+	for _, name := range join.UsingClause {
+		shared = append(shared, column{name: name.GetString_().GetSval()})
+	}
+	if !join.IsNatural || !r.spend(len(left.columns)*len(right.columns)) {
+		return shared
+	}
+	if left.open || right.open || hasColumn(left.columns, "") || hasColumn(right.columns, "") {
+		r.readAll(left)
+		r.readAll(right)
+	}
+	for _, c := range left.columns {
+		if c.name != "" && hasColumn(right.columns, c.name) {
+			shared = append(shared, column{name: c.name})
+		}
+	}
+	return shared
+}
+
+func hasColumn(columns []column, name string) bool {
+	return slices.ContainsFunc(columns, func(c column) bool { return c.name == name })
+}

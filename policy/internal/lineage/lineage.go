@@ -1,0 +1,75 @@
+// Package lineage finds the columns that a query reads, by resolving its names
+// as Postgres does. Where it can't be sure, it counts a column as read.
+//
+// It stops at the relations that the query names. Its caller follows views,
+// partitions and generated columns from there.
+package lineage
+
+import pg "github.com/pganalyze/pg_query_go/v6"
+
+// maxSteps bounds the columns looked at, since joins and stars multiply them.
+const maxSteps = 4 << 20
+
+// Name is a relation's schema and name.
+type Name struct{ Schema, Name string }
+
+// Lookup resolves a name as written. columns is nil if they are not known.
+type Lookup func(written Name) (name Name, columns []string)
+
+// The values of Read.Column that name no column.
+const (
+	// Rows is a relation's mention, which shows no more than that rows exist.
+	Rows = ""
+	// All is a star or a whole-row reference. No column's name holds a NUL.
+	All = "\x00*"
+)
+
+// Read is one use of a relation's column.
+type Read struct {
+	Relation Name
+	Column   string
+}
+
+// Statement lists what a SELECT, INSERT, UPDATE, DELETE or MERGE reads anywhere.
+// A column that is only assigned to is not read. ok is false for any other
+// statement, and for one that is too large to follow.
+func Statement(tree *pg.Node, lookup Lookup) (reads []Read, ok bool) {
+	r := resolver{lookup: lookup}
+	_, ok = r.statement(tree, nil)
+	return r.reads, ok && r.steps <= maxSteps
+}
+
+// View is what a view's query reads.
+type View struct {
+	// Columns has the reads behind each of the view's columns.
+	Columns [][]Read
+	// Always has the reads that shape its rows, whichever columns are asked for.
+	Always []Read
+}
+
+// OfView takes a definition as pg_get_viewdef prints it, with its stars expanded.
+func OfView(tree *pg.Node, lookup Lookup) (view View, ok bool) {
+	if tree.GetSelectStmt() == nil {
+		return view, false
+	}
+	r := resolver{lookup: lookup}
+	r.query(tree.GetSelectStmt(), nil, &view)
+	view.Always = r.reads
+	return view, r.steps <= maxSteps
+}
+
+type resolver struct {
+	lookup Lookup
+	reads  []Read
+	steps  int
+}
+
+// spend reports whether n more steps may be taken.
+func (r *resolver) spend(n int) bool {
+	r.steps += n
+	return r.steps <= maxSteps
+}
+
+func (r *resolver) read(relation Name, column string) {
+	r.reads = append(r.reads, Read{relation, column})
+}

@@ -1,0 +1,148 @@
+package lineage
+
+import (
+	"cmp"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+)
+
+// query resolves a SELECT. With a view, what only its result columns read is
+// kept there, apart from the rest.
+func (r *resolver) query(q *pg.SelectStmt, outer *scope, view *View) row {
+	outer = r.ctes(q.WithClause, outer)
+	level := outer.with()
+	// Comparing result rows reads their columns.
+	if len(q.DistinctClause) > 0 || q.Larg != nil && (q.Op != pg.SetOperation_SETOP_UNION || !q.All || len(q.SortClause) > 0) {
+		view = nil
+	}
+	var result row
+	switch {
+	case q.Larg != nil:
+		result = r.query(q.Larg, outer, view)
+		r.query(q.Rarg, outer, view)
+	case len(q.ValuesLists) > 0:
+		r.expressions(level, q.ValuesLists...)
+		result.columns = make([]column, len(q.ValuesLists[0].GetList().GetItems()))
+	default:
+		r.from(q.FromClause, level)
+		result = r.targets(q.TargetList, level, view)
+	}
+	r.expressions(level, q.WhereClause, q.HavingClause, q.LimitCount, q.LimitOffset)
+	r.expressions(level, q.WindowClause...)
+	for _, key := range q.GroupClause {
+		// GROUP BY prefers an input column, and ORDER BY a result column.
+		r.resultKey(key, result, view)
+		r.expressions(level, key)
+	}
+	for _, key := range slices.Concat(q.SortClause, q.DistinctClause) {
+		if key = cmp.Or(key.GetSortBy().GetNode(), key); !r.resultKey(key, result, view) {
+			r.expressions(level, key)
+		}
+	}
+	return result
+}
+
+// resultKey reports whether key is a result column's name or number.
+func (r *resolver) resultKey(key *pg.Node, result row, view *View) bool {
+	i := int(key.GetAConst().GetIval().GetIval()) - 1
+	if fields := key.GetColumnRef().GetFields(); len(fields) == 1 && fields[0].GetString_() != nil && r.spend(len(result.columns)) {
+		i = slices.IndexFunc(result.columns, func(c column) bool { return c.name == fields[0].GetString_().Sval })
+	}
+	if i >= 0 && view != nil && i < len(view.Columns) {
+		r.reads = append(r.reads, view.Columns[i]...)
+	}
+	return i >= 0
+}
+
+func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result row) {
+	for i, node := range list {
+		target, start := node.GetResTarget(), len(r.reads)
+		if ref := target.Val.GetColumnRef(); ref != nil && endsInStar(ref.Fields) {
+			all := r.reference(ref, level)
+			if r.spend(len(all.columns)) {
+				result.columns, result.open = append(result.columns, all.columns...), result.open || all.open
+			}
+			view = nil
+			continue
+		}
+		r.expressions(level, target.Val)
+		if endsInStar(target.Val.GetAIndirection().GetIndirection()) {
+			result.open, view = true, nil
+			continue
+		}
+		result.columns = append(result.columns, column{name: cmp.Or(target.Name, impliedName(target.Val))})
+		if view != nil {
+			if i == len(view.Columns) {
+				view.Columns = append(view.Columns, nil)
+			}
+			view.Columns[i], r.reads = append(view.Columns[i], r.reads[start:]...), r.reads[:start]
+		}
+	}
+	return result
+}
+
+func endsInStar(parts []*pg.Node) bool {
+	return len(parts) > 0 && parts[len(parts)-1].GetAStar() != nil
+}
+
+// impliedName is empty unless it is certain, as a wrong name could hide a
+// column of an outer query.
+func impliedName(value *pg.Node) string {
+	var parts []*pg.Node
+	switch n := value.GetNode().(type) {
+	case *pg.Node_TypeCast:
+		return impliedName(n.TypeCast.Arg)
+	case *pg.Node_ColumnRef:
+		parts = n.ColumnRef.Fields
+	case *pg.Node_FuncCall:
+		parts = n.FuncCall.Funcname
+	default:
+		return ""
+	}
+	return parts[len(parts)-1].GetString_().GetSval()
+}
+
+// ctes returns the scope that has them. A CTE sees those before it; under
+// RECURSIVE it sees itself and the later ones too.
+func (r *resolver) ctes(with *pg.WithClause, outer *scope) *scope {
+	if with == nil {
+		return outer
+	}
+	s := &scope{outer: outer, ctes: make(map[string]row, len(with.Ctes))}
+	if with.Recursive {
+		for _, node := range with.Ctes {
+			cte := node.GetCommonTableExpr()
+			s.ctes[cte.Ctename] = r.renamed(row{open: true}, cte.Aliascolnames)
+		}
+	}
+	for _, node := range with.Ctes {
+		cte := node.GetCommonTableExpr()
+		result, _ := r.statement(cte.Ctequery, s)
+		result.open = result.open || cte.SearchClause != nil || cte.CycleClause != nil
+		s.ctes[cte.Ctename] = r.renamed(result, cte.Aliascolnames)
+	}
+	return s
+}
+
+func (r *resolver) expressions(s *scope, nodes ...*pg.Node) {
+	var visit func(proto.Message)
+	visit = func(message proto.Message) {
+		switch n := message.(type) {
+		case *pg.ColumnRef:
+			r.reference(n, s)
+		case *pg.SelectStmt:
+			r.query(n, s, nil)
+		default:
+			syntax.Children(message, visit)
+		}
+	}
+	for _, node := range nodes {
+		if node != nil {
+			visit(node)
+		}
+	}
+}

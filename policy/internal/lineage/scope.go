@@ -1,0 +1,173 @@
+package lineage
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+)
+
+// A column has no source if it is computed: what went into it is read already.
+type column struct {
+	name   string
+	source Read
+}
+
+// A row is the columns of a FROM item or of a query's result.
+type row struct {
+	columns []column
+	// open says that there may be more columns, at any position.
+	open bool
+	// relations are those whose columns the row has.
+	relations []Name
+}
+
+// An item is a row that is in scope.
+type item struct {
+	row
+	// schema is set if the item can be named as schema.table.
+	schema, name string
+	// joined is an item that only its name reaches: its join has its columns.
+	joined bool
+}
+
+// A scope is one level of a query.
+type scope struct {
+	outer *scope
+	items []item
+	ctes  map[string]row
+}
+
+func (s *scope) with(items ...item) *scope { return &scope{outer: s, items: items} }
+
+func (s *scope) cte(name string) (row, bool) {
+	for ; s != nil; s = s.outer {
+		if found, ok := s.ctes[name]; ok {
+			return found, true
+		}
+	}
+	return row{}, false
+}
+
+func (r *resolver) named(s *scope, schema, name string) (item, bool) {
+	for ; s != nil && r.spend(len(s.items)); s = s.outer {
+		for _, it := range s.items {
+			if it.name == name && (schema == "" || it.schema == schema) {
+				return it, true
+			}
+		}
+	}
+	return item{}, false
+}
+
+// renamed applies an alias list, which goes by position.
+func (r *resolver) renamed(of row, names []*pg.Node) row {
+	if len(names) == 0 || !r.spend(len(of.columns)) {
+		return of
+	}
+	if of.open {
+		r.readAll(of)
+		of = row{open: true, columns: make([]column, len(names))}
+	}
+	of.columns = slices.Clone(of.columns)
+	for i, name := range names[:min(len(names), len(of.columns))] {
+		of.columns[i].name = name.GetString_().GetSval()
+	}
+	return of
+}
+
+func (r *resolver) readAll(of row) {
+	if r.spend(len(of.relations)) {
+		for _, relation := range of.relations {
+			r.read(relation, All)
+		}
+	}
+}
+
+// readColumn reports whether the row surely has the column.
+func (r *resolver) readColumn(of row, name string) (found bool) {
+	if !r.spend(len(of.columns)) {
+		return true
+	}
+	for _, c := range of.columns {
+		if c.name == name {
+			if found = true; c.source.Column != "" {
+				r.reads = append(r.reads, c.source)
+			}
+		}
+	}
+	if of.open {
+		r.guess(of, name)
+	}
+	return found
+}
+
+// guess covers a column that the catalog doesn't have yet.
+func (r *resolver) guess(of row, name string) {
+	if r.spend(len(of.relations)) {
+		for _, relation := range of.relations {
+			r.read(relation, name)
+		}
+	}
+}
+
+func isSystemColumn(name string) bool {
+	return slices.Contains([]string{"ctid", "tableoid", "xmin", "xmax", "cmin", "cmax"}, name)
+}
+
+// reference resolves a column reference. For a star it returns the columns.
+func (r *resolver) reference(ref *pg.ColumnRef, s *scope) row {
+	// The parts are catalog, schema, table and column. A star is an empty column.
+	var schema, table, name string
+	for _, field := range ref.Fields {
+		schema, table, name = table, name, field.GetString_().GetSval()
+	}
+	if table == "" && name == "" {
+		return r.star(s)
+	} else if table == "" {
+		r.unqualified(name, s)
+		return row{}
+	}
+	it, ok := r.named(s, schema, table)
+	switch {
+	case !ok:
+		return row{open: true}
+	case name == "":
+		r.readAll(it.row)
+	case !r.readColumn(it.row, name) && !isSystemColumn(name):
+		// Postgres takes t.f for f(t).
+		r.readAll(it.row)
+	}
+	return it.row
+}
+
+func (r *resolver) star(s *scope) (all row) {
+	for _, it := range s.items {
+		if !it.joined && r.spend(len(it.columns)) {
+			r.readAll(it.row)
+			all.columns, all.open = append(all.columns, it.columns...), all.open || it.open
+		}
+	}
+	return all
+}
+
+// unqualified prefers a column at any level to a whole row at any level.
+func (r *resolver) unqualified(name string, s *scope) {
+	for level := s; level != nil && r.spend(len(level.items)); level = level.outer {
+		found := false
+		for _, it := range level.items {
+			found = !it.joined && r.readColumn(it.row, name) || found
+		}
+		if found {
+			return
+		}
+	}
+	if it, ok := r.named(s, "", name); ok {
+		r.readAll(it.row)
+		return
+	}
+	for level := s; level != nil && r.spend(len(level.items)); level = level.outer {
+		for _, it := range level.items {
+			r.guess(it.row, name)
+		}
+	}
+}

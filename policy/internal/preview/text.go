@@ -1,0 +1,65 @@
+package preview
+
+import (
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+)
+
+func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+func list(items []string) string { return strings.Join(items, ", ") }
+
+// position names a column of a subquery of ours, counting from 0.
+func position(i int) string { return "gatehouse_" + strconv.Itoa(i) }
+
+func positions(n int) string {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = position(i)
+	}
+	return list(names)
+}
+
+func (b *builder) print(query *pg.SelectStmt) string {
+	text, err := pg.Deparse(&pg.ParseResult{Version: b.version, Stmts: []*pg.RawStmt{{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}}}})
+	if err != nil {
+		b.unknown = "it can't be rewritten as a SELECT"
+	}
+	return text
+}
+
+// expression takes nil for a condition that always holds.
+func (b *builder) expression(node *pg.Node) string {
+	if node == nil {
+		return "true"
+	}
+	text := b.print(&pg.SelectStmt{TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(node, 0)}})
+	return "(" + strings.TrimPrefix(text, "SELECT ") + ")"
+}
+
+func (b *builder) fromList(items ...*pg.Node) string {
+	return strings.TrimPrefix(b.print(&pg.SelectStmt{FromClause: items}), "SELECT FROM ")
+}
+
+// cast works on the tree, which spares printing each value of a long VALUES.
+func (b *builder) cast(c Column) func(*pg.Node) *pg.Node {
+	parsed, err := pg.Parse("SELECT NULL::" + c.Type)
+	if err != nil {
+		b.unknown = "the type of " + quote(c.Name) + " is not understood"
+		return func(value *pg.Node) *pg.Node { return value }
+	}
+	name := parsed.Stmts[0].Stmt.GetSelectStmt().TargetList[0].GetResTarget().Val.GetTypeCast().TypeName
+	return func(value *pg.Node) *pg.Node {
+		return &pg.Node{Node: &pg.Node_TypeCast{TypeCast: &pg.TypeCast{Arg: value, TypeName: name}}}
+	}
+}
+
+// defaultLabel stands for a default, which is not evaluated for display: it may
+// draw from a sequence.
+func (c Column) defaultLabel() string {
+	return literal(strings.TrimSpace("DEFAULT " + c.Default))
+}

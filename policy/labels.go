@@ -1,0 +1,64 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
+)
+
+// NamesColumns reports whether the policy has rules for single columns. Only
+// then does it use Relation.Definition, or can Check find anything.
+func (p *Policy) NamesColumns() bool { return len(p.untrusted) > 0 }
+
+// Check returns a sentence for each rule that matches no column of the catalog.
+func (p *Policy) Check(catalog *Catalog) (warnings []string) {
+	for _, key := range p.untrusted {
+		if !catalog.hasColumn(key) {
+			name := strings.TrimPrefix(key.schema+"."+key.table+"."+key.column, ".")
+			warnings = append(warnings, fmt.Sprintf("`labels.untrusted_columns` names `%s`, which doesn't exist; correct or remove it", name))
+		}
+	}
+	return warnings
+}
+
+func (c *Catalog) hasColumn(key columnKey) bool {
+	for name, relation := range c.relations {
+		if key.covers(name) && slices.Contains(relation.Columns, key.column) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *resolver) labelsOf(name Name) origins {
+	r.tracing.Lock()
+	defer r.tracing.Unlock()
+	if r.catalog.relation(name) == nil {
+		// Agents choose these names, so they must not fill the cache.
+		defer delete(r.labels.known, name)
+	}
+	return r.labels.origins(name)
+}
+
+// untrusted returns a labelled column that the statement reads, if there is one.
+func (r *resolver) untrusted(statement *syntax.Statement, accesses []access) string {
+	if len(r.policy.untrusted) == 0 {
+		return ""
+	}
+	for _, a := range accesses {
+		anywhere := r.labelsOf(a.name).of(lineage.All)
+		if anywhere == "" || a.use == usage.Create || a.use == usage.CreateChild {
+			continue
+		}
+		if reads, ok := lineage.Statement(statement.Tree, r.catalog.lookup); ok {
+			return firstOrigin(reads, r.labelsOf)
+		}
+		// A schema change can quote any value in an error.
+		return anywhere
+	}
+	return ""
+}

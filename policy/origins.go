@@ -1,0 +1,139 @@
+package policy
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+)
+
+// A columnKey is a column as a policy names it. No schema means any schema.
+type columnKey struct{ schema, table, column string }
+
+func (k columnKey) covers(name Name) bool {
+	return k.table == name.Name && (k.schema == "" || k.schema == name.Schema)
+}
+
+// origins says which of a policy's marked columns show through one relation.
+// Each value is such a column, as "schema.table.column".
+type origins struct {
+	columns map[string]string
+	// always shows whatever is read, as when a view filters on it.
+	always string
+}
+
+func (o origins) of(column string) string {
+	if column != lineage.All || o.always != "" || len(o.columns) == 0 {
+		return cmp.Or(o.columns[column], o.always)
+	}
+	return slices.Min(slices.Collect(maps.Values(o.columns)))
+}
+
+func (o *origins) add(column, origin string) {
+	if origin == "" || o.columns[column] != "" {
+		return
+	}
+	if o.columns == nil {
+		o.columns = map[string]string{}
+	}
+	o.columns[column] = origin
+}
+
+// A tracer follows marked columns through partitions, inheritance, generated
+// columns and views. It is not safe for concurrent use.
+type tracer struct {
+	catalog *Catalog
+	marked  []columnKey
+	known   map[Name]origins
+}
+
+func (t *tracer) origins(name Name) origins {
+	if o, ok := t.known[name]; ok {
+		return o
+	}
+	// Views can form a cycle, which Postgres refuses to read.
+	t.known[name] = origins{}
+	var o origins
+	t.inherit(&o, name, map[Name]bool{})
+	if relation := t.catalog.relation(name); relation != nil {
+		for _, child := range t.catalog.children[name] {
+			for column, origin := range t.origins(child).columns {
+				if slices.Contains(relation.Columns, column) {
+					o.add(column, origin)
+				}
+			}
+		}
+		for column, inputs := range relation.Generated {
+			for _, input := range inputs {
+				o.add(column, o.columns[input])
+			}
+		}
+		if relation.isView() {
+			t.view(&o, relation)
+		}
+	}
+	t.known[name] = o
+	return o
+}
+
+// inherit adds the marks on a relation and on its ancestors.
+func (t *tracer) inherit(o *origins, name Name, seen map[Name]bool) {
+	if seen[name] {
+		return
+	}
+	seen[name] = true
+	for _, key := range t.marked {
+		if key.covers(name) {
+			o.add(key.column, name.String()+"."+key.column)
+		}
+	}
+	if relation := t.catalog.relation(name); relation != nil {
+		for _, parent := range relation.Parents {
+			t.inherit(o, parent, seen)
+		}
+	}
+}
+
+func (t *tracer) view(o *origins, relation *Relation) {
+	var anywhere string
+	for _, read := range relation.Reads {
+		anywhere = cmp.Or(anywhere, t.origins(read).of(lineage.All))
+	}
+	if anywhere == "" {
+		return
+	}
+	// Without a definition to follow, any column may show it.
+	o.always = anywhere
+	definition, err := syntax.Parse(relation.Definition)
+	if err != nil {
+		return
+	}
+	view, ok := lineage.OfView(definition.Tree, t.catalog.lookup)
+	if !ok || len(view.Columns) > len(relation.Columns) {
+		return
+	}
+	o.always = firstOrigin(view.Always, t.origins)
+	for i, reads := range view.Columns {
+		o.add(relation.Columns[i], firstOrigin(reads, t.origins))
+	}
+}
+
+func firstOrigin(reads []lineage.Read, of func(Name) origins) string {
+	for _, read := range reads {
+		if origin := of(Name(read.Relation)).of(read.Column); origin != "" {
+			return origin
+		}
+	}
+	return ""
+}
+
+// lookup is a lineage.Lookup.
+func (c *Catalog) lookup(written lineage.Name) (lineage.Name, []string) {
+	name := c.resolve(Name(written))
+	if relation := c.relation(name); relation != nil {
+		return lineage.Name(name), relation.Columns
+	}
+	return lineage.Name(name), nil
+}

@@ -1,0 +1,24 @@
+package policy
+
+import (
+	"github.com/gatehouse/gatehouse/policy/internal/preview"
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+)
+
+type (
+	// Preview has the reads that show what a write would do.
+	Preview = preview.Preview
+	// Table describes a write's target, in more detail than a Catalog keeps.
+	Table = preview.Table
+)
+
+// Preview takes the verdict on an allowed write, and a description of its
+// Target if it has one.
+func (p *Policy) Preview(v Verdict, target Table) (Preview, error) {
+	defer p.admit(v.SQL)()
+	statement, err := syntax.Parse(v.SQL)
+	if err != nil {
+		return Preview{}, err
+	}
+	return preview.Of(statement, target), nil
+}

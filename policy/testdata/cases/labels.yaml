@@ -1,0 +1,76 @@
+# Which statements read an untrusted column.
+catalog: helpdesk
+policy: |
+  table_access: {default: read_write}
+  guardrails: {block_ddl: false}
+  labels: {untrusted_columns: [public.tickets.body, mail_in.text, users.added_later]}
+cases:
+  - {sql: "SELECT body FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT public.tickets.body FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "TABLE tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT t.* FROM users u JOIN tickets t ON t.owner = u.id", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT upper(body) FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT count(*) FROM tickets WHERE body LIKE 'a%'", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT id FROM tickets ORDER BY body", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT max(id) AS body FROM tickets GROUP BY body", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT rank() OVER w FROM tickets WINDOW w AS (ORDER BY body)", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT t FROM tickets t", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT to_json(tickets.*) FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT t.to_json FROM tickets t", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT (t).id FROM tickets t", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT j FROM (tickets JOIN users USING (id)) j", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT c FROM tickets t (a, b, c)", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT d FROM (users JOIN tickets USING (id)) j (a, b, c, d)", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT 1 FROM tickets JOIN drafts USING (body)", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT 1 FROM tickets NATURAL JOIN drafts", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT (SELECT body FROM users) FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT (SELECT body FROM drafts d (id, other)) FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT (SELECT x FROM drafts, (SELECT body AS x) s) FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT (SELECT 1 FROM drafts, users a JOIN users b ON body = '') FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT x FROM tickets, LATERAL (SELECT body AS x) s", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT w FROM tickets, regexp_split_to_table(body, ' ') w", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "WITH tickets AS (SELECT body FROM tickets) SELECT * FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT name FROM users UNION SELECT body FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT size FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT body FROM old_tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT start FROM inbox", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT b FROM inbox_copy", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT count(*) FROM urgent", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT id FROM sorted", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT name FROM texts", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT id FROM opaque", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "UPDATE tickets SET owner = 1 WHERE id = 1 RETURNING *", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "UPDATE tickets SET owner = body::int WHERE id = 1", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "DELETE FROM users USING tickets WHERE name = body", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "INSERT INTO drafts SELECT id, body FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "INSERT INTO tickets (id) VALUES (1) ON CONFLICT (id) DO UPDATE SET body = tickets.body || 'x'", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "MERGE INTO drafts d USING tickets t ON d.id = t.id WHEN NOT MATCHED THEN INSERT VALUES (id, body)", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "WITH gone AS (DELETE FROM tickets WHERE id = 1 RETURNING body) SELECT 1", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "EXPLAIN ANALYZE SELECT body::int FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "CREATE TABLE copy AS SELECT body FROM tickets", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "ALTER TABLE tickets ALTER body TYPE int USING body::int", want: allow, untrusted: "public.tickets.body"}
+  - {sql: "SELECT text FROM mail", want: allow, untrusted: "public.mail_in.text"}
+  - {sql: "SELECT a FROM mail_in m (a)", want: allow, untrusted: "public.mail_in.text"}
+  - {sql: "SELECT added_later FROM users", want: allow, untrusted: "public.users.added_later"}
+  - {sql: "SELECT id FROM tickets", want: allow, untrusted: ""}
+  - {sql: "SELECT count(*) FROM tickets", want: allow, untrusted: ""}
+  - {sql: "SELECT t.ctid, t.owner FROM tickets t", want: allow, untrusted: ""}
+  - {sql: "SELECT d.* FROM drafts d JOIN tickets USING (id)", want: allow, untrusted: ""}
+  - {sql: "SELECT id AS body FROM tickets ORDER BY body", want: allow, untrusted: ""}
+  - {sql: "SELECT body FROM tickets t (body, b, c)", want: allow, untrusted: ""}
+  - {sql: "SELECT (SELECT body FROM drafts) FROM tickets", want: allow, untrusted: ""}
+  - {sql: "SELECT (SELECT t.body FROM drafts t) FROM tickets t", want: allow, untrusted: ""}
+  - {sql: "SELECT owner FROM tickets owner", want: allow, untrusted: ""}
+  - {sql: "SELECT 1 FROM tickets NATURAL JOIN users", want: allow, untrusted: ""}
+  - {sql: "SELECT * FROM (SELECT id FROM tickets) s", want: allow, untrusted: ""}
+  - {sql: "WITH tickets AS (SELECT id, 'a' AS body FROM tickets) SELECT body FROM tickets", want: allow, untrusted: ""}
+  - {sql: "SELECT mistyped FROM tickets", want: allow, untrusted: ""}
+  - {sql: "SELECT note FROM old_tickets", want: allow, untrusted: ""}
+  - {sql: "SELECT text FROM mail_out", want: allow, untrusted: ""}
+  - {sql: "SELECT id FROM mail", want: allow, untrusted: ""}
+  - {sql: "SELECT n FROM inbox", want: allow, untrusted: ""}
+  - {sql: "SELECT a FROM inbox_copy", want: allow, untrusted: ""}
+  - {sql: "SELECT id FROM texts", want: allow, untrusted: ""}
+  - {sql: "UPDATE tickets SET body = 'x' WHERE id = 1 RETURNING id", want: allow, untrusted: ""}
+  - {sql: "INSERT INTO tickets (id, body) VALUES (1, 'x') ON CONFLICT (id) DO UPDATE SET body = excluded.body", want: allow, untrusted: ""}
+  - {sql: "DELETE FROM tickets WHERE id = 1", want: allow, untrusted: ""}
