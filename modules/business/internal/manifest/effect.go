@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"slices"
+
 	"github.com/gatehouse/gatehouse/modules/business/internal/expr"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
@@ -49,14 +51,13 @@ func (u *unit) readCreate(t *table, e *model.Effect, source *model.Model, rules 
 		return
 	}
 	u.triggers = append(u.triggers, trigger{t, rules, &e.Target.OnCreate})
-	checkComplete(t, "set", e.Target, nil)
+	u.creates = append(u.creates, declared[*model.Model]{t, e.Target})
 	switch lines := e.Target.Lines; {
 	case !t.has("lines"):
 	case lines == nil || e.EachLine:
 		t.fail("lines", "`lines` needs a target that has lines, and does not go with `each_line`")
 	default:
 		t.table("lines").forbid("is filled with the new record", lines.Parent.Name)
-		checkComplete(t, "lines", lines, lines.Parent)
 		e.Lines = u.readAssignments(t.table("lines"), expr.Scope{Model: source, Line: true}, lines)
 		u.triggers = append(u.triggers, trigger{t, rules, &lines.OnCreate})
 	}
@@ -83,10 +84,21 @@ func checkDeciders(t *table, key string, fields ...*model.Field) {
 	}
 }
 
-// checkComplete refuses a create that could never succeed.
+// checkCreates refuses an effect that could never create its record.
+func (u *unit) checkCreates() {
+	for _, c := range u.creates {
+		checkComplete(c.table, "set", c.it, nil)
+		if lines := c.it.Lines; lines != nil && c.has("lines") {
+			checkComplete(c.table, "lines", lines, lines.Parent)
+		}
+	}
+}
+
 func checkComplete(t *table, key string, target *model.Model, implied *model.Field) {
 	for _, f := range target.Fields {
-		if f.Required && !f.ReadOnly && f.Default == nil && f != implied && !t.table(key).has(f.Name) {
+		filled := f.ReadOnly || f.Default != nil || f == implied ||
+			slices.ContainsFunc(target.OnCreate.Set, func(a model.Assignment) bool { return a.Field == f })
+		if f.Required && !filled && !t.table(key).has(f.Name) {
 			t.fail(key, "`%s` needs `%s`, which `%s` requires", key, f.Name, target.Name)
 		}
 	}

@@ -36,7 +36,7 @@ const (
 	reservedModules = "platform sql privacy"
 	reservedModels  = "obop plan user_account auth approve reject"
 	reservedActions = "get list search create update delete bulk_create"
-	reservedFields  = "id created_at updated_at version lines line self idempotency_key " +
+	reservedFields  = "id created_at updated_at version lines line self idempotency_key intent " +
 		"rowid tableoid ctid xmin xmax cmin cmax"
 )
 

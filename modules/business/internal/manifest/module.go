@@ -24,6 +24,7 @@ type unit struct {
 	ownModels []declared[*model.Model]
 	fields    []declared[*model.Field]
 	actions   []declared[*model.Action]
+	creates   []declared[*model.Model]
 	triggers  []trigger
 }
 
@@ -84,6 +85,7 @@ func (u *unit) load() {
 	for _, m := range u.ownModels {
 		u.compileModel(m.table, m.it)
 	}
+	u.checkCreates()
 	u.checkTriggers()
 	for _, t := range u.root.tables("migration") {
 		u.readMigration(t)
