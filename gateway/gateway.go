@@ -8,16 +8,21 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
 	"io"
 	"log/slog"
 	"math"
 	"net/http"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/mcp"
@@ -25,6 +30,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
+	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth"
 	"github.com/gatehouse/gatehouse/oauth/identity"
@@ -46,6 +52,22 @@ type Config struct {
 	// lower case, with no path and no default port.
 	PublicURL      string
 	AllowedOrigins []string
+
+	// LocalURL starts the links that people are sent, if there is no PublicURL.
+	LocalURL string
+
+	// FourEyes bars people from approving the plans of their own agents.
+	FourEyes bool
+
+	// WebhookURL is told of each new plan. Without a WebhookSecret, messages are
+	// signed with one that derives from the store's key.
+	WebhookURL, WebhookSecret string
+
+	// MetaTool names the tool that describes the modules, for GET /api/meta.
+	MetaTool string
+
+	// Sweeps run once a minute, beside the gateway's own.
+	Sweeps []func(context.Context) error
 
 	// TrustedProxies are the peers whose X-Forwarded headers count.
 	TrustedProxies []netip.Prefix
@@ -81,6 +103,8 @@ type Gateway struct {
 	audit      *audit.Writer
 	sessions   *session.Table
 	limiter    *middleware.Limiter
+	vaults     *vault.Service
+	plans      *approval.Book
 	authority  *access.Authority
 	dispatcher *dispatch.Dispatcher
 	mcp        *mcp.Server
@@ -98,6 +122,11 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 		metrics:  metrics.New(cfg.Version, cfg.Store),
 		sessions: session.NewTable(cfg.Store),
 		limiter:  middleware.NewLimiter(cfg.Store, cmp.Or(cfg.RatePerMinute, defaultRatePerMinute)),
+		vaults:   vault.New(cfg.Store),
+		plans: approval.New(approval.Config{
+			Store: cfg.Store, Log: cfg.Log, BaseURL: cmp.Or(cfg.PublicURL, cfg.LocalURL), WebhookURL: cfg.WebhookURL,
+			WebhookSecret: cmp.Or(cfg.WebhookSecret, hex.EncodeToString(cfg.Store.Key("webhook"))),
+		}),
 	}
 	for _, collector := range cfg.Collectors {
 		if err := g.metrics.Registry.Register(collector); err != nil {
@@ -105,13 +134,18 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 		}
 	}
 	g.storeGauge("gatehouse_sessions_open", "Open MCP sessions, on all replicas.", g.sessions.Count)
+	g.storeGauge("gatehouse_plans_waiting", "Plans that wait for a person, on all replicas.", g.plans.CountWaiting)
 
 	var err error
-	if g.authority, err = access.New(ctx, cfg.Store, cfg.Identity, g.sessions, cfg.Providers, cfg.Log); err != nil {
+	providers := slices.Concat(cfg.Providers, []tool.Provider{g.plans.Provider()})
+	if g.authority, err = access.New(ctx, cfg.Store, cfg.Identity, g.sessions, providers, cfg.Log); err != nil {
 		return nil, err
 	}
 	g.audit = audit.NewWriter(cfg.Store, g.metrics, cfg.Log)
-	g.dispatcher = &dispatch.Dispatcher{Authority: g.authority, Audit: g.audit, Metrics: g.metrics, Log: cfg.Log}
+	g.dispatcher = &dispatch.Dispatcher{
+		Store: cfg.Store, Identity: cfg.Identity, Authority: g.authority, Audit: g.audit, Vaults: g.vaults, Plans: g.plans,
+		Metrics: g.metrics, Log: cfg.Log, FourEyes: cfg.FourEyes,
+	}
 	g.mcp = mcp.NewServer(mcp.Config{
 		Version: cfg.Version, Authority: g.authority, Dispatcher: g.dispatcher, Sessions: g.sessions, Limiter: g.limiter,
 	})
@@ -150,8 +184,17 @@ func (g *Gateway) storeGauge(name, help string, count func(context.Context) (int
 
 // ServeStdio serves MCP to the agent with this token, until in or ctx ends.
 func (g *Gateway) ServeStdio(ctx context.Context, token string, in io.Reader, out io.Writer) error {
-	return g.mcp.ServeStdio(ctx, access.Ticket{Door: access.MCP, Secret: identity.DigestOf(token)}, in, out)
+	ticket := access.Ticket{Door: access.Stdio, Secret: identity.DigestOf(token), Process: vault.ProcessPrefix + rand.Text()}
+	p, err := g.authority.Current(ctx, ticket)
+	if err != nil {
+		return err
+	}
+	err = g.mcp.ServeStdio(ctx, ticket, p.Credential.ID, in, out)
+	return errors.Join(err, g.vaults.Drop(context.WithoutCancel(ctx), p.Credential.ID, ticket.Process))
 }
+
+// Drain answers the calls that only wait for a plan, so that a shutdown need not.
+func (g *Gateway) Drain() { g.plans.Release() }
 
 // Close writes the last audit rows. Call it once no request is running, and
 // before closing the providers and the store.

@@ -22,7 +22,7 @@ func (g *Gateway) Handler() http.Handler {
 	e, guard := g.newRouter()
 	api := &rest.API{
 		Version: g.cfg.Version, Site: guard.Site, Store: g.cfg.Store, Identity: g.cfg.Identity,
-		Audit: g.audit, MCPVersions: mcp.Versions(),
+		Audit: g.audit, Dispatcher: g.dispatcher, MetaTool: g.cfg.MetaTool, MCPVersions: mcp.Versions(),
 	}
 	// OPTIONS reaches only the CORS middleware, or else is refused.
 	withPreflight := func(method, path string, h echo.HandlerFunc, cors echo.MiddlewareFunc) {
@@ -52,8 +52,16 @@ func (g *Gateway) Handler() http.Handler {
 	console.Route(e, g.consoleConfig())
 
 	withPreflight(http.MethodPost, "/api/auth/login", api.Login, guard.Origin)
-	withPreflight(http.MethodGet, "/api/meta", api.Meta, guard.Origin)
-	withPreflight(http.MethodGet, "/api/openapi.json", api.OpenAPI, guard.Origin)
+	withPreflight(http.MethodGet, "/api/meta", guard.MaybeBearer(access.API, api.Meta), guard.Origin)
+	withPreflight(http.MethodGet, "/api/openapi.json", guard.MaybeBearer(access.API, api.OpenAPI), guard.Origin)
+	withToken := func(method, path string, h middleware.Handler) {
+		withPreflight(method, path, guard.Bearer(access.API, h), guard.Origin)
+	}
+	withToken(http.MethodGet, "/api/plans", api.Plans)
+	withToken(http.MethodGet, "/api/plans/:id", api.Plan)
+	withToken(http.MethodPost, "/api/approve/:id", api.Approve)
+	withToken(http.MethodPost, "/api/reject/:id", api.Reject)
+	withToken(http.MethodPost, "/api/:model/:command", api.Command)
 
 	// Without its token an operator's route does not exist.
 	if token := g.cfg.IndexerToken; token != "" {

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 )
 
@@ -12,9 +13,9 @@ const sweepInterval = time.Minute
 // depends on it for safety: every check looks at the end dates itself.
 func (g *Gateway) startSweeping() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
+	var running sync.WaitGroup
+	running.Go(func() { g.plans.Run(ctx) })
+	running.Go(func() {
 		ticker := time.NewTicker(sweepInterval)
 		defer ticker.Stop()
 		for {
@@ -27,10 +28,10 @@ func (g *Gateway) startSweeping() (stop func()) {
 				}
 			}
 		}
-	}()
+	})
 	return func() {
 		cancel()
-		<-stopped
+		running.Wait()
 		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		defer cancel()
 		if err := g.sessions.Save(ctx); err != nil {
@@ -42,5 +43,12 @@ func (g *Gateway) startSweeping() (stop func()) {
 func (g *Gateway) sweep(ctx context.Context) error {
 	g.limiter.Sweep()
 	g.authority.Forget()
-	return errors.Join(g.sessions.Sweep(ctx), g.oauth.Sweep(ctx), g.cfg.Identity.Sweep(ctx), g.cfg.Store.SweepCounters(ctx))
+	var errs []error
+	own := []func(context.Context) error{
+		g.sessions.Sweep, g.vaults.Sweep, g.plans.Sweep, g.oauth.Sweep, g.cfg.Identity.Sweep, g.cfg.Store.SweepCounters,
+	}
+	for _, sweep := range append(own, g.cfg.Sweeps...) {
+		errs = append(errs, sweep(ctx))
+	}
+	return errors.Join(errs...)
 }

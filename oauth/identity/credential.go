@@ -38,15 +38,18 @@ type Credential struct {
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at"`
 	RevokedAt time.Time `json:"revoked_at,omitzero"`
+
+	// ContainedBy is where it received untrusted text, until a person clears that.
+	ContainedBy string `json:"contained_by,omitempty"`
 }
 
-const credentialColumns = `c.id, c.kind, c.user_name, c.label, c.scopes, c.read_only, c.created_at, c.expires_at, c.revoked_at`
+const credentialColumns = `c.id, c.kind, c.user_name, c.label, c.scopes, c.read_only, c.created_at, c.expires_at, c.revoked_at, c.contained_by`
 
 func scanCredential(row store.Row, more ...any) (Credential, error) {
 	var c Credential
 	var scopes string
 	var created, expires, revoked int64
-	err := row.Scan(append([]any{&c.ID, &c.Kind, &c.User, &c.Label, &scopes, &c.ReadOnly, &created, &expires, &revoked}, more...)...)
+	err := row.Scan(append([]any{&c.ID, &c.Kind, &c.User, &c.Label, &scopes, &c.ReadOnly, &created, &expires, &revoked, &c.ContainedBy}, more...)...)
 	c.Scopes, c.CreatedAt, c.ExpiresAt = strings.Fields(scopes), time.UnixMilli(created).UTC(), time.UnixMilli(expires).UTC()
 	if revoked != 0 {
 		c.RevokedAt = time.UnixMilli(revoked).UTC()
@@ -144,17 +147,22 @@ func (s *Service) Credentials(ctx context.Context, kind Kind, user string) ([]Cr
 		string(kind), canonical(user))
 }
 
-// Revoke ends a credential. Revoking it again changes nothing.
-func (s *Service) Revoke(ctx context.Context, tx *store.Tx, by, id string) error {
+func lockCredential(ctx context.Context, tx *store.Tx, id string) (Credential, error) {
 	parsed, err := ulid.ParseStrict(id)
 	if err != nil {
 		// The text is not repeated, as it may be the token itself.
-		return refuse("that is not the id of a token: `gatehouse token list` shows the ids")
+		return Credential{}, refuse("that is not the id of a token: `gatehouse token list` shows the ids")
 	}
 	c, err := scanCredential(tx.QueryRow(ctx, `SELECT `+credentialColumns+` FROM credentials c WHERE id = $1`+tx.Dialect().ForUpdate(), parsed.String()))
 	if errors.Is(err, store.ErrNotFound) {
-		return refuse("there is no token %s: `gatehouse token list` shows the ids", parsed)
+		return c, refuse("there is no token %s: `gatehouse token list` shows the ids", parsed)
 	}
+	return c, err
+}
+
+// Revoke ends a credential. Revoking it again changes nothing.
+func (s *Service) Revoke(ctx context.Context, tx *store.Tx, by, id string) error {
+	c, err := lockCredential(ctx, tx, id)
 	if err != nil || !c.RevokedAt.IsZero() {
 		return err
 	}

@@ -49,6 +49,7 @@ type securityNote struct {
 	Method   method   `json:"method,omitempty"`
 	Address  string   `json:"address,omitempty"`
 	Label    string   `json:"label,omitempty"`
+	Source   string   `json:"source,omitempty"`
 	Groups   []string `json:"groups,omitzero"`
 	Previous []string `json:"previous_groups,omitzero"`
 	ReadOnly bool     `json:"read_only,omitempty"`

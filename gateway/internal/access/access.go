@@ -25,6 +25,7 @@ type Door int
 // The doors.
 const (
 	MCP Door = iota + 1
+	Stdio
 	API
 	Console
 )
@@ -32,7 +33,7 @@ const (
 func (d Door) admits(kind identity.Kind) bool {
 	switch kind {
 	case identity.AgentToken:
-		return d == MCP || d == API
+		return d == MCP || d == Stdio || d == API
 	case identity.OAuthGrant:
 		return d == MCP
 	case identity.APILogin:
@@ -51,6 +52,9 @@ type Ticket struct {
 
 	// Session is the id of an MCP session, if the request names one.
 	Session string
+
+	// Process names the vault of a stdio process, which has no session.
+	Process string
 }
 
 // A Principal is what a ticket proved at one generation.
@@ -158,7 +162,7 @@ func (a *Authority) principal(ctx context.Context, e *epoch, t Ticket) (Principa
 	if !t.Door.admits(k.Credential.Kind) {
 		return Principal{}, identity.ErrUnauthenticated
 	}
-	p := Principal{Generation: e.generation, Credential: &k.Credential, Caller: k.caller, View: k.view}
+	p := k.principal(e)
 	if t.Session != "" {
 		p.Session, err = a.sessions.Use(ctx, t.Session, k.Credential.ID, e.generation)
 	}
@@ -177,6 +181,32 @@ func (a *Authority) bearer(ctx context.Context, e *epoch, secret identity.Digest
 	if err != nil {
 		return nil, err
 	}
+	k, err := a.rightsOf(ctx, e, b)
+	if err == nil {
+		e.bearers.Store(secret, k)
+	}
+	return k, err
+}
+
+// Agent is Current for a credential that presents no secret, as when its plan
+// is approved.
+func (a *Authority) Agent(ctx context.Context, credential string) (Principal, error) {
+	e, err := a.confirm(ctx)
+	if err != nil {
+		return Principal{}, err
+	}
+	b, err := a.identity.Lookup(ctx, credential)
+	if err != nil {
+		return Principal{}, err
+	}
+	k, err := a.rightsOf(ctx, e, b)
+	if err != nil {
+		return Principal{}, err
+	}
+	return k.principal(e), nil
+}
+
+func (a *Authority) rightsOf(ctx context.Context, e *epoch, b identity.Bearer) (*known, error) {
 	c, err := a.catalogOf(ctx, e)
 	if err != nil {
 		return nil, err
@@ -186,9 +216,11 @@ func (a *Authority) bearer(ctx context.Context, e *epoch, secret identity.Digest
 		caller.Credential, caller.ReadOnly = b.Credential.ID, b.Credential.ReadOnly
 		caller.Groups = c.AgentGroups(b.Credential.Scopes, b.OwnerGroups)
 	}
-	k := &known{Bearer: b, caller: caller, view: c.View(caller)}
-	e.bearers.Store(secret, k)
-	return k, nil
+	return &known{Bearer: b, caller: caller, view: c.View(caller)}, nil
+}
+
+func (k *known) principal(e *epoch) Principal {
+	return Principal{Generation: e.generation, Credential: &k.Credential, Caller: k.caller, View: k.view}
 }
 
 func (a *Authority) catalogOf(ctx context.Context, e *epoch) (*catalog.Catalog, error) {

@@ -63,6 +63,7 @@ func NewWriter(s *store.Store, m *metrics.Metrics, log *slog.Logger) *Writer {
 
 // Decide returns once the events are on disk, with their ids filled in. If the
 // store is no longer at generation, it writes nothing and returns *StaleError.
+// Generation 0 is never stale.
 // It takes no context: a caller must know whether its decision was recorded.
 func (w *Writer) Decide(generation int64, events ...*store.Event) error {
 	return w.await(entry{events: events, generation: generation})

@@ -28,7 +28,7 @@ func describe(err error) *tool.Error {
 	case errors.Is(err, context.Canceled):
 		return &tool.Error{Class: "cancelled", Message: "the call was cancelled"}
 	case errors.Is(err, store.ErrUnavailable):
-		return &tool.Error{Class: "unavailable", Message: store.ErrUnavailable.Error()}
+		return &tool.Error{Class: tool.ClassUnavailable, Message: store.ErrUnavailable.Error()}
 	default:
 		return &tool.Error{Class: classInternal, Message: "the call failed inside the gateway: an operator can find the cause in its log, by the audit id"}
 	}
@@ -41,12 +41,20 @@ func (c *call) refusal(denial tool.Denial) (Response, error) {
 	return respond(Denied, errorBody{Status: "error", Error: denial.Reason, AuditID: c.auditID})
 }
 
-func (d *Dispatcher) failure(c *call, err error) (Response, error) {
+func (d *Dispatcher) failure(ctx context.Context, c *call, err error) (Response, error) {
 	if errors.Is(err, store.ErrUnavailable) {
 		return Response{}, err
 	}
+	if c.step.Denial == nil {
+		if err := d.contain(context.WithoutCancel(ctx), nil, c, c.step.Untrusted); err != nil {
+			return Response{}, err
+		}
+	}
 	known, outcome := describe(err), Failed
-	if known.Class == classInternal {
+	switch known.Class {
+	case tool.ClassConflict:
+		outcome = Conflict
+	case classInternal:
 		outcome = Fault
 		d.Log.Error("a call failed", "tool", c.entry.Name, "audit_id", c.auditID, "error", err)
 	}
@@ -73,5 +81,5 @@ func encode(v any) ([]byte, error) {
 	return bytes.TrimSuffix(b.Bytes(), []byte("\n")), err
 }
 
-// IsError reports whether the call did not do what it was asked.
-func (o Outcome) IsError() bool { return o != OK }
+// IsError is false for a call that ran, or waits for a person.
+func (o Outcome) IsError() bool { return o != OK && o != Held }

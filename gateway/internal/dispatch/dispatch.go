@@ -1,27 +1,32 @@
 // Package dispatch is the one path of every tool call, from any transport to
 // any provider:
 //
-//	find the tool → validate → prepare → record the decision → run → record the outcome
+//	find the tool → validate → prepare, restoring mask tokens → record the decision
+//	  → deny | hold as a plan | run → record the outcome → contain → mask
 //
 // It knows no provider, and runs nothing whose decision is not on disk.
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/oklog/ulid/v2"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
+	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -37,10 +42,17 @@ const maxAttempts = 100
 
 // A Dispatcher is safe for concurrent use.
 type Dispatcher struct {
+	Store     *store.Store
+	Identity  *identity.Service
 	Authority *access.Authority
 	Audit     *audit.Writer
+	Vaults    *vault.Service
+	Plans     *approval.Book
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
+
+	// FourEyes bars people from approving the plans of their own agents.
+	FourEyes bool
 }
 
 // A Request is a call as a transport received it.
@@ -61,7 +73,9 @@ type Outcome string
 // The outcomes.
 const (
 	OK          Outcome = "ok"
+	Held        Outcome = "held"
 	Denied      Outcome = "denied"
+	Conflict    Outcome = "conflict"     // the data is no longer as the caller saw it
 	Failed      Outcome = "error"        // for a reason that the caller was told
 	Fault       Outcome = "fault"        // for a reason that only the log has
 	UnknownTool Outcome = "unknown_tool" // or a hidden one; there is no JSON
@@ -72,6 +86,9 @@ const (
 type Response struct {
 	Outcome Outcome
 	JSON    json.RawMessage
+
+	// Link is a secret address, for a person only.
+	Link string
 }
 
 // A call is the state of one request on its way through.
@@ -83,7 +100,13 @@ type call struct {
 	principal access.Principal
 	entry     *catalog.Entry // nil for an unknown tool
 	args      map[string]any
+	vault     *vault.Vault // nil for a person
 	step      tool.Step
+
+	// These are set for an agent's write. earlier is the plan that it repeats.
+	key     approval.CallKey
+	hold    *tool.Hold
+	earlier *approval.Plan
 
 	// undecided is why the provider could not decide.
 	undecided error
@@ -119,10 +142,12 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 		changed := p.View != c.principal.View
 		c.principal = p
 		if changed {
-			c.prepare(ctx)
+			if err := d.prepareWithVault(ctx, c); err != nil {
+				return err
+			}
 		}
-		if errors.Is(c.undecided, store.ErrUnavailable) {
-			return c.undecided
+		if err := d.weigh(ctx, c); err != nil {
+			return err
 		}
 
 		attempted, decided := c.decisionEvents()
@@ -137,7 +162,21 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 	return fmt.Errorf("%w: rights kept changing during the call", store.ErrUnavailable)
 }
 
-func (c *call) prepare(ctx context.Context) {
+func (d *Dispatcher) prepareWithVault(ctx context.Context, c *call) (err error) {
+	if caller := c.principal.Caller; caller.IsAgent() {
+		c.vault = d.Vaults.Open(caller.Credential, cmp.Or(c.Ticket.Session, c.Ticket.Process))
+		c.prepare(ctx, c.vault)
+		err = c.vault.Extend(ctx)
+	} else {
+		c.prepare(ctx, vault.Snapshot(nil))
+	}
+	if errors.Is(c.undecided, store.ErrUnavailable) {
+		return c.undecided
+	}
+	return err
+}
+
+func (c *call) prepare(ctx context.Context, tokens tool.Vault) {
 	deny := func(rule, reason string) { c.step = tool.Step{Denial: &tool.Denial{Rule: rule, Reason: reason}} }
 	c.undecided = nil
 	var err error
@@ -146,17 +185,21 @@ func (c *call) prepare(ctx context.Context) {
 		deny(ruleUnknownTool, "the tool does not exist, or the caller may not use it")
 		return
 	}
-	if err == nil {
-		err = c.entry.Schema.Validate(c.args)
-	}
 	if err != nil {
 		deny(tool.RuleInvalidArguments, err.Error())
 		return
 	}
+	call := tool.Call{Caller: c.principal.Caller, Args: c.args, Vault: tokens}
+	if err := c.entry.Schema.Validate(c.args); err != nil {
+		var advice []string
+		if c.entry.Advise != nil {
+			advice, _ = guard(func() ([]string, error) { return c.entry.Advise(call), nil }) // the refusal stands without it
+		}
+		deny(tool.RuleInvalidArguments, strings.Join(append([]string{err.Error()}, advice...), "; "))
+		return
+	}
 
-	c.step, c.undecided = guard(func() (tool.Step, error) {
-		return c.entry.Prepare(ctx, tool.Call{Caller: c.principal.Caller, Args: c.args})
-	})
+	c.step, c.undecided = guard(func() (tool.Step, error) { return c.entry.Prepare(ctx, call) })
 	switch {
 	case c.undecided != nil:
 		c.step.Denial = &tool.Denial{Rule: ruleUndecided, Reason: describe(c.undecided).Message}
@@ -173,39 +216,15 @@ func (d *Dispatcher) carryOut(ctx context.Context, c *call) (Response, error) {
 		case c.entry == nil:
 			return Response{Outcome: UnknownTool}, nil
 		case c.undecided != nil:
-			return d.failure(c, c.undecided)
+			return d.failure(ctx, c, c.undecided)
 		default:
 			return c.refusal(*denial)
 		}
 	}
-
-	started := time.Now()
-	result, err := guard(func() (tool.Result, error) {
-		if err := ctx.Err(); err != nil {
-			return tool.Result{}, err
-		}
-		return c.step.Run(ctx, tool.Scope{AuditID: c.auditID})
-	})
-	d.Audit.Record(c.outcomeEvent(started, result, err))
-	if c.step.Writes {
-		// The write has happened even if this fails. An error would invite the
-		// caller to repeat it, so the writer is left to try again.
-		_ = d.Audit.Flush()
+	if c.hold != nil {
+		return d.propose(ctx, c)
 	}
-	if err != nil {
-		return d.failure(c, err)
-	}
-	return Response{Outcome: OK, JSON: result.JSON}, nil
-}
-
-// guard turns a provider's panic into the failure of one call.
-func guard[T any](f func() (T, error)) (result T, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
-	}()
-	return f()
+	return d.run(ctx, c)
 }
 
 // labels never takes the name from the request, which is the caller's text.

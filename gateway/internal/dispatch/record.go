@@ -40,6 +40,8 @@ func (c *call) decisionEvents() (attempt, decision *store.Event) {
 	payload := decided{Decision: "ALLOW", StatementType: facts.StatementType, Tables: append([]string{}, facts.Tables...)}
 	if denial := c.step.Denial; denial != nil {
 		payload.Decision, payload.Rule, payload.Reason = "DENY", denial.Rule, denial.Reason
+	} else if c.hold != nil {
+		payload.Decision, payload.Rule, payload.Reason = "HOLD", c.hold.Rule, c.hold.Reason
 	}
 	if facts.Attempt == nil {
 		facts.Attempt = c.argumentNames()

@@ -42,6 +42,17 @@ func (g *Guard) Bearer(door access.Door, next Handler) echo.HandlerFunc {
 	}
 }
 
+// MaybeBearer is Bearer, but lets a request without a token through as nobody.
+func (g *Guard) MaybeBearer(door access.Door, next Handler) echo.HandlerFunc {
+	checked := g.Bearer(door, next)
+	return func(c echo.Context) error {
+		if bearerSecret(c.Request()) == "" {
+			return next(c, Admitted{})
+		}
+		return checked(c)
+	}
+}
+
 // challenge points a client to the sign-in, and returns the 401's message.
 func (g *Guard) challenge(c echo.Context) string {
 	c.Response().Header().Set("WWW-Authenticate",

@@ -16,6 +16,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
@@ -69,7 +71,12 @@ func (g *Guard) explain(err error, c echo.Context) (status int, message string) 
 	if e, ok := errors.AsType[*identity.RefusedError](err); ok {
 		return http.StatusBadRequest, e.Reason
 	}
+	if e, ok := errors.AsType[*dispatch.DecisionError](err); ok {
+		return DecisionStatus(e), e.Reason
+	}
 	switch {
+	case errors.Is(err, approval.ErrNoPlan):
+		return http.StatusNotFound, approval.ErrNoPlan.Error()
 	case errors.Is(err, identity.ErrSignIn):
 		g.Metrics.AuthFailures.WithLabelValues(metrics.BadSignIn).Inc()
 		return http.StatusUnauthorized, identity.ErrSignIn.Error()
@@ -87,6 +94,20 @@ func (g *Guard) explain(err error, c echo.Context) (status int, message string) 
 	default:
 		g.Log.Error("a request failed", "route", c.Path(), "error", err)
 		return http.StatusInternalServerError, "the request failed inside the gateway: its log has the cause"
+	}
+}
+
+// DecisionStatus is the HTTP status of a refused decision.
+func DecisionStatus(e *dispatch.DecisionError) int {
+	switch e.Obstacle {
+	case dispatch.Forbidden:
+		return http.StatusForbidden
+	case dispatch.Invalid:
+		return http.StatusBadRequest
+	case dispatch.Unreached:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusConflict
 	}
 }
 

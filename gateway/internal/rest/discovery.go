@@ -1,9 +1,13 @@
 package rest
 
 import (
+	"encoding/json"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 )
 
 type mcpLink struct {
@@ -16,37 +20,37 @@ func (a *API) mcpLink(c echo.Context) mcpLink {
 	return mcpLink{Endpoint: a.Site.BaseURL(c.Request()) + "/mcp", Transport: "streamable-http", Versions: a.MCPVersions}
 }
 
-// Meta serves GET /api/meta.
-func (a *API) Meta(c echo.Context) error {
-	link := a.mcpLink(c)
-	c.Response().Header().Set("Link", "<"+link.Endpoint+`>; rel="mcp"`)
-	return c.JSON(http.StatusOK, struct {
-		Modules []struct{} `json:"modules"`
-		MCP     mcpLink    `json:"mcp"`
-	}{[]struct{}{}, link})
-}
+// Meta serves GET /api/meta. Without a token it shows only where MCP is.
+func (a *API) Meta(c echo.Context, in middleware.Admitted) error {
+	var answer struct {
+		Value struct {
+			Modules json.RawMessage `json:"modules"`
+			MCP     mcpLink         `json:"mcp"`
+		} `json:"value"`
+	}
+	meta := &answer.Value
+	meta.Modules, meta.MCP = json.RawMessage("[]"), a.mcpLink(c)
+	c.Response().Header().Set("Link", "<"+meta.MCP.Endpoint+`>; rel="mcp"`)
+	if in.Credential == "" {
+		return c.JSON(http.StatusOK, meta)
+	}
 
-// OpenAPI serves GET /api/openapi.json.
-func (a *API) OpenAPI(c echo.Context) error {
-	type object = map[string]any
-	text := object{"type": "string"}
-	return c.JSON(http.StatusOK, object{
-		"openapi": "3.1.0",
-		"info":    object{"title": "Gatehouse", "version": a.Version},
-		"servers": []object{{"url": a.Site.BaseURL(c.Request())}},
-		"x-mcp":   a.mcpLink(c),
-		"paths": object{"/api/auth/login": object{"post": object{
-			"operationId": "login",
-			"summary":     "Get a person's bearer token",
-			"requestBody": object{"required": true, "content": object{"application/json": object{"schema": object{
-				"type": "object", "required": []string{"username", "password"},
-				"properties": object{"username": text, "password": text, "code": text},
-			}}}},
-			"responses": object{
-				"200": object{"description": "The token, and when it expires."},
-				"401": object{"description": "The sign-in failed."},
-				"429": object{"description": "Too many attempts."},
-			},
-		}}},
-	})
+	ctx := c.Request().Context()
+	p, err := a.Dispatcher.Authority.Current(ctx, in.Ticket)
+	if err != nil {
+		return err
+	}
+	if p.View.Find(a.MetaTool) != nil {
+		resp, err := a.Dispatcher.Call(ctx, dispatch.Request{Ticket: in.Ticket, Tool: a.MetaTool, ClientName: "rest"})
+		if err != nil {
+			return err
+		}
+		if resp.Outcome != dispatch.OK {
+			return echo.NewHTTPError(http.StatusServiceUnavailable, "the modules could not be listed: try again")
+		}
+		if err := json.Unmarshal(resp.JSON, &answer); err != nil {
+			return err
+		}
+	}
+	return c.JSON(http.StatusOK, meta)
 }

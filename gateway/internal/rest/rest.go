@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
 	"github.com/gatehouse/gatehouse/oauth/identity"
@@ -23,6 +24,11 @@ type API struct {
 	Store    *store.Store
 	Identity *identity.Service
 	Audit    *audit.Writer
+
+	Dispatcher *dispatch.Dispatcher
+
+	// MetaTool answers GET /api/meta.
+	MetaTool string
 
 	// MCPVersions is advertised in the discovery documents.
 	MCPVersions []string

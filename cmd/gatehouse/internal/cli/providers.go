@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"os"
@@ -9,12 +10,17 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway"
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business"
 	"github.com/gatehouse/gatehouse/modules/postgres"
 )
 
 // withGateway runs work on a gateway with every provider. Only the server may
 // put its policy file in place of the one in the store.
-func (a *app) withGateway(in *instance, isServer bool, work func(*gateway.Gateway) error) error {
+func (a *app) withGateway(in *instance, localURL string, isServer bool, work func(*gateway.Gateway) error) error {
+	if _, err := in.registry(); err != nil {
+		return err
+	}
+	commands := business.New(in.store)
 	sql, err := postgres.New(in.ctx, in.store, postgres.Config{
 		URL: a.SQLURL, PolicyFile: a.PolicyFile, ApplyFile: isServer, Tenant: a.Tenant, Getenv: os.Getenv, Log: a.log,
 	})
@@ -24,12 +30,15 @@ func (a *app) withGateway(in *instance, isServer bool, work func(*gateway.Gatewa
 	defer sql.Close()
 
 	g, err := gateway.New(in.ctx, gateway.Config{
-		Providers:  []tool.Provider{sql},
+		Providers:  []tool.Provider{sql, commands},
+		MetaTool:   "obop__meta",
+		Sweeps:     []func(context.Context) error{commands.Sweep},
 		Admin:      map[string]http.Handler{"policy": sql.PolicyHandler(), "dry-run": sql.DryRunHandler()},
 		Collectors: []prometheus.Collector{sql.Collector()},
 
 		Store: in.store, Identity: in.identity, Version: a.version, Log: a.log,
 		PublicURL: a.PublicURL, AllowedOrigins: a.AllowedOrigins, TrustedProxies: a.TrustedProxies, RatePerMinute: a.RatePerMinute,
+		LocalURL: localURL, FourEyes: a.FourEyes, WebhookURL: a.WebhookURL, WebhookSecret: a.WebhookSecret,
 		RedirectSchemes: a.RedirectSchemes, RefreshGrace: a.RefreshGrace, OIDC: a.OIDC,
 		IndexerToken: a.IndexerToken, AdminToken: a.AdminToken, MetricsToken: a.MetricsToken,
 	})

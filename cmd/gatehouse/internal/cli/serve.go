@@ -52,8 +52,10 @@ func (a *app) serveCommand() *cobra.Command {
 				return fmt.Errorf("--metrics-addr: %w", err)
 			}
 		}
-		return a.withGateway(in, true, func(g *gateway.Gateway) error {
-			base := cmp.Or(a.PublicURL, localURL(public.Addr()))
+		local := localURL(public.Addr())
+		return a.withGateway(in, local, true, func(g *gateway.Gateway) error {
+			defer context.AfterFunc(in.ctx, g.Drain)()
+			base := cmp.Or(a.PublicURL, local)
 			if err := greet(in, base); err != nil {
 				return err
 			}

@@ -30,6 +30,9 @@ type Settings struct {
 	RedirectSchemes []string
 	RefreshGrace    time.Duration
 
+	FourEyes                  bool
+	WebhookURL, WebhookSecret string
+
 	SQLURL, PolicyFile, Tenant string
 
 	IndexerToken, AdminToken, MetricsToken string
@@ -57,6 +60,10 @@ func Read(getenv func(string) string) (Settings, error) {
 		OIDC:            r.oidc(),
 		RedirectSchemes: list(r, appScheme, "GATEHOUSE_REDIRECT_SCHEMES"),
 		RefreshGrace:    one(r, grace, "GATEHOUSE_REFRESH_GRACE"),
+
+		FourEyes:      one(r, onOff, "GATEHOUSE_FOUR_EYES"),
+		WebhookURL:    one(r, webAddress, "GATEHOUSE_WEBHOOK_URL"),
+		WebhookSecret: r.text("GATEHOUSE_WEBHOOK_SECRET"),
 
 		SQLURL:     r.text("GATEHOUSE_SQL_URL", "DATABASE_URL"),
 		PolicyFile: r.text("GATEHOUSE_POLICY_FILE", "MIDPLANE_POLICY_FILE"),
@@ -147,4 +154,20 @@ func positive(text string) (int64, error) {
 		return 0, fmt.Errorf("%q is not a whole number from 1 to %d", text, most)
 	}
 	return n, nil
+}
+
+func onOff(text string) (bool, error) {
+	on, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, fmt.Errorf("%q is neither true nor false", text)
+	}
+	return on, nil
+}
+
+// webAddress does not repeat the text, which may hold a secret.
+func webAddress(text string) (string, error) {
+	if u, err := url.Parse(text); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
+		return "", errors.New("it must be an address that starts with https:// or http://")
+	}
+	return text, nil
 }

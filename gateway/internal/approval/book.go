@@ -1,0 +1,175 @@
+package approval
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// ErrNoPlan is a plan that does not exist, or is not the caller's business.
+var ErrNoPlan = errors.New("there is no such plan, or it is not yours to see")
+
+// Config is what a Book needs.
+type Config struct {
+	Store *store.Store
+	Log   *slog.Logger
+
+	// BaseURL starts review links. It never comes from a request, as the links
+	// go to people who trust them.
+	BaseURL string
+
+	// WebhookURL, if set, is told of each new plan, under WebhookSecret.
+	WebhookURL, WebhookSecret string
+}
+
+// A Book holds the plans. It is safe for concurrent use.
+type Book struct {
+	Config
+	callKey  []byte
+	waiters  waiters
+	proposed chan struct{}
+}
+
+// New returns the plans kept in the store. Run does their background work.
+func New(cfg Config) *Book {
+	return &Book{Config: cfg, callKey: cfg.Store.Key("plan calls"), waiters: newWaiters(), proposed: make(chan struct{}, 1)}
+}
+
+// ReviewURL is the page on which a person decides.
+func (b *Book) ReviewURL(p *Plan) string { return b.BaseURL + "/approvals/" + p.ID }
+
+// A plan ends by the clock, or with its credential, before Sweep writes that
+// down. So every query goes by this state, with the time as $1.
+const (
+	state = `CASE
+		WHEN p.state = 'running' AND p.lease_until <= $1 THEN 'unknown'
+		WHEN p.state <> 'waiting' THEN p.state
+		WHEN p.expires_at <= $1 AND p.expires_at <= c.expires_at THEN 'expired'
+		WHEN c.revoked_at <> 0 OR c.expires_at <= $1 THEN 'cancelled'
+		ELSE 'waiting' END`
+	fromPlans = ` FROM plans p JOIN credentials c ON c.id = p.credential_id `
+	isOpen    = `p.ended_at = 0 AND ` + state + ` IN ('waiting', 'running')`
+
+	briefColumns = `SELECT p.id, ` + state + `, p.tool, c.user_name, c.id, c.label, p.query_id, p.approvers, p.decided_by,
+		p.created_at, p.expires_at, p.ended_at, p.brief`
+)
+
+var lapses = map[State]string{
+	Expired:   "nobody decided within 7 days: make the call again if it is still wanted",
+	Cancelled: "the credential that proposed it has ended",
+	Unknown:   "the gateway stopped while it ran, so it may or may not have been applied: check the data before trying again",
+}
+
+func (b *Book) now() int64 { return b.Store.Now().UnixMilli() }
+
+func (b *Book) scanBrief(row store.Row, more ...any) (*Plan, error) {
+	p := new(Plan)
+	var approvers string
+	var created, expires, ended int64
+	var brief []byte
+	err := row.Scan(append([]any{&p.ID, &p.State, &p.Tool, &p.User, &p.Credential, &p.CredentialLabel, &p.QueryID, &approvers,
+		&p.DecidedBy, &created, &expires, &ended, &brief}, more...)...)
+	if err != nil {
+		return nil, err
+	}
+	p.Approvers, p.Reason = strings.Fields(approvers), lapses[p.State]
+	p.CreatedAt, p.ExpiresAt = time.UnixMilli(created).UTC(), time.UnixMilli(expires).UTC()
+	if ended != 0 {
+		p.EndedAt = time.UnixMilli(ended).UTC()
+	}
+	return p, b.unseal(brief, p.ID, "brief", &p.Brief)
+}
+
+func (b *Book) list(ctx context.Context, r store.Reader, clauses string, args ...any) ([]*Plan, error) {
+	return store.Collect(ctx, r, func(row store.Row) (*Plan, error) { return b.scanBrief(row) },
+		briefColumns+fromPlans+clauses, append([]any{b.now()}, args...)...)
+}
+
+type content struct {
+	Call   Call        `json:"call"`
+	Effect tool.Effect `json:"effect"`
+}
+
+// one reads a whole plan, or returns ErrNoPlan.
+func (b *Book) one(ctx context.Context, r store.Reader, clauses string, args ...any) (*Plan, error) {
+	var sealed, outcome []byte
+	p, err := b.scanBrief(r.QueryRow(ctx, briefColumns+`, p.content, p.outcome`+fromPlans+clauses, append([]any{b.now()}, args...)...), &sealed, &outcome)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, ErrNoPlan
+	}
+	if err != nil {
+		return nil, err
+	}
+	var c content
+	if err := b.unseal(sealed, p.ID, "content", &c); err != nil {
+		return nil, err
+	}
+	p.Call, p.Effect, p.Outcome.Reason = c.Call, &c.Effect, p.Reason
+	if len(outcome) > 0 {
+		p.Outcome = Outcome{}
+		err = b.unseal(outcome, p.ID, "outcome", &p.Outcome)
+		p.Reason = p.Outcome.Reason
+	}
+	return p, err
+}
+
+var idForm = regexp.MustCompile(`^[0-9A-Z]{26}$`)
+
+// Get returns a whole plan, or ErrNoPlan.
+func (b *Book) Get(ctx context.Context, id string) (*Plan, error) {
+	if !idForm.MatchString(id) {
+		return nil, ErrNoPlan
+	}
+	return b.one(ctx, b.Store, `WHERE p.id = $2`, id)
+}
+
+// Show is Get for a person, to whom a plan that is not VisibleTo them is ErrNoPlan.
+func (b *Book) Show(ctx context.Context, person tool.Caller, id string) (*Plan, error) {
+	p, err := b.Get(ctx, id)
+	if err == nil && !p.VisibleTo(person) {
+		return nil, ErrNoPlan
+	}
+	return p, err
+}
+
+// Inbox lists the newest plans that are VisibleTo a person: those that are open,
+// or those that have ended.
+func (b *Book) Inbox(ctx context.Context, person tool.Caller, open bool, limit int) ([]*Plan, error) {
+	visible, args := `c.user_name = $2`, []any{person.User, limit}
+	for _, group := range person.Groups {
+		args = append(args, " "+group+" ")
+		visible += fmt.Sprintf(` OR replace(p.approvers, $%d, '') <> p.approvers`, len(args)+1)
+	}
+	which := isOpen
+	if !open {
+		which = `NOT (` + isOpen + `)`
+	}
+	return b.list(ctx, b.Store, `WHERE `+which+` AND (`+visible+`) ORDER BY p.id DESC LIMIT $3`, args...)
+}
+
+// CountWaiting counts the open plans, on all replicas.
+func (b *Book) CountWaiting(ctx context.Context) (n int64, err error) {
+	err = b.Store.QueryRow(ctx, `SELECT count(*)`+fromPlans+`WHERE `+isOpen, b.now()).Scan(&n)
+	return n, err
+}
+
+func (b *Book) seal(id, part string, value any) ([]byte, error) {
+	plain, err := json.Marshal(value)
+	return b.Store.Seal(plain, "plans/"+id+"/"+part), err
+}
+
+func (b *Book) unseal(sealed []byte, id, part string, into any) error {
+	plain, err := b.Store.Unseal(sealed, "plans/"+id+"/"+part)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(plain, into)
+}

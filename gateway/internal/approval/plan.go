@@ -1,0 +1,127 @@
+// Package approval keeps plans: the calls that wait for a person, and how they
+// ended. The dispatcher proposes and runs them; this package holds their states.
+//
+//	waiting → approved | failed | rejected | expired | cancelled
+//	waiting → running → approved | failed | unknown | waiting again
+//
+// Only a write to an outside system is ever running. Every move is a
+// compare-and-set that commits with its audit row, so a plan runs at most once.
+package approval
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/vault"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+// State is where a plan stands.
+type State string
+
+// The states. An Approved plan has run. Of an Unknown one, nobody can say.
+const (
+	Waiting   State = "waiting"
+	Running   State = "running"
+	Approved  State = "approved"
+	Rejected  State = "rejected"
+	Failed    State = "failed"
+	Expired   State = "expired"
+	Cancelled State = "cancelled"
+	Unknown   State = "unknown"
+)
+
+// Open reports whether the plan has yet to end.
+func (s State) Open() bool { return s == Waiting || s == Running }
+
+// A Plan is one held call. Its JSON is what an approver may see.
+type Plan struct {
+	ID    string `json:"id"`
+	State State  `json:"status"`
+	Tool  string `json:"tool"`
+
+	// User owns the Credential that proposed it.
+	User            string `json:"user"`
+	Credential      string `json:"credential_id"`
+	CredentialLabel string `json:"credential_label"`
+	QueryID         string `json:"query_id"`
+
+	Approvers []string `json:"approvers"`
+	Brief
+
+	// Reason says why it did not run.
+	DecidedBy string `json:"decided_by,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+
+	// Effect, Call and Outcome are left out of lists.
+	Effect  *tool.Effect `json:"effect,omitempty"`
+	Call    Call         `json:"-"`
+	Outcome Outcome      `json:"-"`
+}
+
+// A Brief is what an inbox shows of a plan.
+type Brief struct {
+	Title   string `json:"title"`
+	Summary string `json:"summary"`
+
+	// Intent and the client's name are the agent's own words.
+	Intent        string `json:"intent,omitempty"`
+	ClientName    string `json:"agent_name,omitempty"`
+	ClientVersion string `json:"agent_version,omitempty"`
+
+	// Held says why it needs a person. ContainedBy is where the credential had
+	// received untrusted text, if it had.
+	Held        string `json:"held_because"`
+	ContainedBy string `json:"contained_by,omitempty"`
+
+	Tenant   string `json:"tenant_id,omitempty"`
+	Database string `json:"database,omitempty"`
+}
+
+// A Call is what it takes to prepare a plan again.
+type Call struct {
+	Args    json.RawMessage `json:"args"`
+	Tokens  vault.Snapshot  `json:"tokens,omitempty"`
+	Witness []byte          `json:"witness"`
+
+	// AuditID is the id of the decision that held it.
+	AuditID string `json:"audit_id"`
+}
+
+// An Outcome is what the agent learns of an ended plan.
+type Outcome struct {
+	Reason string `json:"reason,omitempty"`
+
+	// Result is bytes, as encoding it as JSON would move the Personal spans.
+	Result   []byte      `json:"result,omitempty"`
+	Personal []tool.Span `json:"personal,omitempty"`
+
+	// Untrusted is the source of outsiders' text in the result or the reason.
+	Untrusted string `json:"untrusted,omitempty"`
+}
+
+// DecidableBy reports whether someone holds a group that may decide.
+func (p *Plan) DecidableBy(c tool.Caller) bool {
+	return !c.IsAgent() && c.Holds(p.Approvers...)
+}
+
+// VisibleTo is DecidableBy, or the owner of the agent that asks. An agent has
+// no right that its owner lacks.
+func (p *Plan) VisibleTo(c tool.Caller) bool {
+	return p.DecidableBy(c) || !c.IsAgent() && c.User == p.User
+}
+
+// Nest puts the result between two pieces of JSON, and keeps its spans right.
+func (o Outcome) Nest(before, after []byte) tool.Result {
+	spans := slices.Clone(o.Personal)
+	for i := range spans {
+		spans[i].Start += len(before)
+		spans[i].End += len(before)
+	}
+	return tool.Result{JSON: slices.Concat(before, o.Result, after), Personal: spans, Untrusted: o.Untrusted}
+}

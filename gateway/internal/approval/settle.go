@@ -1,0 +1,144 @@
+package approval
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"github.com/gatehouse/gatehouse/store"
+)
+
+const (
+	// lease is how long after its last sign of life a run counts as lost.
+	lease = 15 * time.Second
+
+	// retention is how long an ended plan is kept. Its audit rows stay.
+	retention = 30 * 24 * time.Hour
+)
+
+// ErrMoved is a plan that is no longer in the state that a move starts from.
+var ErrMoved = errors.New("the plan was decided meanwhile")
+
+// A Note is the payload of an APPROVAL row.
+type Note struct {
+	Action   string `json:"action"`
+	PlanID   string `json:"plan_id"`
+	Proposer string `json:"proposer"`
+	By       string `json:"by,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+}
+
+// Event returns an audit row that continues the story of the plan's call.
+func (p *Plan) Event(note Note) *store.Event {
+	note.PlanID, note.Proposer = p.ID, p.User
+	e := store.NewEvent(store.Approval, p.User, note)
+	e.QueryID, e.Credential, e.Tool = p.QueryID, p.Credential, p.Tool
+	e.AgentName, e.AgentVersion, e.Intent, e.Tenant, e.Database = p.ClientName, p.ClientVersion, p.Intent, p.Tenant, p.Database
+	return e
+}
+
+// Lock keeps a plan waiting until tx ends, or returns ErrMoved.
+func (b *Book) Lock(ctx context.Context, tx *store.Tx, p *Plan) error {
+	return moved(tx.Exec(ctx, `UPDATE plans SET state = state WHERE id = $1 AND state = 'waiting' AND expires_at > $2`, p.ID, b.now()))
+}
+
+func moved(changed int64, err error) error {
+	if err == nil && changed == 0 {
+		return ErrMoved
+	}
+	return err
+}
+
+// End ends a waiting plan, or returns ErrMoved. by is empty if nobody decided.
+func (b *Book) End(ctx context.Context, tx *store.Tx, p *Plan, to State, by string, outcome Outcome) error {
+	if err := b.Lock(ctx, tx, p); err != nil {
+		return err
+	}
+	tx.Audit(p.Event(Note{Action: string(to), By: by, Reason: outcome.Reason}))
+	return b.finish(ctx, tx, p, "", to, by, outcome)
+}
+
+func (b *Book) finish(ctx context.Context, tx *store.Tx, p *Plan, claim string, to State, by string, outcome Outcome) error {
+	sealed, err := b.seal(p.ID, "outcome", outcome)
+	if err != nil {
+		return err
+	}
+	return moved(tx.Exec(ctx, `UPDATE plans SET state = $1, decided_by = $2, outcome = $3, ended_at = $4, notify_at = 0 WHERE id = $5 AND claim = $6`,
+		string(to), by, sealed, b.now(), p.ID, claim))
+}
+
+// A Claim is the one right to run a plan against an outside system.
+type Claim struct {
+	book   *Book
+	plan   *Plan
+	id, by string
+}
+
+// Claim moves a waiting plan to running, or returns ErrMoved. If nothing
+// settles the claim before its lease ends, the plan is unknown for good.
+func (b *Book) Claim(ctx context.Context, tx *store.Tx, p *Plan, by string) (*Claim, error) {
+	if err := b.Lock(ctx, tx, p); err != nil {
+		return nil, err
+	}
+	c := &Claim{book: b, plan: p, id: rand.Text(), by: by}
+	tx.Audit(p.Event(Note{Action: string(Approved), By: by}))
+	_, err := tx.Exec(ctx, `UPDATE plans SET state = 'running', decided_by = $1, claim = $2, lease_until = $3 WHERE id = $4`,
+		by, c.id, b.now()+lease.Milliseconds(), p.ID)
+	return c, err
+}
+
+// Keep renews the lease until ctx ends.
+func (c *Claim) Keep(ctx context.Context) {
+	ticker := time.NewTicker(lease / 4)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			// After a failure the next tick tries again.
+			_, _ = c.book.Store.Exec(ctx, `UPDATE plans SET lease_until = $1 WHERE id = $2 AND claim = $3`,
+				c.book.now()+lease.Milliseconds(), c.plan.ID, c.id)
+		}
+	}
+}
+
+// Settle says how the run ended, also after the lease: the truth is better than
+// unknown. Waiting gives up a claim under which nothing was changed.
+func (c *Claim) Settle(ctx context.Context, tx *store.Tx, to State, outcome Outcome) error {
+	if to == Waiting {
+		return moved(tx.Exec(ctx, `UPDATE plans SET state = 'waiting', decided_by = '', claim = '', outcome = NULL, ended_at = 0
+			WHERE id = $1 AND claim = $2`, c.plan.ID, c.id))
+	}
+	if to != Approved {
+		tx.Audit(c.plan.Event(Note{Action: string(to), By: c.by, Reason: outcome.Reason}))
+	}
+	return c.book.finish(ctx, tx, c.plan, c.id, to, c.by, outcome)
+}
+
+// Sweep writes down the plans that have lapsed, and drops old ones.
+func (b *Book) Sweep(ctx context.Context) error {
+	lapsed, err := b.list(ctx, b.Store, `WHERE p.ended_at = 0 AND NOT (`+isOpen+`) LIMIT 1000`)
+	if err != nil {
+		return err
+	}
+	return b.Store.Write(ctx, func(tx *store.Tx) error {
+		for _, p := range lapsed {
+			from := Waiting
+			if p.State == Unknown {
+				from = Running
+			}
+			ended, err := tx.Exec(ctx, `UPDATE plans SET state = $1, ended_at = $2, notify_at = 0 WHERE id = $3 AND state = $4`,
+				string(p.State), b.now(), p.ID, string(from))
+			if err != nil {
+				return err
+			}
+			if ended > 0 {
+				tx.Audit(p.Event(Note{Action: string(p.State), By: p.DecidedBy, Reason: p.Reason}))
+			}
+		}
+		_, err := tx.Exec(ctx, `DELETE FROM plans WHERE ended_at BETWEEN 1 AND $1`, b.now()-retention.Milliseconds())
+		return err
+	})
+}

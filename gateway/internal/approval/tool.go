@@ -1,0 +1,85 @@
+package approval
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+const getSchema = `{"type":"object","required":["id"],"additionalProperties":false,"properties":{
+	"id":{"type":"string","maxLength":100,"description":"The plan_id of an approval_required answer."},
+	"wait_seconds":{"type":"integer","minimum":0,"maximum":50,"description":"How long to wait for a decision. The default is 0."},
+	"intent":{"type":"string","maxLength":500,"description":"Why you make this call, in one sentence."}}}`
+
+type provider struct{ catalog *tool.Catalog }
+
+func (provider) Name() string                                     { return "approval" }
+func (p provider) Catalog(context.Context) (*tool.Catalog, error) { return p.catalog, nil }
+
+// Provider offers plan__get to every agent that may write.
+func (b *Book) Provider() tool.Provider {
+	return provider{&tool.Catalog{
+		Instructions: "Some changes wait for a person. The answer then has the status approval_required: " +
+			"give its review_url to the person you work for, and call plan__get for the outcome. Don't repeat the call or work around it.",
+		Tools: []*tool.Tool{{Name: "plan__get", Tailor: func(c tool.Caller) *tool.Tool {
+			if !c.IsAgent() || c.ReadOnly {
+				return nil
+			}
+			return &tool.Tool{
+				Name: "plan__get", Title: "Get the outcome of a plan", Input: json.RawMessage(getSchema),
+				Description: "Learn what became of a call that answered approval_required. The status is waiting, approved (it ran, and " +
+					"result is its answer), rejected, failed, expired, cancelled, or unknown (it may have run: check before trying again).",
+				Access: tool.Access{Groups: c.Groups, Kind: tool.Read}, Prepare: b.prepareGet,
+			}
+		}}},
+	}}
+}
+
+func (b *Book) prepareGet(_ context.Context, call tool.Call) (tool.Step, error) {
+	id := call.Text("id")
+	number, _ := call.Args["wait_seconds"].(json.Number)
+	seconds, _ := number.Float64() // absent is 0
+	facts := tool.Facts{Intent: call.Text("intent")}
+	if idForm.MatchString(id) {
+		facts.Attempt = map[string]string{"id": id}
+	}
+	return tool.Step{Facts: facts, Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
+		p, err := b.await(ctx, call.Caller.Credential, id, time.Duration(seconds)*time.Second)
+		if errors.Is(err, ErrNoPlan) {
+			return tool.Result{}, &tool.Error{Class: "not_found", Message: "this credential has no plan with this id: use the plan_id of an approval_required answer"}
+		}
+		if err != nil {
+			return tool.Result{}, err
+		}
+		return b.report(p)
+	}}, nil
+}
+
+func (b *Book) report(p *Plan) (tool.Result, error) {
+	value := struct {
+		ID        string    `json:"id"`
+		Status    State     `json:"status"`
+		Reason    string    `json:"reason,omitempty"`
+		ReviewURL string    `json:"review_url,omitempty"`
+		ExpiresAt time.Time `json:"expires_at,omitzero"`
+	}{ID: p.ID, Status: p.State, Reason: p.Reason}
+	if p.State.Open() {
+		// To an agent, a plan that is running is one more to wait for.
+		value.Status, value.ReviewURL, value.ExpiresAt = Waiting, b.ReviewURL(p), p.ExpiresAt
+	} else if p.State == Rejected {
+		value.Reason = cmp.Or(p.Reason, "a person rejected it, and gave no reason")
+	}
+	members, err := json.Marshal(value)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	before := append([]byte(`{"status":"ok","value":`), members[:len(members)-1]...)
+	if len(p.Outcome.Result) > 0 {
+		before = append(before, `,"result":`...)
+	}
+	return p.Outcome.Nest(before, []byte("}}")), nil
+}

@@ -1,0 +1,212 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// MaxReason bounds the characters of the reason for a rejection.
+const MaxReason = 1000
+
+// Obstacle is the kind of a DecisionError.
+type Obstacle int
+
+// The obstacles.
+const (
+	Forbidden Obstacle = iota + 1 // this caller may not decide
+	Invalid                       // the request is malformed
+	Outdated                      // the plan is decided, or is no longer what was shown
+	Unreached                     // the system that it writes to is down
+)
+
+// A DecisionError is a decision that was refused. The plan is as it was.
+type DecisionError struct {
+	Obstacle Obstacle
+	Reason   string
+}
+
+func (e *DecisionError) Error() string { return e.Reason }
+
+func outdated(format string, args ...any) error {
+	return &DecisionError{Outdated, fmt.Sprintf(format, args...)}
+}
+
+// errStale is a decision made on rights or tools that have changed since.
+var errStale = errors.New("the store's generation moved")
+
+// A Decision is how a plan ended. Only State says whether it ran.
+type Decision struct {
+	PlanID string          `json:"plan_id"`
+	State  approval.State  `json:"status"`
+	Result json.RawMessage `json:"result,omitempty"`
+	Error  string          `json:"error,omitempty"`
+
+	// Link is a secret for the approver, and is kept nowhere.
+	Link string `json:"link,omitempty"`
+}
+
+// A review is one person's attempt to decide about one plan.
+type review struct {
+	person access.Principal
+	plan   *approval.Plan
+}
+
+// confirm fails the transaction if anyone's rights have changed since the review began.
+func (r review) confirm(ctx context.Context, tx *store.Tx) error {
+	generation, err := tx.Generation(ctx)
+	if err == nil && generation != r.person.Generation {
+		return errStale
+	}
+	return err
+}
+
+// Approve runs a plan, at most once. An error means that it did not run: it is
+// approval.ErrNoPlan, a *DecisionError, or one of Call's.
+func (d *Dispatcher) Approve(ctx context.Context, ticket access.Ticket, id string) (Decision, error) {
+	return d.review(ctx, ticket, id, func(r review) (Decision, error) {
+		if d.FourEyes && r.person.Caller.User == r.plan.User {
+			return Decision{}, &DecisionError{Forbidden, "your own agent proposed this plan, and GATEHOUSE_FOUR_EYES is on: ask someone else to approve it"}
+		}
+		c, err := d.prepareAgain(ctx, r)
+		if err != nil {
+			return Decision{}, err
+		}
+		scope := tool.Scope{AuditID: r.plan.Call.AuditID, Approval: &tool.Approval{Approver: r.person.Caller.User, Witness: string(r.plan.Call.Witness)}}
+		if c.step.InStore {
+			return d.approveInStore(ctx, r, c, scope)
+		}
+		return d.approveOutside(ctx, r, c, scope)
+	})
+}
+
+// Reject ends a plan without running it. Its errors are those of Approve. Four
+// eyes don't apply: the owner of an agent may always stop it, if they may decide.
+func (d *Dispatcher) Reject(ctx context.Context, ticket access.Ticket, id, reason string) (Decision, error) {
+	return d.review(ctx, ticket, id, func(r review) (Decision, error) {
+		if utf8.RuneCountInString(reason) > MaxReason {
+			return Decision{}, &DecisionError{Invalid, fmt.Sprintf("the reason is longer than %d characters", MaxReason)}
+		}
+		return Decision{PlanID: id, State: approval.Rejected}, d.Store.Write(ctx, func(tx *store.Tx) error {
+			if err := d.Plans.End(ctx, tx, r.plan, approval.Rejected, r.person.Caller.User, approval.Outcome{Reason: strings.TrimSpace(reason)}); err != nil {
+				return err
+			}
+			return r.confirm(ctx, tx)
+		})
+	})
+}
+
+// review checks who decides, and starts over while the ground moves.
+func (d *Dispatcher) review(ctx context.Context, ticket access.Ticket, id string, decide func(review) (Decision, error)) (Decision, error) {
+	for range maxAttempts {
+		person, err := d.Authority.Current(ctx, ticket)
+		if err != nil {
+			return Decision{}, err
+		}
+		if person.Caller.IsAgent() {
+			event := store.NewEvent(store.Approval, person.Caller.User, approval.Note{Action: "refused", PlanID: clip(id), Reason: errAgent.Reason})
+			event.Credential = person.Caller.Credential
+			return Decision{}, cmp.Or(d.Audit.Decide(0, event), error(errAgent))
+		}
+		plan, err := d.Plans.Show(ctx, person.Caller, id)
+		if err != nil {
+			return Decision{}, err
+		}
+
+		var decision Decision
+		switch {
+		case !plan.DecidableBy(person.Caller):
+			err = &DecisionError{Forbidden, "to decide about this plan you need the group " + strings.Join(plan.Approvers, " or ")}
+		case plan.State != approval.Waiting:
+			err = outdated("%s", ended(plan))
+		default:
+			decision, err = decide(review{person, plan})
+		}
+		if errors.Is(err, errStale) || errors.Is(err, approval.ErrMoved) {
+			continue
+		}
+		if refused, ok := errors.AsType[*DecisionError](err); ok {
+			d.Audit.Record(plan.Event(approval.Note{Action: "refused", By: person.Caller.User, Reason: refused.Reason}))
+		} else if err == nil {
+			d.Plans.Wake(id)
+		}
+		return decision, err
+	}
+	return Decision{}, fmt.Errorf("%w: rights kept changing during the decision", store.ErrUnavailable)
+}
+
+var errAgent = &DecisionError{Forbidden, "an agent's credential can't decide about a plan: a person must"}
+
+func ended(p *approval.Plan) string {
+	switch p.State {
+	case approval.Running:
+		return "the plan was already approved by " + p.DecidedBy + ", and is running"
+	case approval.Approved, approval.Rejected:
+		return fmt.Sprintf("the plan was already %s by %s", p.State, p.DecidedBy)
+	default:
+		return fmt.Sprintf("the plan has ended as %s: %s", p.State, p.Reason)
+	}
+}
+
+// prepareAgain takes the plan through today's rights, policy and data.
+func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) {
+	p := r.plan
+	agent, err := d.Authority.Agent(ctx, p.Credential)
+	if errors.Is(err, identity.ErrUnauthenticated) {
+		return nil, outdated("the agent's credential has ended, or its owner %s is disabled, so nothing was run", p.User)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := &call{
+		Request: Request{Tool: p.Tool, Args: p.Call.Args, ClientName: p.ClientName, ClientVersion: p.ClientVersion},
+		start:   time.Now(), queryID: p.QueryID, auditID: p.Call.AuditID, principal: agent,
+	}
+	c.prepare(ctx, p.Call.Tokens)
+	switch {
+	case c.entry == nil:
+		return nil, outdated("the agent may no longer use %s: its owner's groups, the policy or the modules have changed, so nothing was run", p.Tool)
+	case c.undecided != nil:
+		return nil, d.obstacle(c, c.undecided)
+	case c.step.Denial != nil:
+		return nil, outdated("the call would be refused today, so nothing was run: %s", c.step.Denial.Reason)
+	case !r.person.Caller.Holds(c.approvers()...):
+		return nil, outdated("the call now needs an approver in %s, so nothing was run", strings.Join(c.approvers(), " or "))
+	}
+
+	effect, err := c.preview(ctx)
+	if err == nil && effect.Witness == string(p.Call.Witness) {
+		return c, nil
+	}
+	// What changed the data may be this plan, approved by someone else.
+	if now, _ := d.Plans.Get(ctx, p.ID); now != nil && now.State != approval.Waiting {
+		return nil, approval.ErrMoved
+	}
+	return nil, d.obstacle(c, cmp.Or(err, error(&tool.Error{Class: tool.ClassConflict, Message: "its records or rows have changed since"})))
+}
+
+// obstacle words an error that left everything as it was.
+func (d *Dispatcher) obstacle(c *call, err error) error {
+	switch known := describe(err); {
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.Canceled):
+		return err
+	case known.Class == classInternal:
+		return fmt.Errorf("approve %s: %w", c.Tool, err)
+	case known.Class == tool.ClassUnavailable:
+		return &DecisionError{Unreached, "nothing was run, and the plan still waits: " + known.Message}
+	default:
+		return outdated("the plan is no longer what was shown, so nothing was run: %s. Reject it, or have the agent make the call again",
+			strings.TrimSuffix(known.Message, "."))
+	}
+}

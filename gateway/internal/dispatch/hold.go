@@ -1,0 +1,152 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+// The gateway's own rules for a hold.
+const (
+	ruleContainment = "containment"
+	ruleRepeated    = "repeated"
+)
+
+// weigh decides whether an agent's write waits for a person. Every such write
+// is looked up among the plans, or a retry could run beside its own plan once
+// the reason for the hold is gone.
+func (d *Dispatcher) weigh(ctx context.Context, c *call) (err error) {
+	c.hold, c.earlier, c.key = nil, nil, nil
+	if c.step.Denial != nil || !c.step.Writes || !c.principal.Caller.IsAgent() {
+		return nil
+	}
+	if c.key, err = d.Plans.KeyOf(c.principal.Caller.Credential, c.entry.Name, c.args, c.vault.Restored()); err != nil {
+		return err
+	}
+	if c.earlier, err = d.Plans.Earlier(ctx, d.Store, c.key); err != nil {
+		return err
+	}
+	switch source := c.principal.Credential.ContainedBy; {
+	case c.earlier != nil:
+		c.hold = &tool.Hold{Rule: ruleRepeated, Reason: "the call repeats the plan " + c.earlier.ID}
+	case source != "":
+		c.hold = containment(source)
+	default:
+		c.hold = c.step.Hold
+	}
+	return nil
+}
+
+func containment(source string) *tool.Hold {
+	return &tool.Hold{Rule: ruleContainment, Reason: fmt.Sprintf(
+		"this credential has received untrusted text from %s, so its writes are held until a person clears the containment", source)}
+}
+
+// holdAfterAll holds a write that was rolled back.
+func (d *Dispatcher) holdAfterAll(ctx context.Context, c *call, hold *tool.Hold) (Response, error) {
+	c.hold, c.step.Hold = hold, hold
+	_, decided := c.decisionEvents()
+	if err := d.Audit.Decide(0, decided); err != nil {
+		return Response{}, err
+	}
+	c.auditID = decided.ID
+	return d.propose(ctx, c)
+}
+
+// propose answers a held call with its plan.
+func (d *Dispatcher) propose(ctx context.Context, c *call) (Response, error) {
+	if c.earlier != nil && c.earlier.State != approval.Waiting {
+		return d.answerWith(ctx, c, c.earlier)
+	}
+	started := time.Now()
+	effect, err := c.preview(ctx)
+	var plan *approval.Plan
+	if err == nil {
+		plan, err = d.Plans.Propose(ctx, c.key, c.plan(effect))
+	} else if ran, _ := d.Plans.Earlier(ctx, d.Store, c.key); ran != nil && ran.State != approval.Waiting {
+		// The preview met what this very plan did a moment ago.
+		plan, err = ran, nil
+	}
+	if err != nil {
+		return d.recordFailure(ctx, c, started, err)
+	}
+	return d.answerWith(ctx, c, plan)
+}
+
+// preview shows the arguments of a tool that can't say what it would do.
+func (c *call) preview(ctx context.Context) (tool.Effect, error) {
+	if c.step.Preview != nil {
+		return guard(func() (tool.Effect, error) { return c.step.Preview(ctx) })
+	}
+	args, err := encode(c.args)
+	return tool.Effect{Summary: c.entry.Title, Statement: string(args), Warning: "This tool has no preview. These are its arguments."}, err
+}
+
+func (c *call) approvers() []string {
+	if len(c.step.Approvers) > 0 {
+		return c.step.Approvers
+	}
+	return c.entry.Access.Groups
+}
+
+func (c *call) plan(effect tool.Effect) *approval.Plan {
+	facts, source := c.step.Facts, c.principal.Credential.ContainedBy
+	brief := approval.Brief{
+		Title: c.entry.Title, Summary: effect.Summary, Intent: facts.Intent, ContainedBy: source,
+		ClientName: clip(c.ClientName), ClientVersion: clip(c.ClientVersion), Tenant: facts.Tenant, Database: facts.Database,
+	}
+	switch {
+	case source != "" && c.step.Hold != nil:
+		brief.Held = containment(source).Reason + "; also, " + c.step.Hold.Reason
+	case source != "":
+		brief.Held = containment(source).Reason
+	case c.step.Hold != nil:
+		brief.Held = c.step.Hold.Reason
+	default:
+		brief.Held = c.earlier.Held
+	}
+	args, _ := encode(c.args) // they were decoded from JSON
+	return &approval.Plan{
+		Tool: c.entry.Name, User: c.principal.Caller.User, Credential: c.principal.Caller.Credential, QueryID: c.queryID,
+		Approvers: c.approvers(), Brief: brief, Effect: &effect,
+		Call: approval.Call{Args: args, Tokens: c.vault.Restored(), Witness: []byte(effect.Witness), AuditID: c.auditID},
+	}
+}
+
+type heldBody struct {
+	Status      string    `json:"status"`
+	Required    bool      `json:"approval_required"`
+	Allowed     bool      `json:"allowed"`
+	PlanID      string    `json:"plan_id"`
+	ReviewURL   string    `json:"review_url"`
+	ExpiresAt   time.Time `json:"expires_at"`
+	Reason      string    `json:"reason"`
+	Instruction string    `json:"instruction"`
+	AuditID     string    `json:"auditId"`
+}
+
+func (d *Dispatcher) answerWith(ctx context.Context, c *call, p *approval.Plan) (Response, error) {
+	const again = "to do it once more, add a new idempotency_key"
+	switch p.State {
+	case approval.Approved:
+		outcome := p.Outcome
+		outcome.Result = outcome.Result[:len(outcome.Result)-1]
+		after := fmt.Sprintf(`"repeat_of":{"plan_id":%q,"note":"this is the outcome of the same call, which ran a moment ago; %s"}}`, p.ID, again)
+		if len(outcome.Result) > 1 {
+			after = "," + after
+		}
+		return d.deliver(ctx, nil, c, outcome.Nest(nil, []byte(after)))
+	case approval.Unknown:
+		return d.failure(ctx, c, &tool.Error{Class: tool.ClassUncertain, Message: fmt.Sprintf(
+			"the same call ran a moment ago as the plan %s, and whether it was applied is unknown: check the data; %s", p.ID, again)})
+	default:
+		return respond(Held, heldBody{
+			Status: "approval_required", Required: true, PlanID: p.ID, ReviewURL: d.Plans.ReviewURL(p), ExpiresAt: p.ExpiresAt,
+			Reason: p.Held, AuditID: c.auditID,
+			Instruction: "Nothing has changed yet. Ask a person to open review_url and decide, then call plan__get with this plan_id for the outcome.",
+		})
+	}
+}

@@ -1,0 +1,130 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// settleTries bounds the attempts, a second apart, to store how a write ended.
+const settleTries = 10
+
+// approveInStore commits the write, the plan's state and the audit rows
+// together. A crash at any point leaves the plan waiting and nothing written.
+func (d *Dispatcher) approveInStore(ctx context.Context, r review, c *call, scope tool.Scope) (Decision, error) {
+	started, by := time.Now(), r.person.Caller.User
+	var result tool.Result
+	var failure error
+	err := d.Store.Write(ctx, func(tx *store.Tx) error {
+		if err := d.Plans.Lock(ctx, tx, r.plan); err != nil {
+			return err
+		}
+		scope.Tx = tx
+		if result, failure = c.execute(ctx, scope); failure != nil {
+			return failure
+		}
+		if err := d.Plans.End(ctx, tx, r.plan, approval.Approved, by, c.outcome(result, nil)); err != nil {
+			return err
+		}
+		tx.Audit(c.outcomeEvent(started, result, nil))
+		return r.confirm(ctx, tx)
+	})
+	if failure == nil {
+		return d.decision(r, approval.Approved, result, nil), err
+	}
+	if endOf(failure) != approval.Failed {
+		return Decision{}, d.obstacle(c, failure)
+	}
+	return d.decision(r, approval.Failed, result, failure), d.Store.Write(ctx, func(tx *store.Tx) error {
+		if err := d.Plans.End(ctx, tx, r.plan, approval.Failed, by, c.outcome(result, failure)); err != nil {
+			return err
+		}
+		tx.Audit(c.outcomeEvent(started, result, failure))
+		return r.confirm(ctx, tx)
+	})
+}
+
+// approveOutside has the plan on disk as running before the write starts, so a
+// crash makes it unknown, and nothing runs it again.
+func (d *Dispatcher) approveOutside(ctx context.Context, r review, c *call, scope tool.Scope) (Decision, error) {
+	// An approver who closes the page must not cut the write off halfway.
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	var claim *approval.Claim
+	err := d.Store.Write(ctx, func(tx *store.Tx) (err error) {
+		if claim, err = d.Plans.Claim(ctx, tx, r.plan, r.person.Caller.User); err != nil {
+			return err
+		}
+		return r.confirm(ctx, tx)
+	})
+	if err != nil {
+		return Decision{}, err
+	}
+	go claim.Keep(ctx)
+
+	started := time.Now()
+	result, failure := c.execute(ctx, scope)
+	state := endOf(failure)
+	if state == approval.Unknown {
+		d.Log.Error("the outcome of an approved write is unknown", "plan_id", r.plan.ID, "error", failure)
+	}
+	for try := 1; ; try++ {
+		err = d.Store.Write(ctx, func(tx *store.Tx) error {
+			tx.Audit(c.outcomeEvent(started, result, failure))
+			return claim.Settle(ctx, tx, state, c.outcome(result, failure))
+		})
+		if !errors.Is(err, store.ErrUnavailable) || try == settleTries {
+			break
+		}
+		time.Sleep(time.Second)
+	}
+	if err != nil {
+		// The approver is told the truth all the same.
+		d.Log.Error("the end of a plan was not stored, so it will read as unknown", "plan_id", r.plan.ID, "state", state, "error", err)
+		d.Audit.Record(c.outcomeEvent(started, result, failure))
+	}
+	if state == approval.Waiting {
+		return Decision{}, d.obstacle(c, failure)
+	}
+	return d.decision(r, state, result, failure), nil
+}
+
+// endOf takes only a provider's word for it that a write did not happen.
+func endOf(failure error) approval.State {
+	known, ok := errors.AsType[*tool.Error](failure)
+	switch {
+	case failure == nil:
+		return approval.Approved
+	case !ok, known.Class == tool.ClassUncertain:
+		return approval.Unknown
+	case known.Class == tool.ClassConflict, known.Class == tool.ClassUnavailable:
+		return approval.Waiting
+	default:
+		return approval.Failed
+	}
+}
+
+func (c *call) outcome(result tool.Result, failure error) approval.Outcome {
+	if failure != nil {
+		return approval.Outcome{Reason: describe(failure).Message, Untrusted: c.step.Untrusted}
+	}
+	return approval.Outcome{Result: result.JSON, Personal: result.Personal, Untrusted: cmp.Or(result.Untrusted, c.step.Untrusted)}
+}
+
+func (d *Dispatcher) decision(r review, state approval.State, result tool.Result, failure error) Decision {
+	decision := Decision{PlanID: r.plan.ID, State: state}
+	if failure != nil {
+		decision.Error = describe(failure).Message
+		return decision
+	}
+	decision.Result = result.JSON
+	if result.Link != "" {
+		decision.Link = d.Plans.BaseURL + result.Link
+	}
+	return decision
+}

@@ -1,0 +1,46 @@
+package rest
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
+)
+
+// A tool's name has this where its path has a slash.
+const separator = "__"
+
+var statusOf = map[dispatch.Outcome]int{
+	dispatch.OK:       http.StatusOK,
+	dispatch.Held:     http.StatusAccepted,
+	dispatch.Denied:   http.StatusBadRequest,
+	dispatch.Failed:   http.StatusBadRequest,
+	dispatch.Conflict: http.StatusConflict,
+	dispatch.Fault:    http.StatusInternalServerError,
+}
+
+// Command serves POST /api/:model/:command.
+func (a *API) Command(c echo.Context, in middleware.Admitted) error {
+	body, err := middleware.ReadBody(c)
+	if err != nil {
+		return err
+	}
+	resp, err := a.Dispatcher.Call(c.Request().Context(), dispatch.Request{
+		Ticket: in.Ticket, Tool: c.Param("model") + separator + c.Param("command"), Args: bytes.TrimSpace(body), ClientName: "rest",
+	})
+	switch {
+	case err != nil:
+		return err
+	case resp.Outcome == dispatch.UnknownTool:
+		return echo.NewHTTPError(http.StatusNotFound, "there is no such command, or you may not use it: GET /api/meta lists yours")
+	case resp.Link != "":
+		link, _ := json.Marshal(resp.Link) // a string always encodes
+		resp.JSON = slices.Concat([]byte(`{"link":`), link, []byte(","), resp.JSON[1:])
+	}
+	return c.JSONBlob(statusOf[resp.Outcome], resp.JSON)
+}

@@ -1,0 +1,84 @@
+package rest
+
+import (
+	"bytes"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+const maxPlansListed = 1000
+
+// Approve serves POST /api/approve/:id. Only a plan that ran gives 200.
+func (a *API) Approve(c echo.Context, in middleware.Admitted) error {
+	decision, err := a.Dispatcher.Approve(c.Request().Context(), in.Ticket, c.Param("id"))
+	switch {
+	case err != nil:
+		return err
+	case decision.State == approval.Approved:
+		return c.JSON(http.StatusOK, decision)
+	case decision.State == approval.Unknown:
+		return c.JSON(http.StatusBadGateway, decision)
+	default:
+		return c.JSON(http.StatusConflict, decision)
+	}
+}
+
+// Reject serves POST /api/reject/:id.
+func (a *API) Reject(c echo.Context, in middleware.Admitted) error {
+	var req struct {
+		Reason string `json:"reason"`
+	}
+	body, err := middleware.ReadBody(c)
+	if err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(body)) > 0 && json.Unmarshal(body, &req) != nil {
+		return badRequest(`the body must be JSON of the form {"reason":"…"}`)
+	}
+	decision, err := a.Dispatcher.Reject(c.Request().Context(), in.Ticket, c.Param("id"), req.Reason)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, decision)
+}
+
+// Plans serves GET /api/plans: those that wait.
+func (a *API) Plans(c echo.Context, in middleware.Admitted) error {
+	person, err := a.person(c, in)
+	if err != nil {
+		return err
+	}
+	plans, err := a.Dispatcher.Plans.Inbox(c.Request().Context(), person, true, maxPlansListed)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, map[string][]*approval.Plan{"plans": plans})
+}
+
+// Plan serves GET /api/plans/:id.
+func (a *API) Plan(c echo.Context, in middleware.Admitted) error {
+	person, err := a.person(c, in)
+	if err != nil {
+		return err
+	}
+	plan, err := a.Dispatcher.Plans.Show(c.Request().Context(), person, c.Param("id"))
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, plan)
+}
+
+func (a *API) person(c echo.Context, in middleware.Admitted) (tool.Caller, error) {
+	p, err := a.Dispatcher.Authority.Current(c.Request().Context(), in.Ticket)
+	if err == nil && p.Caller.IsAgent() {
+		err = &dispatch.DecisionError{Obstacle: dispatch.Forbidden, Reason: "this route is for people: an agent calls plan__get"}
+	}
+	return p.Caller, err
+}

@@ -1,0 +1,141 @@
+package vault
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// An entry is one distinct value of a result.
+type entry struct {
+	Value
+	key   valueKey
+	label string
+
+	// token is empty until one is found or issued. stored says that its row
+	// needs no write.
+	token  string
+	stored bool
+}
+
+// Mask returns the JSON of a result with a token for each personal value. New
+// tokens are written in tx, or if it is nil in a transaction of their own.
+func (v *Vault) Mask(ctx context.Context, tx *store.Tx, result tool.Result) (json.RawMessage, error) {
+	bySpan, entries, err := v.collect(result)
+	if err != nil {
+		return nil, err
+	}
+	issue := func(tx *store.Tx) error { return v.issue(ctx, tx, entries) }
+	if tx != nil {
+		err = issue(tx)
+	} else if entries, err = v.find(ctx, v.store, entries); err == nil && len(entries) > 0 {
+		err = v.store.Write(ctx, issue)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	masked, end := make([]byte, 0, len(result.JSON)), 0
+	for i, span := range result.Personal {
+		masked = strconv.AppendQuote(append(masked, result.JSON[end:span.Start]...), bySpan[i].token)
+		end = span.End
+	}
+	return append(masked, result.JSON[end:]...), nil
+}
+
+func (v *Vault) collect(result tool.Result) (bySpan, distinct []*entry, err error) {
+	byText, keyOf, end := map[string]*entry{}, v.keyer(), 0
+	for _, span := range result.Personal {
+		if span.Start < end || span.End <= span.Start || span.End > len(result.JSON) {
+			return nil, nil, fmt.Errorf("the personal value of %s is out of place in the result", span.Field)
+		}
+		end = span.End
+		raw := result.JSON[span.Start:span.End]
+		text := string(raw)
+		if raw[0] == '"' && json.Unmarshal(raw, &text) != nil {
+			return nil, nil, fmt.Errorf("the personal value of %s is not one JSON value", span.Field)
+		}
+		e := byText[text]
+		if e == nil {
+			e = &entry{Value: Value{Text: text}, key: keyOf(text), label: strings.ToUpper(span.Field)}
+			byText[text], distinct = e, append(distinct, e)
+		}
+		e.Lookup = e.Lookup || span.Lookup
+		bySpan = append(bySpan, e)
+	}
+	return bySpan, distinct, nil
+}
+
+// find fills in the tokens that exist, and returns the entries that need a write.
+func (v *Vault) find(ctx context.Context, r store.Reader, entries []*entry) ([]*entry, error) {
+	now, due := v.store.Now().UnixMilli(), v.due()
+	for part := range slices.Chunk(entries, batch) {
+		byKey, args, n := map[valueKey]*entry{}, []any{}, len(part)
+		for _, e := range part {
+			byKey[e.key], args = e, append(args, e.key[:])
+		}
+		err := r.Query(ctx, `SELECT value_key, token, lookup, expires_at FROM vault_entries WHERE value_key IN `+store.Placeholders(1, n)+
+			` AND credential_id = `+param(n+1)+` AND vault = `+param(n+2), append(args, v.credential, v.name), func(row store.Row) error {
+			var key []byte
+			var token string
+			var lookup bool
+			var expires int64
+			if err := row.Scan(&key, &token, &lookup, &expires); err != nil || expires <= now {
+				return err
+			}
+			e := byKey[valueKey(key)]
+			e.token, e.stored, e.Lookup = token, expires >= due && (lookup || !e.Lookup), lookup || e.Lookup
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.stored }), nil
+}
+
+// issue looks again under the lock, as a parallel call may have met the same value.
+func (v *Vault) issue(ctx context.Context, tx *store.Tx, entries []*entry) error {
+	if err := v.lock(ctx, tx); err != nil {
+		return err
+	}
+	entries, err := v.find(ctx, tx, entries)
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	counters, err := v.readCounters(ctx, tx)
+	if err != nil {
+		return err
+	}
+	moved, expires := map[string]bool{}, v.due()+slack.Milliseconds()
+	for part := range slices.Chunk(entries, batch) {
+		var args []any
+		for _, e := range part {
+			if e.token == "" {
+				counters[e.label]++
+				e.token, moved[e.label] = e.label+"_"+strconv.FormatInt(counters[e.label], 10), true
+			}
+			args = append(args, v.credential, v.name, e.key[:], e.token, v.store.Seal([]byte(e.Text), v.place(e.token)), e.Lookup, expires)
+		}
+		_, err := tx.Exec(ctx, `INSERT INTO vault_entries (credential_id, vault, value_key, token, value, lookup, expires_at)
+			VALUES `+store.Placeholders(len(part), 7)+` ON CONFLICT (credential_id, vault, value_key) DO UPDATE
+			SET token = excluded.token, value = excluded.value, lookup = excluded.lookup, expires_at = excluded.expires_at`, args...)
+		if err != nil {
+			return err
+		}
+	}
+	for label := range moved {
+		_, err := tx.Exec(ctx, `INSERT INTO vault_counters (credential_id, label, last) VALUES ($1, $2, $3)
+			ON CONFLICT (credential_id, label) DO UPDATE SET last = excluded.last`, v.credential, label, counters[label])
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
