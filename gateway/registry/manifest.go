@@ -10,7 +10,7 @@ import (
 )
 
 // MaxManifestBytes is the largest manifest that the registry reads.
-const MaxManifestBytes = 1 << 20
+const MaxManifestBytes = 256 << 10
 
 // A manifest is a file, and what its [module] table says.
 type manifest struct {
@@ -20,7 +20,7 @@ type manifest struct {
 
 func parse(file, text string) (manifest, error) {
 	if len(text) > MaxManifestBytes {
-		return manifest{}, fmt.Errorf("%s: a manifest has at most 1 MiB: split it into several modules", file)
+		return manifest{}, fmt.Errorf("%s: a manifest has at most 256 KiB: split it into several modules", file)
 	}
 	var doc struct {
 		Module struct {

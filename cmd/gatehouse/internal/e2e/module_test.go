@@ -69,7 +69,7 @@ func TestModuleInstallsIntoARunningServer(t *testing.T) {
 				actions = append(actions, row.text("payload.action"))
 			}
 		}
-		wantList(t, actions, "install install uninstall upgrade")
+		wantList(t, actions, "install uninstall install upgrade")
 	})
 }
 
