@@ -139,7 +139,7 @@ func TestRefusalsLeaveNoTrace(t *testing.T) {
 			"such as 1.0.0":           module("bad", "one", ""),
 			"bad needs absent ^1":     module("bad", "1.0.0", `dependencies = { absent = "^1" }`),
 			"bad needs extra ^2":      module("bad", "1.0.0", `dependencies = { extra = "^2" }`),
-			"at most 256 KiB":           module("bad", "1.0.0", strings.Repeat("\n", registry.MaxManifestBytes)),
+			"at most 256 KiB":         module("bad", "1.0.0", strings.Repeat("\n", registry.MaxManifestBytes)),
 			"upgrade it":              module("app", "3.0.0", ""),
 			`no module "absent"`:      {Name: "absent"},
 			`"business" is unknown: `: {Name: "bad.toml", Text: "[module]\nid = \"bad\""},
