@@ -72,12 +72,18 @@ func TestPreviewThenApprove(t *testing.T) {
 		{"UPDATE items SET price = price * 1.111 WHERE id < 3; -- why",
 			"Update 2 rows in public.items [id price (before) price (after)] [[1 1.00 1.11] [2 2.00 2.22]]", nil},
 		{"UPDATE items SET tags = $1, name = $2 WHERE id = ANY($3) RETURNING $4::int", "[[1 a NULL NULL {x}]]", []any{[]any{"x"}, nil, []any{1}, 4}},
-		{"UPDATE items SET (name, price) = ('q', DEFAULT), tags[1] = now() WHERE id = 2", "[[2 b q 2.00 DEFAULT 1 NULL one part becomes 2", nil},
+		{"UPDATE items SET (name, price) = ('q', DEFAULT), tags[1] = now() WHERE id = 2", "[[2 b q 2.00 DEFAULT 1 NULL in part: 2", nil},
 		{"UPDATE items SET (name, price) = (SELECT name, price FROM feed WHERE price = 20) WHERE id = 2", "[[2 b z 2.00 20.00]]", nil},
 		{"UPDATE items i SET price = f.price FROM feed f, generate_series(1, 3) WHERE f.name = i.name", "Update 1 row in public.items [id price (before) price (after)] [[1 1.00 10.00]]", nil},
 		{"UPDATE items SET price = random(), name = now()::date::text::char(4) WHERE public.items.id = 1", "Update 1 row", nil},
 		{"WITH items AS (SELECT 3 AS n) UPDATE items i SET price = n FROM items WHERE id = n", "[[3 3.00 3.00]]", nil},
 		{"UPDATE items SET price = 0 WHERE id IN (SELECT id FROM items ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)", "[[1 1.00 0.00]]", nil},
+		{`UPDATE items SET name = CASE WHEN name ILIKE 'A%' THEN trim(both 'x' from substring(name from 1 for 2)) || '\''' ELSE coalesce(name, '') END,
+			price = -(price - 3) * CAST('2' AS int) + extract(day FROM date '2026-01-02' + interval '1 day')
+			WHERE NOT (id BETWEEN 2 AND 3 OR tags IS NOT NULL) AND name IS DISTINCT FROM 'q' AND '{"a":1}'::jsonb ->> 'a' IN ('1', '2')
+			AND current_timestamp AT TIME ZONE 'UTC' > '2000-01-01'::timestamp AND id != ALL (ARRAY[-5, 6]) AND (id, 1) = (1, 1)
+			AND EXISTS (SELECT count(*) FILTER (WHERE true), rank() OVER (ORDER BY f.name DESC) FROM feed f LEFT JOIN notes n ON n.text = f.name GROUP BY f.name)`,
+			`[[1 a a\' 1.00 7.00]]`, nil},
 		{"UPDATE items SET price = 0 WHERE id = 99", "Change no rows in public.items", nil},
 		{"UPDATE cheap SET price = 0 FROM feed WHERE id = 2", "Update 1 row in public.cheap [id price (before) price (after)] [[2 2.00 0.00]]", nil},
 		{"UPDATE parts SET id = id + 2 WHERE n = 0", "[id (before) id (after)] [[1 3] [2 4]]", nil},
@@ -93,6 +99,8 @@ func TestPreviewThenApprove(t *testing.T) {
 		{"INSERT INTO items AS i (name) VALUES ('b') ON CONFLICT ON CONSTRAINT items_name_key DO UPDATE SET price = excluded.price WHERE i.id = 2", " 2.00 1.00]]", nil},
 		{"INSERT INTO notes VALUES (1, 'HI'), (1, 'new') ON CONFLICT DO NOTHING", "[[1 new]]", nil},
 		{"INSERT INTO notes VALUES (2, 'HI') ON CONFLICT (lower(text)) WHERE item > 0 DO UPDATE SET item = excluded.item", "Update 1 row in", nil},
+		{"MERGE INTO feed USING generate_series(1, 10) n ON price = n WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES ('n', n)",
+			"Delete 1 row and insert 9 rows in public.feed [action name price] [[delete a 10] [insert n 1]", nil},
 		{"MERGE INTO items i USING feed f ON f.name = i.name WHEN MATCHED AND f.price > 99 THEN DELETE WHEN MATCHED THEN UPDATE SET price = f.price " +
 			"WHEN NOT MATCHED THEN INSERT (name, price) VALUES (name, price)", "[update 1 a NULL 1.00 10.00]", nil},
 	} {
@@ -205,4 +213,22 @@ func TestPolicyHolds(t *testing.T) {
 	step := propose(t, p, "DELETE FROM items WHERE id = 1")
 	has(t, encode(t, step.Hold)+encode(t, step.Approvers), `"Rule":"row_changes"`, "public.items", `["sql.approver"]`)
 	has(t, post(t, p.DryRunHandler(), `{"sql":"DELETE FROM items WHERE id = 1"}`, http.StatusOK), `"decision":"hold"`, `"matched_rule":"row_changes"`)
+}
+
+func TestLostConnections(t *testing.T) {
+	p, url := startStock(t, "")
+	execute(t, url, `CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(60); END';
+		CREATE TRIGGER early AFTER DELETE ON feed EXECUTE FUNCTION die();
+		CREATE CONSTRAINT TRIGGER late AFTER INSERT ON feed INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION die()`)
+	for sql, class := range map[string]string{
+		"DELETE FROM feed WHERE price = 10": tool.ClassUnavailable,
+		"INSERT INTO feed VALUES ('n', 1)":  tool.ClassUncertain,
+	} {
+		step := propose(t, p, sql)
+		e := show(t, step)
+		has(t, e.Warning, "triggers")
+		if _, err := approve(t, step, e); classOf(err) != class {
+			t.Errorf("%s: got %v, want %s", sql, err, class)
+		}
+	}
 }

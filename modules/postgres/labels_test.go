@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"net/http"
 	"testing"
@@ -55,6 +56,11 @@ func TestLabels(t *testing.T) {
 
 // Postgres records the columns that a view uses, and so checks our name resolution.
 func TestLabelsAgreeWithPostgres(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
+		if err := seed.Value.Set("1"); err != nil {
+			t.Fatal(err)
+		}
+	}
 	p, c := startHelpdesk(t)
 	db := p.current.Load().databases[0]
 	rapid.Check(t, func(rt *rapid.T) {

@@ -114,6 +114,8 @@ func (b *builder) add(br branch, assignments []*pg.Node) {
 	if br.values == nil {
 		br.values = map[string]string{}
 	}
+	// parts has the new elements or fields of each column that is set in part.
+	parts := map[string][]string{}
 	for _, node := range assignments {
 		set := node.GetResTarget()
 		c, value := b.column(set.Name), set.Val
@@ -133,13 +135,18 @@ func (b *builder) add(br branch, assignments []*pg.Node) {
 			text = b.expression(value)
 		}
 		if len(set.Indirection) > 0 {
-			text = fmt.Sprintf("concat_ws('; ', %s, 'one part becomes ' || coalesce(%s::text, 'NULL'))", cmp.Or(br.values[c.Name], "NULL"), text)
+			text += "::text"
+			parts[c.Name] = append(parts[c.Name], text)
 		} else {
 			text += "::" + c.Type + "::text"
+			br.values[c.Name] = text
 		}
-		if br.values[c.Name] = text; b.fromData(value) {
+		if b.fromData(value) {
 			br.witnessed = append(br.witnessed, text)
 		}
+	}
+	for name, texts := range parts {
+		br.values[name] = "'in part: ' || array_to_string(ARRAY[" + list(texts) + "], ', ', 'NULL')"
 	}
 	b.branches = append(b.branches, br)
 }

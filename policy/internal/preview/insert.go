@@ -161,6 +161,12 @@ func (b *builder) arbiters(infer *pg.InferClause) []Unique {
 	if len(infer.GetIndexElems()) == 0 {
 		return slices.DeleteFunc(slices.Clone(b.table.Uniques), func(u Unique) bool { return infer != nil && u.Name != infer.Conname })
 	}
+	// No index has more, and each repeats the new row's text.
+	const maxKeyColumns = 32
+	if len(infer.IndexElems) > maxKeyColumns {
+		b.unknown = "its conflict target repeats columns"
+		return nil
+	}
 	var index Unique
 	// A WHERE that no partial index needs has no effect.
 	if infer.WhereClause != nil && slices.ContainsFunc(b.table.Uniques, func(u Unique) bool { return u.Predicate != "" }) {

@@ -9,9 +9,11 @@ import (
 
 // summary folds the rows into the object that Preview.Rows describes. The keys
 // of all rows go into the witness, and the whole state of those in the sample.
+// The actions take turns there, so that many inserts can't hide a delete.
 const summary = `WITH gatehouse_rows (action, key, state, cells, stored_in, place) AS MATERIALIZED (%s),
 sample AS (SELECT *, row_number() OVER () AS n FROM (
-	SELECT * FROM gatehouse_rows ORDER BY length(key), key COLLATE "C", action, state LIMIT 5) AS first)
+	SELECT * FROM gatehouse_rows ORDER BY row_number() OVER (PARTITION BY action ORDER BY length(key), key COLLATE "C", state), action
+	LIMIT 5) AS first)
 SELECT json_build_object(
 	'counts', (SELECT json_object_agg(action, n) FROM (SELECT action, count(*) AS n FROM gatehouse_rows GROUP BY 1) AS counts),
 	'sample', (SELECT json_agg(cells ORDER BY n) FROM sample),

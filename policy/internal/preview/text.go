@@ -1,10 +1,12 @@
 package preview
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
 )
 
 func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
@@ -24,12 +26,36 @@ func positions(n int) string {
 	return list(names)
 }
 
+// print reads its text back, since the printer can drop parentheses that
+// matter, and an approver must not be shown another statement's values.
 func (b *builder) print(query *pg.SelectStmt) string {
-	text, err := pg.Deparse(&pg.ParseResult{Version: b.version, Stmts: []*pg.RawStmt{{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}}}})
-	if err != nil {
+	query.Op = cmp.Or(query.Op, pg.SetOperation_SETOP_NONE)
+	query.LimitOption = cmp.Or(query.LimitOption, pg.LimitOption_LIMIT_OPTION_DEFAULT)
+	tree := &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}
+	text, err := pg.Deparse(&pg.ParseResult{Version: b.version, Stmts: []*pg.RawStmt{{Stmt: tree}}})
+	var again *pg.ParseResult
+	if err == nil {
+		again, err = pg.Parse(text)
+	}
+	if err != nil || len(again.Stmts) != 1 || !proto.Equal(meaning(tree), meaning(again.Stmts[0].Stmt)) {
 		b.unknown = "it can't be rewritten as a SELECT"
 	}
 	return text
+}
+
+// meaning clears the positions in a tree.
+func meaning(tree *pg.Node) *pg.Node {
+	walk(tree, func(m proto.Message) {
+		// The walk doesn't enter leaves.
+		if node, ok := m.(*pg.Node); ok && node.GetAConst() != nil {
+			node.GetAConst().Location = 0
+		} else if ok && node.GetParamRef() != nil {
+			node.GetParamRef().Location = 0
+		} else if field := m.ProtoReflect().Descriptor().Fields().ByName("location"); field != nil {
+			m.ProtoReflect().Clear(field)
+		}
+	})
+	return tree
 }
 
 // expression takes nil for a condition that always holds.
