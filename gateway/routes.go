@@ -82,7 +82,7 @@ func (g *Gateway) Handler() http.Handler {
 func (g *Gateway) consoleConfig() console.Config {
 	cfg := console.Config{
 		Site: g.site, Store: g.cfg.Store, Identity: g.cfg.Identity, Authority: g.authority,
-		Limiter: g.limiter, OAuth: g.oauth, Metrics: g.metrics, Log: g.cfg.Log,
+		Dispatcher: g.dispatcher, Limiter: g.limiter, OAuth: g.oauth, Metrics: g.metrics, Log: g.cfg.Log,
 	}
 	if g.cfg.OIDC != nil {
 		cfg.OIDC = oidc.New(*g.cfg.OIDC, g.cfg.Store)

@@ -2,8 +2,10 @@ package console
 
 import (
 	"errors"
+	"html/template"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/oauth"
 )
@@ -21,19 +23,20 @@ type consentPage struct {
 }
 
 // authorizing checks the app's request before the person is asked to sign in.
+// Anyone can register a return address, so nobody is sent to one until they have.
 func authorizing(next func(*visit, *consentPage) error) handler {
 	return func(v *visit) error {
 		// Browsers apply form-action to the redirect that follows a form, too.
 		v.w.Header().Set("Content-Security-Policy", contentPolicy)
 		request, err := v.OAuth.Authorize(v.r)
+		if refusal, ok := errors.AsType[*oauth.AuthorizeError](err); ok && refusal.Redirect != "" {
+			return signedIn(func(v *visit) error { return v.refuseApp(refusal) })(v)
+		}
 		if err != nil {
 			return v.refuseApp(err)
 		}
 		return signedIn(func(v *visit) (err error) {
-			page := &consentPage{Request: request, Self: v.r.URL.RequestURI(), ReturnHost: request.RedirectURI}
-			if u, err := url.Parse(request.RedirectURI); err == nil && (u.Scheme == "https" || u.Scheme == "http") {
-				page.ReturnHost = u.Host
-			}
+			page := &consentPage{Request: request, Self: v.r.URL.RequestURI(), ReturnHost: returnHost(request.RedirectURI)}
 			if page.Rights, err = v.offerRights(); err != nil {
 				return err
 			}
@@ -42,16 +45,27 @@ func authorizing(next func(*visit, *consentPage) error) handler {
 	}
 }
 
+func returnHost(address string) string {
+	if u, err := url.Parse(address); err == nil && (u.Scheme == "https" || u.Scheme == "http") {
+		return u.Host
+	}
+	address, _, _ = strings.Cut(address, "?")
+	return address
+}
+
 func (v *visit) refuseApp(err error) error {
 	refusal, ok := errors.AsType[*oauth.AuthorizeError](err)
+	// The sign-in form's form-action would block a redirect, and show nothing.
+	fromSignIn := v.r.Method == http.MethodGet && v.r.Header.Get("Sec-Fetch-Site") == "same-origin"
 	switch {
 	case !ok:
 		return err
-	case refusal.Redirect != "":
+	case refusal.Redirect != "" && !fromSignIn:
 		return v.redirect(refusal.Redirect)
 	default:
 		return v.render(http.StatusBadRequest, "error", errorPage{
 			Title: "This application can't connect", Text: sentence(refusal.Description) + " (" + refusal.Code + ")",
+			Back: template.URL(refusal.Redirect), BackHost: returnHost(refusal.Redirect),
 		})
 	}
 }

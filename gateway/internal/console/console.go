@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
@@ -25,14 +26,15 @@ var files embed.FS
 
 // Config is what the pages need.
 type Config struct {
-	Site      site.Site
-	Store     *store.Store
-	Identity  *identity.Service
-	Authority *access.Authority
-	Limiter   *middleware.Limiter
-	OAuth     *oauth.Server
-	Metrics   *metrics.Metrics
-	Log       *slog.Logger
+	Site       site.Site
+	Store      *store.Store
+	Identity   *identity.Service
+	Authority  *access.Authority
+	Dispatcher *dispatch.Dispatcher
+	Limiter    *middleware.Limiter
+	OAuth      *oauth.Server
+	Metrics    *metrics.Metrics
+	Log        *slog.Logger
 
 	// OIDC is nil without team sign-in.
 	OIDC *oidc.Client
@@ -73,8 +75,13 @@ func Route(e *echo.Echo, cfg Config) {
 	post("/oauth/authorize", authorizing(decideConsent))
 
 	get("/", signedIn(func(v *visit) error { return v.redirect("/security") }))
+	get("/approvals", signedIn(showInbox))
+	get("/approvals/:id", signedIn(showPlan))
+	post("/approvals/:id", signedIn(decidePlan))
+
 	get("/security", signedIn(showSecurity))
 	post("/security/revoke", signedIn(revokeOwn))
+	post("/security/containment", signedIn(clearContainment))
 	get("/security/password", recent(showPassword))
 	post("/security/password", recent(changePassword))
 	get("/security/totp", recent(showTOTP))

@@ -30,6 +30,8 @@ func parseTemplates() templates {
 		"date":   func(t time.Time) string { return t.UTC().Format("2\u00a0Jan\u00a02006") },
 		"moment": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
 		"plural": plural,
+		"reveal": reveal,
+		"tone":   tone,
 	}
 	all := templates{}
 	pages, _ := fs.Glob(files, "templates/[^_]*.html")
@@ -51,6 +53,7 @@ type frame struct {
 
 type navLink struct {
 	Label, Path string
+	Badge       string
 	Current     bool
 }
 
@@ -71,7 +74,7 @@ func (v *visit) render(status int, name string, page any) error {
 }
 
 func (v *visit) navigation() []navLink {
-	links := []navLink{{Label: "Security", Path: "/security"}}
+	links := []navLink{{Label: "Approvals", Path: "/approvals", Badge: v.waitingBadge()}, {Label: "Security", Path: "/security"}}
 	section, _, _ := strings.Cut(v.r.URL.Path[1:], "/")
 	for i := range links {
 		links[i].Current = links[i].Path == "/"+section

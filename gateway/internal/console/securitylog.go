@@ -23,6 +23,8 @@ type securityEntry struct {
 var actionWords = map[string]string{
 	"browser_revoked":         "Signed out",
 	"code_reused":             "Authorization code reused",
+	"contained":               "Agent contained",
+	"containment_cleared":     "Containment cleared",
 	"grant_created":           "App connected",
 	"grant_refused":           "App denied",
 	"grant_revoked":           "App disconnected",
@@ -62,12 +64,13 @@ func describeSecurityEvent(e *store.Event) securityEntry {
 		Label   string   `json:"label"`
 		Method  string   `json:"method"`
 		Detail  string   `json:"detail"`
+		Source  string   `json:"source"`
 		Groups  []string `json:"groups"`
 	}
 	_ = json.Unmarshal(e.Payload, &note) // a field of another shape is just left out
 	entry := securityEntry{
 		At: time.UnixMilli(e.Time), What: actionWords[note.Action], Advice: note.Detail,
-		Alarming: strings.HasPrefix(note.Action, "sign_in_fail") || strings.HasSuffix(note.Action, "_reused"),
+		Alarming: strings.HasPrefix(note.Action, "sign_in_fail") || strings.HasSuffix(note.Action, "_reused") || note.Action == "contained",
 	}
 	if entry.What == "" {
 		entry.What = strings.TrimSuffix(sentence(strings.ReplaceAll(note.Action, "_", " ")), ".")
@@ -78,7 +81,7 @@ func describeSecurityEvent(e *store.Event) securityEntry {
 	var facts []string
 	for _, fact := range [][2]string{
 		{"", note.Label}, {"", strings.Join(note.Groups, ", ")}, {"with ", cmp.Or(methodWords[note.Method], note.Method)},
-		{"by ", strings.Trim(note.By, "()")}, {"from ", note.Address},
+		{"untrusted text in ", note.Source}, {"by ", strings.Trim(note.By, "()")}, {"from ", note.Address},
 	} {
 		if fact[1] != "" {
 			facts = append(facts, fact[0]+fact[1])

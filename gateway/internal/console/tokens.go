@@ -75,3 +75,11 @@ func revokeOwn(v *visit) error {
 	}
 	return v.secured("Revoked. Its next call will be refused.", err)
 }
+
+func clearContainment(v *visit) error {
+	c, err := v.ownCredential()
+	if err == nil {
+		err = v.write(func(tx *store.Tx) error { return v.Identity.ClearContainment(v.ctx, tx, v.user(), c.ID) })
+	}
+	return v.secured("Containment is cleared. Plans that already wait still need a decision.", err)
+}

@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"errors"
+	"html/template"
 	"net/http"
 	"net/url"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/oauth/identity"
@@ -36,6 +39,9 @@ type handler func(*visit) error
 func (c *console) serve(h handler) echo.HandlerFunc {
 	return func(e echo.Context) error {
 		v := &visit{console: c, w: e.Response(), r: e.Request(), ctx: e.Request().Context()}
+		for _, name := range e.ParamNames() {
+			v.r.SetPathValue(name, e.Param(name))
+		}
 		header := v.w.Header()
 		header.Set("Content-Security-Policy", contentPolicy+"; form-action 'self'")
 		header.Set("X-Frame-Options", "DENY")
@@ -121,7 +127,13 @@ func (e *pageError) Error() string { return e.text }
 
 func problem(status int, text string) error { return &pageError{status, text} }
 
-type errorPage struct{ Title, Text string }
+type errorPage struct {
+	Title, Text string
+
+	// Back is an app's checked return address, on BackHost.
+	Back     template.URL
+	BackHost string
+}
 
 func errorTitle(status int) string {
 	switch {
@@ -142,6 +154,9 @@ func (v *visit) explain(err error) (status int, text string) {
 	if e, ok := errors.AsType[*identity.RefusedError](err); ok {
 		return http.StatusBadRequest, sentence(e.Reason)
 	}
+	if e, ok := errors.AsType[*dispatch.DecisionError](err); ok {
+		return obstacleStatus(e.Obstacle), sentence(e.Reason)
+	}
 	if e, ok := errors.AsType[*middleware.RateError](err); ok {
 		v.Metrics.RateLimited.Inc()
 		middleware.SetRetryAfter(v.w.Header(), e.RetryAfter)
@@ -156,6 +171,8 @@ func (v *visit) explain(err error) (status int, text string) {
 	case errors.Is(err, identity.ErrSignIn):
 		v.Metrics.AuthFailures.WithLabelValues(metrics.BadSignIn).Inc()
 		return http.StatusUnauthorized, sentence(identity.ErrSignIn.Error())
+	case errors.Is(err, approval.ErrNoPlan):
+		return http.StatusNotFound, "There is no such plan, or you hold no group that may decide about it."
 	case errors.Is(err, identity.ErrUnauthenticated):
 		return http.StatusUnauthorized, "You were signed out. Sign in again."
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.Canceled):
@@ -174,11 +191,11 @@ func (f *formError) setError(text string) { f.Error = text }
 
 // again shows a form once more, as it was filled in, if err is the sender's to
 // fix. It returns any other error.
-func (v *visit) again(err error, template string, page form) error {
+func (v *visit) again(err error, name string, page form) error {
 	status, text := v.explain(err)
 	if status == 0 || status >= http.StatusInternalServerError {
 		return err
 	}
 	page.setError(text)
-	return v.render(status, template, page)
+	return v.render(status, name, page)
 }
