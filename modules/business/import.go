@@ -69,7 +69,7 @@ func (p *Provider) Import(ctx context.Context, req ImportRequest) (Report, error
 	case err == nil:
 		return job.report, nil
 	case ctx.Err() != nil:
-		err = errors.Join(errors.New("the import was interrupted"), context.Cause(ctx))
+		err = fmt.Errorf("the import was interrupted: %w", context.Cause(ctx))
 	}
 	ctx = context.WithoutCancel(ctx)
 	if err := p.store.Write(ctx, func(tx *store.Tx) error { job.settle(tx, err); return nil }); err != nil {
