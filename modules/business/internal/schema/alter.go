@@ -52,6 +52,9 @@ func (c *change) dropTable(ctx context.Context, t *table) error {
 	if err := c.dropCounters(ctx, t.Name); err != nil {
 		return err
 	}
+	if _, err := c.tx.Exec(ctx, `DELETE FROM business_stages WHERE model = $1`, t.Name); err != nil {
+		return err
+	}
 	c.step("Drop the model %s, and lose %s.", t.Name, records(n))
 	c.layout.Tables = slices.DeleteFunc(c.layout.Tables, func(other *table) bool { return other == t })
 	return c.exec(ctx, `DROP TABLE `+t.quoted())
@@ -71,6 +74,9 @@ func (c *change) renameTable(ctx context.Context, t *table, to string) error {
 		}
 	}
 	if err := c.moveCounters(ctx, t.Name, to); err != nil {
+		return err
+	}
+	if _, err := c.tx.Exec(ctx, `UPDATE business_stages SET model = $1 WHERE model = $2`, to, t.Name); err != nil {
 		return err
 	}
 	old := t.quoted()

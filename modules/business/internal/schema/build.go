@@ -51,7 +51,7 @@ func (c *change) createTable(ctx context.Context, m *model.Model) error {
 	return c.exec(ctx,
 		fmt.Sprintf(`CREATE TABLE %s (%s, CONSTRAINT ix_%d_id PRIMARY KEY (id))`, m.Table(), strings.Join(definitions, ", "), n),
 		fmt.Sprintf(`CREATE INDEX ix_%d_created ON %s (%s, id)`, n, m.Table(), model.CreatedAt),
-		fmt.Sprintf(`CREATE INDEX ix_%d_stage ON %s (%s) WHERE %[3]s IS NOT NULL`, n, m.Table(), model.StageColumn))
+		fmt.Sprintf(`CREATE INDEX ix_%d_stage ON %s (%s, id) WHERE %[3]s IS NOT NULL`, n, m.Table(), model.StageColumn))
 }
 
 // newColumn adds f to the layout, and returns the definitions of its columns.
