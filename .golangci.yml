@@ -87,7 +87,7 @@ linters:
             - {pkg: net/http, desc: *pure}
         providers:
           list-mode: lax
-          files: ["${base-path}/modules/**", "!$test"]
+          files: ["${base-path}/modules/**", "!${base-path}/modules/accounts/**", "!$test"]
           allow:
             - github.com/gatehouse/gatehouse/gateway/tool
             - github.com/gatehouse/gatehouse/modules
@@ -111,6 +111,16 @@ linters:
           deny:
             - pkg: github.com/gatehouse/gatehouse/modules
               desc: a provider never imports another
+        accounts-provider:
+          list-mode: lax
+          files: ["${base-path}/modules/accounts/**", "!$test"]
+          allow:
+            - github.com/gatehouse/gatehouse/gateway/tool
+            - github.com/gatehouse/gatehouse/oauth/identity
+            - github.com/gatehouse/gatehouse/store
+          deny:
+            - pkg: github.com/gatehouse/gatehouse
+              desc: the accounts provider imports gateway/tool, oauth/identity and store
         test-only:
           list-mode: lax
           files: ["!$test"]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway"
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/accounts"
 	"github.com/gatehouse/gatehouse/modules/business"
 	"github.com/gatehouse/gatehouse/modules/postgres"
 )
@@ -30,7 +31,7 @@ func (a *app) withGateway(in *instance, localURL string, isServer bool, work fun
 	defer sql.Close()
 
 	g, err := gateway.New(in.ctx, gateway.Config{
-		Providers:  []tool.Provider{sql, commands},
+		Providers:  []tool.Provider{sql, commands, accounts.New(in.store, in.identity)},
 		MetaTool:   "obop__meta",
 		Sweeps:     []func(context.Context) error{commands.Sweep},
 		Admin:      map[string]http.Handler{"policy": sql.PolicyHandler(), "dry-run": sql.DryRunHandler()},
