@@ -16,7 +16,7 @@ func TestOfficialClient(t *testing.T) {
 				listed, err := client.ListTools(t.Context(), nil)
 				must(t, err)
 				tools := parse(t, encode(listed.Tools))
-				wantList(t, tools.each("name"), "describe_table list_tables query")
+				wantList(t, tools.each("name"), "describe_table list_tables plan__get query")
 				for _, tool := range tools.items() {
 					tool.has("title", "description").want("inputSchema.type", "object").
 						want("annotations.readOnlyHint", tool.text("name") != "query")
@@ -51,7 +51,7 @@ func TestStdioAnswersEverythingBeforeItEnds(t *testing.T) {
 		wantList(t, answers.each("id"), " 1 2 3 4")
 		answers.find("id", "").want("error.code", -32700)
 		answers.find("id", "1").want("result.protocolVersion", "2025-06-18")
-		wantList(t, answers.find("id", "2").at("result.tools").each("name"), "describe_table list_tables query")
+		wantList(t, answers.find("id", "2").at("result.tools").each("name"), "describe_table list_tables plan__get query")
 		content(answers.find("id", "3"), false).want("rows.0.n", 3)
 		db.wantRows("orders", 1)
 

@@ -19,6 +19,7 @@ type server struct {
 	process *exec.Cmd
 	logPath string
 	exited  chan struct{}
+	killed  bool
 	client  *http.Client
 }
 
@@ -71,9 +72,16 @@ func (s *server) stop() {
 	s.client.CloseIdleConnections()
 	_ = s.process.Process.Signal(syscall.SIGTERM) // it may have stopped already
 	<-s.exited
-	if !s.process.ProcessState.Success() {
+	if !s.killed && !s.process.ProcessState.Success() {
 		s.t.Errorf("the server ended with %v", s.process.ProcessState)
 	}
+}
+
+// kill is kill -9.
+func (s *server) kill() {
+	s.killed = true
+	_ = s.process.Process.Kill() // it may be dead already
+	<-s.exited
 }
 
 // A reply is an HTTP answer, or the error in its place.

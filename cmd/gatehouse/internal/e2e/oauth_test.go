@@ -86,8 +86,13 @@ func TestAnAppsTokensWorkOnlyWhereTheyBelong(t *testing.T) {
 	srv.send("GET /audit/since/0", "", bearer(access)).is(401)
 	srv.agent(refresh).post(initialize(sessionRevision)).is(401)
 	srv.visitor().send(http.MethodGet, srv.url+"/security", nil, http.Header{"Authorization": {"Bearer " + access}}).isAt("/signin")
-	if o := srv.with("GATEHOUSE_TOKEN="+refresh).try("", "mcp"); o.code == 0 {
-		t.Error("a refresh token opened the stdio server")
+	for _, token := range []string{access, refresh} {
+		for _, route := range []string{"GET /api/meta", "GET /api/openapi.json", "GET /api/plans", "POST /api/lead/list", "POST /api/approve/1"} {
+			srv.send(route, "", bearer(token)).is(401)
+		}
+		if o := srv.with("GATEHOUSE_TOKEN="+token).try(lines(initialize(sessionRevision)), "mcp"); o.code == 0 || o.stdout != "" {
+			t.Errorf("an app's token opened the stdio server: %+v", o)
+		}
 	}
 	wantNoWords(t, srv.log()+srv.auditLog().String(), access, refresh, back.Query().Get("code"), password)
 }
