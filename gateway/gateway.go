@@ -60,7 +60,7 @@ type Config struct {
 	FourEyes bool
 
 	// WebhookURL is told of each new plan. Without a WebhookSecret, messages are
-	// signed with one that derives from the store's key.
+	// signed with DefaultWebhookSecret.
 	WebhookURL, WebhookSecret string
 
 	// MetaTool names the tool that describes the modules, for GET /api/meta.
@@ -125,7 +125,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 		vaults:   vault.New(cfg.Store),
 		plans: approval.New(approval.Config{
 			Store: cfg.Store, Log: cfg.Log, BaseURL: cmp.Or(cfg.PublicURL, cfg.LocalURL), WebhookURL: cfg.WebhookURL,
-			WebhookSecret: cmp.Or(cfg.WebhookSecret, hex.EncodeToString(cfg.Store.Key("webhook"))),
+			WebhookSecret: cmp.Or(cfg.WebhookSecret, DefaultWebhookSecret(cfg.Store)),
 		}),
 	}
 	for _, collector := range cfg.Collectors {
@@ -156,6 +156,9 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	g.stopSweeping = g.startSweeping()
 	return g, nil
 }
+
+// DefaultWebhookSecret derives from the store's key, so all replicas share it.
+func DefaultWebhookSecret(s *store.Store) string { return hex.EncodeToString(s.Key("webhook")) }
 
 func (g *Gateway) groupNames(ctx context.Context) ([]string, error) {
 	catalog, err := g.authority.Catalog(ctx)

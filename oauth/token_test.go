@@ -106,6 +106,15 @@ func TestLifetimes(t *testing.T) {
 	})
 }
 
+func TestOffboardingEndsAConsentThatIsNotYetRedeemed(t *testing.T) {
+	each(t, func(f *fixture) {
+		code := f.code("")
+		f.write(func(tx *store.Tx) error { return f.cfg.Identity.Offboard(f.Context(), tx, identity.Operator, "ada") })
+		f.write(func(tx *store.Tx) error { return f.cfg.Identity.Enable(f.Context(), tx, identity.Operator, "ada") })
+		f.redeem(code, "").dead()
+	})
+}
+
 func TestADisabledOwnerGetsNoTokens(t *testing.T) {
 	each(t, func(f *fixture) {
 		f.cfg.RefreshGrace = time.Minute

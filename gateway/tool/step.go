@@ -46,7 +46,7 @@ type Step struct {
 	Approvers []string
 
 	// Untrusted names the source of outsiders' text that the answer or an error
-	// may carry. The caller's credential is contained before anything runs.
+	// may carry. The caller's credential is contained before either leaves.
 	Untrusted string
 
 	Facts Facts
@@ -117,6 +117,7 @@ type Result struct {
 	Personal []Span
 
 	// Untrusted is Step.Untrusted for a provider that knows only afterwards.
+	// It counts beside an error too.
 	Untrusted string
 
 	// Link is a secret path on this gateway, such as a set-up link. It is shown

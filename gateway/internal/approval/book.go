@@ -132,12 +132,18 @@ func (b *Book) Get(ctx context.Context, id string) (*Plan, error) {
 }
 
 // Show is Get for a person, to whom a plan that is not VisibleTo them is ErrNoPlan.
+// Only those who may decide get the data in its effect: the agent could not read it.
 func (b *Book) Show(ctx context.Context, person tool.Caller, id string) (*Plan, error) {
 	p, err := b.Get(ctx, id)
-	if err == nil && !p.VisibleTo(person) {
+	switch {
+	case err != nil:
+		return nil, err
+	case !p.VisibleTo(person):
 		return nil, ErrNoPlan
+	case !p.DecidableBy(person):
+		p.Effect.Changes, p.Effect.Sample = nil, nil
 	}
-	return p, err
+	return p, nil
 }
 
 // Inbox lists the newest plans that are VisibleTo a person: those that are open,

@@ -37,33 +37,8 @@ func (b *Book) KeyOf(credential, toolName string, args map[string]any, tokens va
 	args = maps.Clone(args)
 	delete(args, "intent")
 	mac := hmac.New(sha256.New, b.callKey)
-	err := json.NewEncoder(mac).Encode([]any{credential, toolName, restored(args, tokens)})
+	err := json.NewEncoder(mac).Encode([]any{credential, toolName, tokens.Within(args)})
 	return mac.Sum(nil), err
-}
-
-func restored(value any, tokens vault.Snapshot) any {
-	if len(tokens) == 0 {
-		return value
-	}
-	switch value := value.(type) {
-	case string:
-		text, _ := tokens.Apply(value)
-		return text
-	case []any:
-		list := make([]any, len(value))
-		for i, item := range value {
-			list[i] = restored(item, tokens)
-		}
-		return list
-	case map[string]any:
-		object := make(map[string]any, len(value))
-		for name, item := range value {
-			object[name] = restored(item, tokens)
-		}
-		return object
-	default:
-		return value
-	}
 }
 
 // Earlier returns the plan that a call repeats: one that is open, or that ran,

@@ -88,7 +88,7 @@ func (b *Book) Claim(ctx context.Context, tx *store.Tx, p *Plan, by string) (*Cl
 	return c, err
 }
 
-// Keep renews the lease until ctx ends.
+// Keep renews the lease until ctx ends. One that has lapsed stays so.
 func (c *Claim) Keep(ctx context.Context) {
 	ticker := time.NewTicker(lease / 4)
 	defer ticker.Stop()
@@ -98,18 +98,23 @@ func (c *Claim) Keep(ctx context.Context) {
 			return
 		case <-ticker.C:
 			// After a failure the next tick tries again.
-			_, _ = c.book.Store.Exec(ctx, `UPDATE plans SET lease_until = $1 WHERE id = $2 AND claim = $3`,
-				c.book.now()+lease.Milliseconds(), c.plan.ID, c.id)
+			_, _ = c.book.Store.Exec(ctx, `UPDATE plans SET lease_until = $1 WHERE id = $2 AND claim = $3 AND lease_until > $4`,
+				c.book.now()+lease.Milliseconds(), c.plan.ID, c.id, c.book.now())
 		}
 	}
 }
 
 // Settle says how the run ended, also after the lease: the truth is better than
-// unknown. Waiting gives up a claim under which nothing was changed.
+// unknown. Waiting gives up a claim under which nothing was changed. After the
+// lease that is Failed, as the agent may have acted on unknown by then.
 func (c *Claim) Settle(ctx context.Context, tx *store.Tx, to State, outcome Outcome) error {
 	if to == Waiting {
-		return moved(tx.Exec(ctx, `UPDATE plans SET state = 'waiting', decided_by = '', claim = '', outcome = NULL, ended_at = 0
-			WHERE id = $1 AND claim = $2`, c.plan.ID, c.id))
+		released, err := tx.Exec(ctx, `UPDATE plans SET state = 'waiting', decided_by = '', claim = ''
+			WHERE id = $1 AND claim = $2 AND state = 'running' AND lease_until > $3`, c.plan.ID, c.id, c.book.now())
+		if err != nil || released > 0 {
+			return err
+		}
+		to = Failed
 	}
 	if to != Approved {
 		tx.Audit(c.plan.Event(Note{Action: string(to), By: c.by, Reason: outcome.Reason}))

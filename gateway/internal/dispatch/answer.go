@@ -45,10 +45,8 @@ func (d *Dispatcher) failure(ctx context.Context, c *call, err error) (Response,
 	if errors.Is(err, store.ErrUnavailable) {
 		return Response{}, err
 	}
-	if c.step.Denial == nil {
-		if err := d.contain(context.WithoutCancel(ctx), nil, c, c.step.Untrusted); err != nil {
-			return Response{}, err
-		}
+	if err := d.contain(context.WithoutCancel(ctx), nil, c, c.step.Untrusted); err != nil {
+		return Response{}, err
 	}
 	known, outcome := describe(err), Failed
 	switch known.Class {
@@ -58,10 +56,13 @@ func (d *Dispatcher) failure(ctx context.Context, c *call, err error) (Response,
 		outcome = Fault
 		d.Log.Error("a call failed", "tool", c.entry.Name, "audit_id", c.auditID, "error", err)
 	}
-	if known.Body != nil {
-		return respond(outcome, known.Body)
+	body := known.Body
+	if body == nil {
+		body = errorBody{Status: "error", Error: known.Message, AuditID: c.auditID}
 	}
-	return respond(outcome, errorBody{Status: "error", Error: known.Message, AuditID: c.auditID})
+	resp, err := respond(outcome, body)
+	resp.Class = known.Class
+	return resp, err
 }
 
 func respond(outcome Outcome, body any) (Response, error) {

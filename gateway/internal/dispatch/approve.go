@@ -185,7 +185,7 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) 
 		return nil, outdated("the call now needs an approver in %s, so nothing was run", strings.Join(c.approvers(), " or "))
 	}
 
-	effect, err := c.preview(ctx)
+	effect, err := c.preview(ctx, p.Call.Tokens)
 	if err == nil && effect.Witness == string(p.Call.Witness) {
 		return c, nil
 	}
@@ -193,7 +193,7 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) 
 	if now, _ := d.Plans.Get(ctx, p.ID); now != nil && now.State != approval.Waiting {
 		return nil, approval.ErrMoved
 	}
-	return nil, d.obstacle(c, cmp.Or(err, error(&tool.Error{Class: tool.ClassConflict, Message: "its records or rows have changed since"})))
+	return nil, d.obstacle(c, cmp.Or(err, error(&tool.Error{Class: tool.ClassConflict, Message: "its records, its rows or its tool have changed since"})))
 }
 
 // obstacle words an error that left everything as it was.

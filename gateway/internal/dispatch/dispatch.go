@@ -87,6 +87,9 @@ type Response struct {
 	Outcome Outcome
 	JSON    json.RawMessage
 
+	// Class is that of the tool.Error, if the call failed.
+	Class string
+
 	// Link is a secret address, for a person only.
 	Link string
 }

@@ -2,10 +2,12 @@ package dispatch
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
@@ -62,7 +64,7 @@ func (d *Dispatcher) propose(ctx context.Context, c *call) (Response, error) {
 		return d.answerWith(ctx, c, c.earlier)
 	}
 	started := time.Now()
-	effect, err := c.preview(ctx)
+	effect, err := c.preview(ctx, c.vault.Restored())
 	var plan *approval.Plan
 	if err == nil {
 		plan, err = d.Plans.Propose(ctx, c.key, c.plan(effect))
@@ -76,13 +78,17 @@ func (d *Dispatcher) propose(ctx context.Context, c *call) (Response, error) {
 	return d.answerWith(ctx, c, plan)
 }
 
-// preview shows the arguments of a tool that can't say what it would do.
-func (c *call) preview(ctx context.Context) (tool.Effect, error) {
+// preview shows the arguments of a tool that can't say what it would do. The
+// consent is then to the tool as it is defined now.
+func (c *call) preview(ctx context.Context, tokens vault.Snapshot) (tool.Effect, error) {
 	if c.step.Preview != nil {
 		return guard(func() (tool.Effect, error) { return c.step.Preview(ctx) })
 	}
-	args, err := encode(c.args)
-	return tool.Effect{Summary: c.entry.Title, Statement: string(args), Warning: "This tool has no preview. These are its arguments."}, err
+	args, err := encode(tokens.Within(c.args))
+	definition := sha256.Sum256(fmt.Appendf(nil, "%q %d %s", c.entry.Description, c.entry.Access.Kind, c.entry.Schema.JSON))
+	return tool.Effect{
+		Summary: c.entry.Title, Statement: string(args), Warning: "This tool has no preview. These are its arguments.", Witness: string(definition[:]),
+	}, err
 }
 
 func (c *call) approvers() []string {

@@ -64,7 +64,9 @@ func (c *call) execute(ctx context.Context, scope tool.Scope) (tool.Result, erro
 	if err := ctx.Err(); err != nil {
 		return tool.Result{}, err
 	}
-	return guard(func() (tool.Result, error) { return c.step.Run(ctx, scope) })
+	result, err := guard(func() (tool.Result, error) { return c.step.Run(ctx, scope) })
+	c.step.Untrusted = cmp.Or(result.Untrusted, c.step.Untrusted) // an error may carry the text too
+	return result, err
 }
 
 // deliver is the one way by which a result leaves: after the mark for untrusted

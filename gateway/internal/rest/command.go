@@ -10,6 +10,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
+	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
 // A tool's name has this where its path has a slash.
@@ -38,9 +39,16 @@ func (a *API) Command(c echo.Context, in middleware.Admitted) error {
 		return err
 	case resp.Outcome == dispatch.UnknownTool:
 		return echo.NewHTTPError(http.StatusNotFound, "there is no such command, or you may not use it: GET /api/meta lists yours")
+	case resp.Class == tool.ClassUnavailable:
+		return c.JSONBlob(http.StatusServiceUnavailable, resp.JSON)
+	case resp.Class == tool.ClassUncertain:
+		return c.JSONBlob(http.StatusBadGateway, resp.JSON)
 	case resp.Link != "":
 		link, _ := json.Marshal(resp.Link) // a string always encodes
-		resp.JSON = slices.Concat([]byte(`{"link":`), link, []byte(","), resp.JSON[1:])
+		if len(resp.JSON) > len("{}") {
+			link = append(link, ',')
+		}
+		resp.JSON = slices.Concat([]byte(`{"link":`), link, resp.JSON[1:])
 	}
 	return c.JSONBlob(statusOf[resp.Outcome], resp.JSON)
 }

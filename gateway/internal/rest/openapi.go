@@ -122,6 +122,7 @@ func (d *document) addPlans() {
 		return map[int]payload{
 			200: response(done, "Object"), 403: response("This caller may not decide.", "Error"),
 			409: response("The plan has ended, failed, or is no longer what was shown.", "Error"),
+			502: response("Whether it was applied is unknown.", "Error"), 503: response("A system is down, and the plan still waits.", "Error"),
 		}
 	}
 	d.add("post", "/api/approve/{plan_id}", operation{ID: "approve", Summary: "Approve a plan", Tags: tags, Parameters: id, Responses: decided("It ran.")})

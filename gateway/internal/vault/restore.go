@@ -48,6 +48,32 @@ func (s Snapshot) Apply(text string) (restored string, tokens []tool.Token) {
 	return restored, tokens
 }
 
+// Within is Apply for all the text in a decoded JSON value, which it leaves as it is.
+func (s Snapshot) Within(value any) any {
+	if len(s) == 0 {
+		return value
+	}
+	switch value := value.(type) {
+	case string:
+		text, _ := s.Apply(value)
+		return text
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = s.Within(item)
+		}
+		return list
+	case map[string]any:
+		object := make(map[string]any, len(value))
+		for name, item := range value {
+			object[name] = s.Within(item)
+		}
+		return object
+	default:
+		return value
+	}
+}
+
 // Restored returns what Restore has found so far.
 func (v *Vault) Restored() Snapshot { return v.restored }
 

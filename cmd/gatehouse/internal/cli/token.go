@@ -14,7 +14,8 @@ import (
 )
 
 func (a *app) tokenCommand() *cobra.Command {
-	return group("token", "Manage the tokens that agents connect with", a.tokenCreateCommand(), a.tokenListCommand(), a.tokenRevokeCommand())
+	return group("token", "Manage the tokens that agents connect with",
+		a.tokenCreateCommand(), a.tokenListCommand(), a.tokenRevokeCommand(), a.tokenClearCommand())
 }
 
 // A lifetime is a flag's duration, which may also be in days.
@@ -73,7 +74,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		header := []string{"ID", "USER", "LABEL", "SCOPES", "STATE", "EXPIRES"}
+		header := []string{"ID", "USER", "LABEL", "SCOPES", "STATE", "EXPIRES", "CONTAINED BY"}
 		return listing(in.OutOrStdout(), *asJSON, tokens, header, func(c identity.Credential) []string {
 			state := "active"
 			switch {
@@ -84,7 +85,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 			case c.ReadOnly:
 				state = "read-only"
 			}
-			return []string{c.ID, c.User, c.Label, strings.Join(c.Scopes, ","), state, c.ExpiresAt.Format(time.DateOnly)}
+			return []string{c.ID, c.User, c.Label, strings.Join(c.Scopes, ","), state, c.ExpiresAt.Format(time.DateOnly), c.ContainedBy}
 		})
 	})
 	return cmd
@@ -94,6 +95,14 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 	return &cobra.Command{Use: "revoke ID", Short: "End a token, from its next call on", Args: cobra.ExactArgs(1), RunE: a.withStore(func(in *instance, args []string) error {
 		return in.change("The token is revoked.", func(tx *store.Tx) error {
 			return in.identity.Revoke(in.ctx, tx, identity.Operator, args[0])
+		})
+	})}
+}
+
+func (a *app) tokenClearCommand() *cobra.Command {
+	return &cobra.Command{Use: "clear ID", Short: "Let a contained token write on its own again", Args: cobra.ExactArgs(1), RunE: a.withStore(func(in *instance, args []string) error {
+		return in.change("The token is not contained any more. Its plans still wait.", func(tx *store.Tx) error {
+			return in.identity.ClearContainment(in.ctx, tx, identity.Operator, args[0])
 		})
 	})}
 }
