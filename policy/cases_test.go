@@ -18,6 +18,7 @@ type suite struct {
 	// Catalog names a file in testdata/catalogs, or is empty for none.
 	Catalog string
 	Policy  string
+	Tenant  string
 	Cases   []testCase
 }
 
@@ -25,6 +26,8 @@ type suite struct {
 type testCase struct {
 	SQL    string
 	Reader bool
+	// Tenant replaces that of the suite.
+	Tenant *string
 	// Want is "allow" or a rule.
 	Want string
 	// Reason is a part of the reason.
@@ -70,15 +73,22 @@ func loadCatalog(tb testing.TB, file string) *policy.Catalog {
 		Relations  map[string]struct {
 			Kind, Table, Definition string
 			Parents, Reads, Columns []string
+			Types                   []string
+			BaseTypes               []string `yaml:"base_types"`
+			PrimaryKey              []string `yaml:"primary_key"`
 			Generated               map[string][]string
 		}
 	}](tb, "testdata/catalogs/"+file+".yaml")
 	var relations []policy.Relation
 	for qualified, r := range data.Relations {
+		if r.BaseTypes == nil {
+			r.BaseTypes = r.Types
+		}
 		relations = append(relations, policy.Relation{
 			Schema: name(qualified).Schema, Name: name(qualified).Name, Kind: policy.Kind(r.Kind[0]),
 			Parents: names(r.Parents), Reads: names(r.Reads), Table: name(r.Table),
 			Columns: r.Columns, Definition: r.Definition, Generated: r.Generated,
+			Types: r.Types, BaseTypes: r.BaseTypes, PrimaryKey: r.PrimaryKey,
 		})
 	}
 	return policy.NewCatalog(data.SearchPath, relations)
@@ -106,7 +116,7 @@ func TestCases(t *testing.T) {
 		p, catalog := parse(t, s.Policy).Databases[0].Policy, loadCatalog(t, s.Catalog)
 		for _, c := range s.Cases {
 			t.Run(filepath.Base(path)+"/"+c.SQL, func(t *testing.T) {
-				v := p.Decide(catalog, policy.Request{SQL: c.SQL, MayWrite: !c.Reader})
+				v := p.Decide(catalog, policy.Request{SQL: c.SQL, MayWrite: !c.Reader, Tenant: *cmp.Or(c.Tenant, &s.Tenant)})
 				if got := cmp.Or(string(v.Rule), "allow"); got != c.Want || v.Allowed != (c.Want == "allow") {
 					t.Fatalf("got %s, want %s: %s", got, c.Want, v.Reason)
 				}

@@ -34,6 +34,10 @@ type Relation struct {
 	Schema, Name string
 	Kind         Kind
 	Columns      []string
+	// Types has the type of each column as format_type prints it, and BaseTypes
+	// the same with a domain replaced by the type beneath it.
+	Types, BaseTypes []string
+	PrimaryKey       []string
 	// Parents are the direct partition or inheritance parents of a table.
 	Parents []Name
 	// Reads are the relations that a view or materialized view reads directly.

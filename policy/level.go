@@ -41,6 +41,7 @@ func (g grant) matchedRule() string {
 type resolver struct {
 	policy  *Policy
 	catalog *Catalog
+	strict  bool
 	// grants maps a Name in the catalog to its grant, so that a table with
 	// thousands of partitions is gone through once.
 	grants sync.Map
@@ -52,7 +53,7 @@ type resolver struct {
 func (p *Policy) resolverFor(catalog *Catalog) *resolver {
 	r := p.resolver.Load()
 	if r == nil || r.catalog != catalog {
-		r = &resolver{policy: p, catalog: catalog, labels: tracer{catalog, p.untrusted, map[Name]origins{}}}
+		r = &resolver{policy: p, catalog: catalog, strict: p.Strict(), labels: tracer{catalog, p.untrusted, map[Name]origins{}}}
 		p.resolver.Store(r)
 	}
 	return r

@@ -1,0 +1,37 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
+)
+
+// allowedFunctions holds the sorted entries of `functions.allow`. Each is
+// `schema.function`, or `function` for any schema, and covers every overload.
+type allowedFunctions []string
+
+func (a allowedFunctions) has(name Name) bool {
+	return slices.Contains(a, name.String()) || slices.Contains(a, name.Name)
+}
+
+func (d *decoder) functions(section yamltree.Node) (allowed allowedFunctions) {
+	for _, n := range d.mapping(section) {
+		items, isList := n.Value.(yamltree.List)
+		if n.Key != "allow" {
+			d.unknown(n, "allow")
+			continue
+		} else if !isList && n.Value != nil {
+			d.fail(n, "`allow` must be a list, such as [public.film_in_stock]")
+		}
+		for _, item := range items {
+			text, _ := item.Value.(string)
+			if parts := strings.Split(text, "."); len(parts) > 2 || slices.Contains(parts, "") || strings.ContainsAny(text, `*"(`) {
+				d.fail(item, "an allowed function must be `function` or `schema.function`, without arguments, wildcards or SQL quotes")
+			}
+			allowed = append(allowed, text)
+		}
+	}
+	slices.Sort(allowed)
+	return slices.Compact(allowed)
+}

@@ -1,0 +1,86 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
+)
+
+// Strict reports whether the policy denies, masks or labels anything.
+func (p *Policy) Strict() bool {
+	return p.defaultLevel == Deny || len(p.masks) > 0 || len(p.untrusted) > 0 ||
+		slices.Contains(slices.Collect(maps.Values(p.tables)), Deny)
+}
+
+// Reliance lists the parts of a catalog that a verdict rests on. It is empty
+// unless the policy is strict.
+type Reliance struct {
+	// Relations are those that the statement reads or writes, through views too.
+	// Their names, parents, children, columns and queries count.
+	Relations []Name
+	// Relatives are their ancestors and descendants, whose columns don't count.
+	Relatives []Name
+	// Missing are the names of relations that the catalog lacks, in any schema.
+	Missing []string
+	// Functions are names whose every overload counts, in any schema.
+	Functions []string
+	// Types says that the database's own types and their checks count.
+	Types bool
+	// Operators says that its own operators and casts do.
+	Operators bool
+}
+
+func (d *decision) relies() (r Reliance) {
+	resolver := d.resolver
+	if !resolver.strict || resolver.catalog == nil {
+		return r
+	}
+	seen := map[Name]bool{}
+	for _, a := range d.accesses {
+		if a.unknown {
+			r.Missing = append(r.Missing, a.name.Name)
+		} else if a.use != usage.Create && a.use != usage.CreateChild {
+			r.Relations = resolver.catalog.appendShown(r.Relations, a.name, seen)
+		}
+	}
+	r.Relatives = resolver.catalog.relatives(r.Relations, seen)
+	return r
+}
+
+// appendShown adds a relation and, at any depth, those that it is a view of.
+func (c *Catalog) appendShown(names []Name, name Name, seen map[Name]bool) []Name {
+	relation := c.relation(name)
+	if relation == nil || seen[name] {
+		return names
+	}
+	seen[name] = true
+	names = append(names, name)
+	if relation.isIndex() {
+		return c.appendShown(names, relation.Table, seen)
+	}
+	if !isSystem(name) {
+		for _, read := range relation.Reads {
+			names = c.appendShown(names, read, seen)
+		}
+	}
+	return names
+}
+
+// relatives returns the descendants of names, and the ancestors of both.
+func (c *Catalog) relatives(names []Name, seen map[Name]bool) []Name {
+	all := slices.Clip(names)
+	for _, next := range []func(Name) []Name{
+		func(name Name) []Name { return c.children[name] },
+		func(name Name) []Name { return c.relations[name].Parents },
+	} {
+		for i := 0; i < len(all); i++ {
+			for _, relative := range next(all[i]) {
+				if !seen[relative] && c.relations[relative] != nil {
+					seen[relative], all = true, append(all, relative)
+				}
+			}
+		}
+	}
+	return all[len(names):]
+}
