@@ -172,7 +172,7 @@ func TestToolsArePagedAndBadOnesLeftOut(t *testing.T) {
 			}
 			sizes, params, more = append(sizes, len(page.Tools)), fmt.Sprintf(`"cursor":%q,`, page.NextCursor), page.NextCursor != ""
 		}
-		if !slices.Equal(got, want) || !slices.Equal(sizes, []int{200, 200, 50}) {
+		if !slices.Equal(got, append([]string{"plan__get"}, want...)) || !slices.Equal(sizes, []int{200, 200, 51}) {
 			r.Errorf("pages of %v: %v", sizes, got)
 		}
 		r.contains(r.log.String(), "type_list", "list of types")

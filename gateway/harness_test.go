@@ -44,10 +44,11 @@ func echoArgs(_ context.Context, call tool.Call) (tool.Step, error) {
 
 // A rig is a gateway in this process, with a user "owner" in test.user.
 type rig struct {
-	*testing.T
+	testing.TB
 	clock    *storetest.Clock
 	store    *store.Store
 	identity *identity.Service
+	gateway  *gateway.Gateway
 	handler  http.Handler
 	log      *bytes.Buffer
 }
@@ -60,17 +61,17 @@ func eachRig(t *testing.T, test func(r *rig), tools ...*tool.Tool) {
 	})
 }
 
-func newRig(t *testing.T, cfg store.Config, clock *storetest.Clock, settings gateway.Config, tools ...*tool.Tool) *rig {
+func newRig(t testing.TB, cfg store.Config, clock *storetest.Clock, settings gateway.Config, tools ...*tool.Tool) *rig {
 	cfg.Now = clock.Now
-	r := &rig{T: t, clock: clock, store: storetest.Open(t, cfg), log: &bytes.Buffer{}}
+	r := &rig{TB: t, clock: clock, store: storetest.Open(t, cfg), log: &bytes.Buffer{}}
 	r.identity = identity.New(r.store)
-	settings.Store, settings.Identity, settings.IndexerToken = r.store, r.identity, "indexer"
+	settings.Store, settings.Identity, settings.IndexerToken, settings.Version = r.store, r.identity, "indexer", "test"
 	settings.Log = slog.New(slog.NewTextHandler(r.log, nil))
-	settings.Providers = []tool.Provider{fixed{&tool.Catalog{Tools: tools, Groups: []tool.Group{{Name: "test.user"}}}}}
+	settings.Providers = append(settings.Providers, fixed{&tool.Catalog{Tools: tools, Groups: []tool.Group{{Name: "test.user"}}}})
 	g, err := gateway.New(t.Context(), settings)
 	r.must(err)
 	t.Cleanup(func() { r.must(g.Close()) })
-	r.handler = g.Handler()
+	r.gateway, r.handler = g, g.Handler()
 	return r
 }
 
@@ -144,7 +145,7 @@ func (r *rig) call(token, name, args string) answer {
 }
 
 func (r *rig) auditLog() string {
-	return r.send(httptest.NewRequest(http.MethodGet, "/audit/since/0", nil), "indexer").body
+	return r.send(httptest.NewRequest(http.MethodGet, "/audit/since/0?limit=1000", nil), "indexer").body
 }
 
 func (r *rig) contains(text string, wants ...string) {
