@@ -14,10 +14,12 @@ const largeStatement = 64 << 10
 
 // decision is what the rules look at.
 type decision struct {
-	policy   *Policy
-	request  Request
-	usage    *usage.Usage
-	accesses []access
+	policy    *Policy
+	request   Request
+	resolver  *resolver
+	statement *syntax.Statement
+	usage     *usage.Usage
+	accesses  []access
 }
 
 // denial is a rule's objection. matched is set if it is finer than the rule.
@@ -38,8 +40,9 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 		return v.denied(&denial{rule: RuleParseError, reason: err.Error()})
 	}
 
-	d := decision{policy: p, request: req, usage: usage.Of(statement)}
+	d := decision{policy: p, request: req, statement: statement, usage: usage.Of(statement)}
 	resolver := p.resolverFor(catalog)
+	d.resolver = resolver
 	d.accesses = resolver.accesses(d.usage.Relations)
 	v.StatementType, v.Fingerprint = d.usage.Type, statement.Fingerprint()
 	v.Writes, v.ChangesSchema = d.usage.Writes(), d.usage.ChangesSchema
@@ -50,12 +53,12 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	slices.Sort(v.Tables)
 	v.Tables = slices.Compact(v.Tables)
 
-	for _, rule := range []func() *denial{d.scope, d.tableAccess, d.statementKind, d.guardrails, d.functions} {
+	for _, rule := range []func() *denial{d.scope, d.tableAccess, d.tenantScope, d.statementKind, d.guardrails, d.functions} {
 		if objection := rule(); objection != nil {
 			return v.denied(objection)
 		}
 	}
-	v.Allowed, v.SQL = true, req.SQL
+	v.Allowed, v.SQL, v.Relies = true, req.SQL, d.relies()
 	v.Reason, v.MatchedRule = "The policy allows this statement.", d.decidingGrant().matchedRule()
 	v.Untrusted, v.Count = resolver.untrusted(statement, d.accesses), d.count()
 	if target := d.usage.Target; target != nil {

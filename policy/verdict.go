@@ -9,7 +9,9 @@ const (
 	RuleMultiStatement     Rule = "multi_statement"
 	RuleScope              Rule = "scope"
 	RuleTableAccess        Rule = "table_access"
+	RuleTenantScope        Rule = "tenant_scope_missing"
 	RuleDangerousStatement Rule = "dangerous_statement"
+	RuleColumnMasking      Rule = "column_masking"
 )
 
 // Request is a statement and what its sender may do.
@@ -17,6 +19,8 @@ type Request struct {
 	SQL string
 	// MayWrite is false for a caller that holds only a read group.
 	MayWrite bool
+	// Tenant is the value that tenant scope requires.
+	Tenant string
 }
 
 // Verdict is the decision on one statement. The zero value denies.
@@ -64,6 +68,10 @@ type Verdict struct {
 	// PositionShift is how many characters the cap put before the statement.
 	// Subtract it from the position in an error from Postgres.
 	PositionShift int
+	// NeedsMaskKey says that SQL reads MaskKeySetting.
+	NeedsMaskKey bool
+	// Relies has the definitions that must be unchanged when SQL runs.
+	Relies Reliance
 	// LogSQL is the text to record: the request's, without any password, and with
 	// U+FFFD for a NUL or invalid UTF-8.
 	LogSQL string
