@@ -234,8 +234,8 @@ func (r *rig) person(user string, groups ...string) string {
 	return r.signIn(user)
 }
 
-func (r *rig) setGroups(user string, groups ...string) {
+func (r *rig) setOwnerGroups(groups ...string) {
 	r.write(func(tx *store.Tx) error {
-		return r.identity.SetGroups(r.Context(), tx, identity.Operator, user, groups)
+		return r.identity.SetGroups(r.Context(), tx, identity.Operator, "owner", groups)
 	})
 }

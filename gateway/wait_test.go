@@ -59,12 +59,12 @@ func TestAWaitEndsWithTheDecisionOrAShutdown(t *testing.T) {
 func TestAnAgentGetsItsOwnPlansMaskedAsOfTheFetch(t *testing.T) {
 	eachBank(t, gateway.Config{}, func(b *bank) {
 		other := b.agent
-		b.setGroups("owner", "test.user", tool.UnmaskedGroup)
+		b.setOwnerGroups("test.user", tool.UnmaskedGroup)
 		_, b.agent = b.issue("owner", "test.user", tool.UnmaskedGroup)
 		plan := b.hold("bank__book", `{"to":"Ada"}`)
 		b.want(b.approve(plan), 200)
 		b.contains(b.outcome(plan), `["Ada"]`)
-		b.setGroups("owner", "test.user")
+		b.setOwnerGroups("test.user")
 		b.contains(b.outcome(plan), `["NAME_1"]`)
 		for _, id := range []string{plan, strings.Repeat("0", 26), `a\u0000`} {
 			b.want(b.post(other, "/api/plan/get", `{"id":"`+id+`"}`), 400, "no plan with this id")
