@@ -44,29 +44,40 @@ func showPlan(v *visit) error {
 }
 
 func decidePlan(v *visit) error {
-	var decision dispatch.Decision
-	var refusal error
-	switch id := v.r.PathValue("id"); v.field("decision") {
-	case "approve":
-		decision, refusal = v.Dispatcher.Approve(v.ctx, v.ticket, id)
-	case "reject":
-		// A browser counts a line end as one character, and sends two.
-		decision, refusal = v.Dispatcher.Reject(v.ctx, v.ticket, id, strings.ReplaceAll(v.field("reason"), "\r\n", "\n"))
-	default:
-		refusal = problem(http.StatusBadRequest, "Press Approve or Reject.")
-	}
-	if refusal == nil && decision.Link == "" {
-		return v.redirect("/approvals/" + decision.PlanID)
-	}
 	page, err := v.planPage()
 	if err != nil {
 		return err
 	}
-	if refusal != nil {
-		return v.again(refusal, "plan", page)
+	var decision dispatch.Decision
+	switch v.field("decision") {
+	case "approve":
+		decision, err = v.Dispatcher.Approve(v.ctx, v.ticket, page.ID)
+	case "reject":
+		// A browser counts a line end as one character, and sends two.
+		decision, err = v.Dispatcher.Reject(v.ctx, v.ticket, page.ID, strings.ReplaceAll(page.Rejection, "\r\n", "\n"))
+	default:
+		err = problem(http.StatusBadRequest, "Press Approve or Reject.")
 	}
-	page.Link = decision.Link
+	switch {
+	case err != nil:
+		return v.refuseDecision(err)
+	case decision.Link == "":
+		return v.redirect("/approvals/" + page.ID)
+	}
+	// The plan is not read again, as a failure to do so would lose the link.
+	page.State, page.DecidedBy, page.Link = decision.State, v.user(), decision.Link
 	return v.render(http.StatusOK, "plan", page)
+}
+
+// refuseDecision shows the refusal above the plan as it is now.
+func (v *visit) refuseDecision(refusal error) error {
+	status, text := v.explain(refusal)
+	page, err := v.planPage()
+	if status == 0 || err != nil {
+		return refusal
+	}
+	page.Error = text
+	return v.render(status, "plan", page)
 }
 
 func obstacleStatus(o dispatch.Obstacle) int {
