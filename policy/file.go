@@ -120,8 +120,9 @@ func hash(databases []Database, urls map[string]string) string {
 	for _, database := range databases {
 		p := database.Policy
 		// fmt prints a map in key order, and a hash's Write never fails.
-		_, _ = fmt.Fprintf(sum, "%q %q %s %q %v %d %v %q\n",
-			database.Name, urls[database.Name], p.defaultLevel, p.tables, p.guardrails, p.limits, p.approvals, p.untrusted)
+		_, _ = fmt.Fprintf(sum, "%q %q %s %q %v %d %v %q %v %v %q %q\n",
+			database.Name, urls[database.Name], p.defaultLevel, p.tables, p.guardrails, p.limits, p.approvals, p.untrusted,
+			p.masks, p.functions, p.tenant, p.role)
 	}
 	return hex.EncodeToString(sum.Sum(nil))
 }

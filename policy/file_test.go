@@ -57,7 +57,8 @@ func TestDefaults(t *testing.T) {
 			t.Errorf("%q differs from the default", same)
 		}
 	}
-	for _, other := range []string{"limits: {max_rows: 9}", "guardrails: {block_dml: true}", "table_access: {tables: {a: deny}}"} {
+	for _, other := range []string{"limits: {max_rows: 9}", "guardrails: {block_dml: true}", "table_access: {tables: {a: deny}}",
+		"role: a", "tenant_scope: {column: a}", "tenant_scope: {mappings: {a: b}}", "column_masks: {a: {b: null-out}}", "functions: {allow: [a.f]}"} {
 		if parse(t, other).Hash == file.Hash {
 			t.Errorf("%q has the hash of the default", other)
 		}

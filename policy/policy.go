@@ -51,6 +51,10 @@ type Policy struct {
 	limits       Limits
 	approvals    approvals
 	untrusted    []columnKey // sorted
+	masks        masks
+	functions    allowedFunctions
+	tenant       tenantScope
+	role         string
 
 	// large is held while a large statement is decided. A file's policies share it.
 	large *sync.Mutex
@@ -66,6 +70,10 @@ func (p *Policy) Guardrails() Guardrails { return p.guardrails }
 
 // Limits returns the limits in force.
 func (p *Policy) Limits() Limits { return p.limits }
+
+// Role is the database role that statements run as, or empty for the one that
+// the connection has.
+func (p *Policy) Role() string { return p.role }
 
 func defaultPolicy(large *sync.Mutex) *Policy {
 	return &Policy{

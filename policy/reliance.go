@@ -9,7 +9,7 @@ import (
 
 // Strict reports whether the policy denies, masks or labels anything.
 func (p *Policy) Strict() bool {
-	return p.defaultLevel == Deny || len(p.masks) > 0 || len(p.untrusted) > 0 ||
+	return p.defaultLevel == Deny || p.ScopesTenant() || len(p.masks) > 0 || len(p.untrusted) > 0 ||
 		slices.Contains(slices.Collect(maps.Values(p.tables)), Deny)
 }
 

@@ -9,6 +9,9 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
 )
 
+// maxNameBytes is the longest name that Postgres keeps.
+const maxNameBytes = 63
+
 func hasNoEffect(key string) bool { return key == "requires_features" || key == "mask_source_rewrite" }
 
 // policy reads the sections of one database.
@@ -23,24 +26,33 @@ func (d *decoder) policy(sections yamltree.Mapping) *Policy {
 		case "limits":
 			d.limits(n, &p.limits)
 		case "tenant_scope":
-			d.tenantScope(n)
+			p.tenant = d.tenantScope(n)
 		case "approvals":
 			p.approvals = d.approvals(n)
 		case "labels":
 			p.untrusted = d.labels(n)
-		case "column_masks", "functions", "role":
-			d.unenforced(n)
+		case "column_masks":
+			p.masks = d.masks(n)
+		case "functions":
+			p.functions = d.functions(n)
+		case "role":
+			p.role = d.role(n)
 		default:
 			if !hasNoEffect(n.Key) {
-				d.unknown(n, "table_access", "guardrails", "approvals", "limits", "labels")
+				d.unknown(n, "table_access", "guardrails", "approvals", "column_masks", "tenant_scope", "limits", "functions", "labels", "role")
 			}
 		}
 	}
 	return p
 }
 
-func (d *decoder) unenforced(n yamltree.Node) {
-	d.fail(n, "this version of Gatehouse doesn't enforce `%s`; remove it, and deny the tables that depend on it", n.Key)
+func (d *decoder) role(n yamltree.Node) string {
+	name, _ := n.Value.(string)
+	// Postgres takes "none" for no role, and cuts a longer name to another role's.
+	if name == "" || name == "none" || len(name) > maxNameBytes || strings.ContainsRune(name, 0) {
+		d.fail(n, "`role` must be the name of a database role; leave it out to use the one in the URL")
+	}
+	return name
 }
 
 func (d *decoder) tableAccess(section yamltree.Node, p *Policy) {
@@ -51,17 +63,22 @@ func (d *decoder) tableAccess(section yamltree.Node, p *Policy) {
 		case "tables":
 			p.tables = map[string]Level{}
 			for _, table := range d.mapping(n) {
-				// A key that can match nothing would leave its table at the default.
-				parts := strings.Split(table.Key, ".")
-				if len(parts) > 2 || slices.Contains(parts, "") || strings.ContainsAny(table.Key, `*"`) {
-					d.fail(table, "`%s` must be `table` or `schema.table`, without wildcards or SQL quotes", table.Key)
-				}
-				p.tables[table.Key] = d.level(table)
+				p.tables[d.tableKey(table, table.Key)] = d.level(table)
 			}
 		default:
 			d.unknown(n, "default", "tables")
 		}
 	}
+}
+
+// tableKey refuses a key that can match nothing, which would leave its table at
+// the default.
+func (d *decoder) tableKey(n yamltree.Node, key string) string {
+	parts := strings.Split(key, ".")
+	if len(parts) > 2 || slices.Contains(parts, "") || strings.ContainsAny(key, `*"`) {
+		d.fail(n, "`%s` must be `table` or `schema.table`, without wildcards or SQL quotes", key)
+	}
+	return key
 }
 
 func (d *decoder) guardrails(section yamltree.Node, g *Guardrails) {
@@ -145,21 +162,4 @@ func (d *decoder) labels(section yamltree.Node) (keys []columnKey) {
 		return cmp.Or(cmp.Compare(a.schema, b.schema), cmp.Compare(a.table, b.table), cmp.Compare(a.column, b.column))
 	})
 	return slices.Compact(keys)
-}
-
-// tenantScope accepts the section only when it is switched off in so many words.
-func (d *decoder) tenantScope(section yamltree.Node) {
-	enabled := true
-	for _, n := range d.mapping(section) {
-		switch n.Key {
-		case "enabled":
-			enabled = d.boolean(n)
-		case "column", "overrides", "exempt", "mappings":
-		default:
-			d.unknown(n, "enabled", "column", "overrides", "exempt")
-		}
-	}
-	if enabled {
-		d.unenforced(section)
-	}
 }

@@ -83,15 +83,21 @@
   faults:
     - "line 1: `untrusted_columns` must be a list"
 - policy: |
-    column_masks: {a: {b: null-out}}
-    functions: {allow: [f]}
-    role: a
-    tenant_scope: {column: a}
+    role: none
+    tenant_scope:
+      column: ""
+      overrides: {"a.*": b, c: 1}
+      mappings: {}
+      exempt: regions
+      exmept: [regions]
   faults:
-    - "line 1: this version"
-    - "line 2: this version"
-    - "line 3: this version"
-    - "line 4: this version"
+    - "line 1: `role` must be"
+    - "line 3: `column` must name"
+    - "line 4: `a.*` must be"
+    - "line 4: `c` must name"
+    - "line 5: `mappings` is the older name"
+    - "line 6: `exempt` must be a list"
+    - "line 7: unknown key `exmept`"
 - policy: |
     databases: []
   faults:
