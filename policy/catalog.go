@@ -45,6 +45,12 @@ type Relation struct {
 	// Definition is the query of such a view, as pg_get_viewdef prints it. Without
 	// one, each of its columns is taken to show everything in Reads.
 	Definition string
+	// Barrier says that a view is a security barrier.
+	Barrier bool
+	// Calls are the functions in that query, behind operators and casts too, and
+	// Casts the database's own types that it makes values of.
+	Calls []Name
+	Casts []string
 	// Generated maps each generated column to those that it is computed from.
 	Generated map[string][]string
 	// Table is the table of an index.
@@ -59,6 +65,7 @@ type Catalog struct {
 	home      string
 	relations map[Name]*Relation
 	children  map[Name][]Name
+	routines  *routines // nil if they are not known
 }
 
 // NewCatalog indexes relations, which it keeps: don't change them afterwards.

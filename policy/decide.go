@@ -20,6 +20,10 @@ type decision struct {
 	statement *syntax.Statement
 	usage     *usage.Usage
 	accesses  []access
+	inquiry   inquiry
+	// edits write the masks into the statement, and keyed says that they need the key.
+	edits []syntax.Edit
+	keyed bool
 }
 
 // denial is a rule's objection. matched is set if it is finer than the rule.
@@ -53,23 +57,28 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	slices.Sort(v.Tables)
 	v.Tables = slices.Compact(v.Tables)
 
-	for _, rule := range []func() *denial{d.scope, d.tableAccess, d.tenantScope, d.statementKind, d.guardrails, d.functions} {
-		if objection := rule(); objection != nil {
+	for _, rule := range []func() *denial{d.scope, d.tableAccess, d.tenantScope, d.statementKind, d.guardrails, d.functions, d.columnMasking} {
+		objection := rule()
+		if v.UnknownName = v.UnknownName || d.inquiry.unknown; objection != nil {
+			v.Relies = d.relies()
 			return v.denied(objection)
 		}
 	}
-	v.Allowed, v.SQL, v.Relies = true, req.SQL, d.relies()
+	v.Allowed, v.Relies, v.NeedsMaskKey = true, d.relies(), d.keyed
 	v.Reason, v.MatchedRule = "The policy allows this statement.", d.decidingGrant().matchedRule()
 	v.Untrusted, v.Count = resolver.untrusted(statement, d.accesses), d.count()
 	if target := d.usage.Target; target != nil {
 		v.Target = catalog.resolve(Name{target.Schemaname, target.Relname})
+		v.target = resolver.shape(v.Target)
 	}
 	if rule, reason := d.hold(); rule != "" {
 		v.Hold, v.Reason, v.MatchedRule = rule, reason, string(rule)
 	}
 	if !v.Writes {
-		v.SQL, v.PositionShift = statement.CapRows(p.limits.MaxRows + 1)
+		d.edits = append(d.edits, statement.CapRows(p.limits.MaxRows+1)...)
 	}
+	v.edited = statement.Edit(d.edits)
+	v.SQL = v.edited.String()
 	return v
 }
 

@@ -58,14 +58,14 @@ func TestFingerprint(t *testing.T) {
 	}
 }
 
-func TestPositionShift(t *testing.T) {
+func TestPosition(t *testing.T) {
 	for _, sql := range []string{"SELECT oops", "SELECT oops LIMIT $1", "/* é */; SELECT oops LIMIT $1"} {
 		position := func(text string) int {
 			before, _, _ := strings.Cut(text, "oops")
 			return utf8.RuneCountInString(before)
 		}
-		if v := decide(sql); position(v.SQL)-v.PositionShift != position(sql) {
-			t.Errorf("%q runs as %q, shifted by %d", sql, v.SQL, v.PositionShift)
+		if v := decide(sql); v.Position(position(v.SQL)) != position(sql) {
+			t.Errorf("%q runs as %q, and its positions are lost", sql, v.SQL)
 		}
 	}
 }

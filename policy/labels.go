@@ -3,7 +3,6 @@ package policy
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
@@ -12,20 +11,24 @@ import (
 
 // NamesColumns reports whether the policy has rules for single columns. Only
 // then does it use Relation.Definition, or can Check find anything.
-func (p *Policy) NamesColumns() bool { return len(p.untrusted) > 0 }
+func (p *Policy) NamesColumns() bool { return len(p.untrusted)+len(p.masks) > 0 }
 
-// Check returns a sentence for each rule that matches no column of the catalog.
+// Check returns a sentence for each rule that matches no column of the catalog,
+// and for each mask that doesn't suit its column.
 func (p *Policy) Check(catalog *Catalog) (warnings []string) {
 	for _, key := range p.untrusted {
 		if !catalog.hasColumn(key) {
-			name := strings.TrimPrefix(key.schema+"."+key.table+"."+key.column, ".")
-			warnings = append(warnings, fmt.Sprintf("`labels.untrusted_columns` names `%s`, which doesn't exist; correct or remove it", name))
+			warnings = append(warnings, fmt.Sprintf("`labels.untrusted_columns` names `%s`, which doesn't exist; correct or remove it", key.spelled()))
 		}
 	}
-	return warnings
+	return append(warnings, p.checkMasks(catalog)...)
 }
 
 func (c *Catalog) hasColumn(key columnKey) bool {
+	if key.schema != "" {
+		relation := c.relation(Name{key.schema, key.table})
+		return relation != nil && slices.Contains(relation.Columns, key.column)
+	}
 	for name, relation := range c.relations {
 		if key.covers(name) && slices.Contains(relation.Columns, key.column) {
 			return true

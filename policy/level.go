@@ -48,12 +48,14 @@ type resolver struct {
 
 	tracing sync.Mutex
 	labels  tracer // guarded by tracing
+	shapes  *shaper
 }
 
 func (p *Policy) resolverFor(catalog *Catalog) *resolver {
 	r := p.resolver.Load()
 	if r == nil || r.catalog != catalog {
 		r = &resolver{policy: p, catalog: catalog, strict: p.Strict(), labels: tracer{catalog, p.untrusted, map[Name]origins{}}}
+		r.shapes = &shaper{masks: p.masks, catalog: catalog}
 		p.resolver.Store(r)
 	}
 	return r

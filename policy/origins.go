@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
@@ -11,6 +12,10 @@ import (
 
 // A columnKey is a column as a policy names it. No schema means any schema.
 type columnKey struct{ schema, table, column string }
+
+func (k columnKey) spelled() string {
+	return strings.TrimPrefix(k.schema+"."+k.table+"."+k.column, ".")
+}
 
 func (k columnKey) covers(name Name) bool {
 	return k.table == name.Name && (k.schema == "" || k.schema == name.Schema)
@@ -106,12 +111,16 @@ func (t *tracer) view(o *origins, relation *Relation) {
 	}
 	// Without a definition to follow, any column may show it.
 	o.always = anywhere
+	var view lineage.View
 	definition, err := syntax.Parse(relation.Definition)
-	if err != nil {
-		return
+	ok := err == nil
+	if ok {
+		view, ok = lineage.OfView(definition.Tree, t.catalog.lookup)
 	}
-	view, ok := lineage.OfView(definition.Tree, t.catalog.lookup)
-	if !ok || len(view.Columns) > len(relation.Columns) {
+	if !ok || len(view.Columns) != len(relation.Columns) {
+		for _, column := range relation.Columns {
+			o.add(column, anywhere)
+		}
 		return
 	}
 	o.always = firstOrigin(view.Always, t.origins)

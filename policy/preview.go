@@ -20,5 +20,8 @@ func (p *Policy) Preview(v Verdict, target Table) (Preview, error) {
 	if err != nil {
 		return Preview{}, err
 	}
+	if v.target != nil {
+		target.Shown = v.target.Stored
+	}
 	return preview.Of(statement, target), nil
 }

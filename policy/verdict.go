@@ -1,5 +1,10 @@
 package policy
 
+import (
+	"github.com/gatehouse/gatehouse/policy/internal/mask"
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+)
+
 // Rule names the check that denied or held a statement.
 type Rule string
 
@@ -54,20 +59,17 @@ type Verdict struct {
 	Target Name
 	// ChangesSchema means that the catalog is stale once the statement has run.
 	ChangesSchema bool
-	// UnknownName means that the catalog lacks a relation that the statement
-	// names, so it was judged by its name alone. Reload the catalog, decide once
+	// UnknownName means that the catalog lacks a relation or a function that
+	// the statement names, so it was judged by its name alone. Reload the catalog, decide once
 	// more, and accept that second verdict. It is never set without a catalog.
 	UnknownName bool
 	// Fingerprint is the same for statements that differ only in constants,
 	// spacing, comments and keyword case. It is for the audit log, never a key.
 	Fingerprint string
-	// SQL is the text to run, set only if the statement is allowed. A read is
+	// SQL is the text to run, with masks written in, set only if the statement is allowed. A read is
 	// capped at MaxRows+1 rows, so that one row too many shows truncation. The
 	// caller must still stop reading there: EXPLAIN and RETURNING have no cap.
 	SQL string
-	// PositionShift is how many characters the cap put before the statement.
-	// Subtract it from the position in an error from Postgres.
-	PositionShift int
 	// NeedsMaskKey says that SQL reads MaskKeySetting.
 	NeedsMaskKey bool
 	// Relies has the definitions that must be unchanged when SQL runs.
@@ -75,4 +77,11 @@ type Verdict struct {
 	// LogSQL is the text to record: the request's, without any password, and with
 	// U+FFFD for a NUL or invalid UTF-8.
 	LogSQL string
+
+	edited syntax.Edited
+	// target is nil unless a mask reaches Target.
+	target *mask.Shape
 }
+
+// Position turns the position of an error in SQL into one in the request's text.
+func (v Verdict) Position(position int) int { return v.edited.Position(position) }

@@ -51,7 +51,7 @@ func describeTableTool() definition {
 	return definition{
 		name:  "describe_table",
 		title: "Describe a table",
-		description: "Show the columns of a table or view, with their types, defaults, comments and enum values, " +
+		description: "Show the columns of a table or view, with their types, defaults, comments, enum values and masks, " +
 			"and its keys, foreign keys and indexes. Use it before you write a query or a join.",
 		arguments: map[string]property{
 			"table":  textProperty(maxNameLength, "The table's name as list_tables shows it, without quotes."),
@@ -72,6 +72,7 @@ type column struct {
 	Identity   string   `json:"identity,omitempty"`
 	Comment    string   `json:"comment,omitempty"`
 	EnumValues []string `json:"enum_values,omitempty"`
+	Mask       string   `json:"mask,omitempty"`
 }
 
 type foreignKey struct {
@@ -150,6 +151,10 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 		}
 		d := rows[0].withKeys()
 		d.Allowed, d.Access, d.AuditID = true, access, scope.AuditID
+		masks := r.db.policy.Masks(s.catalog, name)
+		for i, c := range d.Columns {
+			d.Columns[i].Mask = masks[c.Name]
+		}
 		return answer(d, len(d.Columns))
 	}}, nil
 }

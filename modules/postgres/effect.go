@@ -11,7 +11,7 @@ import (
 
 // effect words a forecast for the approver.
 func (q *queryCall) effect(f forecast) (tool.Effect, error) {
-	e := tool.Effect{Statement: q.statement.SQL, Witness: f.witness(), Warning: f.Unknown}
+	e := tool.Effect{Statement: q.verdict.LogSQL, Witness: f.witness(), Warning: f.Unknown}
 	for _, param := range q.statement.Params {
 		encoded, err := json.Marshal(param)
 		if err != nil {

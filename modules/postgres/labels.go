@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// checkLabels logs and returns the labels that match no column. It gives up on
-// a database that is slow to answer, which must not keep the gateway from starting.
+// checkLabels logs and returns the labels and masks that suit no column. It
+// gives up on a database that is slow to answer, which must not keep the gateway from starting.
 func (p *Provider) checkLabels(ctx context.Context) (warnings []string) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
@@ -20,7 +20,7 @@ func (p *Provider) checkLabels(ctx context.Context) (warnings []string) {
 			return len(found) == 0
 		})
 		if err != nil {
-			found = []string{"its labels were not checked, as its catalog could not be read"}
+			found = []string{"its labels and masks were not checked, as its catalog could not be read"}
 		}
 		for _, warning := range found {
 			p.cfg.Log.Warn("check the SQL policy", "database", db.name, "warning", warning)

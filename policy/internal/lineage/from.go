@@ -23,8 +23,8 @@ func (r *resolver) fromItem(node *pg.Node, outer *scope, before []item) []item {
 		}
 		return []item{r.relation(n.RangeVar)}
 	case *pg.Node_RangeTableSample:
-		r.expressions(outer.with(before...), n.RangeTableSample.Args...)
-		r.expressions(outer.with(before...), n.RangeTableSample.Repeatable)
+		r.expressions(outer, n.RangeTableSample.Args...)
+		r.expressions(outer, n.RangeTableSample.Repeatable)
 		return r.fromItem(n.RangeTableSample.Relation, outer, before)
 	case *pg.Node_RangeSubselect:
 		if n.RangeSubselect.Lateral {
@@ -36,8 +36,9 @@ func (r *resolver) fromItem(node *pg.Node, outer *scope, before []item) []item {
 		return r.join(n.JoinExpr, outer, before)
 	}
 	// A function, XMLTABLE or JSON_TABLE. Each is lateral without the keyword.
+	start := len(r.reads)
 	r.expressions(outer.with(before...), node)
-	function := item{row: row{open: true}}
+	function := item{row: row{open: true, behind: r.since(start)}}
 	for _, alias := range []*pg.Alias{
 		node.GetRangeFunction().GetAlias(), node.GetRangeTableFunc().GetAlias(), node.GetJsonTable().GetAlias(),
 	} {
@@ -48,15 +49,19 @@ func (r *resolver) fromItem(node *pg.Node, outer *scope, before []item) []item {
 
 func (r *resolver) relation(mention *pg.RangeVar) item {
 	name, columns := r.lookup(Name{mention.Schemaname, mention.Relname})
-	r.read(name, Rows)
-	it := item{schema: name.Schema, name: name.Name, row: row{open: columns == nil, relations: []Name{name}}}
+	source := Read{Relation: name, Mention: mention}
+	r.read(source, Rows)
+	it := item{schema: name.Schema, name: name.Name, row: row{open: columns == nil, relations: []Read{source}}}
 	if r.spend(len(columns)) {
 		it.columns = make([]column, len(columns))
 		for i, c := range columns {
-			it.columns[i] = column{c, Read{name, c}}
+			source.Column = c
+			it.columns[i] = column{name: c, source: source}
 		}
 	}
-	return r.aliased(it, mention.Alias)
+	it = r.aliased(it, mention.Alias)
+	it.mention = mention
+	return it
 }
 
 func (r *resolver) aliased(it item, alias *pg.Alias) item {
@@ -78,9 +83,18 @@ func (r *resolver) join(join *pg.JoinExpr, outer *scope, before []item) []item {
 
 	shared := r.shared(join, left, right)
 	both := row{open: left.open || right.open, relations: slices.Concat(left.relations, right.relations)}
-	for _, c := range shared {
+	both.behind = slices.Concat(left.behind, right.behind)
+	for i, c := range shared {
+		start := len(r.reads)
 		r.readColumn(left, c.name)
 		r.readColumn(right, c.name)
+		shared[i].behind = r.since(start)
+		// The merged column is that of the side whose rows are all kept.
+		if join.Jointype == pg.JoinType_JOIN_RIGHT {
+			shared[i].source = right.source(c.name)
+		} else if join.Jointype != pg.JoinType_JOIN_FULL {
+			shared[i].source = left.source(c.name)
+		}
 	}
 	if r.spend((len(left.columns) + len(right.columns)) * (1 + len(shared))) {
 		both.columns = slices.Concat(shared, slices.DeleteFunc(slices.Concat(left.columns, right.columns),

@@ -5,7 +5,11 @@
 // partitions and generated columns from there.
 package lineage
 
-import pg "github.com/pganalyze/pg_query_go/v6"
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+)
 
 // maxSteps bounds the columns looked at, since joins and stars multiply them.
 const maxSteps = 4 << 20
@@ -28,6 +32,14 @@ const (
 type Read struct {
 	Relation Name
 	Column   string
+	// Mention is where the statement names the relation.
+	Mention *pg.RangeVar
+	// Ref is the reference that reads the column, if there is one. Spread says
+	// that it is a star that stands for a list of this relation's columns alone.
+	Ref    *pg.ColumnRef
+	Spread bool
+	// Returned marks a read in RETURNING, and Filters one in the WHERE of a SELECT.
+	Returned, Filters bool
 }
 
 // Statement lists what a SELECT, INSERT, UPDATE, DELETE or MERGE reads anywhere.
@@ -52,16 +64,25 @@ func OfView(tree *pg.Node, lookup Lookup) (view View, ok bool) {
 	if tree.GetSelectStmt() == nil {
 		return view, false
 	}
-	r := resolver{lookup: lookup}
-	r.query(tree.GetSelectStmt(), nil, &view)
+	r := resolver{lookup: lookup, flows: true}
+	result := r.query(tree.GetSelectStmt(), nil, &view)
 	view.Always = r.reads
-	return view, r.steps <= maxSteps
+	view.Columns = make([][]Read, len(result.columns))
+	for i, c := range result.columns {
+		view.Columns[i] = slices.Concat(c.reads(), result.behind)
+	}
+	return view, !result.open && r.steps <= maxSteps
 }
 
 type resolver struct {
 	lookup Lookup
 	reads  []Read
 	steps  int
+	// flows has each computed column remember the reads behind it.
+	flows bool
+	// ref is the reference being resolved.
+	ref   *pg.ColumnRef
+	trace Trace
 }
 
 // spend reports whether n more steps may be taken.
@@ -70,6 +91,28 @@ func (r *resolver) spend(n int) bool {
 	return r.steps <= maxSteps
 }
 
-func (r *resolver) read(relation Name, column string) {
-	r.reads = append(r.reads, Read{relation, column})
+func (r *resolver) read(of Read, column string) {
+	of.Column, of.Ref = column, r.ref
+	r.reads = append(r.reads, of)
+}
+
+// reread counts what is behind a computed value as read again.
+func (r *resolver) reread(reads []Read) {
+	if r.spend(len(reads)) {
+		r.reads = append(r.reads, reads...)
+	}
+}
+
+// since returns the reads from start on, without repeats, if flows are followed.
+func (r *resolver) since(start int) (reads []Read) {
+	if !r.flows || !r.spend(len(r.reads)-start) {
+		return nil
+	}
+	seen := map[Read]bool{}
+	for _, read := range r.reads[start:] {
+		if read.Ref, read.Spread = nil, false; !seen[read] {
+			seen[read], reads = true, append(reads, read)
+		}
+	}
+	return reads
 }

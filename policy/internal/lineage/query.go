@@ -19,31 +19,59 @@ func (r *resolver) query(q *pg.SelectStmt, outer *scope, view *View) row {
 	if len(q.DistinctClause) > 0 || q.Larg != nil && (q.Op != pg.SetOperation_SETOP_UNION || !q.All || len(q.SortClause) > 0) {
 		view = nil
 	}
+	r.from(q.FromClause, level)
+	start := len(r.reads)
+	r.expressions(level, q.WhereClause, q.LimitCount, q.LimitOffset)
+	for ; start < len(r.reads); start++ {
+		r.reads[start].Filters = true
+	}
 	var result row
 	switch {
 	case q.Larg != nil:
-		result = r.query(q.Larg, outer, view)
-		r.query(q.Rarg, outer, view)
+		result = r.combined(r.query(q.Larg, outer, view), r.query(q.Rarg, outer, view))
 	case len(q.ValuesLists) > 0:
 		r.expressions(level, q.ValuesLists...)
-		result.columns = make([]column, len(q.ValuesLists[0].GetList().GetItems()))
+		result.columns = slices.Repeat([]column{{behind: r.since(start)}}, len(q.ValuesLists[0].GetList().GetItems()))
 	default:
-		r.from(q.FromClause, level)
 		result = r.targets(q.TargetList, level, view)
 	}
-	r.expressions(level, q.WhereClause, q.HavingClause, q.LimitCount, q.LimitOffset)
+	r.expressions(level, q.HavingClause)
 	r.expressions(level, q.WindowClause...)
-	for _, key := range q.GroupClause {
-		// GROUP BY prefers an input column, and ORDER BY a result column.
-		r.resultKey(key, result, view)
-		r.expressions(level, key)
-	}
 	for _, key := range slices.Concat(q.SortClause, q.DistinctClause) {
 		if key = cmp.Or(key.GetSortBy().GetNode(), key); !r.resultKey(key, result, view) {
 			r.expressions(level, key)
 		}
 	}
+	r.grouping(q, level, result, r.reads[start:])
+	for _, key := range q.GroupClause {
+		// GROUP BY prefers an input column, and ORDER BY a result column.
+		r.resultKey(key, result, view)
+		r.expressions(level, key)
+	}
+	if q.IntoClause != nil {
+		r.store(result)
+	}
 	return result
+}
+
+// combined is the result of a set operation, which has the names of its left arm.
+func (r *resolver) combined(left, right row) row {
+	if !r.flows || !r.spend(len(left.columns)) {
+		return left
+	}
+	start := len(r.reads)
+	if left.open || right.open || len(left.columns) != len(right.columns) {
+		r.readAll(left)
+		r.readAll(right)
+		left.open, left.behind = true, r.since(start)
+		return left
+	}
+	left.columns = slices.Clone(left.columns)
+	for i, c := range right.columns {
+		r.reread(slices.Concat(left.columns[i].behind, c.reads()))
+		left.columns[i].behind, r.reads = r.since(start), r.reads[:start]
+	}
+	return left
 }
 
 // resultKey reports whether key is a result column's name or number.
@@ -66,15 +94,23 @@ func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result ro
 			if r.spend(len(all.columns)) {
 				result.columns, result.open = append(result.columns, all.columns...), result.open || all.open
 			}
+			if all.open {
+				result.behind = append(result.behind, r.since(start)...)
+			}
+			if len(r.reads) > start && r.reads[start].Ref == ref && (len(ref.Fields) > 1 || len(level.items) == 1) {
+				r.reads[start].Spread = true
+			}
 			view = nil
 			continue
 		}
 		r.expressions(level, target.Val)
 		if endsInStar(target.Val.GetAIndirection().GetIndirection()) {
-			result.open, view = true, nil
+			result.open, result.behind, view = true, append(result.behind, r.since(start)...), nil
 			continue
 		}
-		result.columns = append(result.columns, column{name: cmp.Or(target.Name, impliedName(target.Val))})
+		result.columns = append(result.columns, column{
+			name: cmp.Or(target.Name, impliedName(target.Val)), source: r.plain(target.Val, level), behind: r.since(start),
+		})
 		if view != nil {
 			if i == len(view.Columns) {
 				view.Columns = append(view.Columns, nil)
@@ -121,7 +157,12 @@ func (r *resolver) ctes(with *pg.WithClause, outer *scope) *scope {
 	}
 	for _, node := range with.Ctes {
 		cte := node.GetCommonTableExpr()
+		start := len(r.reads)
 		result, _ := r.statement(cte.Ctequery, s)
+		if with.Recursive {
+			// A value can move to another column on each round.
+			result.behind = r.since(start)
+		}
 		result.open = result.open || cte.SearchClause != nil || cte.CycleClause != nil
 		s.ctes[cte.Ctename] = r.renamed(result, cte.Aliascolnames)
 	}

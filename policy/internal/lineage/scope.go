@@ -10,6 +10,14 @@ import (
 type column struct {
 	name   string
 	source Read
+	behind []Read
+}
+
+func (c column) reads() []Read {
+	if c.source.Column == "" {
+		return c.behind
+	}
+	return append(slices.Clip(c.behind), c.source)
 }
 
 // A row is the columns of a FROM item or of a query's result.
@@ -18,7 +26,9 @@ type row struct {
 	// open says that there may be more columns, at any position.
 	open bool
 	// relations are those whose columns the row has.
-	relations []Name
+	relations []Read
+	// behind has the reads that may show in any of its columns.
+	behind []Read
 }
 
 // An item is a row that is in scope.
@@ -28,6 +38,8 @@ type item struct {
 	schema, name string
 	// joined is an item that only its name reaches: its join has its columns.
 	joined bool
+	// mention is set if the item is a relation.
+	mention *pg.RangeVar
 }
 
 // A scope is one level of a query.
@@ -65,8 +77,9 @@ func (r *resolver) renamed(of row, names []*pg.Node) row {
 		return of
 	}
 	if of.open {
+		start := len(r.reads)
 		r.readAll(of)
-		of = row{open: true, columns: make([]column, len(names))}
+		of = row{open: true, columns: make([]column, len(names)), behind: r.since(start)}
 	}
 	of.columns = slices.Clone(of.columns)
 	for i, name := range names[:min(len(names), len(of.columns))] {
@@ -81,6 +94,12 @@ func (r *resolver) readAll(of row) {
 			r.read(relation, All)
 		}
 	}
+	if r.flows && r.spend(len(of.columns)) {
+		r.reread(of.behind)
+		for _, c := range of.columns {
+			r.reread(c.reads())
+		}
+	}
 }
 
 // readColumn reports whether the row surely has the column.
@@ -91,7 +110,19 @@ func (r *resolver) readColumn(of row, name string) (found bool) {
 	for _, c := range of.columns {
 		if c.name == name {
 			if found = true; c.source.Column != "" {
-				r.reads = append(r.reads, c.source)
+				r.read(c.source, c.source.Column)
+			}
+			r.reread(c.behind)
+		}
+	}
+	if found || of.open || r.flows && hasColumn(of.columns, "") {
+		r.reread(of.behind)
+	}
+	if !found && r.flows {
+		// It may be a column whose name Postgres derives.
+		for _, c := range of.columns {
+			if c.name == "" {
+				r.reread(c.behind)
 			}
 		}
 	}
@@ -110,17 +141,24 @@ func (r *resolver) guess(of row, name string) {
 	}
 }
 
-func isSystemColumn(name string) bool {
+// IsSystemColumn reports whether every table has a column of this name.
+func IsSystemColumn(name string) bool {
 	return slices.Contains([]string{"ctid", "tableoid", "xmin", "xmax", "cmin", "cmax"}, name)
+}
+
+// Parts splits a reference, less any database's name. A star is an empty column.
+func Parts(ref *pg.ColumnRef) (schema, table, column string) {
+	for _, field := range ref.Fields {
+		schema, table, column = table, column, field.GetString_().GetSval()
+	}
+	return schema, table, column
 }
 
 // reference resolves a column reference. For a star it returns the columns.
 func (r *resolver) reference(ref *pg.ColumnRef, s *scope) row {
-	// The parts are catalog, schema, table and column. A star is an empty column.
-	var schema, table, name string
-	for _, field := range ref.Fields {
-		schema, table, name = table, name, field.GetString_().GetSval()
-	}
+	r.ref = ref
+	defer func() { r.ref = nil }()
+	schema, table, name := Parts(ref)
 	if table == "" && name == "" {
 		return r.star(s)
 	} else if table == "" {
@@ -128,12 +166,19 @@ func (r *resolver) reference(ref *pg.ColumnRef, s *scope) row {
 		return row{}
 	}
 	it, ok := r.named(s, schema, table)
+	if ok && schema != "" {
+		nearest, _ := r.named(s, "", table)
+		r.trace.Qualified = append(r.trace.Qualified, Qualified{ref, it.mention, nearest.mention != it.mention})
+	}
 	switch {
 	case !ok:
 		return row{open: true}
 	case name == "":
 		r.readAll(it.row)
-	case !r.readColumn(it.row, name) && !isSystemColumn(name):
+	case r.readColumn(it.row, name):
+	case IsSystemColumn(name) && it.mention != nil:
+		r.guess(it.row, name)
+	default:
 		// Postgres takes t.f for f(t).
 		r.readAll(it.row)
 	}
@@ -145,6 +190,7 @@ func (r *resolver) star(s *scope) (all row) {
 		if !it.joined && r.spend(len(it.columns)) {
 			r.readAll(it.row)
 			all.columns, all.open = append(all.columns, it.columns...), all.open || it.open
+			all.behind = append(all.behind, it.behind...)
 		}
 	}
 	return all

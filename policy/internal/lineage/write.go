@@ -12,20 +12,22 @@ func (r *resolver) statement(tree *pg.Node, outer *scope) (result row, ok bool) 
 	case *pg.Node_UpdateStmt:
 		update := n.UpdateStmt
 		level := r.target(update.WithClause, update.Relation, update.FromClause, outer)
-		r.expressions(level, update.TargetList...)
+		r.assign(level, update.TargetList)
 		r.expressions(level, update.WhereClause)
-		return r.targets(update.ReturningList, level, nil), true
+		return r.returning(update.Relation, update.ReturningList, level), true
 	case *pg.Node_DeleteStmt:
 		del := n.DeleteStmt
 		level := r.target(del.WithClause, del.Relation, del.UsingClause, outer)
 		r.expressions(level, del.WhereClause)
-		return r.targets(del.ReturningList, level, nil), true
+		return r.returning(del.Relation, del.ReturningList, level), true
 	case *pg.Node_MergeStmt:
 		return r.merge(n.MergeStmt, outer), true
 	case *pg.Node_ExplainStmt:
 		return r.statement(n.ExplainStmt.Query, outer)
 	case *pg.Node_CreateTableAsStmt:
-		return r.statement(n.CreateTableAsStmt.Query, outer)
+		result, ok = r.statement(n.CreateTableAsStmt.Query, outer)
+		r.store(result)
+		return result, ok
 	}
 	return row{open: true}, false
 }
@@ -40,7 +42,9 @@ func (r *resolver) target(with *pg.WithClause, table *pg.RangeVar, from []*pg.No
 func (r *resolver) insert(insert *pg.InsertStmt, outer *scope) row {
 	level := r.target(insert.WithClause, insert.Relation, nil, outer)
 	r.expressions(level.outer.with(), insert.Cols...)
-	r.expressions(level.outer, insert.SelectStmt)
+	if source := insert.SelectStmt.GetSelectStmt(); source != nil {
+		r.store(r.query(source, level.outer, nil))
+	}
 	if conflict := insert.OnConflictClause; conflict != nil {
 		table := level.items[0]
 		for _, node := range conflict.GetInfer().GetIndexElems() {
@@ -52,25 +56,30 @@ func (r *resolver) insert(insert *pg.InsertStmt, outer *scope) row {
 		r.expressions(level, conflict.GetInfer().GetWhereClause())
 		// excluded holds the statement's own values.
 		both := level.outer.with(table, item{name: "excluded", row: row{open: true}})
-		r.expressions(both, conflict.TargetList...)
+		r.assign(both, conflict.TargetList)
 		r.expressions(both, conflict.WhereClause)
 	}
-	return r.targets(insert.ReturningList, level, nil)
+	result := r.returning(insert.Relation, insert.ReturningList, level)
+	r.trace.Returns[len(r.trace.Returns)-1].Constraint = insert.OnConflictClause.GetInfer().GetConname() != ""
+	return result
 }
 
 func (r *resolver) merge(merge *pg.MergeStmt, outer *scope) row {
 	level := r.target(merge.WithClause, merge.Relation, []*pg.Node{merge.SourceRelation}, outer)
 	r.expressions(level, merge.JoinCondition)
 	for _, node := range merge.MergeWhenClauses {
-		switch node.GetMergeWhenClause().GetMatchKind() {
+		when, sees := node.GetMergeWhenClause(), level
+		switch when.MatchKind {
 		case pg.MergeMatchKind_MERGE_WHEN_NOT_MATCHED_BY_TARGET:
-			r.expressions(level.outer.with(level.items[1:]...), node)
+			sees = level.outer.with(level.items[1:]...)
 		case pg.MergeMatchKind_MERGE_WHEN_NOT_MATCHED_BY_SOURCE:
-			r.expressions(level.outer.with(level.items[0]), node)
+			sees = level.outer.with(level.items[0])
 		default:
-			r.expressions(level, node)
 		}
+		r.expressions(sees, when.Condition)
+		r.assign(sees, when.TargetList)
+		r.assign(sees, when.Values)
 	}
 	// RETURNING * has the source's columns first.
-	return r.targets(merge.ReturningList, level.outer.with(append(level.items[1:], level.items[0])...), nil)
+	return r.returning(merge.Relation, merge.ReturningList, level.outer.with(append(level.items[1:], level.items[0])...))
 }

@@ -1,5 +1,10 @@
 package mask
 
+import (
+	"slices"
+	"strings"
+)
+
 // KeySetting names the transaction-local setting that keyed transforms read.
 const KeySetting = "gatehouse.mask_key"
 
@@ -32,4 +37,52 @@ type Transform struct {
 	Shape string
 
 	Ratio float64
+}
+
+func (t Transform) keyed() bool {
+	return t.Kind == ConsistentHash || t.Kind == Pseudonymize || t.Kind == Noise
+}
+
+// Misfit names the types that the transform needs, unless columnType is one.
+func (t Transform) Misfit(columnType string) string {
+	switch name := typeName(columnType); {
+	case (t.Kind == Partial || t.Kind == Pseudonymize) && !isText(name):
+		return "text"
+	case t.Unit != "" && name != "date" && name != "timestamp without time zone" && name != "timestamp with time zone":
+		return "a date or a timestamp"
+	case (t.Width > 0 || t.Kind == Noise) && numberType(name) == "":
+		return "a number"
+	}
+	return ""
+}
+
+// typeName drops a length or a precision.
+func typeName(columnType string) string {
+	before, rest, _ := strings.Cut(columnType, "(")
+	_, after, _ := strings.Cut(rest, ")")
+	return before + after
+}
+
+func isText(name string) bool {
+	return slices.Contains([]string{"text", "character varying", "character", "bpchar", "name", "citext"}, name) ||
+		strings.HasSuffix(name, ".citext")
+}
+
+// numberType returns the name that a type has in pg_catalog.
+func numberType(name string) string {
+	switch name {
+	case "smallint":
+		return "int2"
+	case "integer":
+		return "int4"
+	case "bigint":
+		return "int8"
+	case "real":
+		return "float4"
+	case "double precision":
+		return "float8"
+	case "numeric", "money":
+		return name
+	}
+	return ""
 }

@@ -26,6 +26,8 @@ type Table struct {
 	Stored bool
 	// Volatile names the database's volatile functions.
 	Volatile []string
+	// Shown, if set, gives the SQL for a column with its mask. table is quoted.
+	Shown func(table, column string) string `json:"-"`
 }
 
 // Column is a column of a Table.

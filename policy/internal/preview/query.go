@@ -88,6 +88,8 @@ func (b *builder) cells() (cells []cell) {
 		before := func(br branch) string {
 			if br.action == inserts {
 				return ""
+			} else if b.table.Shown != nil {
+				return "(" + b.table.Shown(b.alias, c.Name) + ")::text"
 			}
 			return b.alias + "." + quote(c.Name) + "::text"
 		}

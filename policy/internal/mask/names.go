@@ -1,0 +1,90 @@
+package mask
+
+import (
+	"cmp"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+)
+
+// names is every name by which a tree could reach a column. It ignores scopes,
+// so that leaving a relation unmasked never rests on resolving a name rightly.
+type names struct {
+	words map[string]bool
+	// fields has what follows each name before a dot. A star is empty.
+	fields map[string][]string
+	// bare has the references of one word, which may be whole rows.
+	bare map[string]bool
+	// wide says that columns are reached without being named.
+	wide bool
+	// foreignKey is a REFERENCES that names no columns.
+	foreignKey bool
+	samples    map[*pg.RangeVar]*pg.RangeTableSample
+}
+
+func namesIn(tree *pg.Node) *names {
+	n := &names{words: map[string]bool{}, fields: map[string][]string{}, bare: map[string]bool{}}
+	n.visit(tree)
+	return n
+}
+
+func (n *names) visit(message proto.Message) {
+	switch m := message.(type) {
+	case *pg.ColumnRef:
+		_, table, column := lineage.Parts(m)
+		if n.words[column] = true; table != "" {
+			n.fields[table] = append(n.fields[table], column)
+		} else {
+			n.bare[column] = true
+		}
+		return
+	case *pg.RangeVar:
+		n.wide = n.wide || len(m.GetAlias().GetColnames()) > 0
+		return
+	case *pg.JoinExpr:
+		n.wide = n.wide || m.IsNatural || m.Alias != nil
+		n.add(m.UsingClause)
+	case *pg.RangeTableSample:
+		if n.samples == nil {
+			n.samples = map[*pg.RangeVar]*pg.RangeTableSample{}
+		}
+		n.samples[m.Relation.GetRangeVar()] = m
+	case *pg.IndexElem:
+		n.words[m.Name] = true
+	case *pg.PartitionElem:
+		n.words[m.Name] = true
+	case *pg.AlterTableCmd:
+		n.words[m.Name] = true
+	case *pg.Constraint:
+		n.add(slices.Concat(m.Keys, m.PkAttrs, m.FkAttrs))
+		n.foreignKey = n.foreignKey || m.Pktable != nil && len(m.PkAttrs) == 0
+	}
+	syntax.Children(message, n.visit)
+}
+
+func (n *names) add(list []*pg.Node) {
+	for _, name := range list {
+		n.words[name.GetString_().GetSval()] = true
+	}
+}
+
+// touch reports whether the tree may reach a hidden column through a mention.
+func (n *names) touch(shape *Shape, mention *pg.RangeVar) bool {
+	alias := aliasOf(mention)
+	if n.wide || n.bare[""] || n.bare[alias] || shape.Filter != "" ||
+		slices.ContainsFunc(shape.Columns, func(c Column) bool { return c.Hidden() && n.words[c.Name] }) {
+		return true
+	}
+	// What is no column is a star, or a function of the whole row.
+	return slices.ContainsFunc(n.fields[alias], func(field string) bool {
+		return shape.Column(field).Name == "" && (shape.IsView || !lineage.IsSystemColumn(field))
+	})
+}
+
+func aliasOf(mention *pg.RangeVar) string {
+	return cmp.Or(mention.GetAlias().GetAliasname(), mention.Relname)
+}

@@ -1,0 +1,108 @@
+// Package mask writes column masks into a statement. Each masked relation that
+// it reads becomes a subquery of the same name and columns, so no part of the
+// statement can reach a real value. Postgres flattens that subquery, and still
+// uses the table's indexes.
+//
+// It splices text and never prints a tree, so the rest runs as it was judged.
+package mask
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+)
+
+// Catalog resolves names.
+type Catalog struct {
+	Lookup lineage.Lookup
+	// Shape returns nil for a relation that no mask reaches.
+	Shape func(lineage.Name) *Shape
+}
+
+// Shape is a relation as an agent sees it.
+type Shape struct {
+	Name    lineage.Name
+	Columns []Column
+	Key     []string
+	// Refusal says why it can't be used at all, and the way out.
+	Refusal string
+
+	IsView bool
+	// Query is a view's query with masks written in, if it reads a masked column.
+	Query Query
+	// Filter is a masked column on which a view's rows depend.
+	Filter string
+}
+
+// Query is SQL, and whether it reads KeySetting.
+type Query struct {
+	SQL   string
+	Keyed bool
+}
+
+// Column is a column of a Shape.
+type Column struct {
+	// Type is as format_type prints it, with a domain replaced by its base.
+	Name, Type string
+	// Transform has no Kind if the column has no mask of its own.
+	Transform Transform
+	// Origin is the masked column that a view's column is computed from.
+	Origin string
+	// Withheld says why the column can't be shown, and the way out.
+	Withheld string
+}
+
+// Hidden reports whether the real values must not show.
+func (c Column) Hidden() bool { return c.Transform.Kind != "" || c.Origin != "" || c.Withheld != "" }
+
+// Column returns the zero Column for a name that the relation lacks.
+func (s *Shape) Column(name string) Column {
+	if i := slices.IndexFunc(s.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
+		return s.Columns[i]
+	}
+	return Column{}
+}
+
+// Keyed reports whether a mask of the relation's own reads KeySetting.
+func (s *Shape) Keyed() bool {
+	return slices.ContainsFunc(s.Columns, func(c Column) bool { return c.Transform.keyed() })
+}
+
+// Stored returns the SQL for a column of the relation itself, as a write's
+// target has it. table is quoted.
+func (s *Shape) Stored(table, column string) string {
+	c := s.Column(column)
+	if c.Name == "" || c.Origin != "" {
+		return null(table + "." + quote(column))
+	}
+	return c.shown(table)
+}
+
+// shown takes a view's columns to come from its Query.
+func (c Column) shown(table string) string {
+	value := table + "." + quote(c.Name)
+	switch {
+	case c.Withheld != "":
+		return null(value)
+	case c.Transform.Kind != "":
+		return c.Transform.apply(value, c.Type)
+	}
+	return value
+}
+
+func (s *Shape) list(value func(Column) string) string {
+	items := make([]string, len(s.Columns))
+	for i, c := range s.Columns {
+		if items[i] = value(c); c.Hidden() {
+			items[i] += " AS " + quote(c.Name)
+		}
+	}
+	return strings.Join(items, ", ")
+}
+
+func (s *Shape) String() string { return s.Name.Schema + "." + s.Name.Name }
+
+func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func qualified(name lineage.Name) string { return quote(name.Schema) + "." + quote(name.Name) }

@@ -1,0 +1,73 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/mask"
+)
+
+// columnMasking leaves the edits that mask the statement in d.
+func (d *decision) columnMasking() *denial {
+	if len(d.policy.masks) == 0 {
+		return nil
+	}
+	var err error
+	catalog := mask.Catalog{Lookup: d.resolver.catalog.lookup, Shape: d.resolver.shapes.shape}
+	if d.edits, d.keyed, err = mask.Rewrite(d.statement, d.usage, catalog); err != nil {
+		return &denial{rule: RuleColumnMasking, reason: err.Error()}
+	}
+	return nil
+}
+
+func (r *resolver) shape(name Name) *mask.Shape {
+	if len(r.policy.masks) == 0 {
+		return nil
+	}
+	return r.shapes.shape(lineage.Name(name))
+}
+
+// Masks says what happens to each column of a relation whose real values don't
+// show: a transform's name, "from <a masked column>", or "withheld: <why>".
+func (p *Policy) Masks(catalog *Catalog, name Name) map[string]string {
+	shape := p.resolverFor(catalog).shape(name)
+	if shape == nil {
+		return nil
+	}
+	described := map[string]string{}
+	for _, c := range shape.Columns {
+		switch {
+		case shape.Refusal != "":
+			described[c.Name] = "withheld: " + shape.Refusal
+		case c.Withheld != "":
+			described[c.Name] = "withheld: " + c.Withheld
+		case c.Transform.Kind != "":
+			described[c.Name] = string(c.Transform.Kind)
+		case c.Origin != "":
+			described[c.Name] = "from " + c.Origin
+		}
+	}
+	return described
+}
+
+func (p *Policy) checkMasks(catalog *Catalog) (warnings []string) {
+	names := slices.Collect(maps.Keys(catalog.relations))
+	for _, m := range p.masks {
+		if !catalog.hasColumn(m.columnKey) {
+			warnings = append(warnings, fmt.Sprintf("`column_masks` names `%s`, which doesn't exist; its table is withheld until you correct or remove it", m.spelled()))
+			continue
+		}
+		for _, name := range names {
+			if !m.covers(name) {
+				continue
+			}
+			if c := p.resolverFor(catalog).shape(name).Column(m.column); c.Withheld != "" {
+				warnings = append(warnings, fmt.Sprintf("`%s.%s` is withheld: %s", name, c.Name, c.Withheld))
+			}
+		}
+	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings)
+}

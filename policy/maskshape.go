@@ -1,0 +1,199 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/mask"
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+)
+
+// A shaper works out how each relation of one catalog looks under the masks.
+type shaper struct {
+	masks   masks
+	catalog *Catalog
+	// done maps a Name in the catalog to its *mask.Shape, which may be nil.
+	done sync.Map
+
+	mu      sync.Mutex // guards the rest
+	tracer  *tracer
+	missing []columnKey
+	open    map[Name]bool
+}
+
+// shape returns nil for a relation that no mask reaches.
+func (s *shaper) shape(name lineage.Name) *mask.Shape {
+	if shape, ok := s.done.Load(Name(name)); ok {
+		return shape.(*mask.Shape)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.shapeLocked(name)
+}
+
+func (s *shaper) shapeLocked(written lineage.Name) *mask.Shape {
+	name := Name(written)
+	relation := s.catalog.relation(name)
+	if shape, ok := s.done.Load(name); ok {
+		return shape.(*mask.Shape)
+	} else if relation == nil {
+		return s.unknown(name)
+	} else if s.open[name] {
+		return &mask.Shape{Refusal: fmt.Sprintf("the view `%s` reads itself; ask a database administrator", name)}
+	} else if s.tracer == nil {
+		s.start()
+	}
+	s.open[name] = true
+	shape := s.build(name, relation)
+	delete(s.open, name)
+	s.done.Store(name, shape)
+	return shape
+}
+
+// start marks every column of a table that lacks a masked one, which may have
+// been renamed.
+func (s *shaper) start() {
+	s.tracer, s.open = &tracer{catalog: s.catalog, known: map[Name]origins{}}, map[Name]bool{}
+	for _, m := range s.masks {
+		s.tracer.marked = append(s.tracer.marked, m.columnKey)
+		if s.catalog.hasColumn(m.columnKey) {
+			continue
+		}
+		s.missing = append(s.missing, m.columnKey)
+		for name, relation := range s.catalog.relations {
+			for _, column := range relation.Columns {
+				if m.covers(name) {
+					s.tracer.marked = append(s.tracer.marked, columnKey{name.Schema, name.Name, column})
+				}
+			}
+		}
+	}
+}
+
+// unknown has only the columns that the policy names, which serves a decision
+// from the text alone.
+func (s *shaper) unknown(name Name) *mask.Shape {
+	shape := &mask.Shape{Name: lineage.Name(name)}
+	for _, m := range s.masks {
+		if m.covers(name) && shape.Column(m.column).Name == "" {
+			shape.Columns = append(shape.Columns, mask.Column{Name: m.column, Transform: mask.Transform{Kind: mask.NullOut}})
+		}
+	}
+	if len(shape.Columns) == 0 {
+		return nil
+	} else if s.catalog != nil {
+		shape.Refusal = fmt.Sprintf("`%s` has masks, but no such table was found; list_tables shows the names", name)
+	}
+	return shape
+}
+
+func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
+	reached := s.tracer.origins(name)
+	if reached.of(lineage.All) == "" {
+		return nil
+	}
+	shape := &mask.Shape{Name: lineage.Name(name), Key: relation.PrimaryKey, IsView: relation.Kind == KindView}
+	// inner has what a view's query shows, apart from the view's own masks.
+	var inner origins
+	if relation.isView() {
+		s.tracer.view(&inner, relation)
+	}
+	family := s.family(name)
+	for i, column := range relation.Columns {
+		c := mask.Column{Name: column}
+		if i < len(relation.BaseTypes) {
+			c.Type = relation.BaseTypes[i]
+		}
+		c.Transform, c.Withheld = s.transform(family, c)
+		if origin := reached.columns[column]; shape.IsView {
+			c.Origin = inner.columns[column]
+		} else if origin != "" && !c.Hidden() {
+			c.Withheld = fmt.Sprintf("it is computed from the masked column `%s`. To show it, give it a mask of its own under `column_masks`", origin)
+		}
+		shape.Columns = append(shape.Columns, c)
+	}
+	switch {
+	case shape.IsView && inner.of(lineage.All) != "":
+		shape.Filter = inner.always
+		s.inline(shape, relation)
+	case inner.always != "" && !slices.ContainsFunc(s.masks, func(m columnMask) bool { return m.covers(name) }):
+		shape.Refusal = fmt.Sprintf("the materialized view `%s` is withheld, as its rows were made from the masked column `%s`. "+
+			"Read its tables instead, or give it a mask of its own under `column_masks`", name, inner.always)
+	}
+	for _, key := range s.missing {
+		if slices.ContainsFunc(slices.Concat(family...), key.covers) {
+			shape.Refusal = fmt.Sprintf("`%s` is withheld, as `column_masks` names `%s`, which doesn't exist and may have been renamed. "+
+				"To allow it, correct or remove that mask", name, key.spelled())
+		}
+	}
+	return shape
+}
+
+// family has a line for a relation and for each descendant: that relation, then
+// its ancestors from the nearest on.
+func (s *shaper) family(name Name) (lines [][]Name) {
+	closure := func(start Name, next func(Name) []Name) []Name {
+		all, seen := []Name{start}, map[Name]bool{start: true}
+		for i := 0; i < len(all); i++ {
+			for _, relative := range next(all[i]) {
+				if !seen[relative] && s.catalog.relation(relative) != nil {
+					seen[relative], all = true, append(all, relative)
+				}
+			}
+		}
+		return all
+	}
+	for _, member := range closure(name, func(n Name) []Name { return s.catalog.children[n] }) {
+		lines = append(lines, closure(member, func(n Name) []Name { return s.catalog.relation(n).Parents }))
+	}
+	return lines
+}
+
+// transform finds the one mask that suits all the rows of a family.
+func (s *shaper) transform(family [][]Name, c mask.Column) (found mask.Transform, withheld string) {
+	named := slices.DeleteFunc(slices.Clone(s.masks), func(m columnMask) bool { return m.column != c.Name })
+	for _, line := range family {
+		for _, name := range line {
+			i := slices.IndexFunc(named, func(m columnMask) bool { return m.covers(name) })
+			if i < 0 {
+				continue
+			} else if found = cmp.Or(found, named[i].transform); found != named[i].transform {
+				return mask.Transform{}, fmt.Sprintf("`%s` masks it in another way. Read that table, or give both the same mask under `column_masks`", name)
+			}
+			break
+		}
+	}
+	if needs := found.Misfit(c.Type); needs != "" {
+		return mask.Transform{}, fmt.Sprintf("its mask %s needs %s, and it is %s. To show it, choose another under `column_masks`", found.Kind, needs, c.Type)
+	}
+	return found, ""
+}
+
+// inline writes the masks into a view's query, and passes on what is withheld.
+func (s *shaper) inline(shape *mask.Shape, view *Relation) {
+	definition, err := syntax.Parse(view.Definition)
+	if err != nil {
+		shape.Refusal = fmt.Sprintf("the view `%s` reads masked columns, and its query could not be read. Try again, or read its tables instead", shape)
+		return
+	}
+	if shape.Query, err = mask.Inline(definition, mask.Catalog{Lookup: s.catalog.lookup, Shape: s.shapeLocked}); err != nil {
+		shape.Refusal = fmt.Sprintf("the view `%s` can't be masked, as %v", shape, err)
+		return
+	}
+	if view.Barrier {
+		// Postgres moves no filter of the agent's past an OFFSET.
+		shape.Query.SQL = "SELECT * FROM (" + shape.Query.SQL + ") AS barrier OFFSET 0"
+	}
+	if traced, ok := lineage.OfView(definition.Tree, s.catalog.lookup); ok && len(traced.Columns) == len(shape.Columns) {
+		for i, reads := range traced.Columns {
+			for _, read := range reads {
+				if from := s.shapeLocked(read.Relation); from != nil && from.Column(read.Column).Withheld != "" {
+					shape.Columns[i].Withheld = fmt.Sprintf("it shows `%s.%s`, and %s", from, read.Column, from.Column(read.Column).Withheld)
+				}
+			}
+		}
+	}
+}
