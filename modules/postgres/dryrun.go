@@ -28,12 +28,8 @@ type probe struct {
 }
 
 type dryRunVerdict struct {
-	Probe       *probe   `json:"probe,omitempty"`
-	Decision    string   `json:"decision"`
-	Reason      string   `json:"reason"`
-	MatchedRule string   `json:"matched_rule"`
-	Tables      []string `json:"tables"`
-	Action      string   `json:"action"`
+	Probe *probe `json:"probe,omitempty"`
+	ShownVerdict
 }
 
 type dryRunAnswer struct {
@@ -75,18 +71,11 @@ func (p *Provider) dryRun(r *http.Request, body []byte) (any, error) {
 		return nil, badRequest(fmt.Sprintf("unknown database %q: use one of %s", asked.Database, strings.Join(names, ", ")))
 	}
 
-	verdicts, err := db.decide(r.Context(), requests...)
+	db.scopeProbes(r.Context(), probes, requests, l.tenant)
+	verdicts, err := db.decide(r.Context(), false, requests...)
 	reply := dryRunAnswer{Truncated: tables > maxProbeTables, TotalTables: tables, PolicyHash: l.file.Hash, UsedCatalog: err == nil}
 	for i, v := range verdicts {
-		shown := dryRunVerdict{
-			Decision: "deny", Reason: v.Reason, MatchedRule: v.MatchedRule,
-			Tables: append([]string{}, v.Tables...), Action: strings.ToLower(v.StatementType),
-		}
-		if v.Hold != "" {
-			shown.Decision = "hold"
-		} else if v.Allowed {
-			shown.Decision = "allow"
-		}
+		shown := dryRunVerdict{ShownVerdict: Show(v.Verdict)}
 		if probes != nil {
 			shown.Probe = &probes[i]
 		} else {

@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gatehouse/gatehouse/modules/postgres"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+func (a *app) policyCommand() *cobra.Command {
+	cmd := group("policy", "Write, check and try a SQL policy file", a.policyInitCommand(), a.policyValidateCommand(), a.policyTestCommand())
+	cmd.PersistentFlags().String("sql-url", "", "the Postgres database whose catalog to read (GATEHOUSE_SQL_URL)")
+	return cmd
+}
+
+func sqlURLFlag(cmd *cobra.Command) string { return cmd.Flag("sql-url").Value.String() }
+
+func (a *app) policyInitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init", Short: "Print a first policy for a database, with masks for what looks personal", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			url := cmp.Or(sqlURLFlag(cmd), a.SQLURL)
+			if url == "" {
+				return usagef("name the database with --sql-url or GATEHOUSE_SQL_URL")
+			}
+			text, err := postgres.Propose(cmd.Context(), url)
+			if err == nil {
+				_, err = io.WriteString(cmd.OutOrStdout(), text)
+			}
+			return err
+		},
+	}
+}
+
+// readPolicy gives each database the URL that the command is to use, if it has one.
+func (a *app) readPolicy(cmd *cobra.Command, path string) (*policy.File, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := policy.Parse(text, os.Getenv)
+	if err != nil {
+		return nil, fmt.Errorf("policy file %s:\n%w", path, err)
+	}
+	for i, d := range file.Databases {
+		file.Databases[i].URL = cmp.Or(sqlURLFlag(cmd), d.URL, a.SQLURL)
+	}
+	return file, nil
+}
+
+// catalogOf returns nil if the text alone must do. A database that can't be
+// reached is an error only if the command line asks for it.
+func catalogOf(cmd *cobra.Command, d policy.Database) (*policy.Catalog, error) {
+	cause := errors.New("no database is named in --sql-url or GATEHOUSE_SQL_URL")
+	if d.URL != "" {
+		catalog, err := postgres.ReadCatalog(d.URL)
+		if err == nil || sqlURLFlag(cmd) != "" {
+			return catalog, err
+		}
+		cause = fmt.Errorf("database %s: %w", d.Name, err)
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "Going by the text alone, blind to views, partitions and columns: %s\n", printable(cause.Error()))
+	return nil, nil
+}
+
+func (a *app) policyValidateCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "validate FILE", Short: "Find the faults and the risky settings of a policy", Args: cobra.ExactArgs(1)}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		file, err := a.readPolicy(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		if len(file.Databases) > 1 && sqlURLFlag(cmd) != "" {
+			return usagef("the policy has several databases, each with its own url: leave out --sql-url")
+		}
+		warnings := []string{}
+		for _, d := range file.Databases {
+			found, err := a.policyWarnings(cmd, d)
+			if err != nil {
+				return err
+			}
+			for _, warning := range found {
+				if d.Name != policy.DefaultDatabase {
+					warning = "database " + d.Name + ": " + warning
+				}
+				warnings = append(warnings, warning)
+			}
+		}
+		if *asJSON {
+			return printJSON(cmd.OutOrStdout(), struct {
+				Hash     string   `json:"policy_hash"`
+				Warnings []string `json:"warnings"`
+			}{file.Hash, warnings})
+		}
+		for _, warning := range warnings {
+			fmt.Fprintln(cmd.OutOrStdout(), "warning:", printable(warning))
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), args[0], "is valid.")
+		return nil
+	}
+	return cmd
+}
+
+func (a *app) policyWarnings(cmd *cobra.Command, d policy.Database) ([]string, error) {
+	catalog, err := catalogOf(cmd, d)
+	if err != nil {
+		return nil, err
+	}
+	warnings := d.Policy.Risks(catalog)
+	if d.Policy.ScopesTenant() && a.Tenant == "" {
+		warnings = append(warnings, "`tenant_scope` is on and GATEHOUSE_TENANT_ID is not set here; without it, every scoped table is denied")
+	}
+	if catalog == nil {
+		return warnings, nil
+	}
+	if role := d.Policy.Role(); role != "" {
+		if ok, err := postgres.MayTakeRole(cmd.Context(), d.URL, role); err != nil {
+			return nil, err
+		} else if !ok {
+			warnings = append(warnings, "`role` names `"+role+"`, which doesn't exist or is not granted to the user in the URL; every statement will fail")
+		}
+	}
+	return append(warnings, d.Policy.Check(catalog)...), nil
+}
+
+func (a *app) policyTestCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "test FILE --sql STATEMENT", Short: "Decide a statement without running it; exit 1 if it is denied", Args: cobra.ExactArgs(1)}
+	sql := cmd.Flags().String("sql", "", "the statement, as if from a credential that may write")
+	name := cmd.Flags().String("database", "", "which of the policy's databases, if it has several")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !cmd.Flags().Changed("sql") {
+			return usagef("give the statement with --sql")
+		}
+		file, err := a.readPolicy(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		d, err := chooseDatabase(file, *name)
+		if err != nil {
+			return err
+		}
+		catalog, err := catalogOf(cmd, d)
+		if err != nil {
+			return err
+		}
+		verdict := d.Policy.Decide(catalog, policy.Request{SQL: *sql, MayWrite: true, Tenant: a.Tenant})
+		shown := postgres.Show(verdict)
+		if *asJSON {
+			err = printJSON(cmd.OutOrStdout(), struct {
+				postgres.ShownVerdict
+				Hash        string `json:"policy_hash"`
+				UsedCatalog bool   `json:"used_catalog"`
+			}{shown, file.Hash, catalog != nil})
+		} else {
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s (%s)\n%s\n", shown.Decision, printable(shown.MatchedRule), printable(shown.Reason))
+		}
+		if err == nil && !verdict.Allowed {
+			return fmt.Errorf("denied by the rule %s", verdict.Rule)
+		}
+		return err
+	}
+	return cmd
+}
+
+func chooseDatabase(file *policy.File, name string) (policy.Database, error) {
+	var names []string
+	for _, d := range file.Databases {
+		names = append(names, d.Name)
+	}
+	if name == "" && len(names) == 1 {
+		name = names[0]
+	}
+	if i := slices.Index(names, name); i >= 0 {
+		return file.Databases[i], nil
+	}
+	return policy.Database{}, usagef("give --database one of: %s", strings.Join(names, ", "))
+}

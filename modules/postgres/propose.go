@@ -1,0 +1,109 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// proposalQuery leaves out partitions and views, which take their rules from
+// their tables, and what belongs to Postgres, an extension or the gateway.
+const proposalQuery = `SELECT row_to_json(r) FROM (
+	SELECT n.nspname AS schema, c.relname AS name, ARRAY(
+		SELECT json_build_object('name', a.attname, 'category', t.typcategory::text, 'type', format_type(coalesce(nullif(t.typbasetype, 0), t.oid), NULL),
+			'key', EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype IN ('p', 'f') AND a.attnum = ANY (k.conkey))
+				OR EXISTS (SELECT FROM pg_constraint k WHERE k.confrelid = c.oid AND a.attnum = ANY (k.confkey)))
+		FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+		WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum) AS columns
+	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+	WHERE c.relkind IN ('r', 'p', 'f') AND NOT c.relispartition
+		AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'gatehouse')
+		AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')
+	ORDER BY 1, 2
+) r`
+
+type proposedTable struct {
+	Schema, Name string
+	Columns      []proposedColumn
+}
+
+const proposalStart = `# A Gatehouse SQL policy. Review it, then name it in GATEHOUSE_POLICY_FILE.
+#   gatehouse policy validate FILE
+#   gatehouse policy test FILE --sql 'SELECT 1'
+
+table_access:
+  # deny, read or read_write. It also applies to tables that are created later.
+  default: read
+  # To give a table another level, remove its "#" and change the level.
+  tables:
+`
+
+const proposalMiddle = `
+guardrails:
+  block_unqualified_dml: true  # no UPDATE or DELETE without a WHERE
+  block_ddl: true              # no CREATE, ALTER, DROP or TRUNCATE
+
+approvals:
+  writes: true  # a person approves each write to a read_write table
+
+# Proposed from the names and types of columns; no row was read. Add what is
+# missing, such as free text and JSON, and remove what is not personal.
+column_masks:
+`
+
+const proposalEnd = `
+# Columns that outsiders write. After an agent reads one, its writes are held.
+# labels:
+#   untrusted_columns: [public.tickets.body]
+
+# Functions written in the database that agents may call. Their bodies are trusted.
+# functions:
+#   allow: [public.order_total]
+
+# Statements must filter by GATEHOUSE_TENANT_ID.
+# tenant_scope: {column: tenant_id, exempt: [regions]}
+
+# The database role that statements run as.
+# role: agent_reader
+
+# limits: {statement_timeout_ms: 30000, max_rows: 1000, max_affected_rows: 10000}
+`
+
+// Propose writes a first policy for a database: every table readable, none
+// writable, and a mask on each column that looks personal.
+func Propose(ctx context.Context, url string) (string, error) {
+	tables, err := inspectOnce[proposedTable](ctx, url, proposalQuery)
+	if err != nil {
+		return "", fmt.Errorf("read the database's tables: %w", err)
+	}
+	var levels, masks strings.Builder
+	for _, table := range tables {
+		key := yamlKey(table.Schema + "." + table.Name)
+		if strings.ContainsAny(table.Schema+table.Name, `.*"`) {
+			fmt.Fprintf(&levels, "    # A policy can't name %s, so it has the default level and no masks.\n", key)
+			continue
+		}
+		fmt.Fprintf(&levels, "    # %s: read\n", key)
+		heading := "  " + key + ":\n"
+		for _, column := range table.Columns {
+			if mask := column.mask(table.Name); mask != "" && !strings.ContainsAny(column.Name, `*"`) {
+				fmt.Fprintf(&masks, "%s    %s: %s\n", heading, yamlKey(column.Name), mask)
+				heading = ""
+			}
+		}
+	}
+	return proposalStart + levels.String() + proposalMiddle + masks.String() + proposalEnd, nil
+}
+
+var plainKey = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.]*$`)
+
+// yamlKey keeps a name on one line, and from being read as YAML. Go's escapes
+// are also YAML's.
+func yamlKey(name string) string {
+	if plainKey.MatchString(name) {
+		return name
+	}
+	return strconv.Quote(name)
+}

@@ -1,0 +1,50 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Risks returns a sentence for each setting that allows more than its author may
+// have meant. With a catalog, that includes table names that match nothing.
+func (p *Policy) Risks(catalog *Catalog) (warnings []string) {
+	warn := func(applies bool, sentence string) {
+		if applies {
+			warnings = append(warnings, sentence)
+		}
+	}
+	writable := p.defaultLevel == ReadWrite || slices.Contains(slices.Collect(maps.Values(p.tables)), ReadWrite)
+	g, held := p.guardrails, p.approvals
+	warn(p.defaultLevel == ReadWrite, "`table_access.default` is read_write, so agents can change every table, new ones too")
+	warn(writable && !g.BlockDDL && !held.schemaChanges,
+		"`guardrails.block_ddl` is off, so agents can alter and drop tables unasked; consider `approvals.schema_changes: true`")
+	warn(writable && !g.BlockDML && !g.BlockUnqualifiedDML && !held.wholeTableWrites && !held.rowChanges,
+		"`guardrails.block_unqualified_dml` is off, so a missing WHERE changes a whole table; consider `approvals.whole_table_writes: true`")
+	warn(len(p.functions) > 0, "`functions.allow` trusts the body of each function that it lists, which can read and write past the policy")
+	warn(p.tenant.tables != nil && !p.ScopesTenant(), "`tenant_scope` has neither `column` nor `overrides`, so it checks nothing")
+	if catalog == nil {
+		return warnings
+	}
+
+	exists := map[string]bool{}
+	var unfilterable []string
+	for name, relation := range catalog.relations {
+		exists[name.String()], exists[name.Name] = true, true
+		if !p.ScopesTenant() || relation.Kind == KindSequence || len(relation.Parents) > 0 || p.Level(catalog, name) == Deny {
+			continue
+		}
+		if column := p.TenantColumn(catalog, name); column != "" && !slices.Contains(relation.Columns, column) {
+			unfilterable = append(unfilterable,
+				fmt.Sprintf("`%s` has no column `%s`, so no statement can use it; list it under `tenant_scope.overrides` or `exempt`", name, column))
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.tables)) {
+		warn(!exists[key], "`table_access.tables` names `"+key+"`, which doesn't exist; correct or remove it")
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.tenant.tables)) {
+		warn(!exists[key], "`tenant_scope` names `"+key+"`, which doesn't exist; correct or remove it")
+	}
+	slices.Sort(unfilterable)
+	return append(warnings, unfilterable...)
+}
