@@ -129,6 +129,8 @@ linters:
               desc: &tests only tests import it
             - pkg: github.com/gatehouse/gatehouse/modules/business/internal/schema/schematest
               desc: *tests
+            - pkg: github.com/gatehouse/gatehouse/modules/postgres/internal/bouncertest
+              desc: *tests
 
 formatters:
   enable: [gofmt, goimports]

@@ -5,7 +5,7 @@ export CGO_ENABLED = 1
 
 # What each target needs on the machine. .ci/need knows how to get each.
 BUILD_NEEDS = go cc
-TEST_NEEDS = $(BUILD_NEEDS) postgres chromium
+TEST_NEEDS = $(BUILD_NEEDS) postgres pgbouncer chromium
 
 .PHONY: build run test lint demo
 
