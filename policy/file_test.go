@@ -114,3 +114,27 @@ func TestMerge(t *testing.T) {
 		t.Errorf("replacing the list gave %+v, %v", one, err)
 	}
 }
+
+func TestMidplaneFileLoads(t *testing.T) {
+	p := parse(t, `
+requires_features: [column_masks]
+databases:
+  - name: app-1
+    url: postgres://app:${PASSWORD}@db/app
+    dialect: postgres
+    requires_features: [column_masks, mask_source_rewrite]
+    mask_source_rewrite: true
+    table_access: {default: read, tables: {}}
+    tenant_scope: {mappings: {orders: org_id, users: org_id}, exempt: [users]}
+    column_masks:
+      public.users:
+        given: {t: pseudonymize, kind: first_name}
+        family: {t: pseudonymize, kind: last_name}
+        pay: {t: noise, ratio: 1}
+        age: {t: generalize, granularity: 10}
+        card: {t: partial, keepStart: 0, keepEnd: 4, glyph: "*"}
+`).Databases[0].Policy
+	if p.TenantColumn(nil, name("public.orders")) != "org_id" || p.TenantColumn(nil, name("public.users")) != "" {
+		t.Error("the wrong tables are scoped")
+	}
+}

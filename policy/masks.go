@@ -71,8 +71,8 @@ func (d *decoder) transform(column yamltree.Node) mask.Transform {
 		t.Unit, t.Width = d.granularity(setting("granularity"))
 	case mask.Pseudonymize:
 		n := setting("kind")
-		if t.Shape, _ = n.Value.(string); !slices.Contains([]string{"email", "name", "phone"}, t.Shape) {
-			d.fail(n, "pseudonymize needs `kind`: email, name or phone")
+		if t.Shape, _ = n.Value.(string); !slices.Contains([]string{"email", "name", "first_name", "last_name", "phone"}, t.Shape) {
+			d.fail(n, "pseudonymize needs `kind`: email, name, first_name, last_name or phone")
 		}
 	case mask.Noise:
 		t.Ratio = d.ratio(setting("ratio"))

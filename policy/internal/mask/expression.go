@@ -84,7 +84,11 @@ func pseudonym(shape, text string) string {
 		return call("textcat", "'+999'", call("lpad", cast(call("int8mod", draw(shape, text), "1000000000000"), "text"), "12", "'0'"))
 	}
 	consonants := call("translate", digest(shape, text, 9), "'0123456789abcdef'", "'bdfghjklmnprstvz'")
-	return call("initcap", call("regexp_replace", consonants, "'(.)(.)(.)(.)(.)(.)(.)(.)(.)'", `'\1a\2i\3o\4 \5e\6a\7u\8o\9'`))
+	spelling := `'\1a\2i\3o\4 \5e\6a\7u\8o\9'`
+	if shape != "name" {
+		spelling = strings.ReplaceAll(spelling, " ", "")
+	}
+	return call("initcap", call("regexp_replace", consonants, "'(.)(.)(.)(.)(.)(.)(.)(.)(.)'", spelling))
 }
 
 func (t Transform) generalize(value, name string) string {

@@ -33,7 +33,7 @@ type Transform struct {
 	Unit  string
 	Width int
 
-	// Shape is what a pseudonym looks like: email, name or phone.
+	// Shape is what a pseudonym looks like: email, name, first_name, last_name or phone.
 	Shape string
 
 	Ratio float64
