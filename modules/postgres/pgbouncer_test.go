@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/bouncertest"
 	"github.com/gatehouse/gatehouse/policy"
 	"github.com/gatehouse/gatehouse/store/storetest"
@@ -46,23 +48,33 @@ func TestToolsThroughPgBouncer(t *testing.T) {
 		CREATE TABLE cards (number text); INSERT INTO cards VALUES ('hidden card');
 		CREATE TABLE ungranted (n int); CREATE VIEW motto AS SELECT 'hello' AS words;
 		GRANT ALL ON people, motto TO %q`, role))
-	pooled := bouncertest.Start(t, direct)
+	// An approved write checks the definitions from a second backend.
+	pooled := bouncertest.Start(t, direct, 2)
 	st, file := newStore(t), policyFile(t, `table_access: {tables: {people: read_write, cards: deny}}
 approvals: {writes: true}
 column_masks: {public.people: {email: consistent-hash}}
 role: `+role)
 	p := start(t, st, Config{URL: pooled, PolicyFile: file})
 
-	// The neighbour is another client of the one backend.
-	neighbour := connectPlainly(t, pooled+"&application_name=neighbour")
-	session := func() (state string) {
+	// Two other clients, each in a transaction at once, see both backends.
+	neighbours := []*pgx.Conn{connectPlainly(t, pooled+"&application_name=a"), connectPlainly(t, pooled+"&application_name=a")}
+	session := func() string {
 		t.Helper()
-		if err := neighbour.QueryRow(t.Context(), `SELECT concat_ws(' ', pg_backend_pid(), current_user, nullif(current_setting($1, true), ''),
-			(SELECT count(*) FROM pg_prepared_statements), (SELECT string_agg(name || '=' || setting, ' ' ORDER BY name) FROM pg_settings))`,
-			pgx.QueryExecModeExec, policy.MaskKeySetting).Scan(&state); err != nil {
-			t.Fatal(err)
+		states := make([]string, len(neighbours))
+		for i, neighbour := range neighbours {
+			tx, err := neighbour.Begin(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer func() { _ = tx.Rollback(t.Context()) }()
+			if err := tx.QueryRow(t.Context(), `SELECT concat_ws(' ', pg_backend_pid(), current_user, nullif(current_setting($1, true), ''),
+				(SELECT count(*) FROM pg_prepared_statements), (SELECT string_agg(name || '=' || setting, ' ' ORDER BY name) FROM pg_settings))`,
+				pgx.QueryExecModeExec, policy.MaskKeySetting).Scan(&states[i]); err != nil {
+				t.Fatal(err)
+			}
 		}
-		return state
+		slices.Sort(states)
+		return fmt.Sprint(states)
 	}
 	untouched := session()
 	check := func(answer string, parts ...string) {
@@ -97,9 +109,7 @@ role: `+role)
 	check(effect.Summary+encode(t, effect.Sample), "Delete 1 row")
 	execute(t, direct, "UPDATE people SET note = 'a'")
 	_, err := approve(t, step, effect)
-	if err == nil {
-		t.Fatal("the write took a row that was not shown")
-	}
+	check(classOf(err), tool.ClassConflict)
 	check(ask(emails), `"rowCount":2`)
 	result, err := approve(t, step, show(t, step))
 	if err != nil {

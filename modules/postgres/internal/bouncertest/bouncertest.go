@@ -16,9 +16,9 @@ import (
 )
 
 // Start returns the URL of a pooler in transaction mode, which stops when the
-// test ends. All its clients share one backend, so whatever one of them leaves
-// behind, the next one sees.
-func Start(t testing.TB, url string) string {
+// test ends. Its clients share the backends, so whatever one of them leaves
+// behind, another can see.
+func Start(t testing.TB, url string, backends int) string {
 	t.Helper()
 	check := func(err error) {
 		t.Helper()
@@ -37,7 +37,7 @@ func Start(t testing.TB, url string) string {
 	port := free.Addr().(*net.TCPAddr).Port
 	check(free.Close())
 	settings := fmt.Sprintf("[databases]\napp = %s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\n"+
-		"unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n", target, port)
+		"unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = %d\n", target, port, backends)
 	if os.Getuid() == 0 {
 		// PgBouncer refuses to stay root.
 		settings += "user = nobody\n"

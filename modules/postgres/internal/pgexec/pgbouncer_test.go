@@ -10,7 +10,7 @@ import (
 
 func TestThroughPgBouncer(t *testing.T) {
 	direct := newDatabase(t, `CREATE TABLE t (n int);`+awkwardDefaults)
-	url := bouncertest.Start(t, direct)
+	url := bouncertest.Start(t, direct, 1)
 	p := open(t, url)
 	checkPinnedSettings(t, p)
 	_, err := p.Read(t.Context(), session("a"), statement(`SELECT 1/0`))
