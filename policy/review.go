@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Risks returns a sentence for each setting that allows more than its author may
-// have meant. With a catalog, that includes table names that match nothing.
+// have meant. With a catalog, that includes names that match nothing.
 func (p *Policy) Risks(catalog *Catalog) (warnings []string) {
 	warn := func(applies bool, sentence string) {
 		if applies {
@@ -23,6 +24,10 @@ func (p *Policy) Risks(catalog *Catalog) (warnings []string) {
 		"`guardrails.block_unqualified_dml` is off, so a missing WHERE changes a whole table; consider `approvals.whole_table_writes: true`")
 	warn(len(p.functions) > 0, "`functions.allow` trusts the body of each function that it lists, which can read and write past the policy")
 	warn(p.tenant.tables != nil && !p.ScopesTenant(), "`tenant_scope` has neither `column` nor `overrides`, so it checks nothing")
+	for _, m := range p.masks {
+		warn(m.column == p.TenantColumn(catalog, Name{m.schema, m.table}),
+			"`"+m.table+"."+m.column+"` holds the tenant and is masked, so the filter that `tenant_scope` demands matches no row")
+	}
 	if catalog == nil {
 		return warnings
 	}
@@ -45,6 +50,15 @@ func (p *Policy) Risks(catalog *Catalog) (warnings []string) {
 	for _, key := range slices.Sorted(maps.Keys(p.tenant.tables)) {
 		warn(!exists[key], "`tenant_scope` names `"+key+"`, which doesn't exist; correct or remove it")
 	}
+	for _, key := range p.functions {
+		warn(catalog.routines != nil && !catalog.routines.defines(key), "`functions.allow` names `"+key+"`, which the database doesn't define; correct or remove it")
+	}
 	slices.Sort(unfilterable)
 	return append(warnings, unfilterable...)
+}
+
+// defines reports whether an entry of `functions.allow` matches a function.
+func (r *routines) defines(key string) bool {
+	bare := key[strings.IndexByte(key, '.')+1:]
+	return slices.ContainsFunc(r.functions[bare], func(f *function) bool { return key == bare || key == f.Schema+"."+bare })
 }

@@ -76,11 +76,12 @@ func TestPolicyValidate(t *testing.T) {
 table_access: {default: read_write, tables: {crads: deny, public.orders: read}}
 guardrails: {block_ddl: false, block_unqualified_dml: false}
 tenant_scope: {column: id, exempt: [regoins]}
-column_masks: {public.cards: {nubmer: full-redact}}
+column_masks: {public.cards: {nubmer: full-redact}, products: {id: null-out}}
+functions: {allow: [public.no_such_function]}
 role: no_such_role`)
-	names := []string{"`crads`", "`regoins`", "nubmer", "`no_such_role`", "`public.cards` has no column `id`"}
+	names := []string{"`crads`", "`regoins`", "nubmer", "no_such_function", "`no_such_role`", "`public.cards` has no column `id`"}
 	alone := s.run("policy", "validate", risky)
-	wantWords(t, alone, "table_access.default", "block_ddl", "block_unqualified_dml", "GATEHOUSE_TENANT_ID", "is valid")
+	wantWords(t, alone, "table_access.default", "block_ddl", "block_unqualified_dml", "GATEHOUSE_TENANT_ID", "`products.id` holds the tenant", "is valid")
 	wantNoWords(t, alone, names...)
 	checked := s.run("policy", "validate", risky, "--sql-url", newShop(t, storetest.Database(t)).url)
 	wantWords(t, checked, names...)
