@@ -19,6 +19,9 @@ type answer struct {
 	tool.Result
 	denied []string
 	err    error
+
+	// sent has the arguments of a write. Their echo tells the caller nothing new.
+	sent map[string]any
 }
 
 // newAnswer stops where `value` begins.
@@ -74,7 +77,7 @@ func (a *answer) value(name string, f *model.Field, v any) {
 	if f.Personal {
 		a.Personal = append(a.Personal, tool.Span{Start: start, End: len(a.JSON), Field: f.Name, Lookup: f.Lookup})
 	}
-	if f.Untrusted && a.Untrusted == "" {
+	if f.Untrusted && a.Untrusted == "" && v != a.sent[f.Name] {
 		a.Untrusted = f.Model.Name + "." + f.Name
 	}
 }

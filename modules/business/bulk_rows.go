@@ -192,11 +192,9 @@ func (b *bulk) create(ctx context.Context, w *record.Writer, entries []entry, ta
 // It returns them with their outcomes, and leaves parsed as it is.
 func (b *bulk) write(ctx context.Context, tx *store.Tx, w *record.Writer, parsed []entry) (r Report, entries []entry, err error) {
 	r, entries = b.newReport(), slices.Clone(parsed)
-	if b.match != nil {
-		// Or two such calls could each miss the rows of the other.
-		if err := tx.Lock(ctx, "business_match/"+b.model.Name); err != nil {
-			return r, nil, err
-		}
+	// Or two calls with match_on could each miss the rows of the other.
+	if err := w.Lock(ctx, b.model); err != nil {
+		return r, nil, err
 	}
 	taken, err := b.existing(ctx, tx, entries, 0)
 	if err == nil {

@@ -52,8 +52,11 @@ func (c *bulkCall) keyed(ctx context.Context, tx *store.Tx, do func() (tool.Resu
 
 func (c *bulkCall) run(ctx context.Context, scope tool.Scope) (tool.Result, error) {
 	tx := scope.Tx.(*store.Tx)
+	w, err := c.writer(ctx, tx)
+	if err != nil {
+		return tool.Result{}, err
+	}
 	result, replayed, err := c.keyed(ctx, tx, func() (tool.Result, error) {
-		w := record.NewWriter(tx, c.store.Now())
 		r, _, err := c.write(ctx, tx, w)
 		if err != nil {
 			return tool.Result{}, err
@@ -77,13 +80,13 @@ func (c *bulkCall) run(ctx context.Context, scope tool.Scope) (tool.Result, erro
 // dryRun neither uses nor checks the idempotency key.
 func (c *bulkCall) dryRun(ctx context.Context, _ tool.Scope) (tool.Result, error) {
 	var r Report
-	err := c.store.Write(ctx, func(tx *store.Tx) (err error) {
-		if r, _, err = c.write(ctx, tx, record.NewWriter(tx, c.store.Now())); err != nil {
+	_, err := c.rehearse(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
+		if r, _, err = c.write(ctx, tx, w); err != nil {
 			return err
 		}
-		return errRehearsed
-	})
-	if !errors.Is(err, errRehearsed) {
+		return errRehearsed // there is nobody to describe it to
+	}, nil)
+	if err != nil {
 		return tool.Result{}, err
 	}
 	return reportResult(r)
@@ -93,7 +96,7 @@ func (c *bulkCall) preview(ctx context.Context) (tool.Effect, error) {
 	var r Report
 	var entries []entry
 	var replayed bool
-	effect, err := c.rehearse(ctx, c.set, func(tx *store.Tx, w *record.Writer) (err error) {
+	effect, err := c.rehearse(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
 		_, replayed, err = c.keyed(ctx, tx, func() (_ tool.Result, err error) {
 			r, entries, err = c.write(ctx, tx, w)
 			return tool.Result{}, err

@@ -22,17 +22,18 @@ var errRehearsed = errors.New("rolled back after a rehearsal")
 
 // rehearse does a write, has it described, and rolls it back. It appends the
 // witness of the changes to any that describe gives.
-func (p *Provider) rehearse(ctx context.Context, set *model.Set, write func(*store.Tx, *record.Writer) error,
-	describe func(*narrator) tool.Effect,
-) (effect tool.Effect, err error) {
-	err = p.store.Write(ctx, func(tx *store.Tx) error {
-		w := record.NewWriter(tx, p.store.Now())
+func (c command) rehearse(ctx context.Context, write func(*store.Tx, *record.Writer) error, describe func(*narrator) tool.Effect) (effect tool.Effect, err error) {
+	err = c.store.Write(ctx, func(tx *store.Tx) error {
+		w, err := c.writer(ctx, tx)
+		if err != nil {
+			return err
+		}
 		if err := write(tx, w); err != nil {
 			return err
 		}
 		n := newNarrator(ctx, tx, w.Changes())
 		effect = describe(n)
-		effect.Witness += witness(set, w.Changes())
+		effect.Witness += witness(c.set, w.Changes())
 		if n.err != nil {
 			return n.err
 		}

@@ -44,7 +44,7 @@ func (p *Provider) Import(ctx context.Context, req ImportRequest) (Report, error
 	if err := p.Sweep(ctx); err != nil {
 		return Report{}, err
 	}
-	set, err := p.current(ctx)
+	set, err := p.current(ctx, p.store)
 	if err != nil {
 		return Report{}, err
 	}
@@ -152,7 +152,7 @@ func (j *importJob) finish(ctx context.Context, tx *store.Tx) error {
 }
 
 func (j *importJob) sameModules(ctx context.Context) error {
-	set, err := j.current(ctx)
+	set, err := j.current(ctx, j.store)
 	if err == nil && set.Revision != j.set.Revision {
 		return errors.New("the modules changed during the import: run it again")
 	}

@@ -157,7 +157,7 @@ func (p *Provider) Sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	set, err := p.current(ctx)
+	set, err := p.current(ctx, p.store)
 	for stage, name := range condemned {
 		// The records of an uninstalled model stay hidden until it is back.
 		if err == nil && set.Model(name) != nil {

@@ -40,7 +40,7 @@ func (*Provider) Name() string { return "business" }
 
 // Catalog implements tool.Provider.
 func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
-	e, err := p.load(ctx)
+	e, err := p.load(ctx, p.store)
 	if err != nil {
 		return nil, err
 	}
@@ -48,16 +48,16 @@ func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
 }
 
 // current returns the models that are installed now.
-func (p *Provider) current(ctx context.Context) (*model.Set, error) {
-	e, err := p.load(ctx)
+func (p *Provider) current(ctx context.Context, r store.Reader) (*model.Set, error) {
+	e, err := p.load(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	return e.set, nil
 }
 
-func (p *Provider) load(ctx context.Context) (*edition, error) {
-	installed, err := store.Modules(ctx, p.store)
+func (p *Provider) load(ctx context.Context, r store.Reader) (*edition, error) {
+	installed, err := store.Modules(ctx, r)
 	if err != nil {
 		return nil, err
 	}

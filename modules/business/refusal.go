@@ -40,8 +40,9 @@ func (c command) adviseQuery(call tool.Call) []string {
 }
 
 func (c command) adviseInput(call tool.Call) []string {
-	_, problems, _ := rights.Input(context.Background(), call, c.model, wellTyped(c.model, fieldsOf(call))) // as above
-	return sentences(problems)
+	ctx := context.Background()
+	in, problems, _ := rights.Input(ctx, call, c.model, wellTyped(c.model, fieldsOf(call))) // as above
+	return sentences(append(problems, record.Dangling(ctx, c.store, c.model, in.Values)...))
 }
 
 func sentences(problems []record.Problem) []string {

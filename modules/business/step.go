@@ -40,6 +40,9 @@ type write struct {
 	// guesses are the paths of rights.Guesses.
 	guesses []string
 
+	// sent has the fields as the caller gave them.
+	sent map[string]any
+
 	// landmarks are shown to an approver even if they stay the same.
 	landmarks []*model.Field
 
@@ -56,10 +59,28 @@ func (c command) step(call tool.Call, w write) tool.Step {
 		},
 		Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
 			tx := scope.Tx.(*store.Tx)
-			result, _, err := c.onceFor(ctx, tx, call, w, func() (tool.Result, error) { return c.runWrite(ctx, tx, scope.Approval, w) })
+			writer, err := c.writer(ctx, tx)
+			if err != nil {
+				return tool.Result{}, err
+			}
+			result, _, err := c.onceFor(ctx, tx, call, w, func() (tool.Result, error) { return c.runWrite(ctx, tx, writer, scope.Approval, w) })
 			return result, readable(err)
 		},
 	}
+}
+
+// writer comes first in a transaction. Its lock keeps upgrades out, so a model
+// that is current after it stays current until the commit.
+func (c command) writer(ctx context.Context, tx *store.Tx) (*record.Writer, error) {
+	w := record.NewWriter(tx, c.store.Now())
+	if err := w.Lock(ctx, c.model); err != nil {
+		return nil, err
+	}
+	set, err := c.current(ctx, tx)
+	if err == nil && set.Revision != c.set.Revision {
+		return nil, &tool.Error{Class: tool.ClassStale, Message: "the modules changed during the call, and nothing was written: try again"}
+	}
+	return w, err
 }
 
 func (c command) onceFor(ctx context.Context, tx *store.Tx, call tool.Call, w write, do func() (tool.Result, error)) (tool.Result, bool, error) {
@@ -69,7 +90,7 @@ func (c command) onceFor(ctx context.Context, tx *store.Tx, call tool.Call, w wr
 func (c command) previewWrite(ctx context.Context, call tool.Call, w write) (tool.Effect, error) {
 	var row record.Row
 	var replayed bool
-	effect, err := c.rehearse(ctx, c.set, func(tx *store.Tx, writer *record.Writer) (err error) {
+	effect, err := c.rehearse(ctx, func(tx *store.Tx, writer *record.Writer) (err error) {
 		_, replayed, err = c.onceFor(ctx, tx, call, w, func() (_ tool.Result, err error) {
 			row, err = w.apply(ctx, writer)
 			return tool.Result{}, err
@@ -92,8 +113,7 @@ func (c command) previewWrite(ctx context.Context, call tool.Call, w write) (too
 	return effect, err
 }
 
-func (c command) runWrite(ctx context.Context, tx *store.Tx, approval *tool.Approval, w write) (tool.Result, error) {
-	writer := record.NewWriter(tx, c.store.Now())
+func (c command) runWrite(ctx context.Context, tx *store.Tx, writer *record.Writer, approval *tool.Approval, w write) (tool.Result, error) {
 	row, err := w.apply(ctx, writer)
 	if err != nil {
 		return tool.Result{}, err
@@ -113,7 +133,7 @@ func (c command) runWrite(ctx context.Context, tx *store.Tx, approval *tool.Appr
 		return tool.Result{}, hold
 	}
 	a := newAnswer(c.caller)
-	a.RowsAffected = int64(len(changes))
+	a.RowsAffected, a.sent = int64(len(changes)), w.sent
 	if w.deletes {
 		a.encode(row.Values)
 	} else {

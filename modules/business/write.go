@@ -58,9 +58,10 @@ func (c command) prepareInput(plan func(tool.Call, record.Input) write) func(con
 			return tool.Step{}, err
 		}
 		if len(problems) > 0 {
-			return invalid(c.facts(call), problems), nil
+			return invalid(c.facts(call), append(problems, record.Dangling(ctx, c.store, c.model, in.Values)...)), nil
 		}
 		w := plan(call, in)
+		w.sent = call.Args
 		if w.guesses = rights.Guesses(c.caller, c.model, in); w.hold == nil && len(w.guesses) > 0 {
 			w.hold = guessHold()
 		}

@@ -10,8 +10,6 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 )
 
 // maxProblems keeps a refusal small enough for a model to read.
@@ -59,8 +57,14 @@ func (s *Schema) problems(found []string, e *jsonschema.ValidationError) []strin
 		found = append(found, fmt.Sprintf("%s must be at least %s", at(), k.Want.RatString()))
 	case *kind.Maximum:
 		found = append(found, fmt.Sprintf("%s must be at most %s", at(), k.Want.RatString()))
-	case *kind.MinLength, *kind.MaxLength, *kind.MinItems, *kind.MaxItems:
-		found = append(found, at()+" breaks "+k.LocalizedString(message.NewPrinter(language.English)))
+	case *kind.MinLength:
+		found = append(found, fmt.Sprintf("%s is too short: its length must be at least %d", at(), k.Want))
+	case *kind.MaxLength:
+		found = append(found, fmt.Sprintf("%s is too long: its length must be at most %d", at(), k.Want))
+	case *kind.MinItems:
+		found = append(found, fmt.Sprintf("%s has %d items, and needs at least %d", at(), k.Got, k.Want))
+	case *kind.MaxItems:
+		found = append(found, fmt.Sprintf("%s has %d items, and takes at most %d: split the call", at(), k.Got, k.Want))
 	default:
 		if len(e.Causes) == 0 {
 			found = append(found, fmt.Sprintf("%s breaks the schema's %s", at(), strings.Join(k.KeywordPath(), "/")))

@@ -89,8 +89,8 @@ func (u *unit) readKind(t *table, f *model.Field) {
 			f.Kind = model.Text
 		}
 	case model.Sequence:
-		t.forbid("does not go with a sequence, which numbers itself", "default", "default_from", "computed", "required")
-		f.Format, f.ReadOnly, f.Unique = cmp.Or(t.text("format"), "{00001}"), true, true
+		t.forbid("does not go with a sequence, which numbers itself", "default", "default_from", "computed")
+		f.Format, f.ReadOnly, f.Unique, f.Required = cmp.Or(t.text("format"), "{00001}"), true, true, false
 		if !formatPattern.MatchString(f.Format) {
 			t.fail("format", "`format` needs one counter, and may have the year and short texts, as in INV-{year}-{00001}")
 		}

@@ -74,6 +74,9 @@ const (
 
 // A Model is a kind of record, kept in one table.
 type Model struct {
+	// Revision is that of its Set.
+	Revision string
+
 	Name, Description string
 	Module            *Module
 

@@ -1,5 +1,7 @@
 package model
 
+import "fmt"
+
 // A model's table has a column for each field, system fields included: BIGINT
 // for Number and Money, BOOLEAN for Bool, and text that sorts by bytes for the rest.
 
@@ -9,8 +11,17 @@ const StageColumn = `"__stage"`
 // Published is the condition that every read adds, to hide unfinished imports.
 const Published = `(` + StageColumn + ` IS NULL OR ` + StageColumn + ` NOT IN (SELECT id FROM business_stages))`
 
-// Table is the quoted name of the model's table.
-func (m *Model) Table() string { return `"m_` + m.Name + `"` }
+// PlaceColumn numbers a record's lines once they have been rearranged. It is
+// NULL in a line that was only added at the end.
+const PlaceColumn = `"__place"`
+
+// LineOrder sorts the lines of one record.
+const LineOrder = ` ORDER BY ` + PlaceColumn + ` NULLS LAST, id`
+
+// Table is the quoted name of the model's table. A comment with the revision
+// follows, as a Postgres connection keeps the types of a statement by its text,
+// and an upgrade may change them.
+func (m *Model) Table() string { return fmt.Sprintf(`"m_%s"/*%.12s*/`, m.Name, m.Revision) }
 
 // Column is the quoted name of the field's column.
 func (f *Field) Column() string { return `"` + f.Name + `"` }

@@ -51,6 +51,9 @@ type draft struct {
 	edits []*draft
 	line  model.Record
 
+	// rearranged says that an update does more than drop lines and append others.
+	rearranged bool
+
 	// path comes before a field's name in a Problem.
 	path string
 

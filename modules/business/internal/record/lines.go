@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
@@ -14,7 +13,7 @@ import (
 const maxLines = 1000
 
 // takeLines makes the record's lines those of an Input, and works each out
-// again, as it may read the record. Lines stay in the order of their creation.
+// again, as it may read the record.
 func (d *draft) takeLines(ctx context.Context, inputs []model.Record) {
 	m := d.Model.Lines
 	if m == nil || len(inputs) > maxLines {
@@ -25,7 +24,8 @@ func (d *draft) takeLines(ctx context.Context, inputs []model.Record) {
 	}
 	id := idOf(d.After)
 	d.w.records[recordKey{d.Model, id}] = d.After
-	old := d.dropLinesNotIn(ctx, inputs)
+	stored, old := d.lines, d.dropLinesNotIn(ctx, inputs)
+	staying := slices.DeleteFunc(slices.Clone(stored), func(line model.Record) bool { return old[idOf(line)] == nil })
 	d.lines = make([]model.Record, 0, len(inputs))
 	for i, in := range inputs {
 		path := "lines." + strconv.Itoa(i) + "."
@@ -55,10 +55,20 @@ func (d *draft) takeLines(ctx context.Context, inputs []model.Record) {
 		}
 		d.lines, d.edits = append(d.lines, line.After), append(d.edits, line)
 	}
-	slices.SortFunc(d.lines, compareIDs)
+	d.rearranged = !slices.EqualFunc(staying, d.lines[:len(staying)], sameRecord)
 }
 
-func compareIDs(a, b model.Record) int { return strings.Compare(idOf(a), idOf(b)) }
+func sameRecord(a, b model.Record) bool { return idOf(a) == idOf(b) }
+
+// storePlaces records an order of lines that is not the order of their ids.
+func (w *Writer) storePlaces(ctx context.Context, m *model.Model, lines []model.Record) error {
+	for place, line := range lines {
+		if _, err := w.tx.Exec(ctx, `UPDATE `+m.Table()+` SET `+model.PlaceColumn+` = $1 WHERE id = $2`, place, idOf(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // keepLines is an input that leaves lines as they are.
 func keepLines(lines []model.Record) []model.Record {
@@ -115,10 +125,14 @@ func (w *Writer) refreshParent(ctx context.Context, c Change) error {
 	if err != nil {
 		return err
 	}
-	parent.Lines = slices.DeleteFunc(parent.Lines, func(other model.Record) bool { return idOf(other) == idOf(line) })
-	if c.After != nil {
-		at, _ := slices.BinarySearchFunc(parent.Lines, line, compareIDs)
-		parent.Lines = slices.Insert(parent.Lines, at, line)
+	isLine := func(other model.Record) bool { return sameRecord(other, line) }
+	switch at := slices.IndexFunc(parent.Lines, isLine); {
+	case c.After == nil:
+		parent.Lines = slices.DeleteFunc(parent.Lines, isLine)
+	case at < 0:
+		parent.Lines = append(parent.Lines, line)
+	default:
+		parent.Lines[at] = line
 	}
 	if len(parent.Lines) > maxLines {
 		return refuse(m.Parent.Name, "%s", tooManyLines(m.Parent.To))

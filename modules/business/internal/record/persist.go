@@ -28,6 +28,11 @@ func (w *Writer) commit(ctx context.Context, d *draft) error {
 			return err
 		}
 	}
+	if d.rearranged {
+		if err := w.storePlaces(ctx, d.Model.Lines, d.lines); err != nil {
+			return err
+		}
+	}
 	if err := w.refreshParent(ctx, d.Change); err != nil {
 		return err
 	}

@@ -58,6 +58,19 @@ func Get(ctx context.Context, r store.Reader, m *model.Model, id string) (Row, e
 	}
 }
 
+// Dangling has a Problem for each ref among values that matches no record. It
+// completes a refusal, so it passes over a failure of the store.
+func Dangling(ctx context.Context, r store.Reader, m *model.Model, values model.Record) (problems []Problem) {
+	for _, f := range m.Fields {
+		if id, given := values[f.Name].(string); given && f.Kind == model.Ref {
+			if found, err := selectRecords(ctx, r, f.To, `id = $1 AND `+model.Published, id); err == nil && len(found) == 0 {
+				problems = append(problems, Problem{Field: f.Name, Message: noSuch(f.To)})
+			}
+		}
+	}
+	return problems
+}
+
 // List reads the records that match, without their lines.
 func List(ctx context.Context, r store.Reader, m *model.Model, q Query) ([]model.Record, error) {
 	where, args, err := q.where()
@@ -113,7 +126,7 @@ func (q Query) page() string {
 }
 
 func selectLines(ctx context.Context, r store.Reader, m *model.Model, id string) ([]model.Record, error) {
-	return selectRecords(ctx, r, m.Lines, m.Lines.Parent.Column()+` = $1 ORDER BY id`, id)
+	return selectRecords(ctx, r, m.Lines, m.Lines.Parent.Column()+` = $1`+model.LineOrder, id)
 }
 
 func selectRecords(ctx context.Context, r store.Reader, m *model.Model, where string, args ...any) ([]model.Record, error) {

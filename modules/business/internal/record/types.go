@@ -23,7 +23,7 @@ type Input struct {
 
 	// Lines, if not nil, are all of the record's lines. In an update, a line with
 	// an id is changed, one without is added, and the others are deleted.
-	// Lines keep the order in which they were added.
+	// They are kept in this order.
 	Lines []model.Record
 }
 

@@ -3,6 +3,7 @@ package rights
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
@@ -16,6 +17,7 @@ func (r *reading) filter(ctx context.Context, path string, m *model.Model, args 
 	}
 	before := len(r.problems)
 	filter := record.Filter{Field: f, Op: op}
+	_, given := args["value"]
 	_, isBool := value.(bool)
 	_, isList := value.([]any)
 	switch sight := See(r.Caller, f); {
@@ -27,6 +29,8 @@ func (r *reading) filter(ctx context.Context, path string, m *model.Model, args 
 		filter.Values = []any{value != false}
 	case sight == Masked && op != record.Eq && op != record.In:
 		r.refuse(path+".op", fmt.Sprintf("must be eq, in or is_null, as %s is masked for you", f.Name))
+	case !given:
+		r.refuse(path+".value", "is required, but for is_null")
 	case isList != (op == record.In):
 		r.refuse(path+".value", "must be an array for in, and one value for the other ops")
 	case isList:
@@ -34,9 +38,25 @@ func (r *reading) filter(ctx context.Context, path string, m *model.Model, args 
 			r.operand(ctx, fmt.Sprint(path, ".value.", i), &filter, item)
 		}
 	default:
-		r.operand(ctx, path+".value", &filter, value)
+		r.operand(ctx, path+".value", &filter, wholeDay(f, op, value))
 	}
 	return filter, len(r.problems) == before
+}
+
+// wholeDay lets a date bound a range of times: it stands for all of that day in UTC.
+func wholeDay(f *model.Field, op record.Op, v any) any {
+	text, _ := v.(string)
+	if _, err := time.Parse(time.DateOnly, text); err != nil || f.Kind != model.Datetime {
+		return v
+	}
+	switch op {
+	case record.Gte, record.Lt:
+		return text + "T00:00:00Z"
+	case record.Gt, record.Lte:
+		return text + "T23:59:59.999Z"
+	default:
+		return v
+	}
 }
 
 // operand adds a value to the filter.

@@ -79,6 +79,8 @@ func (r *reading) assign(ctx context.Context, to model.Record, m *model.Model, p
 			r.refuse(path, reason)
 		} else if to[name], ok = r.parse(path, f, a); ok && to[name] == nil && f.Required && f.Default == nil {
 			r.refuse(path, "is required")
+		} else if text, isText := v.(string); f.Required && to[name] != nil && isText && strings.TrimSpace(text) == "" {
+			r.refuse(path, "is required, so it can't be blank")
 		}
 	}
 }

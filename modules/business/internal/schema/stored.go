@@ -65,7 +65,7 @@ func (r *stored) env(ctx context.Context) (env model.Env, err error) {
 		return found[0], nil
 	}}
 	if lines := r.model.Lines; lines != nil {
-		env.Lines, err = read(ctx, r.tx, lines, lines.Parent.Column()+` = $1 ORDER BY id`, r.values[model.ID])
+		env.Lines, err = read(ctx, r.tx, lines, lines.Parent.Column()+` = $1`+model.LineOrder, r.values[model.ID])
 	}
 	return env, err
 }

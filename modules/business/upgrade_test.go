@@ -1,0 +1,127 @@
+package business_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// installKit installs or upgrades a module with one model, as the registry would.
+func (r *rig) installKit(name, version, rest string) error {
+	next := store.InstalledModule{ID: "kit", Provider: "business", Version: version, Active: true, Manifest: fmt.Sprintf(`
+		module = { id = "kit", version = %q }
+		[[model]]
+		name = %q
+		read_group = "kit.user"
+		write_group = "kit.user"
+		%s`, version, name, rest)}
+	return r.store.Write(r.Context(), func(tx *store.Tx) error {
+		others, err := store.Modules(r.Context(), tx)
+		r.must(err)
+		var was store.InstalledModule
+		for i, m := range others {
+			if m.ID == next.ID {
+				was, others = m, append(others[:i], others[i+1:]...)
+				break
+			}
+		}
+		if _, err := (business.Installer{}).Apply(r.Context(), tx, "kit.toml", was, next, others); err != nil {
+			return err
+		}
+		tx.Invalidate()
+		return tx.PutModule(r.Context(), next)
+	})
+}
+
+func TestAWriteNeverRunsOnAReplacedModel(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		r.must(r.installKit("kit", "1.0.0", `field = [{ name = "size", class = "none" }]`))
+		catalog, err := r.provider.Catalog(r.Context())
+		r.must(err)
+		caller := tool.Caller{User: "owner", Groups: []string{"kit.user"}}
+		args := map[string]map[string]any{"kit__create": {}, "kit__bulk_create": {"csv": "size\nL"}}
+		var steps []tool.Step
+		for _, offered := range catalog.Tools {
+			if args[offered.Name] != nil {
+				step, err := offered.Tailor(caller).Prepare(r.Context(), tool.Call{Caller: caller, Args: args[offered.Name]})
+				r.must(err)
+				steps = append(steps, step)
+			}
+		}
+		if len(steps) != len(args) {
+			r.Fatalf("prepared %d steps", len(steps))
+		}
+		r.must(r.installKit("kit", "1.1.0", `field = [{ name = "size", class = "none" }, { name = "maker", class = "none", required = true }]`))
+		for _, step := range steps {
+			_, previewErr := step.Preview(r.Context())
+			runErr := r.store.Write(r.Context(), func(tx *store.Tx) error {
+				_, err := step.Run(r.Context(), tool.Scope{Tx: tx})
+				return err
+			})
+			for _, err := range []error{previewErr, runErr} {
+				if e, ok := errors.AsType[*tool.Error](err); !ok || e.Class != tool.ClassStale {
+					r.Errorf("got %v, want a stale step", err)
+				}
+			}
+		}
+	})
+}
+
+func TestTheFirstCallAfterAFieldChangesItsKind(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		a := r.agent("kit.user")
+		use := func(value string) {
+			r.play(
+				move{by: a, tool: "kit__create", args: `{"size":` + value + `}`, want: is("value.size=" + value)},
+				move{by: a, tool: "kit__search", args: `{"filter":[{"field":"size","op":"eq","value":` + value + `}]}`, want: is("total=1")},
+			)
+		}
+		r.must(r.installKit("kit", "1.0.0", `field = [{ name = "size", class = "none", kind = "number" }]`))
+		use("7")
+		r.must(r.installKit("kit", "2.0.0", `field = [{ name = "size", class = "none", kind = "bool" }]
+			[[migration]]
+			version = "2.0.0"
+			op = "drop"
+			model = "kit"
+			field = "size"`))
+		use("true")
+	})
+}
+
+func TestTheLargestModelsKeepTheirTools(t *testing.T) {
+	options := make([]string, 8)
+	for i := range options {
+		options[i] = fmt.Sprintf(`"<%038d>"`, i)
+	}
+	for name, field := range map[string]string{
+		"names":        `name = "f%039d"`,
+		"masked":       `name = "f%039d", kind = "datetime", personal_data = true`,
+		"descriptions": `name = "f%d", kind = "money", personal_data = true, description = "` + strings.Repeat("é", 45) + `"`,
+		"options":      `name = "f%d", kind = "select", personal_data = true, options = [` + strings.Join(options, ",") + `]`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachRig(t, func(r *rig) {
+				model := strings.Repeat("k", 40)
+				var fields []string
+				for i := range 61 {
+					fields = append(fields, fmt.Sprintf(`{ class = "none", `+field+` }`, i))
+				}
+				// The most fields that are accepted.
+				for r.installKit(model, "1.0.0", "field = ["+strings.Join(fields, ",")+"]") != nil {
+					if fields = fields[1:]; len(fields) == 0 {
+						t.Fatal("no size is accepted")
+					}
+				}
+				tools := r.agent("kit.user").rpc("tools/list", "", "").text
+				for _, command := range strings.Fields("get list search create bulk_create update delete") {
+					r.contains(tools, `"name":"`+model+"__"+command+`"`)
+				}
+			})
+		})
+	}
+}
