@@ -38,7 +38,8 @@ func snakeCase(name string) string {
 // mask is the transform to propose, as YAML, or empty if the column doesn't look
 // personal.
 func (c proposedColumn) mask(table string) string {
-	name, forText := snakeCase(c.Name), ""
+	name := snakeCase(c.Name)
+	var forText string
 	switch {
 	case c.Category == "B":
 		return ""
