@@ -121,3 +121,29 @@
     - "line 8: a database needs a `url`"
     - "line 8: a database needs a `name`"
     - "line 9: `url` has a"
+- policy: |
+    column_masks:
+      a.b.c: {x: null-out}
+      people:
+        a: hash
+        b: {t: partial, keepend: 4}
+        c: {t: partial, keepEnd: -1}
+        d: {t: partial, glyph: ab}
+        e: generalize
+        f: {t: pseudonymize, kind: city}
+        g: {t: noise, ratio: 0}
+        "*": null-out
+        h:
+      orders: full-redact
+  faults:
+    - "line 2: `a.b.c` must be"
+    - "line 4: the mask of `a`"
+    - "line 5: unknown key `keepend`"
+    - "line 6: `keepEnd` must be"
+    - "line 7: `glyph` must be"
+    - "line 8: generalize needs"
+    - "line 9: pseudonymize needs"
+    - "line 10: noise needs"
+    - "line 11: `*` must be"
+    - "line 12: the mask of `h`"
+    - "line 13: `orders` must be a mapping"

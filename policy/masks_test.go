@@ -1,0 +1,58 @@
+package policy_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+func clinic(tb testing.TB) (*policy.Policy, *policy.Catalog) {
+	s := load[suite](tb, "testdata/cases/masks_reads.yaml")
+	return parse(tb, s.Policy).Databases[0].Policy, loadCatalog(tb, s.Catalog)
+}
+
+func TestNeedsMaskKey(t *testing.T) {
+	p, catalog := clinic(t)
+	for sql, want := range map[string]bool{
+		"SELECT id FROM patients": false, "SELECT note FROM visits": false, "SELECT email FROM patients": true,
+		"SELECT id FROM locals": true, "DELETE FROM patients WHERE id = 1": true,
+	} {
+		if v := p.Decide(catalog, policy.Request{SQL: sql, MayWrite: true}); !v.Allowed || v.NeedsMaskKey != want {
+			t.Errorf("%s: NeedsMaskKey = %t: %s", sql, v.NeedsMaskKey, v.Reason)
+		}
+	}
+}
+
+func TestMasksOfAStatementTooLarge(t *testing.T) {
+	p, catalog := clinic(t)
+	wide := "SELECT * FROM patients"
+	for range 40 {
+		wide = "SELECT *, * FROM (" + wide + ") s"
+	}
+	for _, sql := range []string{wide, "SELECT " + strings.Repeat("(TABLE locals), ", 9000) + "1"} {
+		if v := p.Decide(catalog, policy.Request{SQL: sql}); v.Rule != policy.RuleColumnMasking || !strings.Contains(v.Reason, "split it up") {
+			t.Errorf("%.40s: %s", sql, v.Reason)
+		}
+	}
+}
+
+func BenchmarkDecideMasked(b *testing.B) {
+	p, catalog := clinic(b)
+	const point = "SELECT id, name, email FROM patients WHERE id = 42"
+	for _, n := range []int{1, 10, 100, 1000} {
+		sql := point
+		if n > 1 {
+			sql = "SELECT " + strings.Repeat("EXISTS ("+point+"), ", n) + "1"
+		}
+		b.Run(fmt.Sprint(n, " point selects"), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if v := p.Decide(catalog, policy.Request{SQL: sql}); !v.NeedsMaskKey {
+					b.Fatal(v.Reason)
+				}
+			}
+		})
+	}
+}
