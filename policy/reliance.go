@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -9,7 +10,7 @@ import (
 
 // Strict reports whether the policy denies, masks or labels anything.
 func (p *Policy) Strict() bool {
-	return p.defaultLevel == Deny || p.ScopesTenant() || len(p.masks) > 0 || len(p.untrusted) > 0 ||
+	return p.defaultLevel == Deny || len(p.masks) > 0 || len(p.untrusted) > 0 ||
 		slices.Contains(slices.Collect(maps.Values(p.tables)), Deny)
 }
 
@@ -25,10 +26,15 @@ type Reliance struct {
 	Missing []string
 	// Functions are names whose every overload counts, in any schema.
 	Functions []string
-	// Types says that the database's own types and their checks count.
-	Types bool
-	// Operators says that its own operators and casts do.
+	// Types are such names of types. With any, the checks of all domains count.
+	Types []string
+	// Operators says that the database's own operators and casts count.
 	Operators bool
+
+	// Redefines says that the statement itself may change any of these, and
+	// Altered has the tables that it is aimed at.
+	Redefines bool
+	Altered   []Name
 }
 
 func (d *decision) relies() (r Reliance) {
@@ -43,9 +49,20 @@ func (d *decision) relies() (r Reliance) {
 		} else if a.use != usage.Create && a.use != usage.CreateChild {
 			r.Relations = resolver.catalog.appendShown(r.Relations, a.name, seen)
 		}
+		if a.use == usage.Alter && a.relation != nil {
+			r.Altered = append(r.Altered, cmp.Or(a.relation.Table, a.name))
+		}
 	}
 	r.Relatives = resolver.catalog.relatives(r.Relations, seen)
+	r.Missing, r.Functions, r.Types = distinct(r.Missing), distinct(d.inquiry.functionNames), distinct(d.inquiry.typeNames)
+	r.Redefines = len(r.Altered) > 0 || d.statement.Tree.GetCreateStmt() != nil
+	r.Operators = d.inquiry.routines != nil
 	return r
+}
+
+func distinct(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // appendShown adds a relation and, at any depth, those that it is a view of.
@@ -69,7 +86,7 @@ func (c *Catalog) appendShown(names []Name, name Name, seen map[Name]bool) []Nam
 
 // relatives returns the descendants of names, and the ancestors of both.
 func (c *Catalog) relatives(names []Name, seen map[Name]bool) []Name {
-	all := slices.Clip(names)
+	all := slices.Clone(names)
 	for _, next := range []func(Name) []Name{
 		func(name Name) []Name { return c.children[name] },
 		func(name Name) []Name { return c.relations[name].Parents },

@@ -3,7 +3,6 @@ package policy
 import (
 	"fmt"
 
-	"github.com/gatehouse/gatehouse/policy/internal/builtin"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
@@ -52,18 +51,6 @@ func (d *decision) guardrails() *denial {
 	case g.BlockUnqualifiedDML && d.usage.Unqualified != nil:
 		return dangerous("it could change every row of `%s`. Add a WHERE that names a column, "+
 			"or set `guardrails.block_unqualified_dml: false`", d.usage.Unqualified.Relname)
-	}
-	return nil
-}
-
-func (d *decision) functions() *denial {
-	for _, f := range d.usage.Functions {
-		if f.Schema == ownSchema {
-			return dangerous("the function `%s.%s` belongs to the gateway. No policy allows it", f.Schema, f.Name)
-		}
-		if how := builtin.Reaches(f.Name, f.Arguments); how != "" {
-			return dangerous("the function `%s` %s. No policy allows it; write the statement without it", f.Name, how)
-		}
 	}
 	return nil
 }

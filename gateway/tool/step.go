@@ -150,6 +150,10 @@ const (
 	// ClassUnavailable is a system that the call did not reach. A plan keeps waiting.
 	ClassUnavailable = "unavailable"
 
+	// ClassStale is a step whose decision rested on something that has changed
+	// since. Nothing was changed, and the gateway prepares the call again.
+	ClassStale = "stale"
+
 	// ClassUncertain is a write that may or may not have been applied.
 	ClassUncertain = "outcome_unknown"
 )

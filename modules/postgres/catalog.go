@@ -1,8 +1,10 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
@@ -13,40 +15,63 @@ import (
 // short for a large catalog.
 const catalogTimeout = 30 * time.Second
 
+// listedClass holds for the rows of pg_class that a snapshot has.
+const listedClass = `relkind IN ('r', 'p', 'f', 'v', 'm', 'S', 'i', 'I') AND relpersistence <> 't'
+	AND relnamespace <> 'pg_toast'::regnamespace::oid`
+
 // relationsQuery is one statement, so that it sees one moment. Its subqueries
 // are index lookups, which stay fast when the planner's statistics are stale.
-//
-// What a view reads comes from its stored query tree. pg_depend omits the
-// system catalogs, so a view over pg_authid would seem to read nothing.
-const relationsQuery = `SELECT pg_catalog.row_to_json(r) FROM (
-	SELECT c.oid::int8, n.nspname AS schema, c.relname AS name, c.relkind::text AS kind,
-		CASE WHEN c.relkind NOT IN ('i', 'I') THEN ARRAY(SELECT attname FROM pg_catalog.pg_attribute
-			WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum) END AS columns,
-		CASE WHEN c.relkind IN ('r', 'p', 'f') THEN ARRAY(SELECT inhparent::int8 FROM pg_catalog.pg_inherits
+// Postgres's own views are judged by name, so their queries are not read.
+func relationsQuery() string {
+	return `SELECT row_to_json(r) FROM (
+	SELECT c.oid::int8, n.nspname AS schema, c.relname AS name, c.relkind::text AS kind, a.columns, a.types, a."baseTypes",
+		CASE WHEN c.relkind IN ('r', 'p', 'f') THEN ARRAY(SELECT inhparent::int8 FROM pg_inherits
 			WHERE inhrelid = c.oid ORDER BY inhseqno) END AS parents,
-		CASE WHEN c.relkind IN ('v', 'm') THEN ARRAY(SELECT DISTINCT m[1]::int8
-			FROM pg_catalog.pg_rewrite w, pg_catalog.regexp_matches(w.ev_action::text, ' :relid ([1-9][0-9]*) ', 'g') m
-			WHERE w.ev_class = c.oid AND w.ev_type = '1' AND m[1]::int8 <> c.oid::int8) END AS reads,
-		CASE WHEN $1 AND c.relkind IN ('v', 'm') AND n.nspname NOT IN ('pg_catalog', 'information_schema')
-			THEN pg_catalog.pg_get_viewdef(c.oid) END AS definition,
-		CASE WHEN c.relkind IN ('r', 'p', 'f') THEN (SELECT pg_catalog.json_object_agg(g.attname, ARRAY(
-				SELECT a.attname FROM pg_catalog.pg_attrdef d, pg_catalog.pg_attribute a,
-					pg_catalog.regexp_matches(d.adbin::text, ' :varattno ([0-9]+) ', 'g') m
+		CASE WHEN c.relkind IN ('r', 'p') AND c.relhasindex THEN (SELECT indkey[:indnkeyatts - 1] FROM pg_index
+			WHERE indrelid = c.oid AND indisprimary AND indimmediate) END AS key, a.numbers,
+		CASE WHEN w.tree IS NOT NULL THEN ` + idsIn("w.tree", "relid") + `::int8[] END AS reads,
+		CASE WHEN w.tree IS NOT NULL THEN ` + callsIn("w.tree") + ` END AS calls,
+		CASE WHEN w.tree IS NOT NULL THEN ` + castsIn("w.tree") + ` END AS casts,
+		CASE WHEN $1 AND w.tree IS NOT NULL THEN pg_get_viewdef(c.oid) END AS definition,
+		EXISTS (SELECT FROM pg_options_to_table(c.reloptions)
+			WHERE CASE WHEN option_name = 'security_barrier' THEN option_value::bool END) AS barrier,
+		CASE WHEN a.generates THEN (SELECT json_object_agg(g.attname, ARRAY(
+				SELECT a.attname FROM pg_attrdef d, pg_attribute a, regexp_matches(d.adbin::text, ' :varattno ([0-9]+) ', 'g') m
 				WHERE d.adrelid = c.oid AND d.adnum = g.attnum AND a.attrelid = c.oid AND a.attnum = m[1]::int2))
-			FROM pg_catalog.pg_attribute g WHERE g.attrelid = c.oid AND g.attgenerated <> '' AND NOT g.attisdropped) END AS generated,
-		CASE WHEN c.relkind IN ('i', 'I') THEN (SELECT indrelid::int8 FROM pg_catalog.pg_index
-			WHERE indexrelid = c.oid) END AS "table"
-	FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-	WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S', 'i', 'I') AND c.relpersistence <> 't' AND n.nspname <> 'pg_toast'
+			FROM pg_attribute g WHERE g.attrelid = c.oid AND g.attgenerated <> '' AND NOT g.attisdropped) END AS generated,
+		CASE WHEN c.relkind IN ('i', 'I') THEN (SELECT indrelid::int8 FROM pg_index WHERE indexrelid = c.oid) END AS "table",
+		ARRAY[c.stamp, ` + stampOf + `pg_inherits WHERE inhrelid = c.oid),
+			CASE WHEN c.relhassubclass THEN ` + stampOf + `pg_inherits WHERE inhparent = c.oid) END, a.stamp,
+			CASE WHEN c.relkind IN ('v', 'm') THEN ` + stampOf + `pg_rewrite WHERE ev_class = c.oid) END] AS stamps
+	FROM (SELECT *, ` + classStamp + ` AS stamp FROM pg_class WHERE ` + listedClass + `) c
+	JOIN pg_namespace n ON n.oid = c.relnamespace,
+	LATERAL (SELECT CASE WHEN c.relkind IN ('v', 'm') AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+		THEN (SELECT ev_action::text FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '1') END AS tree OFFSET 0) w,
+	LATERAL (SELECT sum(stamp) AS stamp, bool_or(attgenerated <> '') AS generates,
+			array_agg(attname) FILTER (WHERE NOT attisdropped) AS columns,
+			array_agg(attnum) FILTER (WHERE NOT attisdropped) AS numbers,
+			array_agg(format_type(atttypid, atttypmod)) FILTER (WHERE NOT attisdropped) AS types,
+			json_object_agg(attname, (WITH RECURSIVE d (id, modifier, depth) AS (SELECT atttypid, atttypmod, 0 UNION ALL
+					SELECT typbasetype, typtypmod, depth + 1 FROM d, LATERAL (SELECT * FROM pg_type WHERE oid = id OFFSET 0) t WHERE typtype = 'd')
+				SELECT format_type(id, modifier) FROM d ORDER BY depth DESC LIMIT 1)) FILTER (WHERE atttypid >= 10000) AS "baseTypes"
+		FROM (SELECT attname, attnum, atttypid, atttypmod, attisdropped, attgenerated, ` + rowStamp + ` AS stamp FROM pg_attribute
+			WHERE c.relkind NOT IN ('i', 'I') AND attrelid = c.oid AND attnum > 0 ORDER BY attnum) a) a
 ) r`
+}
 
 type relationRow struct {
-	OID, Table         uint32
-	Schema, Name, Kind string
-	Columns            []string
-	Parents, Reads     []uint32
-	Definition         string
-	Generated          map[string][]string
+	OID, Table            uint32
+	Schema, Name, Kind    string
+	Columns, Types, Casts []string
+	// Numbers has the number of each column, and Key those of the primary key.
+	Numbers, Key   []int
+	BaseTypes      map[string]string
+	Parents, Reads []uint32
+	Calls          []policy.Name
+	Definition     string
+	Barrier        bool
+	Generated      map[string][]string
+	Stamps         [5]*int64
 }
 
 // A snapshot is a database's catalog at one moment.
@@ -54,47 +79,81 @@ type snapshot struct {
 	catalog *policy.Catalog
 	names   map[policy.Name]bool
 	taken   time.Time
+
+	stamps       map[policy.Name]*relationStamps
+	stampsByName map[string]int64
+	routines     routinesRow
 }
 
 func (t *target) loadSnapshot() (*snapshot, error) {
 	// Several calls may wait for this load, so none of them can cancel it.
 	ctx, cancel := context.WithTimeout(context.Background(), 2*catalogTimeout)
 	defer cancel()
-	s := &snapshot{taken: time.Now()}
-	session := pgexec.Session{Settings: pgexec.Settings{SearchPath: "pg_catalog", StatementTimeout: catalogTimeout, LockTimeout: time.Second}}
-	rows, err := inspect[relationRow](ctx, t, session, relationsQuery, t.definitions.Load())
+	taken := time.Now()
+	session := pgexec.Session{
+		Settings: pgexec.Settings{SearchPath: "pg_catalog", StatementTimeout: catalogTimeout, LockTimeout: time.Second},
+		// Compiling these queries would take longer than running them.
+		Locals: []pgexec.Local{{Name: "jit", Value: "off"}},
+	}
+	rows, err := inspect[relationRow](ctx, t, session, relationsQuery(), t.definitions.Load())
 	if _, refused := errors.AsType[*pgexec.ServerError](err); refused && t.definitions.Load() {
 		// Printing a view locks what it reads, which a migration or a refresh may
 		// hold. Without definitions, decisions only become more cautious.
-		rows, err = inspect[relationRow](ctx, t, session, relationsQuery, false)
+		rows, err = inspect[relationRow](ctx, t, session, relationsQuery(), false)
 	}
 	if err != nil {
 		return nil, err
 	}
+	// These come second, so that they have whatever a view calls.
+	routines, err := inspect[routinesRow](ctx, t, session, routinesQuery())
+	if err != nil {
+		return nil, err
+	}
+	return newSnapshot(rows, routines[0], taken), nil
+}
 
+func newSnapshot(rows []relationRow, routines routinesRow, taken time.Time) *snapshot {
+	s := &snapshot{
+		taken: taken, routines: routines, names: make(map[policy.Name]bool, len(rows)),
+		stamps: make(map[policy.Name]*relationStamps, len(rows)), stampsByName: make(map[string]int64, len(rows)),
+	}
 	byOID := make(map[uint32]policy.Name, len(rows))
 	for _, row := range rows {
 		byOID[row.OID] = policy.Name{Schema: row.Schema, Name: row.Name}
 	}
+	relations := make([]policy.Relation, len(rows))
+	for i, row := range rows {
+		name := byOID[row.OID]
+		s.names[name] = true
+		s.stamps[name] = &relationStamps{row.OID, row.Stamps[0], row.Stamps[1], row.Stamps[2], row.Stamps[3], row.Stamps[4]}
+		s.stampsByName[row.Name] += *row.Stamps[0]
+		relations[i] = row.relation(byOID)
+	}
+	s.catalog = policy.NewCatalog([]string{defaultSchema}, relations).WithRoutines(routines.Routines)
+	return s
+}
+
+func (row relationRow) relation(byOID map[uint32]policy.Name) policy.Relation {
 	named := func(oids []uint32) (names []policy.Name) {
 		for _, oid := range oids {
-			// A view also depends on the composite types that it uses.
-			if name, ok := byOID[oid]; ok {
+			// Before Postgres 16, the query of a view also names the view.
+			if name, ok := byOID[oid]; ok && oid != row.OID {
 				names = append(names, name)
 			}
 		}
 		return names
 	}
-	s.names = make(map[policy.Name]bool, len(rows))
-	relations := make([]policy.Relation, len(rows))
-	for i, row := range rows {
-		s.names[byOID[row.OID]] = true
-		relations[i] = policy.Relation{
-			Schema: row.Schema, Name: row.Name, Kind: policy.Kind(row.Kind[0]), Columns: row.Columns,
-			Parents: named(row.Parents), Reads: named(row.Reads), Table: byOID[row.Table],
-			Definition: row.Definition, Generated: row.Generated,
+	r := policy.Relation{
+		Schema: row.Schema, Name: row.Name, Kind: policy.Kind(row.Kind[0]),
+		Columns: row.Columns, Types: row.Types, BaseTypes: slices.Clone(row.Types),
+		Parents: named(row.Parents), Reads: named(row.Reads), Table: byOID[row.Table],
+		Definition: row.Definition, Barrier: row.Barrier, Calls: row.Calls, Casts: row.Casts, Generated: row.Generated,
+	}
+	for i, column := range row.Columns {
+		r.BaseTypes[i] = cmp.Or(row.BaseTypes[column], row.Types[i])
+		if slices.Contains(row.Key, row.Numbers[i]) {
+			r.PrimaryKey = append(r.PrimaryKey, column)
 		}
 	}
-	s.catalog = policy.NewCatalog([]string{defaultSchema}, relations)
-	return s, nil
+	return r
 }

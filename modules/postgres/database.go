@@ -1,7 +1,9 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 
@@ -24,18 +26,21 @@ type database struct {
 	policy   *policy.Policy
 	target   *target
 	settings pgexec.Settings
+	tenant   string
+	maskKey  string
 
 	// Any one of the groups gives the right.
 	readers, writers []string
 }
 
-func newDatabase(d policy.Database, t *target) *database {
+func (p *Provider) newDatabase(d policy.Database, t *target) *database {
 	if wanted := d.Policy.NamesColumns(); t.definitions.Swap(wanted) != wanted {
 		t.catalog.invalidate()
 	}
 	limits := d.Policy.Limits()
 	db := &database{
-		name: d.Name, policy: d.Policy, target: t,
+		name: d.Name, policy: d.Policy, target: t, tenant: p.cfg.Tenant,
+		maskKey:  hex.EncodeToString(p.store.Key("sql masks")),
 		settings: pgexec.Settings{SearchPath: searchPath, StatementTimeout: limits.StatementTimeout, LockTimeout: limits.LockTimeout},
 		readers:  []string{groupRead},
 		writers:  []string{groupWrite},
@@ -56,28 +61,53 @@ func (db *database) session(c tool.Caller) pgexec.Session {
 	if owner == "" {
 		owner = "user " + c.User
 	}
-	return pgexec.Session{Owner: owner, Settings: db.settings}
+	s := pgexec.Session{Owner: owner, Settings: db.settings}
+	if role := db.policy.Role(); role != "" {
+		s.Locals = append(s.Locals, pgexec.Local{Name: "role", Value: role})
+	}
+	return s
+}
+
+// A ruling is a verdict, and the check that the catalog behind it is current.
+type ruling struct {
+	policy.Verdict
+	check pgexec.Check
+}
+
+// sessionFor is the session of an allowed statement and of its preview.
+func (db *database) sessionFor(c tool.Caller, r ruling) pgexec.Session {
+	s := db.session(c)
+	s.Check = r.check
+	if r.NeedsMaskKey {
+		s.Locals = append(s.Locals, pgexec.Local{Name: policy.MaskKeySetting, Value: db.maskKey})
+	}
+	return s
 }
 
 // decide is the one decision path, of live calls and dry runs. It gives a
-// verdict for each request, and loads the catalog again at most once. With an
+// ruling for each request, and loads the catalog again at most once. With an
 // error, the verdicts come from the text alone, and must allow nothing to run.
-func (db *database) decide(ctx context.Context, requests ...policy.Request) ([]policy.Verdict, error) {
-	verdicts := make([]policy.Verdict, len(requests))
+// If willRun is set, an allowed statement is left to make its own check.
+func (db *database) decide(ctx context.Context, willRun bool, requests ...policy.Request) ([]ruling, error) {
+	rulings := make([]ruling, len(requests))
+	for i := range requests {
+		requests[i].Tenant = cmp.Or(requests[i].Tenant, db.tenant)
+	}
 	_, err := db.consult(ctx, func(s *snapshot) (known bool) {
 		known = true
 		for i, request := range requests {
-			verdicts[i] = db.policy.Decide(s.catalog, request)
-			known = known && !verdicts[i].UnknownName
+			v := db.policy.Decide(s.catalog, request)
+			rulings[i] = ruling{v, s.check(v.Relies, v.Writes)}
+			known = known && !v.UnknownName && (willRun && v.Allowed || !db.outdated(ctx, rulings[i].check))
 		}
 		return known
 	})
 	if err != nil {
 		for i, request := range requests {
-			verdicts[i] = db.policy.Decide(nil, request)
+			rulings[i] = ruling{Verdict: db.policy.Decide(nil, request)}
 		}
 	}
-	return verdicts, err
+	return rulings, err
 }
 
 // consult shows the cached catalog to look. If look misses a name, it is shown

@@ -41,6 +41,11 @@ func (db *database) explain(err error) *problem {
 		return &problem{SQLState: e.SQLState, Message: e.Message, Hint: e.Hint, Position: e.Position, logged: withoutData(e)}
 	}
 	switch {
+	case errors.Is(err, pgexec.ErrStale):
+		return &problem{
+			class: tool.ClassStale, SQLState: "40001", Message: "A definition that the statement uses changed after it was judged.",
+			Hint: "Nothing was changed. Try again once the schema change has ended.",
+		}
 	case errors.Is(err, pgexec.ErrBusy):
 		return &problem{
 			class: tool.ClassUnavailable, SQLState: "53300", Message: name + " is busy: no connection became free in time.",
@@ -73,6 +78,9 @@ func withoutData(e *pgexec.ServerError) string {
 
 // failed is the error of a call that was allowed.
 func (db *database) failed(err error, scope tool.Scope) error {
+	if errors.Is(err, pgexec.ErrStale) {
+		db.target.catalog.invalidate()
+	}
 	if p := db.explain(err); p != nil {
 		return p.toolError(scope)
 	}

@@ -82,6 +82,7 @@ func find(t testing.TB, p *Provider, c tool.Caller, name string) *tool.Tool {
 type outcome struct {
 	body, logged string
 	step         tool.Step
+	stale        bool
 }
 
 // prepare validates the arguments first, as the gateway does.
@@ -99,7 +100,16 @@ func prepare(t testing.TB, found *tool.Tool, c tool.Caller, args string) (tool.S
 	return found.Prepare(t.Context(), tool.Call{Caller: c, Args: values.(map[string]any)})
 }
 
+// call prepares a stale step again, as the gateway does.
 func call(t testing.TB, p *Provider, c tool.Caller, name, args string) outcome {
+	t.Helper()
+	if first := callOnce(t, p, c, name, args); !first.stale {
+		return first
+	}
+	return callOnce(t, p, c, name, args)
+}
+
+func callOnce(t testing.TB, p *Provider, c tool.Caller, name, args string) outcome {
 	t.Helper()
 	found := find(t, p, c, name)
 	step, err := prepare(t, found, c, args)
@@ -112,9 +122,9 @@ func call(t testing.TB, p *Provider, c tool.Caller, name, args string) outcome {
 	}
 	if failure, ok := errors.AsType[*tool.Error](err); ok {
 		if failure.Body == nil {
-			return outcome{failure.Message, failure.Message, step}
+			return outcome{failure.Message, failure.Message, step, false}
 		}
-		return outcome{encode(t, failure.Body), failure.Message, step}
+		return outcome{encode(t, failure.Body), failure.Message, step, failure.Class == tool.ClassStale}
 	}
 	if err != nil || !json.Valid(result.JSON) {
 		t.Fatalf("%s %s: %s, %v", name, args, result.JSON, err)

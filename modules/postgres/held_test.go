@@ -25,6 +25,7 @@ const stock = `CREATE TABLE items (id serial PRIMARY KEY, name varchar(9) UNIQUE
 
 const stockPolicy = `table_access: {default: read_write}
 guardrails: {block_ddl: false}
+functions: {allow: [tick, second_time]}
 `
 
 func startStock(t *testing.T, more string) (p *Provider, url string) {

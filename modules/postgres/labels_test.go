@@ -90,7 +90,7 @@ func TestLabelsAgreeWithPostgres(t *testing.T) {
 		var want bool
 		err := c.QueryRow(t.Context(), `SELECT EXISTS (SELECT FROM pg_depend d JOIN pg_rewrite w ON w.oid = d.objid
 			WHERE w.ev_class = 'probe'::regclass AND refobjid = 'tickets'::regclass AND refobjsubid IN (3, 4))`).Scan(&want)
-		verdicts, decideErr := db.decide(t.Context(), policy.Request{SQL: sql})
+		verdicts, decideErr := db.decide(t.Context(), false, policy.Request{SQL: sql})
 		if err != nil || decideErr != nil || want != (verdicts[0].Untrusted != "") {
 			rt.Fatalf("%s: Postgres says %t, and we %+v (%v, %v)", sql, want, verdicts[0], err, decideErr)
 		}

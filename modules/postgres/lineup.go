@@ -110,7 +110,10 @@ func (p *Provider) assemble(stored *storedPolicy, old *lineup) (*lineup, error) 
 		if before := old.database(d.Name); before != nil && before.target.url == t.url {
 			t = before.target
 		}
-		databases[i] = newDatabase(d, t)
+		if d.Policy.ScopesTenant() && p.cfg.Tenant == "" {
+			p.cfg.Log.Warn("tenant_scope denies every scoped table until GATEHOUSE_TENANT_ID is set", "database", d.Name)
+		}
+		databases[i] = p.newDatabase(d, t)
 	}
 	return p.newLineup(file, databases), nil
 }

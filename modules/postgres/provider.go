@@ -31,7 +31,7 @@ type Config struct {
 	// file applied last. Otherwise the file counts only while none is stored.
 	ApplyFile bool
 
-	// Tenant is recorded with every call.
+	// Tenant is the one that tenant scope requires. It is recorded with every call.
 	Tenant string
 
 	// Getenv expands ${NAME} in a policy's URLs. The default is os.Getenv.

@@ -47,8 +47,8 @@ type queryAttempt struct {
 func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 	db := r.db
 	params, _ := r.Args["params"].([]any)
-	verdicts, err := db.decide(ctx, policy.Request{SQL: r.Text("sql"), MayWrite: db.mayWrite(r.Caller)})
-	verdict := verdicts[0]
+	rulings, err := db.decide(ctx, true, policy.Request{SQL: r.Text("sql"), MayWrite: db.mayWrite(r.Caller)})
+	verdict := rulings[0].Verdict
 	r.facts.Attempt = queryAttempt{SQL: verdict.LogSQL, Fingerprint: verdict.Fingerprint, Params: params}
 	r.facts.StatementType, r.facts.Tables = verdict.StatementType, verdict.Tables
 	switch {
@@ -61,7 +61,7 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 	}
 
 	limits := db.policy.Limits()
-	q := &queryCall{db: db, session: db.session(r.Caller), verdict: verdict, statement: pgexec.Statement{
+	q := &queryCall{db: db, session: db.sessionFor(r.Caller, rulings[0]), verdict: verdict, statement: pgexec.Statement{
 		SQL: verdict.SQL, Params: params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes,
 	}}
 	step := tool.Step{Writes: verdict.Writes, Untrusted: verdict.Untrusted, Facts: r.facts, Run: q.run}
@@ -89,7 +89,7 @@ func (q *queryCall) run(ctx context.Context, scope tool.Scope) (tool.Result, err
 	}
 	result, err := q.db.run(ctx, q.session, statement, q.verdict)
 	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
-		e.Position = max(0, e.Position-q.verdict.PositionShift)
+		e.Position = q.verdict.Position(e.Position)
 	}
 	if err != nil {
 		if refused := conflict(err); refused != nil && scope.Approval != nil {

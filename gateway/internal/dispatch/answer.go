@@ -45,10 +45,12 @@ func (d *Dispatcher) failure(ctx context.Context, c *call, err error) (Response,
 	if errors.Is(err, store.ErrUnavailable) {
 		return Response{}, err
 	}
-	if err := d.contain(context.WithoutCancel(ctx), nil, c, c.step.Untrusted); err != nil {
-		return Response{}, err
-	}
 	known, outcome := describe(err), Failed
+	if known.Class != tool.ClassStale { // which carries none of the data
+		if err := d.contain(context.WithoutCancel(ctx), nil, c, c.step.Untrusted); err != nil {
+			return Response{}, err
+		}
+	}
 	switch known.Class {
 	case tool.ClassConflict:
 		outcome = Conflict

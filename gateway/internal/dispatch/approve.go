@@ -79,7 +79,7 @@ func (d *Dispatcher) Approve(ctx context.Context, ticket access.Ticket, id strin
 		if d.FourEyes && r.person.Caller.User == r.plan.User {
 			return Decision{}, &DecisionError{Forbidden, "your own agent proposed this plan, and GATEHOUSE_FOUR_EYES is on: ask someone else to approve it"}
 		}
-		c, err := d.prepareAgain(ctx, r)
+		c, err := d.prepareAgain(ctx, r, maxSteps)
 		if err != nil {
 			return Decision{}, err
 		}
@@ -160,7 +160,7 @@ func ended(p *approval.Plan) string {
 }
 
 // prepareAgain takes the plan through today's rights, policy and data.
-func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) {
+func (d *Dispatcher) prepareAgain(ctx context.Context, r review, tries int) (*call, error) {
 	p := r.plan
 	agent, err := d.Authority.Agent(ctx, p.Credential)
 	if errors.Is(err, identity.ErrUnauthenticated) {
@@ -189,6 +189,9 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) 
 	if err == nil && effect.Witness == string(p.Call.Witness) {
 		return c, nil
 	}
+	if err != nil && describe(err).Class == tool.ClassStale && tries > 1 {
+		return d.prepareAgain(ctx, r, tries-1)
+	}
 	// What changed the data may be this plan, approved by someone else.
 	if now, _ := d.Plans.Get(ctx, p.ID); now != nil && now.State != approval.Waiting {
 		return nil, approval.ErrMoved
@@ -203,7 +206,7 @@ func (d *Dispatcher) obstacle(c *call, err error) error {
 		return err
 	case known.Class == classInternal:
 		return fmt.Errorf("approve %s: %w", c.Tool, err)
-	case known.Class == tool.ClassUnavailable:
+	case known.Class == tool.ClassUnavailable, known.Class == tool.ClassStale:
 		return &DecisionError{Unreached, "nothing was run, and the plan still waits: " + known.Message}
 	default:
 		return outdated("the plan is no longer what was shown, so nothing was run: %s. Reject it, or have the agent make the call again",

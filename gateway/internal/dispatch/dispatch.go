@@ -40,6 +40,9 @@ const (
 // generation moved under it.
 const maxAttempts = 100
 
+// maxSteps bounds how often a call is prepared because its step was stale.
+const maxSteps = 4
+
 // A Dispatcher is safe for concurrent use.
 type Dispatcher struct {
 	Store     *store.Store
@@ -120,10 +123,11 @@ type call struct {
 // the store failed under it.
 func (d *Dispatcher) Call(ctx context.Context, req Request) (Response, error) {
 	c := &call{Request: req, start: time.Now(), queryID: ulid.Make().String()}
-	var resp Response
-	err := d.decide(ctx, c)
-	if err == nil {
-		resp, err = d.carryOut(ctx, c)
+	resp, err := d.attempt(ctx, c)
+	for tries := 1; err == nil && resp.Class == tool.ClassStale && tries < maxSteps; tries++ {
+		// The log keeps the failed step, and the new decision under the same query id.
+		c = &call{Request: req, start: c.start, queryID: c.queryID}
+		resp, err = d.attempt(ctx, c)
 	}
 	switch {
 	case err == nil:
@@ -132,6 +136,13 @@ func (d *Dispatcher) Call(ctx context.Context, req Request) (Response, error) {
 		d.count(c, unrecorded)
 	}
 	return resp, err
+}
+
+func (d *Dispatcher) attempt(ctx context.Context, c *call) (Response, error) {
+	if err := d.decide(ctx, c); err != nil {
+		return Response{}, err
+	}
+	return d.carryOut(ctx, c)
 }
 
 func (d *Dispatcher) decide(ctx context.Context, c *call) error {

@@ -101,7 +101,7 @@ func endOf(failure error) approval.State {
 		return approval.Approved
 	case !ok, known.Class == tool.ClassUncertain:
 		return approval.Unknown
-	case known.Class == tool.ClassConflict, known.Class == tool.ClassUnavailable:
+	case known.Class == tool.ClassConflict, known.Class == tool.ClassUnavailable, known.Class == tool.ClassStale:
 		return approval.Waiting
 	default:
 		return approval.Failed

@@ -108,3 +108,14 @@ func systemFunctionReaches(name string) string {
 func hasPrefix(name string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
+
+// Trusted reports whether the functions of an extension only compute, apart
+// from those that Reaches names.
+func Trusted(extension string) bool {
+	switch extension {
+	case "pg_trgm", "unaccent", "citext", "hstore", "uuid-ossp", "pgcrypto", "postgis", "postgis_raster", "postgis_sfcgal", "vector",
+		"btree_gin", "btree_gist", "cube", "earthdistance", "fuzzystrmatch", "intarray", "isn", "ltree", "seg", "tablefunc":
+		return true
+	}
+	return false
+}

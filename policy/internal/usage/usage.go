@@ -37,19 +37,23 @@ type Relation struct {
 	NewSchema, NewName string
 }
 
-// Function is a call, or column syntax that Postgres may take for one.
-type Function struct {
-	Schema, Name string
-	Arguments    int
-}
-
 // Usage is everything that a policy judges in a statement.
 type Usage struct {
 	// Type is the verb that governs the statement, such as SELECT after WITH.
 	Type string
 	// Relations are in the order of the text.
 	Relations []Relation
-	Functions []Function
+
+	Functions, Operators []Call
+	Fields               []Field
+	Types                []TypeName
+	Mentions             []Mention
+	// AnyColumn says that it can use a column that it doesn't mention.
+	AnyColumn bool
+	// MakesRows says that a whole row may be used as a value.
+	MakesRows bool
+	// MakesJSON is set by SQL's own JSON constructors.
+	MakesJSON bool
 
 	ChangesRows, ChangesSchema, LocksRows bool
 	Truncates                             bool
@@ -78,8 +82,9 @@ func Of(statement *syntax.Statement) *Usage {
 		w.OnlyPlans = !slices.ContainsFunc(explain.Options, func(n *pg.Node) bool { return n.GetDefElem().GetDefname() == "analyze" })
 	}
 	if isQuery(tree) || w.definition(tree) {
+		w.markShown(tree.GetSelectStmt())
 		w.visit(tree)
-		w.addFieldCalls()
+		w.resolveFields()
 		if w.changes > 1 || w.Type == "SELECT" || !isQuery(statement.Tree) {
 			w.Target = nil
 		}

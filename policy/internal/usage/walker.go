@@ -16,12 +16,12 @@ type walker struct {
 	marks map[*pg.RangeVar]Relation
 	// changes counts the INSERTs, UPDATEs, DELETEs and MERGEs.
 	changes int
-	// ctes counts, for each name, the CTEs in scope at the current node.
-	ctes map[string]int
-	// fields holds each `source.field`, and functionSources the names of the
-	// functions in any FROM.
-	fields          []field
-	functionSources map[string]bool
+	// ctes has, for each name, the columns of the CTEs in scope at the current node.
+	ctes map[string][]map[string]bool
+	// fields holds each `source.field`, and sources the items in any FROM.
+	fields  []field
+	sources map[string][]source
+	shown   map[*pg.ColumnRef]bool
 }
 
 func (w *walker) refuse(reason string) { w.Refusal = cmp.Or(w.Refusal, reason) }
@@ -51,6 +51,7 @@ func (w *walker) visit(message proto.Message) {
 	case *pg.InsertStmt:
 		with = n.WithClause
 		w.change(n.Relation, true)
+		w.addSource("excluded", nil, source{table: n.Relation})
 	case *pg.UpdateStmt:
 		with = n.WithClause
 		w.change(n.Relation, namesColumn(n.WhereClause))
@@ -62,14 +63,24 @@ func (w *walker) visit(message proto.Message) {
 		w.change(n.Relation, mergeIsQualified(n))
 	case *pg.IntoClause:
 		w.create(n.Rel, Create)
-	case *pg.FuncCall:
-		schema, name := splitName(n.Funcname)
-		w.Functions = append(w.Functions, Function{Schema: schema, Name: name, Arguments: len(n.Args)})
-	case *pg.A_Indirection:
-		w.indirection(n)
 	case *pg.RangeFunction:
-		w.functionSource(n)
+		w.addSource(anySource, n.Alias, source{scalar: true})
+	case *pg.RangeSubselect:
+		if n.Alias != nil {
+			w.addSource(anySource, n.Alias, source{columns: outputs(n.Subquery)})
+		}
+	case *pg.RangeTableFunc:
+		w.addSource("xmltable", n.Alias, source{})
+	case *pg.JsonTable:
+		w.addSource("json_table", n.Alias, source{})
+	case *pg.JoinExpr:
+		for _, alias := range []*pg.Alias{n.Alias, n.JoinUsingAlias} {
+			if alias != nil {
+				w.addSource(anySource, alias, source{})
+			}
+		}
 	}
+	w.expression(message)
 	w.enter(with)
 	syntax.Children(message, w.visit)
 	w.leave(with)
@@ -80,9 +91,12 @@ func (w *walker) relation(node *pg.RangeVar) {
 	relation.Node = node
 	// The target of a change is a table even if a CTE has its name.
 	mayBeCTE := node.Schemaname == "" && (relation.Use == Read || relation.Use == Lock)
-	if !mayBeCTE || w.ctes[node.Relname] == 0 {
-		w.Relations = append(w.Relations, relation)
+	if ctes := w.ctes[node.Relname]; mayBeCTE && len(ctes) > 0 {
+		w.addSource(node.Relname, node.Alias, source{columns: ctes[len(ctes)-1]})
+		return
 	}
+	w.addSource(node.Relname, node.Alias, source{table: node})
+	w.Relations = append(w.Relations, relation)
 }
 
 // enter visits the CTEs and brings them into scope. A CTE sees those before
@@ -92,13 +106,18 @@ func (w *walker) enter(with *pg.WithClause) {
 		return
 	}
 	if w.ctes == nil {
-		w.ctes = map[string]int{}
+		w.ctes = map[string][]map[string]bool{}
 	}
 	for _, cte := range with.Ctes {
 		if !with.Recursive {
 			w.visit(cte)
 		}
-		w.ctes[cte.GetCommonTableExpr().GetCtename()]++
+		n := cte.GetCommonTableExpr()
+		columns := outputs(n.GetCtequery())
+		if renamed := n.GetAliascolnames(); len(renamed) > 0 {
+			columns, w.AnyColumn = words(renamed), true
+		}
+		w.ctes[n.GetCtename()] = append(w.ctes[n.GetCtename()], columns)
 	}
 	if with.Recursive {
 		syntax.Children(with, w.visit)
@@ -107,6 +126,7 @@ func (w *walker) enter(with *pg.WithClause) {
 
 func (w *walker) leave(with *pg.WithClause) {
 	for _, cte := range with.GetCtes() {
-		w.ctes[cte.GetCommonTableExpr().GetCtename()]--
+		name := cte.GetCommonTableExpr().GetCtename()
+		w.ctes[name] = w.ctes[name][:len(w.ctes[name])-1]
 	}
 }

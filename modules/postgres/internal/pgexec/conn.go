@@ -39,7 +39,13 @@ type conn struct {
 	queued   int
 	queueErr error
 
-	settings      Settings
+	// outcome is that of the check queued last. prepared has the conditions that
+	// the backend has plans for, and preparing the place of the one under way.
+	outcome   *outcome
+	prepared  [preparedChecks]string
+	preparing *string
+
+	session       Session
 	placement     placement
 	inTransaction bool
 	answered      bool // since the connection left the pool
@@ -106,8 +112,8 @@ func (c *conn) exchange(r *reply) error {
 		return fmt.Errorf("encode the statement: %w", err)
 	}
 	var deadline time.Time
-	if c.settings.StatementTimeout > 0 {
-		deadline = time.Now().Add(c.settings.StatementTimeout + answerGrace)
+	if timeout := c.session.Settings.StatementTimeout; timeout > 0 {
+		deadline = time.Now().Add(timeout + answerGrace)
 	}
 	socket := c.pg.Conn()
 	if err := socket.SetDeadline(deadline); err != nil {
@@ -148,6 +154,7 @@ func (c *conn) receive(r *reply) error {
 		case '1': // ParseComplete
 			c.answered = true
 		case 'C': // CommandComplete
+			c.completed(completed, body)
 			if completed++; wanted && size > 0 {
 				r.tag = pgconn.NewCommandTag(string(body[:len(body)-1]))
 			}
@@ -159,6 +166,7 @@ func (c *conn) receive(r *reply) error {
 			if !wanted {
 				e.Position = 0
 			}
+			c.outcome = nil
 		case 'Z': // ReadyForQuery
 			c.inTransaction = string(body) != "I"
 		}

@@ -101,7 +101,7 @@ func (p *Pool) useOnce(ctx context.Context, s Session, work func(*conn) error) (
 	}
 	c.answered = false
 	unwatch := c.watch(ctx)
-	if err = c.configure(s.Settings); err == nil {
+	if err = c.configure(s); err == nil {
 		err = work(c)
 	}
 	cancelled := unwatch()

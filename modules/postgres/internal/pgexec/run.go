@@ -9,7 +9,9 @@ import (
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgjson"
 )
 
-const beginRead = "BEGIN READ ONLY"
+// beginRead overrides the server's isolation level for the sake of a Check. One
+// statement sees one moment at any level.
+const beginRead = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"
 
 // A Statement is one statement of an agent.
 type Statement struct {
@@ -35,14 +37,31 @@ func (st Statement) newReply(abandonable bool) *reply {
 // unless a parameter is a list or a column's type must be looked up.
 func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error) {
 	var r *reply
+	var checked outcome
 	err := p.use(ctx, s, func(c *conn) error {
 		params, err := p.bind(c, st)
 		if err != nil {
 			return err
 		}
 		r = st.newReply(true)
-		return c.read(r, st.SQL, params...)
+		err = c.readWith(r, func() {
+			c.queueInto(r, st.SQL, params...)
+			c.queueCheck()
+		})
+		if err == nil {
+			checked = *c.outcome
+		}
+		return err
 	})
+	switch {
+	case err != nil:
+		err = p.vetted(ctx, s, err)
+	case !checked.answered:
+		// The read was abandoned.
+		err = p.Check(ctx, s)
+	case !checked.held:
+		err = ErrStale
+	}
 	if err != nil {
 		return Result{}, err
 	}
@@ -90,6 +109,11 @@ func (p *Pool) Write(ctx context.Context, s Session, st Statement) (Result, erro
 		if err := c.exchange(nil); err != nil {
 			return err
 		}
+		if s.Check.Early {
+			if err := c.checkEarly(); err != nil {
+				return err
+			}
+		}
 		if st.Guard.Before != nil {
 			if err := st.Guard.Before(&Tx{p, c}); err != nil {
 				return err
@@ -101,8 +125,12 @@ func (p *Pool) Write(ctx context.Context, s Session, st Statement) (Result, erro
 		}
 		r := st.newReply(false)
 		c.queueInto(r, st.SQL, params...)
+		c.queueCheck()
 		if err := c.exchange(r); err != nil {
 			return err
+		}
+		if !c.outcome.held {
+			return ErrStale
 		}
 		types, err := p.types.resolve(c, r.types)
 		if err != nil {
@@ -122,7 +150,7 @@ func (p *Pool) Write(ctx context.Context, s Session, st Statement) (Result, erro
 		}
 		return c.commit()
 	})
-	return result, err
+	return result, p.vetted(ctx, s, err)
 }
 
 func (c *conn) commit() error {

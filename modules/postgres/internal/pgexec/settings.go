@@ -11,7 +11,16 @@ type Session struct {
 	Owner string
 
 	Settings Settings
+
+	// Locals are set for one transaction, in order.
+	Locals []Local
+
+	// Check must hold for Read, Write and Examine to succeed.
+	Check Check
 }
+
+// A Local is a setting whose value is bound, and so is in no statement's text.
+type Local struct{ Name, Value string }
 
 // Settings are the settings that a policy chooses. A zero timeout is none.
 type Settings struct {
@@ -58,12 +67,13 @@ func (s Settings) params(local bool) [][]byte {
 
 // configure makes s the settings of the transactions that follow. Setting them
 // costs Postgres more than a point query does, so a backend of our own keeps them.
-func (c *conn) configure(s Settings) error {
-	if c.placement == inEachTransaction || c.placement == inSession && c.settings == s {
-		c.settings = s
+func (c *conn) configure(session Session) error {
+	s, before := session.Settings, c.session.Settings
+	c.session = session
+	if c.placement == inEachTransaction || c.placement == inSession && s == before {
 		return nil
 	}
-	c.settings, c.placement = s, unplaced
+	c.placement = unplaced
 	r := reply{maxBytes: readBufferSize}
 	c.queueInto(&r, setAll+ownBackend, append(s.params(false), strconv.AppendUint(nil, uint64(c.pg.PID()), 10))...)
 	if err := c.exchange(&r); err != nil {
@@ -80,7 +90,10 @@ func (c *conn) configure(s Settings) error {
 func (c *conn) queueBegin(begin string) {
 	c.queue(begin)
 	if c.placement != inSession {
-		c.queue(setAll, c.settings.params(true)...)
+		c.queue(setAll, c.session.Settings.params(true)...)
+	}
+	for _, local := range c.session.Locals {
+		c.queue("SELECT pg_catalog.set_config($1, $2, true)", []byte(local.Name), []byte(local.Value))
 	}
 }
 

@@ -26,13 +26,17 @@ type Tx struct {
 
 // Examine lends work a read-only transaction.
 func (p *Pool) Examine(ctx context.Context, s Session, work func(*Tx) error) error {
-	return p.use(ctx, s, func(c *conn) error {
+	err := p.use(ctx, s, func(c *conn) error {
 		c.queueBegin(beginRead)
 		if err := c.exchange(nil); err != nil {
 			return err
 		}
-		return work(&Tx{p, c})
+		if err := work(&Tx{p, c}); err != nil {
+			return err
+		}
+		return c.check()
 	})
+	return p.vetted(ctx, s, err)
 }
 
 // Params are a statement's parameters, with the types that it gives them. So

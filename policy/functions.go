@@ -1,0 +1,229 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/policy/internal/builtin"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
+)
+
+// An inquiry looks at every function that a statement may call. Postgres picks
+// an overload by types, which are not worked out here, so each one that could
+// be picked must pass.
+type inquiry struct {
+	policy  *Policy
+	catalog *Catalog
+	*routines
+
+	// listed says why a function written in the database needs `functions.allow`.
+	// If it is empty, only SECURITY DEFINER does.
+	listed string
+	writes bool
+	// held has the database's own types that the statement can get a value of.
+	// If it is nil, all are assumed.
+	held *heldTypes
+	// inView lets through a function that is seen to read nothing.
+	inView  bool
+	visited map[*function]bool
+
+	// functionNames and typeNames are what was looked up, and unknown says that
+	// a function was missing.
+	functionNames, typeNames []string
+	unknown                  bool
+}
+
+func (d *decision) functions() *denial {
+	catalog := d.resolver.catalog
+	q := &d.inquiry
+	*q = inquiry{policy: d.policy, catalog: catalog, routines: &routines{}, writes: d.usage.Writes()}
+	if catalog != nil && catalog.routines != nil {
+		q.routines = catalog.routines
+	}
+	if q.writes {
+		q.listed = "a write"
+	} else if d.resolver.strict {
+		q.listed = "a policy that denies, masks or labels anything"
+	}
+	objection := q.statement(d.usage)
+	if objection != nil && catalog != nil {
+		// Only now is it worth ruling out overloads by type.
+		q.held = catalog.heldBy(d.usage, d.accesses)
+		for count := -1; count != len(q.held.names); {
+			count, q.visited = len(q.held.names), nil
+			objection = q.statement(d.usage)
+		}
+	}
+	if objection != nil {
+		return objection
+	}
+	q.held, q.inView = nil, true
+	seen := map[viewStep]bool{}
+	for _, a := range d.accesses {
+		if objection := q.view(viewStep{name: a.name}, seen); objection != nil {
+			return objection
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) statement(u *usage.Usage) *denial {
+	var named []string
+	for _, call := range u.Functions {
+		if objection := q.call(call); objection != nil {
+			return objection
+		}
+		// Postgres takes name(x) for a cast if no function fits.
+		missing := len(q.functions[call.Name]) == 0 && !q.builtinFunctions[call.Name]
+		types := q.ownTypes(usage.TypeName{Schema: call.Schema, Name: call.Name})
+		if named = append(named, types...); missing || len(types) > 0 {
+			q.typeNames = append(q.typeNames, call.Name)
+		}
+		q.unknown = q.unknown || missing && len(types) == 0 && q.builtinFunctions != nil
+		named = append(named, builtin.Catalog+"."+call.Name)
+	}
+	for _, field := range u.Fields {
+		if objection := q.field(field); objection != nil {
+			return objection
+		}
+		if field.Scalar {
+			named = append(append(named, q.ownTypes(usage.TypeName{Name: field.Name})...), builtin.Catalog+"."+field.Name)
+		}
+	}
+	for _, call := range u.Operators {
+		if objection := q.operator(call); objection != nil {
+			return objection
+		}
+	}
+	for _, name := range u.Types {
+		named = append(append(named, q.ownTypes(name)...), builtin.Catalog+"."+name.Name)
+		if name.Schema != builtin.Catalog {
+			q.typeNames = append(q.typeNames, name.Name)
+		}
+	}
+	return q.conversions(u, named)
+}
+
+func (q *inquiry) call(call usage.Call) *denial {
+	if objection := forbidden(Name{call.Schema, call.Name}, call.Arguments, ""); objection != nil {
+		return objection
+	}
+	q.functionNames = append(q.functionNames, call.Name)
+	shadows := q.builtinFunctions[call.Name]
+	for _, f := range q.functions[call.Name] {
+		if !q.catalog.finds(call.Schema, f.Schema) || !f.accepts(call.Arguments) ||
+			shadows && !call.Untyped && q.held.lacks(f.Takes) > 0 {
+			continue
+		}
+		q.held.add(f.Uses...)
+		if objection := q.overload(f, ""); objection != nil {
+			if shadows && call.Schema == "" {
+				objection.reason += fmt.Sprintf(". To call the built-in one, write `pg_catalog.%s`", call.Name)
+			}
+			return objection
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) field(field usage.Field) *denial {
+	if t := field.Table; t != nil {
+		relation := q.catalog.relation(q.catalog.resolve(Name{t.Schemaname, t.Relname}))
+		if relation != nil && slices.Contains(relation.Columns, field.Name) {
+			return nil
+		}
+	}
+	// No restricted built-in takes a row.
+	if objection := forbidden(Name{Name: field.Name}, 1, ""); objection != nil && field.Scalar {
+		return objection
+	}
+	q.functionNames = append(q.functionNames, field.Name)
+	for _, f := range q.functions[field.Name] {
+		if q.catalog.finds("", f.Schema) && f.accepts(1) && (field.Scalar || f.TakesRow) {
+			q.held.add(f.Uses...)
+			if objection := q.overload(f, fmt.Sprintf("`.%s`, if it is not a column,", field.Name)); objection != nil {
+				return objection
+			}
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) operator(call usage.Call) *denial {
+	for _, o := range q.operators[call.Name] {
+		if !q.catalog.finds(call.Schema, o.Schema) || o.Prefix != (call.Arguments == 1) {
+			continue
+		}
+		// Between two literals, Postgres prefers its own operator or gives up.
+		if lacking := q.held.lacks(o.Takes); q.builtinOperators[call.Name] && (lacking == 2 || lacking == 1 && !call.Untyped) {
+			continue
+		}
+		q.held.add(o.Uses...)
+		if objection := q.behind(o.Calls, "the operator `"+call.Name+"`"); objection != nil {
+			return objection
+		}
+	}
+	return nil
+}
+
+// behind judges the functions that an object calls. via names the object.
+func (q *inquiry) behind(calls []Name, via string) *denial {
+	for _, name := range calls {
+		if objection := forbidden(name, 0, via); objection != nil {
+			return objection
+		}
+		for _, f := range q.functions[name.Name] {
+			if f.Schema != name.Schema {
+				continue
+			}
+			if !f.trusted() {
+				q.functionNames = append(q.functionNames, name.Name)
+			}
+			if objection := q.overload(f, via); objection != nil {
+				return objection
+			}
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) overload(f *function, via string) *denial {
+	name := Name{f.Schema, f.Name}
+	var fault string
+	switch {
+	case q.policy.functions.has(name), f.trusted() && !f.SecurityDefiner:
+		return nil
+	case f.SecurityDefiner:
+		fault = "runs with its owner's rights (SECURITY DEFINER)"
+	case q.listed == "":
+		return q.behind(f.Calls, "the aggregate `"+name.String()+"`")
+	case q.inView && q.readsNothing(f):
+		return nil
+	default:
+		fault = "is neither built in nor of a common extension, so " + q.listed + " can't tell what it does"
+	}
+	return dangerous("%s %s. To allow it, add `%s` to `functions.allow`", subject(name.String(), via), fault, name)
+}
+
+func forbidden(name Name, arguments int, via string) *denial {
+	if name.Schema == ownSchema {
+		return dangerous("%s belongs to the gateway. No policy allows it", subject(name.String(), via))
+	}
+	if how := builtin.Reaches(name.Name, arguments); how != "" {
+		return dangerous("%s %s. No policy allows it; write the statement without it", subject(name.Name, via), how)
+	}
+	return nil
+}
+
+func subject(function, via string) string {
+	if via == "" {
+		return "the function `" + function + "`"
+	}
+	return via + " calls the function `" + function + "`, which"
+}
+
+// finds reports whether a name written with the schema written, or none, can
+// mean an object in schema.
+func (c *Catalog) finds(written, schema string) bool {
+	return written == schema || written == "" && slices.Contains(c.searchPath, schema)
+}

@@ -1,0 +1,154 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/policy/internal/builtin"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
+)
+
+// heldTypes are the database's own types that a statement can get a value of.
+// An operator or a cast of another type can't be picked. Nil holds every type.
+type heldTypes struct {
+	catalog *Catalog
+	names   map[string]bool
+	// rows says that it makes anonymous rows, which convert to any row type.
+	rows bool
+}
+
+func (c *Catalog) heldBy(u *usage.Usage, accesses []access) *heldTypes {
+	held := &heldTypes{catalog: c, names: map[string]bool{}, rows: u.MakesRows}
+	used := map[string]bool{}
+	for _, m := range u.Mentions {
+		used[m.Column] = used[m.Column] || !m.Shown
+	}
+	every := u.AnyColumn || u.MakesRows || u.Writes() || used[""]
+	for _, a := range accesses {
+		if a.relation == nil {
+			continue
+		}
+		for i, printed := range a.relation.Types {
+			if every || used[a.relation.Columns[i]] {
+				held.add(typeOfColumn(printed))
+			}
+		}
+	}
+	return held
+}
+
+func (h *heldTypes) add(types ...string) {
+	if h != nil {
+		h.catalog.addTypes(h.names, types)
+	}
+}
+
+func (h *heldTypes) has(name string) bool {
+	if h == nil || h.names[name] || splitType(name).Schema == builtin.Catalog {
+		return true
+	}
+	return h.rows && (h.catalog.routines.types[name].Row || h.catalog.relation(splitType(name)) != nil)
+}
+
+// lacks counts the types that no value has, or converts to by itself.
+func (h *heldTypes) lacks(types []string) (count int) {
+	for _, name := range types {
+		converts := func(c Cast) bool { return c.Implicit && c.Target == name && h.has(c.Source) }
+		if !h.has(name) && !slices.ContainsFunc(h.catalog.routines.casts, converts) {
+			count++
+		}
+	}
+	return count
+}
+
+// addTypes puts types in a set, with all that their values contain.
+func (c *Catalog) addTypes(set map[string]bool, types []string) {
+	for _, name := range types {
+		if set[name] {
+			continue
+		}
+		set[name] = true
+		if c.routines != nil {
+			c.addTypes(set, c.routines.types[name].Contains)
+		}
+		if relation := c.relation(splitType(name)); relation != nil {
+			for _, printed := range relation.Types {
+				c.addTypes(set, []string{typeOfColumn(printed)})
+			}
+		}
+	}
+}
+
+// ownTypes returns those of the database's own types that a name can mean.
+func (q *inquiry) ownTypes(written usage.TypeName) (types []string) {
+	if q.catalog == nil {
+		return nil
+	}
+	schemas := q.catalog.searchPath
+	if written.Schema != "" {
+		schemas = []string{written.Schema}
+	}
+	for _, schema := range schemas {
+		// An array's own name is its element's, after one or more underscores.
+		for bare, more := written.Name, true; more; bare, more = strings.CutPrefix(bare, "_") {
+			name := Name{schema, bare}
+			if _, found := q.types[name.String()]; found || q.catalog.relation(name) != nil {
+				types = append(types, name.String())
+			}
+		}
+	}
+	return types
+}
+
+// conversions judges the casts and domain checks of a statement. named has the
+// types that it may cast to.
+func (q *inquiry) conversions(u *usage.Usage, named []string) *denial {
+	if q.catalog == nil {
+		return nil
+	}
+	q.held.add(named...)
+	if objection := q.domainChecks(named); objection != nil || len(q.casts) == 0 {
+		return objection
+	}
+	targets := map[string]bool{}
+	q.catalog.addTypes(targets, named)
+	isBuiltin := func(name string) bool { return splitType(name).Schema == builtin.Catalog }
+	// A cast to a domain uses the cast to its base, and to_json uses a cast to json.
+	toOwn := slices.ContainsFunc(named, func(name string) bool { return !isBuiltin(name) })
+	toJSON := u.MakesJSON || slices.ContainsFunc(u.Functions, func(f usage.Call) bool { return strings.Contains(f.Name, "json") })
+	for _, c := range q.casts {
+		asked := targets[c.Target] || targets[builtin.Catalog+"._"+splitType(c.Target).Name] ||
+			isBuiltin(c.Target) && (toOwn || toJSON && strings.Contains(c.Target, "json"))
+		// Only a superuser adds a cast between built-in types, for every statement.
+		unasked := (c.Implicit || c.Assignment && q.writes) && (!isBuiltin(c.Source) || !isBuiltin(c.Target) && q.held.has(c.Target))
+		if !q.held.has(c.Source) || !asked && !unasked {
+			continue
+		}
+		q.held.add(c.Target)
+		if objection := q.behind(c.Calls, "the cast from `"+c.Source+"` to `"+c.Target+"`"); objection != nil {
+			return objection
+		}
+	}
+	return nil
+}
+
+// domainChecks judges the checks that making a value of any of the types runs.
+func (q *inquiry) domainChecks(types []string) *denial {
+	if len(types) == 0 || len(q.types) == 0 {
+		return nil
+	}
+	all := map[string]bool{}
+	q.catalog.addTypes(all, types)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		t, own := q.types[name]
+		if !own {
+			continue
+		}
+		q.typeNames = append(q.typeNames, splitType(name).Name)
+		if objection := q.behind(t.Calls, "a check of the domain `"+name+"`"); objection != nil {
+			return objection
+		}
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+package usage
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+)
+
+// Call is a use of a function or an operator.
+type Call struct {
+	Schema, Name string
+	Arguments    int
+	// Untyped says that an argument may be a literal or a parameter, which takes
+	// whatever type is wanted.
+	Untyped bool
+}
+
+// TypeName is a type that the statement names.
+type TypeName struct{ Schema, Name string }
+
+// Mention is a name in an expression: a column or a whole row.
+type Mention struct {
+	// Column is empty for a star.
+	Column string
+	// Shown says that it is, as it stands, a column of the statement's result.
+	Shown bool
+}
+
+// expression notes the functions, operators and types of one node, with the
+// operators that SQL's keywords stand for.
+func (w *walker) expression(message proto.Message) {
+	switch n := message.(type) {
+	case *pg.FuncCall:
+		schema, name := splitName(n.Funcname)
+		call := Call{Schema: schema, Name: name, Arguments: len(n.Args), Untyped: slices.ContainsFunc(n.Args, untyped)}
+		if n.AggWithinGroup {
+			call.Arguments, call.Untyped = call.Arguments+len(n.AggOrder), true
+		}
+		w.Functions = append(w.Functions, call)
+	case *pg.A_Expr:
+		w.operation(n)
+	case *pg.SubLink:
+		if len(n.OperName) > 0 {
+			w.namedOperator(n.OperName, 2, untyped(n.Testexpr))
+		} else if n.Testexpr != nil {
+			w.operator("=", untyped(n.Testexpr))
+		}
+	case *pg.CaseExpr:
+		if n.Arg != nil {
+			w.operator("=", true)
+		}
+	case *pg.JoinExpr:
+		if n.IsNatural || len(n.UsingClause) > 0 {
+			w.operator("=", false)
+			w.AnyColumn = true
+		}
+	case *pg.SortBy:
+		if len(n.UseOp) > 0 {
+			w.namedOperator(n.UseOp, 2, false)
+			w.AnyColumn = true
+		}
+	case *pg.CTECycleClause:
+		w.operator("<>", true)
+	case *pg.Constraint:
+		for _, pair := range n.Exclusions {
+			for _, item := range pair.GetList().GetItems() {
+				if name := item.GetList().GetItems(); name != nil {
+					w.namedOperator(name, 2, false)
+				}
+			}
+		}
+	case *pg.TypeName:
+		schema, name := splitName(n.Names)
+		w.Types = append(w.Types, TypeName{schema, name})
+	case *pg.RowExpr:
+		w.MakesRows = true
+	case *pg.JsonValueExpr:
+		w.MakesJSON = true
+	case *pg.A_Indirection:
+		w.indirection(n)
+	}
+}
+
+func (w *walker) operation(n *pg.A_Expr) {
+	isUntyped := untyped(n.Lexpr) || untyped(n.Rexpr)
+	switch {
+	case n.Kind >= pg.A_Expr_Kind_AEXPR_BETWEEN && n.Kind <= pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
+		for _, name := range []string{"<", "<=", ">", ">="} {
+			w.operator(name, isUntyped)
+		}
+	case n.Lexpr == nil:
+		w.namedOperator(n.Name, 1, isUntyped)
+	default:
+		w.namedOperator(n.Name, 2, isUntyped)
+	}
+}
+
+func (w *walker) operator(name string, isUntyped bool) {
+	w.Operators = append(w.Operators, Call{Name: name, Arguments: 2, Untyped: isUntyped})
+}
+
+func (w *walker) namedOperator(parts []*pg.Node, arguments int, isUntyped bool) {
+	schema, name := splitName(parts)
+	w.Operators = append(w.Operators, Call{Schema: schema, Name: name, Arguments: arguments, Untyped: isUntyped})
+}
+
+func untyped(node *pg.Node) bool {
+	switch n := node.GetNode().(type) {
+	case *pg.Node_AConst:
+		return n.AConst.Isnull || n.AConst.GetSval() != nil
+	case *pg.Node_List:
+		return slices.ContainsFunc(n.List.Items, untyped)
+	case *pg.Node_ParamRef, *pg.Node_NamedArgExpr, *pg.Node_CollateClause, *pg.Node_RowExpr:
+		return true
+	}
+	return false
+}
+
+// markShown finds the columns that a plain SELECT only returns.
+func (w *walker) markShown(query *pg.SelectStmt) {
+	for _, target := range query.GetTargetList() {
+		if column := target.GetResTarget().GetVal().GetColumnRef(); column != nil {
+			if w.shown == nil {
+				w.shown = map[*pg.ColumnRef]bool{}
+			}
+			w.shown[column] = true
+		}
+	}
+}
