@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/gatehouse/gatehouse/policy/internal/builtin"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
@@ -54,7 +55,11 @@ func (a access) needs() Level {
 }
 
 func (d *decision) tableAccess() *denial {
-	for _, a := range d.accesses {
+	for i, a := range d.accesses {
+		if a.grant.fixed != "" {
+			a.grant = d.roleListing(a)
+			d.accesses[i] = a
+		}
 		if a.grant.level.below(a.needs()) {
 			reason := a.explain()
 			if a.grant.fixed == "" && d.usage.ChangesSchema && d.policy.guardrails.BlockDDL {
@@ -75,6 +80,9 @@ func (a access) explain() string {
 	reason := fmt.Sprintf("it %s `%s`, which", action, a.name)
 	if g.source != a.name {
 		reason += fmt.Sprintf(" takes its level from `%s`, which", g.source)
+	}
+	if column := builtin.SecretColumn(a.name.Schema, a.name.Name); column != "" && g.level == Deny && g.fixed != "" {
+		return fmt.Sprintf("%s %s. Name the columns that you need, without `%s`, `*` or a whole row", reason, g.fixed, column)
 	}
 	if g.fixed != "" {
 		return fmt.Sprintf("%s %s. No policy allows that", reason, g.fixed)

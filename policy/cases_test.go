@@ -70,12 +70,14 @@ func loadCatalog(tb testing.TB, file string) *policy.Catalog {
 	}
 	data := load[struct {
 		SearchPath []string `yaml:"search_path"`
+		Routines   *policy.Routines
 		Relations  map[string]struct {
 			Kind, Table, Definition string
 			Parents, Reads, Columns []string
 			Types                   []string
 			BaseTypes               []string `yaml:"base_types"`
 			PrimaryKey              []string `yaml:"primary_key"`
+			Calls, Casts            []string
 			Generated               map[string][]string
 		}
 	}](tb, "testdata/catalogs/"+file+".yaml")
@@ -88,10 +90,14 @@ func loadCatalog(tb testing.TB, file string) *policy.Catalog {
 			Schema: name(qualified).Schema, Name: name(qualified).Name, Kind: policy.Kind(r.Kind[0]),
 			Parents: names(r.Parents), Reads: names(r.Reads), Table: name(r.Table),
 			Columns: r.Columns, Definition: r.Definition, Generated: r.Generated,
-			Types: r.Types, BaseTypes: r.BaseTypes, PrimaryKey: r.PrimaryKey,
+			Types: r.Types, BaseTypes: r.BaseTypes, PrimaryKey: r.PrimaryKey, Calls: names(r.Calls), Casts: r.Casts,
 		})
 	}
-	return policy.NewCatalog(data.SearchPath, relations)
+	catalog := policy.NewCatalog(data.SearchPath, relations)
+	if data.Routines != nil {
+		return catalog.WithRoutines(*data.Routines)
+	}
+	return catalog
 }
 
 func suitePaths(tb testing.TB) []string {

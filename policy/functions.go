@@ -127,11 +127,8 @@ func (q *inquiry) call(call usage.Call) *denial {
 }
 
 func (q *inquiry) field(field usage.Field) *denial {
-	if t := field.Table; t != nil {
-		relation := q.catalog.relation(q.catalog.resolve(Name{t.Schemaname, t.Relname}))
-		if relation != nil && slices.Contains(relation.Columns, field.Name) {
-			return nil
-		}
+	if q.catalog.isColumn(field) {
+		return nil
 	}
 	// No restricted built-in takes a row.
 	if objection := forbidden(Name{Name: field.Name}, 1, ""); objection != nil && field.Scalar {

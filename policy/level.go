@@ -154,6 +154,11 @@ func (p *Policy) byName(name Name) grant {
 	if secret := builtin.Exposes(name.Schema, name.Name); secret != "" {
 		return grant{level: Deny, source: name, fixed: "shows " + secret}
 	}
+	return p.entry(name)
+}
+
+// entry is the level that the policy's own text gives a name.
+func (p *Policy) entry(name Name) grant {
 	g := grant{level: p.defaultLevel, source: name}
 	for _, key := range []string{name.String(), name.Name} {
 		if level, ok := p.tables[key]; ok {

@@ -37,6 +37,8 @@ func Reaches(name string, arguments int) string {
 		"dropoverviewconstraints", "lockrow", "unlockrows", "checkauth", "addauth",
 		"enablelongtransactions", "disablelongtransactions":
 		return runsSQL
+	case "domain_in", "record_in", "array_in", "range_in", "multirange_in":
+		return "takes a type by number, whose checks the policy can't see"
 	case "xslt_process":
 		return readsFiles
 	case "lo_close", "lo_creat", "lo_create", "lo_export", "lo_from_bytea", "lo_get", "lo_import", "lo_lseek",

@@ -51,3 +51,15 @@ func catalogExposes(name string) string {
 	}
 	return ""
 }
+
+// SecretColumn names the column of a relation that Exposes refuses for that
+// column alone, or is "".
+func SecretColumn(schema, name string) string {
+	switch {
+	case schema == Catalog && name == "pg_roles":
+		return "rolconfig"
+	case schema == Catalog && name == "pg_user":
+		return "useconfig"
+	}
+	return ""
+}
