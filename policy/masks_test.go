@@ -38,6 +38,29 @@ func TestMasksOfAStatementTooLarge(t *testing.T) {
 	}
 }
 
+// Splicing must leave valid SQL, wherever the statement has its spaces and comments.
+func FuzzMasks(f *testing.F) {
+	p, catalog := clinic(f)
+	for _, file := range []string{"masks_reads", "masks_writes"} {
+		for _, c := range load[suite](f, "testdata/cases/"+file+".yaml").Cases {
+			f.Add(c.SQL)
+			f.Add(strings.ReplaceAll(c.SQL, " ", "/* é */"))
+			f.Add(strings.ReplaceAll(c.SQL, " ", "--\n") + ";")
+		}
+	}
+	f.Add(`SELECT p.*, public.U&"logins".seen FROM ONLY(patients)p(a)TABLESAMPLE system(1)REPEATABLE(2), logins* GROUP BY(1),a`)
+	f.Add(`UPDATE patients SET(id,ward)=(TABLE ids UNION SELECT 1,2 FROM locals)WHERE id=1 RETURNING*,"email"U&"e",patients.*`)
+	f.Fuzz(func(t *testing.T, sql string) {
+		v := p.Decide(catalog, policy.Request{SQL: sql, MayWrite: true})
+		if !v.Allowed {
+			return
+		}
+		if again := p.Decide(nil, policy.Request{SQL: v.SQL}); strings.Contains(again.Reason, "not valid PostgreSQL") || again.Rule == policy.RuleMultiStatement {
+			t.Errorf("%q runs as %q: %s", sql, v.SQL, again.Reason)
+		}
+	})
+}
+
 func BenchmarkDecideMasked(b *testing.B) {
 	p, catalog := clinic(b)
 	const point = "SELECT id, name, email FROM patients WHERE id = 42"

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -39,11 +38,13 @@ func (s *shaper) shapeLocked(written lineage.Name) *mask.Shape {
 	relation := s.catalog.relation(name)
 	if shape, ok := s.done.Load(name); ok {
 		return shape.(*mask.Shape)
-	} else if relation == nil {
+	}
+	switch {
+	case relation == nil:
 		return s.unknown(name)
-	} else if s.open[name] {
+	case s.open[name]:
 		return &mask.Shape{Refusal: fmt.Sprintf("the view `%s` reads itself; ask a database administrator", name)}
-	} else if s.tracer == nil {
+	case s.tracer == nil:
 		s.start()
 	}
 	s.open[name] = true
@@ -64,8 +65,8 @@ func (s *shaper) start() {
 		}
 		s.missing = append(s.missing, m.columnKey)
 		for name, relation := range s.catalog.relations {
-			for _, column := range relation.Columns {
-				if m.covers(name) {
+			if m.covers(name) {
+				for _, column := range relation.Columns {
 					s.tracer.marked = append(s.tracer.marked, columnKey{name.Schema, name.Name, column})
 				}
 			}
@@ -130,46 +131,6 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 		}
 	}
 	return shape
-}
-
-// family has a line for a relation and for each descendant: that relation, then
-// its ancestors from the nearest on.
-func (s *shaper) family(name Name) (lines [][]Name) {
-	closure := func(start Name, next func(Name) []Name) []Name {
-		all, seen := []Name{start}, map[Name]bool{start: true}
-		for i := 0; i < len(all); i++ {
-			for _, relative := range next(all[i]) {
-				if !seen[relative] && s.catalog.relation(relative) != nil {
-					seen[relative], all = true, append(all, relative)
-				}
-			}
-		}
-		return all
-	}
-	for _, member := range closure(name, func(n Name) []Name { return s.catalog.children[n] }) {
-		lines = append(lines, closure(member, func(n Name) []Name { return s.catalog.relation(n).Parents }))
-	}
-	return lines
-}
-
-// transform finds the one mask that suits all the rows of a family.
-func (s *shaper) transform(family [][]Name, c mask.Column) (found mask.Transform, withheld string) {
-	named := slices.DeleteFunc(slices.Clone(s.masks), func(m columnMask) bool { return m.column != c.Name })
-	for _, line := range family {
-		for _, name := range line {
-			i := slices.IndexFunc(named, func(m columnMask) bool { return m.covers(name) })
-			if i < 0 {
-				continue
-			} else if found = cmp.Or(found, named[i].transform); found != named[i].transform {
-				return mask.Transform{}, fmt.Sprintf("`%s` masks it in another way. Read that table, or give both the same mask under `column_masks`", name)
-			}
-			break
-		}
-	}
-	if needs := found.Misfit(c.Type); needs != "" {
-		return mask.Transform{}, fmt.Sprintf("its mask %s needs %s, and it is %s. To show it, choose another under `column_masks`", found.Kind, needs, c.Type)
-	}
-	return found, ""
 }
 
 // inline writes the masks into a view's query, and passes on what is withheld.

@@ -196,15 +196,15 @@ func TestMasksEqualAMaskedCopy(t *testing.T) {
 		want := query(t, w.copied, writer(), sql).body
 		a, b := resultOf(t, got.body), resultOf(t, want)
 		// Whether a bad cast is reached depends on the plan.
-		if strings.Contains(got.body+want, `"22P02"`) {
+		switch {
+		case strings.Contains(got.body+want, `"22P02"`):
 			if strings.Contains(sql, "UPDATE") {
 				query(t, w.masked, writer(), "UPDATE scratch SET n = 0 WHERE id > 0")
 				query(t, w.copied, writer(), "UPDATE scratch SET n = 0 WHERE id > 0")
 			}
-			return
-		} else if a.sorted() != b.sorted() {
+		case a.sorted() != b.sorted():
 			rt.Fatalf("%s\n got %s\nwant %s", sql, got.body, want)
-		} else if a.Columns != "" {
+		case a.Columns != "":
 			compared++
 		}
 	})

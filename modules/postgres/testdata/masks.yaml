@@ -181,6 +181,8 @@ answers:
   INSERT INTO scratch VALUES (1, 'x'): 'duplicate key'
   EXPLAIN SELECT email FROM big WHERE id = 7: 'Index Scan using big_id'
   EXPLAIN SELECT upper FROM big_view WHERE id = 7: 'Index Scan using big_id'
+  EXPLAIN SELECT email FROM fenced WHERE id = 1: 'Subquery Scan on fenced.*Filter: \(fenced.id = 1'
+  SELECT email FROM contacts TABLESAMPLE SYSTEM (1): 'column_masking.*takes only tables'
   EXPLAIN (VERBOSE, SETTINGS, ANALYZE) SELECT email FROM big WHERE email > 'a': 'current_setting'
   SELECT current_setting('gatehouse.mask_key'), email FROM people: 'dangerous_statement'
   SELECT setting, email FROM pg_show_all_settings(), people: 'dangerous_statement'

@@ -40,7 +40,7 @@ func (r *rewriter) dependents(g lineage.Grouping, shape *Shape) string {
 		}
 		return alias + "." + quote(shape.Columns[i].Name)
 	}
-	comparable := !slices.ContainsFunc(shape.Columns, lacksEquality)
+	groupable := !slices.ContainsFunc(shape.Columns, lacksEquality)
 	used, done := map[string]bool{}, map[*pg.ColumnRef]bool{}
 	var items strings.Builder
 	for _, use := range g.Uses {
@@ -50,7 +50,7 @@ func (r *rewriter) dependents(g lineage.Grouping, shape *Shape) string {
 		done[use.Ref] = true
 		start, end := int(use.Ref.Location), r.statement.NameEnd(use.Ref.Location)
 		switch c := shape.Column(use.Column); {
-		case use.Spread && !comparable:
+		case use.Spread && !groupable:
 			list := make([]string, len(shape.Columns))
 			for i, c := range shape.Columns {
 				if list[i] = reference(i); lacksEquality(c) {
@@ -59,7 +59,7 @@ func (r *rewriter) dependents(g lineage.Grouping, shape *Shape) string {
 			}
 			r.edit(start, end, " "+strings.Join(list, ", ")+" ")
 			r.spread[use.Ref] = true
-		case use.Column == lineage.All && comparable && !use.Spread && !used[lineage.All]:
+		case use.Column == lineage.All && groupable && !use.Spread && !used[lineage.All]:
 			items.WriteString(", " + alias + ".*")
 		case lineage.IsSystemColumn(use.Column) && !used[use.Column]:
 			items.WriteString(", " + alias + "." + use.Column)

@@ -16,7 +16,7 @@ import (
 type names struct {
 	words map[string]bool
 	// fields has what follows each name before a dot. A star is empty.
-	fields map[string][]string
+	fields map[string]map[string]bool
 	// bare has the references of one word, which may be whole rows.
 	bare map[string]bool
 	// wide says that columns are reached without being named.
@@ -27,7 +27,7 @@ type names struct {
 }
 
 func namesIn(tree *pg.Node) *names {
-	n := &names{words: map[string]bool{}, fields: map[string][]string{}, bare: map[string]bool{}}
+	n := &names{words: map[string]bool{}, fields: map[string]map[string]bool{}, bare: map[string]bool{}}
 	n.visit(tree)
 	return n
 }
@@ -36,10 +36,13 @@ func (n *names) visit(message proto.Message) {
 	switch m := message.(type) {
 	case *pg.ColumnRef:
 		_, table, column := lineage.Parts(m)
-		if n.words[column] = true; table != "" {
-			n.fields[table] = append(n.fields[table], column)
-		} else {
+		switch n.words[column] = true; {
+		case table == "":
 			n.bare[column] = true
+		case n.fields[table] == nil:
+			n.fields[table] = map[string]bool{column: true}
+		default:
+			n.fields[table][column] = true
 		}
 		return
 	case *pg.RangeVar:
@@ -80,9 +83,12 @@ func (n *names) touch(shape *Shape, mention *pg.RangeVar) bool {
 		return true
 	}
 	// What is no column is a star, or a function of the whole row.
-	return slices.ContainsFunc(n.fields[alias], func(field string) bool {
-		return shape.Column(field).Name == "" && (shape.IsView || !lineage.IsSystemColumn(field))
-	})
+	for field := range n.fields[alias] {
+		if shape.Column(field).Name == "" && (shape.IsView || !lineage.IsSystemColumn(field)) {
+			return true
+		}
+	}
+	return false
 }
 
 func aliasOf(mention *pg.RangeVar) string {

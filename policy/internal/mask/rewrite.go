@@ -70,11 +70,12 @@ func (r *rewriter) rewrite(u *usage.Usage, catalog Catalog, own bool) error {
 		}
 		name, _ := catalog.Lookup(lineage.Name{Schema: relation.Node.Schemaname, Name: relation.Node.Relname})
 		shape := catalog.Shape(name)
-		if shape == nil {
+		switch {
+		case shape == nil:
 			continue
-		} else if shape.Refusal != "" {
+		case shape.Refusal != "":
 			return errors.New(shape.Refusal)
-		} else if r.shapes == nil {
+		case r.shapes == nil:
 			r.shapes, r.names = map[*pg.RangeVar]*Shape{}, namesIn(r.statement.Tree)
 		}
 		r.shapes[relation.Node], mentions = shape, append(mentions, relation)
@@ -91,7 +92,6 @@ func (r *rewriter) rewrite(u *usage.Usage, catalog Catalog, own bool) error {
 	if err := r.follow(catalog, u.ChangesRows || u.ChangesSchema, own); err != nil {
 		return err
 	}
-	// Insertions at one place keep their order, so this goes from the inside out.
 	for _, m := range mentions {
 		if m.Use != usage.Write {
 			if err := r.replace(m.Node); err != nil {
@@ -118,7 +118,7 @@ func (r *rewriter) follow(catalog Catalog, writes, own bool) error {
 			continue
 		}
 		r.reads[read.Mention] = append(r.reads[read.Mention], read)
-		// Reads without a reference come from a star, unless they are a join's.
+		// In a write, following a star's values also gives reads, with no reference.
 		if c := shape.Column(read.Column); own && c.Withheld != "" && (read.Ref != nil || !writes) {
 			return fmt.Errorf("it reads `%s.%s`, which is withheld: %s", shape, c.Name, c.Withheld)
 		}
@@ -143,8 +143,10 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 	if err != nil {
 		return err
 	}
-	text := "(SELECT " + shape.list(func(c Column) string { return c.shown(table) }) + system + " FROM "
+	text, sample := "(SELECT "+shape.selectList()+system+" FROM ", r.names.samples[mention]
 	switch {
+	case shape.IsView && sample != nil:
+		return fmt.Errorf("`%s` is a view, and TABLESAMPLE takes only tables; filter on random() instead", shape)
 	case shape.Query.SQL != "":
 		columns := make([]string, len(shape.Columns))
 		for i, c := range shape.Columns {
@@ -163,7 +165,7 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 	if place.Table {
 		text = " SELECT * FROM " + text
 	}
-	if sample := r.names.samples[mention]; sample != nil {
+	if sample != nil {
 		// Only a table can be sampled, so the alias moves behind that clause.
 		start, end := r.statement.Sample(sample)
 		r.edit(place.Start, start, text+" ")

@@ -9,6 +9,7 @@ package mask
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 )
@@ -20,7 +21,7 @@ type Catalog struct {
 	Shape func(lineage.Name) *Shape
 }
 
-// Shape is a relation as an agent sees it.
+// Shape is a relation as an agent sees it. It must not change once in use.
 type Shape struct {
 	Name    lineage.Name
 	Columns []Column
@@ -33,6 +34,9 @@ type Shape struct {
 	Query Query
 	// Filter is a masked column on which a view's rows depend.
 	Filter string
+
+	once  sync.Once
+	shown string
 }
 
 // Query is SQL, and whether it reads KeySetting.
@@ -89,6 +93,12 @@ func (c Column) shown(table string) string {
 		return c.Transform.apply(value, c.Type)
 	}
 	return value
+}
+
+// selectList reads from an item that has the relation's name.
+func (s *Shape) selectList() string {
+	s.once.Do(func() { s.shown = s.list(func(c Column) string { return c.shown(quote(s.Name.Name)) }) })
+	return s.shown
 }
 
 func (s *Shape) list(value func(Column) string) string {

@@ -9,13 +9,19 @@ import (
 // Children calls visit for each message directly below parent, in no set order.
 // It goes by reflection, so no field of any kind of node can be overlooked.
 func Children(parent proto.Message, visit func(proto.Message)) {
-	// Leaves are most of a tree, and are reached without reflection.
+	// The commonest nodes are reached without reflection.
 	if node, ok := parent.(*pg.Node); ok {
 		switch leaf := node.GetNode().(type) {
 		case *pg.Node_AConst, *pg.Node_String_, *pg.Node_ParamRef:
 			return
 		case *pg.Node_ColumnRef:
 			visit(leaf.ColumnRef)
+			return
+		case *pg.Node_ResTarget:
+			visit(leaf.ResTarget)
+			return
+		case *pg.Node_RangeVar:
+			visit(leaf.RangeVar)
 			return
 		}
 	}
