@@ -77,6 +77,10 @@ type Tool struct {
 	// may meet any shape of JSON, and repeats no value.
 	Advise func(Call) []string
 
+	// NullIsAbsent has members that are null left out of the arguments, at any
+	// depth, so that the schema can give each one plain type.
+	NullIsAbsent bool
+
 	Access Access
 
 	// Tailor, if set, returns the tool as one caller sees it, or nil to hide

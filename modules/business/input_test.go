@@ -18,7 +18,8 @@ func TestLinesKeepTheOrderGiven(t *testing.T) {
 		}
 		r.play(
 			move{by: p, tool: "party__create", args: `{"name":"Acme"}`, keep: "party=value.id"},
-			move{by: p, tool: "invoice__create", args: `{"party_id":"$party","lines":[{"unit_price_minor":1}]}`, keep: "invoice=value.id"},
+			move{by: p, tool: "invoice__create", args: `{"party_id":"$party","lines":[{"unit_price_minor":1,"quantity":null}]}`,
+				want: is("value.lines.0.quantity=1"), keep: "invoice=value.id"},
 			move{by: p, tool: "invoice_line__list", args: `{}`, keep: "one=value.0.id"},
 			move{by: p, tool: "invoice_line__create", args: `{"invoice_id":"$invoice","unit_price_minor":2}`, keep: "two=value.id"},
 			move{by: p, tool: "invoice__update", args: `{"id":"$invoice","lines":[{"id":"$two"},{"unit_price_minor":3},{"id":"$one"}]}`,
@@ -47,7 +48,8 @@ func TestEverydayInput(t *testing.T) {
 			{ name = "body", class = "none", untrusted = true },
 		]`))
 		r.play(
-			move{by: a, tool: "lead__create", args: `{"title":"Bolts"}`},
+			move{by: a, tool: "lead__create", args: `{"title":"Bolts","party_id":null}`, want: is("value.party_id=null")},
+			move{by: a, tool: "lead__create", args: `{"title":null}`, refused: is("`title` is required")},
 			today("gte", "1"), today("lte", "1"), today("gt", "0"), today("lt", "0"),
 			move{by: a, tool: "lead__list", args: `{"filter":[{"field":"title","op":"eq"}]}`, refused: is("`filter.0.value` is required")},
 			move{by: a, tool: "lead__create", args: `{"title":" \t"}`, refused: is("`title` is required")},

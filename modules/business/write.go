@@ -16,10 +16,11 @@ import (
 func (c command) createTool() *tool.Tool {
 	m := c.model
 	return &tool.Tool{
-		Title:       "Create " + noun(m),
-		Description: fmt.Sprintf("Create one %s. %s%s", noun(m), m.Description, c.approvalNote(m.CreateApproval)),
-		Input:       c.recordShape(m, false, nil).forWrite(),
-		Advise:      c.adviseInput,
+		Title:        "Create " + noun(m),
+		Description:  fmt.Sprintf("Create one %s. %s%s", noun(m), m.Description, c.approvalNote(m.CreateApproval)),
+		Input:        c.recordShape(m, false, nil).forWrite(),
+		Advise:       c.adviseInput,
+		NullIsAbsent: true,
 		Prepare: c.prepareInput(func(_ tool.Call, in record.Input) write {
 			w := write{name: "create", verb: "Create", apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
 				return w.Create(ctx, m, in)

@@ -203,6 +203,9 @@ func (c *call) prepare(ctx context.Context, tokens tool.Vault) {
 		deny(tool.RuleInvalidArguments, err.Error())
 		return
 	}
+	if c.entry.NullIsAbsent {
+		dropNulls(c.args)
+	}
 	call := tool.Call{Caller: c.principal.Caller, Args: c.args, Vault: tokens}
 	if err := c.entry.Schema.Validate(c.args); err != nil {
 		var advice []string
