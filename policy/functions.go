@@ -2,7 +2,9 @@ package policy
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/policy/internal/builtin"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
@@ -81,6 +83,10 @@ func (q *inquiry) statement(u *usage.Usage) *denial {
 		}
 		q.unknown = q.unknown || missing && len(types) == 0 && q.builtinFunctions != nil
 		named = append(named, builtin.Catalog+"."+call.Name)
+	}
+	if i := slices.IndexFunc(u.Functions, func(c usage.Call) bool { return strings.HasPrefix(c.Name, "pg_input_") }); i >= 0 {
+		// These take a type in a string, so it may be any.
+		named, q.typeNames = slices.AppendSeq(named, maps.Keys(q.types)), append(q.typeNames, u.Functions[i].Name)
 	}
 	for _, field := range u.Fields {
 		if objection := q.field(field); objection != nil {

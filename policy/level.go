@@ -81,7 +81,8 @@ func (r *resolver) effective(name Name) grant {
 
 func (r *resolver) lowest(start Name) grant {
 	// A relation is vouched for if it is reached through a view that the policy
-	// names. Then only the gateway's own schema still counts.
+	// names. Then only the gateway's own schema still counts, and statistics
+	// that would show masked values.
 	type step struct {
 		name    Name
 		vouched bool
@@ -96,7 +97,7 @@ func (r *resolver) lowest(start Name) grant {
 		seen[at] = true
 		relation := r.catalog.relation(at.name)
 		g := r.own(at.name, relation)
-		if at.name.Schema == ownSchema {
+		if at.name.Schema == ownSchema || len(r.policy.masks) > 0 && builtin.Samples(at.name.Schema, at.name.Name) {
 			return g
 		}
 		if !at.vouched && (at.name == start || g.level.below(lowest.level)) {

@@ -33,11 +33,11 @@ const (
 	typeStamp      = `pg_catalog.hashtext(xmin::text || typnamespace::regnamespace::text)`
 )
 
-// overwritten is 1 for a row that was changed by a transaction that has committed
-// since the snapshot. A write at REPEATABLE READ still sees such a row, while
-// its statement went by the new one.
-const overwritten = `(SELECT CASE WHEN since < 0 THEN 0
-		ELSE (pg_catalog.pg_xact_status((oldest::text::int8 + since)::text::xid8) = 'committed')::int END
+// latest is 0 for a row that a transaction has changed and committed since the
+// snapshot, and otherwise 1. A write at REPEATABLE READ still sees such a row,
+// while its statement went by the new one.
+const latest = `(SELECT CASE WHEN since < 0 THEN 1
+		ELSE (pg_catalog.pg_xact_status((oldest::text::int8 + since)::text::xid8) <> 'committed')::int END
 	FROM pg_catalog.pg_snapshot_xmin(pg_catalog.pg_current_snapshot()) oldest,
 		pg_catalog.int48mi(pg_catalog.age(oldest::xid), pg_catalog.age(xmax)) since)`
 
@@ -130,7 +130,7 @@ func (s *snapshot) check(r policy.Reliance, writes bool) pgexec.Check {
 		return pgexec.Check{}
 	}
 	if writes {
-		total.sql = bytes.ReplaceAll(total.sql, []byte(sumOf), []byte(sumOf+overwritten+"::int8 + "))
+		total.sql = bytes.ReplaceAll(total.sql, []byte(sumOf), []byte(sumOf+latest+" * "))
 		total.addRelations(newPartitions, shown, func(r *relationStamps) *int64 {
 			if r.Children == nil {
 				return nil

@@ -75,7 +75,7 @@ func systemFunctionReaches(name string) string {
 	switch name {
 	case "typeof", "basetype", "collation_for", "column_size", "column_compression", "column_is_updatable",
 		"size_pretty", "size_bytes", "database_size", "relation_size", "total_relation_size", "table_size",
-		"indexes_size", "tablespace_size", "relation_is_updatable", "relation_is_publishable", "has_role",
+		"indexes_size", "tablespace_size", "relation_filenode", "relation_is_updatable", "relation_is_publishable", "has_role",
 		"get_constraintdef", "get_expr", "get_indexdef", "get_keywords", "get_ruledef", "get_triggerdef",
 		"get_viewdef", "get_userbyid", "get_serial_sequence", "get_partkeydef", "get_partition_constraintdef",
 		"get_catalog_foreign_keys", "get_replica_identity_index", "get_object_address", "get_acl",

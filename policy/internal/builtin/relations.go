@@ -13,6 +13,8 @@ const (
 // Exposes says what secrets a relation shows, or "" if it shows none.
 func Exposes(schema, name string) string {
 	switch {
+	case Samples(schema, name):
+		return "sample values from every table"
 	case schema == Catalog:
 		return catalogExposes(name)
 	case schema == InformationSchema:
@@ -30,10 +32,13 @@ func Exposes(schema, name string) string {
 	return ""
 }
 
+// Samples reports whether a relation shows values taken from other tables.
+func Samples(schema, name string) bool {
+	return schema == Catalog && (name == "pg_statistic" || name == "pg_statistic_ext_data" || strings.HasPrefix(name, "pg_stats"))
+}
+
 func catalogExposes(name string) string {
 	switch name {
-	case "pg_statistic", "pg_statistic_ext_data", "pg_stats", "pg_stats_ext", "pg_stats_ext_exprs":
-		return "sample values from every table"
 	case "pg_largeobject", "pg_largeobject_metadata":
 		return "large objects"
 	case "pg_sequences":

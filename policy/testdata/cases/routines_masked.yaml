@@ -2,7 +2,7 @@
 # modules/postgres also decides these against catalogs/studio.sql in Postgres.
 catalog: studio
 policy: |
-  table_access: {tables: {named_peek: read, named_setting: read, dumping: read}}
+  table_access: {tables: {named_peek: read, named_setting: read, dumping: read, samples: read}}
   column_masks: {secrets: {word: full-redact}}
 cases:
   - sql: "TABLE named_peek"
@@ -19,3 +19,6 @@ cases:
     want: dangerous_statement
   - sql: "SELECT n FROM generate_series(1, 3) n"
     want: allow
+  - sql: "TABLE samples"
+    want: table_access
+    reason: "sample values"

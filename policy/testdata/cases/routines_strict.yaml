@@ -192,6 +192,8 @@ cases:
     want: allow
   - sql: "SELECT grade::text FROM reviews"
     want: allow
+  - sql: "SELECT pg_input_is_valid('a', 'checked')"
+    want: dangerous_statement
   # Views
   - sql: "TABLE peeking"
     want: dangerous_statement

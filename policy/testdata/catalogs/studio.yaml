@@ -16,6 +16,7 @@ relations:
   public.named_setting: {kind: v, calls: [pg_catalog.current_setting]}
   public.titles: {kind: v, reads: [public.films], calls: [public.joined]}
   public.role_list: {kind: v, reads: [pg_catalog.pg_roles]}
+  public.samples: {kind: v, reads: [pg_catalog.pg_stats]}
   pg_catalog.pg_roles: {kind: v, columns: [rolname, rolsuper, rolconfig, oid]}
   pg_catalog.pg_user: {kind: v, columns: [usename, useconfig]}
 routines:
@@ -25,7 +26,7 @@ routines:
     - {schema: public, name: similarity, extension: pg_trgm, required: 2}
     - {schema: public, name: similarity_op, extension: pg_trgm, required: 2}
     - {schema: public, name: span, generated: true, required: 2}
-    - {schema: public, name: peek, required: 1, body: SELECT word FROM secrets}
+    - {schema: public, name: peek, required: 1, body: SELECT word FROM public.secrets}
     - {schema: public, name: vetted, required: 1}
     - {schema: other, name: vetted, required: 1}
     - {schema: public, name: as_owner, securitydefiner: true}
