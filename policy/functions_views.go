@@ -1,9 +1,10 @@
 package policy
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
-	"strings"
+
+	"github.com/gatehouse/gatehouse/policy/internal/builtin"
 )
 
 // A viewStep is vouched for if the policy names it, or a view that it is read through.
@@ -27,20 +28,16 @@ func (q *inquiry) view(at viewStep, seen map[viewStep]bool) *denial {
 	}
 	calls := relation.Calls
 	if vouched {
-		// Views often filter on a setting, which shows no column.
-		calls = slices.DeleteFunc(slices.Clone(calls), func(n Name) bool { return n.Name == "current_setting" })
+		calls = slices.DeleteFunc(slices.Clone(calls), readsSetting)
 	}
-	objection := q.behind(calls, "the view `"+at.name.String()+"`")
-	if objection == nil {
-		objection = q.domainChecks(relation.Casts)
-	}
-	if objection != nil {
-		if settled := strings.Index(objection.reason, ". No policy"); settled > 0 && !vouched {
-			objection.reason = fmt.Sprintf("%s. To allow the view, set `%s: read` under `table_access.tables`", objection.reason[:settled], at.name)
-			if masked && !strings.Contains(objection.reason, "`current_setting`") {
-				objection.reason = objection.reason[:settled] + ". No policy with masks allows that; read the view's tables instead"
-			}
+	via := "the view `" + at.name.String() + "`"
+	for _, call := range calls {
+		how := builtin.Reaches(call.Name, 0)
+		if how != "" && (!masked || readsSetting(call)) {
+			return dangerous("%s %s. To allow the view, set `%s: read` under `table_access.tables`", subject(call.Name, via), how, at.name)
 		}
+	}
+	if objection := cmp.Or(q.behind(calls, via), q.domainChecks(relation.Casts)); objection != nil {
 		return objection
 	}
 	for _, read := range relation.Reads {
@@ -50,6 +47,9 @@ func (q *inquiry) view(at viewStep, seen map[viewStep]bool) *denial {
 	}
 	return nil
 }
+
+// readsSetting holds for what views often filter on, and which shows no column.
+func readsSetting(function Name) bool { return function.Name == "current_setting" }
 
 // readsNothing reports whether f is one SELECT without tables, or an aggregate
 // of such, that calls only what passes too.
