@@ -36,6 +36,9 @@ type Config struct {
 	Metrics    *metrics.Metrics
 	Log        *slog.Logger
 
+	// MetaTool describes the models. Whoever has it sees Records.
+	MetaTool string
+
 	// OIDC is nil without team sign-in.
 	OIDC *oidc.Client
 }
@@ -52,50 +55,61 @@ func Route(e *echo.Echo, cfg Config) {
 	// A proxy may have replaced the Host that the check would compare with.
 	// Without a public URL this fails, and then there is nothing to add.
 	_ = c.crossOrigin.AddTrustedOrigin(cfg.Site.PublicURL)
-	get := func(path string, h handler) { e.GET(path, c.serve(h)) }
-	post := func(path string, h handler) { e.POST(path, c.serve(h)) }
+	r := router{e, c}
 
 	e.GET("/static/:name", serveStatic)
 
-	get("/setup", showSetUp)
-	post("/setup", finishSetUp)
-	get("/signin", showSignIn)
-	post("/signin", signInWithPassword)
-	get("/signin/code", showSecondStep)
-	post("/signin/code", signInWithCode)
-	post("/signin/passkey/options", beginPasskeySignIn)
-	post("/signin/passkey", signInWithPasskey)
+	r.get("/setup", showSetUp)
+	r.post("/setup", finishSetUp)
+	r.get("/signin", showSignIn)
+	r.post("/signin", signInWithPassword)
+	r.get("/signin/code", showSecondStep)
+	r.post("/signin/code", signInWithCode)
+	r.post("/signin/passkey/options", beginPasskeySignIn)
+	r.post("/signin/passkey", signInWithPasskey)
 	if cfg.OIDC != nil {
-		get("/signin/oidc", beginTeamSignIn)
-		get("/signin/oidc/callback", finishTeamSignIn)
+		r.get("/signin/oidc", beginTeamSignIn)
+		r.get("/signin/oidc/callback", finishTeamSignIn)
 	}
-	post("/signout", signedIn(signOut))
+	r.post("/signout", signedIn(signOut))
 
-	get("/oauth/authorize", authorizing(showConsent))
-	post("/oauth/authorize", authorizing(decideConsent))
+	r.get("/oauth/authorize", authorizing(showConsent))
+	r.post("/oauth/authorize", authorizing(decideConsent))
 
-	get("/", signedIn(func(v *visit) error { return v.redirect("/security") }))
-	get("/approvals", signedIn(showInbox))
-	get("/approvals/:id", signedIn(showPlan))
-	post("/approvals/:id", signedIn(decidePlan))
+	r.get("/", signedIn(func(v *visit) error { return v.redirect("/security") }))
+	r.get("/approvals", signedIn(showInbox))
+	r.get("/approvals/:id", signedIn(showPlan))
+	r.post("/approvals/:id", signedIn(decidePlan))
 
-	get("/security", signedIn(showSecurity))
-	post("/security/revoke", signedIn(revokeOwn))
-	post("/security/containment", signedIn(clearContainment))
-	get("/security/password", recent(showPassword))
-	post("/security/password", recent(changePassword))
-	get("/security/totp", recent(showTOTP))
-	post("/security/totp", recent(confirmTOTP))
-	post("/security/totp/remove", recent(removeTOTP))
-	post("/security/recovery", recent(renewRecoveryCodes))
-	get("/security/passkeys", recent(showPasskey))
-	post("/security/passkeys/options", recent(beginPasskey))
-	post("/security/passkeys", recent(addPasskey))
-	post("/security/passkeys/remove", recent(removePasskey))
-	post("/security/passkeys/alone", recent(allowPasskeyAlone))
-	get("/security/tokens", recent(showNewToken))
-	post("/security/tokens", recent(createToken))
+	r.get("/security", signedIn(showSecurity))
+	r.post("/security/revoke", signedIn(revokeOwn))
+	r.post("/security/containment", signedIn(clearContainment))
+	r.get("/security/password", recent(showPassword))
+	r.post("/security/password", recent(changePassword))
+	r.get("/security/totp", recent(showTOTP))
+	r.post("/security/totp", recent(confirmTOTP))
+	r.post("/security/totp/remove", recent(removeTOTP))
+	r.post("/security/recovery", recent(renewRecoveryCodes))
+	r.get("/security/passkeys", recent(showPasskey))
+	r.post("/security/passkeys/options", recent(beginPasskey))
+	r.post("/security/passkeys", recent(addPasskey))
+	r.post("/security/passkeys/remove", recent(removePasskey))
+	r.post("/security/passkeys/alone", recent(allowPasskeyAlone))
+	r.get("/security/tokens", recent(showNewToken))
+	r.post("/security/tokens", recent(createToken))
+
+	routeRecords(r)
+	routeAdmin(r)
 }
+
+// A router adds pages.
+type router struct {
+	echo    *echo.Echo
+	console *console
+}
+
+func (r router) get(path string, h handler)  { r.echo.GET(path, r.console.serve(h)) }
+func (r router) post(path string, h handler) { r.echo.POST(path, r.console.serve(h)) }
 
 // serveStatic lets browsers keep a file, as its address has its hash in it.
 func serveStatic(c echo.Context) error {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
@@ -48,6 +49,18 @@ func recent(next handler) handler {
 		return next(v)
 	})
 }
+
+// administrator is signedIn, for administrators. For others the page doesn't exist.
+func administrator(next handler) handler {
+	return signedIn(func(v *visit) error {
+		if !v.isAdmin() {
+			return problem(http.StatusNotFound, "There is no such page, or you hold no group that opens it.")
+		}
+		return next(v)
+	})
+}
+
+func (v *visit) isAdmin() bool { return v.who.Caller.Holds(tool.AdminGroup) }
 
 // csrfToken ties a form to the session. It backs up the check of the request's
 // origin, which lets through browsers that don't say where a form came from.

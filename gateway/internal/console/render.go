@@ -74,7 +74,14 @@ func (v *visit) render(status int, name string, page any) error {
 }
 
 func (v *visit) navigation() []navLink {
-	links := []navLink{{Label: "Approvals", Path: "/approvals", Badge: v.waitingBadge()}, {Label: "Security", Path: "/security"}}
+	links := []navLink{{Label: "Home", Path: "/"}, {Label: "Approvals", Path: "/approvals", Badge: v.waitingBadge()}}
+	if v.who.View.Find(v.MetaTool) != nil {
+		links = append(links, navLink{Label: "Records", Path: "/records"})
+	}
+	if v.isAdmin() {
+		links = append(links, navLink{Label: "Audit", Path: "/audit"}, navLink{Label: "Admin", Path: "/admin"})
+	}
+	links = append(links, navLink{Label: "Security", Path: "/security"})
 	section, _, _ := strings.Cut(v.r.URL.Path[1:], "/")
 	for i := range links {
 		links[i].Current = links[i].Path == "/"+section
