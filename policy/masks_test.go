@@ -27,7 +27,7 @@ func TestNeedsMaskKey(t *testing.T) {
 
 func TestMasksOfAStatementTooLarge(t *testing.T) {
 	p, catalog := clinic(t)
-	wide := "SELECT * FROM patients"
+	wide := "SELECT * FROM patients GROUP BY id"
 	for range 40 {
 		wide = "SELECT *, * FROM (" + wide + ") s"
 	}

@@ -21,6 +21,8 @@ type names struct {
 	bare map[string]bool
 	// wide says that columns are reached without being named.
 	wide bool
+	// scoped says that it has a GROUP BY, a system column or `schema.table.column`.
+	scoped bool
 	// foreignKey is a REFERENCES that names no columns.
 	foreignKey bool
 	samples    map[*pg.RangeVar]*pg.RangeTableSample
@@ -35,7 +37,8 @@ func namesIn(tree *pg.Node) *names {
 func (n *names) visit(message proto.Message) {
 	switch m := message.(type) {
 	case *pg.ColumnRef:
-		_, table, column := lineage.Parts(m)
+		schema, table, column := lineage.Parts(m)
+		n.scoped = n.scoped || schema != "" || lineage.IsSystemColumn(column)
 		switch n.words[column] = true; {
 		case table == "":
 			n.bare[column] = true
@@ -48,6 +51,8 @@ func (n *names) visit(message proto.Message) {
 	case *pg.RangeVar:
 		n.wide = n.wide || len(m.GetAlias().GetColnames()) > 0
 		return
+	case *pg.SelectStmt:
+		n.scoped = n.scoped || len(m.GroupClause) > 0
 	case *pg.JoinExpr:
 		n.wide = n.wide || m.IsNatural || m.Alias != nil
 		n.add(m.UsingClause)
@@ -89,6 +94,11 @@ func (n *names) touch(shape *Shape, mention *pg.RangeVar) bool {
 		}
 	}
 	return false
+}
+
+// mayName reports whether the tree may name a withheld column.
+func (n *names) mayName(shape *Shape) bool {
+	return slices.ContainsFunc(shape.Columns, func(c Column) bool { return c.Withheld != "" && (n.wide || n.words[c.Name]) })
 }
 
 func aliasOf(mention *pg.RangeVar) string {

@@ -89,8 +89,13 @@ func (r *rewriter) rewrite(u *usage.Usage, catalog Catalog, own bool) error {
 	if len(mentions) == 0 {
 		return nil
 	}
-	if err := r.follow(catalog, u.ChangesRows || u.ChangesSchema, own); err != nil {
-		return err
+	r.replaced = map[*pg.RangeVar]bool{}
+	// Most reads need none of their names resolved.
+	if writes := u.ChangesRows || u.ChangesSchema; writes || r.names.scoped ||
+		slices.ContainsFunc(mentions, func(m usage.Relation) bool { return r.names.mayName(r.shapes[m.Node]) }) {
+		if err := r.follow(catalog, writes, own); err != nil {
+			return err
+		}
 	}
 	for _, m := range mentions {
 		if m.Use != usage.Write {
@@ -111,7 +116,7 @@ func (r *rewriter) follow(catalog Catalog, writes, own bool) error {
 	if r.trace, ok = lineage.Follow(r.statement.Tree, catalog.Lookup, writes); !ok {
 		return errTooLarge
 	}
-	r.reads, r.replaced, r.spread = map[*pg.RangeVar][]lineage.Read{}, map[*pg.RangeVar]bool{}, map[*pg.ColumnRef]bool{}
+	r.reads, r.spread = map[*pg.RangeVar][]lineage.Read{}, map[*pg.ColumnRef]bool{}
 	for _, read := range r.trace.Reads {
 		shape := r.shapes[read.Mention]
 		if shape == nil {
