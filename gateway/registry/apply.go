@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,6 +28,17 @@ const (
 // A Plan has changes in their order, and none if there is nothing to do.
 type Plan struct {
 	Changes []Change `json:"changes"`
+
+	// Digest stands for the changes, and for the manifests and pins behind them.
+	Digest string `json:"-"`
+}
+
+func (d *draft) plan(changes []Change) Plan {
+	hash := sha256.New()
+	for i, m := range d.moves {
+		fmt.Fprintf(hash, "%q\n", append([]string{changes[i].String(), m.was.Manifest, m.was.Pinned, m.next.Manifest, m.next.Pinned}, changes[i].Steps...))
+	}
+	return Plan{Changes: changes, Digest: hex.EncodeToString(hash.Sum(nil))}
 }
 
 // A Change is what happens to one module.
@@ -55,14 +67,20 @@ func (c Change) String() string {
 	return fmt.Sprintf("Install %s %s.", c.Module, c.Version)
 }
 
+// ErrPlanChanged is a change that is no longer what was shown. Nothing was done.
+var ErrPlanChanged = errors.New("the plan has changed since it was shown")
+
 var (
 	errOvertaken = errors.New("another change of modules came first")
 	errDryRun    = errors.New("a dry run is rolled back")
 )
 
+func anyPlan(Plan) error { return nil }
+
 // carryOut drafts and pins outside the transaction, which on SQLite holds up
-// every call. It starts over if the modules changed in the meantime.
-func (r *Registry) carryOut(ctx context.Context, by string, dryRun bool, decide func(*draft) error) (Plan, error) {
+// every call. It starts over if the modules changed in the meantime. An error
+// from accept rolls the work back.
+func (r *Registry) carryOut(ctx context.Context, by string, accept func(Plan) error, decide func(*draft) error) (Plan, error) {
 	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
 	defer cancel()
 	for {
@@ -78,14 +96,17 @@ func (r *Registry) carryOut(ctx context.Context, by string, dryRun bool, decide 
 		}
 		plan := Plan{Changes: []Change{}}
 		if len(d.moves) == 0 {
-			return plan, nil
+			err = accept(plan)
+		} else {
+			err = r.store.Write(ctx, func(tx *store.Tx) error {
+				changes, err := r.apply(ctx, tx, by, d)
+				if err != nil {
+					return err
+				}
+				plan = d.plan(changes)
+				return accept(plan)
+			})
 		}
-		err = r.store.Write(ctx, func(tx *store.Tx) (err error) {
-			if plan.Changes, err = r.apply(ctx, tx, by, d); err == nil && dryRun {
-				return errDryRun
-			}
-			return err
-		})
 		switch {
 		case err == nil, errors.Is(err, errDryRun):
 			return plan, nil

@@ -186,3 +186,32 @@ func TestAnOvertakenInstallStartsOver(t *testing.T) {
 		f.want("core:available extra:available lib:uninstalled", 2, 2)
 	})
 }
+
+func TestOnlyThePlanThatWasShownIsApplied(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, cfg store.Config) {
+		f, ctx := open(t, cfg), t.Context()
+		app := module("app", "1.0.0", `dependencies = { core = "^1" }`)
+		show := func() string {
+			plan, err := f.Plan(ctx, registry.Install, app)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return plan.Digest
+		}
+		const changed = "has changed since"
+		shown := show()
+		f.refused(changed)(f.Apply(ctx, "alice", registry.Install, app, ""))
+		f.refused(changed)(f.Apply(ctx, "alice", registry.Install, registry.Source{Name: app.Name, Text: app.Text + "\n# edited"}, shown))
+		f.host.offer = "b"
+		f.refused(changed)(f.Apply(ctx, "alice", registry.Install, app, shown))
+		f.want("core:available extra:available", 0, 0)
+
+		shown = show()
+		f.did("Install core 1.0.0.")(f.Install(ctx, "bob", registry.Source{Name: "core"}))
+		f.refused(changed)(f.Apply(ctx, "alice", registry.Install, app, shown))
+		shown = show()
+		f.did("Install app 1.0.0.")(f.Apply(ctx, "alice", registry.Install, app, shown))
+		f.refused(changed)(f.Apply(ctx, "alice", registry.Install, app, shown))
+	})
+}

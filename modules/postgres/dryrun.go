@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -51,29 +52,34 @@ func (p *Provider) dryRun(r *http.Request, body []byte) (any, error) {
 	if err := json.Unmarshal(body, &asked); err != nil {
 		return nil, badRequest("the body must be a JSON object with sql or probes: " + err.Error())
 	}
+	return p.rehearse(r.Context(), asked)
+}
+
+func (p *Provider) usableLineup(ctx context.Context) (*lineup, error) {
+	l, err := p.refresh(ctx)
+	if err == nil && l.fault != nil {
+		return nil, &statusError{http.StatusServiceUnavailable, l.fault.Error()}
+	}
+	return l, err
+}
+
+func (p *Provider) rehearse(ctx context.Context, asked dryRunRequest) (*dryRunAnswer, error) {
 	requests, probes, tables, err := asked.statements()
 	if err != nil {
 		return nil, err
 	}
-	l, err := p.refresh(r.Context())
+	l, err := p.usableLineup(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if l.fault != nil {
-		return nil, &statusError{http.StatusServiceUnavailable, l.fault.Error()}
-	}
 	db := l.database(asked.Database)
 	if db == nil {
-		var names []string
-		for _, db := range l.databases {
-			names = append(names, db.name)
-		}
-		return nil, badRequest(fmt.Sprintf("unknown database %q: use one of %s", asked.Database, strings.Join(names, ", ")))
+		return nil, badRequest(fmt.Sprintf("unknown database %q: use one of %s", asked.Database, strings.Join(l.names(), ", ")))
 	}
 
-	db.scopeProbes(r.Context(), probes, requests, l.tenant)
-	verdicts, err := db.decide(r.Context(), false, requests...)
-	reply := dryRunAnswer{Truncated: tables > maxProbeTables, TotalTables: tables, PolicyHash: l.file.Hash, UsedCatalog: err == nil}
+	db.scopeProbes(ctx, probes, requests, l.tenant)
+	verdicts, err := db.decide(ctx, false, requests...)
+	reply := &dryRunAnswer{Truncated: tables > maxProbeTables, TotalTables: tables, PolicyHash: l.file.Hash, UsedCatalog: err == nil}
 	for i, v := range verdicts {
 		shown := dryRunVerdict{ShownVerdict: Show(v.Verdict)}
 		if probes != nil {

@@ -1,0 +1,41 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+// Databases implements tool.Judge.
+func (p *Provider) Databases(ctx context.Context) ([]string, error) {
+	l, err := p.usableLineup(ctx)
+	if err != nil {
+		return nil, forPerson(err)
+	}
+	return l.names(), nil
+}
+
+// Try implements tool.Judge, by the path of POST /admin/dry-run.
+func (p *Provider) Try(ctx context.Context, database, statement string) (tool.Trial, error) {
+	answer, err := p.rehearse(ctx, dryRunRequest{Database: database, SQL: &statement})
+	if err != nil {
+		return tool.Trial{}, forPerson(err)
+	}
+	v := answer.Verdicts[0]
+	return tool.Trial{Decision: v.Decision, Rule: v.MatchedRule, Reason: v.Reason, Tables: v.Tables, TextOnly: !answer.UsedCatalog}, nil
+}
+
+func forPerson(err error) error {
+	if refused, ok := errors.AsType[*statusError](err); ok {
+		return &tool.Error{Class: "refused", Message: refused.message}
+	}
+	return err
+}
+
+func (l *lineup) names() (names []string) {
+	for _, db := range l.databases {
+		names = append(names, db.name)
+	}
+	return names
+}
