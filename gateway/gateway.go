@@ -31,6 +31,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
 	"github.com/gatehouse/gatehouse/gateway/internal/vault"
+	"github.com/gatehouse/gatehouse/gateway/registry"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth"
 	"github.com/gatehouse/gatehouse/oauth/identity"
@@ -91,6 +92,12 @@ type Config struct {
 	// Admin maps NAME to the handler of POST /admin/NAME.
 	Admin map[string]http.Handler
 
+	// Modules is what the console installs into. Nil means one with no provider.
+	Modules *registry.Registry
+
+	// Judge, if set, lets administrators try a statement in the console.
+	Judge tool.Judge
+
 	// Collectors add to /metrics.
 	Collectors []prometheus.Collector
 }
@@ -116,6 +123,7 @@ type Gateway struct {
 // New asks each provider for its tools, and starts the background work.
 func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	cfg.Modules = cmp.Or(cfg.Modules, registry.New(cfg.Store, nil))
 	g := &Gateway{
 		cfg:      cfg,
 		site:     site.Site{PublicURL: cfg.PublicURL, AllowedOrigins: cfg.AllowedOrigins, TrustedProxies: cfg.TrustedProxies},

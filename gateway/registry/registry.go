@@ -77,6 +77,9 @@ type Module struct {
 	Bundled string `json:"bundled,omitempty"`
 }
 
+// Outdated says that a newer version comes with the program.
+func (m Module) Outdated() bool { return older(m.Version, m.Bundled) }
+
 // List has the installed, uninstalled and bundled modules, by id.
 func (r *Registry) List(ctx context.Context) ([]Module, error) {
 	rows, err := store.Modules(ctx, r.store)

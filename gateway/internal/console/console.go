@@ -15,6 +15,8 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
+	"github.com/gatehouse/gatehouse/gateway/registry"
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/oauth/oidc"
@@ -38,6 +40,11 @@ type Config struct {
 
 	// MetaTool describes the models. Whoever has it sees Records.
 	MetaTool string
+
+	Modules *registry.Registry
+
+	// Judge is nil without a provider of SQL tools.
+	Judge tool.Judge
 
 	// OIDC is nil without team sign-in.
 	OIDC *oidc.Client

@@ -41,13 +41,16 @@ func signedIn(next handler) handler {
 }
 
 // recent is signedIn, within recentSignIn.
-func recent(next handler) handler {
-	return signedIn(func(v *visit) error {
+func recent(next handler) handler { return signedIn(fresh(next)) }
+
+// fresh goes behind signedIn, and asks for another sign-in after recentSignIn.
+func fresh(next handler) handler {
+	return func(v *visit) error {
 		if v.Store.Now().Sub(v.who.Credential.CreatedAt) > recentSignIn {
 			return v.done(withNext("/signin", v.returnPath()), "Sign in again to make this change.")
 		}
 		return next(v)
-	})
+	}
 }
 
 // administrator is signedIn, for administrators. For others the page doesn't exist.

@@ -79,7 +79,7 @@ func (v *visit) navigation() []navLink {
 		links = append(links, navLink{Label: "Records", Path: "/records"})
 	}
 	if v.isAdmin() {
-		links = append(links, navLink{Label: "Audit", Path: "/audit"}, navLink{Label: "Admin", Path: "/admin"})
+		links = append(links, navLink{Label: "Audit", Path: "/audit"}, navLink{Label: "Admin", Path: "/manage"})
 	}
 	links = append(links, navLink{Label: "Security", Path: "/security"})
 	section, _, _ := strings.Cut(v.r.URL.Path[1:], "/")

@@ -77,6 +77,9 @@ func (v *visit) readForm() error {
 		return problem(http.StatusForbidden, "This form was sent from another site, so nothing was done.")
 	}
 	err := v.r.ParseForm()
+	if err == nil && strings.HasPrefix(v.r.Header.Get("Content-Type"), "multipart/form-data") {
+		err = v.r.ParseMultipartForm(middleware.MaxBody) // so no upload reaches the disk
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return problem(http.StatusRequestEntityTooLarge, "The form is over the limit of 1 MiB.")
 	}

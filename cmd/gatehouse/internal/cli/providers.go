@@ -18,7 +18,8 @@ import (
 // withGateway runs work on a gateway with every provider. Only the server may
 // put its policy file in place of the one in the store.
 func (a *app) withGateway(in *instance, localURL string, isServer bool, work func(*gateway.Gateway) error) error {
-	if _, err := in.registry(); err != nil {
+	modules, err := in.registry()
+	if err != nil {
 		return err
 	}
 	commands := business.New(in.store)
@@ -35,6 +36,8 @@ func (a *app) withGateway(in *instance, localURL string, isServer bool, work fun
 		MetaTool:   "obop__meta",
 		Sweeps:     []func(context.Context) error{commands.Sweep},
 		Admin:      map[string]http.Handler{"policy": sql.PolicyHandler(), "dry-run": sql.DryRunHandler()},
+		Modules:    modules,
+		Judge:      sql,
 		Collectors: []prometheus.Collector{sql.Collector()},
 
 		Store: in.store, Identity: in.identity, Version: a.version, Log: a.log,
