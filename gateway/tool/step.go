@@ -70,6 +70,9 @@ type Denial struct {
 
 	// Reason names the cause and the way out.
 	Reason string
+
+	// Problems, if set, are Reason taken apart.
+	Problems []Problem
 }
 
 // RuleInvalidArguments is the rule for arguments that can't be used.
@@ -136,6 +139,15 @@ type Error struct {
 	// Body, if set, is the answer, and encodes as a JSON object. Otherwise the
 	// answer is {"status":"error","error":Message,"auditId":…}.
 	Body any
+
+	// Problems, if set, are Message taken apart.
+	Problems []Problem
+}
+
+// A Problem is one reason for a refusal, so that a form can mark its field.
+type Problem struct {
+	// Field is a path in the arguments, such as "lines.0.quantity", or empty.
+	Field, Message string
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/written"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
@@ -19,11 +20,12 @@ func (c command) bulkTool() *tool.Tool {
 		// Were the fields spelled out, one bad value would refuse the whole call.
 		"rows": {Type: "array", Items: &shape{Type: "object"}, MaxItems: maxBulkRows, Description: fmt.Sprintf(
 			"The records, each as %s__create takes it. The fields are %s.", m.Name, strings.Join(rights.Names(rights.Writable(c.caller, m)), ", "))},
-		"csv":        {Type: "string", Description: "Instead of rows: CSV text with a header of field names. Money is in major units (12.50), unless its header ends in _minor (1250)."},
-		"columns":    {Type: "object", Description: `For csv: gives a header its field, as in {"Company":"name"}. null or "" leaves a column out.`},
-		"date_order": {Type: "string", Enum: []string{string(sheet.DayFirst), string(sheet.MonthFirst)}, Description: "For csv: how to read 03/04/2026."},
-		"mode":       {Type: "string", Enum: []string{string(AllOrNothing), string(Partial)}, Description: "With all_or_nothing, the default, one bad row stops all. partial keeps the good rows."},
-		"dry_run":    {Type: "boolean", Description: "Do all the work and report, but keep nothing."},
+		"csv":            {Type: "string", Description: "Instead of rows: CSV text with a header of field names. Money is in major units (12.50), unless its header ends in _minor (1250)."},
+		"columns":        {Type: "object", Description: `For csv: gives a header its field, as in {"Company":"name"}. null or "" leaves a column out.`},
+		"ignore_unknown": {Type: "boolean", Description: "For csv: leave out the columns that name no field. The report lists each column with its field."},
+		"date_order":     {Type: "string", Enum: []string{string(written.DayFirst), string(written.MonthFirst)}, Description: "For csv: how to read 03/04/2026."},
+		"mode":           {Type: "string", Enum: []string{string(AllOrNothing), string(Partial)}, Description: "With all_or_nothing, the default, one bad row stops all. partial keeps the good rows."},
+		"dry_run":        {Type: "boolean", Description: "Do all the work and report, but keep nothing."},
 	})
 	if fields := matchable(c.caller, m); len(fields) > 0 {
 		s.Properties["match_on"] = &shape{Type: "string", Enum: rights.Names(fields), Description: "Skip a row if a record or an earlier row has its value in this field."}
@@ -131,7 +133,8 @@ func (b *bulk) arguments(ctx context.Context) ([]entry, error) {
 
 func (b *bulk) csvArgument(ctx context.Context, text string, columns map[string]any) ([]entry, error) {
 	options := sheet.Options{
-		Fields: rights.Writable(b.call.Caller, b.model), Columns: map[string]string{}, DateOrder: sheet.DateOrder(b.call.Text("date_order")),
+		Fields: rights.Writable(b.call.Caller, b.model), Columns: map[string]string{}, DateOrder: written.DateOrder(b.call.Text("date_order")),
+		IgnoreUnknown: b.call.Args["ignore_unknown"] == true,
 		Advice: sheet.Advice{
 			Columns:   "use `columns` to give a header its field, or null to leave its column out",
 			DateOrder: "set `date_order` to dmy or mdy",
@@ -149,5 +152,8 @@ func (b *bulk) csvArgument(ctx context.Context, text string, columns map[string]
 		return nil, err
 	}
 	b.notes = rows.Notes
+	if options.IgnoreUnknown {
+		b.columns = rows.Bindings()
+	}
 	return b.all(ctx, rows)
 }

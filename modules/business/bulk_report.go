@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
 )
 
 // maxReported bounds the errors and the ids in a report.
@@ -42,6 +43,9 @@ type Report struct {
 	DryRun   bool     `json:"dry_run,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
 
+	// Columns answers the tool's ignore_unknown.
+	Columns []sheet.Binding `json:"columns,omitempty"`
+
 	// unmatched counts the created rows that had no value to match on.
 	unmatched int
 }
@@ -66,7 +70,7 @@ func (e RowError) String() string {
 }
 
 func (b *bulk) newReport() Report {
-	return Report{Errors: []RowError{}, IDs: []string{}, DryRun: b.dryRun}
+	return Report{Errors: []RowError{}, IDs: []string{}, DryRun: b.dryRun, Columns: b.columns}
 }
 
 // count adds entries that have been through create.

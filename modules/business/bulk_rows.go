@@ -29,7 +29,8 @@ type bulk struct {
 	// match, if set, is the field by which a row is known to exist.
 	match *model.Field
 
-	notes []string
+	notes   []string
+	columns []sheet.Binding
 }
 
 // An entry is one row. After create, it has problems, or an id, or was skipped.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/written"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
@@ -110,7 +111,7 @@ type importJob struct {
 func (j *importJob) run(ctx context.Context) error {
 	rows, err := sheet.Open(j.req.CSV, sheet.Options{
 		Fields: rights.Writable(j.call.Caller, j.model), Columns: j.req.Columns, IgnoreUnknown: j.req.IgnoreUnknown,
-		DateOrder: sheet.DateOrder(j.req.DateOrder), Encoding: j.req.Encoding,
+		DateOrder: written.DateOrder(j.req.DateOrder), Encoding: j.req.Encoding,
 		Advice: sheet.Advice{
 			Columns:   "give a column its field with --map Header=field, and leave one out with --map Header= or --ignore-unknown",
 			DateOrder: "give --date-order dmy or mdy",

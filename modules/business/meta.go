@@ -39,6 +39,7 @@ type metaField struct {
 	Required    bool         `json:"required"`
 	ReadOnly    bool         `json:"read_only"`
 	HasDefault  bool         `json:"has_default,omitempty"`
+	Sorted      bool         `json:"sorted,omitempty"`
 	Options     []string     `json:"options,omitempty"`
 	To          string       `json:"to,omitempty"`
 	Personal    bool         `json:"personal_data,omitempty"`
@@ -119,8 +120,9 @@ func describeModel(c tool.Caller, m *model.Model) metaModel {
 		}
 		field := metaField{
 			Name: f.Name, Label: f.Label(), Description: f.Description, Kind: f.Kind, Class: f.Class, Sight: rights.See(c, f),
-			Required: f.Required, ReadOnly: f.ReadOnly, HasDefault: f.Default != nil, Options: f.Options,
+			Required: f.Required, ReadOnly: f.ReadOnly, HasDefault: f.Default != nil || f.Required && !mustBeGiven(f), Options: f.Options,
 			Personal: f.Personal, Lookup: f.Lookup, Untrusted: f.Untrusted,
+			Sorted: f.Unique || f.Index || f.Kind == model.Select || f.Lookup && f.Required,
 		}
 		if f.To != nil {
 			field.To = f.To.Name

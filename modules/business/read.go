@@ -43,19 +43,44 @@ func (c command) get(ctx context.Context, id string) (tool.Result, error) {
 	a.RowsReturned = 1
 	a.row(c.model, row)
 	a.member("frozen", frozen)
+	if barred := c.barred(ctx, row); len(barred) > 0 {
+		a.member("barred", barred)
+	}
 	return a.finish()
+}
+
+func (c command) env(ctx context.Context, row record.Row) model.Env {
+	return model.Env{
+		Record: row.Values, Lines: row.Lines, Now: c.store.Now().UTC().Format(model.DatetimeLayout),
+		Ref: func(f *model.Field, id string) (model.Record, error) {
+			target, err := record.Get(ctx, c.store, f.To, id)
+			return target.Values, err
+		},
+	}
+}
+
+// barred names the caller's actions that an assertion would refuse now.
+func (c command) barred(ctx context.Context, row record.Row) (names []string) {
+	// Whether a rule holds could tell an agent about a withheld field.
+	if c.caller.IsAgent() {
+		return nil
+	}
+	fails := func(rule model.Assert) bool {
+		holds, err := rule.That.True(c.env(ctx, row))
+		return err == nil && !holds
+	}
+	for _, a := range c.model.Actions {
+		if c.caller.Holds(a.Group) && slices.ContainsFunc(a.Asserts, fails) {
+			names = append(names, a.Name)
+		}
+	}
+	return names
 }
 
 // frozen is also true for a line of a frozen record.
 func (c command) frozen(ctx context.Context, m *model.Model, row record.Row) (bool, error) {
 	if m.Frozen != nil {
-		frozen, err := m.Frozen.True(model.Env{
-			Record: row.Values, Lines: row.Lines, Now: c.store.Now().UTC().Format(model.DatetimeLayout),
-			Ref: func(f *model.Field, id string) (model.Record, error) {
-				target, err := record.Get(ctx, c.store, f.To, id)
-				return target.Values, err
-			},
-		})
+		frozen, err := m.Frozen.True(c.env(ctx, row))
 		if frozen || err != nil {
 			return frozen, err
 		}
@@ -119,7 +144,7 @@ func (c command) prepareQuery(count bool) func(context.Context, tool.Call) (tool
 			if len(s.Measures) > 0 {
 				result, err = c.aggregate(ctx, s)
 			} else {
-				result, err = c.list(ctx, s.Query, count)
+				result, err = c.list(ctx, s.Query, count && call.Args["total"] != false)
 			}
 			return result, readable(err)
 		}}, nil

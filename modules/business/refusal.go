@@ -14,7 +14,15 @@ import (
 // invalid is the step that refuses a call for its arguments.
 func invalid(facts tool.Facts, problems []record.Problem) tool.Step {
 	reason := "invalid arguments: " + (&record.Refusal{Problems: problems[:min(len(problems), maxProblems)]}).Error()
-	return tool.Step{Facts: facts, Denial: &tool.Denial{Rule: tool.RuleInvalidArguments, Reason: reason}}
+	return tool.Step{Facts: facts, Denial: &tool.Denial{Rule: tool.RuleInvalidArguments, Reason: reason, Problems: byField(problems)}}
+}
+
+func byField(problems []record.Problem) []tool.Problem {
+	all := make([]tool.Problem, len(problems))
+	for i, p := range problems {
+		all[i] = tool.Problem(p)
+	}
+	return all
 }
 
 // maxProblems keeps a refusal small enough for a model to read.
@@ -29,7 +37,7 @@ func readable(err error) error {
 	case refusal.Conflict:
 		return &tool.Error{Class: tool.ClassConflict, Message: refusal.Error()}
 	default:
-		return &tool.Error{Class: "refused", Message: refusal.Error()}
+		return &tool.Error{Class: "refused", Message: refusal.Error(), Problems: byField(refusal.Problems)}
 	}
 }
 

@@ -160,7 +160,7 @@ func (c command) listShape() *shape {
 	value := &shape{AnyOf: []*shape{{Type: "string"}, {Type: "integer"}, {Type: "boolean"}}}
 	filter := objectOf(members{
 		"field": oneOf(rights.Names(rights.Seen(c.caller, c.model, rights.Clear, rights.Masked))...),
-		"op":    oneOf("eq", "ne", "contains", "in", "gt", "gte", "lt", "lte", "is_null"),
+		"op":    oneOf("eq", "ne", "contains", "starts_with", "in", "gt", "gte", "lt", "lte", "is_null"),
 		"value": {
 			AnyOf:       append(slices.Clone(value.AnyOf), &shape{Type: "array", Items: value, MaxItems: rights.MaxLimit}, &shape{Type: "null"}),
 			Description: "An array for in; true (the default) or false for is_null.",
@@ -177,6 +177,7 @@ func (c command) listShape() *shape {
 func (c command) searchShape() *shape {
 	s := c.listShape()
 	s.Properties["text"] = &shape{Type: "string", MaxLength: maxText, Description: "Text to find, in any case."}
+	s.Properties["total"] = &shape{Type: "boolean", Description: "false saves counting the matches."}
 	s.Properties["aggregate"] = objectOf(members{
 		"group_by": {AnyOf: []*shape{arrayOf(c.clearName(), ""), c.clearName()}},
 		"measures": arrayOf(objectOf(members{"op": oneOf("count", "sum", "avg", "min", "max"), "field": c.clearName()}, "op"), "A count by default."),

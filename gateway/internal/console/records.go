@@ -1,3 +1,76 @@
 package console
 
-func routeRecords(router) {}
+import (
+	"errors"
+	"net/http"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/records"
+)
+
+func routeRecords(r router) {
+	r.get("/records", atDesk(showModels))
+	r.get("/records/:model", onModel("list", showRecords))
+	r.get("/records/:model/new", onModel("create", showRecordForm))
+	r.post("/records/:model/new", onModel("create", saveRecord))
+	r.get("/records/:model/export", onModel("list", exportRecords))
+	r.get("/records/:model/import", onModel("bulk_create", showImport))
+	r.post("/records/:model/import", withFile(onModel("bulk_create", importRecords)))
+	r.get("/records/:model/:id", onModel("get", showRecord))
+	r.get("/records/:model/:id/edit", onModel("update", showRecordForm))
+	r.post("/records/:model/:id/edit", onModel("update", saveRecord))
+	r.get("/records/:model/:id/run/:command", onModel("get", confirmCommand))
+	r.post("/records/:model/:id/run/:command", onModel("get", runCommand))
+}
+
+// A deskVisit is a request for a page of Records.
+type deskVisit struct {
+	*visit
+	desk  *records.Desk
+	model *records.Model
+	id    string
+}
+
+func atDesk(next func(deskVisit) error) handler {
+	return signedIn(func(v *visit) error {
+		desk, err := records.Open(v.ctx, v.Dispatcher, v.ticket, v.MetaTool)
+		if err == nil {
+			err = next(deskVisit{v, desk, desk.Model(v.r.PathValue("model")), v.r.PathValue("id")})
+		}
+		return wordRefusal(err)
+	})
+}
+
+// onModel admits those who may run the command on the model in the path.
+func onModel(command string, next func(deskVisit) error) handler {
+	return atDesk(func(v deskVisit) error {
+		if v.model == nil || !v.model.Can(command) {
+			return records.ErrNotFound
+		}
+		return next(v)
+	})
+}
+
+func wordRefusal(err error) error {
+	refusal, refused := errors.AsType[*records.Refusal](err)
+	switch {
+	case errors.Is(err, records.ErrNotFound):
+		return problem(http.StatusNotFound, sentence(err.Error()))
+	case !refused:
+		return err
+	case refusal.Outcome == dispatch.Conflict:
+		return problem(http.StatusConflict, sentence(refusal.Message))
+	default:
+		return problem(http.StatusBadRequest, sentence(refusal.Message))
+	}
+}
+
+func showModels(v deskVisit) error { return v.render(http.StatusOK, "records", v.desk.Modules) }
+
+func showRecords(v deskVisit) error {
+	list, err := v.desk.List(v.ctx, v.model, v.r.URL.Query())
+	if err != nil {
+		return err
+	}
+	return v.render(http.StatusOK, "records_list", list)
+}

@@ -38,7 +38,9 @@ func (c *call) refusal(denial tool.Denial) (Response, error) {
 	if c.entry.Refuse != nil {
 		return respond(Denied, c.entry.Refuse(denial, c.auditID))
 	}
-	return respond(Denied, errorBody{Status: "error", Error: denial.Reason, AuditID: c.auditID})
+	resp, err := respond(Denied, errorBody{Status: "error", Error: denial.Reason, AuditID: c.auditID})
+	resp.Problems = denial.Problems
+	return resp, err
 }
 
 func (d *Dispatcher) failure(ctx context.Context, c *call, err error) (Response, error) {
@@ -63,7 +65,7 @@ func (d *Dispatcher) failure(ctx context.Context, c *call, err error) (Response,
 		body = errorBody{Status: "error", Error: known.Message, AuditID: c.auditID}
 	}
 	resp, err := respond(outcome, body)
-	resp.Class = known.Class
+	resp.Class, resp.Problems = known.Class, known.Problems
 	return resp, err
 }
 

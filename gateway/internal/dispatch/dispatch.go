@@ -93,6 +93,9 @@ type Response struct {
 	// Class is that of the tool.Error, if the call failed.
 	Class string
 
+	// Problems are the reasons for a refusal, if the tool tells them apart.
+	Problems []tool.Problem
+
 	// Link is a secret address, for a person only.
 	Link string
 }

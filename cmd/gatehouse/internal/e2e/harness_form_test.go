@@ -52,8 +52,13 @@ func (v *visitor) open(path string) page {
 
 func (v *visitor) send(method, address string, form url.Values, header http.Header) page {
 	v.t.Helper()
+	return v.sendBody(method, address, form.Encode(), header)
+}
+
+func (v *visitor) sendBody(method, address, content string, header http.Header) page {
+	v.t.Helper()
 	for range 10 {
-		request, err := http.NewRequestWithContext(v.t.Context(), method, address, strings.NewReader(form.Encode()))
+		request, err := http.NewRequestWithContext(v.t.Context(), method, address, strings.NewReader(content))
 		must(v.t, err)
 		maps.Copy(request.Header, header)
 		response, err := v.client.Do(request)
@@ -63,7 +68,7 @@ func (v *visitor) send(method, address string, form url.Values, header http.Head
 		v.cookies = append(v.cookies, response.Cookies()...)
 
 		if next, err := response.Location(); err == nil && strings.HasPrefix(next.String(), v.base+"/") && !strings.Contains(response.Header.Get("Location"), `\`) {
-			method, address, form, header = http.MethodGet, next.String(), nil, nil
+			method, address, content, header = http.MethodGet, next.String(), "", nil
 			continue
 		}
 		root, err := html.Parse(strings.NewReader(string(body)))

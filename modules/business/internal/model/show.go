@@ -1,12 +1,13 @@
 package model
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/text/cases"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/written"
 )
 
 // Show spells a Record value as people write it: 1,234.50 or 25 Dec 2026. Money
@@ -17,11 +18,7 @@ func (f *Field) Show(v any) string {
 		if f.Kind != Money {
 			return humanize.Comma(v)
 		}
-		sign, major, minor := "", v/100, v%100
-		if v < 0 {
-			sign, major, minor = "-", -major, -minor
-		}
-		return fmt.Sprintf("%s%s.%02d", sign, humanize.Comma(major), minor)
+		return written.Amount(v)
 	case bool:
 		if v {
 			return "yes"

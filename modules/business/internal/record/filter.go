@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
@@ -13,17 +14,18 @@ import (
 type Op string
 
 // The operations. Eq, Ne and In take nil for an empty field, and Ne matches an
-// empty field otherwise. Contains always ignores case.
+// empty field otherwise. Contains and StartsWith always ignore case.
 const (
-	Eq       Op = "eq"
-	Ne       Op = "ne"
-	Contains Op = "contains"
-	In       Op = "in"
-	Gt       Op = "gt"
-	Gte      Op = "gte"
-	Lt       Op = "lt"
-	Lte      Op = "lte"
-	IsNull   Op = "is_null"
+	Eq         Op = "eq"
+	Ne         Op = "ne"
+	Contains   Op = "contains"
+	StartsWith Op = "starts_with"
+	In         Op = "in"
+	Gt         Op = "gt"
+	Gte        Op = "gte"
+	Lt         Op = "lt"
+	Lte        Op = "lte"
+	IsNull     Op = "is_null"
 )
 
 // A Filter has one value, but for In. That of IsNull is a bool.
@@ -115,6 +117,14 @@ func (f Filter) condition(args *params) (string, error) {
 		return column + " IS NOT NULL", nil
 	case len(values) == 0:
 		return "", fmt.Errorf("needs a value for `%s`: use `is_null` to find empty fields", f.Op)
+	case f.Op == StartsWith:
+		prefix, ok := values[0].(string)
+		if !ok || !f.Field.Folded() {
+			return "", errors.New("can't be searched with `starts_with`, which takes a text field: use `eq`")
+		}
+		// A range can use an index on both stores, and LIKE can't.
+		column, prefix = foldedColumn(f.Field), model.Fold(prefix)
+		return column + " >= " + args.add(prefix) + " AND " + column + " < " + args.add(prefix+string(unicode.MaxRune)), nil
 	case f.Op == Contains:
 		needle, ok := values[0].(string)
 		if !ok || len(needle) > maxNeedleBytes {
@@ -124,7 +134,7 @@ func (f Filter) condition(args *params) (string, error) {
 	}
 	operator, ok := map[Op]string{Ne: " IS DISTINCT FROM ", Gt: " > ", Gte: " >= ", Lt: " < ", Lte: " <= "}[f.Op]
 	if !ok {
-		return "", errors.New("needs one of the ops eq, ne, contains, in, gt, gte, lt, lte, is_null")
+		return "", errors.New("needs one of the ops eq, ne, contains, starts_with, in, gt, gte, lt, lte, is_null")
 	}
 	return column + operator + args.add(values[0]), nil
 }

@@ -126,7 +126,7 @@ func (col *column) indexes(f *model.Field) (all []index) {
 	case f.Kind == model.Ref, f.Lookup: // a mask token matches a lookup field exactly
 		add("equal", f.Column(), " WHERE "+f.Column()+" IS NOT NULL")
 	}
-	if f.Lookup && f.Folded() {
+	if (f.Lookup || f == f.Model.Display) && f.Folded() {
 		add("folded", f.FoldedColumn(), " WHERE "+f.FoldedColumn()+" IS NOT NULL")
 	}
 	return all

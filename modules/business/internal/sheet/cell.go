@@ -6,33 +6,51 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool/written"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
 var tokenShape = regexp.MustCompile(`^[A-Z][A-Z0-9_]*_[0-9]+$`)
 
+// guardedFormula is how an export keeps a spreadsheet from running a cell.
+var guardedFormula = regexp.MustCompile(`^'([=+\-@\t\r])`)
+
 // read turns a cell that is not empty into what Field.Parse takes.
 func (c *column) read(cell string, o *Options) (value any, err error) {
+	calendar := written.Calendar{Order: o.DateOrder, Advice: o.Advice.DateOrder}
 	switch c.field.Kind {
 	case model.Select:
 		return option(c.field.Options, cell), nil
 	case model.Bool:
 		value, err = truth(cell)
 	case model.Number:
-		value, err = whole(cell)
+		value, err = written.Whole(cell)
 	case model.Money:
 		value, err = c.money(cell)
 	case model.Date:
-		value, err = date(cell, o)
+		value, err = calendar.Date(cell)
 	case model.Datetime:
-		value, err = datetime(cell, o)
+		value, err = calendar.Datetime(cell)
 	default:
-		return cell, nil
+		return guardedFormula.ReplaceAllString(cell, "$1"), nil
 	}
 	if err != nil && tokenShape.MatchString(cell) {
 		return cell, nil // for the vault to restore, or for Parse to refuse
 	}
 	return value, err
+}
+
+func (c *column) money(cell string) (int64, error) {
+	amount, currency, err := written.Money(cell, c.minor)
+	switch {
+	case err != nil:
+		return 0, err
+	case c.currency == "":
+		c.currency = currency
+	case currency != "" && currency != c.currency:
+		return 0, errors.New("has another currency sign than the rows above: convert it, or remove the signs")
+	}
+	return amount, nil
 }
 
 // option gives the one option that the cell spells, or else the cell.

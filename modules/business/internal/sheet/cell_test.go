@@ -9,7 +9,7 @@ import (
 )
 
 // readCell gives the value of one cell, or its fault after an exclamation mark.
-func readCell(header, cell string, order DateOrder) string {
+func readCell(header, cell string, order written.DateOrder) string {
 	rows, _, err := readAll(header+"\n\""+cell+"\"\n", Options{DateOrder: order})
 	if err != nil {
 		return err.Error()
@@ -49,10 +49,10 @@ func TestCells(t *testing.T) {
 			"Friday, December 25th, 2026", "Dec. 25, 2026", "2026-12-25 00:00:00.000", "12/25/2026 12:00:00 AM", "2026-12-25T00:00:00Z"}},
 		{"day", "", "2026-04-04", []string{"4/4/2026", "04/4/2026"}},
 		{"day", "", "!is ambiguous", []string{"03/04/2026", "3.4.2026"}},
-		{"day", DayFirst, "2026-04-03", []string{"03/04/2026", "2026-04-03", "April 3, 2026"}},
-		{"day", MonthFirst, "2026-03-04", []string{"03/04/2026", "4 March 2026"}},
-		{"day", MonthFirst, "!must be a date", []string{"25/12/2026"}},
-		{"day", DayFirst, "!has a two-digit year", []string{"25/12/26", "25-Dec-26"}},
+		{"day", written.DayFirst, "2026-04-03", []string{"03/04/2026", "2026-04-03", "April 3, 2026"}},
+		{"day", written.MonthFirst, "2026-03-04", []string{"03/04/2026", "4 March 2026"}},
+		{"day", written.MonthFirst, "!must be a date", []string{"25/12/2026"}},
+		{"day", written.DayFirst, "!has a two-digit year", []string{"25/12/26", "25-Dec-26"}},
 		{"day", "", "!must be a date", []string{"2026-02-30", "46381", "13/13/2026", "Dec 2026x"}},
 		{"day", "", "!has a time of day", []string{"2026-12-25 10:00"}},
 		{"at", "", "2026-12-25T14:30:00+01:00", []string{"2026-12-25T14:30:00+01:00", "25.12.2026 14:30 +0100", "Dec 25, 2026, 2:30\u202fPM +01"}},

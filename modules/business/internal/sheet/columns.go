@@ -32,6 +32,23 @@ type column struct {
 
 func (c *column) String() string { return fmt.Sprintf("column %d, %.40q", c.number, c.header) }
 
+// A Binding is a header, and the name of the field that it fills, if any.
+type Binding struct {
+	Header string `json:"header"`
+	Field  string `json:"field"`
+}
+
+// Bindings tells how the header was understood.
+func (r *Reader) Bindings() []Binding {
+	all := make([]Binding, len(r.columns))
+	for i, c := range r.columns {
+		if all[i].Header = c.header; c.field != nil {
+			all[i].Field = c.field.Name
+		}
+	}
+	return all
+}
+
 // key is a name without its case, spaces and punctuation.
 func key(name string) string {
 	return strings.Map(func(r rune) rune {

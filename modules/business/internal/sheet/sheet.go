@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/gatehouse/gatehouse/gateway/tool/written"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
@@ -29,7 +30,7 @@ type Options struct {
 	Columns       map[string]string
 	IgnoreUnknown bool
 
-	DateOrder DateOrder
+	DateOrder written.DateOrder
 
 	// Encoding is a WHATWG label. The default is UTF-8, and a BOM overrides it.
 	Encoding string
@@ -84,7 +85,7 @@ type Reader struct {
 // Open reads as far as the header. A fault of the sheet is an *Error, here and
 // in Next.
 func Open(source io.Reader, o Options) (*Reader, error) {
-	if !slices.Contains([]DateOrder{"", DayFirst, MonthFirst}, o.DateOrder) {
+	if !slices.Contains([]written.DateOrder{"", written.DayFirst, written.MonthFirst}, o.DateOrder) {
 		return nil, &Error{Message: "the date order must be dmy or mdy"}
 	}
 	var decoder transform.Transformer = transform.Nop

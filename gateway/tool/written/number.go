@@ -1,11 +1,17 @@
-package sheet
+// Package written reads numbers, amounts and dates as people write them, in a
+// CSV or in a form. It guesses nothing: what has two readings is an error. An
+// error is a predicate, such as "must be a whole number", that repeats no value.
+package written
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/dustin/go-humanize"
 )
 
 var (
@@ -72,37 +78,44 @@ func (d decimal) shifted(places int, inexact string) (int64, error) {
 	return n, nil
 }
 
-func whole(cell string) (int64, error) {
-	d, err := parseDecimal(cell)
+// Whole reads a whole number.
+func Whole(text string) (int64, error) {
+	d, err := parseDecimal(text)
 	if err != nil {
 		return 0, err
 	}
 	return d.shifted(0, "must be a whole number")
 }
 
-// money gives minor units, of which a major unit has 100.
-func (c *column) money(cell string) (int64, error) {
-	currency := ""
-	if i := strings.IndexFunc(cell, func(r rune) bool { return unicode.Is(unicode.Sc, r) && r != '¢' }); i >= 0 {
-		currency = string([]rune(cell[i:])[0])
-		before, after, _ := strings.Cut(cell, currency)
+// Money gives minor units, of which a major unit has 100, and the currency sign
+// if there is one. With minor, the text is in minor units already.
+func Money(text string, minor bool) (amount int64, currency string, err error) {
+	if i := strings.IndexFunc(text, func(r rune) bool { return unicode.Is(unicode.Sc, r) && r != '¢' }); i >= 0 {
+		currency = string([]rune(text[i:])[0])
+		before, after, _ := strings.Cut(text, currency)
 		if strings.ContainsAny(before, "0123456789") && strings.ContainsAny(after, "0123456789") {
-			return 0, errNotNumber
+			return 0, "", errNotNumber
 		}
-		cell = strings.TrimSpace(before + after)
+		text = strings.TrimSpace(before + after)
 	}
-	d, err := parseDecimal(cell)
+	d, err := parseDecimal(text)
 	switch {
 	case err != nil:
-		return 0, err
-	case c.minor && (d.fraction != "" || currency != ""):
-		return 0, errors.New("has decimals or a currency sign, but its header says minor units: write 1850 for 18.50, or take _minor off the header")
-	case c.minor:
-		return d.shifted(0, "")
-	case c.currency == "":
-		c.currency = currency
-	case currency != "" && currency != c.currency:
-		return 0, errors.New("has another currency sign than the rows above: convert it, or remove the signs")
+	case minor && (d.fraction != "" || currency != ""):
+		err = errors.New("has decimals or a currency sign, but its header says minor units: write 1850 for 18.50, or take _minor off the header")
+	case minor:
+		amount, err = d.shifted(0, "")
+	default:
+		amount, err = d.shifted(2, "has more than two decimals: round it")
 	}
-	return d.shifted(2, "has more than two decimals: round it")
+	return amount, currency, err
+}
+
+// Amount spells minor units as 1,234.50.
+func Amount(minor int64) string {
+	sign, major, cents := "", minor/100, minor%100
+	if minor < 0 {
+		sign, major, cents = "-", -major, -cents
+	}
+	return fmt.Sprintf("%s%s.%02d", sign, humanize.Comma(major), cents)
 }

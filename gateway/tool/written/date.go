@@ -1,4 +1,4 @@
-package sheet
+package written
 
 import (
 	"errors"
@@ -17,6 +17,13 @@ const (
 	MonthFirst DateOrder = "mdy"
 )
 
+// A Calendar reads dates. Without an Order, an ambiguous date is an error that
+// ends with Advice.
+type Calendar struct {
+	Order  DateOrder
+	Advice string
+}
+
 var (
 	timeOfDay = regexp.MustCompile(`(?i)(?:T|,?\s+)(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?\s*([ap]m)?\s*(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
 	weekday   = regexp.MustCompile(`^(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?[.,]?\s+`)
@@ -25,8 +32,8 @@ var (
 	errNotDate = errors.New("must be a date of the calendar, such as 2026-12-25 or 25 Dec 2026")
 )
 
-// date allows a time of midnight, which is how databases export a day.
-func date(cell string, o *Options) (string, error) {
+// Date gives 2006-01-02. It allows a time of midnight, which is how databases export a day.
+func (c Calendar) Date(cell string) (string, error) {
 	cell = plainSpaces(cell)
 	if m := timeOfDay.FindStringSubmatch(cell); m != nil {
 		if hour(m[1], m[5]) != "00" || strings.Trim(m[2]+m[3]+m[4], "0.,") != "" {
@@ -34,17 +41,17 @@ func date(cell string, o *Options) (string, error) {
 		}
 		cell = strings.TrimSuffix(cell, m[0])
 	}
-	return day(cell, o)
+	return c.day(cell)
 }
 
-// datetime gives RFC 3339, and leaves the ranges of the time to Field.Parse.
-func datetime(cell string, o *Options) (string, error) {
+// Datetime gives RFC 3339, and leaves the ranges of the time to its caller.
+func (c Calendar) Datetime(cell string) (string, error) {
 	cell = plainSpaces(cell)
 	m := timeOfDay.FindStringSubmatch(cell)
 	if m == nil || m[6] == "" {
 		return "", errors.New("needs a time and its zone, such as 2026-12-25 14:30 +01:00 or 2026-12-25T13:30:00Z")
 	}
-	d, err := day(strings.TrimSuffix(cell, m[0]), o)
+	d, err := c.day(strings.TrimSuffix(cell, m[0]))
 	zone := "Z"
 	if offset := strings.ReplaceAll(m[6], ":", "") + "00"; offset[0] == '+' || offset[0] == '-' {
 		zone = offset[:3] + ":" + offset[3:5]
@@ -68,7 +75,7 @@ func hour(written, half string) string {
 	return twoDigits(strconv.Itoa(h))
 }
 
-func day(text string, o *Options) (string, error) {
+func (c Calendar) day(text string) (string, error) {
 	if len(text) == 8 && digits(text) && (text[:2] == "19" || text[:2] == "20") {
 		return calendar(text[:4], text[4:6], text[6:])
 	}
@@ -82,9 +89,9 @@ func day(text string, o *Options) (string, error) {
 		return calendar(first, second, last)
 	case len(last) <= 2:
 		return "", errors.New("has a two-digit year, which is ambiguous: write all four digits")
-	case !digits(first), digits(second) && o.DateOrder == MonthFirst:
+	case !digits(first), digits(second) && c.Order == MonthFirst:
 		return calendar(last, first, second)
-	case !digits(second), o.DateOrder == DayFirst:
+	case !digits(second), c.Order == DayFirst:
 		return calendar(last, second, first)
 	}
 	dayFirst, notDayFirst := calendar(last, second, first)
@@ -93,7 +100,7 @@ func day(text string, o *Options) (string, error) {
 	case notDayFirst != nil:
 		return monthFirst, notMonthFirst
 	case notMonthFirst == nil && dayFirst != monthFirst:
-		return "", errors.New("is ambiguous, as the day or the month may come first: write it as 2026-12-25, or " + o.Advice.DateOrder)
+		return "", errors.New("is ambiguous, as the day or the month may come first: write it as 2026-12-25, or " + c.Advice)
 	}
 	return dayFirst, nil
 }

@@ -1,0 +1,135 @@
+// Package records is the back office behind the console's Records pages. It
+// learns the models from the meta tool, and reads and writes only by calling
+// their commands as the person, so it has no rights of its own.
+package records
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+// ErrNotFound is for what does not exist, and for what the person may not use.
+var ErrNotFound = errors.New("there is no such record or command, or you hold no group that may use it")
+
+// A Refusal is a command's answer that changed nothing.
+type Refusal struct {
+	Outcome  dispatch.Outcome
+	Message  string
+	problems []tool.Problem
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// A Desk serves one request of one person.
+type Desk struct {
+	Modules []Module
+
+	dispatcher *dispatch.Dispatcher
+	ticket     access.Ticket
+}
+
+type arguments = map[string]any
+
+// Open asks the meta tool what the person may use.
+func Open(ctx context.Context, dispatcher *dispatch.Dispatcher, ticket access.Ticket, metaTool string) (*Desk, error) {
+	d := &Desk{dispatcher: dispatcher, ticket: ticket}
+	var meta struct{ Value struct{ Modules []Module } }
+	err := d.call(ctx, metaTool, arguments{}, &meta)
+	d.Modules = meta.Value.Modules
+	return d, err
+}
+
+// Model is nil if the person can't read it.
+func (d *Desk) Model(name string) *Model {
+	for _, module := range d.Modules {
+		for _, m := range module.Models {
+			if m.Name == name {
+				return m
+			}
+		}
+	}
+	return nil
+}
+
+// Run runs an action, or delete. A repeat with the same key changes nothing.
+func (d *Desk) Run(ctx context.Context, m *Model, command, id, key string) error {
+	return d.call(ctx, m.Name+"__"+command, keyed(arguments{"id": id}, key), new(struct{}))
+}
+
+func keyed(args arguments, key string) arguments {
+	if key != "" {
+		args["idempotency_key"] = key
+	}
+	return args
+}
+
+// call fills answer also beside a Refusal, which may come with a report.
+func (d *Desk) call(ctx context.Context, name string, args arguments, answer any) error {
+	encoded, err := json.Marshal(args)
+	if err != nil {
+		return err
+	}
+	resp, err := d.dispatcher.Call(ctx, dispatch.Request{Ticket: d.ticket, Tool: name, Args: encoded, ClientName: "console"})
+	if err != nil {
+		return err
+	}
+	if resp.Outcome == dispatch.UnknownTool {
+		return ErrNotFound
+	}
+	decoder := json.NewDecoder(bytes.NewReader(resp.JSON))
+	decoder.UseNumber()
+	if err := decoder.Decode(answer); err != nil || resp.Outcome == dispatch.OK {
+		return err
+	}
+	if resp.Outcome == dispatch.Fault {
+		return fmt.Errorf("%s: %s", name, resp.JSON)
+	}
+	var body struct{ Error string }
+	if err := json.Unmarshal(resp.JSON, &body); err != nil {
+		return err
+	}
+	return &Refusal{resp.Outcome, body.Error, resp.Problems}
+}
+
+// A stored record is the answer of get.
+type stored struct {
+	Value  record
+	Frozen bool
+
+	// Barred names the actions that a rule would refuse.
+	Barred []string
+}
+
+func (d *Desk) get(ctx context.Context, m *Model, id string) (s stored, err error) {
+	err = d.call(ctx, m.Name+"__get", arguments{"id": id}, &s)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && len(refusal.problems) > 0 {
+		err = ErrNotFound
+	}
+	return s, err
+}
+
+type filter struct {
+	Field string `json:"field"`
+	Op    string `json:"op"`
+	Value any    `json:"value"`
+}
+
+func orderBy(field, dir string) []arguments { return []arguments{{"field": field, "dir": dir}} }
+
+// find counts nothing, as that would read every match.
+func (d *Desk) find(ctx context.Context, m *Model, args arguments) ([]record, error) {
+	command := "__list"
+	if args["text"] != nil {
+		command, args["total"] = "__search", false
+	}
+	var answer struct{ Value []record }
+	err := d.call(ctx, m.Name+command, args, &answer)
+	return answer.Value, err
+}

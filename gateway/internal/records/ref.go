@@ -1,0 +1,108 @@
+package records
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	// maxChoices is the longest list to choose a ref from. Past it, a name is typed.
+	maxChoices = 100
+	maxMatches = 10
+)
+
+var idShape = regexp.MustCompile(`^[0-9A-HJKMNP-TV-Z]{26}$`)
+
+// offerTargets lets the inputs of one ref field be chosen by name. Those whose
+// target the person can't read are left to take an id.
+func (d *Desk) offerTargets(ctx context.Context, f *Field, inputs []*Input) error {
+	m := d.Model(f.To)
+	if m == nil {
+		return nil
+	}
+	found, err := d.find(ctx, m, arguments{"limit": maxChoices + 1})
+	if err != nil {
+		return err
+	}
+	if len(found) <= maxChoices && !slices.ContainsFunc(inputs, func(in *Input) bool { return in.Typed != "" }) {
+		all := m.choices(found)
+		slices.SortStableFunc(all, func(a, b Choice) int { return strings.Compare(strings.ToLower(a.Label), strings.ToLower(b.Label)) })
+		for _, in := range inputs {
+			in.Choices = append([]Choice{}, all...)
+			for i, c := range all {
+				in.Choices[i].Chosen = c.Value == in.Value
+				// Only namesakes need telling apart.
+				if (i == 0 || all[i-1].Label != c.Label) && (i+1 == len(all) || all[i+1].Label != c.Label) {
+					in.Choices[i].Detail = ""
+				}
+			}
+		}
+		return nil
+	}
+	chosen := make([]record, len(inputs))
+	for i, in := range inputs {
+		chosen[i] = record{f.Name: in.Value}
+	}
+	names, err := d.names(ctx, []*Field{f}, chosen)
+	for _, in := range inputs {
+		in.ByName = true
+		if name, ok := names[target{m.Name, in.Value}]; ok {
+			in.Typed = name
+		}
+	}
+	return err
+}
+
+// Listed reports whether the input is a select element.
+func (in *Input) Listed() bool { return in.Choices != nil }
+
+func (m *Model) choices(found []record) (all []Choice) {
+	fields := m.columns("")
+	for _, r := range found {
+		var details []string
+		for _, f := range fields {
+			if f.Kind != ref && r[f.Name] != nil && len(details) < 2 {
+				details = append(details, f.show(r))
+			}
+		}
+		details = append(details, "…"+r.id()[max(len(r.id())-6, 0):])
+		all = append(all, Choice{Value: r.id(), Label: m.name(r), Detail: strings.Join(details, " · ")})
+	}
+	return all
+}
+
+// resolve finds the record that a typed name stands for. Anything but one
+// record with that whole name is for the person to settle.
+func (d *Desk) resolve(ctx context.Context, in *Input) error {
+	m := d.Model(in.To)
+	switch {
+	case in.Typed == "" || in.Value != "" || m == nil:
+		return nil
+	case idShape.MatchString(in.Typed):
+		in.Value = in.Typed
+		return nil
+	case !m.named():
+		in.Error = "needs the id that ends the address of the " + m.Noun()
+		return nil
+	}
+	// Whole names come first, as the matches are sorted by name.
+	found, err := d.find(ctx, m, arguments{"filter": []filter{{m.Display, "starts_with", in.Typed}}, "limit": maxMatches + 1})
+	if _, refused := errors.AsType[*Refusal](err); err != nil && !refused {
+		return err
+	}
+	whole := func(i int) bool { return i < len(found) && strings.EqualFold(m.name(found[i]), in.Typed) }
+	switch {
+	case whole(0) && !whole(1):
+		in.Value = found[0].id()
+	case len(found) == 0:
+		in.Error = "matches no " + m.Noun() + ": type how its name starts"
+	case len(found) > maxMatches:
+		in.Error, in.Matches = "matches more than these: choose one, type more of the name, or paste an id", m.choices(found[:maxMatches])
+	default:
+		in.Error, in.Matches = "needs a choice: pick the one that you mean", m.choices(found)
+	}
+	return nil
+}

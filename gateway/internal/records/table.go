@@ -1,0 +1,106 @@
+package records
+
+import (
+	"context"
+	"slices"
+)
+
+const (
+	maxColumns = 7
+
+	// maxLimit is the most that a command lists, or takes for one `in`.
+	maxLimit = 1000
+)
+
+// A Table is records as a page shows them.
+type Table struct {
+	Columns []Column
+	Rows    []Row
+}
+
+// A Column has a Link if it can be sorted by, and an Order if it is.
+type Column struct {
+	*Field
+	Link, Order string
+}
+
+// A Row is one record.
+type Row struct {
+	Name, Link string
+	Cells      []Cell
+}
+
+// A Cell is one value. That of a ref has a Link, if the person may follow it.
+type Cell struct {
+	*Field
+	Text, Link string
+}
+
+// columns picks what tells records apart at a glance, beside their names.
+func (m *Model) columns(but string) []*Field {
+	fields := m.where(func(f *Field) bool {
+		return !f.Secret() && f.Kind != longtext && f.Name != m.Display && f.Name != but
+	})
+	use := func(f *Field) int {
+		switch {
+		case f.Kind == choice:
+			return 0
+		case f.Required && !f.HasDefault:
+			return 1
+		case f.Kind == money, f.Kind == date:
+			return 2
+		default:
+			return 3
+		}
+	}
+	best := slices.SortedStableFunc(slices.Values(fields), func(a, b *Field) int { return use(a) - use(b) })
+	return slices.DeleteFunc(fields, func(f *Field) bool { return slices.Index(best, f) >= maxColumns })
+}
+
+func (d *Desk) table(ctx context.Context, m *Model, fields []*Field, found []record) (Table, error) {
+	var t Table
+	names, err := d.names(ctx, fields, found)
+	for _, f := range fields {
+		t.Columns = append(t.Columns, Column{Field: f})
+	}
+	for _, r := range found {
+		row := Row{Name: m.name(r), Link: m.Path() + "/" + r.id()}
+		for _, f := range fields {
+			cell := Cell{Field: f, Text: f.show(r)}
+			if name, ok := names[target{f.To, cell.Text}]; ok {
+				cell.Text, cell.Link = name, d.Model(f.To).Path()+"/"+cell.Text
+			}
+			row.Cells = append(row.Cells, cell)
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t, err
+}
+
+type target struct{ model, id string }
+
+// names finds what the records' refs point at, with one call for each model.
+func (d *Desk) names(ctx context.Context, fields []*Field, found []record) (map[target]string, error) {
+	wanted := map[*Model][]string{}
+	for _, f := range fields {
+		to := d.Model(f.To)
+		for _, r := range found {
+			if id := r.text(f.Name); to != nil && id != "" && !slices.Contains(wanted[to], id) {
+				wanted[to] = append(wanted[to], id)
+			}
+		}
+	}
+	names := map[target]string{}
+	for m, all := range wanted {
+		for ids := range slices.Chunk(all, maxLimit) {
+			targets, err := d.find(ctx, m, arguments{"filter": []filter{{"id", "in", ids}}, "limit": maxLimit})
+			if err != nil {
+				return nil, err
+			}
+			for _, r := range targets {
+				names[target{m.Name, r.id()}] = m.name(r)
+			}
+		}
+	}
+	return names, nil
+}

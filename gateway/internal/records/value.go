@@ -1,0 +1,113 @@
+package records
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/written"
+)
+
+var minorUnits = regexp.MustCompile(`(?i),? ?in minor units( of [^.(]*)?( ?\([^)]*\))?`)
+
+// A record is as a command gives it, with its numbers as json.Number.
+type record map[string]any
+
+// text is a value as JSON spells it, and "" for an empty one.
+func (r record) text(field string) string {
+	if r[field] == nil {
+		return ""
+	}
+	return fmt.Sprint(r[field])
+}
+
+func (r record) id() string { return r.text("id") }
+
+func (r record) lines() (lines []record) {
+	items, _ := r["lines"].([]any)
+	for _, item := range items {
+		line, _ := item.(map[string]any)
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// name falls back on the end of the id, as for an invoice that has no number yet.
+func (m *Model) name(r record) string {
+	if f := m.field(m.Display); f != nil && f.Kind != ref && r[f.Name] != nil {
+		return f.show(r)
+	}
+	return m.Label + " " + r.id()[max(len(r.id())-6, 0):]
+}
+
+// show spells a value for reading.
+func (f *Field) show(r record) string {
+	switch v := r[f.Name].(type) {
+	case json.Number:
+		if n, err := v.Int64(); err == nil && f.Kind == money {
+			return written.Amount(n)
+		}
+	case bool:
+		if v {
+			return "Yes"
+		}
+		return "No"
+	case string:
+		if t, err := time.Parse(time.DateOnly, v); err == nil && f.Kind == date {
+			return t.Format("2 Jan 2006")
+		}
+		if t, err := time.Parse(time.RFC3339, v); err == nil && f.Kind == datetime {
+			return t.Format("2 Jan 2006, 15:04 UTC")
+		}
+		if f.Kind == choice {
+			return optionLabel(v)
+		}
+	}
+	return r.text(f.Name)
+}
+
+func optionLabel(option string) string { return strings.ReplaceAll(option, "_", " ") }
+
+// spell gives a value as it stands in a form.
+func (f *Field) spell(r record) string {
+	if f.Kind == money || f.Kind == date || f.Kind == datetime {
+		return f.show(r)
+	}
+	return plainLineEnds(r.text(f.Name))
+}
+
+// plainLineEnds undoes what a browser does to the line ends in a form.
+func plainLineEnds(typed string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(typed)
+}
+
+// parse turns what was typed, and is not blank, into an argument.
+func (f *Field) parse(typed string) (any, error) {
+	calendar := written.Calendar{Advice: "as 25 Dec 2026"}
+	trimmed := strings.TrimSpace(typed)
+	switch {
+	case f.Kind == number:
+		return written.Whole(trimmed)
+	case f.Kind == money:
+		amount, _, err := written.Money(trimmed, false)
+		return amount, err
+	case f.Kind == date:
+		return calendar.Date(trimmed)
+	case f.Kind == datetime:
+		return calendar.Datetime(trimmed)
+	case f.Kind == boolean:
+		return strconv.ParseBool(trimmed)
+	case f.Kind == longtext, f.Secret():
+		return typed, nil
+	default:
+		return trimmed, nil
+	}
+}
+
+// Example shows how a value is typed, where that is not plain.
+func (f *Field) Example() string {
+	return map[Kind]string{money: "18.00", date: "31 Dec 2026", datetime: "31 Dec 2026, 14:30 UTC"}[f.Kind]
+}

@@ -1,0 +1,94 @@
+package records
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"time"
+)
+
+// Each list of referrers costs a call, so a view bounds them.
+const (
+	maxRelated  = 8
+	relatedRows = 5
+)
+
+// A View is one record, with what can be done to it.
+type View struct {
+	Row
+	Model            *Model
+	Frozen           bool
+	Created, Updated time.Time
+	Actions          []Action
+
+	// Lines is nil for a model without any.
+	Lines   *Table
+	Related []Related
+
+	id string
+}
+
+// Related are the newest records that refer to another by one field.
+type Related struct {
+	Table
+	Model *Model
+	By    *Field
+
+	// More is the address of all of them, if there are more.
+	More string
+}
+
+// View reads a record and its lines.
+func (d *Desk) View(ctx context.Context, m *Model, id string) (*View, error) {
+	s, err := d.get(ctx, m, id)
+	if err != nil {
+		return nil, err
+	}
+	t, err := d.table(ctx, m, m.Fields, []record{s.Value})
+	if err != nil {
+		return nil, err
+	}
+	v := &View{Row: t.Rows[0], Model: m, Frozen: s.Frozen, id: id}
+	// The commands write both in this layout.
+	v.Created, _ = time.Parse(time.RFC3339, s.Value.text("created_at"))
+	v.Updated, _ = time.Parse(time.RFC3339, s.Value.text("updated_at"))
+	for _, a := range m.Actions {
+		// A move stays on offer where a rule bars it, as its refusal says what is missing.
+		if slices.Contains(a.From, s.Value.text(a.Field)) || a.Field == "" && !slices.Contains(s.Barred, a.Name) {
+			v.Actions = append(v.Actions, a)
+		}
+	}
+	if lines := d.Model(m.Lines); lines != nil {
+		t, err = d.table(ctx, lines, lines.where(func(f *Field) bool { return !f.Secret() && f.Name != lines.Parent }), s.Value.lines())
+		v.Lines = &t
+	}
+	return v, err
+}
+
+// Relate adds what refers to the record.
+func (d *Desk) Relate(ctx context.Context, v *View) error {
+	var all []Related
+	for _, module := range d.Modules {
+		for _, m := range module.Models {
+			for _, f := range m.where(func(f *Field) bool { return f.To == v.Model.Name && !f.Secret() && m.Parent == "" }) {
+				all = append(all, Related{Model: m, By: f})
+			}
+		}
+	}
+	for _, r := range all[:min(len(all), maxRelated)] {
+		found, err := d.find(ctx, r.Model, arguments{"filter": []filter{{r.By.Name, "eq", v.id}}, "order": orderBy("id", "desc"), "limit": relatedRows + 1})
+		if err != nil {
+			return err
+		}
+		if len(found) > relatedRows {
+			found, r.More = found[:relatedRows], r.Model.Path()+"?"+url.Values{"by." + r.By.Name: {v.id}}.Encode()
+		}
+		if r.Table, err = d.table(ctx, r.Model, r.Model.columns(r.By.Name), found); err != nil {
+			return err
+		}
+		if len(found) > 0 {
+			v.Related = append(v.Related, r)
+		}
+	}
+	return nil
+}
