@@ -30,6 +30,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
+	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/registry"
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -108,6 +109,7 @@ type Gateway struct {
 	site       site.Site
 	metrics    *metrics.Metrics
 	audit      *audit.Writer
+	trail      *trail.Trail
 	sessions   *session.Table
 	limiter    *middleware.Limiter
 	vaults     *vault.Service
@@ -130,6 +132,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 		metrics:  metrics.New(cfg.Version, cfg.Store),
 		sessions: session.NewTable(cfg.Store),
 		limiter:  middleware.NewLimiter(cfg.Store, cmp.Or(cfg.RatePerMinute, defaultRatePerMinute)),
+		trail:    trail.New(cfg.Store, cfg.Log),
 		vaults:   vault.New(cfg.Store),
 		plans: approval.New(approval.Config{
 			Store: cfg.Store, Log: cfg.Log, BaseURL: cmp.Or(cfg.PublicURL, cfg.LocalURL), WebhookURL: cfg.WebhookURL,

@@ -15,6 +15,7 @@ func (g *Gateway) startSweeping() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { g.plans.Run(ctx) })
+	running.Go(func() { g.trail.Run(ctx) })
 	running.Go(func() {
 		ticker := time.NewTicker(sweepInterval)
 		defer ticker.Stop()
@@ -45,7 +46,7 @@ func (g *Gateway) sweep(ctx context.Context) error {
 	g.authority.Forget()
 	var errs []error
 	own := []func(context.Context) error{
-		g.sessions.Sweep, g.vaults.Sweep, g.plans.Sweep, g.oauth.Sweep, g.cfg.Identity.Sweep, g.cfg.Store.SweepCounters,
+		g.sessions.Sweep, g.vaults.Sweep, g.plans.Sweep, g.oauth.Sweep, g.cfg.Identity.Sweep, g.cfg.Store.SweepCounters, g.trail.Sweep,
 	}
 	for _, sweep := range append(own, g.cfg.Sweeps...) {
 		errs = append(errs, sweep(ctx))

@@ -45,3 +45,12 @@ func (d Dialect) RowID() string {
 	}
 	return "INTEGER"
 }
+
+// Clustered ends a CREATE TABLE whose rows are read in long runs of their
+// primary key. SQLite then stores them in that order.
+func (d Dialect) Clustered() string {
+	if d == SQLite {
+		return " WITHOUT ROWID"
+	}
+	return ""
+}

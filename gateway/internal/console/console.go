@@ -14,7 +14,9 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
+	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
+	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 	"github.com/gatehouse/gatehouse/gateway/registry"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth"
@@ -36,6 +38,8 @@ type Config struct {
 	Limiter    *middleware.Limiter
 	OAuth      *oauth.Server
 	Metrics    *metrics.Metrics
+	Sessions   *session.Table
+	Trail      *trail.Trail
 	Log        *slog.Logger
 
 	// MetaTool describes the models. Whoever has it sees Records.
@@ -83,7 +87,7 @@ func Route(e *echo.Echo, cfg Config) {
 	r.get("/oauth/authorize", authorizing(showConsent))
 	r.post("/oauth/authorize", authorizing(decideConsent))
 
-	r.get("/", signedIn(func(v *visit) error { return v.redirect("/security") }))
+	r.get("/", signedIn(showHome))
 	r.get("/approvals", signedIn(showInbox))
 	r.get("/approvals/:id", signedIn(showPlan))
 	r.post("/approvals/:id", signedIn(decidePlan))
@@ -104,6 +108,11 @@ func Route(e *echo.Echo, cfg Config) {
 	r.post("/security/passkeys/alone", recent(allowPasskeyAlone))
 	r.get("/security/tokens", recent(showNewToken))
 	r.post("/security/tokens", recent(createToken))
+
+	r.get("/audit", administrator(showAudit))
+	r.get("/audit/rows/:id", administrator(showStory))
+	r.get("/audit/export", administrator(exportAudit))
+	r.post("/audit/check", administrator(checkChain))
 
 	routeRecords(r)
 	routeAdmin(r)

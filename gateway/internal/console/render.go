@@ -12,6 +12,9 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 )
 
 // templates holds each page with the layout. A page is parsed on first use, so
@@ -26,12 +29,15 @@ func parseTemplates() templates {
 		assets[path.Base(name)] = fmt.Sprintf("/%s?v=%.6x", name, sha256.Sum256(content))
 	}
 	funcs := template.FuncMap{
-		"asset":  func(name string) string { return assets[name] },
-		"date":   func(t time.Time) string { return t.UTC().Format("2\u00a0Jan\u00a02006") },
-		"moment": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
-		"plural": plural,
-		"reveal": reveal,
-		"tone":   tone,
+		"asset":   func(name string) string { return assets[name] },
+		"date":    func(t time.Time) string { return t.UTC().Format("2\u00a0Jan\u00a02006") },
+		"moment":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
+		"count":   message.NewPrinter(language.English).Sprint,
+		"day":     func(t time.Time) string { return t.UTC().Format(time.DateOnly) },
+		"phrases": phrases,
+		"plural":  plural,
+		"reveal":  reveal,
+		"tone":    tone,
 	}
 	all := templates{}
 	pages, _ := fs.Glob(files, "templates/[^_]*.html")

@@ -33,3 +33,19 @@ func isInvisible(r rune) bool {
 	}
 	return !unicode.IsPrint(r) || r == blankBraille || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }
+
+// A phrase is words of the gateway's, and the code that it quotes after them.
+type phrase struct{ Words, Code string }
+
+// phrases cuts text at each pair of backticks. One without a partner stays.
+func phrases(text string) []phrase {
+	var all []phrase
+	for {
+		words, rest, _ := strings.Cut(text, "`")
+		code, rest, closed := strings.Cut(rest, "`")
+		if !closed || code == "" {
+			return append(all, phrase{Words: text})
+		}
+		all, text = append(all, phrase{words, code}), rest
+	}
+}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gatehouse/gatehouse/cmd/gatehouse/internal/connect"
+	"github.com/gatehouse/gatehouse/gateway/connect"
 )
 
 func (a *app) connectCommand() *cobra.Command {

@@ -23,7 +23,7 @@ func TestLoginNeedsTheCodeUntilAReset(t *testing.T) {
 	v.open("/security").isAt("/signin")
 	const fresh = "new " + password
 	choose := v.open(link).form("Save password").set("password", fresh).set("password_again", fresh)
-	wantWords(t, choose.submit().isAt("/security").text(), "Sign-in reset", "Set-up link used")
+	wantWords(t, choose.submit().isAt("/").visitor.open("/security").text(), "Sign-in reset", "Set-up link used")
 	choose.submit().is(400)
 	login(srv, "ada", password).is(401)
 	login(srv, "ada", fresh).is(200)

@@ -43,7 +43,7 @@ func TestFirstAdministratorInTheBrowser(t *testing.T) {
 	link := setUpLink(t, srv.log())
 	b.open(link).shot("setup").fill("User name", "ada").choosePassword(password).fill("Repeat it", "something else").
 		press("Create account").sees("differ").shot("setup-refused").
-		choosePassword(password).press("Create account").isAt("/security").sees("ada", "platform.admin").shot("security-new")
+		choosePassword(password).press("Create account").isAt("/").press("Security").sees("ada", "platform.admin").shot("security-new")
 
 	b.press("New token").shot("token-form").fill("Label", "Nightly report").press("Create token").shot("token-created")
 	token := b.texts("#token")[0]
@@ -61,8 +61,8 @@ func TestFirstAdministratorInTheBrowser(t *testing.T) {
 	wantNoWords(t, s.serve().log(), "/setup?token=")
 
 	bobs := setUpLink(t, s.with("GATEHOUSE_PUBLIC_URL="+srv.url).run("user", "add", "bob", "--groups", "sql.read"))
-	b.open(bobs).shot("setup-invited").choosePassword(password).press("Save password").isAt("/security").sees("bob", "sql.read")
-	b.press("Sign out").signIn("bob").isAt("/security")
+	b.open(bobs).shot("setup-invited").choosePassword(password).press("Save password").isAt("/").press("Security").sees("bob", "sql.read")
+	b.press("Sign out").signIn("bob").isAt("/")
 }
 
 func TestConnectingAnAppInTheBrowser(t *testing.T) {
@@ -111,7 +111,7 @@ func TestConnectingAnAppInTheBrowser(t *testing.T) {
 		agent.post(ping).is(401)
 		a.refresh(tokens).is(400).json().want("error", "invalid_grant")
 
-		b.press("Sign out").signIn("ada").fill("Code", recovery).press("Continue").isAt("/security").
+		b.press("Sign out").signIn("ada").fill("Code", recovery).press("Continue").isAt("/").
 			press("Sign out").signIn("ada").fill("Code", recovery).press("Continue").isAt("/signin/code")
 		wantNoWords(t, srv.log()+srv.auditLog().String(), secret, recovery)
 	})
@@ -122,12 +122,12 @@ func TestPasskeyAsSecondStepAndAlone(t *testing.T) {
 	s.person("ada", "sql.read")
 	srv, b := s.serve(), newBrowser(t)
 	b.open(srv.byName() + "/signin").addAuthenticator()
-	b.signIn("ada").press("Add a passkey").shot("passkey").fill("Name", "Work laptop").press("Add passkey").
+	b.signIn("ada").press("Security").press("Add a passkey").shot("passkey").fill("Name", "Work laptop").press("Add passkey").
 		press("I have saved them").sees("Work laptop").shot("security-passkey").press("Sign out")
 
 	b.press("Use a passkey").sees("not accepted").shot("signin-passkey-refused").open(srv.byName() + "/security").
 		signIn("ada").isAt("/signin/code").shot("code-passkey").press("Use a passkey").isAt("/security")
-	b.press("Allow alone").press("Sign out").press("Use a passkey").isAt("/security").sees("ada")
+	b.press("Allow alone").press("Sign out").press("Use a passkey").isAt("/").press("Security").sees("ada")
 	b.press("Remove").press("Sign out").press("Use a passkey").sees("not accepted").open(srv.byName() + "/security").isAt("/signin")
 }
 

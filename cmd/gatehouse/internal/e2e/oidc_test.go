@@ -122,6 +122,6 @@ func TestTeamSignIn(t *testing.T) {
 	b.open(srv.byName() + "/signin").press("Continue with Team ID")
 	back := script[string](b, `() => document.links[0].href`)
 	wantWords(t, newVisitor(t, srv.byName(), srv.client.Transport).open(back).is(400).text(), "another browser")
-	b.press("That is me").isAt("/security").sees("bob@example.com")
+	b.press("That is me").isAt("/").sees("bob@example.com")
 	wantNoWords(t, srv.log()+srv.auditLog().String(), "team-secret")
 }

@@ -78,6 +78,12 @@ func Write(w io.Writer, client string, o Options) error {
 	return err
 }
 
+// Title is a client's name as its makers write it.
+func Title(client string) string {
+	c, _ := find(client)
+	return c.title
+}
+
 // Hint says where the output of Write goes. It is empty if Write would fail.
 func Hint(client string, stdio bool) string {
 	c, _ := find(client)

@@ -1,7 +1,7 @@
 package connect
 
 type client struct {
-	name string
+	name, title string
 
 	// aliases are in lower case, without punctuation.
 	aliases []string
@@ -27,33 +27,33 @@ func clients() []client {
 	windsurf := jsonFormat{secret: fromEnv, serverURL: true}
 	return []client{
 		{
-			name: "claude-code", aliases: []string{"claude"},
+			name: "claude-code", title: "Claude Code", aliases: []string{"claude"},
 			remote: addRemote("claude"), remoteHint: runIt,
 			stdio: addStdio, stdioHint: runIt,
 		},
 		{
-			name:   "claude-desktop",
+			name: "claude-desktop", title: "Claude Desktop",
 			remote: address, remoteHint: signIn,
 			stdio: jsonFormat{secret: placeholder}.stdio,
 			stdioHint: "Add this to claude_desktop_config.json (Settings, Developer, Edit Config), and restart the app.\n" +
 				"It reads no variables, so replace each <…> with its value (`gatehouse token create` makes a token).",
 		},
-		{name: "claude-ai", aliases: []string{"claudeweb"}, remote: address, remoteHint: signIn},
-		{name: "cursor", remote: cursor.remote, remoteHint: cursorHint, stdio: cursor.stdio, stdioHint: cursorHint},
+		{name: "claude-ai", title: "claude.ai", aliases: []string{"claudeweb"}, remote: address, remoteHint: signIn},
+		{name: "cursor", title: "Cursor", remote: cursor.remote, remoteHint: cursorHint, stdio: cursor.stdio, stdioHint: cursorHint},
 		{
-			name: "vscode", aliases: []string{"code", "visualstudiocode", "copilot"},
+			name: "vscode", title: "VS Code", aliases: []string{"code", "visualstudiocode", "copilot"},
 			remote: vscode.remote, remoteHint: vscodeHint, stdio: vscode.stdio, stdioHint: vscodeHint,
 		},
 		{
-			name: "windsurf", aliases: []string{"devin", "devindesktop"},
+			name: "windsurf", title: "Windsurf", aliases: []string{"devin", "devindesktop"},
 			remote: windsurf.remote, remoteHint: windsurfHint, stdio: windsurf.stdio, stdioHint: windsurfHint,
 		},
 		{
-			name: "codex", aliases: []string{"codexcli"},
+			name: "codex", title: "Codex", aliases: []string{"codexcli"},
 			remote: codexRemote, remoteHint: codexHint, stdio: codexStdio, stdioHint: codexHint,
 		},
 		{
-			name: "gemini", aliases: []string{"geminicli"},
+			name: "gemini", title: "Gemini CLI", aliases: []string{"geminicli"},
 			// Its file is not known to expand variables in headers.
 			remote: addRemote("gemini"), remoteHint: runIt,
 			stdio: jsonFormat{secret: fromDollar}.stdio, stdioHint: "Add this to ~/.gemini/settings.json." + setToken,

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gatehouse/gatehouse/cmd/gatehouse/internal/connect"
+	"github.com/gatehouse/gatehouse/gateway/connect"
 )
 
 func options(stdio bool) connect.Options {

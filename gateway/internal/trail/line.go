@@ -1,0 +1,100 @@
+package trail
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// A Row is a row of the log, with what its payload says.
+type Row struct {
+	store.Event
+	Says Payload
+
+	seq int64
+}
+
+// A Payload has the fields of every type of row that a reader is told in words.
+type Payload struct {
+	SQL string `json:"sql_raw"`
+
+	Decision Kind     `json:"decision"`
+	Rule     string   `json:"policy_rule"`
+	Reason   string   `json:"reason"`
+	Tables   []string `json:"tables_touched"`
+
+	Milliseconds float64 `json:"exec_ms"`
+	Returned     int     `json:"rows_returned"`
+	Affected     int     `json:"rows_affected"`
+	Error        string  `json:"error_message"`
+
+	Action   string `json:"action"`
+	PlanID   string `json:"plan_id"`
+	Proposer string `json:"proposer"`
+	By       string `json:"by"`
+	Module   string `json:"module"`
+	Version  string `json:"version"`
+}
+
+// At is when the row was written.
+func (r *Row) At() time.Time { return time.UnixMilli(r.Time).UTC() }
+
+const (
+	rowColumns = `seq, id, query_id, ts, event_type, user_name, mcp_token_id, tool, tenant_id, database_name, agent_name, agent_version, agent_intent, `
+	wholeRow   = rowColumns + `payload`
+
+	// A statement may have 1 MiB. A list leaves out what a spreadsheet's cell can't hold.
+	briefRow = rowColumns + `CASE WHEN event_type = 'ATTEMPTED' AND octet_length(payload) > 32000
+		THEN '{"sql_raw":"(too long for a list)"}' ELSE payload END`
+)
+
+func scanRow(row store.Row) (*Row, error) {
+	r := new(Row)
+	err := row.Scan(&r.seq, &r.ID, &r.QueryID, &r.Time, &r.Type, &r.User, &r.Credential, &r.Tool, &r.Tenant, &r.Database,
+		&r.AgentName, &r.AgentVersion, &r.Intent, (*[]byte)(&r.Payload))
+	_ = json.Unmarshal(r.Payload, &r.Says) // a field of another shape is just left out
+	return r, err
+}
+
+// A Line is a call, by its last decision, or an event of another type.
+type Line struct {
+	*Row
+
+	// Story has the rows of a call, oldest first, and of another event only Row.
+	Story []*Row
+}
+
+// IsCall tells a call from any other event.
+func (l Line) IsCall() bool { return l.Type == store.Decided }
+
+// Attempt is the row that says what was asked. Like the others, it may be nil.
+func (l Line) Attempt() *Row { return l.last(store.Attempted) }
+
+// Outcome is the row that says how the run ended.
+func (l Line) Outcome() *Row {
+	if r := l.last(store.Executed, store.Failed); r != nil && r.seq > l.seq {
+		return r
+	}
+	return nil
+}
+
+// Plan is the row that says where the call's plan stands.
+func (l Line) Plan() *Row { return l.last(store.Approval) }
+
+func (l Line) last(types ...store.EventType) *Row {
+	for _, r := range slices.Backward(l.Story) {
+		// A decision that was refused has changed nothing.
+		if slices.Contains(types, r.Type) && r.Says.Action != "refused" {
+			return r
+		}
+	}
+	return nil
+}
+
+func inOrder(rows []*Row) []*Row {
+	slices.SortFunc(rows, func(a, b *Row) int { return cmp.Compare(a.seq, b.seq) })
+	return slices.CompactFunc(rows, func(a, b *Row) bool { return a.seq == b.seq })
+}

@@ -1,0 +1,176 @@
+package trail
+
+import (
+	"context"
+	"encoding/binary"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// Kind is a call's decision, or the type of an event that is no call.
+type Kind string
+
+// The decisions.
+const (
+	Allowed Kind = "ALLOW"
+	Denied  Kind = "DENY"
+	Held    Kind = "HOLD"
+)
+
+// A Filter picks lines. What is left empty picks all.
+type Filter struct {
+	User, Credential, Tool, Table string
+	Kinds                         []Kind
+
+	// Agents leaves out what people did themselves.
+	Agents bool
+
+	// From is included and Until is not. Both are whole hours.
+	From, Until time.Time
+}
+
+// params collects the parameters of a query as it is written.
+type params []any
+
+func (p *params) add(value any) string {
+	*p = append(*p, value)
+	return "$" + strconv.Itoa(len(*p))
+}
+
+func addList[T any](p *params, values []T) string {
+	marks := make([]string, len(values))
+	for i, value := range values {
+		marks[i] = p.add(value)
+	}
+	return "(" + strings.Join(marks, ",") + ")"
+}
+
+// storable spells text as the log's columns do.
+func storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+func (f Filter) condition(p *params) string {
+	where := `table_name = ` + p.add(tableKey(f.Table)) + ` AND block >= ` + oldestRow
+	for _, match := range [][2]string{{"user_name", f.User}, {"credential_id", f.Credential}, {"tool", f.Tool}} {
+		if match[1] != "" {
+			where += ` AND ` + match[0] + ` = ` + p.add(storable(match[1]))
+		}
+	}
+	if len(f.Kinds) > 0 {
+		where += ` AND kind IN ` + addList(p, f.Kinds)
+	}
+	if f.Agents {
+		where += ` AND credential_id <> ''`
+	}
+	if !f.From.IsZero() || !f.Until.IsZero() {
+		until := int64(math.MaxInt64)
+		if !f.Until.IsZero() {
+			until = f.Until.UnixMilli() / hourMS
+		}
+		where += ` AND hour >= ` + p.add(f.From.UnixMilli()/hourMS) + ` AND hour < ` + p.add(until)
+	}
+	return where
+}
+
+// find returns the seqs of up to limit lines below before, newest first.
+func (t *Trail) find(ctx context.Context, f Filter, before int64, limit int) ([]int64, error) {
+	// The groups of a block come in no order. So this reads past the block that
+	// before is in, and to the end of the one that has the last line.
+	var p params
+	query := `SELECT block, members FROM audit_groups WHERE ` + f.condition(&p) + ` AND block < ` + p.add(before) +
+		` ORDER BY block DESC LIMIT ` + strconv.Itoa(limit+2*blockRows)
+	var seqs []int64
+	var previous int64
+	err := t.store.Query(ctx, query, p, func(row store.Row) error {
+		var first int64
+		var members []byte
+		if err := row.Scan(&first, &members); err != nil || first != previous && len(seqs) >= limit {
+			return err
+		}
+		previous = first
+		for offset, size := binary.Uvarint(members); size > 0; offset, size = binary.Uvarint(members) {
+			if seq := first + int64(offset); seq < before {
+				seqs = append(seqs, seq)
+			}
+			members = members[size:]
+		}
+		return nil
+	})
+	slices.Sort(seqs)
+	seqs = slices.Compact(seqs)
+	slices.Reverse(seqs)
+	return seqs[:min(len(seqs), limit)], err
+}
+
+// A Page is some lines, newest first.
+type Page struct {
+	Lines []Line
+
+	// Next is the place where older lines follow, or 0.
+	Next int64
+}
+
+// Search returns up to limit lines, from a Page's Next or from 0 for the newest.
+func (t *Trail) Search(ctx context.Context, f Filter, from int64, limit int) (page Page, err error) {
+	if from == 0 {
+		from = math.MaxInt64
+	}
+	seqs, err := t.find(ctx, f, from, limit+1)
+	if err != nil {
+		return page, err
+	}
+	if len(seqs) > limit {
+		seqs, page.Next = seqs[:limit], seqs[limit-1]
+	}
+	page.Lines, err = t.lines(ctx, seqs)
+	return page, err
+}
+
+// MayHave reports whether a line matches, or could have before rows were deleted.
+func (t *Trail) MayHave(ctx context.Context, f Filter) (may bool, err error) {
+	var p params
+	query := `SELECT COALESCE(` + oldestRow + `, 2) > 1 OR EXISTS (SELECT 1 FROM audit_groups WHERE ` + f.condition(&p) + `)`
+	err = t.store.QueryRow(ctx, query, p...).Scan(&may)
+	return may, err
+}
+
+// Tables lists the first 1,000 tables that calls have touched, by name.
+func (t *Trail) Tables(ctx context.Context) ([]string, error) {
+	// Each step is one seek, where DISTINCT would read every group.
+	return store.Collect(ctx, t.store, scanOne[string], `WITH RECURSIVE names (name) AS (
+			SELECT min(table_name) FROM audit_groups WHERE table_name > ''
+			UNION ALL
+			SELECT (SELECT min(table_name) FROM audit_groups WHERE table_name > name) FROM names WHERE name IS NOT NULL
+		) SELECT name FROM names WHERE name IS NOT NULL LIMIT 1000`)
+}
+
+func scanOne[T any](row store.Row) (value T, err error) {
+	err = row.Scan(&value)
+	return value, err
+}
+
+// A Count is of decisions. Calls includes Denials.
+type Count struct{ Calls, Denials int64 }
+
+// Counts returns n periods from start on. start and period are whole hours.
+func (t *Trail) Counts(ctx context.Context, start time.Time, period time.Duration, n int) ([]Count, error) {
+	counts, first, hours := make([]Count, n), start.UnixMilli()/hourMS, int64(period/time.Hour)
+	return counts, t.store.Query(ctx, `SELECT hour, CAST(sum(calls) AS BIGINT), CAST(sum(denials) AS BIGINT) FROM audit_blocks
+		WHERE hour >= $1 AND hour < $2 AND block >= `+oldestRow+` GROUP BY hour`,
+		[]any{first, first + int64(n)*hours}, func(row store.Row) error {
+			var hour int64
+			var c Count
+			if err := row.Scan(&hour, &c.Calls, &c.Denials); err != nil {
+				return err
+			}
+			total := &counts[(hour-first)/hours]
+			total.Calls, total.Denials = total.Calls+c.Calls, total.Denials+c.Denials
+			return nil
+		})
+}
