@@ -156,6 +156,14 @@ func (c command) withID(s *shape) *shape {
 	return s
 }
 
+func (c command) withVersion(s *shape) *shape {
+	s.Properties[model.Version] = &shape{
+		Type: "integer", Minimum: new(1), Maximum: math.MaxInt32,
+		Description: "The version that you read. If the record has changed since, nothing is written.",
+	}
+	return c.withID(s)
+}
+
 func (c command) listShape() *shape {
 	value := &shape{AnyOf: []*shape{{Type: "string"}, {Type: "integer"}, {Type: "boolean"}}}
 	filter := objectOf(members{

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -34,15 +33,10 @@ func (c command) createTool() *tool.Tool {
 }
 
 func (c command) updateTool() *tool.Tool {
-	s := c.withID(c.recordShape(c.model, true, nil))
-	s.Properties[model.Version] = &shape{
-		Type: "integer", Minimum: new(1), Maximum: math.MaxInt32,
-		Description: "The version that you read. If the record has changed since, nothing is written.",
-	}
 	return &tool.Tool{
 		Title:       "Update " + noun(c.model),
 		Description: "Change fields of one " + noun(c.model) + ". Fields left out stay as they are, and null clears one.",
-		Input:       s.forWrite(),
+		Input:       c.withVersion(c.recordShape(c.model, true, nil)).forWrite(),
 		Advise:      c.adviseInput,
 		Prepare: c.prepareInput(func(call tool.Call, in record.Input) write {
 			return write{name: "update", verb: "Change", apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
@@ -74,12 +68,15 @@ func (c command) deleteTool() *tool.Tool {
 	return &tool.Tool{
 		Title:       "Delete " + noun(c.model),
 		Description: "Delete one " + noun(c.model) + " for good. It is refused while other records refer to it." + c.approvalNote(true),
-		Input:       c.withID(objectOf(members{})).forWrite(),
+		Input:       c.withVersion(objectOf(members{})).forWrite(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			id := call.Text(model.ID)
 			return c.step(call, write{
 				name: "delete", verb: "Delete", hold: deleteHold(), deletes: true,
 				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
+					if err := w.Expect(ctx, c.model, id, rights.Integer(call.Args[model.Version])); err != nil {
+						return record.Row{}, err
+					}
 					return record.Row{Values: model.Record{model.ID: id}}, w.Delete(ctx, c.model, id)
 				},
 			}), nil
@@ -102,11 +99,14 @@ func (c command) actionTool(a *model.Action) *tool.Tool {
 	return &tool.Tool{
 		Title:       actionLabel(a) + " " + noun(c.model),
 		Description: description + c.approvalNote(a.Approval),
-		Input:       c.withID(objectOf(members{})).forWrite(),
+		Input:       c.withVersion(objectOf(members{})).forWrite(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			return c.step(call, write{
 				name: a.Name, verb: actionLabel(a), group: a.Group, hold: hold, landmarks: landmarks(c.model),
 				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
+					if err := w.Expect(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version])); err != nil {
+						return record.Row{}, err
+					}
 					return w.Act(ctx, c.model, a, call.Text(model.ID))
 				},
 			}), nil

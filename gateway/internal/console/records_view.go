@@ -64,7 +64,7 @@ func runCommand(v deskVisit) error {
 	if err != nil {
 		return err
 	}
-	if refusal := v.desk.Run(v.ctx, v.model, action.Name, v.id, v.field("key")); refusal != nil {
+	if refusal := v.desk.Run(v.ctx, v.model, action.Name, v.id, v.field("version"), v.field("key")); refusal != nil {
 		page, err := v.confirmation()
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
@@ -58,9 +59,21 @@ func (d *Desk) Model(name string) *Model {
 	return nil
 }
 
-// Run runs an action, or delete. A repeat with the same key changes nothing.
-func (d *Desk) Run(ctx context.Context, m *Model, command, id, key string) error {
-	return d.call(ctx, m.Name+"__"+command, keyed(arguments{"id": id}, key), new(struct{}))
+// Run runs an action, or delete, on a record as it stood at a version. A repeat
+// with the same key changes nothing.
+func (d *Desk) Run(ctx context.Context, m *Model, command, id, version, key string) error {
+	err := d.call(ctx, m.Name+"__"+command, keyed(pinned(arguments{}, id, version), key), new(struct{}))
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Outcome == dispatch.Conflict {
+		refusal.Message = "someone changed this record after you opened it, so nothing was done. This is how it stands now"
+	}
+	return err
+}
+
+// pinned sends a bad version as 0, which is refused. With none, a command would overwrite.
+func pinned(args arguments, id, version string) arguments {
+	args["id"] = id
+	args["version"], _ = strconv.Atoi(version)
+	return args
 }
 
 func keyed(args arguments, key string) arguments {

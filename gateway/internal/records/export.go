@@ -33,7 +33,7 @@ func (d *Desk) Export(ctx context.Context, m *Model, query url.Values, w io.Writ
 		for _, r := range found {
 			row := make([]string, len(fields))
 			for i, f := range fields {
-				if row[i] = guard(r.text(f.Name)); f.Numeric() {
+				if row[i] = guard(r.text(f.Name)); f.numeric() {
 					row[i] = strings.ReplaceAll(f.show(r), ",", "")
 				}
 			}

@@ -64,6 +64,20 @@ type Input struct {
 // Multiline is true also for text that a one-line element would mangle.
 func (in *Input) Multiline() bool { return in.Kind == longtext || strings.Contains(in.Value, "\n") }
 
+// Placeholder says what a blank means, or else how to fill it.
+func (in *Input) Placeholder() string {
+	switch {
+	case in.HasDefault && !in.Stored:
+		return "Default"
+	case in.Kind == ref:
+		return "Its id"
+	case in.Example() != "":
+		return "Like " + in.Example()
+	default:
+		return ""
+	}
+}
+
 // Needed reports whether a blank is refused.
 func (in *Input) Needed() bool {
 	return in.Required && (in.Stored && !in.Secret() || !in.Stored && !in.HasDefault)

@@ -165,7 +165,7 @@ func (l *List) direction() string {
 
 // sorts knows that empty values come last, which no index does when read backwards.
 func (l *List) sorts(f *Field, dir string) bool {
-	return f != nil && !f.Secret() && f.Kind != ref && (!l.large || f.Sorted && (f.Required || dir == "asc"))
+	return f != nil && !f.Secret() && f.Kind != ref && (!l.large || !l.ByStart && f.Sorted && (f.Required || dir == "asc"))
 }
 
 func (l *List) column(f *Field) Column {

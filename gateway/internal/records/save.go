@@ -27,9 +27,7 @@ func (d *Desk) Save(ctx context.Context, f *Form, key string) (string, error) {
 		return "", &Refusal{Outcome: dispatch.Denied, Message: notSaved}
 	}
 	if f.ID != "" {
-		// Without a version the command would overwrite, so a bad one is sent as 0 and refused.
-		version, _ := strconv.Atoi(f.Version)
-		command, args["id"], args["version"] = "__update", f.ID, version
+		command, args = "__update", pinned(args, f.ID, f.Version)
 	}
 	var saved stored
 	err := d.call(ctx, f.Model.Name+command, keyed(args, key), &saved)

@@ -99,8 +99,7 @@ func (m *Model) Irreversible(a Action) bool {
 // Secret fields can be written, and never read.
 func (f *Field) Secret() bool { return f.Sight == "withheld" }
 
-// Numeric fields are aligned to the right.
-func (f *Field) Numeric() bool { return f.Kind == number || f.Kind == money }
+func (f *Field) numeric() bool { return f.Kind == number || f.Kind == money }
 
 func (f *Field) textual() bool { return f.Kind == text || f.Kind == longtext || f.Kind == sequence }
 

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	maxColumns = 7
+	maxColumns = 8
 
 	// maxLimit is the most that a command lists, or takes for one `in`.
 	maxLimit = 1000
@@ -45,7 +45,7 @@ func (m *Model) columns(but string) []*Field {
 		switch {
 		case f.Kind == choice:
 			return 0
-		case f.Required && !f.HasDefault:
+		case f.Required:
 			return 1
 		case f.Kind == money, f.Kind == date:
 			return 2

@@ -17,6 +17,7 @@ const (
 type View struct {
 	Row
 	Model            *Model
+	Version          string
 	Frozen           bool
 	Created, Updated time.Time
 	Actions          []Action
@@ -48,7 +49,7 @@ func (d *Desk) View(ctx context.Context, m *Model, id string) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &View{Row: t.Rows[0], Model: m, Frozen: s.Frozen, id: id}
+	v := &View{Row: t.Rows[0], Model: m, Version: s.Value.text("version"), Frozen: s.Frozen, id: id}
 	// The commands write both in this layout.
 	v.Created, _ = time.Parse(time.RFC3339, s.Value.text("created_at"))
 	v.Updated, _ = time.Parse(time.RFC3339, s.Value.text("updated_at"))

@@ -239,9 +239,10 @@ func TestAPersonPostsAnInvoice(t *testing.T) {
 	edit := b.address().Path + "/edit"
 	stale := v.open(edit)
 	v.open(edit).form("Add a line").submit().save("lines.2.description", "Freight", "lines.2.unit_price_minor", "5").is(200)
+	b.press("Post…").sees("64.20")
 	wantWords(t, stale.save("f.due_date", "2099-01-31").is(409).save().is(200).text(), "Freight", "31 Jan 2099")
 
-	b.press("Post…").sees("64.20").shot("records-confirm").press("Post invoice").sees("INV-", "posted", "It is final", "Credit…")
+	b.press("Post invoice").sees("Someone changed this record", "31 Jan 2099").shot("records-confirm").press("Post invoice").sees("INV-", "posted", "It is final", "Credit…")
 	wantNoWords(t, b.text(), "Edit", "Post…")
 	b.open(srv.url+"/records/invoice").sees("Acme GmbH", "64.20").shot("records-list")
 	b.press("Acme GmbH").sees("INV-").shot("records-party")

@@ -15,10 +15,8 @@ func (w *Writer) Update(ctx context.Context, m *model.Model, id string, version 
 		if err != nil {
 			return "", err
 		}
-		if version != 0 && version != row.Values[model.Version] {
-			conflict := refuse(model.Version, "is out of date, as the %s has changed since: read it again, and repeat the change if it still applies", m.Name)
-			conflict.Conflict = true
-			return "", conflict
+		if err := checkVersion(m, row, version); err != nil {
+			return "", err
 		}
 		if err := w.prefetch(ctx, m, in); err != nil {
 			return "", err
@@ -28,6 +26,31 @@ func (w *Writer) Update(ctx context.Context, m *model.Model, id string, version 
 		}
 		return id, w.commit(ctx, w.draftInput(ctx, m, row, in))
 	})
+}
+
+// Expect refuses a version, other than 0, that is not the record's. Its lock
+// keeps it so for the write that follows.
+func (w *Writer) Expect(ctx context.Context, m *model.Model, id string, version int64) error {
+	if version == 0 {
+		return nil
+	}
+	if err := w.Lock(ctx, m); err != nil {
+		return err
+	}
+	row, err := Get(ctx, w.tx, m, id)
+	if err != nil {
+		return err
+	}
+	return checkVersion(m, row, version)
+}
+
+func checkVersion(m *model.Model, row Row, version int64) error {
+	if version == 0 || version == row.Values[model.Version] {
+		return nil
+	}
+	conflict := refuse(model.Version, "is out of date, as the %s has changed since: read it again, and repeat the change if it still applies", m.Name)
+	conflict.Conflict = true
+	return conflict
 }
 
 // loadThawed loads a record to be changed by hand, not by an action or effect.

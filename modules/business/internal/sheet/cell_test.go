@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/written"
 )
 
 // readCell gives the value of one cell, or its fault after an exclamation mark.
@@ -23,7 +25,7 @@ func readCell(header, cell string, order written.DateOrder) string {
 func TestCells(t *testing.T) {
 	for _, c := range []struct {
 		header string
-		order  DateOrder
+		order  written.DateOrder
 		want   string
 		cells  []string
 	}{
