@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -132,7 +133,7 @@ func TestAdminChangesNeedARecentSignIn(t *testing.T) {
 
 		unguarded := regexp.MustCompile(`^/manage/(agents/revoke|policy)$`)
 		for _, r := range consoleRoutes(t) {
-			if r.Method == "POST" && strings.HasPrefix(r.Path, "/manage") && !unguarded.MatchString(r.Path) {
+			if r.Method == http.MethodPost && strings.HasPrefix(r.Path, "/manage") && !unguarded.MatchString(r.Path) {
 				users.post(strings.Replace(r.Path, ":name", "bob", 1)).submit().isAt("/signin").says("Sign in again")
 			}
 		}
