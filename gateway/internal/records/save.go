@@ -117,7 +117,7 @@ func (d *Desk) merge(ctx context.Context, f *Form) error {
 		lines = append(lines, mine)
 	}
 	added := slices.DeleteFunc(now.Lines, func(l *Line) bool { return slices.Contains(f.Known, l.ID) })
-	f.Lines, f.Known, f.Version = append(lines, added...), now.Known, now.Version
+	f.Lines, f.Known, f.Version = slices.Concat(lines, added), now.Known, now.Version
 	return err
 }
 

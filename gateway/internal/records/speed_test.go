@@ -30,7 +30,7 @@ func must(b *testing.B, err error) {
 }
 
 // BenchmarkPages loads whole pages over HTTP, audit rows included, with
-// 1,000,000 parties and 100,000 leads.
+// 1,000,000 parties and as many leads.
 func BenchmarkPages(b *testing.B) {
 	b.Run("sqlite", func(b *testing.B) { benchmarkPages(b, "sqlite://"+filepath.Join(b.TempDir(), "gatehouse.db")) })
 	b.Run("postgres", func(b *testing.B) { benchmarkPages(b, storetest.Database(b)) })
@@ -50,6 +50,8 @@ func benchmarkPages(b *testing.B, address string) {
 		{"search that none match", "party?q=zebra", "Nothing matches"},
 		{"view with referrers", "party/10000007", "Bolts"},
 		{"list with refs by a select", "lead?by.stage=won", "Firm 1"},
+		{"search within a select", "lead?by.stage=new&q=bol", "Bolts"},
+		{"sorted within a select", "lead?by.stage=new&sort=expected_close", "Bolts"},
 		{"form with a ref", "lead/10000007/edit", "Firm 10000007"},
 		{"search in all text", "party?q=zebra&in=all", "Nothing matches"},
 	} {
@@ -77,7 +79,7 @@ func seed(b *testing.B, db *store.Store) {
 	}
 	statements := []string{
 		rows(1_000_000, "m_party", "name, name__folded", `'Firm ' || i, 'firm ' || i`),
-		rows(100_000, "m_lead", "title, title__folded, stage, party_id", `'Bolts', 'bolts', CASE WHEN i % 50 = 0 THEN 'won' ELSE 'new' END, CAST(i AS TEXT)`),
+		rows(1_000_000, "m_lead", "title, title__folded, stage, party_id", `'Bolts', 'bolts', CASE WHEN i % 50 = 0 THEN 'won' ELSE 'new' END, CAST(i AS TEXT)`),
 	}
 	if db.Dialect() == store.Postgres { // as autovacuum soon would
 		statements = append(statements, `ANALYZE m_party, m_lead`)

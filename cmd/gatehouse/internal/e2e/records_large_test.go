@@ -1,0 +1,17 @@
+package e2e
+
+import "testing"
+
+func TestALongListSearchesTheStartOfNames(t *testing.T) {
+	eachStore(t, func(t *testing.T, s *site) {
+		_, v := serveRecords(s, fleetManifest)
+		v.open("/records/party/new").save("f.name", "Acme GmbH").is(200)
+		wantWords(t, v.open("/records/party?q=gmbh").text(), "Acme GmbH")
+
+		s.tamper(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
+			INSERT INTO m_party (id, created_at, updated_at, version, name) SELECT CAST(i AS TEXT), '', '', 1, 'Firm' FROM n`)
+		wantWords(t, v.open("/records/party?q=aCME").text(), "Acme GmbH", "only the start of each name")
+		wantWords(t, v.open("/records/party?q=gmbh").text(), "Nothing matches", "Search all text")
+		wantWords(t, v.open("/records/party?q=gmbh&in=all").text(), "Acme GmbH")
+	})
+}
