@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 )
 
@@ -26,5 +27,12 @@ func TestReveal(t *testing.T) {
 		if got != want {
 			t.Errorf("%q shows as %q, want %q", text, got, want)
 		}
+	}
+}
+
+func TestOnlyPairsOfBackticksQuoteCode(t *testing.T) {
+	want := []phrase{{"set ", "a.b"}, {" or ", "c"}, {Words: ", not `d"}}
+	if got := phrases("set `a.b` or `c`, not `d"); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

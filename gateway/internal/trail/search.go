@@ -22,6 +22,9 @@ const (
 	Held    Kind = "HOLD"
 )
 
+// maxWindow is the most rows of the log whose summary one query reads.
+const maxWindow = 256 * blockRows
+
 // A Filter picks lines. What is left empty picks all.
 type Filter struct {
 	User, Credential, Tool, Table string
@@ -56,7 +59,7 @@ func storable(text string) string {
 }
 
 func (f Filter) condition(p *params) string {
-	where := `table_name = ` + p.add(tableKey(f.Table)) + ` AND block >= ` + oldestRow
+	where := `table_name = ` + p.add(tableKey(f.Table))
 	for _, match := range [][2]string{{"user_name", f.User}, {"credential_id", f.Credential}, {"tool", f.Tool}} {
 		if match[1] != "" {
 			where += ` AND ` + match[0] + ` = ` + p.add(storable(match[1]))
@@ -79,29 +82,35 @@ func (f Filter) condition(p *params) string {
 }
 
 // find returns the seqs of up to limit lines below before, newest first.
-func (t *Trail) find(ctx context.Context, f Filter, before int64, limit int) ([]int64, error) {
-	// The groups of a block come in no order. So this reads past the block that
-	// before is in, and to the end of the one that has the last line.
-	var p params
-	query := `SELECT block, members FROM audit_groups WHERE ` + f.condition(&p) + ` AND block < ` + p.add(before) +
-		` ORDER BY block DESC LIMIT ` + strconv.Itoa(limit+2*blockRows)
-	var seqs []int64
-	var previous int64
-	err := t.store.Query(ctx, query, p, func(row store.Row) error {
-		var first int64
-		var members []byte
-		if err := row.Scan(&first, &members); err != nil || first != previous && len(seqs) >= limit {
-			return err
-		}
-		previous = first
-		for offset, size := binary.Uvarint(members); size > 0; offset, size = binary.Uvarint(members) {
-			if seq := first + int64(offset); seq < before {
-				seqs = append(seqs, seq)
+//
+// It reads the summary in growing windows. Given all of it at once, a Postgres
+// whose statistics are behind would sort every match to pick the first few.
+func (t *Trail) find(ctx context.Context, f Filter, before int64, limit int) (seqs []int64, err error) {
+	var oldest, newest int64
+	err = t.store.QueryRow(ctx, `SELECT COALESCE(`+oldestRow+`, 1), COALESCE((SELECT max(block) FROM audit_blocks), 0)`).Scan(&oldest, &newest)
+	end, width := min(before, newest+1), int64(blockRows)
+	for err == nil && end > oldest && len(seqs) < limit {
+		p := params{max(end-width, oldest), end}
+		query := `SELECT block, members FROM audit_groups WHERE block >= $1 AND block < $2 AND ` + f.condition(&p) +
+			// The groups of a block come in no order. So this reads past the block
+			// that before is in, and to the end of the one that has the last line.
+			` ORDER BY block DESC LIMIT ` + strconv.Itoa(limit+2*blockRows)
+		err = t.store.Query(ctx, query, p, func(row store.Row) error {
+			var first int64
+			var members []byte
+			if err := row.Scan(&first, &members); err != nil {
+				return err
 			}
-			members = members[size:]
-		}
-		return nil
-	})
+			for offset, size := binary.Uvarint(members); size > 0; offset, size = binary.Uvarint(members) {
+				if seq := first + int64(offset); seq < before {
+					seqs = append(seqs, seq)
+				}
+				members = members[size:]
+			}
+			return nil
+		})
+		end, width = end-width, min(4*width, maxWindow)
+	}
 	slices.Sort(seqs)
 	seqs = slices.Compact(seqs)
 	slices.Reverse(seqs)
@@ -133,11 +142,13 @@ func (t *Trail) Search(ctx context.Context, f Filter, from int64, limit int) (pa
 }
 
 // MayHave reports whether a line matches, or could have before rows were deleted.
-func (t *Trail) MayHave(ctx context.Context, f Filter) (may bool, err error) {
-	var p params
-	query := `SELECT COALESCE(` + oldestRow + `, 2) > 1 OR EXISTS (SELECT 1 FROM audit_groups WHERE ` + f.condition(&p) + `)`
-	err = t.store.QueryRow(ctx, query, p...).Scan(&may)
-	return may, err
+func (t *Trail) MayHave(ctx context.Context, f Filter) (bool, error) {
+	var pruned bool
+	if err := t.store.QueryRow(ctx, `SELECT COALESCE(`+oldestRow+`, 2) > 1`).Scan(&pruned); err != nil || pruned {
+		return pruned, err
+	}
+	seqs, err := t.find(ctx, f, math.MaxInt64, 1)
+	return len(seqs) > 0, err
 }
 
 // Tables lists the first 1,000 tables that calls have touched, by name.
