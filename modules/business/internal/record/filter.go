@@ -67,12 +67,24 @@ func (q Query) where() (string, params, error) {
 		if err != nil {
 			problems = append(problems, Problem{Field: f.Field.Name, Message: err.Error()})
 		}
+		// SQLite would take the index of the select, and read every record in that state.
+		if f.Field.Kind == model.Select && q.prefixed() != nil {
+			condition = "(" + condition + ") IS TRUE"
+		}
 		conditions = append(conditions, condition)
 	}
 	for _, word := range words {
 		conditions = append(conditions, contains(q.TextIn, word, &args))
 	}
 	return strings.Join(conditions, " AND "), args, refusal(problems)
+}
+
+// prefixed is the field of the first StartsWith, if there is one.
+func (q Query) prefixed() *model.Field {
+	if i := slices.IndexFunc(q.Filters, func(f Filter) bool { return f.Op == StartsWith }); i >= 0 {
+		return q.Filters[i].Field
+	}
+	return nil
 }
 
 func (f Filter) condition(args *params) (string, error) {

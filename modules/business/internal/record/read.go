@@ -78,8 +78,8 @@ func List(ctx context.Context, r store.Reader, m *model.Model, q Query) ([]model
 		return nil, err
 	}
 	// In the order of the index, a page costs the same however many match.
-	if i := slices.IndexFunc(q.Filters, func(f Filter) bool { return f.Op == StartsWith }); i >= 0 && len(q.Order) == 0 {
-		return selectRecords(ctx, r, m, where+" ORDER BY "+foldedColumn(q.Filters[i].Field)+", id"+q.page(), args...)
+	if f := q.prefixed(); f != nil && len(q.Order) == 0 {
+		return selectRecords(ctx, r, m, where+" ORDER BY "+foldedColumn(f)+", id"+q.page(), args...)
 	}
 	byID := Order{Field: m.Field(model.ID)}
 	if len(q.Order) > 0 {
