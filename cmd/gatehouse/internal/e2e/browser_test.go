@@ -55,7 +55,7 @@ func TestFirstAdministratorInTheBrowser(t *testing.T) {
 		press("Save password").sees("current password is wrong").shot("password-refused").
 		fill("Current password", password).choosePassword("new " + password).press("Save password").isAt("/security")
 	b.press("Sign out").shot("signin-signed-out").signIn("ada").isAt("/signin").sees("is wrong").shot("signin-refused").
-		fill("Password", "new "+password).press("Sign in").isAt("/security")
+		fill("Password", "new "+password).press("Sign in").isAt("/").press("Security")
 
 	b.open(link).sees("already used").shot("setup-dead")
 	wantNoWords(t, s.serve().log(), "/setup?token=")
