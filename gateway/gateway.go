@@ -158,7 +158,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 		Metrics: g.metrics, Log: cfg.Log, FourEyes: cfg.FourEyes,
 	}
 	g.mcp = mcp.NewServer(mcp.Config{
-		Version: cfg.Version, Authority: g.authority, Dispatcher: g.dispatcher, Sessions: g.sessions, Limiter: g.limiter,
+		Version: cfg.Version, Store: cfg.Store, Authority: g.authority, Dispatcher: g.dispatcher, Sessions: g.sessions, Limiter: g.limiter,
 	})
 	g.oauth = oauth.New(oauth.Config{
 		Store: cfg.Store, Identity: cfg.Identity, Log: cfg.Log, BaseURL: g.site.BaseURL, ClientAddress: g.site.ClientAddress,

@@ -22,6 +22,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 const (
@@ -42,6 +43,7 @@ func Versions() []string {
 // Config is what a Server needs.
 type Config struct {
 	Version    string
+	Store      *store.Store
 	Authority  *access.Authority
 	Dispatcher *dispatch.Dispatcher
 	Sessions   *session.Table
@@ -109,8 +111,7 @@ func (s *Server) handle(ctx context.Context, from peer, m *message) (reply, erro
 	case err != nil:
 		return reply{}, err
 	case m.Method == mcp.MethodNotificationCancelled:
-		s.running.cancel(from.callKey(m.Params.RequestID))
-		return reply{}, nil
+		return reply{}, s.cancel(ctx, from.callKey(m.Params.RequestID))
 	case !m.isRequest():
 		return reply{}, nil
 	case m.Method == mcp.MethodToolsList:

@@ -116,7 +116,7 @@ func (st *stream) receive(ctx context.Context, line []byte) {
 		st.send(refuse(0, e))
 	case m.Method == mcp.MethodToolsCall:
 		// The call is known before the next line is read, which may cancel it.
-		callCtx, done := st.running.start(ctx, from.callKey(m.ID))
+		callCtx, done := st.running.start(ctx, from.callKey(m.ID), st.Store.Now())
 		st.inBackground(func() {
 			defer done()
 			r, err := st.handle(callCtx, from, m)

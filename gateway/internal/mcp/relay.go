@@ -1,0 +1,59 @@
+package mcp
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// relayInterval is how late a call learns that another replica got its cancellation.
+const relayInterval = 500 * time.Millisecond
+
+func (k callKey) signal() string {
+	return fmt.Sprintf("cancel/%x", sha256.Sum256([]byte(k.session+"/"+k.id)))
+}
+
+// cancel passes on what is not running here, but only within a session. Without
+// one, the id could also be that of another client's call.
+func (s *Server) cancel(ctx context.Context, key callKey) error {
+	if s.running.cancel(key, s.Store.Now()) || key.session == "" {
+		return nil
+	}
+	return s.Store.Signal(ctx, key.signal())
+}
+
+// Run ends the calls that were cancelled at other replicas, until ctx ends.
+func (s *Server) Run(ctx context.Context) {
+	ticker := time.NewTicker(relayInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		keys := s.running.bySignal()
+		for names := range slices.Chunk(slices.Collect(maps.Keys(keys)), 500) {
+			// If the store is down, the next tick asks again.
+			sent, _ := s.Store.Signals(ctx, names)
+			for name, at := range sent {
+				s.running.cancel(keys[name], at)
+			}
+		}
+	}
+}
+
+func (r *runningCalls) bySignal() map[string]callKey {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	keys := map[string]callKey{}
+	for key := range r.calls {
+		if key.session != "" {
+			keys[key.signal()] = key
+		}
+	}
+	return keys
+}
