@@ -23,6 +23,7 @@ func (s *Store) Count(ctx context.Context, name string, n int64, window time.Dur
 
 // SweepCounters drops the counters whose window has passed.
 func (s *Store) SweepCounters(ctx context.Context) error {
-	_, err := s.Exec(ctx, `DELETE FROM counters WHERE ends_at <= $1`, s.Now().UnixMilli())
+	_, err := s.Exec(ctx, `DELETE FROM counters WHERE name IN (
+		SELECT name FROM counters WHERE ends_at <= $1`+s.dialect.SkipLocked()+`)`, s.Now().UnixMilli())
 	return err
 }

@@ -54,3 +54,12 @@ func (d Dialect) Clustered() string {
 	}
 	return ""
 }
+
+// SkipLocked is ForUpdate for a sweep. It passes over the rows that are in use,
+// so it waits for nobody, and can't be part of a deadlock.
+func (d Dialect) SkipLocked() string {
+	if d == Postgres {
+		return " FOR UPDATE SKIP LOCKED"
+	}
+	return ""
+}

@@ -188,14 +188,10 @@ func (s *Service) revokeAll(ctx context.Context, tx *store.Tx, user string, kind
 // so that its id in the audit log keeps a label.
 func (s *Service) Sweep(ctx context.Context) error {
 	now := s.store.Now().UnixMilli()
-	return s.store.Write(ctx, func(tx *store.Tx) error {
-		if _, err := tx.Exec(ctx, `DELETE FROM bearers WHERE expires_at <= $1`, now); err != nil {
-			return err
-		}
-		if _, err := tx.Exec(ctx, `DELETE FROM sign_in_tickets WHERE expires_at <= $1`, now); err != nil {
-			return err
-		}
-		_, err := tx.Exec(ctx, `DELETE FROM credentials WHERE kind IN ($1, $2) AND expires_at <= $3`, string(APILogin), string(BrowserSession), now)
-		return err
-	})
+	// Each commits alone, as a sign-in locks these tables in other orders.
+	_, bearersErr := s.store.Exec(ctx, `DELETE FROM bearers WHERE expires_at <= $1`, now)
+	_, ticketsErr := s.store.Exec(ctx, `DELETE FROM sign_in_tickets WHERE expires_at <= $1`, now)
+	_, err := s.store.Exec(ctx, `DELETE FROM credentials WHERE id IN (
+		SELECT id FROM credentials WHERE kind IN ($1, $2) AND expires_at <= $3`+s.store.Dialect().SkipLocked()+`)`, string(APILogin), string(BrowserSession), now)
+	return errors.Join(bearersErr, ticketsErr, err)
 }

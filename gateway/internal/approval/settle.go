@@ -129,6 +129,10 @@ func (b *Book) Sweep(ctx context.Context) error {
 		return err
 	}
 	return b.Store.Write(ctx, func(tx *store.Tx) error {
+		// Every replica sweeps the same plans, in no fixed order.
+		if err := tx.Lock(ctx, "plan sweep"); err != nil {
+			return err
+		}
 		for _, p := range lapsed {
 			from := Waiting
 			if p.State == Unknown {

@@ -41,10 +41,16 @@ func (t *Table) Sweep(ctx context.Context) error {
 	maps.DeleteFunc(t.cache, func(_ string, c *cached) bool { return !c.unsaved && now.Sub(c.usedAt) > cacheLifetime })
 	t.mu.Unlock()
 
-	_, err := t.store.Exec(ctx, `DELETE FROM mcp_sessions WHERE used_at_us < $1
-		OR credential_id IN (SELECT id FROM credentials WHERE revoked_at <> 0 OR expires_at <= $2)`,
-		now.Add(-idleLifetime-cacheLifetime).UnixMicro(), now.UnixMilli())
-	return err
+	return t.store.Write(ctx, func(tx *store.Tx) error {
+		// Another replica may be saving the same rows, in another order.
+		if err := tx.Lock(ctx, "sessions"); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `DELETE FROM mcp_sessions WHERE used_at_us < $1
+			OR credential_id IN (SELECT id FROM credentials WHERE revoked_at <> 0 OR expires_at <= $2)`,
+			now.Add(-idleLifetime-cacheLifetime).UnixMicro(), now.UnixMilli())
+		return err
+	})
 }
 
 func (t *Table) unsavedUses(include func(*cached) bool) []use {

@@ -101,6 +101,7 @@ func (s *Service) Sweep(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err = s.store.Exec(ctx, `DELETE FROM vault_entries WHERE expires_at <= $1`, now)
+	_, err = s.store.Exec(ctx, `DELETE FROM vault_entries WHERE (credential_id, token) IN (
+		SELECT credential_id, token FROM vault_entries WHERE expires_at <= $1`+s.store.Dialect().SkipLocked()+`)`, now)
 	return err
 }
