@@ -28,6 +28,13 @@ var listening = regexp.MustCompile(`msg=listening addr=(\S+)\s`)
 // serve starts a server on a free port, and stops it when the test ends.
 func (s *site) serve(flags ...string) *server {
 	s.t.Helper()
+	srv := s.launch(flags...)
+	srv.awaitListening()
+	return srv
+}
+
+func (s *site) launch(flags ...string) *server {
+	s.t.Helper()
 	log, err := os.CreateTemp(s.t.TempDir(), "log")
 	must(s.t, err)
 	srv := &server{
@@ -48,16 +55,20 @@ func (s *site) serve(flags ...string) *server {
 			s.t.Logf("the server's log:\n%.3000s", srv.log())
 		}
 	})
+	return srv
+}
+
+func (s *server) awaitListening() {
+	s.t.Helper()
 	eventually(s.t, "the server listens", func() bool {
 		select {
-		case <-srv.exited:
+		case <-s.exited:
 			s.t.Fatal("the server did not start")
 		default:
 		}
-		return listening.MatchString(srv.log())
+		return listening.MatchString(s.log())
 	})
-	srv.url = "http://" + listening.FindStringSubmatch(srv.log())[1]
-	return srv
+	s.url = "http://" + listening.FindStringSubmatch(s.log())[1]
 }
 
 func (s *server) log() string {
