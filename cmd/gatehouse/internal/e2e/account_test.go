@@ -6,6 +6,7 @@ import (
 )
 
 func TestLoginNeedsTheCodeUntilAReset(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.person("ada", "sql.read")
 	srv := s.serve()
@@ -30,6 +31,7 @@ func TestLoginNeedsTheCodeUntilAReset(t *testing.T) {
 }
 
 func TestLastingChangesNeedARecentSignIn(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, _ := serveApps(s, "sql.read")
 		v := srv.visitor()
@@ -48,6 +50,7 @@ func TestLastingChangesNeedARecentSignIn(t *testing.T) {
 }
 
 func TestAPersonRevokesOnlyTheirOwn(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	srv, _ := serveApps(s, "sql.read")
 	bobs, adas := srv.session(s.member("bob", "sql.read")), srv.session(s.token("ada", "sql.read"))

@@ -38,6 +38,7 @@ func (a agent) outcomeOf(plan doc) doc {
 }
 
 func TestDecidingInTheBrowser(t *testing.T) {
+	t.Parallel()
 	srv, db, token := serveApprovals(newSite(t))
 	a, b := srv.session(token), newBrowser(t)
 	b.open(srv.url + "/approvals").signIn("ada").sees("Nothing waits").shot("inbox-empty").press("Sign out")
@@ -93,6 +94,7 @@ func TestDecidingInTheBrowser(t *testing.T) {
 }
 
 func TestContainmentInTheBrowser(t *testing.T) {
+	t.Parallel()
 	srv, _, token := serveApprovals(newSite(t))
 	srv.session(token).query("SELECT note FROM orders")
 	a, b := srv.session(token), newBrowser(t)
@@ -107,6 +109,7 @@ func TestContainmentInTheBrowser(t *testing.T) {
 }
 
 func TestRefusedDecisionsAreExplained(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "GATEHOUSE_FOUR_EYES=true")
 	srv, db, token := serveApprovals(s)
 	s.person("eve", "sql.read")
@@ -134,6 +137,7 @@ func TestRefusedDecisionsAreExplained(t *testing.T) {
 }
 
 func TestASetUpLinkIsShownOnce(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.person("ada", "platform.admin")
 	a, b := s.serve().session(s.token("ada", "platform.admin")), newBrowser(t)
@@ -144,6 +148,7 @@ func TestASetUpLinkIsShownOnce(t *testing.T) {
 }
 
 func TestAnAppsErrorWaitsForSignIn(t *testing.T) {
+	t.Parallel()
 	srv, _ := serveApps(newSite(t), "sql.read")
 	a := srv.register("An app")
 	wrong := strings.Replace(a.authorizePath(), "response_type=code", "response_type=token", 1)

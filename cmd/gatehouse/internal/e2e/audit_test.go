@@ -9,6 +9,7 @@ import (
 )
 
 func TestCallsAreInTheAuditLog(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, db, token := serveShop(s)
 		a := srv.session(token)
@@ -48,6 +49,7 @@ func TestCallsAreInTheAuditLog(t *testing.T) {
 }
 
 func TestDecisionIsStoredBeforeTheCallRuns(t *testing.T) {
+	t.Parallel()
 	srv, db, token := serveShop(newSite(t))
 	a := srv.session(token)
 	a.query("TABLE orders")
@@ -60,6 +62,7 @@ func TestDecisionIsStoredBeforeTheCallRuns(t *testing.T) {
 }
 
 func TestCollectorMissesNoRowUnder16Writers(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		const writers, calls = 16, 15
 		srv, db, token := serveShop(s)
@@ -113,6 +116,7 @@ func TestCollectorMissesNoRowUnder16Writers(t *testing.T) {
 }
 
 func TestCollectorDeletesAndTheChainStillVerifies(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		s.member("first", "sql.read")
 		s.member("second", "sql.read")

@@ -37,6 +37,7 @@ func codeAt(t *testing.T, secret string, at time.Time) string {
 }
 
 func TestFirstAdministratorInTheBrowser(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.addShop()
 	srv, b := s.serve(), newBrowser(t)
@@ -66,6 +67,7 @@ func TestFirstAdministratorInTheBrowser(t *testing.T) {
 }
 
 func TestConnectingAnAppInTheBrowser(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, db := serveApps(s, "platform.admin")
 		b := newBrowser(t)
@@ -118,6 +120,7 @@ func TestConnectingAnAppInTheBrowser(t *testing.T) {
 }
 
 func TestPasskeyAsSecondStepAndAlone(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.person("ada", "sql.read")
 	srv, b := s.serve(), newBrowser(t)
@@ -132,6 +135,7 @@ func TestPasskeyAsSecondStepAndAlone(t *testing.T) {
 }
 
 func TestMarkupInAnAppsNameStaysText(t *testing.T) {
+	t.Parallel()
 	const name = `"><i id=x>Claude</i><script>console.error(1)</script>`
 	srv, _ := serveApps(newSite(t), "sql.read")
 	a, b := srv.register(name), newBrowser(t)

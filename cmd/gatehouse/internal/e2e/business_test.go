@@ -10,6 +10,7 @@ import (
 const businessGroups = "base.user,crm.user,sales.user,product.manager,invoicing.manager"
 
 func TestAnAgentTakesALeadToAnInvoice(t *testing.T) {
+	t.Parallel()
 	const customer = "Example Trading GmbH"
 	eachStore(t, func(t *testing.T, s *site) {
 		s.person("ada", businessGroups)
@@ -55,6 +56,7 @@ func TestAnAgentTakesALeadToAnInvoice(t *testing.T) {
 
 // Some clients drop the tools past their hundredth.
 func TestTheDefaultInstallListsUnder100Tools(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.addShop()
 	tools := s.serve().session(s.member("root", "platform.admin,sql.write,"+businessGroups)).tools()
@@ -69,6 +71,7 @@ func TestTheDefaultInstallListsUnder100Tools(t *testing.T) {
 }
 
 func TestAnApprovedAccountGetsAWorkingLink(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.person("root", "platform.admin")
 	srv := s.serve()

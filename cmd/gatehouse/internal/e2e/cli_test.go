@@ -10,6 +10,7 @@ import (
 )
 
 func TestServeNeedsNoSetUp(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "GATEHOUSE_INDEXER_TOKEN=")
 	srv := s.serve()
 	srv.send("GET /health", "").is(200).json().want("", object{"ok": true})
@@ -26,12 +27,14 @@ func TestServeNeedsNoSetUp(t *testing.T) {
 }
 
 func TestVersionIsTheBuilds(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	built := s.serve().send("GET /mcp/server-card", "").is(200).json().has("version").text("version")
 	wantWords(t, s.run("version"), built)
 }
 
 func TestUserAndTokenCommands(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		parse(t, s.run("user", "list", "--json")).want("", []any{})
 		parse(t, s.run("token", "list", "--json")).want("", []any{})
@@ -56,6 +59,7 @@ func TestUserAndTokenCommands(t *testing.T) {
 }
 
 func TestWrongUsageExits2(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	for _, line := range []string{
 		"absent", "serve --absent", "serve extra", "user absent", "user add", "user disable a b", "token revoke",
@@ -67,6 +71,7 @@ func TestWrongUsageExits2(t *testing.T) {
 }
 
 func TestBadSettingsStopTheStart(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.run("user", "add", "reader", "--groups", "sql.read")
 	database := storetest.Database(t)
@@ -86,6 +91,7 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 }
 
 func TestOtherNamesOfSettings(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "GATEHOUSE_INDEXER_TOKEN=")
 	db := newShop(t, storetest.Database(t))
 	address := "sqlite://" + filepath.Join(s.dir, "other.db")
@@ -102,6 +108,7 @@ func TestOtherNamesOfSettings(t *testing.T) {
 }
 
 func TestConnectPrintsOnlyTheConfiguration(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "GATEHOUSE_TOKEN=the-token")
 	parse(t, s.with("GATEHOUSE_PUBLIC_URL=https://gate.example").run("connect", "cursor")).
 		want("mcpServers.gatehouse.url", "https://gate.example/mcp")

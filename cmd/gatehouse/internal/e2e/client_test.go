@@ -8,6 +8,7 @@ import (
 )
 
 func TestOfficialClient(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, _, token := serveShop(s)
 		for _, revision := range []string{statelessRevision, sessionRevision, "2025-06-18", "2025-03-26"} {
@@ -41,6 +42,7 @@ func TestOfficialClient(t *testing.T) {
 func lines(messages ...string) string { return strings.Join(messages, "\n") + "\n" }
 
 func TestStdioAnswersEverythingBeforeItEnds(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		db := s.addShop()
 		token := s.member("writer", "sql.write")
@@ -68,6 +70,7 @@ func TestStdioAnswersEverythingBeforeItEnds(t *testing.T) {
 }
 
 func TestStdioNeedsAToken(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	token := s.member("reader", "sql.read")
 	if o := s.try(lines(ping), "mcp"); o.code == 0 || o.stdout != "" || !strings.Contains(o.stderr, "GATEHOUSE_TOKEN") {
@@ -79,6 +82,7 @@ func TestStdioNeedsAToken(t *testing.T) {
 }
 
 func TestStdioSurvivesALineOverTheLimit(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	input := lines(initialize(sessionRevision), initialized, queryRequest(9, strings.Repeat(" ", 2<<20)), listTools)
 	answers := parseLines(t, s.feed(input, "mcp", "--token", s.member("reader", "sql.read")))

@@ -3,6 +3,7 @@ package e2e
 import "testing"
 
 func TestATicketReadThroughSQLHoldsABusinessWrite(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		_, err := s.addShop().connect().Exec(t.Context(), `CREATE TABLE tickets AS SELECT 1 AS id, 'Text from outside'::text AS body`)
 		must(t, err)

@@ -98,6 +98,7 @@ func (c *crashSite) survive(crashes []crash) {
 }
 
 func TestAKilledBusinessApprovalRunsOnceOrNotAtAll(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(_ *testing.T, s *site) {
 		c := newCrashSite(s, businessGroups)
 		party := c.ada.run("party/create", object{"name": "A customer"}).text("id")
@@ -128,6 +129,7 @@ func TestAKilledBusinessApprovalRunsOnceOrNotAtAll(t *testing.T) {
 }
 
 func TestAKilledSQLApprovalIsNeverRunAgain(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		conn := s.addShop().connect()
 		s.file("policy.yaml", shopPolicy+"approvals: {writes: true}\n")

@@ -44,10 +44,14 @@ func newBrowser(t *testing.T) *browser {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		// Nothing that the browser does leaves this machine.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
+		// These cost time at the start or on each page, and no test goes back or uses the browser's own controls.
+		chromedp.Flag("disable-features", "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"+
+			"PreloadTopChromeWebUI,SpareRendererForSitePerProcess,RenderDocument,BackForwardCache,Translate,OptimizationHints,MediaRouter"),
 	}
 	for _, flag := range []string{
 		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
 		"disable-component-update", "disable-sync", "disable-dev-shm-usage", "no-proxy-server", "hide-scrollbars",
+		"disable-extensions", "disable-component-extensions-with-background-pages", "disable-default-apps", "disable-breakpad",
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}

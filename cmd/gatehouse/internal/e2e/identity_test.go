@@ -13,6 +13,7 @@ const (
 )
 
 func TestRevokedTokenFailsOnItsVeryNextCall(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, db, token := serveShop(s)
 		a, replica := srv.session(token), s.serve()
@@ -34,6 +35,7 @@ func TestRevokedTokenFailsOnItsVeryNextCall(t *testing.T) {
 }
 
 func TestChangesToAUserBindTheNextCall(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, db, token := serveShop(s)
 		a := srv.session(token)
@@ -58,6 +60,7 @@ func TestChangesToAUserBindTheNextCall(t *testing.T) {
 }
 
 func TestATokenHasOnlyWhatScopesAndGroupsShare(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	srv, db, _ := serveShop(s)
 	admin := srv.session(s.member("admin", "platform.admin"))
@@ -88,6 +91,7 @@ func login(srv *server, username, password string) reply {
 }
 
 func TestLogin(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		s.feed(password+"\n", "user", "add", "person", "--groups", "sql.read", "--password-stdin")
 		srv := s.serve()
@@ -115,6 +119,7 @@ func TestLogin(t *testing.T) {
 }
 
 func TestLoginIsThrottled(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.feed(password, "user", "add", "person", "--groups", "sql.read", "--password-stdin")
 	srv := s.serve()

@@ -3,6 +3,7 @@ package e2e
 import "testing"
 
 func TestImportCommand(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		file := s.file("leads.csv", "Deal;Expected Close;Owner\r\nK\xf6ln;03/04/2026;x\r\n;2026-01-01;y\r\n")
 		command := []string{"import", "lead", file, "--map", "Deal=title"}

@@ -3,6 +3,7 @@ package e2e
 import "testing"
 
 func TestFromFirstStartToACallInAudit(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.addShop()
 	s.file("policy.yaml", "table_access: {default: read_write, tables: {cards: deny}}\napprovals: {row_changes: true}\n")

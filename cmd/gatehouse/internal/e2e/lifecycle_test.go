@@ -12,6 +12,7 @@ import (
 )
 
 func TestCancelEndsOnlyTheCallersOwnWork(t *testing.T) {
+	t.Parallel()
 	const cancelled = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":7}}`
 	s := newSite(t)
 	srv, db, token := serveShop(s)
@@ -35,6 +36,7 @@ func TestCancelEndsOnlyTheCallersOwnWork(t *testing.T) {
 }
 
 func TestDisconnectCancelsInPostgres(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	srv, db, token := serveShop(s)
 	a := srv.session(token)
@@ -68,6 +70,7 @@ func TestDisconnectCancelsInPostgres(t *testing.T) {
 }
 
 func TestSIGTERMDrains(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	srv, db, token := serveShop(s)
 	a := srv.session(token)
@@ -88,6 +91,7 @@ func TestSIGTERMDrains(t *testing.T) {
 }
 
 func TestNothingRunsWhileTheStoreIsDown(t *testing.T) {
+	t.Parallel()
 	cluster := storetest.NewCluster(t)
 	s := newSite(t, "GATEHOUSE_DB="+cluster.URL, "GATEHOUSE_SECRET_KEY="+strings.Repeat("7", 64))
 	srv, db, token := serveShop(s)
@@ -118,6 +122,7 @@ func TestNothingRunsWhileTheStoreIsDown(t *testing.T) {
 }
 
 func TestGatewaySurvivesARestartOfItsDatabase(t *testing.T) {
+	t.Parallel()
 	cluster, s := storetest.NewCluster(t), newSite(t)
 	db := s.addShopAt(cluster.URL)
 	token := s.member("writer", "sql.write")

@@ -20,6 +20,7 @@ func (p page) says(words ...string) page {
 }
 
 func TestAdministratorManagesAUser(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		s.person("root", "platform.admin")
 		srv := s.serve()
@@ -65,6 +66,7 @@ func TestAdministratorManagesAUser(t *testing.T) {
 }
 
 func TestAdministratorStopsAnotherPersonsAgent(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		s.person("root", "platform.admin")
 		token := s.member("bob", "crm.user")
@@ -87,6 +89,7 @@ func TestAdministratorStopsAnotherPersonsAgent(t *testing.T) {
 }
 
 func TestConsoleAppliesOnlyTheModulePlanShown(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		s.person("root", "platform.admin")
 		paste := s.serve().manage("/manage/modules/new")
@@ -124,6 +127,7 @@ func TestConsoleAppliesOnlyTheModulePlanShown(t *testing.T) {
 }
 
 func TestAdminChangesNeedARecentSignIn(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		s.person("root", "platform.admin")
 		users := s.serve().manage("/manage")
@@ -142,6 +146,7 @@ func TestAdminChangesNeedARecentSignIn(t *testing.T) {
 }
 
 func TestTryingAStatementMatchesTheDryRun(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.person("root", "platform.admin")
 	s.serve().manage("/manage/policy").is(200).says("No SQL database is set up")
@@ -161,6 +166,7 @@ func TestTryingAStatementMatchesTheDryRun(t *testing.T) {
 }
 
 func TestTryingAStatementOnTheChosenDatabase(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.person("root", "platform.admin")
 	s.addShop()
@@ -177,6 +183,7 @@ databases:
 }
 
 func TestAdminInTheBrowser(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.addShop()
 	s.person("root", "platform.admin")

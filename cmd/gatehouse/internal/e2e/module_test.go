@@ -41,6 +41,7 @@ approval = true
 `
 
 func TestModuleInstallsIntoARunningServer(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv := s.serve()
 		token := s.member("driver", "fleet.user")
@@ -74,6 +75,7 @@ func TestModuleInstallsIntoARunningServer(t *testing.T) {
 }
 
 func TestModuleCommandsOnAFreshStore(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	bad := s.file("bad.toml", strings.Replace(fleetManifest, `kind = "select"`, `kind = "choice"`, 1))
 	s.wantExit(1, "bad.toml:25:", "module", "install", bad)

@@ -51,6 +51,7 @@ func authorizeAlone(srv *server, base string, transport http.RoundTripper, revis
 }
 
 func TestOfficialClientAuthorizesItself(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(_ *testing.T, s *site) {
 		srv, _ := serveApps(s, "sql.read")
 		for _, revision := range []string{sessionRevision, statelessRevision} {
@@ -60,6 +61,7 @@ func TestOfficialClientAuthorizesItself(t *testing.T) {
 }
 
 func TestOfficialClientAuthorizesBehindAProxy(t *testing.T) {
+	t.Parallel()
 	srv, _ := serveApps(newSite(t, "GATEHOUSE_PUBLIC_URL="+publicURL), "sql.read")
 	authorizeAlone(srv, publicURL, srv.behindProxy(), sessionRevision)
 
@@ -75,6 +77,7 @@ func TestOfficialClientAuthorizesBehindAProxy(t *testing.T) {
 }
 
 func TestAnAppsTokensWorkOnlyWhereTheyBelong(t *testing.T) {
+	t.Parallel()
 	srv, _ := serveApps(newSite(t), "sql.read")
 	a := srv.register("An app")
 	back := a.consent("ada").form("Allow").submit().leaves()
@@ -98,6 +101,7 @@ func TestAnAppsTokensWorkOnlyWhereTheyBelong(t *testing.T) {
 }
 
 func TestAGrantOnlyNarrows(t *testing.T) {
+	t.Parallel()
 	srv, db := serveApps(newSite(t), "platform.admin,sql.read,sql.write")
 	srv.person("bob", "sql.read")
 	srv.person("root", "platform.admin")
@@ -139,6 +143,7 @@ func TestAGrantOnlyNarrows(t *testing.T) {
 }
 
 func TestDenyAndUnverifiedAddresses(t *testing.T) {
+	t.Parallel()
 	srv, _ := serveApps(newSite(t), "sql.read")
 	a := srv.register("An app")
 	consent := a.consent("ada")
@@ -155,6 +160,7 @@ func TestDenyAndUnverifiedAddresses(t *testing.T) {
 }
 
 func TestClaudeAIsOwnRequests(t *testing.T) {
+	t.Parallel()
 	const redirect = "https://claude.ai/api/mcp/auth_callback"
 	srv, _ := serveApps(newSite(t), "sql.read")
 	asked := registration("claudeai", redirect)

@@ -77,6 +77,7 @@ func (p *provider) knows(subject, email string, teams ...string) {
 }
 
 func TestTeamSignIn(t *testing.T) {
+	t.Parallel()
 	p := newProvider(t)
 	p.down.Store(true)
 	s := newSite(t, "GATEHOUSE_OIDC_ISSUER="+p.url, "GATEHOUSE_OIDC_CLIENT_ID=gatehouse", "GATEHOUSE_OIDC_CLIENT_SECRET=team-secret",

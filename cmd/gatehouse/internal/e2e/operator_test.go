@@ -9,6 +9,7 @@ import (
 const readOnlyPolicy = "table_access: {default: read}\n"
 
 func TestOperatorRoutesAndTheirTokens(t *testing.T) {
+	t.Parallel()
 	const adminToken = "admin-token-for-these-tests-only"
 	s := newSite(t)
 	shared, _, agentToken := serveShop(s)
@@ -32,6 +33,7 @@ func TestOperatorRoutesAndTheirTokens(t *testing.T) {
 }
 
 func TestPolicySwapReachesEveryReplicaAndLasts(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(_ *testing.T, s *site) {
 		srv, db, token := serveShop(s)
 		a, replica := srv.session(token), s.serve()
@@ -60,6 +62,7 @@ func TestPolicySwapReachesEveryReplicaAndLasts(t *testing.T) {
 }
 
 func TestDryRunDecidesAndRunsNothing(t *testing.T) {
+	t.Parallel()
 	srv, db, _ := serveShop(newSite(t))
 	dryRun := func(body string) reply { return srv.send("POST /admin/dry-run", body, bearer(indexerToken)) }
 
@@ -77,6 +80,7 @@ func TestDryRunDecidesAndRunsNothing(t *testing.T) {
 }
 
 func TestMetricsCountCallsAndHoldNoUserText(t *testing.T) {
+	t.Parallel()
 	srv, _, token := serveShop(newSite(t))
 	a := srv.session(token)
 	a.query("SELECT 'users-own-text'")
@@ -102,6 +106,7 @@ func TestMetricsCountCallsAndHoldNoUserText(t *testing.T) {
 }
 
 func TestWhoMayReadMetrics(t *testing.T) {
+	t.Parallel()
 	const metricsToken = "metrics-token-for-these-tests-only"
 	s := newSite(t, "GATEHOUSE_PUBLIC_URL=https://gate.example")
 	guarded := s.with("GATEHOUSE_METRICS_TOKEN=" + metricsToken).serve()

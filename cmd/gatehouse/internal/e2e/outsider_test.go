@@ -41,6 +41,7 @@ func (p page) post(path string) form {
 }
 
 func TestAPersonWithoutAGroupReachesNothing(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.addShop()
 	s.person("root", "platform.admin")

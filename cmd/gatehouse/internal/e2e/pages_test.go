@@ -8,6 +8,7 @@ import (
 )
 
 func TestPagesCannotBeFramedOrCached(t *testing.T) {
+	t.Parallel()
 	srv, _ := serveApps(newSite(t), "sql.read")
 	consent := srv.register("An app").consent("ada")
 	for _, p := range []page{srv.visitor().open("/signin"), consent, consent.visitor.open("/security"), consent.visitor.open("/oauth/authorize")} {
@@ -23,6 +24,7 @@ func TestPagesCannotBeFramedOrCached(t *testing.T) {
 }
 
 func TestFormsFromAnotherSiteAreRefused(t *testing.T) {
+	t.Parallel()
 	srv, _ := serveApps(newSite(t), "sql.read")
 	a := srv.register("An app")
 	consent := a.consent("ada")
@@ -41,6 +43,7 @@ func TestFormsFromAnotherSiteAreRefused(t *testing.T) {
 }
 
 func TestCookiesStayWithTheSite(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "GATEHOUSE_PUBLIC_URL="+publicURL)
 	s.person("ada", "sql.read")
 	srv := s.serve()
@@ -62,6 +65,7 @@ func TestCookiesStayWithTheSite(t *testing.T) {
 }
 
 func TestSignInLeadsOnlyToThisSite(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.person("ada", "sql.read")
 	srv := s.serve()

@@ -3,6 +3,7 @@ package e2e
 import "testing"
 
 func TestALongListSearchesTheStartOfNames(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		_, v := serveRecords(s, fleetManifest)
 		v.open("/records/party/new").save("f.name", "Acme GmbH").is(200)

@@ -78,6 +78,7 @@ func (p page) upload(content string) page {
 }
 
 func TestRecordsOfAnInstalledModule(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, v := serveRecords(s, fleetManifest)
 		wantWords(t, v.open("/records/fleet_vehicle").text(), "No fleet vehicle yet")
@@ -117,6 +118,7 @@ func TestRecordsOfAnInstalledModule(t *testing.T) {
 }
 
 func TestRecordFormsLoseNothing(t *testing.T) {
+	t.Parallel()
 	_, v := serveRecords(newSite(t), fleetManifest)
 
 	bad := v.open("/records/lead/new").save("f.expected_revenue_minor", "1,234", "f.expected_close", "03/04/2026", "f.contact_name", "Kim").is(400)
@@ -134,7 +136,10 @@ func TestRecordFormsLoseNothing(t *testing.T) {
 	wantWords(t, conflict.save().is(200).text(), "Screws", "Lee", "Expected close –")
 }
 
-func TestAnEditLeavesUntouchedFieldsAlone(t *testing.T) { eachStore(t, editLeavesUntouchedFieldsAlone) }
+func TestAnEditLeavesUntouchedFieldsAlone(t *testing.T) {
+	t.Parallel()
+	eachStore(t, editLeavesUntouchedFieldsAlone)
+}
 
 func editLeavesUntouchedFieldsAlone(t *testing.T, s *site) {
 	_, v := serveRecords(s, fleetManifest+fleetExtras)
@@ -155,6 +160,7 @@ func editLeavesUntouchedFieldsAlone(t *testing.T, s *site) {
 }
 
 func TestRefsAreTypedWhereTheyAreMany(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		_, v := serveRecords(s, fleetManifest)
 		parties := "name,city\nÄcme,Bonn\nÄcme Two,Ulm\nTwin,Kiel\nTwin,Jena\n"
@@ -182,6 +188,7 @@ func TestRefsAreTypedWhereTheyAreMany(t *testing.T) {
 }
 
 func TestRecordsAsCSV(t *testing.T) {
+	t.Parallel()
 	_, v := serveRecords(newSite(t), fleetManifest)
 	start := v.open("/records/product/import")
 	wantWords(t, start.upload("name\n\xe4\n").is(400).text(), "UTF-8")
@@ -214,6 +221,7 @@ func TestRecordsAsCSV(t *testing.T) {
 }
 
 func TestAPersonPostsAnInvoice(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	srv, v := serveRecords(s, fleetManifest)
 	v.open("/records/party/new").save("f.name", "Acme GmbH", "f.city", "Bonn").is(200)

@@ -35,6 +35,7 @@ func serveReplicas(s *site) (srv, replica *server, a app, consent page) {
 }
 
 func TestACodeOrRefreshTokenWorksOnce(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, replica, a, consent := serveReplicas(s)
 		allow := func() *url.URL { return consent.form("Allow").submit().leaves() }
@@ -52,6 +53,7 @@ func TestACodeOrRefreshTokenWorksOnce(t *testing.T) {
 }
 
 func TestWithGraceEveryRefreshGetsTheSameSuccessor(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, replica, a, consent := serveReplicas(s.with("GATEHOUSE_REFRESH_GRACE=10m"))
 		won := atOnce(srv, replica, a.refreshForm(a.exchange(consent.form("Allow").submit().leaves())))

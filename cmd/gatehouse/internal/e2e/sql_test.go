@@ -9,6 +9,7 @@ import (
 )
 
 func TestBadInputIsRefusedAndTheProcessLives(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, db, token := serveShop(s)
 		a := srv.session(token)
@@ -54,6 +55,7 @@ func TestBadInputIsRefusedAndTheProcessLives(t *testing.T) {
 }
 
 func TestResultsArriveExactly(t *testing.T) {
+	t.Parallel()
 	srv, _, token := serveShop(newSite(t))
 	a := srv.session(token)
 	for expression, want := range map[string]string{
@@ -80,6 +82,7 @@ func TestResultsArriveExactly(t *testing.T) {
 }
 
 func TestSeveralDatabases(t *testing.T) {
+	t.Parallel()
 	first, second := newShop(t, storetest.Database(t)), newShop(t, storetest.Database(t))
 	s := newSite(t, "FIRST_URL="+first.url, "SECOND_URL="+second.url)
 	srv := s.serve("--policy", s.file("policy.yaml", `

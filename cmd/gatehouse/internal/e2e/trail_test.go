@@ -17,6 +17,7 @@ func (p page) lines() (texts []string) {
 }
 
 func TestAuditFiltersPagesAndExports(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, _, token := serveApprovals(s)
 		a := srv.session(token)
@@ -74,6 +75,7 @@ func TestAuditFiltersPagesAndExports(t *testing.T) {
 }
 
 func TestWhoAllowedItInTheBrowser(t *testing.T) {
+	t.Parallel()
 	srv, _, token := serveApprovals(newSite(t))
 	a, b := srv.session(token), newBrowser(t)
 	b.open(srv.url + "/audit").signIn("ada").sees("No calls yet").shot("audit-empty")

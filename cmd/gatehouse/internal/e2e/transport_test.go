@@ -7,6 +7,7 @@ import (
 )
 
 func TestInitializeNegotiates(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	a := s.serve().agent(s.member("reader", "sql.read"))
 	for asked, want := range map[string]string{
@@ -23,6 +24,7 @@ func TestInitializeNegotiates(t *testing.T) {
 }
 
 func TestMissingOrBadTokenGetsTheChallenge(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	token := s.member("reader", "sql.read")
 	srv := s.serve()
@@ -36,6 +38,7 @@ func TestMissingOrBadTokenGetsTheChallenge(t *testing.T) {
 }
 
 func TestAnswersArePlainJSON(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	a := s.serve().session(s.member("reader", "sql.read"))
 	for _, accept := range []string{"Accept: application/json", "Accept: */*", "Accept:", "Accept: text/event-stream, application/json"} {
@@ -53,6 +56,7 @@ func TestAnswersArePlainJSON(t *testing.T) {
 }
 
 func TestBatchesOnlyOnTheRevisionThatHasThem(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	a := s.serve().agent(s.member("reader", "sql.read"))
 	batch := "[" + ping + "," + initialized + "," + listTools + "]"
@@ -69,6 +73,7 @@ func TestBatchesOnlyOnTheRevisionThatHasThem(t *testing.T) {
 }
 
 func TestSessions(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(_ *testing.T, s *site) {
 		token, other := s.member("reader", "sql.read"), s.member("other", "sql.read")
 		srv, replica := s.serve(), s.serve()
@@ -90,6 +95,7 @@ func TestSessions(t *testing.T) {
 }
 
 func TestThe26thSessionEndsTheLeastRecentlyUsed(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(_ *testing.T, s *site) {
 		token, srv := s.member("reader", "sql.read"), s.serve()
 		bystander := srv.session(s.token("reader", "sql.read"))
@@ -108,6 +114,7 @@ func TestThe26thSessionEndsTheLeastRecentlyUsed(t *testing.T) {
 }
 
 func TestSessionSurvivesARestartButNotTwoIdleHours(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(_ *testing.T, s *site) {
 		a := s.serve().session(s.member("reader", "sql.read"))
 		for _, step := range []struct{ idleMinutes, status int }{{110, 200}, {130, 404}} {
@@ -120,6 +127,7 @@ func TestSessionSurvivesARestartButNotTwoIdleHours(t *testing.T) {
 }
 
 func TestRateLimitIsByToken(t *testing.T) {
+	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		token, other := s.member("reader", "sql.read"), s.member("other", "sql.read")
 		srv := s.with("GATEHOUSE_RATE_PER_MINUTE=10").serve()
@@ -136,6 +144,7 @@ func TestRateLimitIsByToken(t *testing.T) {
 }
 
 func TestDefaultRateIs600(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	a := s.serve().session(s.member("reader", "sql.read"))
 	for range 598 {
@@ -145,6 +154,7 @@ func TestDefaultRateIs600(t *testing.T) {
 }
 
 func TestOrigins(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "GATEHOUSE_PUBLIC_URL=https://gate.example", "GATEHOUSE_ALLOWED_ORIGINS=https://a.example, https://b.example")
 	srv := s.serve()
 	a := srv.session(s.member("reader", "sql.read"))
@@ -174,6 +184,7 @@ func TestOrigins(t *testing.T) {
 }
 
 func TestStatelessRevision(t *testing.T) {
+	t.Parallel()
 	srv, _, token := serveShop(newSite(t))
 	a := srv.agent(token)
 
@@ -195,6 +206,7 @@ func TestStatelessRevision(t *testing.T) {
 }
 
 func TestDiscoveryDocuments(t *testing.T) {
+	t.Parallel()
 	for _, public := range []string{"", "https://gate.example"} {
 		srv := newSite(t, "GATEHOUSE_PUBLIC_URL="+public).serve()
 		if public == "" {
@@ -216,6 +228,7 @@ func TestDiscoveryDocuments(t *testing.T) {
 
 // A client follows the challenge to the authorization server that it names.
 func TestANamedAuthorizationServerExists(t *testing.T) {
+	t.Parallel()
 	srv := newSite(t).serve()
 	for _, issuer := range srv.send("GET /.well-known/oauth-protected-resource/mcp", "").is(200).json().at("authorization_servers").each("") {
 		srv.send("GET /.well-known/oauth-authorization-server", "").is(200).json().want("issuer", issuer)
