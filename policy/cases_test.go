@@ -22,6 +22,15 @@ type suite struct {
 	Cases   []testCase
 }
 
+// seed gives a fuzz test the statement of every case.
+func seed(f *testing.F) {
+	for _, path := range suitePaths(f) {
+		for _, c := range load[suite](f, path).Cases {
+			f.Add(c.SQL)
+		}
+	}
+}
+
 // testCase checks only the fields that it sets.
 type testCase struct {
 	SQL    string

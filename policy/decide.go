@@ -64,7 +64,7 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 			return v.denied(objection)
 		}
 	}
-	v.Allowed, v.Relies, v.NeedsMaskKey = true, d.relies(), d.keyed
+	v.Allowed, v.Relies, v.Masked, v.NeedsMaskKey = true, d.relies(), len(d.edits) > 0, d.keyed
 	v.Reason, v.MatchedRule = "The policy allows this statement.", d.decidingGrant().matchedRule()
 	v.Untrusted, v.Count = resolver.untrusted(statement, d.accesses), d.count()
 	if target := d.usage.Target; target != nil {

@@ -82,11 +82,7 @@ func TestLevelFollowsTheCatalog(t *testing.T) {
 // FuzzDecide checks that the text to run is judged just as the text sent, and
 // that capping it again changes nothing.
 func FuzzDecide(f *testing.F) {
-	for _, path := range suitePaths(f) {
-		for _, c := range load[suite](f, path).Cases {
-			f.Add(c.SQL)
-		}
-	}
+	seed(f)
 	s := load[suite](f, "testdata/cases/ddl.yaml")
 	p, catalog := parse(f, s.Policy).Databases[0].Policy, loadCatalog(f, s.Catalog)
 	f.Fuzz(func(t *testing.T, sql string) {

@@ -213,7 +213,7 @@ func forbidden(name Name, arguments int, via string) *denial {
 		return dangerous("%s belongs to the gateway. No policy allows it", subject(name.String(), via))
 	}
 	if how := builtin.Reaches(name.Name, arguments); how != "" {
-		return dangerous("%s %s. No policy allows it; write the statement without it", subject(name.Name, via), how)
+		return dangerous("%s %s. No policy allows it; %s", subject(name.Name, via), how, builtin.Instead(name.Name))
 	}
 	return nil
 }

@@ -133,6 +133,12 @@ func (q *inquiry) conversions(u *usage.Usage, named []string) *denial {
 	return nil
 }
 
+// mayUseJSON reports whether to_json, which uses a type's cast to json, calls only what passes.
+func (q *inquiry) mayUseJSON() bool {
+	q.inView = false
+	return !slices.ContainsFunc(q.casts, func(c Cast) bool { return c.Target == builtin.Catalog+".json" && q.behind(c.Calls, "") != nil })
+}
+
 // domainChecks judges the checks that making a value of any of the types runs.
 func (q *inquiry) domainChecks(types []string) *denial {
 	if len(types) == 0 || len(q.types) == 0 {

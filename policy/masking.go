@@ -15,7 +15,7 @@ func (d *decision) columnMasking() *denial {
 		return nil
 	}
 	var err error
-	catalog := mask.Catalog{Lookup: d.resolver.catalog.lookup, Shape: d.resolver.shapes.shape}
+	catalog := mask.Catalog{Lookup: d.resolver.catalog.lookup, Shape: d.resolver.shapes.shape, MayUseJSON: d.inquiry.mayUseJSON}
 	if d.edits, d.keyed, err = mask.Rewrite(d.statement, d.usage, catalog); err != nil {
 		return &denial{rule: RuleColumnMasking, reason: err.Error()}
 	}

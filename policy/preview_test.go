@@ -40,11 +40,7 @@ func TestPreviewDistrustsThePrinter(t *testing.T) {
 
 // FuzzPreview checks that a preview is one read, of no table that its write doesn't name.
 func FuzzPreview(f *testing.F) {
-	for _, path := range suitePaths(f) {
-		for _, c := range load[suite](f, path).Cases {
-			f.Add(c.SQL)
-		}
-	}
+	seed(f)
 	s := load[suite](f, "testdata/cases/labels.yaml")
 	p, catalog := parse(f, s.Policy).Databases[0].Policy, loadCatalog(f, s.Catalog)
 	f.Fuzz(func(t *testing.T, sql string) {

@@ -70,6 +70,8 @@ type Verdict struct {
 	// capped at MaxRows+1 rows, so that one row too many shows truncation. The
 	// caller must still stop reading there: EXPLAIN and RETURNING have no cap.
 	SQL string
+	// Masked says that SQL has masks written in.
+	Masked bool
 	// NeedsMaskKey says that SQL reads MaskKeySetting.
 	NeedsMaskKey bool
 	// Relies has the definitions that must be unchanged when SQL runs.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -47,34 +46,25 @@ func TestToolsThroughPgBouncer(t *testing.T) {
 		INSERT INTO people VALUES (1, 'hidden@example.com', 'a'), (2, 'hidden2@example.com', 'b');
 		CREATE TABLE cards (number text); INSERT INTO cards VALUES ('hidden card');
 		CREATE TABLE ungranted (n int); CREATE VIEW motto AS SELECT 'hello' AS words;
-		GRANT ALL ON people, motto TO %q`, role))
-	// An approved write checks the definitions from a second backend.
-	pooled := bouncertest.Start(t, direct, 2)
+		CREATE TABLE staff AS TABLE people; CREATE VIEW directory AS TABLE staff;
+		GRANT ALL ON people, motto, directory TO %q`, role))
+	// With one backend, a call that needed a second would stall.
+	pooled := bouncertest.Start(t, direct, 1)
 	st, file := newStore(t), policyFile(t, `table_access: {tables: {people: read_write, cards: deny}}
 approvals: {writes: true}
-column_masks: {public.people: {email: consistent-hash}}
+column_masks: {public.people: {email: consistent-hash}, staff: {email: full-redact}}
 role: `+role)
 	p := start(t, st, Config{URL: pooled, PolicyFile: file})
 
-	// Two other clients, each in a transaction at once, see both backends.
-	neighbours := []*pgx.Conn{connectPlainly(t, pooled+"&application_name=a"), connectPlainly(t, pooled+"&application_name=a")}
-	session := func() string {
+	neighbour := connectPlainly(t, pooled+"&application_name=a")
+	session := func() (state string) {
 		t.Helper()
-		states := make([]string, len(neighbours))
-		for i, neighbour := range neighbours {
-			tx, err := neighbour.Begin(t.Context())
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer func() { _ = tx.Rollback(t.Context()) }()
-			if err := tx.QueryRow(t.Context(), `SELECT concat_ws(' ', pg_backend_pid(), current_user, nullif(current_setting($1, true), ''),
-				(SELECT count(*) FROM pg_prepared_statements), (SELECT string_agg(name || '=' || setting, ' ' ORDER BY name) FROM pg_settings))`,
-				pgx.QueryExecModeExec, policy.MaskKeySetting).Scan(&states[i]); err != nil {
-				t.Fatal(err)
-			}
+		if err := neighbour.QueryRow(t.Context(), `SELECT concat_ws(' ', pg_backend_pid(), current_user, nullif(current_setting($1, true), ''),
+			(SELECT count(*) FROM pg_prepared_statements), (SELECT string_agg(name || '=' || setting, ' ' ORDER BY name) FROM pg_settings))`,
+			pgx.QueryExecModeExec, policy.MaskKeySetting).Scan(&state); err != nil {
+			t.Fatal(err)
 		}
-		slices.Sort(states)
-		return fmt.Sprint(states)
+		return state
 	}
 	untouched := session()
 	check := func(answer string, parts ...string) {
@@ -91,6 +81,8 @@ role: `+role)
 	check(call(t, p, writer(), "describe_table", `{"table": "people"}`).body, "email")
 	check(ask("SELECT current_user"), role)
 	check(ask("TABLE ungranted"), "42501")
+	check(ask("SELECT note FROM directory"), `"rowCount":2`)
+	check(ask("SELECT email FROM directory"), "42501", "tables beneath a view")
 	check(ask("SELECT email::int FROM people"), "22P02")
 
 	const emails = "SELECT email FROM people ORDER BY id"

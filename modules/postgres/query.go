@@ -90,6 +90,10 @@ func (q *queryCall) run(ctx context.Context, scope tool.Scope) (tool.Result, err
 	result, err := q.db.run(ctx, q.session, statement, q.verdict)
 	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
 		e.Position = q.verdict.Position(e.Position)
+		if e.SQLState == "42501" && q.verdict.Masked && e.Hint == "" {
+			e.Hint = "To compute masks, the database role needs SELECT on all columns of a masked table, " +
+				"and on the tables beneath a view of it. Ask a database administrator, or leave out the masked columns."
+		}
 	}
 	if err != nil {
 		if refused := conflict(err); refused != nil && scope.Approval != nil {

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -177,24 +176,6 @@ func TestPostgresRestart(t *testing.T) {
 	has(t, query(t, first, writer(), `INSERT INTO t VALUES (1)`).body, `"rowCount":1`)
 	for _, p := range []*Provider{second, third, late} {
 		has(t, query(t, p, writer(), `TABLE t`).body, `"rows":[{"n":1}]`)
-	}
-}
-
-func BenchmarkCatalogOf10000Tables(b *testing.B) {
-	url := storetest.Database(b)
-	for batch := range 20 {
-		var ddl strings.Builder
-		for i := range 500 {
-			fmt.Fprintf(&ddl, "CREATE TABLE t%d_%d (id int, a int, b int, c date, d bool, e int8);", batch, i)
-		}
-		execute(b, url, ddl.String())
-	}
-	t := &target{url: url}
-	defer t.retire()
-	for b.Loop() {
-		if _, err := t.loadSnapshot(); err != nil {
-			b.Fatal(err)
-		}
 	}
 }
 

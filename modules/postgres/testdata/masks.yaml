@@ -118,6 +118,11 @@ same:
   - WITH people AS (SELECT email FROM people) SELECT * FROM people, public.people p
   - WITH people AS (SELECT 1 id), cities AS (SELECT 'Hidden' city), pg_am AS (SELECT) SELECT * FROM picked, rows
   - SELECT ctid, p.tableoid::regclass, email FROM ONLY people p WHERE xmin IS NOT NULL
+  - SELECT tableoid::regclass, * FROM events
+  - SELECT ctid, p.*, c.* FROM ONLY people p (a, b), LATERAL (SELECT p.*) c
+  - SELECT public.orders.*, ctid FROM public.orders
+  - SELECT count(*) FROM (SELECT DISTINCT p FROM orders p ORDER BY p) s
+  - SELECT row_to_json(p), jsonb_agg(p) FROM orders p GROUP BY id
   - SELECT p.id, p.name, p.city, count(*) FROM people p JOIN orders o ON o.person = p.id GROUP BY p.id
   - SELECT id, email FROM people GROUP BY 1 HAVING max(pay) > 0 OR city = 'Rome' ORDER BY phone
   - SELECT id AS k, email FROM people GROUP BY k
@@ -186,3 +191,21 @@ answers:
   EXPLAIN (VERBOSE, SETTINGS, ANALYZE) SELECT email FROM big WHERE email > 'a': 'current_setting'
   SELECT current_setting('gatehouse.mask_key'), email FROM people: 'dangerous_statement'
   SELECT setting, email FROM pg_show_all_settings(), people: 'dangerous_statement'
+  SELECT o FROM orders o WHERE id = 1: '"o":{"id":1,"person":1,"email":"[0-9a-f]{32}"'
+  SELECT (orders), orders x FROM orders GROUP BY id ORDER BY id: '"orders":{"id":1,.*"x":{"id":1,'
+  SELECT o FROM cities c LEFT JOIN orders o ON false: '"o":null'
+  SELECT DISTINCT o FROM orders o: '"rowCount":3'
+  SELECT o x FROM orders o ORDER BY x: '"rowCount":3'
+  SELECT o FROM orders o GROUP BY 1: '"rowCount":3'
+  SELECT o, count(*) FROM orders o GROUP BY id ORDER BY 2: '"o":{"id":1,'
+  SELECT *, o FROM orders o ORDER BY 5: '"rowCount":3'
+  SELECT ctid, o FROM orders o: 'column_masking.*list the columns'
+  # An alias list takes the inner name away, so that email is the target's.
+  ? UPDATE scratch SET n = (SELECT email::int FROM ((SELECT 1, 2 k) a NATURAL JOIN (SELECT 1, 3 email) b) j (x, y, z)) WHERE id = 1
+  : column_masking
+  ? UPDATE scratch SET n = (SELECT email::int FROM ((VALUES (1, 2)) a JOIN (SELECT 1 column1, 2 email) b USING (column1)) j (x, y, z)) WHERE id = 1
+  : column_masking
+  ? UPDATE scratch SET n = (SELECT email::int FROM (SELECT v.*, 1 email FROM (SELECT) e, LATERAL (VALUES (0, e.*)) v) q (x, y)) WHERE id = 1
+  : column_masking
+  ? UPDATE scratch SET n = (SELECT (SELECT email::int FROM (SELECT abs.*, 1 email FROM abs(1)) q (x, y)) FROM cities abs LIMIT 1) WHERE id = 1
+  : column_masking

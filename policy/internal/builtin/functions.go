@@ -68,6 +68,19 @@ func Reaches(name string, arguments int) string {
 	return ""
 }
 
+// Instead is the way out for a function that Reaches names.
+func Instead(name string) string {
+	switch name {
+	case "current_setting":
+		return "use version(), current_schemas(true), current_user or getdatabaseencoding() instead. The time zone is always UTC"
+	case "nextval", "currval", "lastval":
+		return "leave the column to its DEFAULT, and read it with RETURNING"
+	case "set_limit":
+		return "compare similarity(a, b) with a number instead"
+	}
+	return "write the statement without it"
+}
+
 // systemFunctionReaches judges the rest of a name after "pg_". Most such
 // functions administer the server and each release adds more, so the harmless
 // ones are listed instead: those that describe the schema or format a value.

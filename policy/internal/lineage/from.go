@@ -82,7 +82,11 @@ func (r *resolver) join(join *pg.JoinExpr, outer *scope, before []item) []item {
 	r.expressions(outer.with(items...), join.Quals)
 
 	shared := r.shared(join, left, right)
-	both := row{open: left.open || right.open, relations: slices.Concat(left.relations, right.relations)}
+	// A column whose name Postgres derives may be a shared one, which moves the rest.
+	unnamed := hasColumn(left.columns, "") || hasColumn(right.columns, "")
+	moved := join.IsNatural && unnamed ||
+		slices.ContainsFunc(shared, func(c column) bool { return !hasColumn(left.columns, c.name) || !hasColumn(right.columns, c.name) })
+	both := row{open: left.open || right.open || moved, relations: slices.Concat(left.relations, right.relations)}
 	both.behind = slices.Concat(left.behind, right.behind)
 	for i, c := range shared {
 		start := len(r.reads)
@@ -127,7 +131,7 @@ func (r *resolver) shared(join *pg.JoinExpr, left, right row) (shared []column) 
 	}
 	for _, c := range left.columns {
 		if c.name != "" && hasColumn(right.columns, c.name) {
-			shared = append(shared, column{name: c.name})
+			shared = append(shared, column{name: c.name, unsure: c.unsure})
 		}
 	}
 	return shared

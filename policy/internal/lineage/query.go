@@ -31,7 +31,11 @@ func (r *resolver) query(q *pg.SelectStmt, outer *scope, view *View) row {
 		result = r.combined(r.query(q.Larg, outer, view), r.query(q.Rarg, outer, view))
 	case len(q.ValuesLists) > 0:
 		r.expressions(level, q.ValuesLists...)
-		result.columns = slices.Repeat([]column{{behind: r.since(start)}}, len(q.ValuesLists[0].GetList().GetItems()))
+		values, behind := q.ValuesLists[0].GetList().GetItems(), r.since(start)
+		result.columns = slices.Repeat([]column{{behind: behind}}, len(values))
+		if slices.ContainsFunc(values, IsStar) {
+			result = row{open: true, behind: behind}
+		}
 	default:
 		result = r.targets(q.TargetList, level, view)
 	}
@@ -104,7 +108,7 @@ func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result ro
 			continue
 		}
 		r.expressions(level, target.Val)
-		if endsInStar(target.Val.GetAIndirection().GetIndirection()) {
+		if IsStar(target.Val) {
 			result.open, result.behind, view = true, append(result.behind, r.since(start)...), nil
 			continue
 		}
@@ -119,6 +123,11 @@ func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result ro
 		}
 	}
 	return result
+}
+
+// IsStar reports whether an item of a list stands for any number of columns.
+func IsStar(value *pg.Node) bool {
+	return endsInStar(value.GetColumnRef().GetFields()) || endsInStar(value.GetAIndirection().GetIndirection())
 }
 
 func endsInStar(parts []*pg.Node) bool {

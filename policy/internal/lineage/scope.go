@@ -11,6 +11,9 @@ type column struct {
 	name   string
 	source Read
 	behind []Read
+	// unsure is a name that an alias list left, going by our count of the columns.
+	// It hides no outer column, so a wrong count can't hide a read.
+	unsure bool
 }
 
 func (c column) reads() []Read {
@@ -71,6 +74,19 @@ func (r *resolver) named(s *scope, schema, name string) (item, bool) {
 	return item{}, false
 }
 
+// mayBeFunction reports whether a function without an alias, whose name Postgres
+// derives, is nearer than the item of this name.
+func (r *resolver) mayBeFunction(s *scope, name string) bool {
+	for ; s != nil && r.spend(len(s.items)); s = s.outer {
+		if slices.ContainsFunc(s.items, func(it item) bool { return it.name == name }) {
+			return false
+		} else if slices.ContainsFunc(s.items, func(it item) bool { return it.name == "" && it.open }) {
+			return true
+		}
+	}
+	return false
+}
+
 // renamed applies an alias list, which goes by position.
 func (r *resolver) renamed(of row, names []*pg.Node) row {
 	if len(names) == 0 || !r.spend(len(of.columns)) {
@@ -82,8 +98,10 @@ func (r *resolver) renamed(of row, names []*pg.Node) row {
 		of = row{open: true, columns: make([]column, len(names)), behind: r.since(start)}
 	}
 	of.columns = slices.Clone(of.columns)
-	for i, name := range names[:min(len(names), len(of.columns))] {
-		of.columns[i].name = name.GetString_().GetSval()
+	for i := range of.columns {
+		if of.columns[i].unsure = i >= len(names); i < len(names) {
+			of.columns[i].name = names[i].GetString_().GetSval()
+		}
 	}
 	return of
 }
@@ -174,7 +192,9 @@ func (r *resolver) reference(ref *pg.ColumnRef, s *scope) row {
 	case !ok:
 		return row{open: true}
 	case name == "":
-		r.readAll(it.row)
+		if r.readAll(it.row); r.mayBeFunction(s, table) {
+			return row{open: true}
+		}
 	case r.readColumn(it.row, name):
 	case IsSystemColumn(name) && it.mention != nil:
 		r.guess(it.row, name)
@@ -201,7 +221,9 @@ func (r *resolver) unqualified(name string, s *scope) {
 	for level := s; level != nil && r.spend(len(level.items)); level = level.outer {
 		found := false
 		for _, it := range level.items {
-			found = !it.joined && r.readColumn(it.row, name) || found
+			if !it.joined && r.readColumn(it.row, name) {
+				found = found || slices.ContainsFunc(it.columns, func(c column) bool { return c.name == name && !c.unsure })
+			}
 		}
 		if found {
 			return

@@ -33,13 +33,7 @@ func merges(c Column) bool {
 // dependents returns the items to add. A column whose type has no equality is
 // grouped by its text, and is read back from that.
 func (r *rewriter) dependents(g lineage.Grouping, shape *Shape) string {
-	alias, renamed := quote(aliasOf(g.Mention)), g.Mention.GetAlias().GetColnames()
-	reference := func(i int) string {
-		if i < len(renamed) {
-			return alias + "." + quote(renamed[i].GetString_().GetSval())
-		}
-		return alias + "." + quote(shape.Columns[i].Name)
-	}
+	alias, columns := quote(aliasOf(g.Mention)), references(g.Mention, shape)
 	groupable := !slices.ContainsFunc(shape.Columns, lacksEquality)
 	used, done := map[string]bool{}, map[*pg.ColumnRef]bool{}
 	var items strings.Builder
@@ -51,14 +45,13 @@ func (r *rewriter) dependents(g lineage.Grouping, shape *Shape) string {
 		start, end := int(use.Ref.Location), r.statement.NameEnd(use.Ref.Location)
 		switch c := shape.Column(use.Column); {
 		case use.Spread && !groupable:
-			list := make([]string, len(shape.Columns))
+			list := slices.Clone(columns)
 			for i, c := range shape.Columns {
-				if list[i] = reference(i); lacksEquality(c) {
+				if lacksEquality(c) {
 					list[i] += throughText(c)
 				}
 			}
-			r.edit(start, end, " "+strings.Join(list, ", ")+" ")
-			r.spread[use.Ref] = true
+			r.spreadStar(use.Ref, list)
 		case use.Column == lineage.All && groupable && !use.Spread && !used[lineage.All]:
 			items.WriteString(", " + alias + ".*")
 		case lineage.IsSystemColumn(use.Column) && !used[use.Column]:
@@ -73,9 +66,9 @@ func (r *rewriter) dependents(g lineage.Grouping, shape *Shape) string {
 		switch {
 		case g.Keys[c.Name] != nil, !used[c.Name] && !used[lineage.All]:
 		case lacksEquality(c):
-			items.WriteString(", " + cast(reference(i), "text"))
+			items.WriteString(", " + cast(columns[i], "text"))
 		default:
-			items.WriteString(", " + reference(i))
+			items.WriteString(", " + columns[i])
 		}
 	}
 	return items.String()

@@ -20,6 +20,7 @@ var errTooLarge = errors.New("it is too large for its masks to be written in; sp
 
 type rewriter struct {
 	statement *syntax.Statement
+	catalog   Catalog
 	names     *names
 	trace     lineage.Trace
 	// shapes has each mention of a relation that a mask reaches, and reads what
@@ -40,16 +41,16 @@ type rewriter struct {
 // Rewrite returns the edits that mask a statement, and whether it or its preview
 // then reads KeySetting. An error is worded for the sender, with the way out.
 func Rewrite(statement *syntax.Statement, u *usage.Usage, catalog Catalog) (edits []syntax.Edit, keyed bool, err error) {
-	r := &rewriter{statement: statement, made: map[syntax.Edit]bool{}}
-	err = r.rewrite(u, catalog, true)
+	r := &rewriter{statement: statement, catalog: catalog, made: map[syntax.Edit]bool{}}
+	err = r.rewrite(u, true)
 	return r.edits, r.keyed, err
 }
 
 // Inline returns a view's query with masks written in. Each relation in it has
 // its schema, so that no CTE around it can take the name.
 func Inline(definition *syntax.Statement, catalog Catalog) (Query, error) {
-	u, r := usage.Of(definition), &rewriter{statement: definition, made: map[syntax.Edit]bool{}}
-	if err := r.rewrite(u, catalog, false); err != nil {
+	u, r := usage.Of(definition), &rewriter{statement: definition, catalog: catalog, made: map[syntax.Edit]bool{}}
+	if err := r.rewrite(u, false); err != nil {
 		return Query{}, err
 	}
 	for _, relation := range u.Relations {
@@ -62,14 +63,14 @@ func Inline(definition *syntax.Statement, catalog Catalog) (Query, error) {
 }
 
 // rewrite refuses a withheld column by name only for an agent's own statement.
-func (r *rewriter) rewrite(u *usage.Usage, catalog Catalog, own bool) error {
+func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 	var mentions []usage.Relation
 	for _, relation := range u.Relations {
 		if relation.Use == usage.Create || relation.Use == usage.CreateChild {
 			continue
 		}
-		name, _ := catalog.Lookup(lineage.Name{Schema: relation.Node.Schemaname, Name: relation.Node.Relname})
-		shape := catalog.Shape(name)
+		name, _ := r.catalog.Lookup(lineage.Name{Schema: relation.Node.Schemaname, Name: relation.Node.Relname})
+		shape := r.catalog.Shape(name)
 		switch {
 		case shape == nil:
 			continue
@@ -92,8 +93,10 @@ func (r *rewriter) rewrite(u *usage.Usage, catalog Catalog, own bool) error {
 	r.replaced = map[*pg.RangeVar]bool{}
 	// Most reads need none of their names resolved.
 	if writes := u.ChangesRows || u.ChangesSchema; writes || r.names.scoped ||
-		slices.ContainsFunc(mentions, func(m usage.Relation) bool { return r.names.mayName(r.shapes[m.Node]) }) {
-		if err := r.follow(catalog, writes, own); err != nil {
+		slices.ContainsFunc(mentions, func(m usage.Relation) bool {
+			return r.names.bare[aliasOf(m.Node)] || r.names.mayName(r.shapes[m.Node])
+		}) {
+		if err := r.follow(writes, own); err != nil {
 			return err
 		}
 	}
@@ -104,16 +107,18 @@ func (r *rewriter) rewrite(u *usage.Usage, catalog Catalog, own bool) error {
 			}
 		}
 	}
-	r.regroup()
+	if r.regroup(); own && len(r.trace.Reads) > 0 {
+		r.nameFields()
+	}
 	if err := r.writes(); err != nil {
 		return err
 	}
 	return r.unqualify()
 }
 
-func (r *rewriter) follow(catalog Catalog, writes, own bool) error {
+func (r *rewriter) follow(writes, own bool) error {
 	var ok bool
-	if r.trace, ok = lineage.Follow(r.statement.Tree, catalog.Lookup, writes); !ok {
+	if r.trace, ok = lineage.Follow(r.statement.Tree, r.catalog.Lookup, writes); !ok {
 		return errTooLarge
 	}
 	r.reads, r.spread = map[*pg.RangeVar][]lineage.Read{}, map[*pg.ColumnRef]bool{}
@@ -183,21 +188,6 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 		return errTooLarge
 	}
 	return nil
-}
-
-// systemColumns lists those that are named. A subquery has none of its own.
-func (r *rewriter) systemColumns(mention *pg.RangeVar, table string) (list string, err error) {
-	shape, all := r.shapes[mention], false
-	for _, read := range r.reads[mention] {
-		all = all || read.Column == lineage.All
-		if lineage.IsSystemColumn(read.Column) && !shape.IsView && !strings.Contains(list, ", "+table+"."+read.Column) {
-			list += ", " + table + "." + read.Column
-		}
-	}
-	if all && list != "" {
-		return "", fmt.Errorf("it reads both a system column and `*` or the whole row of `%s`, which has masks; list the columns by name", shape)
-	}
-	return list, nil
 }
 
 // unqualify takes the schema out of `schema.table.column`, as a subquery has none.

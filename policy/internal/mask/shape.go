@@ -19,6 +19,9 @@ type Catalog struct {
 	Lookup lineage.Lookup
 	// Shape returns nil for a relation that no mask reaches.
 	Shape func(lineage.Name) *Shape
+	// MayUseJSON reports whether the casts behind to_json pass the policy. Only
+	// Rewrite asks.
+	MayUseJSON func() bool
 }
 
 // Shape is a relation as an agent sees it. It must not change once in use.

@@ -9,6 +9,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/gatehouse/gatehouse/policy/internal/builtin"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 )
 
@@ -81,14 +82,17 @@ func Of(statement *syntax.Statement) *Usage {
 		// ANALYZE counts whatever its value, which has many spellings.
 		w.OnlyPlans = !slices.ContainsFunc(explain.Options, func(n *pg.Node) bool { return n.GetDefElem().GetDefname() == "analyze" })
 	}
-	if isQuery(tree) || w.definition(tree) {
+	switch {
+	case isQuery(tree) || w.definition(tree):
 		w.markShown(tree.GetSelectStmt())
 		w.visit(tree)
 		w.resolveFields()
 		if w.changes > 1 || w.Type == "SELECT" || !isQuery(statement.Tree) {
 			w.Target = nil
 		}
-	} else {
+	case tree.GetVariableShowStmt() != nil:
+		w.refuse("SHOW reads settings, and no policy allows it; " + builtin.Instead("current_setting"))
+	default:
 		w.refuse("this kind of " + w.Type + " statement is never allowed. Send SELECT, VALUES, TABLE, EXPLAIN, " +
 			"INSERT, UPDATE, DELETE or MERGE, or a change to a table or an index; each call is a transaction of its own")
 	}

@@ -37,6 +37,10 @@ cases:
     want: dangerous_statement
   - sql: "SELECT (ARRAY['a'])[1].current_setting"
     want: dangerous_statement
+  - {sql: "SELECT current_setting('server_version')", want: dangerous_statement, reason: "use version()"}
+  - {sql: "SELECT current_setting('TimeZone')", want: dangerous_statement, reason: "always UTC"}
+  - {sql: "SHOW server_version", want: dangerous_statement, reason: "use version()"}
+  - {sql: "SELECT currval('orders_id_seq')", want: dangerous_statement, reason: "RETURNING"}
   - sql: "SELECT lo_get(1)"
     want: dangerous_statement
   - sql: "SELECT set_config('role', 'a', true)"

@@ -35,7 +35,7 @@ cases:
   - sql: "SELECT l FROM logins l LIMIT 1"
     want: allow
     run: |-
-      SELECT l FROM (SELECT CASE WHEN false THEN "logins"."email" END AS "email", "logins"."seen" FROM "public"."logins") l LIMIT 1
+      SELECT (SELECT pg_catalog.to_json("l") AS "l") FROM (SELECT CASE WHEN false THEN "logins"."email" END AS "email", "logins"."seen" FROM "public"."logins") l LIMIT 1
   - sql: "SELECT l.to_json FROM logins l LIMIT 1"
     want: allow
     run: |-
@@ -107,5 +107,5 @@ cases:
   - {sql: "SELECT phone FROM staff", want: column_masking, reason: "`public.doctors` masks it in another way"}
   - {sql: "SELECT id FROM opaque", want: column_masking, reason: "read its tables instead"}
   - {sql: "SELECT * FROM circle", want: column_masking, reason: "reads itself"}
-  - {sql: "SELECT ctid, * FROM patients", want: column_masking, reason: "list the columns by name"}
+  - {sql: "SELECT ctid, to_json(patients.*) FROM patients", want: column_masking, reason: "list the columns by name"}
   - {sql: "SELECT (SELECT public.patients.email FROM wards patients) FROM patients", want: column_masking, reason: "give it an alias"}
