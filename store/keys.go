@@ -7,12 +7,9 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 )
 
 const keySize = 32
@@ -23,6 +20,10 @@ type keyring struct {
 	data  []byte
 	seal  cipher.AEAD
 	chain []byte
+
+	instance instanceKey
+	// wrapped is the data key as the store held it at the start.
+	wrapped []byte
 }
 
 // Key derives a 32-byte key that is stable for this store and this purpose.
@@ -47,80 +48,65 @@ func (s *Store) Unseal(sealed []byte, place string) ([]byte, error) {
 	return plain, nil
 }
 
+// loadKeys makes the keys of a new store. It runs under the set-up lock.
 func (s *Store) loadKeys(ctx context.Context, secretKey string) error {
-	var sealed []byte
-	err := s.QueryRow(ctx, `SELECT data_key FROM chain`).Scan(&sealed)
-	isNew := errors.Is(err, ErrNotFound)
-	if err != nil && !isNew {
+	err := s.unwrapKeys(ctx, secretKey)
+	if err == nil {
+		return s.settleKeyFile()
+	} else if !errors.Is(err, ErrNotFound) {
 		return err
 	}
-	source := "GATEHOUSE_SECRET_KEY"
-	if secretKey == "" {
-		source = s.path + ".key"
-		if secretKey, err = readKeyFile(source, isNew); err != nil {
-			return err
-		}
+	key, err := s.findKey(secretKey)
+	if errors.Is(err, os.ErrNotExist) {
+		key = instanceKey{secret: randomKey(), file: s.keyFile()}
+		err = key.save(key.file)
 	}
-	key, err := hex.DecodeString(strings.TrimSpace(secretKey))
-	if err != nil || len(key) != keySize {
-		return fmt.Errorf("%s must hold 64 hex digits", source)
-	}
-	instance, err := newAEAD(key)
 	if err != nil {
 		return err
 	}
+	if err := s.useKeys(key, randomKey()); err != nil {
+		return err
+	}
+	_, err = s.Exec(ctx, `INSERT INTO chain (id, generation, data_key, head, base) VALUES (1, 1, $1, $2, $3)`,
+		s.keys.wrapped, s.encodeLink(link{}, headMark), s.encodeLink(link{}, baseMark))
+	return err
+}
 
-	if isNew {
-		sealed = instance.Seal(nil, nil, randomKey(), nil)
+// unwrapKeys changes nothing. It returns ErrNotFound for a store without keys.
+func (s *Store) unwrapKeys(ctx context.Context, secretKey string) error {
+	var wrapped []byte
+	if err := s.QueryRow(ctx, `SELECT data_key FROM chain`).Scan(&wrapped); err != nil {
+		return err
 	}
-	if s.keys.data, err = instance.Open(nil, nil, sealed, nil); err != nil {
-		return fmt.Errorf("%s is not the key of this store: use the key that the store was created with", source)
+	key, err := s.findKey(secretKey)
+	if err != nil {
+		return err
 	}
+	data, err := key.unwrap(wrapped)
+	if err != nil && key.file != "" {
+		// A rotation may have stopped between the store and the key file.
+		if next, missing := readKeyFile(s.nextKeyFile()); missing == nil {
+			if data, err = next.unwrap(wrapped); err == nil {
+				key = next
+			}
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s is not the key of this store: use the key that the store was created with, or last rotated to", key.source())
+	}
+	err = s.useKeys(key, data)
+	s.keys.wrapped = wrapped
+	return err
+}
+
+func (s *Store) useKeys(key instanceKey, data []byte) (err error) {
+	s.keys = keyring{data: data, instance: key}
 	s.keys.chain = s.Key("audit chain")
 	if s.keys.seal, err = newAEAD(s.Key("seal")); err != nil {
 		return err
 	}
-	if isNew {
-		_, err = s.Exec(ctx, `INSERT INTO chain (id, generation, data_key, head, base) VALUES (1, 1, $1, $2, $3)`,
-			sealed, s.encodeLink(link{}, headMark), s.encodeLink(link{}, baseMark))
-	}
+	s.keys.wrapped, err = key.wrap(data)
 	return err
-}
-
-func readKeyFile(path string, mayCreate bool) (string, error) {
-	text, err := os.ReadFile(path)
-	switch {
-	case err == nil:
-		return string(text), nil
-	case errors.Is(err, os.ErrNotExist) && mayCreate:
-		key := hex.EncodeToString(randomKey())
-		if err := writeDurably(path, key+"\n"); err != nil {
-			return "", fmt.Errorf("create the instance key: %w", err)
-		}
-		return key, nil
-	default:
-		return "", fmt.Errorf("the store needs its key: restore the key file or set GATEHOUSE_SECRET_KEY: %w", err)
-	}
-}
-
-// writeDurably makes a file appear whole or not at all, with mode 0600.
-func writeDurably(path, text string) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".key-*")
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteString(text)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	if err := os.Rename(f.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 func randomKey() []byte {

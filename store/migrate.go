@@ -36,7 +36,7 @@ func (e engine) migrate(ctx context.Context) error {
 		return fmt.Errorf("open the store: %w", err)
 	}
 	if current > known {
-		return fmt.Errorf("the store has format %d, and this gatehouse knows formats up to %d: run a newer gatehouse", current, known)
+		return newerFormatError("store", current, known)
 	}
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrate the store: %w", err)

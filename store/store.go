@@ -47,6 +47,17 @@ type engine struct {
 
 // Open connects, migrates and checks the instance key.
 func Open(ctx context.Context, cfg Config) (*Store, error) {
+	s, err := connect(cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.setUp(ctx, cfg.SecretKey); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func connect(cfg Config) (*Store, error) {
 	s := &Store{now: cfg.Now}
 	if s.now == nil {
 		s.now = time.Now
@@ -63,23 +74,20 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	default:
 		err = errors.New("the store address (--db or GATEHOUSE_DB) must start with sqlite:// or postgres://")
 	}
-	if err != nil {
-		return nil, err
+	return s, err
+}
+
+func (e engine) lock(ctx context.Context) (unlock func(), err error) {
+	if e.dialect == SQLite {
+		return e.lockSQLite(ctx)
 	}
-	if err := s.setUp(ctx, cfg.SecretKey); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
+	return e.lockPostgres(ctx)
 }
 
 // setUp runs under a lock, so that processes that start together on an empty
 // store migrate it once and agree on one key.
 func (s *Store) setUp(ctx context.Context, secretKey string) error {
-	lock := s.lockPostgres
-	if s.dialect == SQLite {
-		lock = s.lockSQLite
-	}
-	unlock, err := lock(ctx)
+	unlock, err := s.lock(ctx)
 	if err != nil {
 		return fmt.Errorf("open the store: %w", err)
 	}
@@ -91,9 +99,9 @@ func (s *Store) setUp(ctx context.Context, secretKey string) error {
 }
 
 // Close releases the connections.
-func (s *Store) Close() error {
-	return errors.Join(s.reader.Close(), s.writer.Close())
-}
+func (s *Store) Close() error { return s.close() }
+
+func (e engine) close() error { return errors.Join(e.reader.Close(), e.writer.Close()) }
 
 // Now is the current time.
 func (s *Store) Now() time.Time { return s.now() }

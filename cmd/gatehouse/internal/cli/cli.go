@@ -47,7 +47,8 @@ func Main(version string) int {
 	var db string
 	understood := false
 	root := group("gatehouse", "A gateway between a team's AI agents and its data",
-		a.serveCommand(), a.mcpCommand(), a.userCommand(), a.tokenCommand(), a.webhookSecretCommand(), a.connectCommand(), a.auditCommand(), a.importCommand(), a.moduleCommand(), a.policyCommand(), a.versionCommand())
+		a.serveCommand(), a.mcpCommand(), a.userCommand(), a.tokenCommand(), a.webhookSecretCommand(), a.connectCommand(), a.auditCommand(), a.importCommand(), a.moduleCommand(), a.policyCommand(),
+		a.backupCommand(), a.restoreCommand(), a.keyCommand(), a.versionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(&db, "db", "", "the store: sqlite://FILE or postgres://… (GATEHOUSE_DB; default sqlite://gatehouse.db)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -58,6 +59,9 @@ func Main(version string) int {
 		understood = true
 		a.Settings, err = settings.Read(os.Getenv)
 		a.DB = cmp.Or(db, a.DB)
+		for _, name := range settings.Unknown(os.Environ()) {
+			a.log.Warn("this is no setting, and is ignored: check its spelling", "name", name)
+		}
 		return err
 	}
 
@@ -94,7 +98,7 @@ type instance struct {
 // withStore makes a cobra RunE that opens the store, and closes it afterwards.
 func (a *app) withStore(run func(in *instance, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		s, err := store.Open(cmd.Context(), store.Config{URL: a.DB, SecretKey: a.SecretKey})
+		s, err := store.Open(cmd.Context(), a.storeConfig())
 		if err != nil {
 			return err
 		}

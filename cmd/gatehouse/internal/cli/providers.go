@@ -13,6 +13,7 @@ import (
 	"github.com/gatehouse/gatehouse/modules/accounts"
 	"github.com/gatehouse/gatehouse/modules/business"
 	"github.com/gatehouse/gatehouse/modules/postgres"
+	"github.com/gatehouse/gatehouse/modules/upstream"
 )
 
 // withGateway runs work on a gateway with every provider. Only the server may
@@ -30,11 +31,14 @@ func (a *app) withGateway(in *instance, localURL string, isServer bool, work fun
 		return err
 	}
 	defer sql.Close()
+	servers := upstream.New(in.store, os.Getenv, a.log)
+	defer servers.Close()
 
+	expireAudit := func(ctx context.Context) error { return in.store.ExpireEvents(ctx, a.AuditRetention) }
 	g, err := gateway.New(in.ctx, gateway.Config{
-		Providers:  []tool.Provider{sql, commands, accounts.New(in.store, in.identity)},
+		Providers:  []tool.Provider{sql, commands, accounts.New(in.store, in.identity), servers},
 		MetaTool:   "obop__meta",
-		Sweeps:     []func(context.Context) error{commands.Sweep},
+		Sweeps:     []func(context.Context) error{expireAudit, commands.Sweep, servers.Sweep},
 		Admin:      map[string]http.Handler{"policy": sql.PolicyHandler(), "dry-run": sql.DryRunHandler()},
 		Modules:    modules,
 		Judge:      sql,

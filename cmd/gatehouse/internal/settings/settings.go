@@ -4,6 +4,7 @@ package settings
 
 import (
 	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -19,6 +20,12 @@ import (
 type Settings struct {
 	DB, SecretKey string
 	Token         string
+
+	// NewSecretKey is only for `key rotate`.
+	NewSecretKey string
+
+	// AuditRetention is 0 to keep every row.
+	AuditRetention time.Duration
 
 	PublicURL      string
 	AllowedOrigins []string
@@ -49,8 +56,11 @@ func Read(getenv func(string) string) (Settings, error) {
 	r := &reader{getenv: getenv}
 	s := Settings{
 		DB:        cmp.Or(r.text("GATEHOUSE_DB", "OBOP_DATABASE_URL"), "sqlite://gatehouse.db"),
-		SecretKey: r.text("GATEHOUSE_SECRET_KEY"),
+		SecretKey: one(r, hexKey, "GATEHOUSE_SECRET_KEY"),
 		Token:     r.text("GATEHOUSE_TOKEN", "OBOP_TOKEN"),
+
+		NewSecretKey:   one(r, hexKey, "GATEHOUSE_NEW_SECRET_KEY"),
+		AuditRetention: one(r, days, "GATEHOUSE_AUDIT_RETENTION"),
 
 		PublicURL:      one(r, origin, "GATEHOUSE_PUBLIC_URL", "OBOP_PUBLIC_URL"),
 		AllowedOrigins: list(r, anyOrigin, "GATEHOUSE_ALLOWED_ORIGINS", "OBOP_ALLOWED_ORIGINS"),
@@ -170,4 +180,21 @@ func webAddress(text string) (string, error) {
 		return "", errors.New("it must be an address that starts with https:// or http://")
 	}
 	return text, nil
+}
+
+func hexKey(text string) (string, error) {
+	if key, err := hex.DecodeString(text); err != nil || len(key) != 32 {
+		return "", errors.New("it must hold 64 hex digits, as from `openssl rand -hex 32`")
+	}
+	return text, nil
+}
+
+// days takes no other unit, so that 6m, meant as months, can't empty the log.
+func days(text string) (time.Duration, error) {
+	digits, ok := strings.CutSuffix(text, "d")
+	n, err := strconv.Atoi(digits)
+	if !ok || err != nil || n < 1 || n > 36500 {
+		return 0, fmt.Errorf("%q is not a number of days from 1d to 36500d, such as 90d", text)
+	}
+	return time.Duration(n) * 24 * time.Hour, nil
 }

@@ -1,0 +1,53 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+)
+
+// retentionSlack lets rows gather, as each deletion adds a row of its own.
+const retentionSlack = time.Hour
+
+// ExpireEvents deletes the audit rows that are older than keep, after it has
+// recorded that. A keep of 0 keeps every row.
+func (s *Store) ExpireEvents(ctx context.Context, keep time.Duration) error {
+	if keep <= 0 {
+		return nil
+	}
+	cutoff := s.Now().Add(-keep)
+	var oldest string
+	err := s.QueryRow(ctx, `SELECT id FROM audit ORDER BY seq LIMIT 1`).Scan(&oldest)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	if err != nil || oldest > cursorAt(cutoff.Add(-retentionSlack)) {
+		return err
+	}
+	cursor := cursorAt(cutoff)
+	err = s.record(ctx, map[string]string{
+		"action": "audit_deleted", "by": "(retention)", "through": cursor, "older_than": cutoff.UTC().Format(time.RFC3339),
+	})
+	if err == nil {
+		_, err = s.DeleteEvents(ctx, cursor)
+	}
+	if err != nil {
+		return fmt.Errorf("apply the audit retention: %w", err)
+	}
+	return nil
+}
+
+// cursorAt is above the id of every row written before t, and below the others.
+func cursorAt(t time.Time) string {
+	return ulid.MustNew(uint64(max(t.UnixMilli(), 0)), nil).String()
+}
+
+func (s *Store) record(ctx context.Context, note map[string]string) error {
+	return s.Write(ctx, func(tx *Tx) error {
+		tx.Audit(NewEvent(Security, "", note))
+		return nil
+	})
+}
