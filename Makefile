@@ -1,17 +1,21 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+DIST ?= dist
 
 # The SQL parser and SQLite are C.
 export CGO_ENABLED = 1
 
 # What each target needs on the machine. .ci/need knows how to get each.
 BUILD_NEEDS = go cc
-TEST_NEEDS = $(BUILD_NEEDS) postgres pgbouncer chromium
+TEST_NEEDS = $(BUILD_NEEDS) postgres pgbouncer chromium prometheus
 
-.PHONY: build run test lint demo
+BUILD = go build -ldflags "-X main.version=$(VERSION)"
+RELEASE = gatehouse-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+
+.PHONY: build run test lint demo dist
 
 build:
 	@.ci/need $(BUILD_NEEDS)
-	go build -ldflags "-X main.version=$(VERSION)" -o bin/gatehouse ./cmd/gatehouse
+	$(BUILD) -o bin/gatehouse ./cmd/gatehouse
 
 run: build
 	bin/gatehouse serve
@@ -29,3 +33,14 @@ lint:
 demo: build
 	@.ci/need postgres
 	@deploy/demo/run
+
+# Only the named parts of deploy/: the Compose folder may hold secrets.
+dist:
+	@.ci/need $(BUILD_NEEDS)
+	rm -rf "$(DIST)/$(RELEASE)"
+	mkdir -p "$(DIST)/$(RELEASE)/deploy"
+	$(BUILD) -o "$(DIST)/$(RELEASE)/gatehouse" ./cmd/gatehouse
+	cp -R README.md docs "$(DIST)/$(RELEASE)"
+	cp -R deploy/systemd deploy/prometheus deploy/grafana "$(DIST)/$(RELEASE)/deploy"
+	cd "$(DIST)" && tar -czf "$(RELEASE).tar.gz" "$(RELEASE)" && rm -r "$(RELEASE)"
+	cd "$(DIST)" && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz >SHA256SUMS

@@ -1,0 +1,16 @@
+# The Secret "gatehouse" is yours to make. docs/deploy.md has the steps.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: gatehouse
+resources: [deployment.yaml, network.yaml]
+images:
+  - {name: gatehouse, newName: gatehouse, newTag: dev}
+configMapGenerator:
+  - name: gatehouse
+    literals:
+      - GATEHOUSE_PUBLIC_URL=https://gatehouse.example.com
+      # The addresses of the ingress controller's pods, such as 10.42.0.0/16.
+      - GATEHOUSE_TRUSTED_PROXIES=
+  # For a policy, add `files: [policy.yaml]` here, and
+  # GATEHOUSE_POLICY_FILE=/etc/gatehouse/policy.yaml above.
+  - name: gatehouse-files

@@ -1,0 +1,96 @@
+groups:
+  - name: gatehouse
+    rules:
+      - alert: GatehouseDown
+        expr: up{job="gatehouse"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A replica does not answer.
+          description: Read its log. A wrong setting or an unreachable store stops the start.
+
+      - alert: GatehouseAbsent
+        expr: absent(up{job="gatehouse"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Prometheus finds no replica.
+          description: Check that replicas exist, and that the scrape job is named gatehouse.
+
+      # The gauge is NaN while the store can't be read, and only NaN differs from itself.
+      - alert: GatehouseStoreUnreadable
+        expr: gatehouse_sessions_open != gatehouse_sessions_open
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A replica cannot read the store, so it refuses calls.
+          description: Check the store and the network to it.
+
+      - alert: GatehouseAuditFailing
+        expr: increase(gatehouse_audit_commit_errors_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The audit log cannot be written, so calls are refused.
+          description: Check the store's disk, locks and connection.
+
+      - alert: GatehouseAuditSlow
+        expr: histogram_quantile(0.99, sum by (instance, le) (rate(gatehouse_audit_commit_duration_seconds_bucket[5m]))) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Audit commits are slow, and every call waits for one.
+          description: Check the store's disk and load.
+
+      # A series starts at 1 with its first fault, which increase() alone would miss.
+      - alert: GatehouseFaults
+        expr: |
+          sum by (provider) (
+            increase(gatehouse_tool_calls_total{outcome="fault"}[10m]) > 0
+            or gatehouse_tool_calls_total{outcome="fault"} unless gatehouse_tool_calls_total{outcome="fault"} offset 10m
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: Calls fail inside the gateway.
+          description: The log has each cause under its audit id.
+
+      - alert: GatehouseManyDenials
+        expr: sum by (provider, rule) (rate(gatehouse_denials_total[5m])) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One rule denies over 30 calls a minute.
+          description: Filter the Audit page by decision. An agent is probing, or the policy blocks its work.
+
+      - alert: GatehouseAuthFailures
+        expr: sum by (reason) (rate(gatehouse_auth_failures_total[5m])) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 30 requests a minute fail to authenticate.
+          description: Someone is guessing, or a client keeps using an ended credential.
+
+      - alert: GatehouseRateLimiting
+        expr: sum(rate(gatehouse_rate_limited_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A credential keeps hitting the rate limit.
+          description: Stop the agent if it loops, or raise GATEHOUSE_RATE_PER_MINUTE.
+
+      # Seconds waited a second: the mean number of statements in the queue.
+      - alert: GatehousePoolExhausted
+        expr: rate(gatehouse_sql_pool_wait_seconds_total[5m]) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Statements queue for a connection to a database.
+          description: Look for slow queries, or raise pool_max_conns in its URL.
+
+      # Each replica reports the count of the whole store.
+      - alert: GatehousePlansWaiting
+        expr: max(gatehouse_plans_waiting) > 0
+        for: 1d
+        labels: {severity: info}
+        annotations:
+          summary: The approvals inbox has not been empty for a day.
+          description: Approve or reject the plans before they expire.

@@ -1,0 +1,193 @@
+# promtool test rules alerts_test.yml
+rule_files: [alerts.yml]
+
+tests:
+  - interval: 1m
+    input_series:
+      - series: up{job="gatehouse", instance="a"}
+        values: 1x9 0x10
+      - series: up{job="gatehouse", instance="b"}
+        values: 1x5 0 1x14
+      - series: up{job="other", instance="c"}
+        values: 0x20
+    alert_rule_test:
+      - {alertname: GatehouseDown, eval_time: 11m}
+      - alertname: GatehouseDown
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: gatehouse, instance: a}
+            exp_annotations:
+              summary: A replica does not answer.
+              description: Read its log. A wrong setting or an unreachable store stops the start.
+
+  - interval: 1m
+    input_series:
+      - series: up{job="gatehouse", instance="a"}
+        values: 1x9 stale
+    alert_rule_test:
+      - {alertname: GatehouseAbsent, eval_time: 14m}
+      - alertname: GatehouseAbsent
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: gatehouse}
+            exp_annotations:
+              summary: Prometheus finds no replica.
+              description: Check that replicas exist, and that the scrape job is named gatehouse.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_sessions_open{instance="a"}
+        values: 3x9 NaN NaN NaN NaN
+      - series: gatehouse_sessions_open{instance="b"}
+        values: 0x13
+    alert_rule_test:
+      - {alertname: GatehouseStoreUnreadable, eval_time: 9m}
+      - alertname: GatehouseStoreUnreadable
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: A replica cannot read the store, so it refuses calls.
+              description: Check the store and the network to it.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_audit_commit_errors_total{instance="a"}
+        values: 0x9 1x10
+      - series: gatehouse_audit_commit_errors_total{instance="b"}
+        values: 4x20
+    alert_rule_test:
+      - {alertname: GatehouseAuditFailing, eval_time: 9m}
+      - alertname: GatehouseAuditFailing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: The audit log cannot be written, so calls are refused.
+              description: Check the store's disk, locks and connection.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_audit_commit_duration_seconds_bucket{instance="a", le="0.25"}
+        values: 0+90x20
+      - series: gatehouse_audit_commit_duration_seconds_bucket{instance="a", le="1"}
+        values: 0+100x20
+      - series: gatehouse_audit_commit_duration_seconds_bucket{instance="a", le="+Inf"}
+        values: 0+100x20
+      - series: gatehouse_audit_commit_duration_seconds_bucket{instance="b", le="0.25"}
+        values: 0+100x20
+      - series: gatehouse_audit_commit_duration_seconds_bucket{instance="b", le="1"}
+        values: 0+100x20
+      - series: gatehouse_audit_commit_duration_seconds_bucket{instance="b", le="+Inf"}
+        values: 0+100x20
+    alert_rule_test:
+      - {alertname: GatehouseAuditSlow, eval_time: 9m}
+      - alertname: GatehouseAuditSlow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: Audit commits are slow, and every call waits for one.
+              description: Check the store's disk and load.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_tool_calls_total{provider="a", outcome="fault"}
+        values: _x15 1x10
+      - series: gatehouse_tool_calls_total{provider="b", outcome="fault"}
+        values: 1x15 2x10
+      - series: gatehouse_tool_calls_total{provider="c", outcome="fault"}
+        values: 5x25
+      - series: gatehouse_tool_calls_total{provider="c", outcome="error"}
+        values: 0+9x25
+    alert_rule_test:
+      - {alertname: GatehouseFaults, eval_time: 14m}
+      - alertname: GatehouseFaults
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: warning, provider: a}
+            exp_annotations:
+              summary: Calls fail inside the gateway.
+              description: The log has each cause under its audit id.
+          - exp_labels: {severity: warning, provider: b}
+            exp_annotations:
+              summary: Calls fail inside the gateway.
+              description: The log has each cause under its audit id.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_denials_total{provider="a", rule="table_access"}
+        values: 0+60x20
+      - series: gatehouse_denials_total{provider="a", rule="scope"}
+        values: 0+20x20
+    alert_rule_test:
+      - {alertname: GatehouseManyDenials, eval_time: 9m}
+      - alertname: GatehouseManyDenials
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, provider: a, rule: table_access}
+            exp_annotations:
+              summary: One rule denies over 30 calls a minute.
+              description: Filter the Audit page by decision. An agent is probing, or the policy blocks its work.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_auth_failures_total{reason="token", instance="a"}
+        values: 0+20x20
+      - series: gatehouse_auth_failures_total{reason="token", instance="b"}
+        values: 0+20x20
+      - series: gatehouse_auth_failures_total{reason="origin", instance="a"}
+        values: 0+20x20
+    alert_rule_test:
+      - {alertname: GatehouseAuthFailures, eval_time: 9m}
+      - alertname: GatehouseAuthFailures
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: token}
+            exp_annotations:
+              summary: Over 30 requests a minute fail to authenticate.
+              description: Someone is guessing, or a client keeps using an ended credential.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_rate_limited_total
+        values: 0 50x19 51+5x20
+    alert_rule_test:
+      - {alertname: GatehouseRateLimiting, eval_time: 17m}
+      - alertname: GatehouseRateLimiting
+        eval_time: 38m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A credential keeps hitting the rate limit.
+              description: Stop the agent if it loops, or raise GATEHOUSE_RATE_PER_MINUTE.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_sql_pool_wait_seconds_total{database="a"}
+        values: 0+120x20
+      - series: gatehouse_sql_pool_wait_seconds_total{database="b"}
+        values: 0+30x20
+    alert_rule_test:
+      - {alertname: GatehousePoolExhausted, eval_time: 4m}
+      - alertname: GatehousePoolExhausted
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, database: a}
+            exp_annotations:
+              summary: Statements queue for a connection to a database.
+              description: Look for slow queries, or raise pool_max_conns in its URL.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_plans_waiting{instance="a"}
+        values: 0x59 2x1500
+    alert_rule_test:
+      - {alertname: GatehousePlansWaiting, eval_time: 24h}
+      - alertname: GatehousePlansWaiting
+        eval_time: 26h
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations:
+              summary: The approvals inbox has not been empty for a day.
+              description: Approve or reject the plans before they expire.
