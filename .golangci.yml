@@ -111,6 +111,13 @@ linters:
           deny:
             - pkg: github.com/gatehouse/gatehouse/modules
               desc: a provider never imports another
+        upstream-provider:
+          list-mode: lax
+          files: ["${base-path}/modules/upstream/**"]
+          allow: [github.com/gatehouse/gatehouse/modules/upstream]
+          deny:
+            - pkg: github.com/gatehouse/gatehouse/modules
+              desc: a provider never imports another
         accounts-provider:
           list-mode: lax
           files: ["${base-path}/modules/accounts/**", "!$test"]

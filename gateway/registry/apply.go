@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -89,10 +90,10 @@ func (r *Registry) carryOut(ctx context.Context, by string, accept func(Plan) er
 			return Plan{}, err
 		}
 		if err := decide(d); err != nil {
-			return Plan{}, err
+			return Plan{}, refused(err)
 		}
 		if err := d.pin(ctx); err != nil {
-			return Plan{}, err
+			return Plan{}, cmp.Or(ctx.Err(), refused(err))
 		}
 		plan := Plan{Changes: []Change{}}
 		if len(d.moves) == 0 {
@@ -171,7 +172,7 @@ func (r *Registry) applyMove(ctx context.Context, tx *store.Tx, m move) (Change,
 	m.next.InstalledAt = r.store.Now()
 	steps, err := r.hosts[m.next.Provider].Apply(ctx, tx, m.file, m.was, m.next, m.others)
 	if err != nil {
-		return change, fmt.Errorf("can't %s %s %s:\n%w", change.Action, change.Module, change.Version, err)
+		return change, refused(fmt.Errorf("can't %s %s %s:\n%w", change.Action, change.Module, change.Version, err))
 	}
 	change.Steps = append(change.Steps, steps...)
 	return change, tx.PutModule(ctx, m.next)

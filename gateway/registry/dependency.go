@@ -15,7 +15,7 @@ func (d *draft) dependents(id string) (map[string]string, error) {
 	for _, row := range d.after {
 		m, err := parse(row.ID, row.Manifest)
 		if err != nil {
-			return nil, err
+			return nil, damagedError{err}
 		}
 		if versions, ok := m.Dependencies[id]; ok && row.Active {
 			ranges[row.ID] = versions
@@ -56,6 +56,32 @@ func (d *draft) checkNeeds(m manifest) (err error) {
 		}
 	}
 	return err
+}
+
+// checkPrefixes keeps m's tools apart from those of other providers. Each host
+// does so among its own.
+func (d *draft) checkPrefixes(m manifest) error {
+	wanted, err := d.hosts[m.Provider].Prefixes(m.text)
+	if err != nil {
+		return err
+	}
+	for _, id := range slices.Sorted(maps.Keys(d.after)) {
+		row := d.after[id]
+		host, known := d.hosts[row.Provider]
+		if !known || !row.Active || row.Provider == m.Provider {
+			continue
+		}
+		taken, err := host.Prefixes(row.Manifest)
+		if err != nil {
+			return damagedError{err}
+		}
+		for _, prefix := range wanted {
+			if slices.Contains(taken, prefix) {
+				return fmt.Errorf("%s: the tools named %s__… belong to the module %s: choose another name than `%[2]s`", m.file, prefix, id)
+			}
+		}
+	}
+	return nil
 }
 
 // needs reports whether an active module depends on another, however indirectly.

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -60,7 +61,7 @@ func (d *draft) find(source Source) (manifest, error) {
 	file := source.Name + ".toml"
 	row, known := d.after[source.Name]
 	if text := d.bundled(source.Name); text != "" {
-		if m, err := parse(file, text); err != nil || !known || older(row.Version, m.Version) {
+		if m, err := parse(file, text); err != nil || !known || row.Provider == m.Provider && older(row.Version, m.Version) {
 			return m, err
 		}
 	}
@@ -157,7 +158,7 @@ func (d *draft) add(m manifest, waiting ...string) error {
 	if err := host.Check(m.file, m.text, others); err != nil {
 		return err
 	}
-	if err := d.checkNeeds(m); err != nil {
+	if err := cmp.Or(d.checkNeeds(m), d.checkPrefixes(m)); err != nil {
 		return err
 	}
 	next := store.InstalledModule{ID: m.ID, Provider: m.Provider, Version: m.Version, Manifest: m.text, Active: true}

@@ -18,7 +18,8 @@ import (
 const defaultProvider = "business"
 
 // A Host takes in the modules of one provider. In its methods, file names the
-// manifest in errors, and others are the provider's other active modules.
+// manifest in errors, and others are the provider's other active modules. A
+// person is shown their errors, unless those wrap one of the store or the context.
 type Host interface {
 	// Bundled has the manifests that come with the program, by module id.
 	Bundled() map[string]string
@@ -28,6 +29,10 @@ type Host interface {
 
 	// Check finds the faults of a manifest, without I/O.
 	Check(file, manifest string, others []store.InstalledModule) error
+
+	// Prefixes lists what stands before "__" in the names of a module's tools. No
+	// two providers may share one. The manifest has passed Check.
+	Prefixes(manifest string) ([]string, error)
 
 	// Pin fetches what a module fixes at install, for InstalledModule.Pinned. It
 	// runs outside the transaction, and again at every upgrade.
@@ -75,6 +80,9 @@ type Module struct {
 
 	// Bundled is the version that comes with the program, if one does.
 	Bundled string `json:"bundled,omitempty"`
+
+	// Pinned says that an upgrade would fetch something anew, even with the same manifest.
+	Pinned bool `json:"pinned,omitempty"`
 }
 
 // Outdated says that a newer version comes with the program.
@@ -102,7 +110,10 @@ func (r *Registry) List(ctx context.Context) ([]Module, error) {
 		if err != nil {
 			return nil, err
 		}
-		if m.State, m.Bundled = Uninstalled, byID[row.ID].Bundled; row.Active {
+		if bundled := byID[row.ID]; bundled.Provider == row.Provider {
+			m.Bundled = bundled.Bundled
+		}
+		if m.State, m.Pinned = Uninstalled, row.Pinned != ""; row.Active {
 			m.State = Installed
 		}
 		byID[row.ID] = m.Module
@@ -122,11 +133,11 @@ func (r *Registry) Check(ctx context.Context, source Source) (Module, error) {
 		return Module{}, err
 	}
 	m, err := d.find(source)
-	if err != nil {
-		return Module{}, err
+	if err == nil {
+		err = d.add(m)
 	}
-	if err := d.add(m); err != nil {
-		return Module{}, err
+	if err != nil {
+		return Module{}, refused(err)
 	}
 	if m.State = Available; d.installed(m.ID).Active {
 		m.State = Installed

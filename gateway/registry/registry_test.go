@@ -35,6 +35,8 @@ func (*host) Defaults() []string { return []string{"core"} }
 
 func (*host) Check(string, string, []store.InstalledModule) error { return nil }
 
+func (*host) Prefixes(string) ([]string, error) { return nil, nil }
+
 func (h *host) Pin(context.Context, string, string) (string, error) {
 	if once := h.whenPin; once != nil {
 		h.whenPin = nil

@@ -83,6 +83,10 @@ type Tool struct {
 
 	Access Access
 
+	// OpenWorld tells clients that the tool reaches beyond the data that the
+	// gateway knows.
+	OpenWorld bool
+
 	// Tailor, if set, returns the tool as one caller sees it, or nil to hide
 	// it. It runs before Access is checked, keeps the name, and depends only
 	// on the caller's rights, because callers with equal rights share it.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/schema"
@@ -24,6 +26,16 @@ func (Installer) Defaults() []string { return []string{"base", "product", "crm",
 func (Installer) Check(file, text string, others []store.InstalledModule) error {
 	_, err := loadBeside(file, text, others)
 	return err
+}
+
+// Prefixes has the names of the module's own models.
+func (Installer) Prefixes(text string) (names []string, err error) {
+	var file struct{ Model []struct{ Name string } }
+	err = toml.Unmarshal([]byte(text), &file)
+	for _, m := range file.Model {
+		names = append(names, m.Name)
+	}
+	return names, err
 }
 
 // Pin fetches nothing: such a module is all in its manifest.

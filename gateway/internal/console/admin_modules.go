@@ -89,7 +89,7 @@ func applyModule(v *visit) error {
 
 // refuseModule shows the registry's reason on the page where the change began.
 func (v *visit) refuseModule(source registry.Source, refusal error) error {
-	if status, _ := v.explain(refusal); status != 0 {
+	if _, ok := errors.AsType[*registry.RefusedError](refusal); !ok {
 		return refusal
 	}
 	if source.Text != "" {

@@ -68,7 +68,8 @@ func appendTool(b []byte, e *catalog.Entry) []byte {
 	b = strconv.AppendBool(append(b, `,"readOnlyHint":`...), e.Access.Kind == tool.Read)
 	b = strconv.AppendBool(append(b, `,"destructiveHint":`...), e.Access.Kind == tool.Destructive)
 	b = strconv.AppendBool(append(b, `,"idempotentHint":`...), e.Access.Kind == tool.Read)
-	return append(b, `,"openWorldHint":false}}`...)
+	b = strconv.AppendBool(append(b, `,"openWorldHint":`...), e.OpenWorld)
+	return append(b, `}}`...)
 }
 
 func (s *Server) callTool(ctx context.Context, from peer, m *message, stateless bool) (reply, error) {

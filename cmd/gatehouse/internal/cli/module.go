@@ -10,6 +10,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/registry"
 	"github.com/gatehouse/gatehouse/modules/business"
+	"github.com/gatehouse/gatehouse/modules/upstream"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
@@ -17,13 +18,16 @@ func (a *app) moduleCommand() *cobra.Command {
 	return group("module", "Install, upgrade and uninstall modules",
 		a.moduleListCommand(), a.moduleCheckCommand(),
 		a.moduleChangeCommand(registry.Install, "Install a module, and the bundled ones that it needs"),
-		a.moduleChangeCommand(registry.Upgrade, "Replace an installed module with a newer manifest"),
+		a.moduleChangeCommand(registry.Upgrade, "Replace an installed module with a newer manifest, or pin an upstream server's tools again"),
 		a.moduleChangeCommand(registry.Uninstall, "Remove a module's tools, and keep its data"))
 }
 
 // registry first gives a new store its default modules.
 func (in *instance) registry() (*registry.Registry, error) {
-	r := registry.New(in.store, map[string]registry.Host{"business": business.Installer{}})
+	r := registry.New(in.store, map[string]registry.Host{
+		"business":    business.Installer{},
+		upstream.Name: upstream.Installer{Getenv: os.Getenv, CheckSchema: registry.CheckSchema},
+	})
 	return r, r.InstallDefaults(in.ctx, identity.Operator)
 }
 
