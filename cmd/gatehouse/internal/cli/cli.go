@@ -48,7 +48,7 @@ func Main(version string) int {
 	understood := false
 	root := group("gatehouse", "A gateway between a team's AI agents and its data",
 		a.serveCommand(), a.mcpCommand(), a.userCommand(), a.tokenCommand(), a.webhookSecretCommand(), a.connectCommand(), a.auditCommand(), a.importCommand(), a.moduleCommand(), a.policyCommand(),
-		a.backupCommand(), a.restoreCommand(), a.keyCommand(), a.versionCommand())
+		a.backupCommand(), a.restoreCommand(), a.keyCommand(), a.doctorCommand(), a.versionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(&db, "db", "", "the store: sqlite://FILE or postgres://… (GATEHOUSE_DB; default sqlite://gatehouse.db)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -59,6 +59,9 @@ func Main(version string) int {
 		understood = true
 		a.Settings, err = settings.Read(os.Getenv)
 		a.DB = cmp.Or(db, a.DB)
+		if cmd.Name() == doctorVerb {
+			return nil
+		}
 		for _, name := range settings.Unknown(os.Environ()) {
 			a.log.Warn("this is no setting, and is ignored: check its spelling", "name", name)
 		}

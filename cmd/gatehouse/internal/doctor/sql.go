@@ -1,0 +1,71 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/modules/postgres"
+	"github.com/gatehouse/gatehouse/policy"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+func (e *examiner) checkSQL(ctx context.Context, st *store.Store) {
+	if e.SQLURL == "" && e.PolicyFile == "" {
+		e.pass("sql", "no database is set, so there are no SQL tools")
+		return
+	}
+	file, err := e.policyAtStart(ctx, st)
+	if err != nil {
+		e.fail("policy", err.Error(), "Correct GATEHOUSE_POLICY_FILE or the file, and try it with `gatehouse policy validate`.")
+		return
+	}
+	e.pass("policy", "the one that a start would enforce has the hash %s", file.Hash)
+	for _, d := range file.Databases {
+		d.URL = cmp.Or(d.URL, e.SQLURL)
+		e.checkDatabase(ctx, d)
+	}
+}
+
+func (e *examiner) policyAtStart(ctx context.Context, st *store.Store) (file *policy.File, err error) {
+	if e.PolicyFile != "" {
+		text, err := os.ReadFile(e.PolicyFile)
+		if err != nil {
+			return nil, err
+		}
+		if file, err = policy.Parse(text, e.Getenv); err != nil {
+			return nil, err
+		}
+	}
+	if st != nil {
+		file, err = postgres.PolicyAtStart(ctx, st, file, e.Getenv)
+	}
+	return cmp.Or(file, policy.Default()), err
+}
+
+func (e *examiner) checkDatabase(ctx context.Context, d policy.Database) {
+	check := "database"
+	if d.Name != policy.DefaultDatabase {
+		check += " " + d.Name
+	}
+	if d.URL == "" {
+		e.fail(check, "the policy names no database", "Set GATEHOUSE_SQL_URL, or list `databases:` in the policy.")
+		return
+	}
+	catalog, err := postgres.ReadCatalog(d.URL)
+	if err != nil {
+		e.fail(check, err.Error(), "Check its URL, in GATEHOUSE_SQL_URL or the policy, and that Postgres admits this host.")
+		return
+	}
+	e.pass(check, "it answers, and its catalog can be read")
+	if d.Policy.ScopesTenant() && e.Tenant == "" {
+		e.fail(check, "`tenant_scope` is on with no tenant, so every scoped table is denied", "Set GATEHOUSE_TENANT_ID.")
+	}
+	for _, warning := range slices.Concat(d.Policy.Risks(catalog), d.Policy.Check(catalog)) {
+		e.warn(check, warning, "Change the policy, unless you mean it.")
+	}
+	if err := e.checkRole(ctx, check, d, catalog); err != nil {
+		e.fail(check, "its role's privileges can't be read: "+err.Error(), "Let the role read pg_catalog.")
+	}
+}
