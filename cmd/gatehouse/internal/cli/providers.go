@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 
@@ -28,7 +29,7 @@ func (a *app) withGateway(in *instance, localURL string, isServer bool, work fun
 		URL: a.SQLURL, PolicyFile: a.PolicyFile, ApplyFile: isServer, Tenant: a.Tenant, Getenv: os.Getenv, Log: a.log,
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("the SQL settings (GATEHOUSE_SQL_URL, GATEHOUSE_POLICY_FILE): %w", err)
 	}
 	defer sql.Close()
 	servers := upstream.New(in.store, os.Getenv, a.log)
