@@ -82,7 +82,7 @@ func (d *draft) install(source Source) error {
 	}
 	row := d.after[m.ID]
 	switch {
-	case !row.Active:
+	case !row.Active || row.Provider != m.Provider:
 		return d.add(m)
 	case source.Text == "" || source.Text == row.Manifest:
 		return nil

@@ -45,7 +45,11 @@ func (h *host) Pin(context.Context, string, string) (string, error) {
 	return h.offer, nil
 }
 
-func (*host) Apply(_ context.Context, _ *store.Tx, _ string, _, next store.InstalledModule, _ []store.InstalledModule) ([]string, error) {
+func (*host) Apply(ctx context.Context, tx *store.Tx, _ string, _, next store.InstalledModule, _ []store.InstalledModule) ([]string, error) {
+	if next.ID == "faulty" {
+		_, err := tx.Exec(ctx, `DELETE FROM no_such_table`)
+		return nil, err
+	}
 	if next.ID == "doomed" {
 		return nil, errors.New("the host refuses")
 	}
@@ -77,7 +81,8 @@ func (f fixture) did(want string) func(registry.Plan, error) {
 func (f fixture) refused(words string) func(registry.Plan, error) {
 	return func(_ registry.Plan, err error) {
 		f.t.Helper()
-		if err == nil || !strings.Contains(err.Error(), words) {
+		_, refused := errors.AsType[*registry.RefusedError](err)
+		if !refused && !errors.Is(err, registry.ErrPlanChanged) || !strings.Contains(err.Error(), words) {
 			f.t.Errorf("got %v; want a refusal with %q", err, words)
 		}
 	}
@@ -215,5 +220,14 @@ func TestOnlyThePlanThatWasShownIsApplied(t *testing.T) {
 		shown = show()
 		f.did("Install app 1.0.0.")(f.Apply(ctx, "alice", registry.Install, app, shown))
 		f.refused(changed)(f.Apply(ctx, "alice", registry.Install, app, shown))
+	})
+}
+
+func TestAFaultIsNoRefusal(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, cfg store.Config) {
+		_, err := open(t, cfg).Install(t.Context(), "ada", module("faulty", "1.0.0", ""))
+		if _, refused := errors.AsType[*registry.RefusedError](err); err == nil || refused {
+			t.Errorf("got %#v; want a fault", err)
+		}
 	})
 }

@@ -56,13 +56,13 @@ func (*Provider) Name() string { return Name }
 
 // Catalog implements tool.Provider. It asks no server.
 func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
+	p.mu.Lock() // before the read, or a sweep could put older rows back
+	defer p.mu.Unlock()
 	rows, err := store.Modules(ctx, p.store)
 	if err != nil {
 		return nil, err
 	}
 	rows = slices.DeleteFunc(rows, func(row store.InstalledModule) bool { return !row.Active || row.Provider != Name })
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	if slices.Equal(rows, p.rows) {
 		return p.catalog, nil
 	}

@@ -132,8 +132,15 @@ func (s *Server) connect(ctx context.Context) (*Session, error) {
 	}
 	ctx, seen := watch(ctx)
 	handshake := client.NewClient(t, client.WithRequestIDGenerator(s.nextID))
+	hello := mcp.InitializeRequest{Params: mcp.InitializeParams{ClientInfo: identity()}}
 	if err = handshake.Start(ctx); err == nil {
-		_, err = handshake.Initialize(ctx, mcp.InitializeRequest{Params: mcp.InitializeParams{ClientInfo: identity()}})
+		_, err = handshake.Initialize(ctx, hello)
+	}
+	if err != nil && seen.first.Load() != 0 {
+		// The library gives up on a server that knows server/discover and offers
+		// only the session revisions there, as the official Go SDK's does.
+		hello.Params.ProtocolVersion = mcp.LATEST_LEGACY_PROTOCOL_VERSION
+		_, err = handshake.Initialize(ctx, hello)
 	}
 	if err != nil {
 		s.ending.Go(func() { _ = t.Close() }) // it never fails
