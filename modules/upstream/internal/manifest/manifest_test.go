@@ -55,7 +55,7 @@ func TestFaultsGiveTheirLine(t *testing.T) {
 		{`X-Key`, `Idempotency-Key`, "f:9: the header Idempotency-Key belongs"},
 		{`["far.reader"]`, `["privacy.unmasked"]`, `f:12: "privacy.unmasked" is no group`},
 		{`group = "far.reader"`, `group = "sql.read"`, `f:15: "sql.read" is no group`},
-		{`writes = false`, `aproval = true`, `f:16: unknown key "aproval"`},
+		{`writes = false`, `confirm = true`, `f:16: unknown key "confirm"`},
 		{`writes = false`, `writes = "no"`, `f:16: this value has the wrong form; [[tool]]`},
 		{`group = "far.writer"`, ``, `f:17: "" is no group`},
 		{`"put"`, `"a_b"`, "f:18: two tools would appear as `far__a_b`"},
