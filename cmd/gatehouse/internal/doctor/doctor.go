@@ -52,6 +52,7 @@ func Run(ctx context.Context, exam Exam) []Finding {
 	st := e.checkStore(ctx)
 	if st != nil {
 		defer func() { _ = st.Close() }() // only read
+		e.checkUpstreams(ctx, st)
 	}
 	e.checkSQL(ctx, st)
 	e.checkDiscovery(ctx)

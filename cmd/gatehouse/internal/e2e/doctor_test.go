@@ -90,3 +90,14 @@ func TestEachWrongSettingStopsTheStart(t *testing.T) {
 	wantWords(t, out.stderr, "GATEHOUSE_FOUR_EYE")
 	wantNoWords(t, out.stderr, "PORT", "INDEXER")
 }
+
+func TestDoctorAsksUpstreamServers(t *testing.T) {
+	t.Parallel()
+	tr, file, s := addTracker(newSite(t))
+	s.run("module", "install", file)
+	wantWords(t, s.run("doctor"), "upstream tracker: it answers")
+	tr.offer("comment", "A second wording.")
+	wantWords(t, s.run("doctor"), "a tool has changed", "module upgrade")
+	tr.http.Close()
+	s.wantExit(1, "a check failed", "doctor")
+}
