@@ -52,6 +52,7 @@ func benchmarkPages(b *testing.B, address string) {
 		{"list with refs by a select", "lead?by.stage=won", "Firm 1"},
 		{"search within a select", "lead?by.stage=new&q=bol", "Bolts"},
 		{"sorted within a select", "lead?by.stage=new&sort=expected_close", "Bolts"},
+		{"sorted within an empty select", "lead?by.stage=lost&sort=expected_close", "Nothing matches"},
 		{"form with a ref", "lead/10000007/edit", "Firm 10000007"},
 		{"search in all text", "party?q=zebra&in=all", "Nothing matches"},
 	} {

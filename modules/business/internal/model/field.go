@@ -85,3 +85,8 @@ type Field struct {
 func (c Class) Withheld() bool {
 	return c == Financial || c == ConfidentialHR || c == SpecialCategory || c == Secret
 }
+
+// Sorted reports whether an index keeps the field in order.
+func (f *Field) Sorted() bool {
+	return f.Unique || f.Index || f.Kind == Select || f.Lookup && f.Required
+}

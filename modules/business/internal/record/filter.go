@@ -68,7 +68,7 @@ func (q Query) where() (string, params, error) {
 			problems = append(problems, Problem{Field: f.Field.Name, Message: err.Error()})
 		}
 		// SQLite would take the index of the select, and read every record in that state.
-		if f.Field.Kind == model.Select && q.prefixed() != nil {
+		if f.Field.Kind == model.Select && (q.inOrder || q.prefixed() != nil) {
 			condition = "(" + condition + ") IS TRUE"
 		}
 		conditions = append(conditions, condition)

@@ -30,6 +30,9 @@ type Query struct {
 
 	// A Limit of 0 is none.
 	Limit, Offset int
+
+	// inOrder keeps the store from the index of a select.
+	inOrder bool
 }
 
 // Get reads a record with its lines. An unknown id is a Refusal.
@@ -72,7 +75,10 @@ func Dangling(ctx context.Context, r store.Reader, m *model.Model, values model.
 }
 
 // List reads the records that match, without their lines.
-func List(ctx context.Context, r store.Reader, m *model.Model, q Query) ([]model.Record, error) {
+func List(ctx context.Context, r store.Reader, m *model.Model, q Query) (_ []model.Record, err error) {
+	if q.inOrder, err = q.tooManyToSort(ctx, r, m); err != nil {
+		return nil, err
+	}
 	where, args, err := q.where()
 	if err != nil {
 		return nil, err
@@ -86,6 +92,24 @@ func List(ctx context.Context, r store.Reader, m *model.Model, q Query) ([]model
 		byID.Desc = q.Order[len(q.Order)-1].Desc
 	}
 	return selectRecords(ctx, r, m, where+orderBy(append(slices.Clip(q.Order), byID))+q.page(), args...)
+}
+
+// tooManyToSort reports whether a page of the records in some state is found
+// sooner along the index of its order. SQLite can't tell a common state from a rare one.
+func (q Query) tooManyToSort(ctx context.Context, r store.Reader, m *model.Model) (many bool, err error) {
+	if len(q.Order) != 1 || q.Limit == 0 || len(q.Filters) == 0 {
+		return false, nil
+	}
+	by, state := q.Order[0], q.Filters[0]
+	if !by.Field.Sorted() || by.Desc && !by.Field.Required || state.Field.Kind != model.Select || state.Field == by.Field || state.Op != Eq {
+		return false, nil
+	}
+	var args params
+	condition, bad := state.condition(&args)
+	if bad == nil { // or else where refuses it
+		err = r.QueryRow(ctx, `SELECT COUNT(*) > 20000 FROM (SELECT 1 FROM `+m.Table()+` WHERE `+condition+` LIMIT 20001) AS some_rows`, args...).Scan(&many)
+	}
+	return many, err
 }
 
 // Count counts the records that match, whatever the Limit and Offset.
