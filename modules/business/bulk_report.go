@@ -2,8 +2,11 @@ package business
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
 )
 
@@ -19,8 +22,8 @@ const (
 	Partial      Mode = "partial"
 )
 
-// A Report accounts for every row: Total is Created + Skipped + Failed. It holds
-// no value of any row.
+// A Report accounts for every row: Total is Created + Skipped + Failed. Only its
+// Sample holds any value of a row.
 type Report struct {
 	OK    bool `json:"ok"`
 	Total int  `json:"total"`
@@ -45,6 +48,9 @@ type Report struct {
 
 	// Columns answers the tool's ignore_unknown.
 	Columns []sheet.Binding `json:"columns,omitempty"`
+
+	// Sample is for a person's dry run.
+	Sample *tool.Table `json:"sample,omitempty"`
 
 	// unmatched counts the created rows that had no value to match on.
 	unmatched int
@@ -97,6 +103,24 @@ func (b *bulk) count(r *Report, entries []entry) {
 		}
 		r.ErrorsOmitted += len(e.problems) - listed
 	}
+}
+
+// sample shows how the first good rows were read. It has only what the caller
+// sent: a default or a ref's name could come from a model that they can't read.
+func (b *bulk) sample(entries []entry) *tool.Table {
+	const rows = 5
+	good := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.id == "" })
+	good = good[:min(len(good), rows)]
+	t := &tool.Table{Columns: []string{}, Rows: make([][]string, len(good))}
+	for _, f := range b.model.Fields {
+		if rights.See(b.call.Caller, f) == rights.Clear && slices.ContainsFunc(good, func(e entry) bool { return e.input.Values[f.Name] != nil }) {
+			t.Columns = append(t.Columns, f.Label())
+			for i, e := range good {
+				t.Rows[i] = append(t.Rows[i], clip(f.Show(e.input.Values[f.Name]), maxNameLength))
+			}
+		}
+	}
+	return t
 }
 
 // conclude ends a report, and says whether its created rows stand.

@@ -81,8 +81,12 @@ func (c *bulkCall) run(ctx context.Context, scope tool.Scope) (tool.Result, erro
 func (c *bulkCall) dryRun(ctx context.Context, _ tool.Scope) (tool.Result, error) {
 	var r Report
 	_, err := c.rehearse(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
-		if r, _, err = c.write(ctx, tx, w); err != nil {
+		var entries []entry
+		if r, entries, err = c.write(ctx, tx, w); err != nil {
 			return err
+		}
+		if !c.caller.IsAgent() {
+			r.Sample = c.bulk.sample(entries)
 		}
 		return errRehearsed // there is nobody to describe it to
 	}, nil)

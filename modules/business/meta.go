@@ -39,6 +39,7 @@ type metaField struct {
 	Required    bool         `json:"required"`
 	ReadOnly    bool         `json:"read_only"`
 	HasDefault  bool         `json:"has_default,omitempty"`
+	Default     any          `json:"default,omitempty"`
 	Sorted      bool         `json:"sorted,omitempty"`
 	Options     []string     `json:"options,omitempty"`
 	To          string       `json:"to,omitempty"`
@@ -122,7 +123,10 @@ func describeModel(c tool.Caller, m *model.Model) metaModel {
 			Name: f.Name, Label: f.Label(), Description: f.Description, Kind: f.Kind, Class: f.Class, Sight: rights.See(c, f),
 			Required: f.Required, ReadOnly: f.ReadOnly, HasDefault: f.Default != nil || f.Required && !mustBeGiven(f), Options: f.Options,
 			Personal: f.Personal, Lookup: f.Lookup, Untrusted: f.Untrusted,
-			Sorted: f.Unique || f.Index || f.Kind == model.Select || f.Lookup && f.Required,
+			Sorted: f.Sorted(),
+		}
+		if f.Default != nil && field.Sight == rights.Clear {
+			field.Default = f.Default.Literal
 		}
 		if f.To != nil {
 			field.To = f.To.Name

@@ -5,6 +5,9 @@ type Expr struct {
 	// Source is its text, by which an upgrade sees that it changed.
 	Source string
 
+	// Literal is the value of a Constant, and otherwise nil.
+	Literal any
+
 	reads []*Field
 	eval  func(Env) (any, error)
 }
@@ -16,7 +19,7 @@ func NewExpr(reads []*Field, eval func(Env) (any, error)) *Expr {
 
 // Constant always gives v, a Record value.
 func Constant(v any) *Expr {
-	return NewExpr(nil, func(Env) (any, error) { return v, nil })
+	return &Expr{Literal: v, eval: func(Env) (any, error) { return v, nil }}
 }
 
 // Eval gives a Record value that suits the field it is meant for, or nil. An
