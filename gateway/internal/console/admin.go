@@ -13,9 +13,9 @@ func routeAdmin(r router) {
 
 	r.get("/manage", administrator(showUsers))
 	r.get("/manage/new-user", changing(showNewUser))
-	r.post("/manage/new-user", changing(addUser))
+	r.post("/manage/new-user", administrator(keeping(addUser)))
 	r.get("/manage/users/:name", administrator(showUser))
-	r.post("/manage/users/:name", changing(setGroups))
+	r.post("/manage/users/:name", administrator(keeping(setGroups)))
 	r.post("/manage/users/:name/disable", changing(changeState("disable", "is disabled, and so are their agents.")))
 	r.post("/manage/users/:name/enable", changing(changeState("enable", "is enabled.")))
 	r.get("/manage/users/:name/offboard", changing(askFirst("manage_offboard")))
@@ -32,9 +32,9 @@ func routeAdmin(r router) {
 	// manifest names, with secrets from the gateway's environment.
 	r.get("/manage/modules", administrator(showModules))
 	r.get("/manage/modules/new", changing(editManifest))
-	r.post("/manage/modules/new", changing(editManifest))
-	r.post("/manage/modules/plan", changing(planModule))
-	r.post("/manage/modules/apply", changing(applyModule))
+	r.post("/manage/modules/new", administrator(keeping(editManifest)))
+	r.post("/manage/modules/plan", administrator(keeping(planModule)))
+	r.post("/manage/modules/apply", administrator(keeping(applyModule)))
 	// Signing in again leads back to the page that a form was on.
 	r.get("/manage/modules/plan", leadTo("/manage/modules"))
 	r.get("/manage/modules/apply", leadTo("/manage/modules"))

@@ -107,7 +107,7 @@ func Route(e *echo.Echo, cfg Config) {
 	r.post("/security/passkeys/remove", recent(removePasskey))
 	r.post("/security/passkeys/alone", recent(allowPasskeyAlone))
 	r.get("/security/tokens", recent(showNewToken))
-	r.post("/security/tokens", recent(createToken))
+	r.post("/security/tokens", signedIn(keeping(createToken)))
 
 	r.get("/audit", administrator(showAudit))
 	r.get("/audit/rows/:id", administrator(showStory))

@@ -33,7 +33,7 @@ func signedIn(next handler) handler {
 		if err := v.Limiter.Take(v.ctx, who.Credential.ID, 1); err != nil {
 			return err
 		}
-		if v.r.Method == http.MethodPost && !hmac.Equal([]byte(v.field("csrf")), []byte(v.csrfToken())) {
+		if v.r.Method == http.MethodPost && !hmac.Equal([]byte(v.field("csrf")), []byte(v.csrfToken())) && !v.wasKept() {
 			return problem(http.StatusForbidden, "This form is from an earlier sign-in, so nothing was done. Go back, reload the page and try again.")
 		}
 		return next(v)
@@ -46,12 +46,14 @@ func recent(next handler) handler { return signedIn(fresh(next)) }
 // fresh goes behind signedIn, and asks for another sign-in after recentSignIn.
 func fresh(next handler) handler {
 	return func(v *visit) error {
-		if v.Store.Now().Sub(v.who.Credential.CreatedAt) > recentSignIn {
+		if !v.isFresh() {
 			return v.done(withNext("/signin", v.returnPath()), "Sign in again to make this change.")
 		}
 		return next(v)
 	}
 }
+
+func (v *visit) isFresh() bool { return v.Store.Now().Sub(v.who.Credential.CreatedAt) <= recentSignIn }
 
 // administrator is signedIn, for administrators. For others the page doesn't exist.
 func administrator(next handler) handler {

@@ -15,7 +15,7 @@ func routeRecords(r router) {
 	r.post("/records/:model/new", onModel("create", saveRecord))
 	r.get("/records/:model/export", onModel("list", exportRecords))
 	r.get("/records/:model/import", onModel("bulk_create", showImport))
-	r.post("/records/:model/import", withFile(onModel("bulk_create", importRecords)))
+	r.post("/records/:model/import", onModel("bulk_create", importRecords))
 	r.get("/records/:model/:id", onModel("get", showRecord))
 	r.get("/records/:model/:id/edit", onModel("update", showRecordForm))
 	r.post("/records/:model/:id/edit", onModel("update", saveRecord))

@@ -3,36 +3,16 @@ package console
 import (
 	"crypto/rand"
 	"encoding/base64"
-	"errors"
 	"io"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/records"
 )
 
 // maxUpload leaves room for the preview's form, which carries the file in base64.
 const maxUpload = 700_000
-
-func uploadTooLarge() error {
-	return problem(http.StatusRequestEntityTooLarge, "The file is over the limit of 700 kB. Split it, or have the operator run “gatehouse import”.")
-}
-
-// withFile reads a multipart form, so that signedIn finds its token.
-func withFile(next handler) handler {
-	return func(v *visit) error {
-		err := v.r.ParseMultipartForm(middleware.MaxBody) // so none of it goes to disk
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			return uploadTooLarge()
-		}
-		if err != nil && !errors.Is(err, http.ErrNotMultipart) {
-			return problem(http.StatusBadRequest, "The form could not be read.")
-		}
-		return next(v)
-	}
-}
 
 type importPage struct {
 	formError
@@ -79,7 +59,7 @@ func (v deskVisit) readUpload(u *records.Upload) error {
 	case err != nil || len(content) == 0:
 		return problem(http.StatusBadRequest, "Choose a CSV file that has a header line, and a line for each record.")
 	case len(content) > maxUpload:
-		return uploadTooLarge()
+		return problem(http.StatusRequestEntityTooLarge, "The file is over the limit of 700 kB. Split it, or have the operator run `gatehouse import`.")
 	}
 	u.CSV = string(content)
 	return nil

@@ -11,9 +11,15 @@ const securityLogLength = 25
 type securityPage struct {
 	Groups       []string
 	Factors      identity.Factors
-	Apps, Tokens []identity.Credential
+	Apps, Tokens credentialForms
 	Log          []securityEntry
 	URL          string
+}
+
+// credentialForms are credentials, with the token for the forms beside each.
+type credentialForms struct {
+	List []identity.Credential
+	CSRF string
 }
 
 func showSecurity(v *visit) error {
@@ -22,13 +28,14 @@ func showSecurity(v *visit) error {
 		return err
 	}
 	page := securityPage{Groups: user.Groups, URL: v.base() + "/mcp"}
+	page.Apps.CSRF, page.Tokens.CSRF = v.csrfToken(), v.csrfToken()
 	if page.Factors, err = v.Identity.Factors(v.ctx, user.Name); err != nil {
 		return err
 	}
-	if page.Apps, err = v.liveCredentials(identity.OAuthGrant, user.Name); err != nil {
+	if page.Apps.List, err = v.liveCredentials(identity.OAuthGrant, user.Name); err != nil {
 		return err
 	}
-	if page.Tokens, err = v.liveCredentials(identity.AgentToken, user.Name); err != nil {
+	if page.Tokens.List, err = v.liveCredentials(identity.AgentToken, user.Name); err != nil {
 		return err
 	}
 	events, err := v.Identity.SecurityLog(v.ctx, user.Name, securityLogLength)

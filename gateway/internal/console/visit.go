@@ -81,7 +81,8 @@ func (v *visit) readForm() error {
 		err = v.r.ParseMultipartForm(middleware.MaxBody) // so no upload reaches the disk
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return problem(http.StatusRequestEntityTooLarge, "The form is over the limit of 1 MiB.")
+		return problem(http.StatusRequestEntityTooLarge, "What you sent is over the limit of 1 MiB, so nothing was done. "+
+			"Go back and send less at a time. The operator can load a larger CSV file with `gatehouse import`.")
 	}
 	if err != nil && v.r.Method == http.MethodPost {
 		return problem(http.StatusBadRequest, "The form could not be read.")

@@ -64,11 +64,23 @@ type Input struct {
 // Multiline is true also for text that a one-line element would mangle.
 func (in *Input) Multiline() bool { return in.Kind == longtext || strings.Contains(in.Value, "\n") }
 
+// IfBlank says what fills a blank, if anything does.
+func (in *Input) IfBlank() string {
+	switch {
+	case !in.HasDefault || in.Stored:
+		return ""
+	case in.Default == nil:
+		return "Automatic"
+	default:
+		return "Default: " + in.show(record{in.Name: in.Default})
+	}
+}
+
 // Placeholder says what a blank means, or else how to fill it.
 func (in *Input) Placeholder() string {
 	switch {
-	case in.HasDefault && !in.Stored:
-		return "Default"
+	case in.IfBlank() != "":
+		return in.IfBlank()
 	case in.Kind == ref:
 		return "Its id"
 	case in.Example() != "":

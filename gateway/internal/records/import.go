@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
 // An Upload is a CSV file, and how to read it.
@@ -34,6 +35,7 @@ type Report struct {
 	Omitted int `json:"errors_omitted"`
 	Notes   []string
 	Columns []Binding
+	Sample  *tool.Table
 }
 
 // Preview does the work of an import, and keeps nothing. It counts the good
@@ -71,8 +73,11 @@ func (d *Desk) bulk(ctx context.Context, m *Model, u *Upload, args arguments) (*
 	}
 	var answer struct{ Value *Report }
 	err := d.call(ctx, m.Name+"__bulk_create", args, &answer)
-	if refusal, ok := errors.AsType[*Refusal](err); ok && len(refusal.problems) == 1 {
-		refusal.Message = inFormWords(strings.TrimSpace(refusal.problems[0].Field + " " + refusal.problems[0].Message))
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		if len(refusal.problems) == 1 {
+			refusal.Message = strings.TrimSpace(refusal.problems[0].Field + " " + refusal.problems[0].Message)
+		}
+		refusal.Message = inFormWords(refusal.Message)
 	}
 	if answer.Value == nil {
 		if refusal, ok := errors.AsType[*Refusal](err); ok && u.Columns == nil && strings.Contains(refusal.Message, "no header was found") {
@@ -94,6 +99,7 @@ func (d *Desk) bulk(ctx context.Context, m *Model, u *Upload, args arguments) (*
 func inFormWords(message string) string {
 	return strings.NewReplacer(
 		"csv can't", "the file can't", "`csv`", "the file",
+		"keep the others with `mode` partial", "turn on “Leave out rows with errors”",
 		"set `date_order` to dmy or mdy", "choose the order of dates",
 		"use `columns` to give a header its field, or null to leave its column out", "give the columns their fields below",
 	).Replace(message)

@@ -34,6 +34,9 @@ type Field struct {
 	Required, Sorted         bool
 	ReadOnly                 bool `json:"read_only"`
 	HasDefault               bool `json:"has_default"`
+
+	// Default is nil unless it is a constant.
+	Default any
 }
 
 // Kind is the type of a field.

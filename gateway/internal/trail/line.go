@@ -42,6 +42,11 @@ type Payload struct {
 // At is when the row was written.
 func (r *Row) At() time.Time { return time.UnixMilli(r.Time).UTC() }
 
+// OwnWords tells a reason of the gateway's from one that a person typed.
+func (r *Row) OwnWords() bool {
+	return r.Type == store.Decided || r.Type == store.Failed || r.Type == store.Approval && r.Says.Action != "rejected"
+}
+
 const (
 	rowColumns = `seq, id, query_id, ts, event_type, user_name, mcp_token_id, tool, tenant_id, database_name, agent_name, agent_version, agent_intent, `
 	wholeRow   = rowColumns + `payload`

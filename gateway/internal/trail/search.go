@@ -22,11 +22,15 @@ const (
 	Held    Kind = "HOLD"
 )
 
+// decider lists an APPROVAL row again, under who decided about another's plan.
+const decider Kind = "DECIDER"
+
 // maxWindow is the most rows of the log whose summary one query reads.
 const maxWindow = 256 * blockRows
 
 // A Filter picks lines. What is left empty picks all.
 type Filter struct {
+	// User also finds the rows in which they decided about a plan, unless Agents is set.
 	User, Credential, Tool, Table string
 	Kinds                         []Kind
 
@@ -65,8 +69,14 @@ func (f Filter) condition(p *params) string {
 			where += ` AND ` + match[0] + ` = ` + p.add(storable(match[1]))
 		}
 	}
-	if len(f.Kinds) > 0 {
-		where += ` AND kind IN ` + addList(p, f.Kinds)
+	kinds, decisions := f.Kinds, f.User != "" && !f.Agents
+	if decisions && (slices.Contains(kinds, Held) || slices.Contains(kinds, Kind(store.Approval))) {
+		kinds = append(slices.Clip(kinds), decider)
+	}
+	if len(kinds) > 0 {
+		where += ` AND kind IN ` + addList(p, kinds)
+	} else if !decisions {
+		where += ` AND kind <> ` + p.add(decider)
 	}
 	if f.Agents {
 		where += ` AND credential_id <> ''`

@@ -103,7 +103,7 @@ func (t *Trail) readBlock(ctx context.Context, g gap) (*block, error) {
 		started: map[string]bool{}, verdicts: map[string]verdict{},
 	}
 	return b, t.store.Query(ctx, `SELECT seq, ts, event_type, query_id, query_id = id, user_name, mcp_token_id, tool,
-		CASE WHEN event_type = 'DECIDED' THEN payload ELSE '' END FROM audit WHERE seq BETWEEN $1 AND $2 ORDER BY seq LIMIT $3`,
+		CASE WHEN event_type IN ('DECIDED', 'APPROVAL') THEN payload ELSE '' END FROM audit WHERE seq BETWEEN $1 AND $2 ORDER BY seq LIMIT $3`,
 		[]any{g.from, g.to, blockRows}, b.add)
 }
 
@@ -134,6 +134,13 @@ func (b *block) add(row store.Row) error {
 		b.list(like)
 		for _, table := range v.Tables {
 			like.table = table
+			b.list(like)
+		}
+	case store.Approval:
+		b.list(like)
+		var says Payload
+		if json.Unmarshal([]byte(payload), &says) == nil && says.By != "" && says.By != like.user {
+			like.kind, like.user = decider, storable(says.By)
 			b.list(like)
 		}
 	default:

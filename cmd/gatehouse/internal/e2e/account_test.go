@@ -43,9 +43,19 @@ func TestLastingChangesNeedARecentSignIn(t *testing.T) {
 		for _, path := range []string{"/security/password", "/security/totp", "/security/passkeys", "/security/tokens"} {
 			wantWords(t, v.open(path).isAt("/signin").text(), "Sign in again")
 		}
-		create.submit().isAt("/signin")
+		kept := create.submit().is(403).says("Sign in again").form("Continue").submit().is(403).form("Continue")
 		parse(t, s.run("token", "list", "--json")).want("", []any{})
 		v.open("/security/tokens").signIn("ada").isAt("/security/tokens")
+
+		create.submit().is(403).says("earlier sign-in")
+		elsewhere, bobs := kept, kept
+		elsewhere.action = srv.url + "/security/recovery"
+		elsewhere.submit().is(403)
+		s.person("bob", "sql.read")
+		bobs.visitor = srv.visitor().open("/").signIn("bob").visitor
+		bobs.submit().is(403).says("earlier sign-in")
+		kept.submit().is(200).says("Copy your token")
+		parse(t, s.run("token", "list", "--json")).find("label", "late")
 	})
 }
 

@@ -3,8 +3,6 @@ package e2e
 import (
 	"strings"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 )
 
 const heldPolicy = `
@@ -71,11 +69,7 @@ func TestDecidingInTheBrowser(t *testing.T) {
 	b.open(wide.text("review_url"))
 	_, err := db.connect().Exec(t.Context(), "DELETE FROM products WHERE id = 3")
 	must(t, err)
-	b.press("Approve").sees("no longer what was shown").shot("plan-outdated")
-	act(b, "resize", chromedp.EmulateViewport(390, 800))
-	if width := script[int](b, `() => document.documentElement.scrollWidth`); width > 390 {
-		t.Errorf("on a phone the page is %d pixels wide", width)
-	}
+	b.press("Approve").sees("no longer what was shown").fits("plan-outdated")
 
 	log := srv.auditLog()
 	for decision, plan := range map[string]doc{"approved": post, "rejected": update} {

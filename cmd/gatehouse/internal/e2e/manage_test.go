@@ -138,7 +138,7 @@ func TestAdminChangesNeedARecentSignIn(t *testing.T) {
 		unguarded := regexp.MustCompile(`^/manage/(agents/revoke|policy)$`)
 		for _, r := range consoleRoutes(t) {
 			if r.Method == http.MethodPost && strings.HasPrefix(r.Path, "/manage") && !unguarded.MatchString(r.Path) {
-				users.post(strings.Replace(r.Path, ":name", "bob", 1)).submit().isAt("/signin").says("Sign in again")
+				users.post(strings.Replace(r.Path, ":name", "bob", 1)).submit().says("Sign in again")
 			}
 		}
 		users.visitor.open("/manage/agents").form("Revoke").submit().says("Revoked")
@@ -157,7 +157,8 @@ func TestTryingAStatementMatchesTheDryRun(t *testing.T) {
 		"INSERT INTO orders (note) VALUES ('x')": "Allowed.", "SELECT * FROM cards": "Denied.", "SELEC <b>": "Denied.",
 	} {
 		verdict := srv.send("POST /admin/dry-run", encode(object{"sql": sql}), bearer(indexerToken)).is(200).json().at("verdicts.0")
-		blank.form("Try it").set("statement", sql).submit().is(200).says(sql, words, verdict.text("reason"), verdict.text("matched_rule"))
+		tried := blank.form("Try it").set("statement", sql).submit().is(200).says(sql, words, verdict.text("matched_rule"))
+		wantNoWords(t, tried.says(strings.Split(strings.ReplaceAll(verdict.text("reason"), "`", " "), " ")...).text(), "`")
 	}
 	db.wantRows("orders", 0)
 	blank.form("Try it").set("statement", "SELECT 1").set("database", "other").submit().is(400).says("Unknown database", "SELECT 1")

@@ -121,6 +121,7 @@ func TestRecordFormsLoseNothing(t *testing.T) {
 	t.Parallel()
 	_, v := serveRecords(newSite(t), fleetManifest)
 
+	wantWords(t, v.open("/records/invoice/new").body, `placeholder="Default: EUR"`, `placeholder="Default: 1"`, `placeholder="Automatic"`)
 	bad := v.open("/records/lead/new").save("f.expected_revenue_minor", "1,234", "f.expected_close", "03/04/2026", "f.contact_name", "Kim").is(400)
 	wantList(t, bad.marked(), "f.title f.expected_revenue_minor f.expected_close")
 	wantList(t, bad.offers("f.expected_revenue_minor"), "1,234")
@@ -193,6 +194,7 @@ func TestRecordsAsCSV(t *testing.T) {
 	start := v.open("/records/product/import")
 	wantWords(t, start.upload("name\n\xe4\n").is(400).text(), "UTF-8")
 	start.upload(strings.Repeat("x", 700_001)).is(413)
+	start.upload(strings.Repeat("x", 1<<20)).is(413).says("gatehouse import")
 	wantWords(t, start.upload("name\n"+strings.Repeat("x\n", 1001)).is(400).text(), "more than 1000 rows")
 	wantList(t, start.upload("a;b\n1;2\n").is(400).offers("header"), "a b")
 
@@ -201,8 +203,8 @@ func TestRecordsAsCSV(t *testing.T) {
 	mapped := func(button string) form {
 		return preview.form(button).set("column", "name", "sku", "list_price_minor", "")
 	}
-	wantWords(t, mapped("Preview again").submit().text(), "1 can be created", "3 List price is ambiguous")
-	mapped("Import").submit().is(400)
+	wantWords(t, mapped("Preview again").submit().text(), "1 can be created", "=1+1 @A -13.75", "3 List price is ambiguous")
+	wantNoWords(t, mapped("Import").submit().is(400).says("turn on “Leave out").text(), "`")
 	wantWords(t, v.open("/records/product").text(), "No product yet")
 	send := mapped("Import").set("partial", "on")
 	send.submit()

@@ -33,7 +33,8 @@ func TestAuditFiltersPagesAndExports(t *testing.T) {
 		today, earlier := time.Now().UTC().Format(time.DateOnly), time.Now().UTC().AddDate(0, 0, -2).Format(time.DateOnly)
 		for query, want := range map[string]int{
 			"": 50, "show=denied": 1, "show=held&person=bob&tool=query&table=public.products&to=" + today: 1, "show=approvals": 2,
-			"person=ada": 0, "tool=%00%ff": 0, "to=" + earlier: 0, "show=denied&agent=" + s.tokenID("bob"): 1, "agent=none": 0,
+			"person=ada": 1, "person=ada&show=approvals": 1, "person=ada&show=denied": 0, "person=bob&show=approvals": 2,
+			"tool=%00%ff": 0, "to=" + earlier: 0, "show=denied&agent=" + s.tokenID("bob"): 1, "agent=none": 0,
 		} {
 			if got := v.open("/audit?" + query).is(200).lines(); len(got) != want {
 				t.Errorf("%s: got %d lines, want %d: %.200q", query, len(got), want, got)
