@@ -66,7 +66,7 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	}
 	v.Allowed, v.Relies, v.Masked, v.NeedsMaskKey = true, d.relies(), len(d.edits) > 0, d.keyed
 	v.Reason, v.MatchedRule = "The policy allows this statement.", d.decidingGrant().matchedRule()
-	v.Untrusted, v.Count = resolver.untrusted(statement, d.accesses), d.count()
+	v.Untrusted, v.Count = resolver.untrusted(statement, d.usage, d.accesses), d.count()
 	if target := d.usage.Target; target != nil {
 		v.Target = catalog.resolve(Name{target.Schemaname, target.Relname})
 		v.target = resolver.shape(v.Target)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/spelling"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
@@ -48,7 +49,7 @@ func (r *resolver) labelsOf(name Name) origins {
 }
 
 // untrusted returns a labelled column that the statement reads, if there is one.
-func (r *resolver) untrusted(statement *syntax.Statement, accesses []access) string {
+func (r *resolver) untrusted(statement *syntax.Statement, u *usage.Usage, accesses []access) string {
 	if len(r.policy.untrusted) == 0 {
 		return ""
 	}
@@ -57,11 +58,16 @@ func (r *resolver) untrusted(statement *syntax.Statement, accesses []access) str
 		if anywhere == "" || a.use == usage.Create || a.use == usage.CreateChild {
 			continue
 		}
-		if reads, ok := lineage.Statement(statement.Tree, r.catalog.lookup); ok {
-			return firstOrigin(reads, r.labelsOf)
+		reads, followed := lineage.Statement(statement.Tree, r.catalog.lookup)
+		possible, ok := spelling.Reads(statement.Tree, u.Relations, r.catalog.lookup)
+		if !followed || !ok {
+			// A schema change can quote any value in an error.
+			return anywhere
 		}
-		// A schema change can quote any value in an error.
-		return anywhere
+		for _, read := range possible {
+			reads = append(reads, read.Read)
+		}
+		return firstOrigin(reads, r.labelsOf)
 	}
 	return ""
 }

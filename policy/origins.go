@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/spelling"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
 // A columnKey is a column as a policy names it. No schema means any schema.
@@ -115,7 +117,7 @@ func (t *tracer) view(o *origins, relation *Relation) {
 	definition, err := syntax.Parse(relation.Definition)
 	ok := err == nil
 	if ok {
-		view, ok = lineage.OfView(definition.Tree, t.catalog.lookup)
+		view, ok = t.follow(definition)
 	}
 	if !ok || len(view.Columns) != len(relation.Columns) {
 		for _, column := range relation.Columns {
@@ -127,6 +129,21 @@ func (t *tracer) view(o *origins, relation *Relation) {
 	for i, reads := range view.Columns {
 		o.add(relation.Columns[i], firstOrigin(reads, t.origins))
 	}
+}
+
+// follow adds what a view may read by its spelling to what lineage finds, so
+// that an error there can't make a mask or a label be skipped.
+func (t *tracer) follow(definition *syntax.Statement) (lineage.View, bool) {
+	view, followed := lineage.OfView(definition.Tree, t.catalog.lookup)
+	possible, ok := spelling.Reads(definition.Tree, usage.Of(definition).Relations, t.catalog.lookup)
+	for _, read := range possible {
+		if i := read.Result - 1; i >= 0 && i < len(view.Columns) {
+			view.Columns[i] = append(view.Columns[i], read.Read)
+		} else {
+			view.Always = append(view.Always, read.Read)
+		}
+	}
+	return view, followed && ok
 }
 
 func firstOrigin(reads []lineage.Read, of func(Name) origins) string {

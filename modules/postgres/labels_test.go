@@ -2,9 +2,9 @@ package postgres
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"net/http"
+	"regexp"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -56,11 +56,7 @@ func TestLabels(t *testing.T) {
 
 // Postgres records the columns that a view uses, and so checks our name resolution.
 func TestLabelsAgreeWithPostgres(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		if err := seed.Value.Set("1"); err != nil {
-			t.Fatal(err)
-		}
-	}
+	seedRapid(t)
 	p, c := startHelpdesk(t)
 	db := p.current.Load().databases[0]
 	rapid.Check(t, func(rt *rapid.T) {
@@ -91,7 +87,9 @@ func TestLabelsAgreeWithPostgres(t *testing.T) {
 		err := c.QueryRow(t.Context(), `SELECT EXISTS (SELECT FROM pg_depend d JOIN pg_rewrite w ON w.oid = d.objid
 			WHERE w.ev_class = 'probe'::regclass AND refobjid = 'tickets'::regclass AND refobjsubid IN (3, 4))`).Scan(&want)
 		verdicts, decideErr := db.decide(t.Context(), false, policy.Request{SQL: sql})
-		if err != nil || decideErr != nil || want != (verdicts[0].Untrusted != "") {
+		// In doubt we mark: NATURAL, and a subquery in FROM that isn't lateral.
+		doubt := !want && regexp.MustCompile(`NATURAL|(,|JOIN) \(SELECT`).MatchString(sql)
+		if err != nil || decideErr != nil || !doubt && want != (verdicts[0].Untrusted != "") {
 			rt.Fatalf("%s: Postgres says %t, and we %+v (%v, %v)", sql, want, verdicts[0], err, decideErr)
 		}
 	})

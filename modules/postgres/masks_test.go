@@ -169,12 +169,17 @@ func (s statements) fill(depth int, form string) string {
 	})
 }
 
-func TestMasksEqualAMaskedCopy(t *testing.T) {
+// seedRapid must come before t.Parallel, as it sets a flag.
+func seedRapid(t *testing.T) {
 	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
 		if err := seed.Value.Set("1"); err != nil {
 			t.Fatal(err)
 		}
 	}
+}
+
+func TestMasksEqualAMaskedCopy(t *testing.T) {
+	seedRapid(t)
 	w := startMasked(t)
 	const frozen = `SELECT (SELECT json_agg(t) FROM people t), (SELECT json_agg(t) FROM orders t), (SELECT json_agg(t) FROM events t)`
 	plain := start(t, newStore(t), Config{URL: w.url})

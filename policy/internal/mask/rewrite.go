@@ -31,6 +31,8 @@ type rewriter struct {
 	replaced map[*pg.RangeVar]bool
 	// spread has the stars that are now lists of columns.
 	spread map[*pg.ColumnRef]bool
+	// unqualified has the references that have lost their schema.
+	unqualified map[*pg.ColumnRef]bool
 
 	edits []syntax.Edit
 	made  map[syntax.Edit]bool
@@ -113,7 +115,10 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 	if err := r.writes(); err != nil {
 		return err
 	}
-	return r.unqualify()
+	if err := r.unqualify(); err != nil {
+		return err
+	}
+	return r.guard(u, mentions)
 }
 
 func (r *rewriter) follow(writes, own bool) error {
@@ -122,6 +127,7 @@ func (r *rewriter) follow(writes, own bool) error {
 		return errTooLarge
 	}
 	r.reads, r.spread = map[*pg.RangeVar][]lineage.Read{}, map[*pg.ColumnRef]bool{}
+	r.unqualified = map[*pg.ColumnRef]bool{}
 	for _, read := range r.trace.Reads {
 		shape := r.shapes[read.Mention]
 		if shape == nil {
@@ -199,6 +205,7 @@ func (r *rewriter) unqualify() error {
 			return fmt.Errorf("`%s` has masks, and shares its name with another item in FROM; give it an alias", r.shapes[q.Mention])
 		}
 		r.edit(int(q.Ref.Location), r.statement.PartStart(q.Ref.Location, len(q.Ref.Fields)-2), "")
+		r.unqualified[q.Ref] = true
 	}
 	return nil
 }

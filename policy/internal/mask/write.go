@@ -77,6 +77,8 @@ func (r *rewriter) returning(write lineage.Return, shape *Shape) error {
 		ref, table, column := item.Val.GetColumnRef(), "", ""
 		if ref != nil {
 			_, table, column = lineage.Parts(ref)
+		} else if ref = r.expandedRow(item.Val, write.Target); ref != nil {
+			table = aliasOf(write.Target)
 		}
 		switch isStar := ref != nil && column == ""; {
 		case isStar && table == "":
@@ -100,6 +102,16 @@ func (r *rewriter) returning(write lineage.Return, shape *Shape) error {
 		if r.added > maxAdded {
 			return errTooLarge
 		}
+	}
+	return nil
+}
+
+// expandedRow returns the `t` of a value `(t).*`, if that is the target's whole row.
+func (r *rewriter) expandedRow(value *pg.Node, target *pg.RangeVar) *pg.ColumnRef {
+	row := value.GetAIndirection().GetArg()
+	if len(value.GetAIndirection().GetIndirection()) == 1 && lineage.IsStar(value) && (word(row) != "" || lineage.IsStar(row)) &&
+		slices.ContainsFunc(r.reads[target], func(read lineage.Read) bool { return read.Column == lineage.All && read.Ref == row.GetColumnRef() }) {
+		return row.GetColumnRef()
 	}
 	return nil
 }

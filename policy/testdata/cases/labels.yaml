@@ -61,7 +61,7 @@ cases:
   - {sql: "SELECT (SELECT body FROM drafts) FROM tickets", want: allow, untrusted: ""}
   - {sql: "SELECT (SELECT t.body FROM drafts t) FROM tickets t", want: allow, untrusted: ""}
   - {sql: "SELECT owner FROM tickets owner", want: allow, untrusted: ""}
-  - {sql: "SELECT 1 FROM tickets NATURAL JOIN users", want: allow, untrusted: ""}
+  - {sql: "SELECT 1 FROM tickets NATURAL JOIN users", want: allow, untrusted: public.tickets.body} # No columns are matched up, to be safe.
   - {sql: "SELECT * FROM (SELECT id FROM tickets) s", want: allow, untrusted: ""}
   - {sql: "WITH tickets AS (SELECT id, 'a' AS body FROM tickets) SELECT body FROM tickets", want: allow, untrusted: ""}
   - {sql: "SELECT mistyped FROM tickets", want: allow, untrusted: ""}

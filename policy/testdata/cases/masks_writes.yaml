@@ -61,6 +61,19 @@ cases:
   - {sql: "WITH d AS (DELETE FROM visits_1 WHERE note = 'a') SELECT 1", want: column_masking, reason: "only RETURNING may do"}
   - {sql: "EXPLAIN DELETE FROM patients WHERE email = 'a'", want: column_masking, reason: "only RETURNING may do"}
   - {sql: "UPDATE roster SET id = 1 WHERE contact = 'a'", want: column_masking, reason: "only RETURNING may do"}
+  - {sql: "UPDATE patients SET name[1] = 'a' WHERE id = 1", want: column_masking, reason: "set the whole value"}
+  # A name that could be the target's must evidently be another item's.
+  - {sql: "DELETE FROM patients WHERE EXISTS (SELECT FROM (SELECT email::text FROM wards) w WHERE email = '')", want: column_masking, reason: "qualify the name"}
+  - {sql: "DELETE FROM patients WHERE EXISTS (SELECT FROM (SELECT email::text FROM wards) w WHERE w.email = '')", want: allow}
+  - {sql: "DELETE FROM patients WHERE id IN (SELECT id FROM patients WHERE public.patients.email = '')", want: column_masking, reason: "qualify the name"}
+  - {sql: "DELETE FROM patients WHERE id IN (SELECT id FROM patients WHERE patients.email = '')", want: allow}
+  - {sql: "WITH w AS (SELECT * FROM wards) DELETE FROM patients WHERE ward IN (SELECT id FROM w WHERE email = '')", want: allow}
+  - {sql: "MERGE INTO patients p USING (VALUES (1, 'a')) v (id, email) ON v.id = p.id WHEN NOT MATCHED THEN INSERT (email) VALUES (email)", want: allow}
+  - {sql: "INSERT INTO patients (email) SELECT email FROM unnest(ARRAY['a']) email", want: allow}
+  - sql: "DELETE FROM logins l WHERE seen IS NULL RETURNING (l).*"
+    want: allow
+    run: |-
+      DELETE FROM logins l WHERE seen IS NULL RETURNING  CASE WHEN false THEN "l"."email" END AS "email", "l"."seen"
   # A mask is never stored.
   - {sql: "INSERT INTO wards (email) SELECT email FROM patients", want: column_masking, reason: "would store the mask"}
   - {sql: "INSERT INTO archive.logins TABLE logins", want: column_masking, reason: "would store the mask"}
