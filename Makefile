@@ -11,7 +11,7 @@ TEST_NEEDS = $(BUILD_NEEDS) postgres pgbouncer chromium prometheus
 BUILD = go build -ldflags "-X main.version=$(VERSION)"
 RELEASE = gatehouse-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
-.PHONY: build run test lint demo dist
+.PHONY: build run test lint bench demo dist
 
 build:
 	@.ci/need $(BUILD_NEEDS)
@@ -29,6 +29,12 @@ lint:
 	@.ci/need $(BUILD_NEEDS)
 	go vet ./...
 	.ci/lint
+
+# For the flags: make bench BENCHFLAGS=-help
+bench: build
+	@.ci/need postgres
+	go build -o bin/gatehouse-bench ./cmd/gatehouse-bench
+	@cmd/gatehouse-bench/run $(BENCHFLAGS)
 
 demo: build
 	@.ci/need postgres
