@@ -14,6 +14,7 @@ import (
 )
 
 // A twin is one of two databases that differ only in values with equal masks.
+// It has one person, since the order of more would depend on where they are stored.
 type twin struct {
 	provider *Provider
 	conn     *pgx.Conn
@@ -23,7 +24,7 @@ func startTwin(t *testing.T, secret string) twin {
 	url := execute(t, storetest.Database(t), fmt.Sprintf(`
 		CREATE TYPE place AS (email text, zip int);
 		CREATE TABLE people (id int PRIMARY KEY, email text, home place, note text);
-		CREATE TABLE original AS SELECT id, %[1]s AS email, (%[1]s, id)::place AS home, '' AS note FROM generate_series(1, 2) id;
+		CREATE TABLE original AS SELECT id, %[1]s AS email, (%[1]s, id)::place AS home, '' AS note FROM (VALUES (1)) v (id);
 		CREATE TABLE leads AS SELECT 1 AS id, 'm' AS email, ('m', 1)::place AS home;
 		CREATE TABLE plain AS SELECT 1 AS id, 'm' AS label`, secret))
 	conn, err := pgx.Connect(t.Context(), url)

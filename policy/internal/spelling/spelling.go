@@ -80,6 +80,8 @@ func (w *walker) spend(n int) bool {
 }
 
 func (w *walker) read(mention *pg.RangeVar, column string, ref *pg.ColumnRef) {
+	// A read is kept, so it costs more than a look.
+	w.spend(8)
 	w.reads = append(w.reads, Read{Result: w.result, Read: lineage.Read{
 		Relation: w.tables[mention].name, Column: column, Mention: mention, Ref: ref, Returned: mention == w.returning,
 	}})
@@ -88,7 +90,7 @@ func (w *walker) read(mention *pg.RangeVar, column string, ref *pg.ColumnRef) {
 // column reads what a relation calls name, once its alias list is applied.
 func (w *walker) column(mention *pg.RangeVar, name string, ref *pg.ColumnRef) {
 	columns, renamed := w.tables[mention].columns, mention.GetAlias().GetColnames()
-	w.spend(len(renamed))
+	w.spend(len(renamed) + len(columns)/16)
 	for i, alias := range renamed {
 		if alias.GetString_().GetSval() == name && i < len(columns) {
 			w.read(mention, columns[i], ref)
@@ -119,7 +121,7 @@ func (w *walker) reference(ref *pg.ColumnRef, at *level) {
 	for ; at != nil && w.spend(1+len(at.maybe)+len(at.sure)); at = at.outer {
 		for _, c := range at.maybe {
 			switch {
-			case nameOf(c.item) != qualifier:
+			case nameOf(c.item) != qualifier, !w.spend(1):
 			case name != "" && w.has(c.item, name):
 				w.column(c.mention, name, ref)
 			case !lineage.IsSystemColumn(name) || c.item.GetRangeVar() == nil:
@@ -137,8 +139,8 @@ func (w *walker) reference(ref *pg.ColumnRef, at *level) {
 // bare reports whether name is surely a column, which then hides any whole row.
 func (w *walker) bare(ref *pg.ColumnRef, name string, at *level) bool {
 	for ; at != nil && w.spend(1+len(at.maybe)); at = at.outer {
-		for _, c := range at.maybe {
-			w.column(c.mention, name, ref)
+		for i := 0; i < len(at.maybe) && w.spend(1); i++ {
+			w.column(at.maybe[i].mention, name, ref)
 		}
 		if w.anyHas(at.sure, name) {
 			return true
