@@ -99,7 +99,7 @@ func (g *Gateway) MetricsHandler() http.Handler {
 }
 
 func (g *Gateway) newRouter() (*echo.Echo, *middleware.Guard) {
-	guard := &middleware.Guard{Site: g.site, Authority: g.authority, Limiter: g.limiter, Metrics: g.metrics, Log: g.cfg.Log}
+	guard := &middleware.Guard{Site: g.site, Authority: g.authority, Limiter: g.limiter, Audit: g.audit, Metrics: g.metrics, Log: g.cfg.Log}
 	e := echo.New()
 	e.HTTPErrorHandler = guard.HandleError
 	e.Pre(middleware.Prepare)

@@ -50,6 +50,7 @@ type Writer struct {
 	closed bool
 
 	failing atomic.Bool
+	doubted atomic.Bool
 	wake    chan struct{}
 	stopped chan error
 }
@@ -83,6 +84,15 @@ func (w *Writer) Flush() error { return w.await(entry{}) }
 // Healthy is false from a failed commit until one succeeds. A store can be
 // readable, with its disk full or its writer stuck, and still record nothing.
 func (w *Writer) Healthy() bool { return !w.failing.Load() }
+
+// Doubt makes the writer try the store, so that Healthy also tells of a fault
+// that stops requests before they come to the audit log.
+func (w *Writer) Doubt() {
+	if w.Healthy() {
+		w.doubted.Store(true)
+		w.signal()
+	}
+}
 
 // Close writes what is queued, and stops.
 func (w *Writer) Close() error {
@@ -154,7 +164,8 @@ func (w *Writer) commit(batch []entry) error {
 	var generation int64
 	var err error
 	isStale := func(e entry) bool { return e.generation != 0 && e.generation != generation }
-	if w.failing.Load() || slices.ContainsFunc(batch, func(e entry) bool { return len(e.events) > 0 }) {
+	probe := w.doubted.Swap(false) || w.failing.Load()
+	if probe || slices.ContainsFunc(batch, func(e entry) bool { return len(e.events) > 0 }) {
 		ctx, start := context.Background(), time.Now()
 		err = w.store.Write(ctx, func(tx *store.Tx) (err error) {
 			if generation, err = tx.Generation(ctx); err != nil {
@@ -165,11 +176,11 @@ func (w *Writer) commit(batch []entry) error {
 					tx.Audit(e.events...)
 				}
 			}
-			if w.failing.Load() {
+			if probe {
 				// An instance that is not ready gets no calls to prove itself with.
-				_, err = tx.Exec(ctx, `UPDATE chain SET generation = generation`)
+				return touch(ctx, tx)
 			}
-			return err
+			return nil
 		})
 		if w.failing.Swap(err != nil) && err == nil {
 			w.log.Info("the audit log can be written again")
@@ -193,4 +204,15 @@ func (w *Writer) commit(batch []entry) error {
 		}
 	}
 	return err
+}
+
+// touch makes a transaction write to the disk, and changes nothing. It takes two
+// steps, as SQLite skips an update that leaves a row as it is.
+func touch(ctx context.Context, tx *store.Tx) error {
+	for range 2 {
+		if _, err := tx.Exec(ctx, `UPDATE chain SET generation = -generation`); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/audit"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
@@ -30,6 +31,7 @@ type Guard struct {
 	Site      site.Site
 	Authority *access.Authority
 	Limiter   *Limiter
+	Audit     *audit.Writer
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
 }
@@ -89,6 +91,7 @@ func (g *Guard) explain(err error, c echo.Context) (status int, message string) 
 		return statusClientGone, "the request was cancelled"
 	case errors.Is(err, store.ErrUnavailable):
 		g.Log.Warn("a request was refused", "route", c.Path(), "error", err)
+		g.Audit.Doubt()
 		SetRetryAfter(header, 2*time.Second)
 		return http.StatusServiceUnavailable, "the gateway's store is unavailable: try again shortly"
 	default:
