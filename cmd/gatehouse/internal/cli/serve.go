@@ -112,7 +112,7 @@ func (a *app) serve(ctx context.Context, handlers map[net.Listener]http.Handler)
 			IdleTimeout:       2 * time.Minute,
 		}
 		servers = append(servers, server)
-		go func() { failed <- server.Serve(listener) }()
+		go func() { failed <- server.Serve(stallListener{listener}) }()
 	}
 
 	var err error
