@@ -96,11 +96,14 @@ func (s *site) setting(name string) (value string) {
 	return value
 }
 
+func (s *site) storeConfig() store.Config {
+	return store.Config{URL: s.setting("GATEHOUSE_DB"), SecretKey: s.setting("GATEHOUSE_SECRET_KEY")}
+}
+
 // tamper changes the store behind the gateway's back.
 func (s *site) tamper(statement string, args ...any) {
 	s.t.Helper()
-	cfg := store.Config{URL: s.setting("GATEHOUSE_DB"), SecretKey: s.setting("GATEHOUSE_SECRET_KEY")}
-	_, err := storetest.Open(s.t, cfg).Exec(s.t.Context(), statement, args...)
+	_, err := storetest.Open(s.t, s.storeConfig()).Exec(s.t.Context(), statement, args...)
 	must(s.t, err)
 }
 
