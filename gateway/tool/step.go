@@ -137,7 +137,7 @@ type Error struct {
 	Class, Message string
 
 	// Body, if set, is the answer, and encodes as a JSON object. Otherwise the
-	// answer is {"status":"error","error":Message,"auditId":…}.
+	// answer is {"status":"error","error":Message}. The gateway adds auditId.
 	Body any
 
 	// Problems, if set, are Message taken apart.

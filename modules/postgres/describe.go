@@ -143,11 +143,11 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 	return tool.Step{Facts: r.facts, Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
 		rows, err := inspect[describedRow](ctx, r.db.target, r.db.session(r.Caller), describeQuery, name.Schema, name.Name)
 		if err != nil {
-			return tool.Result{}, r.db.failed(err, scope)
+			return tool.Result{}, r.db.failed(err)
 		}
 		if len(rows) == 0 {
 			missing := problem{SQLState: "42P01", Message: fmt.Sprintf("There is no table or view `%s`.", name), Hint: "list_tables shows the names."}
-			return tool.Result{}, missing.toolError(scope)
+			return tool.Result{}, missing.toolError()
 		}
 		d := rows[0].withKeys()
 		d.Allowed, d.Access, d.AuditID = true, access, scope.AuditID

@@ -77,17 +77,17 @@ func withoutData(e *pgexec.ServerError) string {
 }
 
 // failed is the error of a call that was allowed.
-func (db *database) failed(err error, scope tool.Scope) error {
+func (db *database) failed(err error) error {
 	if errors.Is(err, pgexec.ErrStale) {
 		db.target.catalog.invalidate()
 	}
 	if p := db.explain(err); p != nil {
-		return p.toolError(scope)
+		return p.toolError()
 	}
 	return err
 }
 
-func (p *problem) toolError(scope tool.Scope) *tool.Error {
+func (p *problem) toolError() *tool.Error {
 	message := p.logged
 	if message == "" {
 		message = p.Message
@@ -95,8 +95,7 @@ func (p *problem) toolError(scope tool.Scope) *tool.Error {
 	return &tool.Error{Class: cmp.Or(p.class, p.SQLState), Message: message, Body: struct {
 		Allowed bool     `json:"allowed"`
 		Error   *problem `json:"error"`
-		AuditID string   `json:"auditId,omitempty"`
-	}{true, p, scope.AuditID}}
+	}{true, p}}
 }
 
 // undecided is the error of a call that can't be judged without the catalog.

@@ -82,7 +82,7 @@ func (l *lineup) prepareListTables(_ context.Context, r request) (tool.Step, err
 		}
 		list, err := r.db.listTables(ctx, r.Caller, schema, r.db.policy.Limits().MaxBytes, scope)
 		if err != nil {
-			return tool.Result{}, r.db.failed(err, scope)
+			return tool.Result{}, r.db.failed(err)
 		}
 		return answer(list, len(list.Tables))
 	}}, nil

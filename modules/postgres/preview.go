@@ -129,7 +129,7 @@ func (q *queryCall) preview(ctx context.Context) (tool.Effect, error) {
 	if e, ok := errors.AsType[previewError](err); ok {
 		f.Unknown = "Its rows can't be counted or checked beforehand. Read the statement. Postgres said of the preview: " + e.Error()
 	} else if err != nil {
-		return tool.Effect{}, q.db.failed(err, tool.Scope{})
+		return tool.Effect{}, q.db.failed(err)
 	}
 	return q.effect(f)
 }

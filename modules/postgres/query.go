@@ -99,7 +99,7 @@ func (q *queryCall) run(ctx context.Context, scope tool.Scope) (tool.Result, err
 		if refused := conflict(err); refused != nil && scope.Approval != nil {
 			return tool.Result{}, refused
 		}
-		return tool.Result{}, q.db.failed(err, scope)
+		return tool.Result{}, q.db.failed(err)
 	}
 	count := result.Returned
 	if q.verdict.Writes {

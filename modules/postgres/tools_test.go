@@ -65,7 +65,7 @@ func TestQuery(t *testing.T) {
 	})
 	t.Run("error", func(t *testing.T) {
 		got := query(t, p, writer(), `SELECT id,  emial FROM users`)
-		has(t, got.body, `{"allowed":true,"error":{"sqlstate":"42703","message":"column \"emial\" does not exist","hint":"Perhaps`, `"position":13},"auditId":"ID"}`)
+		has(t, got.body, `{"allowed":true,"error":{"sqlstate":"42703","message":"column \"emial\" does not exist","hint":"Perhaps`, `"position":13}}`)
 		has(t, got.logged, "emial")
 		has(t, query(t, p, writer(), `SELECT id,  emial FROM users LIMIT 1 + 1`).body, `"position":13}`)
 		for _, sql := range []string{`SELECT email::int FROM users`, `SELECT email::regclass FROM users`} {

@@ -17,7 +17,6 @@ type body struct {
 	Error   string `json:"error,omitempty"`
 	Value   any    `json:"value,omitempty"`
 	Content []any  `json:"content,omitempty"`
-	AuditID string `json:"auditId,omitempty"`
 }
 
 // relayed is the start of every result that carries the server's text.
@@ -28,11 +27,11 @@ func (r relay) relayed() (result tool.Result) {
 	return result
 }
 
-func (r relay) answered(a remote.Answer, scope tool.Scope) (result tool.Result, err error) {
+func (r relay) answered(a remote.Answer) (result tool.Result, err error) {
 	result = r.relayed()
 	b := body{Status: "ok", Value: a.Structured, Content: slices.DeleteFunc(a.Content, func(block any) bool { return repeats(block, a.Structured) })}
 	if a.IsError {
-		b.Status, b.Error, b.AuditID = "error", r.name()+" reported an error", scope.AuditID
+		b.Status, b.Error = "error", r.name()+" reported an error"
 		return result, &tool.Error{Class: classUpstream, Message: b.Error, Body: b}
 	}
 	result.JSON, err = encode(b, "")
@@ -52,7 +51,7 @@ func repeats(block, structured any) bool {
 	return decoder.Decode(&value) == nil && reflect.DeepEqual(value, structured)
 }
 
-func (r relay) failed(f *remote.Failure, scope tool.Scope) (tool.Result, error) {
+func (r relay) failed(f *remote.Failure) (tool.Result, error) {
 	e := &tool.Error{Class: classUpstream, Message: r.blame(f)}
 	switch {
 	case f.MayHaveActed && r.spec.Writing():
@@ -63,7 +62,7 @@ func (r relay) failed(f *remote.Failure, scope tool.Scope) (tool.Result, error) 
 	if f.Said == "" {
 		return tool.Result{}, e
 	}
-	e.Body = body{Status: "error", Error: e.Message, Content: []any{map[string]string{"type": "text", "text": f.Said}}, AuditID: scope.AuditID}
+	e.Body = body{Status: "error", Error: e.Message, Content: []any{map[string]string{"type": "text", "text": f.Said}}}
 	return r.relayed(), e
 }
 

@@ -92,11 +92,11 @@ func (r relay) run(ctx context.Context, scope tool.Scope, args map[string]any) (
 	}
 	answer, err := session.Call(ctx, r.spec.Name, r.pin.Input, args)
 	if failure, ok := errors.AsType[*remote.Failure](err); ok {
-		return r.failed(failure, scope)
+		return r.failed(failure)
 	} else if err != nil {
 		return tool.Result{}, err
 	}
-	return r.answered(answer, scope)
+	return r.answered(answer)
 }
 
 func (r relay) blame(err error) string { return fmt.Sprintf("the server of %s %v", r.row.ID, err) }

@@ -16,7 +16,7 @@ const classInternal = "internal"
 type errorBody struct {
 	Status  string `json:"status"`
 	Error   string `json:"error"`
-	AuditID string `json:"auditId"`
+	AuditID string `json:"auditId,omitempty"`
 }
 
 // describe returns what the caller and the audit log may know of an error.
@@ -62,11 +62,18 @@ func (d *Dispatcher) failure(ctx context.Context, c *call, err error) (Response,
 	}
 	body := known.Body
 	if body == nil {
-		body = errorBody{Status: "error", Error: known.Message, AuditID: c.auditID}
+		body = errorBody{Status: "error", Error: known.Message}
 	}
 	resp, err := respond(outcome, body)
+	if err != nil {
+		return Response{}, err
+	}
+	if resp.JSON = resp.JSON[:len(resp.JSON)-1]; len(resp.JSON) > 1 {
+		resp.JSON = append(resp.JSON, ',')
+	}
+	resp.JSON = fmt.Appendf(resp.JSON, `"auditId":%q}`, c.auditID)
 	resp.Class, resp.Problems = known.Class, known.Problems
-	return resp, err
+	return resp, nil
 }
 
 func respond(outcome Outcome, body any) (Response, error) {
