@@ -10,8 +10,6 @@ import (
 	"hash"
 	"math/bits"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/oklog/ulid/v2"
 )
@@ -49,6 +47,7 @@ func (s *Store) decodeLink(encoded []byte, mark string) (link, error) {
 type chainState struct {
 	generation int64
 	head       link
+	encoded    []byte // head, as it is stored
 }
 
 // Generation locks the chain, and returns the generation. It can't move until
@@ -58,49 +57,62 @@ func (t *Tx) Generation(ctx context.Context) (int64, error) {
 		return t.chain.generation, nil
 	}
 	var state chainState
-	var head []byte
-	err := t.QueryRow(ctx, `SELECT generation, head FROM chain`+t.Dialect().ForUpdate()).Scan(&state.generation, &head)
+	err := t.QueryRow(ctx, `SELECT generation, head FROM chain`+t.Dialect().ForUpdate()).Scan(&state.generation, &state.encoded)
 	if err != nil {
 		return 0, err
 	}
-	if state.head, err = t.store.decodeLink(head, headMark); err != nil {
+	if state.head, err = t.store.decodeLink(state.encoded, headMark); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	t.chain = &state
 	return state.generation, nil
 }
 
-// extendChain writes the queued events. Ids and hashes are assigned under the
-// chain lock, so their order is the order of commits, on every replica.
+// extendChain writes the queued events.
 func (t *Tx) extendChain(ctx context.Context) error {
 	if len(t.events) == 0 && !t.invalidate {
 		return nil
 	}
-	generation, err := t.Generation(ctx)
-	if err != nil {
+	if _, err := t.Generation(ctx); err != nil {
 		return err
 	}
+	next := t.store.link(*t.chain, t.events)
 	if t.invalidate {
-		generation++
+		next.generation++
 	}
-	head, now := t.chain.head, t.store.Now().UnixMilli()
-	hasher := t.store.newEventHasher()
-	for _, e := range t.events {
+	var err error
+	if t.Dialect() == Postgres {
+		_, err = t.Exec(ctx, appendPostgres, appendArgs(*t.chain, next, t.events)...)
+	} else {
+		err = t.appendSQLite(ctx, next)
+	}
+	if err != nil {
+		// Only a tampered log has a row past its head. It records nothing more.
+		return fmt.Errorf("%w: append to the audit log: %w", ErrUnavailable, err)
+	}
+	t.chain = &next
+	return nil
+}
+
+// link gives events their places after a head, and returns the new one. They
+// are written only under the chain's lock and if that head still stands, so the
+// order of ids and hashes is the order of commits, on every replica.
+func (s *Store) link(state chainState, events []*Event) chainState {
+	head, now, hasher := &state.head, s.Now().UnixMilli(), s.newEventHasher()
+	for _, e := range events {
 		head.Seq++
 		head.ID = nextID(head.ID, now)
+		alone := e.QueryID == e.ID // both are empty, or are left from a try that failed
 		e.seq, e.ID, e.Time, e.SchemaVersion = head.Seq, head.ID.String(), now, eventSchemaVersion
-		if e.QueryID == "" {
+		if alone || e.QueryID == "" {
 			e.QueryID = e.ID
 		}
 		e.scrub()
 		e.Hash = hasher.sum(head.Hash[:], e)
 		copy(head.Hash[:], e.Hash)
 	}
-	if err := t.insertEvents(ctx); err != nil {
-		return err
-	}
-	_, err = t.Exec(ctx, `UPDATE chain SET generation = $1, head = $2`, generation, t.store.encodeLink(head, headMark))
-	return err
+	state.encoded = s.encodeLink(*head, headMark)
+	return state
 }
 
 // nextID returns a ULID above last, also when the clock steps back.
@@ -112,47 +124,6 @@ func nextID(last ulid.ULID, now int64) ulid.ULID {
 	binary.BigEndian.PutUint64(last[8:], low)
 	binary.BigEndian.PutUint64(last[:8], binary.BigEndian.Uint64(last[:8])+carry)
 	return last
-}
-
-func (t *Tx) insertEvents(ctx context.Context) error {
-	// Postgres charges by the round trip, and SQLite by the statement's size.
-	perStatement := 1
-	if t.Dialect() == Postgres {
-		perStatement = 64
-	}
-	var values []any
-	var query string
-	for events := range slices.Chunk(t.events, perStatement) {
-		if len(values) != len(events)*eventColumnCount {
-			query = `INSERT INTO audit (` + eventColumns + `) VALUES ` + Placeholders(len(events), eventColumnCount)
-		}
-		values = values[:0]
-		for _, e := range events {
-			values = e.appendValues(values)
-		}
-		if _, err := t.Exec(ctx, query, values...); err != nil {
-			// Only a tampered log has a row past its head. It records nothing more.
-			return fmt.Errorf("%w: append to the audit log: %w", ErrUnavailable, err)
-		}
-	}
-	return nil
-}
-
-// Placeholders returns the parameters of a VALUES list: "($1,$2),($3,$4)".
-func Placeholders(rows, columns int) string {
-	var b strings.Builder
-	for i := range rows * columns {
-		switch {
-		case i == 0:
-			b.WriteString("($")
-		case i%columns == 0:
-			b.WriteString("),($")
-		default:
-			b.WriteString(",$")
-		}
-		b.WriteString(strconv.Itoa(i + 1))
-	}
-	return b.String() + ")"
 }
 
 type eventHasher struct {

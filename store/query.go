@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -78,4 +80,21 @@ func drain(rows *sql.Rows, each func(Row) error) error {
 		}
 	}
 	return classify(rows.Err())
+}
+
+// Placeholders returns the parameters of a VALUES list: "($1,$2),($3,$4)".
+func Placeholders(rows, columns int) string {
+	var b strings.Builder
+	for i := range rows * columns {
+		switch {
+		case i == 0:
+			b.WriteString("($")
+		case i%columns == 0:
+			b.WriteString("),($")
+		default:
+			b.WriteString(",$")
+		}
+		b.WriteString(strconv.Itoa(i + 1))
+	}
+	return b.String() + ")"
 }

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -33,6 +34,12 @@ type Store struct {
 	engine
 	now  func() time.Time
 	keys keyring
+
+	// lastChain is the chain as this process left it, and may be out of date.
+	lastChain atomic.Pointer[chainState]
+
+	// prepared has statements of the writer by their text. They close with it.
+	prepared map[string]*sql.Stmt
 }
 
 // An engine is an open database.
@@ -93,6 +100,9 @@ func (s *Store) setUp(ctx context.Context, secretKey string) error {
 	}
 	defer unlock()
 	if err := s.migrate(ctx); err != nil {
+		return err
+	}
+	if err := s.prepareAppend(ctx); err != nil {
 		return err
 	}
 	return s.loadKeys(ctx, secretKey)

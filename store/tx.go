@@ -41,7 +41,13 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 	if err := tx.extendChain(ctx); err != nil {
 		return err
 	}
-	return classify(sqlTx.Commit())
+	if err := sqlTx.Commit(); err != nil {
+		return classify(err)
+	}
+	if tx.chain != nil {
+		s.lastChain.Store(tx.chain)
+	}
+	return nil
 }
 
 // Exec runs one statement in a transaction of its own.
@@ -70,7 +76,13 @@ func (t *Tx) Dialect() Dialect { return t.store.dialect }
 func (t *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error) {
 	ctx, cancel := t.bound(ctx)
 	defer cancel()
-	result, err := t.tx.ExecContext(ctx, t.store.dialect.bind(query), args...)
+	var result sql.Result
+	var err error
+	if stmt := t.store.prepared[query]; stmt != nil {
+		result, err = t.tx.StmtContext(ctx, stmt).ExecContext(ctx, args...) //nolint:sqlclosecheck // the transaction closes it
+	} else {
+		result, err = t.tx.ExecContext(ctx, t.store.dialect.bind(query), args...)
+	}
 	if err != nil {
 		return 0, classify(err)
 	}

@@ -18,8 +18,14 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// retryDelay spaces the attempts to write while the store is down.
-const retryDelay = time.Second
+const (
+	// retryDelay spaces the attempts to write while the store is down.
+	retryDelay = time.Second
+
+	// linger is how long an outcome that nobody waits for may wait for company.
+	// With a commit of its own, it would hold up the caller's next decision.
+	linger = 5 * time.Millisecond
+)
 
 var errClosed = fmt.Errorf("%w: the gateway is shutting down", store.ErrUnavailable)
 
@@ -48,6 +54,7 @@ type Writer struct {
 	mu     sync.Mutex
 	queue  []entry
 	closed bool
+	alone  *time.Timer // runs while only outcomes are queued
 
 	failing atomic.Bool
 	doubted atomic.Bool
@@ -58,6 +65,7 @@ type Writer struct {
 // NewWriter starts a writer, which runs until Close.
 func NewWriter(s *store.Store, m *metrics.Metrics, log *slog.Logger) *Writer {
 	w := &Writer{store: s, metrics: m, log: log, wake: make(chan struct{}, 1), stopped: make(chan error, 1)}
+	w.alone = time.AfterFunc(linger, w.signal)
 	go w.run()
 	return w
 }
@@ -117,8 +125,12 @@ func (w *Writer) enqueue(e entry) error {
 	if w.closed {
 		return errClosed
 	}
+	if e.done != nil {
+		w.signal()
+	} else if len(w.queue) == 0 {
+		w.alone.Reset(linger)
+	}
 	w.queue = append(w.queue, e)
-	w.signal()
 	return nil
 }
 
@@ -144,6 +156,7 @@ func (w *Writer) run() {
 		batch = append(batch, w.queue...)
 		clear(w.queue)
 		w.queue = w.queue[:0]
+		w.alone.Stop()
 		closed := w.closed
 		w.mu.Unlock()
 
@@ -167,21 +180,21 @@ func (w *Writer) commit(batch []entry) error {
 	probe := w.doubted.Swap(false) || w.failing.Load()
 	if probe || slices.ContainsFunc(batch, func(e entry) bool { return len(e.events) > 0 }) {
 		ctx, start := context.Background(), time.Now()
-		err = w.store.Write(ctx, func(tx *store.Tx) (err error) {
-			if generation, err = tx.Generation(ctx); err != nil {
-				return err
-			}
-			for _, e := range batch {
-				if !isStale(e) {
-					tx.Audit(e.events...)
+		if probe {
+			// An instance that is not ready gets no calls to prove itself with.
+			err = w.store.Write(ctx, func(tx *store.Tx) error { return touch(ctx, tx) })
+		}
+		if err == nil {
+			err = w.store.Append(ctx, func(current int64) (events []*store.Event) {
+				generation = current
+				for _, e := range batch {
+					if !isStale(e) {
+						events = append(events, e.events...)
+					}
 				}
-			}
-			if probe {
-				// An instance that is not ready gets no calls to prove itself with.
-				return touch(ctx, tx)
-			}
-			return nil
-		})
+				return events
+			})
+		}
 		if w.failing.Swap(err != nil) && err == nil {
 			w.log.Info("the audit log can be written again")
 		}
