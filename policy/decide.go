@@ -35,6 +35,10 @@ type denial struct {
 // Decide judges one statement. It must then run under the catalog's search
 // path, standard_conforming_strings=on and client_encoding=UTF8.
 func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
+	resolver := p.resolverFor(catalog)
+	if v, ok := resolver.precedents.find(req); ok {
+		return v
+	}
 	defer p.admit(req.SQL)()
 	statement, err := syntax.Parse(req.SQL)
 	v := Verdict{LogSQL: statement.Redacted()}
@@ -44,9 +48,7 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 		return v.denied(&denial{rule: RuleParseError, reason: err.Error()})
 	}
 
-	d := decision{policy: p, request: req, statement: statement, usage: usage.Of(statement)}
-	resolver := p.resolverFor(catalog)
-	d.resolver = resolver
+	d := decision{policy: p, request: req, resolver: resolver, statement: statement, usage: usage.Of(statement)}
 	d.accesses = resolver.accesses(d.usage.Relations)
 	v.StatementType, v.Fingerprint = d.usage.Type, statement.Fingerprint()
 	v.Writes, v.ChangesSchema = d.usage.Writes(), d.usage.ChangesSchema
@@ -79,6 +81,7 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	}
 	v.edited = statement.Edit(d.edits)
 	v.SQL = v.edited.String()
+	resolver.precedents.keep(&d, v)
 	return v
 }
 

@@ -109,8 +109,8 @@ func BenchmarkDecide(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			b.ReportAllocs()
-			for b.Loop() {
-				if v := p.Decide(catalog, policy.Request{SQL: c.sql}); !v.Allowed {
+			for fresh := false; b.Loop(); fresh = !fresh { // a change of rights rules out a precedent
+				if v := p.Decide(catalog, policy.Request{SQL: c.sql, MayWrite: fresh}); !v.Allowed {
 					b.Fatal(v.Reason)
 				}
 			}
@@ -122,8 +122,8 @@ func BenchmarkDecideLabelled(b *testing.B) {
 	s := load[suite](b, "testdata/cases/labels.yaml")
 	p, catalog := parse(b, s.Policy).Databases[0].Policy, loadCatalog(b, s.Catalog)
 	b.ReportAllocs()
-	for b.Loop() {
-		if v := p.Decide(catalog, policy.Request{SQL: "SELECT id, body FROM tickets WHERE id = 42"}); v.Untrusted == "" {
+	for fresh := false; b.Loop(); fresh = !fresh { // a change of rights rules out a precedent
+		if v := p.Decide(catalog, policy.Request{SQL: "SELECT id, body FROM tickets WHERE id = 42", MayWrite: fresh}); v.Untrusted == "" {
 			b.Fatal(v.Reason)
 		}
 	}

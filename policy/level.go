@@ -46,6 +46,8 @@ type resolver struct {
 	// thousands of partitions is gone through once.
 	grants sync.Map
 
+	precedents precedents
+
 	tracing sync.Mutex
 	labels  tracer // guarded by tracing
 	shapes  *shaper

@@ -71,8 +71,8 @@ func BenchmarkDecideMasked(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(n, " point selects"), func(b *testing.B) {
 			b.ReportAllocs()
-			for b.Loop() {
-				if v := p.Decide(catalog, policy.Request{SQL: sql}); !v.NeedsMaskKey {
+			for fresh := false; b.Loop(); fresh = !fresh { // a change of rights rules out a precedent
+				if v := p.Decide(catalog, policy.Request{SQL: sql, MayWrite: fresh}); !v.NeedsMaskKey {
 					b.Fatal(v.Reason)
 				}
 			}

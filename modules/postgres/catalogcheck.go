@@ -109,7 +109,7 @@ func (s *snapshot) check(r policy.Reliance, writes bool) pgexec.Check {
 	}
 	shown := all[:len(r.Relations)]
 
-	total := sum{sql: make([]byte, 0, 1024)}
+	total := sum{sql: make([]byte, 0, 512*min(len(all), 2))}
 	total.addRelations(sumOf+classStamp+`), 0) FROM pg_catalog.pg_class WHERE oid`, all, func(r *relationStamps) *int64 { return r.Class })
 	total.addRelations(stampOf+`pg_inherits WHERE inhrelid`, all, func(r *relationStamps) *int64 { return r.Parents })
 	total.addRelations(stampOf+`pg_inherits WHERE inhparent`, all, func(r *relationStamps) *int64 { return r.Children })

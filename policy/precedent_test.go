@@ -1,0 +1,40 @@
+package policy_test
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+// Every case, with some digits changed, gets the same verdict from a policy that
+// has just decided the original as from one that has decided nothing like it.
+func TestPrecedentsChangeNoVerdict(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	redigit := func(r rune) rune {
+		if '0' <= r && r <= '9' && random.IntN(2) == 0 {
+			return '0' + random.Int32N(10)
+		}
+		return r
+	}
+	for _, path := range suitePaths(t) {
+		s := load[suite](t, path)
+		used, unused, catalog := parse(t, s.Policy).Databases[0].Policy, parse(t, s.Policy).Databases[0].Policy, loadCatalog(t, s.Catalog)
+		for _, c := range s.Cases {
+			for _, sql := range []string{c.SQL, c.SQL + " WHERE id = 10 AND t1 IN (2, 0x3, -4) ORDER BY 1 LIMIT 1000"} {
+				for range 3 {
+					req := policy.Request{SQL: sql, MayWrite: !c.Reader, Tenant: *cmp.Or(c.Tenant, &s.Tenant)}
+					used.Decide(catalog, req)
+					req.SQL = strings.Map(redigit, sql)
+					unused.Decide(policy.NewCatalog(nil, nil), policy.Request{}) // another catalog ends all precedents
+					if got, want := used.Decide(catalog, req), unused.Decide(catalog, req); got.SQL != want.SQL || !want.Writes && !reflect.DeepEqual(got, want) {
+						t.Fatalf("%s: after %q,\n got %+v\nwant %+v", path, sql, got, want)
+					}
+				}
+			}
+		}
+	}
+}
