@@ -10,7 +10,7 @@ import (
 // can't move before they are on disk. pick may be asked twice, and only its last
 // answer counts.
 func (s *Store) Append(ctx context.Context, pick func(generation int64) []*Event) error {
-	if last := s.lastChain.Load(); s.dialect == Postgres && last != nil {
+	if last := s.lastChain.Load(); last != nil {
 		if done, err := s.appendAfter(ctx, *last, pick(last.generation)); done || err != nil {
 			return err
 		}
@@ -24,8 +24,8 @@ func (s *Store) Append(ctx context.Context, pick func(generation int64) []*Event
 	})
 }
 
-// appendAfter takes one round trip where a transaction takes four. It writes
-// nothing if another process has moved the chain.
+// appendAfter saves reading the chain, and writes nothing if another process
+// has moved it. Every tool call waits for this.
 func (s *Store) appendAfter(ctx context.Context, last chainState, events []*Event) (done bool, err error) {
 	if len(events) == 0 {
 		return false, nil
@@ -33,20 +33,28 @@ func (s *Store) appendAfter(ctx context.Context, last chainState, events []*Even
 	ctx, cancel := context.WithTimeout(ctx, txTimeout)
 	defer cancel()
 	next := s.link(last, events)
-	args := appendArgs(last, next, events)
-	result, err := pastEndedConnections(func() (sql.Result, error) { return s.writer.ExecContext(ctx, appendPostgres, args...) })
-	var written int64
-	if err == nil {
-		written, err = result.RowsAffected()
+	if s.dialect == SQLite {
+		done, err = s.appender.append(ctx, s.writer, last, next, events)
+	} else {
+		done, err = s.appendInOneTrip(ctx, appendArgs(last, next, events))
 	}
 	if err != nil {
 		s.lastChain.Store(nil)
 		return false, fmt.Errorf("%w: append to the audit log: %w", ErrUnavailable, err)
 	}
-	if written > 0 {
+	if done {
 		s.lastChain.Store(&next)
 	}
-	return written > 0, nil
+	return done, nil
+}
+
+func (s *Store) appendInOneTrip(ctx context.Context, args []any) (done bool, err error) {
+	result, err := pastEndedConnections(func() (sql.Result, error) { return s.writer.ExecContext(ctx, appendPostgres, args...) })
+	if err != nil {
+		return false, err
+	}
+	written, err := result.RowsAffected()
+	return written > 0, err
 }
 
 // appendPostgres takes a column's values as one array, so that one prepared
@@ -71,35 +79,4 @@ func appendArgs(last, next chainState, events []*Event) []any {
 		args = append(args, texts[column*n:][:n])
 	}
 	return append(args, numbers[:n], numbers[n:2*n], numbers[2*n:], hashes)
-}
-
-const (
-	insertEvent = `INSERT INTO audit (` + eventColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
-	moveHead    = `UPDATE chain SET generation = ?, head = ?`
-)
-
-// prepareAppend is needed because the SQLite driver caches no write while
-// foreign keys are on, and preparing one costs more than running it.
-func (s *Store) prepareAppend(ctx context.Context) (err error) {
-	if s.dialect != SQLite {
-		return nil
-	}
-	s.prepared = map[string]*sql.Stmt{}
-	for _, query := range []string{insertEvent, moveHead} {
-		if s.prepared[query], err = s.writer.PrepareContext(ctx, query); err != nil {
-			return classify(err)
-		}
-	}
-	return nil
-}
-
-func (t *Tx) appendSQLite(ctx context.Context, next chainState) error {
-	values := make([]any, 0, eventColumnCount)
-	for _, e := range t.events {
-		if _, err := t.Exec(ctx, insertEvent, e.appendValues(values)...); err != nil {
-			return err
-		}
-	}
-	_, err := t.Exec(ctx, moveHead, next.generation, next.encoded)
-	return err
 }

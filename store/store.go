@@ -37,9 +37,7 @@ type Store struct {
 
 	// lastChain is the chain as this process left it, and may be out of date.
 	lastChain atomic.Pointer[chainState]
-
-	// prepared has statements of the writer by their text. They close with it.
-	prepared map[string]*sql.Stmt
+	appender  sqliteAppender
 }
 
 // An engine is an open database.
@@ -102,14 +100,11 @@ func (s *Store) setUp(ctx context.Context, secretKey string) error {
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
-	if err := s.prepareAppend(ctx); err != nil {
-		return err
-	}
 	return s.loadKeys(ctx, secretKey)
 }
 
 // Close releases the connections.
-func (s *Store) Close() error { return s.close() }
+func (s *Store) Close() error { return errors.Join(s.appender.close(), s.close()) }
 
 func (e engine) close() error { return errors.Join(e.reader.Close(), e.writer.Close()) }
 

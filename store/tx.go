@@ -76,13 +76,7 @@ func (t *Tx) Dialect() Dialect { return t.store.dialect }
 func (t *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error) {
 	ctx, cancel := t.bound(ctx)
 	defer cancel()
-	var result sql.Result
-	var err error
-	if stmt := t.store.prepared[query]; stmt != nil {
-		result, err = t.tx.StmtContext(ctx, stmt).ExecContext(ctx, args...) //nolint:sqlclosecheck // the transaction closes it
-	} else {
-		result, err = t.tx.ExecContext(ctx, t.store.dialect.bind(query), args...)
-	}
+	result, err := t.tx.ExecContext(ctx, t.store.dialect.bind(query), args...)
 	if err != nil {
 		return 0, classify(err)
 	}

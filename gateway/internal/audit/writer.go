@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -152,6 +153,8 @@ func (w *Writer) run() {
 		case <-w.wake:
 		case <-retry:
 		}
+		// Calls that are about to decide may as well share this commit.
+		runtime.Gosched()
 		w.mu.Lock()
 		batch = append(batch, w.queue...)
 		clear(w.queue)

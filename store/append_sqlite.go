@@ -1,0 +1,123 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"io"
+
+	"github.com/mattn/go-sqlite3"
+)
+
+const (
+	insertEvent = `INSERT INTO audit (` + eventColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	moveHead    = `UPDATE chain SET generation = ?, head = ? WHERE generation = ? AND head = ?`
+)
+
+func (t *Tx) appendSQLite(ctx context.Context, next chainState) error {
+	for _, e := range t.events {
+		if _, err := t.Exec(ctx, insertEvent, e.appendValues(nil)...); err != nil {
+			return err
+		}
+	}
+	_, err := t.Exec(ctx, moveHead, next.generation, next.encoded, t.chain.generation, t.chain.encoded)
+	return err
+}
+
+// A sqliteAppender works on the driver's connection. Through database/sql a
+// transaction hands over between goroutines, each of which queues behind the
+// calls that it holds up, and with foreign keys on no write stays prepared.
+//
+// It is used only while the one writer is held, which guards its fields.
+type sqliteAppender struct {
+	conn       *sqlite3.SQLiteConn
+	statements map[string]*sqlite3.SQLiteStmt
+	values     []any
+	args       []driver.NamedValue
+}
+
+func (a *sqliteAppender) append(ctx context.Context, writer *sql.DB, last, next chainState, events []*Event) (done bool, err error) {
+	held, err := writer.Conn(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = held.Close() }() // it only goes back to the pool
+	err = held.Raw(func(raw any) (err error) {
+		if conn := raw.(*sqlite3.SQLiteConn); conn != a.conn {
+			_ = a.close() // the old connection is gone
+			a.conn, a.statements = conn, map[string]*sqlite3.SQLiteStmt{}
+		}
+		if done, err = a.write(last, next, events); !a.conn.AutoCommit() && a.step("ROLLBACK") != nil {
+			return errors.Join(err, driver.ErrBadConn)
+		}
+		return err
+	})
+	return done && err == nil, err
+}
+
+func (a *sqliteAppender) write(last, next chainState, events []*Event) (done bool, err error) {
+	if err := a.step("BEGIN IMMEDIATE"); err != nil {
+		return false, err
+	}
+	move, err := a.statement(moveHead, next.generation, next.encoded, last.generation, last.encoded)
+	if err != nil {
+		return false, err
+	}
+	result, err := move.ExecContext(context.Background(), a.args)
+	if err != nil {
+		return false, err
+	}
+	if moved, err := result.RowsAffected(); moved == 0 {
+		return false, err
+	}
+	for _, e := range events {
+		a.values = e.appendValues(a.values[:0])
+		if err := a.step(insertEvent, a.values...); err != nil {
+			return false, err
+		}
+	}
+	return true, a.step("COMMIT")
+}
+
+// statement leaves its values in a.args.
+func (a *sqliteAppender) statement(query string, values ...any) (*sqlite3.SQLiteStmt, error) {
+	a.args = a.args[:0]
+	for i, value := range values {
+		a.args = append(a.args, driver.NamedValue{Ordinal: i + 1, Value: value})
+	}
+	if a.statements[query] == nil {
+		prepared, err := a.conn.Prepare(query)
+		if err != nil {
+			return nil, err
+		}
+		a.statements[query] = prepared.(*sqlite3.SQLiteStmt)
+	}
+	return a.statements[query], nil
+}
+
+// step runs a statement as a query, for which the driver binds all values in one
+// call into C. It has no context, as nothing can hang once the lock is held.
+func (a *sqliteAppender) step(query string, values ...any) error {
+	stmt, err := a.statement(query, values...)
+	if err != nil {
+		return err
+	}
+	rows, err := stmt.QueryContext(context.Background(), a.args)
+	if err != nil {
+		return err
+	}
+	if err := rows.Next(nil); !errors.Is(err, io.EOF) {
+		return errors.Join(err, rows.Close())
+	}
+	return rows.Close()
+}
+
+// close must come before the connection's, which otherwise stays open.
+func (a *sqliteAppender) close() (err error) {
+	for _, stmt := range a.statements {
+		err = errors.Join(err, stmt.Close())
+	}
+	a.conn, a.statements = nil, nil
+	return err
+}
