@@ -97,6 +97,36 @@ func (f *File) Merge(text []byte, getenv func(string) string) (*File, error) {
 	return Parse(text, getenv)
 }
 
+// Redacted is the policy as JSON that a log may show. It lacks the URLs, and the
+// sections without effect, where an anchor could hold one.
+func (f *File) Redacted() (json.RawMessage, error) {
+	sections, err := readSections(f.Text)
+	if err != nil {
+		return nil, err
+	}
+	rules := loggable(sections)
+	if list, ok := sections.Get("databases"); ok {
+		var databases []any
+		items, _ := list.Value.(yamltree.List)
+		for _, item := range items {
+			own, _ := item.Value.(yamltree.Mapping)
+			databases = append(databases, loggable(own))
+		}
+		rules["databases"] = databases
+	}
+	return json.Marshal(rules)
+}
+
+func loggable(sections yamltree.Mapping) map[string]any {
+	kept := map[string]any{}
+	for _, n := range sections {
+		if n.Key != "url" && n.Key != "databases" && !hasNoEffect(n.Key) {
+			kept[n.Key] = n.Plain()
+		}
+	}
+	return kept
+}
+
 func (f *File) isSingle() bool { return f.Databases[0].Name == DefaultDatabase }
 
 func readSections(text []byte) (yamltree.Mapping, error) {

@@ -107,6 +107,27 @@ func TestPoolsFollowThePolicy(t *testing.T) {
 	lacks(t, encode(t, events), `"url"`)
 }
 
+func TestTheAuditLogGetsThePolicyWithoutURLs(t *testing.T) {
+	const url = `"postgres://u:hunter2@/unused"`
+	for name, text := range map[string]string{
+		"byte order mark": "\ufeffdatabases: [{name: app, url: " + url + ", role: agent}]",
+		"directive":       "%YAML 1.2\n---\ndatabases: [{name: app, url: " + url + ", role: agent}]",
+		"merge key":       "databases:\n  - &app {name: app, url: " + url + ", role: agent}\n  - <<: *app\n    name: other",
+		"shared anchor":   "requires_features: &url " + url + "\ndatabases: [{name: app, url: *url, role: agent}]",
+	} {
+		t.Run(name, func(t *testing.T) {
+			st := newStore(t)
+			start(t, st, Config{PolicyFile: policyFile(t, text), ApplyFile: true})
+			events, err := st.LastEvents(t.Context(), 10)
+			if err != nil {
+				t.Fatal(err)
+			}
+			has(t, encode(t, events), `"name":"app","role":"agent"`)
+			lacks(t, encode(t, events), "hunter2")
+		})
+	}
+}
+
 func TestDryRun(t *testing.T) {
 	p, _ := startShop(t)
 	h := p.DryRunHandler()

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/gatehouse/gatehouse/policy"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -123,7 +121,7 @@ func (p *Provider) replaceStored(ctx context.Context, tx *store.Tx, before *stor
 	if err != nil {
 		return nil, err
 	}
-	rules, err := rulesWithoutURLs(file)
+	rules, err := file.Redacted()
 	if err != nil {
 		return nil, fmt.Errorf("describe the policy for the audit log: %w", err)
 	}
@@ -137,19 +135,4 @@ func (p *Provider) replaceStored(ctx context.Context, tx *store.Tx, before *stor
 	tx.Audit(event)
 	tx.Invalidate()
 	return stored, tx.SetSetting(ctx, policySetting, value)
-}
-
-// rulesWithoutURLs is the policy as the audit log may show it.
-func rulesWithoutURLs(file *policy.File) (json.RawMessage, error) {
-	rules := map[string]any{}
-	if err := yaml.Unmarshal(file.Text, &rules); err != nil {
-		return nil, err
-	}
-	databases, _ := rules["databases"].([]any)
-	for _, entry := range databases {
-		if sections, ok := entry.(map[string]any); ok {
-			delete(sections, "url")
-		}
-	}
-	return json.Marshal(rules)
 }
