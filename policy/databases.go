@@ -12,6 +12,8 @@ var (
 	databaseName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,62}$`)
 	// The last group is empty if the reference is malformed.
 	envReference = regexp.MustCompile(`\$\{(?:([A-Za-z_][A-Za-z0-9_]*)\})?`)
+	// ownVariable matches the gateway's secrets, under their other names too.
+	ownVariable = regexp.MustCompile(`(?i)^(GATEHOUSE_.*|OBOP_.*|INDEXER_TOKEN)$`)
 )
 
 func (d *decoder) file(sections yamltree.Mapping) []Database {
@@ -75,9 +77,9 @@ func (d *decoder) expand(url yamltree.Node) string {
 		case name == "":
 			d.fail(url, "`url` has a `${` that is not of the form ${NAME}")
 			return ""
-		case strings.HasPrefix(strings.ToUpper(name), "GATEHOUSE_"):
+		case ownVariable.MatchString(name):
 			// A posted policy could otherwise send the gateway's secrets to any host.
-			d.fail(url, "`url` may not use ${%s}; put the value in a variable that doesn't start with GATEHOUSE_", name)
+			d.fail(url, "`url` may not use ${%s}, a name kept for the gateway's own settings; use a variable of another name", name)
 			return ""
 		}
 		value := d.getenv(name)

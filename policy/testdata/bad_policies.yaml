@@ -122,6 +122,15 @@
     - "line 8: a database needs a `name`"
     - "line 9: `url` has a"
 - policy: |
+    databases:
+      - {name: a, url: "postgres://u:${OBOP_TOKEN}@db/a"}
+      - {name: b, url: "${OBOP_DATABASE_URL}"}
+      - {name: c, url: "postgres://u:${INDEXER_TOKEN}@db/c"}
+  faults:
+    - "line 2: `url` may not use"
+    - "line 3: `url` may not use"
+    - "line 4: `url` may not use"
+- policy: |
     column_masks:
       a.b.c: {x: null-out}
       people:
