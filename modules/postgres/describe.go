@@ -151,6 +151,9 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 		}
 		d := rows[0].withKeys()
 		d.Allowed, d.Access, d.AuditID = true, access, scope.AuditID
+		d.ForeignKeys = slices.DeleteFunc(d.ForeignKeys, func(k foreignKey) bool {
+			return r.db.access(s, policy.Name{Schema: k.References.Schema, Name: k.References.Table}, r.Caller) == policy.Deny
+		})
 		masks := r.db.policy.Masks(s.catalog, name)
 		for i, c := range d.Columns {
 			d.Columns[i].Mask = masks[c.Name]

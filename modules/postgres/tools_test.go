@@ -121,6 +121,17 @@ func TestListAndDescribe(t *testing.T) {
 	}
 }
 
+func TestDescribeLeavesOutKeysToDeniedTables(t *testing.T) {
+	url := execute(t, storetest.Database(t), `CREATE TABLE shops (id int PRIMARY KEY);
+		CREATE TABLE cards (id int PRIMARY KEY) PARTITION BY HASH (id);
+		CREATE TABLE vaulted PARTITION OF cards FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+		CREATE TABLE sales (shop int REFERENCES shops, paid_by int REFERENCES cards, refunded_to int REFERENCES vaulted)`)
+	p := start(t, newStore(t), Config{URL: url, PolicyFile: policyFile(t, "table_access: {tables: {cards: deny}}")})
+	got := call(t, p, writer(), "describe_table", `{"table":"sales"}`).body
+	has(t, got, `"name":"paid_by"`, `"references":{"schema":"public","table":"shops"`)
+	lacks(t, got, "cards", "vaulted")
+}
+
 func TestSeveralDatabases(t *testing.T) {
 	env := map[string]string{"APP": execute(t, storetest.Database(t), `CREATE TABLE t (n int)`)}
 	p := start(t, newStore(t), Config{Getenv: func(name string) string { return env[name] }, PolicyFile: policyFile(t, `databases:
