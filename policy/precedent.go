@@ -11,6 +11,10 @@ const (
 
 	// maxPrecedentBytes bounds a statement before and after its edits.
 	maxPrecedentBytes = 4 << 10
+
+	// maxPrecedentNames bounds the relations that a verdict relies on, which
+	// partitions multiply.
+	maxPrecedentNames = 1024
 )
 
 // precedents are reads that one policy allowed on one catalog. A verdict serves
@@ -48,7 +52,8 @@ func (ps *precedents) find(req Request) (Verdict, bool) {
 // keep takes an allowed statement.
 func (ps *precedents) keep(d *decision, v Verdict) {
 	req := d.request
-	if v.Writes || v.UnknownName || v.LogSQL != req.SQL || max(len(req.SQL), len(v.SQL)) > maxPrecedentBytes {
+	if v.Writes || v.UnknownName || v.LogSQL != req.SQL || max(len(req.SQL), len(v.SQL)) > maxPrecedentBytes ||
+		len(v.Relies.Relations)+len(v.Relies.Relatives) > maxPrecedentNames {
 		return
 	}
 	p := &precedent{pattern: d.statement.Exactly(), mayWrite: req.MayWrite, tenant: req.Tenant, verdict: v}

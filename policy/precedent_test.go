@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"strings"
@@ -35,6 +36,23 @@ func TestPrecedentsChangeNoVerdict(t *testing.T) {
 					}
 				}
 			}
+		}
+	}
+}
+
+func TestOnlyAVerdictOfBoundedSizeIsKept(t *testing.T) {
+	for partitions, want := range map[int]bool{10: true, 5000: false} {
+		relations := []policy.Relation{{Schema: "public", Name: "events", Kind: policy.KindPartitionedTable, Columns: []string{"id"}}}
+		for i := range partitions {
+			relations = append(relations, policy.Relation{
+				Schema: "public", Name: fmt.Sprint("events_", i), Kind: policy.KindTable, Parents: []policy.Name{{Schema: "public", Name: "events"}},
+			})
+		}
+		p, catalog := parse(t, "table_access: {tables: {cards: deny}}").Databases[0].Policy, policy.NewCatalog([]string{"public"}, relations)
+		first := p.Decide(catalog, policy.Request{SQL: "SELECT id FROM events WHERE id = 1"})
+		second := p.Decide(catalog, policy.Request{SQL: "SELECT id FROM events WHERE id = 2"})
+		if kept := &first.Relies.Relatives[0] == &second.Relies.Relatives[0]; kept != want {
+			t.Errorf("with %d partitions, kept = %v", partitions, kept)
 		}
 	}
 }

@@ -28,7 +28,8 @@ type Request struct {
 	Tenant string
 }
 
-// Verdict is the decision on one statement. The zero value denies.
+// Verdict is the decision on one statement. The zero value denies. Verdicts may
+// share their slices, so don't change those.
 type Verdict struct {
 	Allowed bool
 	// Rule is empty when the statement is allowed.
