@@ -56,7 +56,7 @@ type resolver struct {
 func (p *Policy) resolverFor(catalog *Catalog) *resolver {
 	r := p.resolver.Load()
 	if r == nil || r.catalog != catalog {
-		r = &resolver{policy: p, catalog: catalog, strict: p.Strict(), labels: tracer{catalog, p.untrusted, map[Name]origins{}}}
+		r = &resolver{policy: p, catalog: catalog, strict: p.strict(), labels: tracer{catalog, p.untrusted, map[Name]origins{}}}
 		r.shapes = &shaper{masks: p.masks, catalog: catalog}
 		p.resolver.Store(r)
 	}

@@ -26,11 +26,7 @@ type columnMask struct {
 
 func (d *decoder) masks(section yamltree.Node) (all masks) {
 	for _, table := range d.mapping(section) {
-		parts := strings.Split(table.Key, ".")
-		if len(parts) > 2 || slices.Contains(parts, "") || strings.ContainsAny(table.Key, `*"`) {
-			d.fail(table, "`%s` must be `table` or `schema.table`, without wildcards or SQL quotes", table.Key)
-			continue
-		}
+		parts := strings.Split(d.tableKey(table, table.Key), ".")
 		if len(parts) == 1 {
 			parts = slices.Insert(parts, 0, "")
 		}

@@ -8,8 +8,8 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
-// Strict reports whether the policy denies, masks or labels anything.
-func (p *Policy) Strict() bool {
+// strict reports whether the policy denies, masks or labels anything.
+func (p *Policy) strict() bool {
 	return p.defaultLevel == Deny || len(p.masks) > 0 || len(p.untrusted) > 0 ||
 		slices.Contains(slices.Collect(maps.Values(p.tables)), Deny)
 }

@@ -42,6 +42,13 @@ func (l *lineup) database(name string) *database {
 	return nil
 }
 
+func (l *lineup) names() (names []string) {
+	for _, db := range l.databases {
+		names = append(names, db.name)
+	}
+	return names
+}
+
 // refresh puts the store's policy in force, if it isn't yet.
 func (p *Provider) refresh(ctx context.Context) (*lineup, error) {
 	p.swapping.Lock()

@@ -53,3 +53,10 @@ func ReadRights(ctx context.Context, url, role string) (Rights, error) {
 	}
 	return rows[0], nil
 }
+
+// MayTakeRole reports whether a role exists, and the user in url is a member of it.
+func MayTakeRole(ctx context.Context, url, role string) (bool, error) {
+	rows, err := inspectOnce[struct{}](ctx, url,
+		`SELECT json_build_object() FROM pg_roles WHERE rolname = $1 AND pg_has_role(session_user, oid, 'MEMBER')`, role)
+	return len(rows) > 0, err
+}

@@ -32,10 +32,3 @@ func forPerson(err error) error {
 	}
 	return err
 }
-
-func (l *lineup) names() (names []string) {
-	for _, db := range l.databases {
-		names = append(names, db.name)
-	}
-	return names
-}
