@@ -8,8 +8,8 @@ import (
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/packs"
 	"github.com/gatehouse/gatehouse/modules/business/internal/schema"
-	"github.com/gatehouse/gatehouse/modules/business/packs"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -20,7 +20,7 @@ type Installer struct{}
 func (Installer) Bundled() map[string]string { return packs.Files() }
 
 // Defaults names the modules that a new store starts with.
-func (Installer) Defaults() []string { return []string{"base", "product", "crm", "sales", "invoicing"} }
+func (Installer) Defaults() []string { return packs.Defaults() }
 
 // Check loads a manifest with the others, so it also finds what it would break in them.
 func (Installer) Check(file, text string, others []store.InstalledModule) error {

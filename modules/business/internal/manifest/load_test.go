@@ -11,11 +11,11 @@ import (
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
-	"github.com/gatehouse/gatehouse/modules/business/packs"
+	"github.com/gatehouse/gatehouse/modules/business/internal/packs"
 )
 
 func withPacks(files ...manifest.File) []manifest.File {
-	for _, id := range []string{"base", "product", "crm", "sales", "invoicing"} {
+	for _, id := range packs.Defaults() {
 		files = append(files, manifest.File{Name: id, Text: packs.Files()[id]})
 	}
 	return files

@@ -11,8 +11,8 @@ import (
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/packs"
 	"github.com/gatehouse/gatehouse/modules/business/internal/schema"
-	"github.com/gatehouse/gatehouse/modules/business/packs"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -21,7 +21,7 @@ import (
 func Install(t testing.TB, s *store.Store, files ...manifest.File) *model.Set {
 	t.Helper()
 	files = slices.Clone(files)
-	for _, id := range []string{"base", "product", "crm", "sales", "invoicing"} {
+	for _, id := range packs.Defaults() {
 		files = append(files, manifest.File{Name: id + ".toml", Text: packs.Files()[id]})
 	}
 	set, err := manifest.Load(files)

@@ -6,9 +6,9 @@ import (
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/packs"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/schema/schematest"
-	"github.com/gatehouse/gatehouse/modules/business/packs"
 	"github.com/gatehouse/gatehouse/store"
 	"github.com/gatehouse/gatehouse/store/storetest"
 )

@@ -21,3 +21,6 @@ func Files() map[string]string {
 	}
 	return files
 }
+
+// Defaults names the modules that a new store starts with.
+func Defaults() []string { return []string{"base", "product", "crm", "sales", "invoicing"} }

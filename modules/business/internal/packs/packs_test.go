@@ -6,7 +6,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
-	"github.com/gatehouse/gatehouse/modules/business/packs"
+	"github.com/gatehouse/gatehouse/modules/business/internal/packs"
 )
 
 func TestEachLoadsWithOnlyItsDependencies(t *testing.T) {
