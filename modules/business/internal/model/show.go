@@ -51,6 +51,10 @@ func (f *Field) Label() string {
 		return label(strings.TrimSuffix(f.Name, "_minor"))
 	case Ref:
 		return label(strings.TrimSuffix(f.Name, "_id"))
+	case Number:
+		if rate, ok := strings.CutSuffix(f.Name, "_bp"); ok {
+			return label(rate) + " (basis points)"
+		}
 	}
 	return label(f.Name)
 }

@@ -59,6 +59,9 @@ func TestLabelAndFold(t *testing.T) {
 	if got := (&Field{Name: "tax_id", Kind: Text}).Label(); got != "Tax id" {
 		t.Errorf("label = %q", got)
 	}
+	if got := (&Field{Name: "tax_rate_bp", Kind: Number}).Label(); got != "Tax rate (basis points)" {
+		t.Errorf("label = %q", got)
+	}
 	if Fold("STRASSE Ä") != Fold("Straße ä") {
 		t.Error("texts that differ only in case fold differently")
 	}

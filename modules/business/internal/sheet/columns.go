@@ -75,6 +75,9 @@ func newNames(o Options) (*names, error) {
 			major := key(strings.TrimSuffix(f.Name, "_minor"))
 			n.fields[major], n.fields[major+"minor"] = f, f
 		}
+		if f.Kind == model.Number {
+			n.fields[key(f.Label())] = f
+		}
 		list = append(list, f.Name)
 	}
 	// A field's own name goes before another's spelling.

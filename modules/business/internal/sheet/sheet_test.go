@@ -164,3 +164,12 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestANumberGoesByItsNameOrItsLabel(t *testing.T) {
+	for _, header := range []string{"tax_rate_bp", "Tax rate (basis points)"} {
+		r, err := Open(strings.NewReader(header+"\n1900\n"), Options{Fields: []*model.Field{{Name: "tax_rate_bp", Kind: model.Number}}})
+		if err != nil || r.Bindings()[0].Field != "tax_rate_bp" {
+			t.Errorf("%q fills no field: %v", header, err)
+		}
+	}
+}
