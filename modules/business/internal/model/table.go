@@ -18,6 +18,9 @@ const PlaceColumn = `"__place"`
 // LineOrder sorts the lines of one record.
 const LineOrder = ` ORDER BY ` + PlaceColumn + ` NULLS LAST, id`
 
+// MaxIndexedBytes stays under the 2,704 bytes of an entry in a Postgres index.
+const MaxIndexedBytes = 2600
+
 // Table is the quoted name of the model's table. A comment with the revision
 // follows, as a Postgres connection keeps the types of a statement by its text,
 // and an upgrade may change them.

@@ -8,9 +8,6 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
-// maxIndexedBytes stays under the 2,704 bytes of an entry in a Postgres index.
-const maxIndexedBytes = 2600
-
 // take applies an input. A new record's empty fields get their defaults.
 func (d *draft) take(ctx context.Context, values model.Record) {
 	for _, f := range d.Model.Fields {
@@ -113,8 +110,8 @@ func (d *draft) checkIndexes(ctx context.Context, f *model.Field) {
 	if v == nil || v == d.Before[f.Name] || d.fault != nil {
 		return
 	}
-	if text, ok := v.(string); ok && ((f.Unique || f.Index) && len(text) > maxIndexedBytes || f.Lookup && len(model.Fold(text)) > maxIndexedBytes) {
-		d.blame(f, "is too long for an indexed field: shorten it to %d bytes", maxIndexedBytes)
+	if text, ok := v.(string); ok && ((f.Unique || f.Index) && len(text) > model.MaxIndexedBytes || f.Lookup && len(model.Fold(text)) > model.MaxIndexedBytes) {
+		d.blame(f, "is too long for an indexed field: shorten it to %d bytes", model.MaxIndexedBytes)
 	}
 	if !f.Unique || f.Kind == model.Sequence {
 		return

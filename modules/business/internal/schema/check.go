@@ -8,9 +8,6 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
-// maxIndexedBytes stays under the 2,704 bytes of an entry in a Postgres index.
-const maxIndexedBytes = 2600
-
 // checkRecords refuses new rules that existing records break. A refusal counts
 // them, and repeats no value but an option.
 func (c *change) checkRecords(ctx context.Context) error {
@@ -76,9 +73,9 @@ func (c *change) checkLength(ctx context.Context, f *model.Field) error {
 	if !f.Folded() || !slices.ContainsFunc(col.indexes(f), func(ix index) bool { return !slices.Contains(col.Indexes, ix.name) }) {
 		return nil
 	}
-	n, err := c.count(ctx, f.Model.Table()+` WHERE octet_length(`+f.Column()+`) > $1 OR octet_length(`+f.FoldedColumn()+`) > $1`, maxIndexedBytes)
+	n, err := c.count(ctx, f.Model.Table()+` WHERE octet_length(`+f.Column()+`) > $1 OR octet_length(`+f.FoldedColumn()+`) > $1`, model.MaxIndexedBytes)
 	if n > 0 {
-		c.refuse("the field %s can't be indexed, as it has over %d bytes in %s: shorten those values first", path(f), maxIndexedBytes, records(n))
+		c.refuse("the field %s can't be indexed, as it has over %d bytes in %s: shorten those values first", path(f), model.MaxIndexedBytes, records(n))
 	}
 	return err
 }
