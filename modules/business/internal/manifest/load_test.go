@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/packs"
@@ -146,15 +148,35 @@ func TestLimits(t *testing.T) {
 	load(t, withPacks(manifest.File{Text: fleet + fields(58, 60)}))
 }
 
+// withNamed adds the modules that file depends on, at any depth. Compiling the
+// expressions of all the others would take most of a fuzzer's time.
+func withNamed(file manifest.File, others []manifest.File) []manifest.File {
+	files := []manifest.File{file}
+	for i := 0; i < len(files); i++ {
+		var head struct {
+			Module struct{ Dependencies map[string]any }
+		}
+		if toml.Unmarshal([]byte(files[i].Text), &head) != nil {
+			continue
+		}
+		for _, other := range others {
+			if head.Module.Dependencies[other.Name] != nil && !slices.Contains(files, other) {
+				files = append(files, other)
+			}
+		}
+	}
+	return files
+}
+
 func FuzzLoad(f *testing.F) {
 	for _, file := range append(readAll(f, "testdata/bad/*.toml"), read(f, "testdata/fleet.toml")) {
 		f.Add(file.Text)
 	}
 	f.Add(packs.Files()["inventory"])
 	located := regexp.MustCompile(`^[a-z]+:[1-9]\d*: `)
-	others := withPacks()
+	bundled := withPacks()
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := manifest.Load(append([]manifest.File{{Name: "fuzz", Text: text}}, others...)); err != nil && !located.MatchString(err.Error()) {
+		if _, err := manifest.Load(withNamed(manifest.File{Name: "fuzz", Text: text}, bundled)); err != nil && !located.MatchString(err.Error()) {
 			t.Errorf("an error has no line: %v", err)
 		}
 	})
