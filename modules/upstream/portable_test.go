@@ -58,6 +58,7 @@ func TestAPortableSchemaAcceptsTheSameValues(t *testing.T) {
 }
 
 func TestAPatternThatGoLacksIsLeftToTheServer(t *testing.T) {
+	t.Parallel()
 	root := map[string]any{"properties": map[string]any{"a": map[string]any{"pattern": "^(?!x)"}, "b": map[string]any{"pattern": "^x"}}}
 	makePortable(root)
 	if text, _ := json.Marshal(root); string(text) != `{"properties":{"a":{},"b":{"pattern":"^x"}},"type":"object"}` {

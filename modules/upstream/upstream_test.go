@@ -17,6 +17,7 @@ import (
 )
 
 func TestEachKindOfServerWorksAcrossARestart(t *testing.T) {
+	t.Parallel()
 	for _, options := range []mcp.StreamableHTTPOptions{{}, {JSONResponse: true}, {Stateless: true}, {Stateless: true, JSONResponse: true}} {
 		t.Run(fmt.Sprint("stateless=", options.Stateless, ",json=", options.JSONResponse), func(t *testing.T) {
 			t.Parallel()

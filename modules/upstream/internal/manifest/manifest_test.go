@@ -27,6 +27,7 @@ group = "far.writer"
 `
 
 func TestAToolWritesUnlessItSaysOtherwise(t *testing.T) {
+	t.Parallel()
 	m, err := Parse("f", valid)
 	if err != nil || m.Tools[0].Writing() || !m.Tools[1].Writing() || len(m.Groups) != 2 {
 		t.Fatalf("got %+v, %v", m, err)
@@ -37,6 +38,7 @@ func TestAToolWritesUnlessItSaysOtherwise(t *testing.T) {
 }
 
 func TestFaultsGiveTheirLine(t *testing.T) {
+	t.Parallel()
 	for _, c := range [][3]string{
 		{`id = "far"`, `id = "plan"`, "f:2: the id `plan` is reserved"},
 		{`id = "far"`, `id = "a__b"`, `f:2: "a__b" is no id`},
