@@ -102,24 +102,12 @@ func (s *Store) Condition(ctx context.Context) (c Condition, err error) {
 	if c.Format, c.NewestFormat, err = s.format(ctx); err != nil {
 		return c, err
 	}
-	from, head, err := s.chainEnds(ctx)
+	base, head, err := s.chainEnds(ctx)
 	if err != nil {
 		return c, err
 	}
-	c.AuditRows = head.Seq - from.Seq
+	c.AuditRows = head.Seq - base.Seq
 	const newest = 1000
-	if c.AuditRows > newest {
-		page, err := s.eventPage(ctx, `WHERE seq = $1`, head.Seq-newest)
-		if err != nil {
-			return c, err
-		}
-		if len(page) == 1 {
-			from = link{Seq: page[0].seq}
-			copy(from.Hash[:], page[0].Hash)
-		}
-	}
-	if _, err := s.verifyBetween(ctx, from, head, nil); err != nil {
-		return c, err
-	}
-	return c, s.verifyNonePastHead(ctx, head)
+	_, err = s.verifyNewest(ctx, newest, nil)
+	return c, err
 }

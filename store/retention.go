@@ -44,10 +44,3 @@ func (s *Store) ExpireEvents(ctx context.Context, keep time.Duration) error {
 func cursorAt(t time.Time) string {
 	return ulid.MustNew(uint64(max(t.UnixMilli(), 0)), nil).String()
 }
-
-func (s *Store) record(ctx context.Context, note map[string]string) error {
-	return s.Write(ctx, func(tx *Tx) error {
-		tx.Audit(NewEvent(Security, "", note))
-		return nil
-	})
-}

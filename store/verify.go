@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/oklog/ulid/v2"
 )
@@ -20,6 +21,11 @@ func (e *BrokenChainError) Error() string { return "the audit chain is broken: "
 // are sound. The first edited or missing row is a *BrokenChainError. progress,
 // if set, is called after each page.
 func (s *Store) VerifyChain(ctx context.Context, progress func(done, total int64)) (int64, error) {
+	return s.verifyNewest(ctx, math.MaxInt64, progress)
+}
+
+// verifyNewest checks the chain's ends, and up to most of its newest rows.
+func (s *Store) verifyNewest(ctx context.Context, most int64, progress func(done, total int64)) (int64, error) {
 	for {
 		base, head, err := s.chainEnds(ctx)
 		if err != nil {
@@ -28,7 +34,17 @@ func (s *Store) VerifyChain(ctx context.Context, progress func(done, total int64
 		if err := s.verifyNoneBeforeBase(ctx, base); err != nil {
 			return 0, err
 		}
-		sound, err := s.verifyBetween(ctx, base, head, progress)
+		from := base
+		if head.Seq-base.Seq > most {
+			page, err := s.eventPage(ctx, `WHERE seq = $1`, head.Seq-most)
+			if err != nil {
+				return 0, err
+			}
+			if len(page) == 1 {
+				from = linkOf(page[0])
+			}
+		}
+		sound, err := s.verifyBetween(ctx, from, head, progress)
 		if _, broken := errors.AsType[*BrokenChainError](err); broken {
 			// Rows that a collector deleted meanwhile look missing.
 			if moved, _, err := s.chainEnds(ctx); err == nil && moved != base {
@@ -103,6 +119,13 @@ func (s *Store) verifyBetween(ctx context.Context, base, head link, progress fun
 		}
 	}
 	return head.Seq - base.Seq, nil
+}
+
+func linkOf(e *Event) link {
+	l := link{Seq: e.seq}
+	l.ID, _ = ulid.Parse(e.ID) // the id only words a report, so an edited one may stay zero
+	copy(l.Hash[:], e.Hash)
+	return l
 }
 
 // event is as much of a row as the next row's check needs.

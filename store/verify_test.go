@@ -171,3 +171,18 @@ func TestADeletionHidesNoTampering(t *testing.T) {
 		}
 	})
 }
+
+func TestTwoDeletionsAtOnceReportNoTampering(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, cfg store.Config) {
+		s, replica := storetest.Open(t, cfg), storetest.Open(t, cfg)
+		ids := appendEvents(t, s, 6)
+		deleted, err := s.DeleteOvertaken(t.Context(), ids[3], func() {
+			_, err := replica.DeleteEvents(t.Context(), ids[1])
+			must(t, err)
+		})
+		if deleted != 0 || !errors.Is(err, store.ErrBaseMoved) {
+			t.Errorf("deleted %d, %v; want it to look again", deleted, err)
+		}
+		wantSound(t, s, 4)
+	})
+}

@@ -1,0 +1,17 @@
+package store
+
+import "context"
+
+// DeleteOvertaken is one step of DeleteEvents, with overtake run between its
+// look at the chain's base and its look at the rows.
+func (s *Store) DeleteOvertaken(ctx context.Context, cursor string, overtake func()) (int64, error) {
+	base, head, err := s.chainEnds(ctx)
+	if err != nil {
+		return 0, err
+	}
+	overtake()
+	return s.deleteAfter(ctx, base, cursor, head.Seq)
+}
+
+// ErrBaseMoved makes DeleteEvents look again.
+var ErrBaseMoved = errBaseMoved
