@@ -37,24 +37,6 @@ func (d Dialect) bind(query string) string {
 	return query
 }
 
-// RowID is the column type for a 64-bit primary key. SQLite stores rows by it
-// only under the name INTEGER, which has 32 bits on Postgres.
-func (d Dialect) RowID() string {
-	if d == Postgres {
-		return "BIGINT"
-	}
-	return "INTEGER"
-}
-
-// Clustered ends a CREATE TABLE whose rows are read in long runs of their
-// primary key. SQLite then stores them in that order.
-func (d Dialect) Clustered() string {
-	if d == SQLite {
-		return " WITHOUT ROWID"
-	}
-	return ""
-}
-
 // SkipLocked is ForUpdate for a sweep. It passes over the rows that are in use,
 // so it waits for nobody, and can't be part of a deadlock.
 func (d Dialect) SkipLocked() string {

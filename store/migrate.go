@@ -11,11 +11,32 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-// A migration is one SQL file for both engines: a template whose dot is the
-// Dialect. A released one is never edited.
+// A migration is one SQL file for both engines: a template whose dot is a
+// migrationDialect. A released one is never edited.
 //
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
+
+// A migrationDialect adds the words that only migrations need.
+type migrationDialect struct{ Dialect }
+
+// RowID is the column type for a 64-bit primary key. SQLite stores rows by it
+// only under the name INTEGER, which has 32 bits on Postgres.
+func (d migrationDialect) RowID() string {
+	if d.Dialect == Postgres {
+		return "BIGINT"
+	}
+	return "INTEGER"
+}
+
+// Clustered ends a CREATE TABLE whose rows are read in long runs of their
+// primary key. SQLite then stores them in that order.
+func (d migrationDialect) Clustered() string {
+	if d.Dialect == SQLite {
+		return " WITHOUT ROWID"
+	}
+	return ""
+}
 
 func (e engine) migrate(ctx context.Context) error {
 	migrations, err := e.migrations()
@@ -56,7 +77,7 @@ func (e engine) migrations() ([]*goose.Migration, error) {
 			return nil, fmt.Errorf("migration %s: %w", file.Name(), err)
 		}
 		var script strings.Builder
-		if err := file.Execute(&script, e.dialect); err != nil {
+		if err := file.Execute(&script, migrationDialect{e.dialect}); err != nil {
 			return nil, fmt.Errorf("migration %s: %w", file.Name(), err)
 		}
 		up := &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
