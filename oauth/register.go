@@ -132,6 +132,7 @@ func (s *Server) checkRoom(ctx context.Context, r store.Reader, id, network stri
 
 // networkOf groups IPv6 addresses by /48, all of which one caller may hold.
 func networkOf(address string) string {
+	address, _, _ = strings.Cut(address, "/")
 	ip, err := netip.ParseAddr(address)
 	if err != nil {
 		return "unknown"

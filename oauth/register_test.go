@@ -79,6 +79,10 @@ func TestANetworksLimitDoesNotLockATeamOut(t *testing.T) {
 		equal(f, "another network", f.fill("d", 5), 3)
 		f.address = "2001:db8:1:2::2"
 		equal(f, "the same /48", f.fill("e", 5), 0)
+		f.address = "2001:db8:1:3::/64"
+		equal(f, "the same /48, as a network", f.fill("f", 5), 0)
+		f.address = "2001:db8:2:1::/64"
+		equal(f, "another /48, as a network", f.fill("g", 5), 3)
 	})
 }
 
