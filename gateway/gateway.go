@@ -162,7 +162,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	})
 	g.oauth = oauth.New(oauth.Config{
 		Store: cfg.Store, Identity: cfg.Identity, Log: cfg.Log, BaseURL: g.site.BaseURL, ClientAddress: g.site.ClientAddress,
-		Scopes: g.groupNames, RedirectSchemes: cfg.RedirectSchemes, RefreshGrace: cfg.RefreshGrace,
+		RedirectSchemes: cfg.RedirectSchemes, RefreshGrace: cfg.RefreshGrace,
 	})
 	g.stopSweeping = g.startSweeping()
 	return g, nil
@@ -170,18 +170,6 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 
 // DefaultWebhookSecret derives from the store's key, so all replicas share it.
 func DefaultWebhookSecret(s *store.Store) string { return hex.EncodeToString(s.Key("webhook")) }
-
-func (g *Gateway) groupNames(ctx context.Context) ([]string, error) {
-	catalog, err := g.authority.Catalog(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, group := range catalog.Groups() {
-		names = append(names, group.Name)
-	}
-	return names, nil
-}
 
 // storeGauge reports NaN while the store is down, and lets the scrape go on.
 func (g *Gateway) storeGauge(name, help string, count func(context.Context) (int64, error)) {

@@ -26,9 +26,6 @@ type Request struct {
 
 	RedirectURI string
 
-	// Scopes are the known groups that the application asked for: only a hint.
-	Scopes []string
-
 	client client
 
 	// namedRedirect is empty if the request left the address to the registration.
@@ -72,15 +69,6 @@ func (s *Server) Authorize(r *http.Request) (*Request, error) {
 	}
 	if refused := checkParameters(query, req.issuer); refused != nil {
 		return nil, &AuthorizeError{Code: refused.Code, Description: refused.Description, Redirect: req.refuse(refused.Code, refused.Description)}
-	}
-	groups, err := s.cfg.Scopes(r.Context())
-	if err != nil {
-		return nil, err
-	}
-	for scope := range strings.FieldsSeq(query.Get("scope")) {
-		if slices.Contains(groups, scope) && !slices.Contains(req.Scopes, scope) {
-			req.Scopes = append(req.Scopes, scope)
-		}
 	}
 	return req, nil
 }

@@ -62,13 +62,8 @@ func TestCursorKeepsItsAcceptableRedirects(t *testing.T) {
 
 func TestThePersonsTicksDecideTheScope(t *testing.T) {
 	each(t, func(f *fixture) {
-		for scope, hint := range map[string]string{
-			"": "", "claudeai": "", "openid email": "", " offline_access": "", "sql.write x sql.write": "sql.write",
-		} {
+		for _, scope := range []string{"", "claudeai", "openid email", " offline_access", "sql.write x sql.write"} {
 			asked := "scope=" + url.QueryEscape(scope)
-			request, err := f.authorize(asked)
-			f.must(err)
-			equal(f, "hint", strings.Join(request.Scopes, " "), hint)
 			tokens := f.redeem(f.code(asked), asked).ok()
 			equal(f, "scope", tokens.Scope, "sql.read")
 			equal(f, "scope after a refresh", f.refresh(tokens.Refresh, asked).ok().Scope, "sql.read")

@@ -1,7 +1,6 @@
 package oauth
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
@@ -61,7 +60,6 @@ func (f *fixture) replica(grace time.Duration) *Server {
 		Store: s, Identity: identity.New(s), Log: slog.New(slog.DiscardHandler), RefreshGrace: grace,
 		BaseURL:       func(*http.Request) string { return publicURL },
 		ClientAddress: func(*http.Request) string { return f.address },
-		Scopes:        func(context.Context) ([]string, error) { return []string{"sql.read", "sql.write"}, nil },
 	})
 }
 

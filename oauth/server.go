@@ -33,11 +33,8 @@ type Config struct {
 	Log      *slog.Logger
 
 	// BaseURL gives "https://host", with no slash, and ClientAddress the
-	// caller's IP address.
+	// caller's IP address, or its network in CIDR form.
 	BaseURL, ClientAddress func(*http.Request) string
-
-	// Scopes lists the groups that exist.
-	Scopes func(context.Context) ([]string, error)
 
 	// RedirectSchemes admits return addresses such as cursor://….
 	RedirectSchemes []string
