@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -28,11 +29,8 @@ type Options struct {
 	// Binary and DB are absolute, and DB holds no password.
 	Binary, DB string
 
-	// Env names the further variables that a stdio process needs. One with an
-	// entry in Values is written out. One without is a secret, and is passed on
-	// from the client's environment as the token is.
-	Env    []string
-	Values map[string]string
+	// Env has the further variables of a stdio process. None may hold a secret.
+	Env map[string]string
 }
 
 // A variable is one of a stdio process's environment.
@@ -43,10 +41,9 @@ type variable struct {
 
 func (o Options) variables() []variable {
 	all := []variable{{name: tokenVariable, secret: true}, {name: storeVariable, value: o.DB}}
-	for _, name := range o.Env {
+	for _, name := range slices.Sorted(maps.Keys(o.Env)) {
 		if !slices.ContainsFunc(all, func(v variable) bool { return v.name == name }) {
-			value, known := o.Values[name]
-			all = append(all, variable{name: name, value: value, secret: !known})
+			all = append(all, variable{name: name, value: o.Env[name]})
 		}
 	}
 	return all

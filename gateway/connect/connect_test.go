@@ -14,8 +14,7 @@ import (
 func options(stdio bool) connect.Options {
 	return connect.Options{
 		Stdio: stdio, URL: "https://gate.example/mcp", Binary: "/opt/gatehouse", DB: "sqlite:///data/g.db",
-		Env:    []string{"GATEHOUSE_POLICY_FILE", "GATEHOUSE_SQL_URL"},
-		Values: map[string]string{"GATEHOUSE_POLICY_FILE": "/p.yaml"},
+		Env: map[string]string{"GATEHOUSE_POLICY_FILE": "/p.yaml"},
 	}
 }
 
@@ -31,7 +30,7 @@ func write(t *testing.T, client string, o connect.Options) string {
 func TestFiles(t *testing.T) {
 	const (
 		command = `"command":"/opt/gatehouse","args":["mcp"],"env":{"GATEHOUSE_DB":"sqlite:///data/g.db","GATEHOUSE_POLICY_FILE":"/p.yaml",`
-		fromEnv = `"GATEHOUSE_SQL_URL":"${env:GATEHOUSE_SQL_URL}","GATEHOUSE_TOKEN":"${env:GATEHOUSE_TOKEN}"}}}}`
+		fromEnv = `"GATEHOUSE_TOKEN":"${env:GATEHOUSE_TOKEN}"}}}}`
 		header  = `"https://gate.example/mcp","headers":{"Authorization":"Bearer ${env:GATEHOUSE_TOKEN}"}}}}`
 		prompt  = `{"inputs":[{"type":"promptString","id":"gatehouse-token","description":"GATEHOUSE_TOKEN","password":true}`
 		servers = `{"mcpServers":{"gatehouse":{`
@@ -43,22 +42,22 @@ func TestFiles(t *testing.T) {
 	}{
 		{"claude-ai", false, "https://gate.example/mcp\n"},
 		{"claude-desktop", false, "https://gate.example/mcp\n"},
-		{"claude-desktop", true, servers + command + `"GATEHOUSE_SQL_URL":"<GATEHOUSE_SQL_URL>","GATEHOUSE_TOKEN":"<GATEHOUSE_TOKEN>"}}}}`},
+		{"claude-desktop", true, servers + command + `"GATEHOUSE_TOKEN":"<GATEHOUSE_TOKEN>"}}}}`},
 		{"cursor", false, servers + `"url":` + header},
 		{"cursor", true, servers + `"type":"stdio",` + command + fromEnv},
 		{"windsurf", false, servers + `"serverUrl":` + header},
 		{"windsurf", true, servers + command + fromEnv},
-		{"gemini", true, servers + command + `"GATEHOUSE_SQL_URL":"$GATEHOUSE_SQL_URL","GATEHOUSE_TOKEN":"$GATEHOUSE_TOKEN"}}}}`},
+		{"gemini", true, servers + command + `"GATEHOUSE_TOKEN":"$GATEHOUSE_TOKEN"}}}}`},
 		{"vscode", false, prompt + `],"servers":{"gatehouse":{"type":"http","url":"https://gate.example/mcp",` +
 			`"headers":{"Authorization":"Bearer ${input:gatehouse-token}"}}}}`},
-		{"vscode", true, prompt + `,{"type":"promptString","id":"gatehouse-sql-url","description":"GATEHOUSE_SQL_URL","password":true}],` +
+		{"vscode", true, prompt + `],` +
 			`"servers":{"gatehouse":{"type":"stdio",` + command +
-			`"GATEHOUSE_SQL_URL":"${input:gatehouse-sql-url}","GATEHOUSE_TOKEN":"${input:gatehouse-token}"}}}}`},
+			`"GATEHOUSE_TOKEN":"${input:gatehouse-token}"}}}}`},
 		{"codex", false, "[mcp_servers.gatehouse]\nurl = \"https://gate.example/mcp\"\nbearer_token_env_var = \"GATEHOUSE_TOKEN\"\n"},
 		{"codex", true, `[mcp_servers.gatehouse]
 command = "/opt/gatehouse"
 args = ["mcp"]
-env_vars = ["GATEHOUSE_TOKEN", "GATEHOUSE_SQL_URL"]
+env_vars = ["GATEHOUSE_TOKEN"]
 
 [mcp_servers.gatehouse.env]
 GATEHOUSE_DB = "sqlite:///data/g.db"
@@ -111,7 +110,7 @@ func TestEveryClientHasAHintAndNoToken(t *testing.T) {
 	for _, client := range connect.Clients() {
 		for _, stdio := range []bool{false, true} {
 			o := options(stdio)
-			o.Env, o.Values["GATEHOUSE_TOKEN"] = append(o.Env, "GATEHOUSE_TOKEN"), "the-token"
+			o.Env["GATEHOUSE_TOKEN"] = "the-token"
 			var out strings.Builder
 			err := connect.Write(&out, client, o)
 			possible := client != "claude-ai" || !stdio

@@ -25,7 +25,7 @@ func (a *app) connectCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		applySQLFlags()
 		address := strings.TrimSuffix(strings.TrimRight(cmp.Or(*base, a.PublicURL, "http://"+defaultAddr), "/"), "/mcp")
-		options := connect.Options{Stdio: *stdio, URL: address + "/mcp", Values: map[string]string{}}
+		options := connect.Options{Stdio: *stdio, URL: address + "/mcp", Env: map[string]string{}}
 		hint := connect.Hint(args[0], *stdio)
 		if *stdio {
 			note, err := a.describeProcess(&options)
@@ -57,14 +57,14 @@ func (a *app) describeProcess(o *connect.Options) (note string, err error) {
 			return "postgres://USER@HOST/DATABASE"
 		}
 		query := u.Query()
-		if _, has := u.User.Password(); has || query.Has("password") {
+		if _, has := u.User.Password(); has || query.Has("password") || query.Has("sslpassword") {
 			secrets = append(secrets, "the password in "+name)
 			query.Del("password")
+			query.Del("sslpassword")
 			u.User, u.RawQuery = url.User(u.User.Username()), query.Encode()
 		}
 		return u.String()
 	}
-	set := func(name, value string) { o.Env, o.Values[name] = append(o.Env, name), value }
 
 	if file, ok := strings.CutPrefix(a.DB, "sqlite://"); ok {
 		if file, err = filepath.Abs(file); err != nil {
@@ -75,17 +75,17 @@ func (a *app) describeProcess(o *connect.Options) (note string, err error) {
 		o.DB = withoutPassword("GATEHOUSE_DB", a.DB)
 	}
 	if a.SQLURL != "" {
-		set("GATEHOUSE_SQL_URL", withoutPassword("GATEHOUSE_SQL_URL", a.SQLURL))
+		o.Env["GATEHOUSE_SQL_URL"] = withoutPassword("GATEHOUSE_SQL_URL", a.SQLURL)
 	}
 	if a.PolicyFile != "" {
 		file, err := filepath.Abs(a.PolicyFile)
 		if err != nil {
 			return "", err
 		}
-		set("GATEHOUSE_POLICY_FILE", file)
+		o.Env["GATEHOUSE_POLICY_FILE"] = file
 	}
 	if a.Tenant != "" {
-		set("GATEHOUSE_TENANT_ID", a.Tenant)
+		o.Env["GATEHOUSE_TENANT_ID"] = a.Tenant
 	}
 	if a.SecretKey != "" {
 		secrets = slices.Insert(secrets, 0, "GATEHOUSE_SECRET_KEY")

@@ -118,6 +118,6 @@ func TestConnectPrintsOnlyTheConfiguration(t *testing.T) {
 		t.Errorf("a path is relative: %s", local)
 	}
 	withSecrets := s.with("GATEHOUSE_DB=postgres://user:the-password@db.example/store", "GATEHOUSE_SECRET_KEY="+strings.Repeat("7", 64),
-		"GATEHOUSE_SQL_URL=postgres://user:the-password@db.example/shop")
+		"GATEHOUSE_SQL_URL=postgres://user@db.example/shop?password=the-password&sslpassword=the-password")
 	wantNoWords(t, withSecrets.run("connect", "codex", "--stdio"), "the-token", "the-password", "7777")
 }
