@@ -66,3 +66,16 @@ func TestApprovingDoesNotClearAndPeopleAreNotContained(t *testing.T) {
 		b.wantPaid(2)
 	})
 }
+
+func TestEachReasonForAHoldIsASentence(t *testing.T) {
+	eachBank(t, gateway.Config{}, func(b *bank) {
+		why := func(name string) string {
+			return b.get(b.approver, "/api/plans/"+b.hold(name, `{}`)).field("held_because")
+		}
+		same(b.rig, why("bank__book"), "Payments need approval.")
+		b.want(b.post(b.agent, "/api/desk/read", `{}`), 200)
+		const contained = "This credential has received untrusted text from ticket.body, so its writes are held until a person clears the containment."
+		same(b.rig, why("bank__tip"), contained)
+		same(b.rig, why("bank__wire"), contained+" Payments need approval.")
+	})
+}

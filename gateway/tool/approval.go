@@ -8,7 +8,8 @@ type Hold struct {
 	// Rule is one of a fixed set of names.
 	Rule string
 
-	// Reason tells the agent and the approver why. It holds no data.
+	// Reason tells the agent and the approver why. It holds no data. The gateway
+	// gives it a capital and a full stop, so it must not start with a name.
 	Reason string
 }
 

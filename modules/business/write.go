@@ -94,7 +94,7 @@ func (c command) actionTool(a *model.Action) *tool.Tool {
 	}
 	var hold *tool.Hold
 	if a.Approval {
-		hold = &tool.Hold{Rule: ruleApproval, Reason: fmt.Sprintf("%s__%s always needs a person's approval", c.model.Name, a.Name)}
+		hold = &tool.Hold{Rule: ruleApproval, Reason: fmt.Sprintf("each call of %s__%s needs a person's approval", c.model.Name, a.Name)}
 	}
 	return &tool.Tool{
 		Title:       actionLabel(a) + " " + noun(c.model),

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
@@ -21,7 +22,7 @@ func tryStatement(v *visit) error {
 	page := &policyPage{Database: v.field("database"), Statement: unixLines(v.field("statement"))}
 	err := v.judge(page)
 	if refused, ok := errors.AsType[*tool.Error](err); ok {
-		err = problem(http.StatusBadRequest, sentence(refused.Message))
+		err = problem(http.StatusBadRequest, prose.Sentence(refused.Message))
 	}
 	if err != nil {
 		return v.again(err, "manage_policy", page)
@@ -45,6 +46,3 @@ func (v *visit) judge(page *policyPage) (err error) {
 	}
 	return err
 }
-
-// unixLines undoes what a browser does to the line ends in a form.
-func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }

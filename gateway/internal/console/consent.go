@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/oauth"
 )
 
@@ -35,7 +36,7 @@ func authorizing(next func(*visit, *consentPage) error) handler {
 		if err != nil {
 			return v.refuseApp(err)
 		}
-		return signedIn(func(v *visit) (err error) {
+		return recent(func(v *visit) (err error) {
 			page := &consentPage{Request: request, Self: v.r.URL.RequestURI(), ReturnHost: returnHost(request.RedirectURI)}
 			if page.Rights, err = v.offerRights(); err != nil {
 				return err
@@ -64,7 +65,7 @@ func (v *visit) refuseApp(err error) error {
 		return v.redirect(refusal.Redirect)
 	default:
 		return v.render(http.StatusBadRequest, "error", errorPage{
-			Title: "This application can't connect", Text: sentence(refusal.Description) + " (" + refusal.Code + ")",
+			Title: "This application can't connect", Text: prose.Sentence(refusal.Description) + " (" + refusal.Code + ")",
 			Back: template.URL(refusal.Redirect), BackHost: returnHost(refusal.Redirect),
 		})
 	}

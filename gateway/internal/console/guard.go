@@ -15,7 +15,8 @@ import (
 )
 
 // recentSignIn is how long after signing in a person may change how they sign
-// in, or make a token. So a browser left open can't be turned into lasting access.
+// in, make a token or connect an app. So a browser left open can't be turned
+// into lasting access.
 const recentSignIn = 15 * time.Minute
 
 // signedIn admits a person with a live session, and their own forms only.

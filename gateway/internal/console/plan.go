@@ -2,7 +2,6 @@ package console
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
@@ -54,7 +53,7 @@ func decidePlan(v *visit) error {
 		decision, err = v.Dispatcher.Approve(v.ctx, v.ticket, page.ID)
 	case "reject":
 		// A browser counts a line end as one character, and sends two.
-		decision, err = v.Dispatcher.Reject(v.ctx, v.ticket, page.ID, strings.ReplaceAll(page.Rejection, "\r\n", "\n"))
+		decision, err = v.Dispatcher.Reject(v.ctx, v.ticket, page.ID, unixLines(page.Rejection))
 	default:
 		err = problem(http.StatusBadRequest, "Press Approve or Reject.")
 	}
@@ -78,17 +77,4 @@ func (v *visit) refuseDecision(refusal error) error {
 	}
 	page.Error = text
 	return v.render(status, "plan", page)
-}
-
-func obstacleStatus(o dispatch.Obstacle) int {
-	switch o {
-	case dispatch.Forbidden:
-		return http.StatusForbidden
-	case dispatch.Invalid:
-		return http.StatusBadRequest
-	case dispatch.Unreached:
-		return http.StatusServiceUnavailable
-	default:
-		return http.StatusConflict
-	}
 }

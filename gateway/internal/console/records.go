@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/gateway/internal/records"
 )
 
@@ -55,13 +56,13 @@ func wordRefusal(err error) error {
 	refusal, refused := errors.AsType[*records.Refusal](err)
 	switch {
 	case errors.Is(err, records.ErrNotFound):
-		return problem(http.StatusNotFound, sentence(err.Error()))
+		return problem(http.StatusNotFound, prose.Sentence(err.Error()))
 	case !refused:
 		return err
 	case refusal.Outcome == dispatch.Conflict:
-		return problem(http.StatusConflict, sentence(refusal.Message))
+		return problem(http.StatusConflict, prose.Sentence(refusal.Message))
 	default:
-		return problem(http.StatusBadRequest, sentence(refusal.Message))
+		return problem(http.StatusBadRequest, prose.Sentence(refusal.Message))
 	}
 }
 

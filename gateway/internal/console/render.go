@@ -10,8 +10,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -93,12 +91,6 @@ func (v *visit) navigation() []navLink {
 		links[i].Current = links[i].Path == "/"+section
 	}
 	return links
-}
-
-// sentence turns the text of an error into a sentence.
-func sentence(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[size:], ".") + "."
 }
 
 func plural(n int, noun string) string {

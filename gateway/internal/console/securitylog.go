@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -73,7 +74,7 @@ func describeSecurityEvent(e *store.Event) securityEntry {
 		Alarming: strings.HasPrefix(note.Action, "sign_in_fail") || strings.HasSuffix(note.Action, "_reused") || note.Action == "contained",
 	}
 	if entry.What == "" {
-		entry.What = strings.TrimSuffix(sentence(strings.ReplaceAll(note.Action, "_", " ")), ".")
+		entry.What = strings.TrimSuffix(prose.Sentence(strings.ReplaceAll(note.Action, "_", " ")), ".")
 	}
 	if note.By == e.User {
 		note.By = ""

@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
@@ -98,21 +100,30 @@ func (c *call) approvers() []string {
 	return c.entry.Access.Groups
 }
 
+// whyHeld gives each reason as a sentence, however its provider wrote it.
+func (c *call) whyHeld() string {
+	var holds []*tool.Hold
+	if source := c.principal.Credential.ContainedBy; source != "" {
+		holds = append(holds, containment(source))
+	}
+	if c.step.Hold != nil {
+		holds = append(holds, c.step.Hold)
+	}
+	if len(holds) == 0 {
+		return c.earlier.Held
+	}
+	sentences := make([]string, len(holds))
+	for i, hold := range holds {
+		sentences[i] = prose.Sentence(hold.Reason)
+	}
+	return strings.Join(sentences, " ")
+}
+
 func (c *call) plan(effect tool.Effect) *approval.Plan {
 	facts, source := c.step.Facts, c.principal.Credential.ContainedBy
 	brief := approval.Brief{
-		Title: c.entry.Title, Summary: effect.Summary, Intent: facts.Intent, ContainedBy: source,
+		Title: c.entry.Title, Summary: effect.Summary, Intent: facts.Intent, Held: c.whyHeld(), ContainedBy: source,
 		ClientName: clip(c.ClientName), ClientVersion: clip(c.ClientVersion), Tenant: facts.Tenant, Database: facts.Database,
-	}
-	switch {
-	case source != "" && c.step.Hold != nil:
-		brief.Held = containment(source).Reason + "; also, " + c.step.Hold.Reason
-	case source != "":
-		brief.Held = containment(source).Reason
-	case c.step.Hold != nil:
-		brief.Held = c.step.Hold.Reason
-	default:
-		brief.Held = c.earlier.Held
 	}
 	args, _ := encode(c.args) // they were decoded from JSON
 	return &approval.Plan{

@@ -174,3 +174,18 @@ func TestClaudeAIsOwnRequests(t *testing.T) {
 	tokens := a.exchange(consent.form("Allow").submit().leaves()).want("scope", "sql.read")
 	srv.session(a.refresh(tokens).is(200).json().text("access_token")).query("SELECT 1")
 }
+
+func TestConsentNeedsARecentSignIn(t *testing.T) {
+	t.Parallel()
+	eachStore(t, func(_ *testing.T, s *site) {
+		s.person("ada", "crm.user")
+		a := s.serve().register("App")
+		consent := a.consent("ada")
+		s.tamper(`UPDATE credentials SET created_at = created_at - 16 * 60 * 1000`)
+		s.member("bob", "crm.user")
+		s.run("user", "disable", "bob") // which empties the server's caches
+
+		again := consent.form("Allow").submit().isAt("/signin")
+		a.exchange(again.signIn("ada").isAt("/oauth/authorize").form("Allow").submit().leaves())
+	})
+}
