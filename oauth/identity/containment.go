@@ -2,7 +2,6 @@ package identity
 
 import (
 	"context"
-	"errors"
 
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -28,19 +27,4 @@ func (s *Service) ClearContainment(ctx context.Context, tx *store.Tx, by, id str
 	tx.Invalidate()
 	_, err = tx.Exec(ctx, `UPDATE credentials SET contained_by = '' WHERE id = $1`, c.ID)
 	return err
-}
-
-// Lookup is Authenticate by a credential's id, for work that is done in its
-// name while it presents no secret.
-func (s *Service) Lookup(ctx context.Context, id string) (Bearer, error) {
-	c, err := scanCredential(s.store.QueryRow(ctx, `SELECT `+credentialColumns+` FROM credentials c
-		WHERE id = $1 AND expires_at > $2 AND revoked_at = 0`, id, s.store.Now().UnixMilli()))
-	var owner User
-	if err == nil {
-		owner, err = findUser(ctx, s.store, c.User)
-	}
-	if errors.Is(err, store.ErrNotFound) || err == nil && owner.State != Active {
-		return Bearer{}, ErrUnauthenticated
-	}
-	return Bearer{Credential: c, OwnerGroups: owner.Groups, ExpiresAt: c.ExpiresAt}, err
 }

@@ -3,7 +3,6 @@ package identity
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"strings"
 	"time"
@@ -55,37 +54,6 @@ func scanCredential(row store.Row, more ...any) (Credential, error) {
 		c.RevokedAt = time.UnixMilli(revoked).UTC()
 	}
 	return c, err
-}
-
-// A Digest stands for a bearer secret, in the store and in caches. Secrets are
-// random, so a fast hash is enough.
-type Digest [sha256.Size]byte
-
-// DigestOf hashes a bearer secret.
-func DigestOf(secret string) Digest { return sha256.Sum256([]byte(secret)) }
-
-// A Bearer is what a secret proves, until ExpiresAt or the next invalidation.
-type Bearer struct {
-	Credential  Credential
-	OwnerGroups []string
-	ExpiresAt   time.Time
-}
-
-// Authenticate returns what a secret proves now, or ErrUnauthenticated.
-func (s *Service) Authenticate(ctx context.Context, secret Digest) (Bearer, error) {
-	var groups string
-	var expires int64
-	c, err := scanCredential(s.store.QueryRow(ctx, `SELECT `+credentialColumns+`, u.group_names, b.expires_at
-		FROM bearers b JOIN credentials c ON c.id = b.credential_id JOIN users u ON u.name = c.user_name
-		WHERE b.hash = $1 AND b.expires_at > $2 AND c.expires_at > $2 AND c.revoked_at = 0 AND u.state = $3`,
-		secret[:], s.store.Now().UnixMilli(), string(Active)), &groups, &expires)
-	if errors.Is(err, store.ErrNotFound) {
-		return Bearer{}, ErrUnauthenticated
-	}
-	if err != nil {
-		return Bearer{}, err
-	}
-	return Bearer{Credential: c, OwnerGroups: strings.Fields(groups), ExpiresAt: time.UnixMilli(min(expires, c.ExpiresAt.UnixMilli()))}, nil
 }
 
 // A TokenRequest describes a new agent token.

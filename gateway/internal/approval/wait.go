@@ -118,7 +118,10 @@ func (b *Book) poll(ctx context.Context) {
 			list += fmt.Sprint(",$", len(args))
 		}
 		// If the store is down, the waiters learn that when their time is up.
-		ended, _ := store.Collect(ctx, b.Store, func(row store.Row) (id string, err error) { return id, row.Scan(&id) },
+		ended, _ := store.Collect(ctx, b.Store, func(row store.Row) (id string, err error) {
+			err = row.Scan(&id)
+			return id, err
+		},
 			`SELECT p.id`+fromPlans+`WHERE NOT (`+isOpen+`) AND p.id IN (`+list+`)`, args...)
 		for _, id := range ended {
 			b.Wake(id)

@@ -84,10 +84,3 @@ func saveUses(ctx context.Context, tx *store.Tx, uses []use) error {
 	}
 	return nil
 }
-
-// AnyOpen reports whether an agent of a user has a session. An empty user means anyone.
-func (t *Table) AnyOpen(ctx context.Context, user string) (open bool, err error) {
-	err = t.store.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM mcp_sessions s JOIN credentials c ON c.id = s.credential_id
-		WHERE $1 = '' OR c.user_name = $1)`, user).Scan(&open)
-	return open, err
-}

@@ -88,7 +88,10 @@ func (s *Service) Drop(ctx context.Context, credential, name string) error {
 // Sweep forgets the values that no call can ask for any more.
 func (s *Service) Sweep(ctx context.Context) error {
 	now := s.store.Now().UnixMilli()
-	ended, err := store.Collect(ctx, s.store, func(row store.Row) (v Vault, err error) { return v, row.Scan(&v.credential, &v.name) },
+	ended, err := store.Collect(ctx, s.store, func(row store.Row) (v Vault, err error) {
+		err = row.Scan(&v.credential, &v.name)
+		return v, err
+	},
 		`SELECT v.credential_id, v.vault FROM (SELECT DISTINCT credential_id, vault FROM vault_entries) v
 		JOIN credentials c ON c.id = v.credential_id
 		WHERE c.revoked_at <> 0 OR c.expires_at <= $1
