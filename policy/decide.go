@@ -78,6 +78,9 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	}
 	if !v.Writes {
 		d.edits = append(d.edits, statement.CapRows(p.limits.MaxRows+1)...)
+		if v.LogSQL == req.SQL {
+			v.lookup = d.lookup()
+		}
 	}
 	v.edited = statement.Edit(d.edits)
 	v.SQL = v.edited.String()

@@ -82,6 +82,7 @@ type Verdict struct {
 	LogSQL string
 
 	edited syntax.Edited
+	lookup lookup
 	// target is nil unless a mask reaches Target.
 	target *mask.Shape
 }

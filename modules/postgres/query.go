@@ -86,6 +86,10 @@ func (q *queryCall) run(ctx context.Context, scope tool.Scope) (tool.Result, err
 	statement := q.statement
 	if q.verdict.Writes {
 		statement.Guard = q.guard(scope.Approval)
+	} else if sql, key := q.verdict.Lookup(); sql != "" && key == "" {
+		statement.KeepPlan = true
+	} else if sql != "" && len(statement.Params) == 0 {
+		statement.SQL, statement.Params, statement.KeepPlan = sql, []any{key}, true
 	}
 	result, err := q.db.run(ctx, q.session, statement, q.verdict)
 	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {

@@ -3,8 +3,6 @@ package pgexec
 import (
 	"context"
 	"errors"
-	"hash/crc32"
-	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 )
@@ -12,9 +10,6 @@ import (
 // ErrStale is a statement whose Check failed. Nothing was changed, and its
 // result or error is withheld.
 var ErrStale = errors.New("the database's definitions have changed")
-
-// preparedChecks is how many plans a backend of our own keeps.
-const preparedChecks = 128
 
 // A Check is a condition on the system catalogs. It is tested after a
 // statement, whose locks keep what it used from changing back.
@@ -28,36 +23,21 @@ type Check struct {
 	Lock  string
 }
 
-func (k Check) sql() string { return "SELECT WHERE " + k.Condition }
-
 // An outcome is what came back for a Check.
 type outcome struct {
 	index          int // in its exchange
 	answered, held bool
 }
 
-// queueCheck adds the session's check to the next exchange. Planning it costs
-// more than a point query does, so a backend of our own keeps the plan.
+// queueCheck adds the session's check to the next exchange.
 func (c *conn) queueCheck() {
 	k := c.session.Check
 	if k.Condition == "" {
 		c.outcome = &outcome{index: -1, answered: true, held: true}
 		return
 	}
-	c.outcome, c.preparing = &outcome{index: c.queued}, nil
-	if c.placement != inSession {
-		c.queue(k.sql(), k.Params...)
-		return
-	}
-	slot := crc32.ChecksumIEEE([]byte(k.Condition)) % preparedChecks
-	name := "gatehouse_" + strconv.Itoa(int(slot))
-	if c.prepared[slot] != k.Condition {
-		c.send(&pgproto3.Close{ObjectType: 'S', Name: name})
-		c.send(&pgproto3.Parse{Name: name, Query: k.sql()})
-	}
-	// After an error the server may or may not have the statement.
-	c.prepared[slot], c.preparing = "", &c.prepared[slot]
-	c.send(&pgproto3.Bind{PreparedStatement: name, Parameters: k.Params})
+	c.outcome = &outcome{index: c.queued}
+	c.send(&pgproto3.Bind{PreparedStatement: c.parseKept("SELECT WHERE " + k.Condition), Parameters: k.Params})
 	c.send(&pgproto3.Execute{})
 	c.queued++
 }
@@ -66,9 +46,6 @@ func (c *conn) queueCheck() {
 func (c *conn) completed(index int, tag []byte) {
 	if o := c.outcome; o != nil && !o.answered && o.index == index {
 		o.answered, o.held = true, string(tag) == "SELECT 1\x00"
-		if c.preparing != nil {
-			*c.preparing = c.session.Check.Condition
-		}
 	}
 }
 

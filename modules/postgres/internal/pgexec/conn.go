@@ -28,7 +28,7 @@ const (
 )
 
 // A conn speaks the extended query protocol on a connection that pgx opened.
-// It uses only unnamed statements, as a transaction pooler requires.
+// Behind a transaction pooler, it uses only unnamed statements.
 type conn struct {
 	pg  *pgconn.PgConn
 	in  *bufio.Reader
@@ -39,11 +39,9 @@ type conn struct {
 	queued   int
 	queueErr error
 
-	// outcome is that of the check queued last. prepared has the conditions that
-	// the backend has plans for, and preparing the place of the one under way.
-	outcome   *outcome
-	prepared  [preparedChecks]string
-	preparing *string
+	// outcome is that of the check queued last.
+	outcome *outcome
+	plans   [keptPlans]string
 
 	session       Session
 	placement     placement
@@ -94,9 +92,13 @@ func (c *conn) queue(sql string, params ...[]byte) {
 func (c *conn) queueInto(r *reply, sql string, params ...[]byte) { c.queueTyped(r, sql, nil, params) }
 
 func (c *conn) queueTyped(r *reply, sql string, types []uint32, params [][]byte) {
-	r.index = c.queued
 	c.send(&pgproto3.Parse{Query: sql, ParameterOIDs: types})
-	c.send(&pgproto3.Bind{Parameters: params})
+	c.queueParsed(r, "", params)
+}
+
+func (c *conn) queueParsed(r *reply, name string, params [][]byte) {
+	r.index = c.queued
+	c.send(&pgproto3.Bind{PreparedStatement: name, Parameters: params})
 	c.send(&pgproto3.Describe{ObjectType: 'P'})
 	c.send(&pgproto3.Execute{})
 	c.queued++
@@ -109,6 +111,7 @@ func (c *conn) exchange(r *reply) error {
 	out, err := c.out, c.queueErr
 	c.out, c.queued, c.queueErr = c.out[:0], 0, nil
 	if err != nil {
+		c.forgetPlans()
 		return fmt.Errorf("encode the statement: %w", err)
 	}
 	var deadline time.Time
@@ -167,6 +170,7 @@ func (c *conn) receive(r *reply) error {
 				e.Position = 0
 			}
 			c.outcome = nil
+			c.forgetPlans()
 		case 'Z': // ReadyForQuery
 			c.inTransaction = string(body) != "I"
 		}

@@ -106,8 +106,7 @@ func (p *Pool) useOnce(ctx context.Context, s Session, work func(*conn) error) (
 	}
 	cancelled := unwatch()
 	if c.inTransaction && !c.broken && !cancelled {
-		c.queue("ROLLBACK")
-		_ = c.exchange(nil) // a failure leaves the connection broken or in its transaction
+		c.rollBack()
 	}
 	// A cancel request that is still under way would hit the next statement.
 	if c.broken || c.inTransaction || cancelled {

@@ -23,6 +23,9 @@ type Statement struct {
 	// MaxRows and MaxBytes cap Result.Rows.
 	MaxRows, MaxBytes int
 
+	// KeepPlan is for a read that has the same best plan for all parameters.
+	KeepPlan bool
+
 	// Guard applies to a write.
 	Guard Guard
 }
@@ -43,11 +46,10 @@ func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error
 		if err != nil {
 			return err
 		}
-		r = st.newReply(true)
-		err = c.readWith(r, func() {
-			c.queueInto(r, st.SQL, params...)
-			c.queueCheck()
-		})
+		if r, err = c.readStatement(st, params); st.KeepPlan && outlivedPlan(err) {
+			c.rollBack()
+			r, err = c.readStatement(st, params)
+		}
 		if err == nil {
 			checked = *c.outcome
 		}
@@ -76,6 +78,24 @@ func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error
 		}
 	}
 	return encodeResult(r, types, st.MaxBytes)
+}
+
+func (c *conn) readStatement(st Statement, params [][]byte) (*reply, error) {
+	r := st.newReply(true)
+	return r, c.readWith(r, func() {
+		if st.KeepPlan {
+			c.queueParsed(r, c.parseKept(st.SQL), params)
+		} else {
+			c.queueInto(r, st.SQL, params...)
+		}
+		c.queueCheck()
+	})
+}
+
+// rollBack leaves the connection broken or in its transaction if it fails.
+func (c *conn) rollBack() {
+	c.queue("ROLLBACK")
+	_ = c.exchange(nil)
 }
 
 // read runs one of our own or an agent's reads, in the open transaction if

@@ -1,0 +1,39 @@
+package pgexec
+
+import (
+	"errors"
+	"hash/crc32"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// keptPlans is how many statements a backend of our own keeps planned.
+const keptPlans = 128
+
+// parseKept returns the name under which the next exchange can bind sql.
+// Planning costs Postgres more than reading a row by its key does.
+func (c *conn) parseKept(sql string) (name string) {
+	if c.placement != inSession {
+		c.send(&pgproto3.Parse{Query: sql})
+		return ""
+	}
+	slot := crc32.ChecksumIEEE([]byte(sql)) % keptPlans
+	name = "gatehouse_" + strconv.Itoa(int(slot))
+	if c.plans[slot] != sql {
+		c.send(&pgproto3.Close{ObjectType: 'S', Name: name})
+		c.send(&pgproto3.Parse{Name: name, Query: sql})
+		c.plans[slot] = sql
+	}
+	return name
+}
+
+// forgetPlans follows any error, which may have skipped a Parse.
+func (c *conn) forgetPlans() { clear(c.plans[:]) }
+
+// outlivedPlan reports whether a kept statement failed only for having been
+// kept: its table's columns have changed, or it was deallocated.
+func outlivedPlan(err error) bool {
+	e, ok := errors.AsType[*ServerError](err)
+	return ok && (e.SQLState == "0A000" || e.SQLState == "26000")
+}
