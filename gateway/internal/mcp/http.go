@@ -53,6 +53,7 @@ func (s *Server) ServeHTTP(c echo.Context, in middleware.Admitted) error {
 	case answer.body == nil:
 		return c.NoContent(http.StatusAccepted)
 	default:
+		defer s.buffers.put(answer.body)
 		c.Response().Header().Set("Content-Length", strconv.Itoa(len(answer.body)))
 		return c.Blob(cmp.Or(answer.status, http.StatusOK), "application/json", answer.body)
 	}

@@ -55,6 +55,7 @@ type Server struct {
 	Config
 	library *server.MCPServer
 	running runningCalls
+	buffers buffers
 
 	// statelessMembers start every result of 2026-07-28.
 	statelessMembers []byte

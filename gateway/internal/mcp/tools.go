@@ -19,7 +19,7 @@ const toolsPerPage = 200
 
 // openResult writes a response up to the first member of its result.
 func (s *Server) openResult(m *message, stateless bool, size int) []byte {
-	b := append(openResponse(make([]byte, 0, size+512), m.ID, "result"), '{')
+	b := append(openResponse(s.buffers.get(size+512), m.ID, "result"), '{')
 	if stateless {
 		b = append(b, s.statelessMembers...)
 	}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -29,6 +30,9 @@ type Pool struct {
 	conns  *pgxpool.Pool
 	shares *shares
 	types  typeCache
+
+	// replies lends reads the room for their rows.
+	replies sync.Pool
 }
 
 // Open checks the URL, and connects only when a statement needs it.
@@ -55,7 +59,9 @@ func Open(url string) (*Pool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("create its pool: %w", err)
 	}
-	return &Pool{conns: conns, shares: newShares(max(1, int(cfg.MaxConns)*3/4))}, nil
+	p := &Pool{conns: conns, shares: newShares(max(1, int(cfg.MaxConns)*3/4))}
+	p.replies.New = func() any { return new(reply) }
+	return p, nil
 }
 
 // Close waits for running statements, and closes every connection.

@@ -30,25 +30,26 @@ type Statement struct {
 	Guard Guard
 }
 
-// newReply leaves room on the wire for white space and quoting that the JSON
+// reset leaves room on the wire for white space and quoting that the JSON
 // won't have. The cap itself is applied to the JSON.
-func (st Statement) newReply(abandonable bool) *reply {
-	return &reply{maxRows: st.MaxRows, maxBytes: 2 * st.MaxBytes, abandonable: abandonable}
+func (r *reply) reset(st Statement, abandonable bool) {
+	*r = reply{maxRows: st.MaxRows, maxBytes: 2 * st.MaxBytes, abandonable: abandonable, data: r.data[:0], ends: r.ends[:0]}
 }
 
 // Read runs a statement in a read-only transaction. That takes one round trip,
 // unless a parameter is a list or a column's type must be looked up.
 func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error) {
-	var r *reply
+	r := p.replies.Get().(*reply)
+	defer p.replies.Put(r)
 	var checked outcome
 	err := p.use(ctx, s, func(c *conn) error {
 		params, err := p.bind(c, st)
 		if err != nil {
 			return err
 		}
-		if r, err = c.readStatement(st, params); st.KeepPlan && outlivedPlan(err) {
+		if err = c.readStatement(r, st, params); st.KeepPlan && outlivedPlan(err) {
 			c.rollBack()
-			r, err = c.readStatement(st, params)
+			err = c.readStatement(r, st, params)
 		}
 		if err == nil {
 			checked = *c.outcome
@@ -80,9 +81,9 @@ func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error
 	return encodeResult(r, types, st.MaxBytes)
 }
 
-func (c *conn) readStatement(st Statement, params [][]byte) (*reply, error) {
-	r := st.newReply(true)
-	return r, c.readWith(r, func() {
+func (c *conn) readStatement(r *reply, st Statement, params [][]byte) error {
+	r.reset(st, true)
+	return c.readWith(r, func() {
 		if st.KeepPlan {
 			c.queueParsed(r, c.parseKept(st.SQL), params)
 		} else {
@@ -143,7 +144,8 @@ func (p *Pool) Write(ctx context.Context, s Session, st Statement) (Result, erro
 		if err != nil {
 			return err
 		}
-		r := st.newReply(false)
+		r := new(reply)
+		r.reset(st, false)
 		c.queueInto(r, st.SQL, params...)
 		c.queueCheck()
 		if err := c.exchange(r); err != nil {

@@ -229,7 +229,8 @@ func BenchmarkPointRead(b *testing.B) {
 	b.Run("bare", func(b *testing.B) {
 		for b.Loop() {
 			err := p.use(b.Context(), session("a"), func(c *conn) error {
-				r := statement(sql).newReply(true)
+				r := new(reply)
+				r.reset(statement(sql), true)
 				c.queueInto(r, sql)
 				return c.exchange(r)
 			})
