@@ -1,7 +1,8 @@
 // Package audit commits the audit rows of tool calls, in groups.
 //
 // One goroutine takes whatever is queued and commits it in one transaction, so
-// under load many calls share one fsync, and a lone call waits for no timer.
+// under load many calls share one fsync. A lone call commits for itself, and
+// waits for no timer and no other thread.
 package audit
 
 import (
@@ -26,6 +27,9 @@ const (
 	// linger is how long an outcome that nobody waits for may wait for company.
 	// With a commit of its own, it would hold up the caller's next decision.
 	linger = 5 * time.Millisecond
+
+	// loneEntries is what one caller queues: a decision, and its last outcome.
+	loneEntries = 2
 )
 
 var errClosed = fmt.Errorf("%w: the gateway is shutting down", store.ErrUnavailable)
@@ -57,6 +61,11 @@ type Writer struct {
 	closed bool
 	alone  *time.Timer // runs while only outcomes are queued
 
+	// turn is held for a commit. Between commits, owed has the outcomes that failed.
+	turn sync.Mutex
+	owed []entry
+
+	crowded atomic.Bool // the last commit served several callers
 	failing atomic.Bool
 	doubted atomic.Bool
 	wake    chan struct{}
@@ -117,7 +126,20 @@ func (w *Writer) await(e entry) error {
 	if err := w.enqueue(e); err != nil {
 		return err
 	}
+	if !w.commitAlone() {
+		w.signal()
+	}
 	return <-e.done
+}
+
+// commitAlone reports false if it leaves work to the writer's goroutine.
+func (w *Writer) commitAlone() bool {
+	if w.crowded.Load() || w.failing.Load() || !w.turn.TryLock() {
+		return false
+	}
+	defer w.turn.Unlock()
+	_, err := w.commitQueue()
+	return err == nil
 }
 
 func (w *Writer) enqueue(e entry) error {
@@ -126,9 +148,7 @@ func (w *Writer) enqueue(e entry) error {
 	if w.closed {
 		return errClosed
 	}
-	if e.done != nil {
-		w.signal()
-	} else if len(w.queue) == 0 {
+	if e.done == nil && len(w.queue) == 0 {
 		w.alone.Reset(linger)
 	}
 	w.queue = append(w.queue, e)
@@ -143,7 +163,6 @@ func (w *Writer) signal() {
 }
 
 func (w *Writer) run() {
-	var batch []entry // between commits, the outcomes that are still owed
 	for {
 		var retry <-chan time.Time
 		if w.failing.Load() {
@@ -155,24 +174,36 @@ func (w *Writer) run() {
 		}
 		// Calls that are about to decide may as well share this commit.
 		runtime.Gosched()
-		w.mu.Lock()
-		batch = append(batch, w.queue...)
-		clear(w.queue)
-		w.queue = w.queue[:0]
-		w.alone.Stop()
-		closed := w.closed
-		w.mu.Unlock()
-
-		err := w.commit(batch)
-		batch = slices.DeleteFunc(batch, func(e entry) bool { return err == nil || e.done != nil })
+		w.turn.Lock()
+		closed, err := w.commitQueue()
+		lost := len(w.owed)
+		w.turn.Unlock()
 		if closed {
-			if len(batch) > 0 {
-				w.stopped <- fmt.Errorf("%d outcomes did not reach the audit log: %w", len(batch), err)
+			if lost > 0 {
+				w.stopped <- fmt.Errorf("%d outcomes did not reach the audit log: %w", lost, err)
 			}
 			close(w.stopped)
 			return
 		}
 	}
+}
+
+// commitQueue needs the turn. If closed is set, nothing more will be queued.
+func (w *Writer) commitQueue() (closed bool, err error) {
+	w.mu.Lock()
+	batch := slices.Concat(w.owed, w.queue)
+	clear(w.queue)
+	w.queue = w.queue[:0]
+	w.alone.Stop()
+	closed = w.closed
+	w.mu.Unlock()
+
+	if len(batch) > 0 {
+		w.crowded.Store(len(batch) > loneEntries)
+	}
+	err = w.commit(batch)
+	w.owed = slices.DeleteFunc(batch, func(e entry) bool { return err == nil || e.done != nil })
+	return closed, err
 }
 
 // commit writes a batch, and answers those who wait for it.
