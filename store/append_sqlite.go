@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/mattn/go-sqlite3"
 )
@@ -28,9 +29,8 @@ func (t *Tx) appendSQLite(ctx context.Context, next chainState) error {
 // A sqliteAppender works on the driver's connection. Through database/sql a
 // transaction hands over between goroutines, each of which queues behind the
 // calls that it holds up, and with foreign keys on no write stays prepared.
-//
-// It is used only while the one writer is held, which guards its fields.
 type sqliteAppender struct {
+	mu         sync.Mutex
 	conn       *sqlite3.SQLiteConn
 	statements map[string]*sqlite3.SQLiteStmt
 	values     []any
@@ -44,8 +44,10 @@ func (a *sqliteAppender) append(ctx context.Context, writer *sql.DB, last, next 
 	}
 	defer func() { _ = held.Close() }() // it only goes back to the pool
 	err = held.Raw(func(raw any) (err error) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
 		if conn := raw.(*sqlite3.SQLiteConn); conn != a.conn {
-			_ = a.close() // the old connection is gone
+			_ = a.release() // the old connection is gone
 			a.conn, a.statements = conn, map[string]*sqlite3.SQLiteStmt{}
 		}
 		if done, err = a.write(last, next, events); !a.conn.AutoCommit() && a.step("ROLLBACK") != nil {
@@ -114,7 +116,13 @@ func (a *sqliteAppender) step(query string, values ...any) error {
 }
 
 // close must come before the connection's, which otherwise stays open.
-func (a *sqliteAppender) close() (err error) {
+func (a *sqliteAppender) close() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.release()
+}
+
+func (a *sqliteAppender) release() (err error) {
 	for _, stmt := range a.statements {
 		err = errors.Join(err, stmt.Close())
 	}
