@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/pelletier/go-toml/v2"
@@ -22,6 +23,7 @@ func parse(file, text string) (manifest, error) {
 	if len(text) > MaxManifestBytes {
 		return manifest{}, fmt.Errorf("%s: a manifest has at most 256 KiB: split it into several modules", file)
 	}
+	text = strings.TrimPrefix(text, "\ufeff")
 	var doc struct {
 		Module struct {
 			ID, Name, Description, Version, Provider string

@@ -135,6 +135,16 @@ func TestLifeOfAModule(t *testing.T) {
 	})
 }
 
+func TestAManifestAsAWindowsEditorSavesIt(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, cfg store.Config) {
+		f, app := open(t, cfg), module("app", "1.0.0", "")
+		app.Text = strings.ReplaceAll(app.Text, "\n", "\r\n")
+		f.did("Install app 1.0.0.")(f.Install(t.Context(), "alice", registry.Source{Name: app.Name, Text: "\ufeff" + app.Text}))
+		f.did("")(f.Install(t.Context(), "alice", app))
+	})
+}
+
 func TestRefusalsLeaveNoTrace(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, cfg store.Config) {
