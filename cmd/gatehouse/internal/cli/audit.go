@@ -42,12 +42,27 @@ func printSince(in *instance, cursor string, emit func(io.Writer, *store.Event) 
 	}
 }
 
+// withLog is withStore, but creates none: an empty log at a mistyped address
+// would pass for a sound one.
+func (a *app) withLog(run func(in *instance, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		s, err := store.OpenExisting(cmd.Context(), a.storeConfig())
+		if err != nil {
+			return err
+		}
+		if err := s.Close(); err != nil {
+			return err
+		}
+		return a.withStore(run)(cmd, args)
+	}
+}
+
 func (a *app) auditTailCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "tail", Short: "Print the newest rows", Args: cobra.NoArgs}
 	count := cmd.Flags().Uint16P("lines", "n", 20, "how many rows")
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing new rows")
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON object a line")
-	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
+	cmd.RunE = a.withLog(func(in *instance, _ []string) error {
 		emit := printEventLine
 		if *asJSON {
 			emit = printEventJSON
@@ -86,7 +101,7 @@ func (a *app) auditExportCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "export", Short: "Print every row, as a JSON object a line", Args: cobra.NoArgs}
 	since := cmd.Flags().String("since", "0", "start after the row with this id")
 	cmd.Flags().Bool("json", true, "the output is always JSON")
-	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
+	cmd.RunE = a.withLog(func(in *instance, _ []string) error {
 		cursor, err := store.ParseCursor(*since)
 		if err != nil {
 			return usagef("--since: %w", err)
@@ -100,7 +115,7 @@ func (a *app) auditExportCommand() *cobra.Command {
 func (a *app) auditVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "verify", Short: "Check that no row was edited or removed", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
+	cmd.RunE = a.withLog(func(in *instance, _ []string) error {
 		rows, err := in.store.VerifyChain(in.ctx, func(done, total int64) { progress("Checked %d of %d rows", done, total) })
 		progress("")
 		broken, isBroken := errors.AsType[*store.BrokenChainError](err)

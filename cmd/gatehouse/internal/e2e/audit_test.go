@@ -145,3 +145,11 @@ func TestCollectorDeletesAndTheChainStillVerifies(t *testing.T) {
 		s.wantExit(1, ids[2]+" was edited", "audit", "verify")
 	})
 }
+
+func TestNoStoreIsNotAnEmptyLog(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for _, verb := range []string{"verify", "tail", "export"} {
+		s.wantExit(1, "there is no store", "audit", verb, "--db", "sqlite://mistyped.db")
+	}
+}
