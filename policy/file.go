@@ -145,6 +145,8 @@ func readSections(text []byte) (yamltree.Mapping, error) {
 }
 
 // hash covers each url as written, so it reveals nothing of the environment.
+// It must stay the same from release to release. The store keeps it, and a
+// file whose hash has changed replaces a posted policy.
 func hash(databases []Database, urls map[string]string) string {
 	sum := sha256.New()
 	for _, database := range databases {

@@ -138,3 +138,19 @@ databases:
 		t.Error("the wrong tables are scoped")
 	}
 }
+
+func TestTheHashOfAFileNeverChanges(t *testing.T) {
+	const want = "9c1fae0252227ce75521aa719c3fc401f85758c4fe0d7b1e2f33b9391b31d214"
+	got := parse(t, `table_access: {default: deny, tables: {orders: read_write, billing.cards: read}}
+guardrails: {block_ddl: false}
+limits: {max_rows: 7}
+approvals: {writes: true}
+labels: {untrusted_columns: [public.tickets.body]}
+column_masks: {public.customers: {email: consistent-hash, name: full-redact}}
+tenant_scope: {column: tenant_id, exempt: [regions]}
+functions: {allow: [public.order_total]}
+role: agent_reader`).Hash
+	if got != want {
+		t.Errorf("the hash is %s: leave a new rule out of it while that rule has its default", got)
+	}
+}
