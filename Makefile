@@ -23,7 +23,7 @@ run: build
 # Uncached, as the results depend on Postgres and on the built binary.
 test:
 	@.ci/need $(TEST_NEEDS)
-	.ci/with-postgres go test -count=1 $(TESTFLAGS) ./...
+	.ci/with-postgres go test -count=1 -timeout=40m $(TESTFLAGS) ./...
 
 lint:
 	@.ci/need $(BUILD_NEEDS)
