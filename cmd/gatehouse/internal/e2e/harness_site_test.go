@@ -71,7 +71,9 @@ type site struct {
 
 // newSite has the default store, and the given NAME=value settings.
 func newSite(t *testing.T, env ...string) *site {
-	return &site{t: t, dir: t.TempDir(), env: append([]string{"GATEHOUSE_INDEXER_TOKEN=" + indexerToken}, env...)}
+	// A binary built with -race must die of a race, as nothing else reads its report.
+	common := []string{"GATEHOUSE_INDEXER_TOKEN=" + indexerToken, "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
+	return &site{t: t, dir: t.TempDir(), env: append(common, env...)}
 }
 
 // eachStore runs test on a site with each engine.
