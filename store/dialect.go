@@ -1,6 +1,10 @@
 package store
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
 
 // A Dialect holds the little that differs between the engines.
 type Dialect int
@@ -35,6 +39,19 @@ func (d Dialect) bind(query string) string {
 		return strings.ReplaceAll(query, "$", "?")
 	}
 	return query
+}
+
+// Replan ends a Reader's query whose best plan depends on its arguments, such
+// as a filter on a rare value. Without it, Postgres may settle on one plan for
+// all values after five runs.
+const Replan = " /* replan */"
+
+// arguments carries out Replan: an unnamed statement is planned for each run.
+func (d Dialect) arguments(query string, args []any) []any {
+	if d == Postgres && len(args) > 0 && strings.HasSuffix(query, Replan) {
+		return append([]any{pgx.QueryExecModeCacheDescribe}, args...)
+	}
+	return args
 }
 
 // SkipLocked is ForUpdate for a sweep. It passes over the rows that are in use,

@@ -37,7 +37,7 @@ func (s *Store) QueryRow(ctx context.Context, query string, args ...any) Row {
 		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 		defer cancel()
 		row, _ := pastEndedConnections(func() (*sql.Row, error) { // Scan gives the error again
-			row := s.reader.QueryRowContext(ctx, s.dialect.bind(query), args...)
+			row := s.reader.QueryRowContext(ctx, s.dialect.bind(query), s.dialect.arguments(query, args)...)
 			return row, row.Err()
 		})
 		return classify(row.Scan(dest...))
@@ -49,7 +49,7 @@ func (s *Store) Query(ctx context.Context, query string, args []any, each func(R
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	rows, err := pastEndedConnections(func() (*sql.Rows, error) {
-		return s.reader.QueryContext(ctx, s.dialect.bind(query), args...)
+		return s.reader.QueryContext(ctx, s.dialect.bind(query), s.dialect.arguments(query, args)...)
 	})
 	if err != nil {
 		return classify(err)

@@ -89,7 +89,7 @@ func (t *Tx) QueryRow(ctx context.Context, query string, args ...any) Row {
 	return rowFunc(func(dest ...any) error {
 		ctx, cancel := t.bound(ctx)
 		defer cancel()
-		return classify(t.tx.QueryRowContext(ctx, t.store.dialect.bind(query), args...).Scan(dest...))
+		return classify(t.tx.QueryRowContext(ctx, t.store.dialect.bind(query), t.store.dialect.arguments(query, args)...).Scan(dest...))
 	})
 }
 
@@ -97,7 +97,7 @@ func (t *Tx) QueryRow(ctx context.Context, query string, args ...any) Row {
 func (t *Tx) Query(ctx context.Context, query string, args []any, each func(Row) error) error {
 	ctx, cancel := t.bound(ctx)
 	defer cancel()
-	rows, err := t.tx.QueryContext(ctx, t.store.dialect.bind(query), args...)
+	rows, err := t.tx.QueryContext(ctx, t.store.dialect.bind(query), t.store.dialect.arguments(query, args)...)
 	if err != nil {
 		return classify(err)
 	}

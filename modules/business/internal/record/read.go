@@ -107,7 +107,7 @@ func (q Query) tooManyToSort(ctx context.Context, r store.Reader, m *model.Model
 	var args params
 	condition, bad := state.condition(&args)
 	if bad == nil { // or else where refuses it
-		err = r.QueryRow(ctx, `SELECT COUNT(*) > 20000 FROM (SELECT 1 FROM `+m.Table()+` WHERE `+condition+` LIMIT 20001) AS some_rows`, args...).Scan(&many)
+		err = r.QueryRow(ctx, `SELECT COUNT(*) > 20000 FROM (SELECT 1 FROM `+m.Table()+` WHERE `+condition+` LIMIT 20001) AS some_rows`+store.Replan, args...).Scan(&many)
 	}
 	return many, err
 }
@@ -119,7 +119,7 @@ func Count(ctx context.Context, r store.Reader, m *model.Model, q Query) (int64,
 		return 0, err
 	}
 	var n int64
-	err = r.QueryRow(ctx, `SELECT COUNT(*) FROM `+m.Table()+` WHERE `+where, args...).Scan(&n)
+	err = r.QueryRow(ctx, `SELECT COUNT(*) FROM `+m.Table()+` WHERE `+where+store.Replan, args...).Scan(&n)
 	return n, err
 }
 
@@ -144,13 +144,13 @@ func orderBy(order []Order) string {
 	return " ORDER BY " + strings.Join(terms, ", ")
 }
 
-// page spells its numbers out, as Postgres plans badly for an unknown limit.
+// page ends a query. It spells its numbers out, as Postgres plans badly for an unknown limit.
 func (q Query) page() string {
 	limit := q.Limit
 	if limit == 0 {
 		limit = math.MaxInt32
 	}
-	return " LIMIT " + strconv.Itoa(limit) + " OFFSET " + strconv.Itoa(q.Offset)
+	return " LIMIT " + strconv.Itoa(limit) + " OFFSET " + strconv.Itoa(q.Offset) + store.Replan
 }
 
 func selectLines(ctx context.Context, r store.Reader, m *model.Model, id string) ([]model.Record, error) {
