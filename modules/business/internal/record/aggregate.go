@@ -43,6 +43,8 @@ func Aggregate(ctx context.Context, r store.Reader, m *model.Model, q Query, by 
 	}
 	if len(by) > 0 {
 		where += " GROUP BY " + strings.Join(columns, ",") + orderBy(order) + q.page()
+	} else {
+		where += store.Replan
 	}
 	var problems []Problem
 	starts := make([]int, len(measures))
