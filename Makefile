@@ -1,6 +1,9 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 DIST ?= dist
 
+# The major versions that the SQL tests run on.
+POSTGRES_VERSIONS ?= 13 15 18
+
 # The SQL parser and SQLite are C.
 export CGO_ENABLED = 1
 
@@ -11,7 +14,11 @@ TEST_NEEDS = $(BUILD_NEEDS) postgres pgbouncer chromium prometheus
 BUILD = go build -ldflags "-X main.version=$(VERSION)"
 RELEASE = gatehouse-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
-.PHONY: build run test lint bench demo dist
+# Uncached, as the results depend on Postgres and on the built binary.
+TEST = go test -count=1 -timeout=40m $(TESTFLAGS)
+SQL_TESTS = ./modules/postgres/...
+
+.PHONY: build run test test-sql lint bench demo dist
 
 build:
 	@.ci/need $(BUILD_NEEDS)
@@ -20,10 +27,14 @@ build:
 run: build
 	bin/gatehouse serve
 
-# Uncached, as the results depend on Postgres and on the built binary.
 test:
 	@.ci/need $(TEST_NEEDS)
-	.ci/with-postgres go test -count=1 -timeout=40m $(TESTFLAGS) ./...
+	.ci/with-postgres $(TEST) ./...
+	.ci/each-postgres --others "$(POSTGRES_VERSIONS)" $(TEST) $(SQL_TESTS)
+
+test-sql:
+	@.ci/need $(BUILD_NEEDS) pgbouncer
+	.ci/each-postgres "$(POSTGRES_VERSIONS)" $(TEST) $(SQL_TESTS)
 
 lint:
 	@.ci/need $(BUILD_NEEDS)

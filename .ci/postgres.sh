@@ -14,8 +14,13 @@ postgres_programs() {
 	return 1
 }
 
-# postgres_run PROGRAM ARG... runs one of them, as another user if we are root,
-# which Postgres refuses to be.
+# postgres_major FOLDER prints the major version of the server there, or nothing.
+postgres_major() {
+	"$1/postgres" --version 2>/dev/null | sed -n 's/^[^0-9]*\([0-9]*\).*/\1/p' || true
+}
+
+# postgres_run PROGRAM ARG... runs one of the programs, as another user if we
+# are root, which Postgres refuses to be.
 postgres_run() (
 	program=$(postgres_programs)/$1
 	shift
