@@ -50,7 +50,7 @@ type conn struct {
 	broken        bool
 }
 
-func adopt(ctx context.Context, pg *pgconn.PgConn) (*conn, error) {
+func adopt(ctx context.Context, pg *pgconn.PgConn, start placement) (*conn, error) {
 	const key = "pgexec"
 	if c, ok := pg.CustomData()[key].(*conn); ok {
 		return c, nil
@@ -58,7 +58,7 @@ func adopt(ctx context.Context, pg *pgconn.PgConn) (*conn, error) {
 	if err := pg.SyncConn(ctx); err != nil {
 		return nil, err
 	}
-	c := &conn{pg: pg, in: bufio.NewReaderSize(pg.Conn(), readBufferSize)}
+	c := &conn{pg: pg, in: bufio.NewReaderSize(pg.Conn(), readBufferSize), placement: start}
 	pg.CustomData()[key] = c
 	return c, nil
 }

@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -31,21 +30,20 @@ type Pool struct {
 	shares *shares
 	types  typeCache
 
+	// placement is the one that a new connection starts with.
+	placement placement
+
 	// replies lends reads the room for their rows.
 	replies sync.Pool
 }
 
 // Open checks the URL, and connects only when a statement needs it.
 func Open(url string) (*Pool, error) {
-	cfg, err := pgxpool.ParseConfig(url)
+	parsed, err := parseURL(url)
 	if err != nil {
-		// pgx quotes the URL, and can't always find the password in a malformed one.
-		return nil, errors.New("its URL can't be used: write postgres://user:password@host:5432/database, " +
-			"percent-encode special characters, and check its options and the files that they name")
+		return nil, err
 	}
-	if !strings.Contains(url, "pool_max_conns") {
-		cfg.MaxConns = defaultPoolSize
-	}
+	cfg := parsed.config
 	if cfg.ConnConfig.ConnectTimeout == 0 {
 		cfg.ConnConfig.ConnectTimeout = connectTimeout
 	}
@@ -59,7 +57,7 @@ func Open(url string) (*Pool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("create its pool: %w", err)
 	}
-	p := &Pool{conns: conns, shares: newShares(max(1, int(cfg.MaxConns)*3/4))}
+	p := &Pool{conns: conns, shares: newShares(max(1, int(cfg.MaxConns)*3/4)), placement: parsed.placement}
 	p.replies.New = func() any { return new(reply) }
 	return p, nil
 }
@@ -101,7 +99,7 @@ func (p *Pool) useOnce(ctx context.Context, s Session, work func(*conn) error) (
 	stopWaiting()
 	defer pooled.Release()
 
-	c, err := adopt(ctx, pooled.Conn().PgConn())
+	c, err := adopt(ctx, pooled.Conn().PgConn(), p.placement)
 	if err != nil {
 		return false, &ConnectionError{Cause: err}
 	}
