@@ -52,7 +52,8 @@ func (a *app) describeProcess(o *connect.Options) (note string, err error) {
 	var secrets []string
 	withoutPassword := func(name, address string) string {
 		u, err := url.Parse(address)
-		if err != nil || u.Scheme == "" {
+		// After `jdbc:`, Parse sees no user, and so no password.
+		if err != nil || u.Scheme == "" || strings.Contains(u.Opaque, "@") {
 			secrets = append(secrets, name)
 			return "postgres://USER@HOST/DATABASE"
 		}

@@ -120,4 +120,7 @@ func TestConnectPrintsOnlyTheConfiguration(t *testing.T) {
 	withSecrets := s.with("GATEHOUSE_DB=postgres://user:the-password@db.example/store", "GATEHOUSE_SECRET_KEY="+strings.Repeat("7", 64),
 		"GATEHOUSE_SQL_URL=postgres://user@db.example/shop?password=the-password&sslpassword=the-password")
 	wantNoWords(t, withSecrets.run("connect", "codex", "--stdio"), "the-token", "the-password", "7777")
+	for _, url := range []string{"jdbc:postgresql://user:the-password@db.example/shop", "jdbc:postgresql://db.example/shop?password=the-password"} {
+		wantNoWords(t, s.run("connect", "codex", "--stdio", "--sql-url", url), "the-password")
+	}
 }
