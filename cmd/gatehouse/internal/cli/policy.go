@@ -25,7 +25,7 @@ func sqlURLFlag(cmd *cobra.Command) string { return cmd.Flag("sql-url").Value.St
 
 func (a *app) policyInitCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "init", Short: "Print a first policy for a database, with masks for what looks personal", Args: cobra.NoArgs,
+		Use: "init", Short: "Print a first policy for a database, with masks for what looks personal or secret", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			url := cmp.Or(sqlURLFlag(cmd), a.SQLURL)
 			if url == "" {
@@ -57,8 +57,8 @@ func (a *app) readPolicy(cmd *cobra.Command, path string) (*policy.File, error) 
 }
 
 // catalogOf returns nil if the text alone must do. A database that can't be
-// reached is an error only if the command line asks for it.
-func catalogOf(cmd *cobra.Command, d policy.Database) (*policy.Catalog, error) {
+// reached is an error only under strict, or if the command line names it.
+func catalogOf(cmd *cobra.Command, d policy.Database, strict bool) (*policy.Catalog, error) {
 	cause := errors.New("no database is named in --sql-url or GATEHOUSE_SQL_URL")
 	if d.URL != "" {
 		catalog, err := postgres.ReadCatalog(d.URL)
@@ -66,6 +66,9 @@ func catalogOf(cmd *cobra.Command, d policy.Database) (*policy.Catalog, error) {
 			return catalog, err
 		}
 		cause = fmt.Errorf("database %s: %w", d.Name, err)
+		if strict {
+			return nil, cause
+		}
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Going by the text alone, blind to views, partitions and columns: %s\n", printable(cause.Error()))
 	return nil, nil
@@ -73,6 +76,7 @@ func catalogOf(cmd *cobra.Command, d policy.Database) (*policy.Catalog, error) {
 
 func (a *app) policyValidateCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "validate FILE", Short: "Find the faults and the risky settings of a policy", Args: cobra.ExactArgs(1)}
+	strict := cmd.Flags().Bool("strict", false, "exit 1 on a warning, or if a database that is named doesn't answer")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		file, err := a.readPolicy(cmd, args[0])
@@ -84,7 +88,7 @@ func (a *app) policyValidateCommand() *cobra.Command {
 		}
 		warnings := []string{}
 		for _, d := range file.Databases {
-			found, err := a.policyWarnings(cmd, d)
+			found, err := a.policyWarnings(cmd, d, *strict)
 			if err != nil {
 				return err
 			}
@@ -95,23 +99,29 @@ func (a *app) policyValidateCommand() *cobra.Command {
 				warnings = append(warnings, warning)
 			}
 		}
+		var failure error
+		if *strict && len(warnings) > 0 {
+			failure = fmt.Errorf("policy file %s has warnings, which --strict doesn't allow", args[0])
+		}
 		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), struct {
+			return errors.Join(failure, printJSON(cmd.OutOrStdout(), struct {
 				Hash     string   `json:"policy_hash"`
 				Warnings []string `json:"warnings"`
-			}{file.Hash, warnings})
+			}{file.Hash, warnings}))
 		}
 		for _, warning := range warnings {
 			fmt.Fprintln(cmd.OutOrStdout(), "warning:", printable(warning))
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), args[0], "is valid.")
-		return nil
+		if failure == nil {
+			fmt.Fprintln(cmd.OutOrStdout(), args[0], "is valid.")
+		}
+		return failure
 	}
 	return cmd
 }
 
-func (a *app) policyWarnings(cmd *cobra.Command, d policy.Database) ([]string, error) {
-	catalog, err := catalogOf(cmd, d)
+func (a *app) policyWarnings(cmd *cobra.Command, d policy.Database, strict bool) ([]string, error) {
+	catalog, err := catalogOf(cmd, d, strict)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +159,7 @@ func (a *app) policyTestCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		catalog, err := catalogOf(cmd, d)
+		catalog, err := catalogOf(cmd, d, false)
 		if err != nil {
 			return err
 		}

@@ -88,6 +88,40 @@ role: no_such_role`)
 	wantNoWords(t, checked, "orders")
 }
 
+func TestPolicyValidateStrict(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	good, typo := s.file("good.yaml", shopPolicy), s.file("typo.yaml", "table_access: {default: read, tables: {crads: deny}}")
+	validate := func(s *site, code int, args ...string) outcome {
+		t.Helper()
+		o := s.try("", append([]string{"policy", "validate"}, args...)...)
+		if o.code != code {
+			t.Fatalf("validate %q exits %d, want %d: %s", args, o.code, code, o.stderr)
+		}
+		return o
+	}
+
+	wantWords(t, validate(s, 0, "--strict", typo).stderr, "Going by the text alone")
+	wantWords(t, validate(s, 1, "--strict", s.file("open.yaml", "table_access: {default: read_write}")).stdout, "table_access.default")
+
+	live := s.with("GATEHOUSE_SQL_URL=" + newShop(t, storetest.Database(t)).url)
+	wantWords(t, validate(live, 0, "--strict", good).stdout, "is valid")
+	wantWords(t, validate(live, 0, typo).stdout, "`crads`", "is valid")
+	failed := validate(live, 1, "--strict", typo)
+	wantWords(t, failed.stdout, "warning:", "`crads`")
+	wantNoWords(t, failed.stdout, "is valid")
+	wantWords(t, failed.stderr, "typo.yaml has warnings", "--strict")
+	wantWords(t, parse(t, validate(live, 1, "--strict", "--json", typo).stdout).text("warnings.0"), "`crads`")
+	parse(t, validate(live, 0, "--strict", "--json", good).stdout).want("warnings", []any{})
+
+	absent := absentDatabase(t)
+	down := s.with("GATEHOUSE_SQL_URL=" + absent)
+	validate(down, 0, good)
+	wantWords(t, validate(down, 1, "--strict", good).stderr, "catalog", "absent")
+	listed := s.file("listed.yaml", `databases: [{name: app, url: "${APP}"}]`)
+	wantWords(t, validate(s.with("APP="+absent), 1, "--strict", listed).stderr, "database app", "catalog")
+}
+
 func TestPolicyInit(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
