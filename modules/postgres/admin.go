@@ -23,6 +23,10 @@ func badRequest(message string) error { return &statusError{http.StatusBadReques
 // operator's token, and capped the body.
 func (p *Provider) PolicyHandler() http.Handler {
 	return p.adminHandler(func(r *http.Request, body []byte) (any, error) {
+		if name := rehearsalParam(r.URL.RawQuery); name != "" {
+			return nil, badRequest("nothing was stored: `" + name + "` asks for a trial, and this route always applies the policy. " +
+				"Check a file with `gatehouse policy validate FILE`, or try statements against the policy in force with POST /admin/dry-run")
+		}
 		stored, err := p.storePosted(r.Context(), body)
 		if bad, ok := errors.AsType[badPolicyError](err); ok {
 			return nil, badRequest(bad.Error())

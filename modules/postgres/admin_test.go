@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -58,6 +59,36 @@ func TestWhichPolicyIsInForce(t *testing.T) {
 		_ = st.Close()
 		post(t, serve.PolicyHandler(), "table_access: {default: read}", 503)
 	})
+}
+
+func TestAskingForATrialStoresNoPolicy(t *testing.T) {
+	st := newStore(t)
+	p := start(t, st, Config{URL: "postgres:///unused", ApplyFile: true, PolicyFile: policyFile(t, "table_access: {default: read}")})
+	withQuery := func(query string) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r.URL.RawQuery = query
+			p.PolicyHandler().ServeHTTP(w, r)
+		})
+	}
+	for _, query := range strings.Fields(`preview=true preview PREVIEW= preview=false preview[]=1 %70review=1 preview%3Dtrue
+		dry_run=1 dryRun=All dry-run dry+run dry%20run=1 --dry-run dry=1 options[dry_run]=1 is_preview=1
+		validate validateOnly=true validation=1 check=1 check_mode=yes test=1 simulate noop no-op plan diff verify lint what-if
+		apply=false Apply=NO apply=0 commit=off save=false no_apply skip-apply=1 mode=dry-run mode=Preview action=validate
+		t=1&preview=true t=1;preview=true preview=true;t=1 t=1?preview=true t=%zz&preview preview=%zz preview% t=1&amp;dry_run=1`) {
+		has(t, post(t, withQuery(query), "table_access: {default: deny}", 400), `"ok":false`, "gatehouse policy validate", "/admin/dry-run")
+	}
+	has(t, post(t, withQuery("t=1&dryRun=1"), "table_access: {default: deny}", 400), "nothing was stored: `dryRun`")
+	expectDefault(t, p, policy.Read)
+	if events, err := st.LastEvents(t.Context(), 10); err != nil || len(events) != 1 {
+		t.Fatalf("%d events, want only that of the file: %v", len(events), err)
+	}
+
+	for i, query := range strings.Fields(`t=123 source=ci source=test env=preview checksum=ab12 latest=1 test_id=7 plan_name=pro
+		apply=true apply commit=0a1b2c commit= mode=replace t=1;source=ci t=%zz note=a%26test`) {
+		level := []policy.Level{policy.Deny, policy.Read}[i%2]
+		post(t, withQuery(query), "table_access: {default: "+string(level)+"}", 200)
+		expectDefault(t, p, level)
+	}
 }
 
 func TestSetUpFaults(t *testing.T) {
