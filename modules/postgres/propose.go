@@ -12,9 +12,13 @@ import (
 // their tables, and what belongs to Postgres, an extension or the gateway.
 const proposalQuery = `SELECT row_to_json(r) FROM (
 	SELECT n.nspname AS schema, c.relname AS name, ARRAY(
-		SELECT json_build_object('name', a.attname, 'category', t.typcategory::text, 'type', format_type(coalesce(nullif(t.typbasetype, 0), t.oid), NULL),
+		SELECT json_build_object('id', json_build_object('table', c.oid::int8, 'column', a.attnum), 'name', a.attname,
+			'category', t.typcategory::text, 'type', format_type(coalesce(nullif(t.typbasetype, 0), t.oid), NULL),
 			'key', EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype IN ('p', 'f') AND a.attnum = ANY (k.conkey))
-				OR EXISTS (SELECT FROM pg_constraint k WHERE k.confrelid = c.oid AND a.attnum = ANY (k.confkey)))
+				OR EXISTS (SELECT FROM pg_constraint k WHERE k.confrelid = c.oid AND a.attnum = ANY (k.confkey)),
+			'references', ARRAY(
+				SELECT json_build_object('table', k.confrelid::int8, 'column', k.confkey[array_position(k.conkey, a.attnum)])
+				FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype = 'f' AND a.attnum = ANY (k.conkey)))
 		FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
 		WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum) AS columns
 	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -49,7 +53,7 @@ approvals:
   writes: true  # a person approves each write to a read_write table
 
 # Proposed from the names and types of columns; no row was read. Add what is
-# missing, such as free text and JSON, and remove what is not personal.
+# missing, such as free text and JSON, and remove what is not personal or secret.
 column_masks:
 `
 
@@ -72,12 +76,13 @@ const proposalEnd = `
 `
 
 // Propose writes a first policy for a database: every table readable, none
-// writable, and a mask on each column that looks personal.
+// writable, and a mask on each column that looks personal or secret.
 func Propose(ctx context.Context, url string) (string, error) {
 	tables, err := inspectOnce[proposedTable](ctx, url, proposalQuery)
 	if err != nil {
 		return "", fmt.Errorf("read the database's tables: %w", err)
 	}
+	secrets := secretColumns(tables)
 	var levels, masks strings.Builder
 	for _, table := range tables {
 		key := yamlKey(table.Schema + "." + table.Name)
@@ -88,7 +93,7 @@ func Propose(ctx context.Context, url string) (string, error) {
 		fmt.Fprintf(&levels, "    # %s: read\n", key)
 		heading := "  " + key + ":\n"
 		for _, column := range table.Columns {
-			if mask := column.mask(table.Name); mask != "" && !strings.ContainsAny(column.Name, `*"`) {
+			if mask := column.mask(table.Name, secrets[column.ID]); mask != "" && !strings.ContainsAny(column.Name, `*"`) {
 				fmt.Fprintf(&masks, "%s    %s: %s\n", heading, yamlKey(column.Name), mask)
 				heading = ""
 			}

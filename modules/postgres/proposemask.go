@@ -5,12 +5,18 @@ import (
 	"strings"
 )
 
+// A columnID is a table's oid and a column's number in it.
+type columnID struct{ Table, Column int64 }
+
 type proposedColumn struct {
+	ID         columnID
 	Name, Type string
 	// Category is pg_type.typcategory.
 	Category string
 	// Key means that a primary or foreign key includes the column.
 	Key bool
+	// References are the columns that its foreign keys point to.
+	References []columnID
 }
 
 // The patterns match the end of a name in snake case, so that `home_phone` is
@@ -18,8 +24,8 @@ type proposedColumn struct {
 var (
 	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 
-	secretColumn = ending(`pass(word|wd|phrase)?(_?hash|_digest|_salt)?|secret(_key)?|token(_hash)?|(api|private)_?key|` +
-		`ssn|social_security(_number)?|(tax|national)_id|(passport|licen[cs]e|card|account)_?(number|no)|passport|iban|credit_card|cvv`)
+	identityColumn = ending(`ssn|social_security(_number)?|(tax|national)_id|` +
+		`(passport|licen[cs]e|card|account)_?(number|no)|passport|iban|credit_card|cvv`)
 	emailColumn   = ending(`e_?mail(_?address)?`)
 	phoneColumn   = ending(`(tele)?phone(_?number|_no)?|mobile(_number)?|fax`)
 	nameColumn    = ending(`(first|last|middle|full|given|family|maiden|sur|user|nick|contact|customer)_?name`)
@@ -32,15 +38,19 @@ var (
 func ending(words string) *regexp.Regexp { return regexp.MustCompile(`(^|_)(` + words + `)_?\d*$`) }
 
 func snakeCase(name string) string {
-	return strings.ToLower(strings.ReplaceAll(wordStart.ReplaceAllString(name, "${1}_$2"), " ", "_"))
+	return strings.ToLower(strings.NewReplacer(" ", "_", "-", "_").Replace(wordStart.ReplaceAllString(name, "${1}_$2")))
 }
 
-// mask is the transform to propose, as YAML, or empty if the column doesn't look
-// personal.
-func (c proposedColumn) mask(table string) string {
+// mask is the transform to propose, as YAML, or empty if the column is no secret
+// and doesn't look personal.
+func (c proposedColumn) mask(table string, secret bool) string {
 	name := snakeCase(c.Name)
 	var forText string
 	switch {
+	case secret && c.Key:
+		return "consistent-hash"
+	case secret:
+		forText = "full-redact"
 	case c.Category == "B":
 		return ""
 	case birthColumn.MatchString(name) && (c.Type == "date" || strings.HasPrefix(c.Type, "timestamp")):
@@ -49,7 +59,7 @@ func (c proposedColumn) mask(table string) string {
 		forText = "consistent-hash"
 	case phoneColumn.MatchString(name):
 		forText = "{t: partial, keepEnd: 4}"
-	case secretColumn.MatchString(name), addressColumn.MatchString(name), birthColumn.MatchString(name), privateColumn.MatchString(name):
+	case identityColumn.MatchString(name), addressColumn.MatchString(name), birthColumn.MatchString(name), privateColumn.MatchString(name):
 		forText = "full-redact"
 	default:
 		return ""
