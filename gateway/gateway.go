@@ -157,6 +157,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 		Store: cfg.Store, Identity: cfg.Identity, Authority: g.authority, Audit: g.audit, Vaults: g.vaults, Plans: g.plans,
 		Metrics: g.metrics, Log: cfg.Log, FourEyes: cfg.FourEyes,
 	}
+	g.plans.Recall = g.dispatcher.Recall
 	g.mcp = mcp.NewServer(mcp.Config{
 		Version: cfg.Version, Store: cfg.Store, Authority: g.authority, Dispatcher: g.dispatcher, Sessions: g.sessions, Limiter: g.limiter,
 	})

@@ -127,6 +127,10 @@ type Result struct {
 	// once to the person who ran or approved the call, and never to an agent.
 	Link string
 
+	// Rules identifies those under which JSON was made, for Tool.Recall. A result that
+	// has it is withheld from an agent that has since lost the tool.
+	Rules string
+
 	RowsReturned, RowsAffected int64
 }
 

@@ -97,6 +97,10 @@ type Tool struct {
 	// unless it is an *Error.
 	Prepare func(context.Context, Call) (Step, error)
 
+	// Recall, if set, gets the Result of an approved call each time the agent asks
+	// for it, and returns what today's rules let the agent see. It changes nothing.
+	Recall func(ctx context.Context, call Call, kept Result) (Result, error)
+
 	// Refuse, if set, gives a refusal the provider's own shape on the wire.
 	// It returns a value that encodes as a JSON object. The default is
 	// {"status":"error","error":reason,"auditId":…}.

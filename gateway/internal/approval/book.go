@@ -33,6 +33,11 @@ type Config struct {
 // A Book holds the plans. It is safe for concurrent use.
 type Book struct {
 	Config
+
+	// Recall returns what the agent may see today of an approved plan's outcome. It
+	// must be set before the first call.
+	Recall func(context.Context, *Plan) (Outcome, error)
+
 	callKey  []byte
 	waiters  waiters
 	proposed chan struct{}

@@ -103,6 +103,9 @@ type Outcome struct {
 
 	// Untrusted is the source of outsiders' text in the result or the reason.
 	Untrusted string `json:"untrusted,omitempty"`
+
+	// Rules is that of the tool's Result.
+	Rules string `json:"rules,omitempty"`
 }
 
 // DecidableBy reports whether someone holds a group that may decide.

@@ -55,6 +55,11 @@ func (b *Book) prepareGet(_ context.Context, call tool.Call) (tool.Step, error) 
 		if err != nil {
 			return tool.Result{}, err
 		}
+		if p.State == Approved {
+			if p.Outcome, err = b.Recall(ctx, p); err != nil {
+				return tool.Result{}, err
+			}
+		}
 		return b.report(p)
 	}}, nil
 }

@@ -149,7 +149,10 @@ func (d *Dispatcher) answerWith(ctx context.Context, c *call, p *approval.Plan) 
 	const again = "to do it once more, add a new idempotency_key"
 	switch p.State {
 	case approval.Approved:
-		outcome := p.Outcome
+		outcome, err := d.Recall(ctx, p)
+		if err != nil {
+			return d.failure(ctx, c, err)
+		}
 		outcome.Result = outcome.Result[:len(outcome.Result)-1]
 		after := fmt.Sprintf(`"repeat_of":{"plan_id":%q,"note":"this is the outcome of the same call, which ran a moment ago; %s"}}`, p.ID, again)
 		if len(outcome.Result) > 1 {

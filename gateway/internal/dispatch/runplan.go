@@ -112,7 +112,7 @@ func (c *call) outcome(result tool.Result, failure error) approval.Outcome {
 	if failure != nil {
 		return approval.Outcome{Reason: describe(failure).Message, Untrusted: c.step.Untrusted}
 	}
-	return approval.Outcome{Result: result.JSON, Personal: result.Personal, Untrusted: c.step.Untrusted}
+	return approval.Outcome{Result: result.JSON, Personal: result.Personal, Untrusted: c.step.Untrusted, Rules: result.Rules}
 }
 
 func (d *Dispatcher) decision(r review, state approval.State, result tool.Result, failure error) Decision {

@@ -1,0 +1,34 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+const withheldResult = `{"note":"The call ran. Its result is withheld, as you may no longer use the tool."}`
+
+// Recall returns the outcome of an approved plan, as today's rules let its agent see it.
+func (d *Dispatcher) Recall(ctx context.Context, p *approval.Plan) (approval.Outcome, error) {
+	agent, err := d.Authority.Agent(ctx, p.Credential)
+	if err != nil {
+		return approval.Outcome{}, err
+	}
+	kept, entry := p.Outcome, agent.View.Find(p.Tool)
+	if entry == nil && kept.Rules != "" {
+		return approval.Outcome{Result: []byte(withheldResult)}, nil
+	} else if entry == nil || entry.Recall == nil {
+		return kept, nil
+	}
+	args, err := decodeArgs(p.Call.Args)
+	if err != nil {
+		return approval.Outcome{}, err
+	}
+	result, err := guard(func() (tool.Result, error) {
+		return entry.Recall(ctx, tool.Call{Caller: agent.Caller, Args: args, Vault: p.Call.Tokens},
+			tool.Result{JSON: kept.Result, Personal: kept.Personal, Untrusted: kept.Untrusted, Rules: kept.Rules})
+	})
+	return approval.Outcome{Result: result.JSON, Personal: result.Personal, Untrusted: cmp.Or(result.Untrusted, kept.Untrusted)}, err
+}
