@@ -12,6 +12,10 @@ import (
 type access struct {
 	name Name
 	use  usage.Use
+	// change is set for a write.
+	change usage.Change
+	// contested says that the name has no schema, and could come to mean another relation.
+	contested bool
 	// relation is nil if it is new, unknown, or there is no catalog.
 	relation *Relation
 	unknown  bool
@@ -22,7 +26,7 @@ func (r *resolver) accesses(mentions []usage.Relation) []access {
 	accesses := make([]access, 0, len(mentions))
 	for _, mention := range mentions {
 		written := Name{mention.Node.Schemaname, mention.Node.Relname}
-		a := access{use: mention.Use}
+		a := access{use: mention.Use, change: mention.Change}
 		if mention.Use == usage.Create || mention.Use == usage.CreateChild {
 			a.name = r.catalog.place(written)
 			a.grant = r.policy.byName(a.name)
@@ -36,6 +40,7 @@ func (r *resolver) accesses(mentions []usage.Relation) []access {
 		a.name = r.catalog.resolve(written)
 		a.relation, a.grant = r.catalog.relation(a.name), r.effective(a.name)
 		a.unknown = r.catalog != nil && a.relation == nil
+		a.contested = a.relation != nil && written.Schema == "" && r.catalog.contested(a.name)
 		accesses = append(accesses, a)
 
 		// An index keeps the level of its table under any name.
@@ -66,6 +71,10 @@ func (d *decision) tableAccess() *denial {
 				reason += ", and set `guardrails.block_ddl: false`"
 			}
 			return &denial{rule: RuleTableAccess, reason: reason, matched: a.grant.matchedRule()}
+		}
+		if a.change.Upserts && d.resolver.view(a.name).hidesDenied() {
+			return &denial{rule: RuleTableAccess, reason: fmt.Sprintf("the view `%s` hides rows of a denied table, and ON CONFLICT DO UPDATE "+
+				"could change and return one of them. Send an UPDATE, and an INSERT if that changes no row", a.name)}
 		}
 	}
 	return nil

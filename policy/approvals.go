@@ -1,6 +1,12 @@
 package policy
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/policy/internal/mask"
+)
 
 // The rules that make an allowed write wait for a person.
 const (
@@ -8,6 +14,7 @@ const (
 	RuleWholeTableWrites Rule = "whole_table_writes"
 	RuleSchemaChanges    Rule = "schema_changes"
 	RuleMaxAffectedRows  Rule = "max_affected_rows"
+	RuleMaskedRows       Rule = "masked_rows"
 )
 
 type approvals struct{ rowChanges, wholeTableWrites, schemaChanges bool }
@@ -33,26 +40,41 @@ func (d *decision) hold() (Rule, string) {
 	return rule, fmt.Sprintf("A person must approve this statement: it %s %s (`approvals.%s`).", action, d.target(), rule)
 }
 
-// Count says where the number of rows that a statement changed can be found.
-type Count int
+// An outcome is the part of a verdict that a hold sets.
+type outcome struct {
+	hold            Rule
+	reason, matched string
+}
 
-// The ways to count.
-const (
-	// CountNone is a statement to which Limits.MaxAffectedRows doesn't apply.
-	CountNone Count = iota
-	// CountTag is one whose command tag has the number.
-	CountTag
-	// CountStatistics is one that changes rows in a CTE or under EXPLAIN ANALYZE.
-	// Its command tag leaves those out.
-	CountStatistics
-)
-
-func (d *decision) count() Count {
-	switch u := d.usage; {
-	case u.OnlyPlans || !u.ChangesRows || u.Truncates:
-		return CountNone
-	case u.Target == nil:
-		return CountStatistics
+// heldForMasks holds a write whose masks may make it choose other rows than its
+// text says. Another rule that holds it keeps its name.
+func (v Verdict) heldForMasks(rewritten mask.Result) Verdict {
+	column := rewritten.Misleads
+	if column == "" && len(rewritten.Parameters) == 0 {
+		return v
+	} else if column == "" {
+		column = rewritten.Parameters[0].Column
+		v.parameters, v.unheld = rewritten.Parameters, outcome{v.Hold, v.Reason, v.MatchedRule}
 	}
-	return CountTag
+	why := fmt.Sprintf("chooses rows by the masked column `%s`. It compares masked values, not the real ones, "+
+		"so it may change other rows than its text says. Check the rows.", column)
+	if v.Hold == "" {
+		v.Reason = "A person must approve this statement: it " + why
+	} else {
+		v.Reason += " It also " + why
+	}
+	v.Hold = cmp.Or(v.Hold, RuleMaskedRows)
+	v.MatchedRule = string(v.Hold)
+	return v
+}
+
+// WithParams takes the decoded JSON values of a statement's parameters. A write
+// that compares them with a masked column is held, unless they are that mask's output.
+func (v Verdict) WithParams(params []any) Verdict {
+	if len(v.parameters) > 0 && !slices.ContainsFunc(v.parameters, func(p mask.Parameter) bool {
+		return p.Number < 1 || p.Number > len(params) || !p.Fits(params[p.Number-1])
+	}) {
+		v.Hold, v.Reason, v.MatchedRule = v.unheld.hold, v.unheld.reason, v.unheld.matched
+	}
+	return v
 }

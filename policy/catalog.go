@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/policy/internal/builtin"
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 )
 
 // Name is a relation's schema and name, as the catalog spells them: no quotes,
@@ -38,6 +39,11 @@ type Relation struct {
 	// the same with a domain replaced by the type beneath it.
 	Types, BaseTypes []string
 	PrimaryKey       []string
+	// Constraints has the columns of each primary key, unique and exclusion constraint
+	// that has no expression.
+	Constraints map[string][]string
+	// PartitionKey has the columns by which a partitioned table places its rows.
+	PartitionKey []string
 	// Parents are the direct partition or inheritance parents of a table.
 	Parents []Name
 	// Reads are the relations that a view or materialized view reads directly.
@@ -66,6 +72,31 @@ type Catalog struct {
 	relations map[Name]*Relation
 	children  map[Name][]Name
 	routines  *routines // nil if they are not known
+	server    Server
+}
+
+// Server is what a decision needs to know of the Postgres behind a Catalog.
+type Server struct {
+	// Version is the major one. Statements are read as it reads them.
+	Version int
+	// ReadOnly says why it takes no writes, as in "is a hot standby".
+	ReadOnly string
+	// Closed are the schemas that the role may not use.
+	Closed []string
+}
+
+// WithServer returns a catalog that knows its server.
+func (c *Catalog) WithServer(s Server) *Catalog {
+	with := *c
+	with.server = s
+	return &with
+}
+
+func (c *Catalog) parse(text string) (*syntax.Statement, error) {
+	if c == nil {
+		return syntax.Parse(text)
+	}
+	return syntax.Grammar(c.server.Version).Parse(text)
 }
 
 // NewCatalog indexes relations, which it keeps: don't change them afterwards.
@@ -130,6 +161,14 @@ func (c *Catalog) resolve(name Name) Name {
 		}
 	}
 	return Name{defaultSchema, name.Name}
+}
+
+// contested reports whether a name without a schema, which was found in one, would
+// mean another relation after a change to just one schema of the path.
+func (c *Catalog) contested(found Name) bool {
+	return found.Schema != builtin.Catalog && (found.Schema != c.home || slices.ContainsFunc(c.searchPath, func(schema string) bool {
+		return schema != found.Schema && c.relations[Name{schema, found.Name}] != nil
+	}))
 }
 
 // place gives the name of a new table its schema.

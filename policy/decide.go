@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/gatehouse/gatehouse/policy/internal/mask"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
@@ -21,9 +22,8 @@ type decision struct {
 	usage     *usage.Usage
 	accesses  []access
 	inquiry   inquiry
-	// edits write the masks into the statement, and keyed says that they need the key.
-	edits []syntax.Edit
-	keyed bool
+	// rewritten has the statement's masks and fences.
+	rewritten mask.Result
 }
 
 // denial is a rule's objection. matched is set if it is finer than the rule.
@@ -40,7 +40,7 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 		return v
 	}
 	defer p.admit(req.SQL)()
-	statement, err := syntax.Parse(req.SQL)
+	statement, err := catalog.parse(req.SQL)
 	v := Verdict{LogSQL: statement.Redacted()}
 	if errors.Is(err, syntax.ErrMultiple) {
 		return v.denied(&denial{rule: RuleMultiStatement, reason: err.Error()})
@@ -58,17 +58,24 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	}
 	slices.Sort(v.Tables)
 	v.Tables = slices.Compact(v.Tables)
+	v.Beneath = d.beneath(v.Tables)
 
-	for _, rule := range []func() *denial{d.scope, d.tableAccess, d.tenantScope, d.statementKind, d.guardrails, d.functions, d.columnMasking} {
+	for _, rule := range []func() *denial{d.scope, d.tableAccess, d.tenantScope, d.statementKind, d.guardrails, d.functions, d.columnMasking, d.readOnly} {
 		objection := rule()
 		if v.UnknownName = v.UnknownName || d.inquiry.unknown; objection != nil {
 			v.Relies = d.relies()
 			return v.denied(objection)
 		}
 	}
-	v.Allowed, v.Relies, v.Masked, v.NeedsMaskKey = true, d.relies(), len(d.edits) > 0, d.keyed
+	v.Allowed, v.Relies, v.Masked, v.NeedsMaskKey = true, d.relies(), d.rewritten.Masked, d.rewritten.Keyed
 	v.Reason, v.MatchedRule = "The policy allows this statement.", d.decidingGrant().matchedRule()
-	v.Untrusted, v.Count = resolver.untrusted(statement, d.usage, d.accesses), d.count()
+	v.Untrusted, v.ComparesMasked, v.ErrorRisk = d.untrusted(), d.rewritten.Compares, d.errorRisk()
+	v.Count, v.changes = d.count(), d.changes()
+	for name := range v.changes {
+		if table := catalog.relation(name); table != nil && table.Kind == KindForeignTable {
+			v.ChangesForeignTable = true
+		}
+	}
 	if target := d.usage.Target; target != nil {
 		v.Target = catalog.resolve(Name{target.Schemaname, target.Relname})
 		v.target = resolver.shape(v.Target)
@@ -76,16 +83,23 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	if rule, reason := d.hold(); rule != "" {
 		v.Hold, v.Reason, v.MatchedRule = rule, reason, string(rule)
 	}
+	v = v.heldForMasks(d.rewritten)
+	edits := d.rewritten.Edits
 	if !v.Writes {
-		d.edits = append(d.edits, statement.CapRows(p.limits.MaxRows+1)...)
-		if v.LogSQL == req.SQL {
-			v.lookup = d.lookup()
+		edits = append(edits, statement.CapRows(p.limits.MaxRows+1)...)
+		if d.asSent(v) {
+			v.lookup = d.lookup(edits)
 		}
 	}
-	v.edited = statement.Edit(d.edits)
+	v.edited = statement.Edit(edits)
 	v.SQL = v.edited.String()
 	resolver.precedents.keep(&d, v)
 	return v
+}
+
+// asSent reports whether the text that was parsed is the request's, and may be logged as it is.
+func (d *decision) asSent(v Verdict) bool {
+	return v.LogSQL == d.request.SQL && d.statement.Text == d.request.SQL
 }
 
 // admit makes a large statement wait for its turn.

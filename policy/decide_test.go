@@ -80,7 +80,7 @@ func TestLevelFollowsTheCatalog(t *testing.T) {
 }
 
 // FuzzDecide checks that the text to run is judged just as the text sent, and
-// that capping it again changes nothing.
+// that capping it again changes nothing. A view would be fenced once more.
 func FuzzDecide(f *testing.F) {
 	seed(f)
 	s := load[suite](f, "testdata/cases/ddl.yaml")
@@ -94,7 +94,8 @@ func FuzzDecide(f *testing.F) {
 			return
 		}
 		again := p.Decide(catalog, policy.Request{SQL: v.SQL, MayWrite: v.Writes})
-		if again.SQL != v.SQL || !slices.Equal(again.Tables, v.Tables) || slices.Contains(v.Tables, "public.secrets") {
+		fenced := strings.Count(v.SQL, " OFFSET 0)") > strings.Count(sql, " OFFSET 0)")
+		if again.SQL != v.SQL && !fenced || !again.Allowed || !slices.Equal(again.Tables, v.Tables) || slices.Contains(v.Tables, "public.secrets") {
 			t.Fatalf("first %+v\nthen %+v", v, again)
 		}
 	})

@@ -155,6 +155,9 @@ func hash(databases []Database, urls map[string]string) string {
 		_, _ = fmt.Fprintf(sum, "%q %q %s %q %v %d %v %q %v %v %q %q\n",
 			database.Name, urls[database.Name], p.defaultLevel, p.tables, p.guardrails, p.limits, p.approvals, p.untrusted,
 			p.masks, p.functions, p.tenant, p.role)
+		if p.searchPath != nil {
+			_, _ = fmt.Fprintf(sum, "search_path %q\n", p.searchPath)
+		}
 	}
 	return hex.EncodeToString(sum.Sum(nil))
 }

@@ -16,22 +16,30 @@ type heldTypes struct {
 	names   map[string]bool
 	// rows says that it makes anonymous rows, which convert to any row type.
 	rows bool
+	// assigned has the types that a write may store, which only a cast's result has.
+	assigned map[string]bool
 }
 
 func (c *Catalog) heldBy(u *usage.Usage, accesses []access) *heldTypes {
-	held := &heldTypes{catalog: c, names: map[string]bool{}, rows: u.MakesRows}
+	held := &heldTypes{catalog: c, names: map[string]bool{}, rows: u.MakesRows, assigned: map[string]bool{}}
 	used := map[string]bool{}
 	for _, m := range u.Mentions {
 		used[m.Column] = used[m.Column] || !m.Shown
 	}
-	every := u.AnyColumn || u.MakesRows || u.Writes() || used[""]
+	every := u.AnyColumn || u.MakesRows || u.ChangesSchema || used[""]
 	for _, a := range accesses {
 		if a.relation == nil {
 			continue
 		}
+		if u.MakesRows {
+			held.add(a.name.String())
+		}
 		for i, printed := range a.relation.Types {
 			if every || used[a.relation.Columns[i]] {
 				held.add(typeOfColumn(printed))
+			}
+			if a.change.Inserts || slices.Contains(a.change.Sets, a.relation.Columns[i]) {
+				c.addTypes(held.assigned, []string{typeOfColumn(printed)})
 			}
 		}
 	}
@@ -44,18 +52,25 @@ func (h *heldTypes) add(types ...string) {
 	}
 }
 
+// has reports whether a value can have the type.
 func (h *heldTypes) has(name string) bool {
-	if h == nil || h.names[name] || splitType(name).Schema == builtin.Catalog {
-		return true
-	}
-	return h.rows && (h.catalog.routines.types[name].Row || h.catalog.relation(splitType(name)) != nil)
+	return h == nil || h.names[name] || splitType(name).Schema == builtin.Catalog
 }
+
+// takes reports whether a value can be passed as the type, with no cast. What takes
+// an anonymous row for one adds that type.
+func (h *heldTypes) takes(name string) bool {
+	return h.has(name) || h.rows && (h.catalog.routines.types[name].Row || h.catalog.relation(splitType(name)) != nil)
+}
+
+// wants reports whether a value may be converted to a type unasked.
+func (h *heldTypes) wants(name string) bool { return h.takes(name) || h.assigned[name] }
 
 // lacks counts the types that no value has, or converts to by itself.
 func (h *heldTypes) lacks(types []string) (count int) {
 	for _, name := range types {
 		converts := func(c Cast) bool { return c.Implicit && c.Target == name && h.has(c.Source) }
-		if !h.has(name) && !slices.ContainsFunc(h.catalog.routines.casts, converts) {
+		if !h.takes(name) && !slices.ContainsFunc(h.catalog.routines.casts, converts) {
 			count++
 		}
 	}
@@ -121,7 +136,7 @@ func (q *inquiry) conversions(u *usage.Usage, named []string) *denial {
 		asked := targets[c.Target] || targets[builtin.Catalog+"._"+splitType(c.Target).Name] ||
 			isBuiltin(c.Target) && (toOwn || toJSON && strings.Contains(c.Target, "json"))
 		// Only a superuser adds a cast between built-in types, for every statement.
-		unasked := (c.Implicit || c.Assignment && q.writes) && (!isBuiltin(c.Source) || !isBuiltin(c.Target) && q.held.has(c.Target))
+		unasked := (c.Implicit || c.Assignment && q.writes) && (!isBuiltin(c.Source) || !isBuiltin(c.Target) && q.held.wants(c.Target))
 		if !q.held.has(c.Source) || !asked && !unasked {
 			continue
 		}

@@ -61,7 +61,7 @@ func (q *inquiry) readsNothing(f *function) bool {
 		q.visited = map[*function]bool{}
 	}
 	q.visited[f] = false
-	body := f.body()
+	body := f.body(q.catalog)
 	q.visited[f] = q.domainChecks(f.Uses) == nil &&
 		(len(f.Calls) > 0 && q.behind(f.Calls, "") == nil || body != nil && q.statement(body) == nil)
 	return q.visited[f]

@@ -6,13 +6,15 @@ import (
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/spelling"
-	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
 // NamesColumns reports whether the policy has rules for single columns. Only
-// then does it use Relation.Definition, or can Check find anything.
+// then can Check find anything.
 func (p *Policy) NamesColumns() bool { return len(p.untrusted)+len(p.masks) > 0 }
+
+// NeedsDefinitions reports whether the policy uses Relation.Definition.
+func (p *Policy) NeedsDefinitions() bool { return p.NamesColumns() || p.strict() && len(p.tables) > 0 }
 
 // Check returns a sentence for each rule that matches no column of the catalog,
 // and for each mask that doesn't suit its column.
@@ -38,6 +40,15 @@ func (c *Catalog) hasColumn(key columnKey) bool {
 	return false
 }
 
+// labelled has the labels, and what those that match no table may have meant.
+func (p *Policy) labelled(catalog *Catalog) []columnKey {
+	keys := slices.Clone(p.untrusted)
+	for _, key := range p.untrusted {
+		keys = append(keys, catalog.nearMisses(key)...)
+	}
+	return keys
+}
+
 func (r *resolver) labelsOf(name Name) origins {
 	r.tracing.Lock()
 	defer r.tracing.Unlock()
@@ -49,11 +60,16 @@ func (r *resolver) labelsOf(name Name) origins {
 }
 
 // untrusted returns a labelled column that the statement reads, if there is one.
-func (r *resolver) untrusted(statement *syntax.Statement, u *usage.Usage, accesses []access) string {
+func (d *decision) untrusted() string {
+	r, statement, u := d.resolver, d.statement, d.usage
 	if len(r.policy.untrusted) == 0 {
 		return ""
 	}
-	for _, a := range accesses {
+	if _, column := d.movesOut(r.labelsOf); column != "" {
+		// That copies the text to where it has no label.
+		return column
+	}
+	for _, a := range d.accesses {
 		anywhere := r.labelsOf(a.name).of(lineage.All)
 		if anywhere == "" || a.use == usage.Create || a.use == usage.CreateChild {
 			continue

@@ -45,6 +45,8 @@ type resolver struct {
 	// grants maps a Name in the catalog to its grant, so that a table with
 	// thousands of partitions is gone through once.
 	grants sync.Map
+	// views maps the Name of a view to its viewTraits.
+	views sync.Map
 
 	precedents precedents
 
@@ -56,8 +58,8 @@ type resolver struct {
 func (p *Policy) resolverFor(catalog *Catalog) *resolver {
 	r := p.resolver.Load()
 	if r == nil || r.catalog != catalog {
-		r = &resolver{policy: p, catalog: catalog, strict: p.strict(), labels: tracer{catalog, p.untrusted, map[Name]origins{}}}
-		r.shapes = &shaper{masks: p.masks, catalog: catalog}
+		r = &resolver{policy: p, catalog: catalog, strict: p.strict(), labels: tracer{catalog, p.labelled(catalog), map[Name]origins{}}}
+		r.shapes = &shaper{masks: p.masks, catalog: catalog, view: r.view}
 		p.resolver.Store(r)
 	}
 	return r

@@ -18,9 +18,9 @@ type lookup struct {
 
 // lookup keeps to plain columns and an integer key. Then no function or
 // operator can be created that would give the text another meaning than that of
-// a plan which Postgres has kept.
-func (d *decision) lookup() lookup {
-	if len(d.accesses) != 1 || len(d.request.SQL) > maxPrecedentBytes {
+// a plan which Postgres has kept. A table that comes first on the path can.
+func (d *decision) lookup(edits []syntax.Edit) lookup {
+	if len(d.accesses) != 1 || d.accesses[0].contested || len(d.request.SQL) > maxPrecedentBytes {
 		return lookup{}
 	}
 	table := d.accesses[0].relation
@@ -35,5 +35,5 @@ func (d *decision) lookup() lookup {
 	if !ok {
 		return lookup{}
 	}
-	return lookup{d.statement.Edit(slices.Concat(d.edits, key.AsParameter())).String(), key}
+	return lookup{d.statement.Edit(slices.Concat(edits, key.AsParameter())).String(), key}
 }

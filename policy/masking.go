@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,15 +10,21 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/mask"
 )
 
-// columnMasking leaves the edits that mask the statement in d.
+// columnMasking leaves the edits that mask the statement, and fence its views, in d.
 func (d *decision) columnMasking() *denial {
-	if len(d.policy.masks) == 0 {
+	if !d.resolver.strict {
 		return nil
 	}
 	var err error
 	catalog := mask.Catalog{Lookup: d.resolver.catalog.lookup, Shape: d.resolver.shapes.shape, MayUseJSON: d.inquiry.mayUseJSON}
-	if d.edits, d.keyed, err = mask.Rewrite(d.statement, d.usage, catalog); err != nil {
+	if d.rewritten, err = mask.Rewrite(d.statement, d.usage, catalog); errors.Is(err, mask.ErrFenced) {
+		return &denial{rule: RuleTableAccess, reason: err.Error()}
+	} else if err != nil {
 		return &denial{rule: RuleColumnMasking, reason: err.Error()}
+	}
+	if table, column := d.movesOut(d.resolver.shapes.origins); column != "" {
+		return &denial{rule: RuleColumnMasking, reason: fmt.Sprintf("it sets the partition key of `%s`, and so could move a row from the mask of `%s` "+
+			"to a partition without it. To allow it, put that mask on `%[1]s` under `column_masks`", table, column)}
 	}
 	return nil
 }
@@ -55,7 +62,12 @@ func (p *Policy) Masks(catalog *Catalog, name Name) map[string]string {
 func (p *Policy) checkMasks(catalog *Catalog) (warnings []string) {
 	names := slices.Collect(maps.Keys(catalog.relations))
 	for _, m := range p.masks {
-		if !catalog.hasColumn(m.columnKey) {
+		if near := catalog.nearMisses(m.columnKey); len(near) > 0 {
+			for _, key := range near {
+				warnings = append(warnings, fmt.Sprintf("`column_masks` names `%s`, which doesn't exist; `%s` is withheld until you correct or remove it", m.spelled(), key.spelled()))
+			}
+			continue
+		} else if !catalog.hasColumn(m.columnKey) {
 			warnings = append(warnings, fmt.Sprintf("`column_masks` names `%s`, which doesn't exist; its table is withheld until you correct or remove it", m.spelled()))
 			continue
 		}

@@ -7,23 +7,25 @@ import (
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/mask"
-	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 )
 
 // A shaper works out how each relation of one catalog looks under the masks.
 type shaper struct {
 	masks   masks
 	catalog *Catalog
+	view    func(Name) viewTraits
 	// done maps a Name in the catalog to its *mask.Shape, which may be nil.
 	done sync.Map
 
 	mu      sync.Mutex // guards the rest
 	tracer  *tracer
 	missing []columnKey
-	open    map[Name]bool
+	// meant maps a column to the mask that matches no table, and may have meant it.
+	meant map[columnKey]columnKey
+	open  map[Name]bool
 }
 
-// shape returns nil for a relation that no mask reaches.
+// shape returns nil for a relation that needs neither masks nor a fence.
 func (s *shaper) shape(name lineage.Name) *mask.Shape {
 	if shape, ok := s.done.Load(Name(name)); ok {
 		return shape.(*mask.Shape)
@@ -31,6 +33,16 @@ func (s *shaper) shape(name lineage.Name) *mask.Shape {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.shapeLocked(name)
+}
+
+// origins says which masked columns show through a relation of the catalog.
+func (s *shaper) origins(name Name) origins {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tracer == nil {
+		s.start()
+	}
+	return s.tracer.origins(name)
 }
 
 func (s *shaper) shapeLocked(written lineage.Name) *mask.Shape {
@@ -55,15 +67,19 @@ func (s *shaper) shapeLocked(written lineage.Name) *mask.Shape {
 }
 
 // start marks every column of a table that lacks a masked one, which may have
-// been renamed.
+// been renamed, and the near misses of a mask that matches no table.
 func (s *shaper) start() {
 	s.tracer, s.open = &tracer{catalog: s.catalog, known: map[Name]origins{}}, map[Name]bool{}
+	s.meant = map[columnKey]columnKey{}
 	for _, m := range s.masks {
 		s.tracer.marked = append(s.tracer.marked, m.columnKey)
 		if s.catalog.hasColumn(m.columnKey) {
 			continue
 		}
 		s.missing = append(s.missing, m.columnKey)
+		for _, near := range s.catalog.nearMisses(m.columnKey) {
+			s.tracer.marked, s.meant[near] = append(s.tracer.marked, near), m.columnKey
+		}
 		for name, relation := range s.catalog.relations {
 			if m.covers(name) {
 				for _, column := range relation.Columns {
@@ -92,11 +108,14 @@ func (s *shaper) unknown(name Name) *mask.Shape {
 }
 
 func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
-	reached := s.tracer.origins(name)
-	if reached.of(lineage.All) == "" {
+	reached, traits := s.tracer.origins(name), s.view(name)
+	if reached.of(lineage.All) == "" && !traits.needsFence {
 		return nil
 	}
-	shape := &mask.Shape{Name: lineage.Name(name), Key: relation.PrimaryKey, IsView: relation.Kind == KindView}
+	shape := &mask.Shape{
+		Name: lineage.Name(name), Key: relation.PrimaryKey, Constraints: relation.Constraints,
+		IsView: relation.Kind == KindView, Barrier: relation.Barrier, Fenced: traits.needsFence,
+	}
 	// inner has what a view's query shows, apart from the view's own masks.
 	var inner origins
 	if relation.isView() {
@@ -104,11 +123,11 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 	}
 	family := s.family(name)
 	for i, column := range relation.Columns {
-		c := mask.Column{Name: column}
-		if i < len(relation.BaseTypes) {
-			c.Type = relation.BaseTypes[i]
+		c := s.column(relation, i)
+		c.Plain = traits.plain[column]
+		if c.Transform, c.Withheld = s.transform(family, c); !c.Hidden() {
+			c.Withheld = s.nearMiss(family, column)
 		}
-		c.Transform, c.Withheld = s.transform(family, c)
 		if origin := reached.columns[column]; shape.IsView {
 			c.Origin = inner.columns[column]
 		} else if origin != "" && !c.Hidden() {
@@ -133,28 +152,35 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 	return shape
 }
 
-// inline writes the masks into a view's query, and passes on what is withheld.
+func (s *shaper) column(relation *Relation, i int) mask.Column {
+	c := mask.Column{Name: relation.Columns[i]}
+	if i < len(relation.BaseTypes) && i < len(relation.Types) {
+		c.Type, c.Declared = relation.BaseTypes[i], relation.Types[i]
+	}
+	c.Ungroupable, c.Folds = s.catalog.ungroupable(c.Type) || s.catalog.ungroupable(c.Declared), mask.IsCitext(c.Type)
+	c.Citext = c.Folds && !slices.Contains(s.catalog.server.Closed, splitType(typeOfColumn(c.Type)).Schema)
+	return c
+}
+
+// nearMiss says why a column without a mask is withheld for one that names another table.
+func (s *shaper) nearMiss(family [][]Name, column string) string {
+	if len(s.meant) == 0 {
+		return ""
+	}
+	for _, name := range slices.Concat(family...) {
+		if key, ok := s.meant[columnKey{name.Schema, name.Name, column}]; ok {
+			return fmt.Sprintf("`column_masks` names `%s`, whose table doesn't exist, and may have meant `%s`. To show it, correct or remove that mask", key.spelled(), name)
+		}
+	}
+	return ""
+}
+
+// inline writes the masks into a view's query.
 func (s *shaper) inline(shape *mask.Shape, view *Relation) {
-	definition, err := syntax.Parse(view.Definition)
+	definition, err := s.catalog.parse(view.Definition)
 	if err != nil {
 		shape.Refusal = fmt.Sprintf("the view `%s` reads masked columns, and its query could not be read. Try again, or read its tables instead", shape)
-		return
-	}
-	if shape.Query, err = mask.Inline(definition, mask.Catalog{Lookup: s.catalog.lookup, Shape: s.shapeLocked}); err != nil {
+	} else if err := shape.Inline(definition, mask.Catalog{Lookup: s.catalog.lookup, Shape: s.shapeLocked}); err != nil {
 		shape.Refusal = fmt.Sprintf("the view `%s` can't be masked, as %v", shape, err)
-		return
-	}
-	if view.Barrier {
-		// Postgres moves no filter of the agent's past an OFFSET.
-		shape.Query.SQL = "SELECT * FROM (" + shape.Query.SQL + ") AS barrier OFFSET 0"
-	}
-	if traced, ok := lineage.OfView(definition.Tree, s.catalog.lookup); ok && len(traced.Columns) == len(shape.Columns) {
-		for i, reads := range traced.Columns {
-			for _, read := range reads {
-				if from := s.shapeLocked(read.Relation); from != nil && from.Column(read.Column).Withheld != "" {
-					shape.Columns[i].Withheld = fmt.Sprintf("it shows `%s.%s`, and %s", from, read.Column, from.Column(read.Column).Withheld)
-				}
-			}
-		}
 	}
 }

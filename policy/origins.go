@@ -114,7 +114,7 @@ func (t *tracer) view(o *origins, relation *Relation) {
 	// Without a definition to follow, any column may show it.
 	o.always = anywhere
 	var view lineage.View
-	definition, err := syntax.Parse(relation.Definition)
+	definition, err := t.catalog.parse(relation.Definition)
 	ok := err == nil
 	if ok {
 		view, ok = t.follow(definition)

@@ -55,6 +55,7 @@ type Policy struct {
 	functions    allowedFunctions
 	tenant       tenantScope
 	role         string
+	searchPath   []string
 
 	// large is held while a large statement is decided. A file's policies share it.
 	large *sync.Mutex

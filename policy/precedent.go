@@ -52,12 +52,12 @@ func (ps *precedents) find(req Request) (Verdict, bool) {
 // keep takes an allowed statement.
 func (ps *precedents) keep(d *decision, v Verdict) {
 	req := d.request
-	if v.Writes || v.UnknownName || v.LogSQL != req.SQL || max(len(req.SQL), len(v.SQL)) > maxPrecedentBytes ||
+	if v.Writes || v.UnknownName || !d.asSent(v) || max(len(req.SQL), len(v.SQL)) > maxPrecedentBytes ||
 		len(v.Relies.Relations)+len(v.Relies.Relatives) > maxPrecedentNames {
 		return
 	}
 	p := &precedent{pattern: d.statement.Exactly(), mayWrite: req.MayWrite, tenant: req.Tenant, verdict: v}
-	if !d.policy.ScopesTenant() {
+	if !d.policy.ScopesTenant() && !d.rewritten.CopiesConstants {
 		p.pattern = d.statement.WithAnyKeys()
 	}
 	ps.mu.Lock()

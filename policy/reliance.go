@@ -14,15 +14,17 @@ func (p *Policy) strict() bool {
 		slices.Contains(slices.Collect(maps.Values(p.tables)), Deny)
 }
 
-// Reliance lists the parts of a catalog that a verdict rests on. It is empty
-// unless the policy is strict.
+// Reliance lists the parts of a catalog that a verdict rests on. Unless the
+// policy is strict, it has at most Missing, for a write.
 type Reliance struct {
 	// Relations are those that the statement reads or writes, through views too.
 	// Their names, parents, children, columns and queries count.
 	Relations []Name
 	// Relatives are their ancestors and descendants, whose columns don't count.
 	Relatives []Name
-	// Missing are the names of relations that the catalog lacks, in any schema.
+	// Missing are the names of relations that count in any schema: those that the
+	// catalog lacks, those that another schema of the search path could take, and
+	// the index of a constraint.
 	Missing []string
 	// Functions are names whose every overload counts, in any schema.
 	Functions []string
@@ -39,7 +41,19 @@ type Reliance struct {
 
 func (d *decision) relies() (r Reliance) {
 	resolver := d.resolver
-	if !resolver.strict || resolver.catalog == nil {
+	if resolver.catalog == nil || !resolver.strict && !d.usage.Writes() {
+		return r
+	}
+	for _, a := range d.accesses {
+		if a.contested {
+			r.Missing = append(r.Missing, a.name.Name)
+		}
+		if a.change.Constraint != "" && len(d.policy.masks) > 0 {
+			r.Missing = append(r.Missing, a.change.Constraint)
+		}
+	}
+	r.Missing, r.Redefines = distinct(r.Missing), d.redefines(r.Missing)
+	if !resolver.strict {
 		return r
 	}
 	seen := map[Name]bool{}
@@ -55,9 +69,14 @@ func (d *decision) relies() (r Reliance) {
 	}
 	r.Relatives = resolver.catalog.relatives(r.Relations, seen)
 	r.Missing, r.Functions, r.Types = distinct(r.Missing), distinct(d.inquiry.functionNames), distinct(d.inquiry.typeNames)
-	r.Redefines = len(r.Altered) > 0 || d.statement.Tree.GetCreateStmt() != nil
 	r.Operators = d.inquiry.routines != nil
 	return r
+}
+
+func (d *decision) redefines(contested []string) bool {
+	return d.statement.Tree.GetCreateStmt() != nil || slices.ContainsFunc(d.accesses, func(a access) bool {
+		return a.use == usage.Alter && a.relation != nil || a.use == usage.Create && slices.Contains(contested, a.name.Name)
+	})
 }
 
 func distinct(names []string) []string {

@@ -28,8 +28,13 @@ func (p *Policy) Risks(catalog *Catalog) (warnings []string) {
 		warn(m.column == p.TenantColumn(catalog, Name{m.schema, m.table}),
 			"`"+m.table+"."+m.column+"` holds the tenant and is masked, so the filter that `tenant_scope` demands matches no row")
 	}
+	warn(slices.Contains(p.searchPath, ownSchema), "`search_path` names `"+ownSchema+"`, which is never on it")
 	if catalog == nil {
 		return warnings
+	}
+	for _, schema := range p.searchPath {
+		warn(!slices.Contains(catalog.searchPath, schema) && !slices.Contains([]string{ownSchema, "$user", "pg_temp"}, schema),
+			"`search_path` names `"+schema+"`, which doesn't exist or which the role may not use")
 	}
 
 	exists := map[string]bool{}

@@ -1,11 +1,11 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/gatehouse/gatehouse/policy/internal/builtin"
-	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
@@ -20,6 +20,9 @@ type Routines struct {
 	Operators []Operator
 	Casts     []Cast
 	Types     []Type
+	// Ungroupable are the types of columns that GROUP BY doesn't take, as format_type
+	// prints them. Postgres's own, such as json, may be left out.
+	Ungroupable []string
 }
 
 // Function is one overload of a function or an aggregate.
@@ -40,7 +43,8 @@ type Function struct {
 	Takes, Uses []string
 	// Calls are the functions that make up an aggregate.
 	Calls []Name
-	// Body is set for a function in SQL that has no settings or defaults.
+	// Body is set for a function in SQL that has no settings or defaults. One that
+	// is not quoted is as pg_get_function_sqlbody prints it.
 	Body string
 }
 
@@ -80,12 +84,14 @@ type routines struct {
 	operators map[string][]*Operator
 	casts     []Cast
 	types     map[string]Type
+
+	ungroupable map[string]bool
 }
 
 type function struct {
 	Function
-	// body is nil unless the function is one SELECT that names no relation.
-	body func() *usage.Usage
+	once sync.Once
+	used *usage.Usage
 }
 
 // WithRoutines returns a catalog that knows functions too, and keeps r. Without
@@ -94,9 +100,10 @@ func (c *Catalog) WithRoutines(r Routines) *Catalog {
 	index := &routines{
 		builtinFunctions: setOf(r.BuiltinFunctions), builtinOperators: setOf(r.BuiltinOperators),
 		functions: map[string][]*function{}, operators: map[string][]*Operator{}, casts: r.Casts, types: map[string]Type{},
+		ungroupable: setOf(r.Ungroupable),
 	}
 	for _, f := range r.Functions {
-		index.functions[f.Name] = append(index.functions[f.Name], &function{f, sync.OnceValue(func() *usage.Usage { return selfContained(f.Body) })})
+		index.functions[f.Name] = append(index.functions[f.Name], &function{Function: f})
 	}
 	for i, o := range r.Operators {
 		index.operators[o.Name] = append(index.operators[o.Name], &r.Operators[i])
@@ -117,15 +124,30 @@ func setOf(names []string) map[string]bool {
 	return set
 }
 
-func selfContained(body string) *usage.Usage {
-	statement, err := syntax.Parse(body)
-	if err != nil {
-		return nil
-	}
-	if u := usage.Of(statement); u.Type == "SELECT" && u.Refusal == "" && !u.Writes() && len(u.Relations) == 0 {
-		return u
-	}
-	return nil
+// body is nil unless the function is one SELECT that names no relation.
+func (f *function) body(c *Catalog) *usage.Usage {
+	f.once.Do(func() {
+		text := f.Body
+		if inner, atomic := strings.CutPrefix(text, "BEGIN ATOMIC"); atomic {
+			text = strings.TrimSpace(strings.TrimSuffix(inner, "END"))
+		}
+		if value, returns := strings.CutPrefix(text, "RETURN "); returns {
+			text = "SELECT " + value
+		}
+		statement, err := c.parse(text)
+		if err != nil {
+			return
+		}
+		if u := usage.Of(statement); u.Type == "SELECT" && u.Refusal == "" && !u.Writes() && len(u.Relations) == 0 {
+			f.used = u
+		}
+	})
+	return f.used
+}
+
+func (c *Catalog) ungroupable(printed string) bool {
+	return c.routines != nil && c.routines.ungroupable[printed] ||
+		slices.Contains([]string{"json", "jsonpath", "xml", "point", "line", "lseg", "box", "path", "polygon", "circle"}, strings.TrimSuffix(printed, "[]"))
 }
 
 func (f *function) trusted() bool { return f.Generated || builtin.Trusted(f.Extension) }

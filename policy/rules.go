@@ -42,6 +42,14 @@ func (d *decision) statementKind() *denial {
 	return nil
 }
 
+func (d *decision) readOnly() *denial {
+	if c := d.resolver.catalog; c != nil && c.server.ReadOnly != "" && d.usage.Writes() && !d.usage.OnlyPlans {
+		return &denial{rule: RuleReadOnlyDatabase, reason: "it changes or locks " + d.target() + ", and the database " + c.server.ReadOnly +
+			". It is read-only, whatever the policy says; tell the user"}
+	}
+	return nil
+}
+
 func (d *decision) guardrails() *denial {
 	switch g := d.policy.guardrails; {
 	case g.BlockDDL && d.usage.ChangesSchema:

@@ -37,9 +37,11 @@ func (d *decoder) policy(sections yamltree.Mapping) *Policy {
 			p.functions = d.functions(n)
 		case "role":
 			p.role = d.role(n)
+		case "search_path":
+			p.searchPath = d.searchPath(n)
 		default:
 			if !hasNoEffect(n.Key) {
-				d.unknown(n, "table_access", "guardrails", "approvals", "column_masks", "tenant_scope", "limits", "functions", "labels", "role")
+				d.unknown(n, "table_access", "guardrails", "approvals", "column_masks", "tenant_scope", "limits", "functions", "labels", "role", "search_path")
 			}
 		}
 	}

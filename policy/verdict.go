@@ -3,6 +3,7 @@ package policy
 import (
 	"github.com/gatehouse/gatehouse/policy/internal/mask"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
 // Rule names the check that denied or held a statement.
@@ -17,6 +18,7 @@ const (
 	RuleTenantScope        Rule = "tenant_scope_missing"
 	RuleDangerousStatement Rule = "dangerous_statement"
 	RuleColumnMasking      Rule = "column_masking"
+	RuleReadOnlyDatabase   Rule = "read_only_database"
 )
 
 // Request is a statement and what its sender may do.
@@ -42,6 +44,11 @@ type Verdict struct {
 	// Untrusted is a labelled column that an allowed statement reads, as
 	// "schema.table.column".
 	Untrusted string
+	// ComparesMasked is a masked column by which an allowed statement filters, joins,
+	// orders or groups.
+	ComparesMasked string
+	// ErrorRisk says which errors of an allowed write must not be shown.
+	ErrorRisk ErrorRisk
 	// MatchedRule is "default:<level>", "table:<key>→<level>" or a rule's name.
 	MatchedRule string
 	// StatementType is the leading verb in upper case: SELECT (VALUES and TABLE
@@ -51,11 +58,17 @@ type Verdict struct {
 	// Tables lists the relations that the statement names, as "schema.name",
 	// sorted and without repeats.
 	Tables []string
+	// Beneath lists the others whose rows it reaches through those: what a view
+	// reads, and the parents of a partition.
+	Beneath []string
 	// Writes is false if the statement belongs in a READ ONLY transaction. Row
 	// locks and schema changes count as writes.
 	Writes bool
 	// Count says how to hold an allowed write to Limits.MaxAffectedRows.
 	Count Count
+	// ChangesForeignTable says that a statement with CountStatistics changes rows which
+	// those don't cover.
+	ChangesForeignTable bool
 	// Target is the relation whose rows a statement with CountTag changes.
 	Target Name
 	// ChangesSchema means that the catalog is stale once the statement has run.
@@ -85,6 +98,11 @@ type Verdict struct {
 	lookup lookup
 	// target is nil unless a mask reaches Target.
 	target *mask.Shape
+	// changes has what a statement with CountStatistics may do to each table.
+	changes map[Name]usage.Change
+	// parameters lift the hold for masked rows, if each is a mask. unheld is what then remains.
+	parameters []mask.Parameter
+	unheld     outcome
 }
 
 // Position turns the position of an error in SQL into one in the request's text.

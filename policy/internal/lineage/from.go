@@ -37,8 +37,8 @@ func (r *resolver) fromItem(node *pg.Node, outer *scope, before []item) []item {
 	}
 	// A function, XMLTABLE or JSON_TABLE. Each is lateral without the keyword.
 	start := len(r.reads)
-	r.expressions(outer.with(before...), node)
-	function := item{row: row{open: true, behind: r.since(start)}}
+	r.compare(outer.with(before...), node)
+	function := item{row: row{open: true, behind: r.since(start)}, star: functionStar(node.GetRangeFunction())}
 	for _, alias := range []*pg.Alias{
 		node.GetRangeFunction().GetAlias(), node.GetRangeTableFunc().GetAlias(), node.GetJsonTable().GetAlias(),
 	} {
@@ -56,7 +56,7 @@ func (r *resolver) relation(mention *pg.RangeVar) item {
 		it.columns = make([]column, len(columns))
 		for i, c := range columns {
 			source.Column = c
-			it.columns[i] = column{name: c, source: source}
+			it.columns[i] = column{name: c, source: source, exact: source}
 		}
 	}
 	it = r.aliased(it, mention.Alias)
@@ -79,7 +79,7 @@ func (r *resolver) join(join *pg.JoinExpr, outer *scope, before []item) []item {
 	rights := r.fromItem(join.Rarg, outer, slices.Concat(before, lefts))
 	left, right := lefts[len(lefts)-1].row, rights[len(rights)-1].row
 	items := slices.Concat(lefts, rights)
-	r.expressions(outer.with(items...), join.Quals)
+	r.compare(outer.with(items...), join.Quals)
 
 	shared := r.shared(join, left, right)
 	// A column whose name Postgres derives may be a shared one, which moves the rest.
@@ -90,14 +90,14 @@ func (r *resolver) join(join *pg.JoinExpr, outer *scope, before []item) []item {
 	both.behind = slices.Concat(left.behind, right.behind)
 	for i, c := range shared {
 		start := len(r.reads)
-		r.readColumn(left, c.name)
-		r.readColumn(right, c.name)
+		a, b := r.joinColumn(left, c.name), r.joinColumn(right, c.name)
+		r.equate(a, b)
 		shared[i].behind = r.since(start)
 		// The merged column is that of the side whose rows are all kept.
 		if join.Jointype == pg.JoinType_JOIN_RIGHT {
-			shared[i].source = right.source(c.name)
+			shared[i].source, shared[i].exact = right.source(c.name), b.exact
 		} else if join.Jointype != pg.JoinType_JOIN_FULL {
-			shared[i].source = left.source(c.name)
+			shared[i].source, shared[i].exact = left.source(c.name), a.exact
 		}
 	}
 	if r.spend((len(left.columns) + len(right.columns)) * (1 + len(shared))) {
@@ -114,7 +114,22 @@ func (r *resolver) join(join *pg.JoinExpr, outer *scope, before []item) []item {
 	if join.JoinUsingAlias != nil {
 		items = append(items, item{name: join.JoinUsingAlias.Aliasname, row: row{columns: shared}, joined: true})
 	}
-	return append(items, item{row: both})
+	whole := item{row: both}
+	if sides := []item{lefts[len(lefts)-1], rights[len(rights)-1]}; r.spend(len(both.columns) * (1 + len(shared))) {
+		whole.listed = joinColumns(join, shared, sides[0], sides[1])
+		if whole.star = whole.listed; len(shared) == 0 && !join.IsNatural {
+			whole.star = starOf(sides)
+		}
+	}
+	return append(items, whole)
+}
+
+// joinColumn reads one side of USING.
+func (r *resolver) joinColumn(of row, name string) column {
+	start := len(r.reads)
+	r.found = r.found[:0]
+	r.readColumn(of, name)
+	return r.resolved(start)
 }
 
 // shared lists the columns that USING or NATURAL compares.
@@ -126,8 +141,10 @@ func (r *resolver) shared(join *pg.JoinExpr, left, right row) (shared []column) 
 		return shared
 	}
 	if left.open || right.open || hasColumn(left.columns, "") || hasColumn(right.columns, "") {
+		start := len(r.reads)
 		r.readAll(left)
 		r.readAll(right)
+		r.record(Comparison{Reads: r.since(start)})
 	}
 	for _, c := range left.columns {
 		if c.name != "" && hasColumn(right.columns, c.name) {

@@ -57,6 +57,8 @@ type View struct {
 	Columns [][]Read
 	// Always has the reads that shape its rows, whichever columns are asked for.
 	Always []Read
+	// Exact has, for each of its columns, the one that it shows unchanged, if any.
+	Exact []Read
 }
 
 // OfView takes a definition as pg_get_viewdef prints it, with its stars expanded.
@@ -67,9 +69,9 @@ func OfView(tree *pg.Node, lookup Lookup) (view View, ok bool) {
 	r := resolver{lookup: lookup, flows: true}
 	result := r.query(tree.GetSelectStmt(), nil, &view)
 	view.Always = r.reads
-	view.Columns = make([][]Read, len(result.columns))
+	view.Columns, view.Exact = make([][]Read, len(result.columns)), make([]Read, len(result.columns))
 	for i, c := range result.columns {
-		view.Columns[i] = slices.Concat(c.reads(), result.behind)
+		view.Columns[i], view.Exact[i] = slices.Concat(c.reads(), result.behind), c.exact
 	}
 	return view, !result.open && r.steps <= maxSteps
 }
@@ -80,9 +82,11 @@ type resolver struct {
 	steps  int
 	// flows has each computed column remember the reads behind it.
 	flows bool
-	// ref is the reference being resolved.
+	// ref is the reference being resolved, and found the columns that it has matched.
 	ref   *pg.ColumnRef
+	found []column
 	trace Trace
+	comparer
 }
 
 // spend reports whether n more steps may be taken.

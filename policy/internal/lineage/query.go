@@ -5,9 +5,6 @@ import (
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
-	"google.golang.org/protobuf/proto"
-
-	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 )
 
 // query resolves a SELECT. With a view, what only its result columns read is
@@ -15,20 +12,25 @@ import (
 func (r *resolver) query(q *pg.SelectStmt, outer *scope, view *View) row {
 	outer = r.ctes(q.WithClause, outer)
 	level := outer.with()
+	defer r.enter(q != r.result && r.choosing)()
 	// Comparing result rows reads their columns.
 	if len(q.DistinctClause) > 0 || q.Larg != nil && (q.Op != pg.SetOperation_SETOP_UNION || !q.All || len(q.SortClause) > 0) {
 		view = nil
 	}
 	r.from(q.FromClause, level)
 	start := len(r.reads)
-	r.expressions(level, q.WhereClause, q.LimitCount, q.LimitOffset)
+	r.compare(level, q.WhereClause, q.LimitCount, q.LimitOffset)
 	for ; start < len(r.reads); start++ {
 		r.reads[start].Filters = true
 	}
 	var result row
 	switch {
 	case q.Larg != nil:
-		result = r.combined(r.query(q.Larg, outer, view), r.query(q.Rarg, outer, view))
+		left, right := r.query(q.Larg, outer, view), r.query(q.Rarg, outer, view)
+		if q.Op != pg.SetOperation_SETOP_UNION || !q.All {
+			r.equateRows(left, right)
+		}
+		result = r.combined(left, right)
 	case len(q.ValuesLists) > 0:
 		r.expressions(level, q.ValuesLists...)
 		values, behind := q.ValuesLists[0].GetList().GetItems(), r.since(start)
@@ -39,18 +41,21 @@ func (r *resolver) query(q *pg.SelectStmt, outer *scope, view *View) row {
 	default:
 		result = r.targets(q.TargetList, level, view)
 	}
-	r.expressions(level, q.HavingClause)
-	r.expressions(level, q.WindowClause...)
+	r.compare(level, q.HavingClause)
+	r.compare(level, q.WindowClause...)
+	if len(q.DistinctClause) == 1 && q.DistinctClause[0].GetNode() == nil {
+		r.compareRow(result)
+	}
 	for _, key := range slices.Concat(q.SortClause, q.DistinctClause) {
 		if key = cmp.Or(key.GetSortBy().GetNode(), key); !r.resultKey(key, result, view) {
-			r.expressions(level, key)
+			r.compare(level, key)
 		}
 	}
 	r.grouping(q, level, result, r.reads[start:])
 	for _, key := range q.GroupClause {
 		// GROUP BY prefers an input column, and ORDER BY a result column.
 		r.resultKey(key, result, view)
-		r.expressions(level, key)
+		r.compare(level, key)
 	}
 	if q.IntoClause != nil {
 		r.store(result)
@@ -67,13 +72,16 @@ func (r *resolver) combined(left, right row) row {
 	if left.open || right.open || len(left.columns) != len(right.columns) {
 		r.readAll(left)
 		r.readAll(right)
-		left.open, left.behind = true, r.since(start)
+		left.open, left.behind, left.columns = true, r.since(start), slices.Clone(left.columns)
+		for i := range left.columns {
+			left.columns[i].exact = Read{}
+		}
 		return left
 	}
 	left.columns = slices.Clone(left.columns)
 	for i, c := range right.columns {
 		r.reread(slices.Concat(left.columns[i].behind, c.reads()))
-		left.columns[i].behind, r.reads = r.since(start), r.reads[:start]
+		left.columns[i].behind, left.columns[i].exact, r.reads = r.since(start), Read{}, r.reads[:start]
 	}
 	return left
 }
@@ -86,6 +94,9 @@ func (r *resolver) resultKey(key *pg.Node, result row, view *View) bool {
 	}
 	if i >= 0 && view != nil && i < len(view.Columns) {
 		r.reads = append(r.reads, view.Columns[i]...)
+	}
+	if i >= 0 && i < len(result.columns) {
+		r.compareRow(row{columns: result.columns[i : i+1], behind: result.behind})
 	}
 	return i >= 0
 }
@@ -107,13 +118,17 @@ func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result ro
 			view = nil
 			continue
 		}
-		r.expressions(level, target.Val)
+		value := r.value(target.Val, level)
+		if r.choosing && value.exact.Mention == nil {
+			// A function can return any number of rows for it.
+			r.compareRow(row{columns: []column{value}})
+		}
 		if IsStar(target.Val) {
 			result.open, result.behind, view = true, append(result.behind, r.since(start)...), nil
 			continue
 		}
 		result.columns = append(result.columns, column{
-			name: cmp.Or(target.Name, impliedName(target.Val)), source: r.plain(target.Val, level), behind: r.since(start),
+			name: cmp.Or(target.Name, impliedName(target.Val)), source: r.plain(target.Val, level), behind: r.since(start), exact: value.exact,
 		})
 		if view != nil {
 			if i == len(view.Columns) {
@@ -176,23 +191,4 @@ func (r *resolver) ctes(with *pg.WithClause, outer *scope) *scope {
 		s.ctes[cte.Ctename] = r.renamed(result, cte.Aliascolnames)
 	}
 	return s
-}
-
-func (r *resolver) expressions(s *scope, nodes ...*pg.Node) {
-	var visit func(proto.Message)
-	visit = func(message proto.Message) {
-		switch n := message.(type) {
-		case *pg.ColumnRef:
-			r.reference(n, s)
-		case *pg.SelectStmt:
-			r.query(n, s, nil)
-		default:
-			syntax.Children(message, visit)
-		}
-	}
-	for _, node := range nodes {
-		if node != nil {
-			visit(node)
-		}
-	}
 }

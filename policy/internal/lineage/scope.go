@@ -11,6 +11,8 @@ type column struct {
 	name   string
 	source Read
 	behind []Read
+	// exact is the relation's column whose values it has in every row, if there is one.
+	exact Read
 	// unsure is a name that an alias list left, going by our count of the columns.
 	// It hides no outer column, so a wrong count can't hide a read.
 	unsure bool
@@ -43,6 +45,9 @@ type item struct {
 	joined bool
 	// mention is set if the item is a relation.
 	mention *pg.RangeVar
+	// star spells out `*` for an item without a name, and listed does so column by
+	// column. Each is nil if that can't be done.
+	star, listed []StarItem
 }
 
 // A scope is one level of a query.
@@ -127,6 +132,7 @@ func (r *resolver) readColumn(of row, name string) (found bool) {
 	}
 	for _, c := range of.columns {
 		if c.name == name {
+			r.found = append(r.found, c)
 			if found = true; c.source.Column != "" {
 				r.read(c.source, c.source.Column)
 			}
@@ -174,7 +180,7 @@ func Parts(ref *pg.ColumnRef) (schema, table, column string) {
 
 // reference resolves a column reference. For a star it returns the columns.
 func (r *resolver) reference(ref *pg.ColumnRef, s *scope) row {
-	r.ref = ref
+	r.ref, r.found = ref, r.found[:0]
 	defer func() { r.ref = nil }()
 	schema, table, name := Parts(ref)
 	if table == "" && name == "" {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 )
 
 // Trace has what a rewrite must know of a statement's names.
@@ -37,11 +39,10 @@ type Grouping struct {
 type Return struct {
 	Target *pg.RangeVar
 	List   []*pg.Node
-	// Star names the items whose columns `*` lists, in order. An item without a
-	// name, such as a join, has an empty one.
-	Star []string
-	// Constraint says that the write has ON CONFLICT ON CONSTRAINT.
-	Constraint bool
+	// Star is what `*` lists. It is nil if that can't be spelled out.
+	Star []StarItem
+	// Versions has those of old and new that mean the target's row.
+	Versions []string
 }
 
 // Follow is Statement in more detail. Stored is filled in only for a write.
@@ -65,6 +66,15 @@ func (r *resolver) store(result row) {
 }
 
 func (r *resolver) returning(target *pg.RangeVar, list []*pg.Node, level *scope) row {
+	defer r.enter(false)()
+	found := Return{Target: target, List: list, Star: starOf(level.items)}
+	own := level.items[slices.IndexFunc(level.items, func(it item) bool { return it.mention == target })]
+	for _, name := range syntax.RowVersions() {
+		if !slices.ContainsFunc(level.items, func(it item) bool { return it.name == name }) {
+			found.Versions = append(found.Versions, name)
+			level = level.outer.with(append(slices.Clip(level.items), item{row: own.row, name: name, joined: true, mention: target})...)
+		}
+	}
 	start := len(r.reads)
 	result := r.targets(list, level, nil)
 	returned := func(read *Read) { read.Returned = read.Returned || read.Mention == target }
@@ -79,12 +89,6 @@ func (r *resolver) returning(target *pg.RangeVar, list []*pg.Node, level *scope)
 		returned(&c.source)
 		for j := range c.behind {
 			returned(&c.behind[j])
-		}
-	}
-	found := Return{Target: target, List: list}
-	for _, it := range level.items {
-		if !it.joined {
-			found.Star = append(found.Star, it.name)
 		}
 	}
 	r.trace.Returns = append(r.trace.Returns, found)

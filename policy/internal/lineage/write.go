@@ -13,12 +13,12 @@ func (r *resolver) statement(tree *pg.Node, outer *scope) (result row, ok bool) 
 		update := n.UpdateStmt
 		level := r.target(update.WithClause, update.Relation, update.FromClause, outer)
 		r.assign(level, update.TargetList)
-		r.expressions(level, update.WhereClause)
+		r.compare(level, update.WhereClause)
 		return r.returning(update.Relation, update.ReturningList, level), true
 	case *pg.Node_DeleteStmt:
 		del := n.DeleteStmt
 		level := r.target(del.WithClause, del.Relation, del.UsingClause, outer)
-		r.expressions(level, del.WhereClause)
+		r.compare(level, del.WhereClause)
 		return r.returning(del.Relation, del.ReturningList, level), true
 	case *pg.Node_MergeStmt:
 		return r.merge(n.MergeStmt, outer), true
@@ -57,16 +57,14 @@ func (r *resolver) insert(insert *pg.InsertStmt, outer *scope) row {
 		// excluded holds the statement's own values.
 		both := level.outer.with(table, item{name: "excluded", row: row{open: true}})
 		r.assign(both, conflict.TargetList)
-		r.expressions(both, conflict.WhereClause)
+		r.compare(both, conflict.WhereClause)
 	}
-	result := r.returning(insert.Relation, insert.ReturningList, level)
-	r.trace.Returns[len(r.trace.Returns)-1].Constraint = insert.OnConflictClause.GetInfer().GetConname() != ""
-	return result
+	return r.returning(insert.Relation, insert.ReturningList, level)
 }
 
 func (r *resolver) merge(merge *pg.MergeStmt, outer *scope) row {
 	level := r.target(merge.WithClause, merge.Relation, []*pg.Node{merge.SourceRelation}, outer)
-	r.expressions(level, merge.JoinCondition)
+	r.compare(level, merge.JoinCondition)
 	for _, node := range merge.MergeWhenClauses {
 		when, sees := node.GetMergeWhenClause(), level
 		switch when.MatchKind {
@@ -76,7 +74,7 @@ func (r *resolver) merge(merge *pg.MergeStmt, outer *scope) row {
 			sees = level.outer.with(level.items[0])
 		default:
 		}
-		r.expressions(sees, when.Condition)
+		r.compare(sees, when.Condition)
 		r.assign(sees, when.TargetList)
 		r.assign(sees, when.Values)
 	}

@@ -25,9 +25,9 @@ func unlessNull(value, result string) string {
 }
 
 // apply takes a column of a type that fits.
-func (t Transform) apply(value, columnType string) string {
-	name, text := typeName(columnType), cast(value, "text")
-	if strings.HasSuffix(name, "citext") && t.keyed() {
+func (t Transform) apply(value string, c Column) string {
+	name, text := typeName(c.Type), cast(value, "text")
+	if c.Folds && t.keyed() {
 		// Values that are equal must stay so.
 		text = call("lower", text)
 	}
@@ -49,6 +49,8 @@ func (t Transform) apply(value, columnType string) string {
 	}
 	if name == "character varying" {
 		return cast(text, "varchar")
+	} else if c.Citext {
+		return text + "::" + c.Type
 	}
 	return text
 }
@@ -102,8 +104,14 @@ func (t Transform) generalize(value, name string) string {
 	case "timestamp with time zone":
 		return call("date_trunc", literal(t.Unit), cast(value, "timestamptz"), "'UTC'")
 	}
-	width := strconv.Itoa(t.Width)
-	return number(call("numeric_mul", call("floor", call("numeric_div", call("numeric_add", cast(value, "numeric"), "0.000000000000"), width)), width), name)
+	width, exact := strconv.Itoa(t.Width), value
+	if isFloat(name) {
+		// The direct cast rounds, to as few as six digits.
+		exact = cast(value, "text")
+	}
+	// The quotient of two whole numbers, to twelve places, is never rounded up to a whole one.
+	whole := call("numeric_add", call("floor", cast(exact, "numeric")), "0.000000000000")
+	return number(call("numeric_mul", call("floor", call("numeric_div", whole, width)), width), value, name)
 }
 
 // noise draws its factor from the value, so that asking again tells nothing new.
@@ -113,11 +121,12 @@ func (t Transform) noise(value, name string) string {
 	factor := call("numeric_add", decimal(1-t.Ratio), call("numeric_mul", drawn, decimal(2*t.Ratio/(1<<48))))
 	// The digits of a long product would give away its factors.
 	digits := "COALESCE(" + call("scale", exact) + ", 0)"
-	return number(call("round", call("numeric_mul", exact, factor), digits), name)
+	return number(call("round", call("numeric_mul", exact, factor), digits), value, name)
 }
 
-// number turns a numeric into a column's type, at whose limits it stops.
-func number(value, name string) string {
+// number turns result, a numeric, into the type of a column's value. It stops at
+// that type's limits.
+func number(result, value, name string) string {
 	builtin := numberType(name)
 	var limit string
 	switch builtin {
@@ -127,8 +136,17 @@ func number(value, name string) string {
 		limit = "2147483647"
 	case "int8":
 		limit = "9223372036854775807"
+	case "float4":
+		limit = "3.4028235e38"
+	case "float8":
+		limit = "1.7976931348623157e308"
 	default:
-		return cast(value, builtin)
+		return cast(result, builtin)
 	}
-	return cast(call("numeric_larger", call("numeric_smaller", value, limit), "-"+limit), builtin)
+	result = cast(call("numeric_larger", call("numeric_smaller", result, limit), "-"+limit), builtin)
+	if isFloat(name) {
+		// Postgres 13 has no infinite numeric.
+		return "CASE WHEN " + call("float8lt", call("float8abs", value), "'Infinity'") + " THEN " + result + " ELSE " + cast(value, builtin) + " END"
+	}
+	return result
 }

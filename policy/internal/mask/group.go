@@ -27,7 +27,7 @@ func (r *rewriter) regroup() {
 
 // merges reports whether a mask can give two values the same one.
 func merges(c Column) bool {
-	return c.Hidden() && c.Transform.Kind != ConsistentHash && c.Transform.Kind != Pseudonymize
+	return c.Hidden() && !c.Transform.keepsApart()
 }
 
 // dependents returns the items to add. A column whose type has no equality is
@@ -75,9 +75,7 @@ func (r *rewriter) dependents(g lineage.Grouping, shape *Shape) string {
 }
 
 func lacksEquality(c Column) bool {
-	keepsType := c.Transform.Kind == "" || c.Transform.Kind == NullOut
-	return keepsType && slices.Contains([]string{"json", "jsonpath", "xml", "point", "line", "lseg", "box", "path", "polygon", "circle"},
-		strings.TrimSuffix(c.Type, "[]"))
+	return c.Ungroupable && (c.Transform.Kind == "" || c.Transform.Kind == NullOut)
 }
 
-func throughText(c Column) string { return cast(cast("", "text"), c.Type) }
+func throughText(c Column) string { return cast("", "text") + "::" + c.Type }

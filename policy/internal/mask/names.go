@@ -26,16 +26,21 @@ type names struct {
 	// foreignKey is a REFERENCES that names no columns.
 	foreignKey bool
 	samples    map[*pg.RangeVar]*pg.RangeTableSample
+	// carried has the references whose value an expression passes on, and the field
+	// that is then taken from it, if one is.
+	carried map[*pg.ColumnRef]string
 }
 
 func namesIn(tree *pg.Node) *names {
-	n := &names{words: map[string]bool{}, fields: map[string]map[string]bool{}, bare: map[string]bool{}}
+	n := &names{words: map[string]bool{}, fields: map[string]map[string]bool{}, bare: map[string]bool{}, carried: map[*pg.ColumnRef]string{}}
 	n.visit(tree)
 	return n
 }
 
 func (n *names) visit(message proto.Message) {
 	switch m := message.(type) {
+	case *pg.Node:
+		n.findCarried(m)
 	case *pg.ColumnRef:
 		schema, table, column := lineage.Parts(m)
 		n.scoped = n.scoped || schema != "" || lineage.IsSystemColumn(column)
@@ -80,9 +85,11 @@ func (n *names) add(list []*pg.Node) {
 	}
 }
 
-// touch reports whether the tree may reach a hidden column through a mention.
-func (n *names) touch(shape *Shape, mention *pg.RangeVar) bool {
-	alias := aliasOf(mention)
+// touch reports whether the tree may reach a hidden column through an alias.
+func (n *names) touch(shape *Shape, alias string) bool {
+	if !shape.Masked() {
+		return false
+	}
 	if n.wide || n.bare[""] || n.bare[alias] || shape.Filter != "" ||
 		slices.ContainsFunc(shape.Columns, func(c Column) bool { return c.Hidden() && n.words[c.Name] }) {
 		return true

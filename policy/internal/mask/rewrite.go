@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,26 +35,41 @@ type rewriter struct {
 	// unqualified has the references that have lost their schema.
 	unqualified map[*pg.ColumnRef]bool
 
-	edits []syntax.Edit
+	// folds are what the statement around a view's query asks of it.
+	folds []fold
+	// filters has the conditions that may pass each fence.
+	filters map[*pg.RangeVar][]filter
+
+	Result
 	made  map[syntax.Edit]bool
 	added int
-	keyed bool
 }
 
-// Rewrite returns the edits that mask a statement, and whether it or its preview
-// then reads KeySetting. An error is worded for the sender, with the way out.
-func Rewrite(statement *syntax.Statement, u *usage.Usage, catalog Catalog) (edits []syntax.Edit, keyed bool, err error) {
+// Result is a statement's masks and fences.
+type Result struct {
+	Edits []syntax.Edit
+	Traits
+	// Masked is false if the edits only fence views.
+	Masked bool
+	// CopiesConstants says that the edits repeat some of the statement's.
+	CopiesConstants bool
+	// Parameters make the statement mislead, unless each is a mask's own output.
+	Parameters []Parameter
+}
+
+// Rewrite masks a statement. An error is worded for the sender, with the way out.
+func Rewrite(statement *syntax.Statement, u *usage.Usage, catalog Catalog) (Result, error) {
 	r := &rewriter{statement: statement, catalog: catalog, made: map[syntax.Edit]bool{}}
-	err = r.rewrite(u, true)
-	return r.edits, r.keyed, err
+	err := r.rewrite(u, true)
+	return r.Result, err
 }
 
-// Inline returns a view's query with masks written in. Each relation in it has
-// its schema, so that no CTE around it can take the name.
-func Inline(definition *syntax.Statement, catalog Catalog) (Query, error) {
-	u, r := usage.Of(definition), &rewriter{statement: definition, catalog: catalog, made: map[syntax.Edit]bool{}}
+// Inline sets a view's Query, from its definition. Each relation in it has its
+// schema, so that no CTE around it can take the name.
+func (s *Shape) Inline(definition *syntax.Statement, catalog Catalog) error {
+	u, r := usage.Of(definition), &rewriter{statement: definition, catalog: catalog, folds: s.folds, made: map[syntax.Edit]bool{}}
 	if err := r.rewrite(u, false); err != nil {
-		return Query{}, err
+		return err
 	}
 	for _, relation := range u.Relations {
 		if node := relation.Node; node.Schemaname == "" && !r.replaced[node] {
@@ -61,7 +77,25 @@ func Inline(definition *syntax.Statement, catalog Catalog) (Query, error) {
 			r.insert(int(node.Location), quote(name.Schema)+".")
 		}
 	}
-	return Query{definition.Edit(append(r.edits, definition.Unwrapping()...)).String(), r.keyed}, nil
+	s.definition, s.Query = definition, Query{definition.Edit(append(r.Edits, definition.Unwrapping()...)).String(), r.Traits}
+
+	view, ok := lineage.OfView(definition.Tree, catalog.Lookup)
+	if !ok || len(view.Columns) != len(s.Columns) {
+		return nil
+	}
+	for i, reads := range view.Columns {
+		c := &s.Columns[i]
+		for _, read := range reads {
+			if from := r.shapes[read.Mention]; from != nil && from.Column(read.Column).Withheld != "" {
+				c.Withheld = fmt.Sprintf("it shows `%s.%s`, and %s", from, read.Column, from.Column(read.Column).Withheld)
+			}
+		}
+		if exact := view.Exact[i]; r.shapes[exact.Mention] != nil && c.Transform.Kind == "" {
+			from := r.shapes[exact.Mention].Column(exact.Column)
+			c.source, c.inherited, c.Folds = exact, from.mask(), from.Folds
+		}
+	}
+	return nil
 }
 
 // rewrite refuses a withheld column by name only for an agent's own statement.
@@ -87,14 +121,14 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 		return r.schemaChange(mentions)
 	}
 	mentions = slices.DeleteFunc(mentions, func(m usage.Relation) bool {
-		return m.Use != usage.Write && !r.names.touch(r.shapes[m.Node], m.Node)
+		return m.Use != usage.Write && !r.shapes[m.Node].Fenced && !r.touches(m.Node)
 	})
 	if len(mentions) == 0 {
 		return nil
 	}
 	r.replaced = map[*pg.RangeVar]bool{}
 	// Most reads need none of their names resolved.
-	if writes := u.ChangesRows || u.ChangesSchema; writes || r.names.scoped ||
+	if writes := u.ChangesRows || u.ChangesSchema; writes || r.names.scoped || len(r.names.carried) > 0 ||
 		slices.ContainsFunc(mentions, func(m usage.Relation) bool {
 			return r.names.bare[aliasOf(m.Node)] || r.names.mayName(r.shapes[m.Node])
 		}) {
@@ -102,6 +136,12 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 			return err
 		}
 	}
+	if slices.ContainsFunc(mentions, func(m usage.Relation) bool { return r.touches(m.Node) }) {
+		if err := r.compare(mentions, (u.ChangesRows || u.ChangesSchema) && !u.OnlyPlans, own); err != nil {
+			return err
+		}
+	}
+	r.findFilters(mentions)
 	for _, m := range mentions {
 		if m.Use != usage.Write {
 			if err := r.replace(m.Node); err != nil {
@@ -112,13 +152,14 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 	if r.regroup(); own && len(r.trace.Reads) > 0 {
 		r.nameFields()
 	}
-	if err := r.writes(); err != nil {
-		return err
-	}
-	if err := r.unqualify(); err != nil {
+	if err := cmp.Or(r.typeRows(), r.writes(u), r.fenceTargets(u, mentions), r.unqualify()); err != nil {
 		return err
 	}
 	return r.guard(u, mentions)
+}
+
+func (r *rewriter) touches(mention *pg.RangeVar) bool {
+	return r.names.touch(r.shapes[mention], aliasOf(mention))
 }
 
 func (r *rewriter) follow(writes, own bool) error {
@@ -145,7 +186,7 @@ func (r *rewriter) follow(writes, own bool) error {
 func (r *rewriter) edit(start, end int, text string) {
 	// The tree of `SET (a, b) = …` has its value once for each column.
 	if e := (syntax.Edit{Start: start, End: end, Text: text}); !r.made[e] {
-		r.made[e], r.edits, r.added = true, append(r.edits, e), r.added+len(text)
+		r.made[e], r.Edits, r.added = true, append(r.Edits, e), r.added+len(text)
 	}
 }
 
@@ -159,11 +200,16 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 	if err != nil {
 		return err
 	}
-	text, sample := "(SELECT "+shape.selectList()+system+" FROM ", r.names.samples[mention]
+	masked, sample := r.touches(mention), r.names.samples[mention]
+	text := "(SELECT * FROM "
+	if masked {
+		text = "(SELECT " + shape.selectList() + system + " FROM "
+		r.Masked, r.Keyed = true, r.Keyed || shape.Keyed() || shape.Query.Keyed
+	}
 	switch {
 	case shape.IsView && sample != nil:
 		return fmt.Errorf("`%s` is a view, and TABLESAMPLE takes only tables; filter on random() instead", shape)
-	case shape.Query.SQL != "":
+	case shape.Query.SQL != "" && masked:
 		columns := make([]string, len(shape.Columns))
 		for i, c := range shape.Columns {
 			columns[i] = quote(c.Name)
@@ -173,6 +219,10 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 		text += qualified(shape.Name)
 	default:
 		text += "ONLY " + qualified(shape.Name)
+	}
+	if shape.Fenced || shape.Barrier && shape.Query.SQL != "" {
+		// Postgres moves no filter of the agent's past an OFFSET.
+		text += " WHERE " + r.passing(mention, table) + " OFFSET 0"
 	}
 	place, closing := r.statement.Mention(mention), ")"
 	if mention.Alias == nil {
@@ -189,8 +239,7 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 	} else {
 		r.edit(place.Start, place.End, text+closing)
 	}
-	r.replaced[mention], r.keyed = true, r.keyed || shape.Keyed() || shape.Query.Keyed
-	if r.added > maxAdded {
+	if r.replaced[mention] = true; r.added > maxAdded {
 		return errTooLarge
 	}
 	return nil
@@ -202,7 +251,7 @@ func (r *rewriter) unqualify() error {
 		if !r.replaced[q.Mention] || r.spread[q.Ref] {
 			continue
 		} else if q.Shadowed {
-			return fmt.Errorf("`%s` has masks, and shares its name with another item in FROM; give it an alias", r.shapes[q.Mention])
+			return fmt.Errorf("`%s` is read through a subquery, and shares its name with another item in FROM; give it an alias", r.shapes[q.Mention])
 		}
 		r.edit(int(q.Ref.Location), r.statement.PartStart(q.Ref.Location, len(q.Ref.Fields)-2), "")
 		r.unqualified[q.Ref] = true

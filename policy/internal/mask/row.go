@@ -10,7 +10,7 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 )
 
-// A subquery's row has no system columns and no named type. This file makes up for both.
+// A subquery's row has no system columns and no field names. This file makes up for both.
 
 // systemColumns lists those that are named. They become ordinary columns of the
 // subquery, so each star is spelled out without them.

@@ -1,7 +1,7 @@
 // Package mask writes column masks into a statement. Each masked relation that
 // it reads becomes a subquery of the same name and columns, so no part of the
 // statement can reach a real value. Postgres flattens that subquery, and still
-// uses the table's indexes.
+// uses the table's indexes. The same subquery fences a view that hides rows.
 //
 // It splices text and never prints a tree, so the rest runs as it was judged.
 package mask
@@ -12,12 +12,13 @@ import (
 	"sync"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 )
 
 // Catalog resolves names.
 type Catalog struct {
 	Lookup lineage.Lookup
-	// Shape returns nil for a relation that no mask reaches.
+	// Shape returns nil for a relation that needs neither masks nor a fence.
 	Shape func(lineage.Name) *Shape
 	// MayUseJSON reports whether the casts behind to_json pass the policy. Only
 	// Rewrite asks.
@@ -29,6 +30,8 @@ type Shape struct {
 	Name    lineage.Name
 	Columns []Column
 	Key     []string
+	// Constraints has the columns of each constraint that can arbitrate a conflict.
+	Constraints map[string][]string
 	// Refusal says why it can't be used at all, and the way out.
 	Refusal string
 
@@ -37,27 +40,77 @@ type Shape struct {
 	Query Query
 	// Filter is a masked column on which a view's rows depend.
 	Filter string
+	// Barrier says that the view is a security barrier. Fenced says that it is
+	// none, and must be treated as one.
+	Barrier, Fenced bool
+
+	// definition is what Query was made from, under folds.
+	definition *syntax.Statement
+	folds      []fold
 
 	once  sync.Once
 	shown string
 }
 
-// Query is SQL, and whether it reads KeySetting.
+func (s *Shape) clone() *Shape {
+	return &Shape{
+		Name: s.Name, Columns: slices.Clone(s.Columns), Key: s.Key, Constraints: s.Constraints, IsView: s.IsView, Query: s.Query,
+		Filter: s.Filter, Barrier: s.Barrier, Fenced: s.Fenced, definition: s.definition, folds: s.folds,
+	}
+}
+
+// Query is SQL with masks written in.
 type Query struct {
-	SQL   string
+	SQL string
+	Traits
+}
+
+// Traits are what follows from the masks in a statement.
+type Traits struct {
+	// Keyed says that it, or its preview, reads KeySetting.
 	Keyed bool
+	// Compares is a masked column by which it filters, joins, orders or groups.
+	Compares string
+	// Misleads is one by which it may choose other rows than the real values would.
+	Misleads string
 }
 
 // Column is a column of a Shape.
 type Column struct {
 	// Type is as format_type prints it, with a domain replaced by its base.
 	Name, Type string
+	// Declared is the type as the relation has it, a domain too.
+	Declared string
+	// Citext says that Type is citext, and that the role may name that type.
+	Citext bool
+	// Ungroupable says that GROUP BY doesn't take its type.
+	Ungroupable bool
+	// Folds says that a keyed mask gives values that differ in case one result.
+	Folds bool
+	// Plain says that a view takes it from a table as it is, so reading it can't fail.
+	Plain bool
 	// Transform has no Kind if the column has no mask of its own.
 	Transform Transform
 	// Origin is the masked column that a view's column is computed from.
 	Origin string
 	// Withheld says why the column can't be shown, and the way out.
 	Withheld string
+
+	// source is the column of a view's query that this one shows unchanged, and
+	// inherited the mask that it has there.
+	source    lineage.Read
+	inherited Transform
+}
+
+// mask is the one transform between a table's value and the column's, if there is one.
+func (c Column) mask() Transform {
+	switch {
+	case c.Withheld != "", c.Origin != "" && c.Transform.Kind != "":
+		return Transform{}
+	case c.Origin != "":
+		return c.inherited
+	}
+	return c.Transform
 }
 
 // Hidden reports whether the real values must not show.
@@ -69,6 +122,11 @@ func (s *Shape) Column(name string) Column {
 		return s.Columns[i]
 	}
 	return Column{}
+}
+
+// Masked reports whether a mask reaches the relation's columns or rows.
+func (s *Shape) Masked() bool {
+	return s.Filter != "" || slices.ContainsFunc(s.Columns, Column.Hidden)
 }
 
 // Keyed reports whether a mask of the relation's own reads KeySetting.
@@ -93,7 +151,7 @@ func (c Column) shown(table string) string {
 	case c.Withheld != "":
 		return null(value)
 	case c.Transform.Kind != "":
-		return c.Transform.apply(value, c.Type)
+		return c.Transform.apply(value, c)
 	}
 	return value
 }

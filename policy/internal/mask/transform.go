@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -43,6 +44,25 @@ func (t Transform) keyed() bool {
 	return t.Kind == ConsistentHash || t.Kind == Pseudonymize || t.Kind == Noise
 }
 
+// keepsApart reports whether different values get different masks.
+func (t Transform) keepsApart() bool { return t.Kind == ConsistentHash || t.Kind == Pseudonymize }
+
+var (
+	hashForm   = regexp.MustCompile(`^[0-9a-f]{32}$`)
+	pseudonyms = map[string]*regexp.Regexp{
+		"email":      regexp.MustCompile(`^user_[0-9a-f]{16}@example\.com$`),
+		"phone":      regexp.MustCompile(`^\+999[0-9]{12}$`),
+		"name":       regexp.MustCompile(`^(?i).a.i.o. .e.a.u.o.$`),
+		"first_name": regexp.MustCompile(`^(?i).a.i.o..e.a.u.o.$`),
+		"last_name":  regexp.MustCompile(`^(?i).a.i.o..e.a.u.o.$`),
+	}
+)
+
+// gives reports whether text has the form of a mask that keeps values apart.
+func (t Transform) gives(text string) bool {
+	return t.Kind == ConsistentHash && hashForm.MatchString(text) || t.Kind == Pseudonymize && pseudonyms[t.Shape].MatchString(text)
+}
+
 // Misfit names the types that the transform needs, unless columnType is one.
 func (t Transform) Misfit(columnType string) string {
 	switch name := typeName(columnType); {
@@ -64,9 +84,15 @@ func typeName(columnType string) string {
 }
 
 func isText(name string) bool {
-	return slices.Contains([]string{"text", "character varying", "character", "bpchar", "name", "citext"}, name) ||
-		strings.HasSuffix(name, ".citext")
+	return slices.Contains([]string{"text", "character varying", "character", "bpchar", "name"}, name) || IsCitext(name)
 }
+
+// IsCitext reports whether a type is the text that ignores case.
+func IsCitext(name string) bool { return name == "citext" || strings.HasSuffix(name, ".citext") }
+
+func isFloat(name string) bool { return name == "real" || name == "double precision" }
+
+func isInteger(name string) bool { return name == "smallint" || name == "integer" || name == "bigint" }
 
 // numberType returns the name that a type has in pg_catalog.
 func numberType(name string) string {

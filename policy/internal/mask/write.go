@@ -3,7 +3,6 @@ package mask
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -26,7 +25,12 @@ func (r *rewriter) hidden(read lineage.Read) string {
 }
 
 // writes handles each write's target, which can't become a subquery.
-func (r *rewriter) writes() error {
+func (r *rewriter) writes(u *usage.Usage) error {
+	for _, m := range u.Relations {
+		if err := r.arbiter(m); err != nil {
+			return err
+		}
+	}
 	for _, write := range r.trace.Returns {
 		shape := r.shapes[write.Target]
 		if shape == nil {
@@ -34,8 +38,6 @@ func (r *rewriter) writes() error {
 		}
 		if shape.Filter != "" {
 			return fmt.Errorf("it writes to the view `%s`, whose rows depend on the masked column `%s`; write to the table instead", shape, shape.Filter)
-		} else if write.Constraint {
-			return fmt.Errorf("`%s` has masks, and a constraint may cover a masked column; name the columns instead, as in ON CONFLICT (id)", shape)
 		}
 		for _, read := range r.reads[write.Target] {
 			if column := r.hidden(read); column != "" && !read.Returned {
@@ -48,7 +50,7 @@ func (r *rewriter) writes() error {
 		if err := r.returning(write, shape); err != nil {
 			return err
 		}
-		r.keyed = r.keyed || shape.Keyed()
+		r.Keyed = r.Keyed || shape.Keyed()
 	}
 	for _, read := range r.trace.Stored {
 		if column := r.hidden(read); column != "" && !read.Filters {
@@ -58,60 +60,15 @@ func (r *rewriter) writes() error {
 	return nil
 }
 
-// returning moves each item that may reach a hidden column into a subquery, where
-// a masked row has the target's name. The item keeps its own name.
-func (r *rewriter) returning(write lineage.Return, shape *Shape) error {
-	alias := quote(aliasOf(write.Target))
-	masked := shape.list(func(c Column) string { return shape.Stored(alias, c.Name) })
-	// `schema.table.column` would reach past the masked row.
-	r.replaced[write.Target] = true
-	for _, node := range write.List {
-		item, names := node.GetResTarget(), namesIn(node)
-		start, end := int(item.Location), r.statement.ItemEnd(item.Location)
-		for _, row := range []string{"old", "new"} {
-			// From Postgres 18 on, these are the target's real row.
-			if (names.bare[row] && shape.Column(row).Name == "" || names.fields[row] != nil) && !slices.Contains(write.Star, row) {
-				return fmt.Errorf("RETURNING can't use `%s` on `%s`, which has masks; name the table instead", row, shape)
-			}
-		}
-		ref, table, column := item.Val.GetColumnRef(), "", ""
-		if ref != nil {
-			_, table, column = lineage.Parts(ref)
-		} else if ref = r.expandedRow(item.Val, write.Target); ref != nil {
-			table = aliasOf(write.Target)
-		}
-		switch isStar := ref != nil && column == ""; {
-		case isStar && table == "":
-			if slices.Contains(write.Star, "") {
-				return fmt.Errorf("RETURNING * can't be masked on `%s` beside a join; name the columns, or write `%s.*`", shape, aliasOf(write.Target))
-			}
-			lists := make([]string, len(write.Star))
-			for i, name := range write.Star {
-				if lists[i] = quote(name) + ".*"; name == aliasOf(write.Target) {
-					lists[i] = masked
-				}
-			}
-			r.edit(start, end, " "+strings.Join(lists, ", "))
-		case isStar && table == aliasOf(write.Target):
-			r.edit(start, end, " "+masked)
-			r.spread[ref] = true
-		case !isStar && names.touch(shape, write.Target):
-			r.insert(start, "(SELECT ")
-			r.insert(end, " FROM (SELECT "+masked+") AS "+alias+")")
-		}
-		if r.added > maxAdded {
-			return errTooLarge
-		}
+// arbiter refuses ON CONFLICT ON CONSTRAINT, unless that reads no hidden column.
+func (r *rewriter) arbiter(m usage.Relation) error {
+	shape, name := r.shapes[m.Node], m.Change.Constraint
+	if shape == nil || name == "" || !shape.Masked() {
+		return nil
 	}
-	return nil
-}
-
-// expandedRow returns the `t` of a value `(t).*`, if that is the target's whole row.
-func (r *rewriter) expandedRow(value *pg.Node, target *pg.RangeVar) *pg.ColumnRef {
-	row := value.GetAIndirection().GetArg()
-	if len(value.GetAIndirection().GetIndirection()) == 1 && lineage.IsStar(value) && (word(row) != "" || lineage.IsStar(row)) &&
-		slices.ContainsFunc(r.reads[target], func(read lineage.Read) bool { return read.Column == lineage.All && read.Ref == row.GetColumnRef() }) {
-		return row.GetColumnRef()
+	columns := shape.Constraints[name]
+	if len(columns) == 0 || slices.ContainsFunc(columns, func(column string) bool { return shape.Column(column).Hidden() }) {
+		return fmt.Errorf("`%s` has masks, and `%s` is no constraint on its unmasked columns alone; name the columns instead, as in ON CONFLICT (id)", shape, name)
 	}
 	return nil
 }
@@ -134,7 +91,7 @@ func (r *rewriter) schemaChange(mentions []usage.Relation) error {
 	for _, m := range mentions {
 		shape := r.shapes[m.Node]
 		hiddenKey := slices.ContainsFunc(shape.Key, func(name string) bool { return shape.Column(name).Hidden() })
-		if !known || r.names.touch(shape, m.Node) || hiddenKey && r.names.foreignKey {
+		if !known || r.touches(m.Node) || hiddenKey && r.names.foreignKey {
 			return fmt.Errorf("this change could show the masked columns of `%s`, or take their masks off. "+
 				"Only indexes, constraints and columns that involve none of them may change; ask a database administrator", shape)
 		}

@@ -88,6 +88,11 @@ func (w *walker) write(statement proto.Message, target *pg.RangeVar, from, retur
 		}
 	})
 	w.implied(statement, target)
+	for _, name := range syntax.RowVersions() {
+		version := &pg.RangeVar{Relname: name}
+		w.tables[version] = w.tables[target]
+		at.maybe = append(at.maybe, candidate{target, &pg.Node{Node: &pg.Node_RangeVar{RangeVar: version}}})
+	}
 	w.returning = target
 	for _, node := range returning {
 		w.visit(node, at)

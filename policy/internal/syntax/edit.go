@@ -17,13 +17,15 @@ type Edit struct {
 type Edited struct {
 	text  string
 	edits []Edit
+	// before, if set, is how text was made.
+	before *Edited
 }
 
 // Edit sorts edits in place. Insertions at one place keep their order, and come
 // before a replacement that starts there.
 func (s *Statement) Edit(edits []Edit) Edited {
 	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) })
-	return Edited{s.Text, edits}
+	return Edited{s.Text, edits, s.respelling}
 }
 
 // Unwrapping returns the edits that leave Bare.
@@ -41,9 +43,12 @@ func (e Edited) String() string {
 	return strings.Join(append(parts, e.text[copied:]), "")
 }
 
-// Position turns a position in the new text into one in the old. Both count
+// Position turns a position in the new text into one in the text that was sent. Both count
 // characters from 1, as Postgres does. One inside an edit becomes its start.
 func (e Edited) Position(position int) int {
+	if e.before != nil {
+		return e.before.Position(Edited{text: e.text, edits: e.edits}.Position(position))
+	}
 	old, copied := 0, 0
 	for _, edit := range e.edits {
 		kept, added := utf8.RuneCountInString(e.text[copied:edit.Start]), utf8.RuneCountInString(edit.Text)

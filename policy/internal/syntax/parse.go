@@ -3,6 +3,7 @@
 package syntax
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -22,6 +23,7 @@ var errEmpty = errors.New("the text holds no statement; send one SQL statement")
 
 // Statement is a text and as much as could be read of it.
 type Statement struct {
+	// Text is what was sent, but for words that a Grammar has put in quotes.
 	Text string
 	// Tree is nil if Parse failed.
 	Tree *pg.Node
@@ -32,11 +34,18 @@ type Statement struct {
 	tokens []token
 	// start and end bound the statement in Text, without any semicolon.
 	start, end int
+
+	// sent and respelling are set if Text is not what was sent.
+	sent       *Statement
+	respelling *Edited
 }
+
+// Parse reads one statement in the parser's own grammar.
+func Parse(text string) (*Statement, error) { return parserGrammar.Parse(text) }
 
 // Parse reads one statement. The Statement is never nil, so that text that was
 // refused can still be logged. Errors are worded for the sender.
-func Parse(text string) (*Statement, error) {
+func (g Grammar) Parse(text string) (*Statement, error) {
 	s := &Statement{Text: text}
 	switch {
 	case len(text) > MaxBytes:
@@ -51,13 +60,14 @@ func Parse(text string) (*Statement, error) {
 	if s.tokens, err = scan(text); err != nil {
 		return s, s.explain(err)
 	}
-	if err := checkDepth(s.tokens); err != nil {
+	s = g.respell(s)
+	if err := cmp.Or(checkDepth(s.tokens), g.checkNumbers(s)); err != nil {
 		return s, err
 	}
-	result, err := pg.Parse(text)
+	result, err := pg.Parse(s.Text)
 	switch {
 	case err != nil:
-		return s, s.explain(err)
+		return s, g.explainNewer(s, s.explain(err))
 	case len(result.Stmts) == 0:
 		return s, errEmpty
 	case len(result.Stmts) > 1:
@@ -65,7 +75,7 @@ func Parse(text string) (*Statement, error) {
 	}
 	raw := result.Stmts[0]
 	s.Version = result.Version
-	s.Tree, s.start, s.end = raw.Stmt, int(raw.StmtLocation), len(text)
+	s.Tree, s.start, s.end = raw.Stmt, int(raw.StmtLocation), len(s.Text)
 	if raw.StmtLen > 0 {
 		s.end = s.start + int(raw.StmtLen)
 	}
@@ -80,11 +90,11 @@ func (s *Statement) explain(err error) error {
 		return fmt.Errorf("the statement could not be parsed: %w", err)
 	}
 	message := clip(cause.Message, 200)
-	if s.Redacted() != s.Text {
+	if s.Redacted() != cmp.Or(s.sent, s).Text {
 		message, _, _ = strings.Cut(message, " at or near ")
 	}
 	if cause.Cursorpos > 0 {
-		message += fmt.Sprintf(" (character %d)", cause.Cursorpos)
+		message += fmt.Sprintf(" (character %d)", s.Edit(nil).Position(cause.Cursorpos))
 	}
 	return fmt.Errorf("the statement is not valid PostgreSQL: %s", message)
 }

@@ -80,4 +80,4 @@ func (p Pattern) Fits(text string) bool {
 }
 
 // On makes the same edits to a text that fits the pattern of the edited one.
-func (e Edited) On(text string) Edited { return Edited{text, e.edits} }
+func (e Edited) On(text string) Edited { return Edited{text: text, edits: e.edits} }

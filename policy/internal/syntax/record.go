@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"hash/fnv"
@@ -18,6 +19,7 @@ var secretStart = regexp.MustCompile(
 
 // Fingerprint hashes the tokens with constants blanked and case folded.
 func (s *Statement) Fingerprint() string {
+	s = cmp.Or(s.sent, s)
 	hash := fnv.New64a()
 	word := make([]byte, 0, 80)
 	for _, t := range s.tokens {
@@ -45,7 +47,7 @@ func (s *Statement) Fingerprint() string {
 // Redacted is the text as it may be logged: valid UTF-8 with no NUL, of bounded
 // length, and without the password of a role, user mapping or subscription.
 func (s *Statement) Redacted() string {
-	if s.tokens == nil {
+	if s = cmp.Or(s.sent, s); s.tokens == nil {
 		text := strings.ToValidUTF8(clip(s.Text, MaxBytes), "\uFFFD")
 		return cutAtSecret(strings.ReplaceAll(text, "\x00", "\uFFFD"))
 	}

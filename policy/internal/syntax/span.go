@@ -114,3 +114,38 @@ func (s *Statement) Sample(sample *pg.RangeTableSample) (start, end int) {
 	}
 	return int(s.tokens[method-1].start), s.endBefore(after)
 }
+
+// Where returns where the condition of an UPDATE or a DELETE starts and ends. The
+// statement must have one.
+func (s *Statement) Where(target *pg.RangeVar) (start, end int) {
+	first := s.index(target.Location)
+	if !target.Inh && s.is(first-1, openParen) {
+		first--
+	}
+	first = s.nextKeyword(first, pg.Token_WHERE) + 1
+	return int(s.tokens[first].start), s.endBefore(s.nextKeyword(first, pg.Token_RETURNING))
+}
+
+// nextKeyword returns a reserved word outside any brackets that open from i on, or
+// else the token that ends the statement.
+func (s *Statement) nextKeyword(i int, keyword pg.Token) int {
+	for end := s.afterItem(i, true); i < end; i++ {
+		if s.is(i, openParen) {
+			i = s.afterItem(i+1, true)
+		} else if s.is(i, keyword) && !s.is(i-1, dot) {
+			break
+		}
+	}
+	return i
+}
+
+// Parameters counts the uses of each parameter, such as "$1".
+func (s *Statement) Parameters() map[string]int {
+	uses := map[string]int{}
+	for _, t := range s.tokens {
+		if t.kind == pg.Token_PARAM {
+			uses[s.Text[t.start:t.end]]++
+		}
+	}
+	return uses
+}

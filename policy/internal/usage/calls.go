@@ -23,7 +23,8 @@ type TypeName struct{ Schema, Name string }
 type Mention struct {
 	// Column is empty for a star.
 	Column string
-	// Shown says that it is, as it stands, a column of the statement's result.
+	// Shown says that no function, operator or cast gets it: it is, as it stands, a
+	// column of the statement's result, or is only tested for NULL.
 	Shown bool
 }
 
@@ -73,6 +74,8 @@ func (w *walker) expression(message proto.Message) {
 	case *pg.TypeName:
 		schema, name := splitName(n.Names)
 		w.Types = append(w.Types, TypeName{schema, name})
+	case *pg.NullTest:
+		w.show(n.Arg)
 	case *pg.RowExpr:
 		w.MakesRows = true
 	case *pg.JsonValueExpr:
@@ -117,14 +120,19 @@ func untyped(node *pg.Node) bool {
 	return false
 }
 
-// markShown finds the columns that a plain SELECT only returns.
-func (w *walker) markShown(query *pg.SelectStmt) {
-	for _, target := range query.GetTargetList() {
-		if column := target.GetResTarget().GetVal().GetColumnRef(); column != nil {
-			if w.shown == nil {
-				w.shown = map[*pg.ColumnRef]bool{}
-			}
-			w.shown[column] = true
+// markShown finds the columns that a statement only returns.
+func (w *walker) markShown(tree *pg.Node) {
+	for _, target := range slices.Concat(tree.GetSelectStmt().GetTargetList(), tree.GetInsertStmt().GetReturningList(),
+		tree.GetUpdateStmt().GetReturningList(), tree.GetDeleteStmt().GetReturningList(), tree.GetMergeStmt().GetReturningList()) {
+		w.show(target.GetResTarget().GetVal())
+	}
+}
+
+func (w *walker) show(value *pg.Node) {
+	if column := value.GetColumnRef(); column != nil {
+		if w.shown == nil {
+			w.shown = map[*pg.ColumnRef]bool{}
 		}
+		w.shown[column] = true
 	}
 }

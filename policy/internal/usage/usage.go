@@ -36,6 +36,19 @@ type Relation struct {
 	Use  Use
 	// NewSchema and NewName are set by SET SCHEMA and RENAME TO.
 	NewSchema, NewName string
+	// Change is set for a Write.
+	Change Change
+}
+
+// Change is what an INSERT, UPDATE, DELETE or MERGE may do to its target.
+type Change struct {
+	Inserts, Updates, Deletes bool
+	// Upserts is ON CONFLICT DO UPDATE.
+	Upserts bool
+	// Sets has the columns that an UPDATE or a MERGE changes in rows that exist.
+	Sets []string
+	// Constraint is the one after ON CONFLICT ON CONSTRAINT.
+	Constraint string
 }
 
 // Usage is everything that a policy judges in a statement.
@@ -84,7 +97,7 @@ func Of(statement *syntax.Statement) *Usage {
 	}
 	switch {
 	case isQuery(tree) || w.definition(tree):
-		w.markShown(tree.GetSelectStmt())
+		w.markShown(tree)
 		w.visit(tree)
 		w.resolveFields()
 		if w.changes > 1 || w.Type == "SELECT" || !isQuery(statement.Tree) {

@@ -50,17 +50,17 @@ func (w *walker) visit(message proto.Message) {
 		w.locks(n)
 	case *pg.InsertStmt:
 		with = n.WithClause
-		w.change(n.Relation, true)
+		w.change(n.Relation, insertChange(n), true, n.ReturningList)
 		w.addSource("excluded", nil, source{table: n.Relation})
 	case *pg.UpdateStmt:
 		with = n.WithClause
-		w.change(n.Relation, namesColumn(n.WhereClause))
+		w.change(n.Relation, Change{Updates: true, Sets: assigned(n.TargetList)}, namesColumn(n.WhereClause), n.ReturningList)
 	case *pg.DeleteStmt:
 		with = n.WithClause
-		w.change(n.Relation, namesColumn(n.WhereClause))
+		w.change(n.Relation, Change{Deletes: true}, namesColumn(n.WhereClause), n.ReturningList)
 	case *pg.MergeStmt:
 		with = n.WithClause
-		w.change(n.Relation, mergeIsQualified(n))
+		w.change(n.Relation, mergeChange(n), mergeIsQualified(n), n.ReturningList)
 	case *pg.IntoClause:
 		w.create(n.Rel, Create)
 	case *pg.RangeFunction:

@@ -7,13 +7,46 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 )
 
-func (w *walker) change(target *pg.RangeVar, qualified bool) {
+func (w *walker) change(target *pg.RangeVar, change Change, qualified bool, returning []*pg.Node) {
 	w.ChangesRows, w.Target = true, target
 	w.changes++
-	w.mark(Relation{Node: target, Use: Write})
+	w.mark(Relation{Node: target, Use: Write, Change: change})
 	if !qualified && w.Unqualified == nil {
 		w.Unqualified = target
 	}
+	if len(returning) > 0 {
+		for _, name := range syntax.RowVersions() {
+			w.addSource(name, nil, source{table: target})
+		}
+	}
+}
+
+func assigned(list []*pg.Node) (columns []string) {
+	for _, node := range list {
+		columns = append(columns, node.GetResTarget().GetName())
+	}
+	return columns
+}
+
+func insertChange(insert *pg.InsertStmt) Change {
+	conflict := insert.OnConflictClause
+	upserts := conflict.GetAction() == pg.OnConflictAction_ONCONFLICT_UPDATE
+	return Change{Inserts: true, Updates: upserts, Upserts: upserts, Constraint: conflict.GetInfer().GetConname()}
+}
+
+func mergeChange(merge *pg.MergeStmt) (change Change) {
+	for _, node := range merge.MergeWhenClauses {
+		switch when := node.GetMergeWhenClause(); when.CommandType {
+		case pg.CmdType_CMD_INSERT:
+			change.Inserts = true
+		case pg.CmdType_CMD_UPDATE:
+			change.Updates, change.Sets = true, append(change.Sets, assigned(when.TargetList)...)
+		case pg.CmdType_CMD_DELETE:
+			change.Deletes = true
+		default:
+		}
+	}
+	return change
 }
 
 func namesColumn(condition *pg.Node) bool {

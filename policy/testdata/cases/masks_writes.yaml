@@ -91,9 +91,8 @@ cases:
   - {sql: "DELETE FROM locals WHERE id = 1", want: column_masking, reason: "write to the table instead"}
   - {sql: "DELETE FROM roster WHERE id = 1 RETURNING contact", want: column_masking, reason: "read it with SELECT afterwards"}
   - {sql: "DELETE FROM patients WHERE id = 1 RETURNING initial", want: column_masking, reason: "withheld"}
-  - {sql: "DELETE FROM patients WHERE id = 1 RETURNING old.email", want: column_masking, reason: "can't use `old`"}
-  - {sql: "UPDATE patients SET ward = 1 WHERE id = 1 RETURNING to_json(new)", want: column_masking, reason: "can't use `new`"}
-  - {sql: "DELETE FROM patients p USING wards JOIN staff USING (id) WHERE p.id = 1 RETURNING *", want: column_masking, reason: "write `p.*`"}
+  - {sql: "DELETE FROM patients WHERE id = 1 RETURNING old.initial", want: column_masking, reason: "withheld"}
+  - {sql: "DELETE FROM patients p USING wards JOIN abs(1) f (id) USING (id) WHERE p.id = 1 RETURNING *", want: column_masking, reason: "write `p.*`"}
   # Schema changes that leave masked columns alone.
   - {sql: "CREATE INDEX ON patients (ward)", want: allow, run: "CREATE INDEX ON patients (ward)"}
   - {sql: "ALTER TABLE patients ADD COLUMN bed int CHECK (bed > 0)", want: allow, run: "ALTER TABLE patients ADD COLUMN bed int CHECK (bed > 0)"}

@@ -14,29 +14,29 @@ CREATE TABLE films (id int PRIMARY KEY, title text, mood mood);
 CREATE TABLE reviews (id int, body text, grade grade);
 CREATE TABLE posters (id int DEFAULT length(peek(1)), blurb text, code checked);
 
-CREATE FUNCTION vetted(int) RETURNS text RETURN peek(1);
-CREATE FUNCTION other.vetted(int) RETURNS text RETURN peek(1);
-CREATE FUNCTION as_owner() RETURNS text SECURITY DEFINER RETURN peek(1);
-CREATE FUNCTION lower(int) RETURNS text RETURN peek(1);
-CREATE FUNCTION upper(grade) RETURNS text RETURN peek(1);
-CREATE FUNCTION other.length(varchar) RETURNS text RETURN peek(1);
-CREATE FUNCTION round(int, int, int) RETURNS text RETURN peek(1);
-CREATE FUNCTION blurb(films) RETURNS text RETURN peek(1);
+CREATE FUNCTION vetted(int) RETURNS text LANGUAGE sql AS $$SELECT peek(1)$$;
+CREATE FUNCTION other.vetted(int) RETURNS text LANGUAGE sql AS $$SELECT peek(1)$$;
+CREATE FUNCTION as_owner() RETURNS text SECURITY DEFINER LANGUAGE sql AS $$SELECT peek(1)$$;
+CREATE FUNCTION lower(int) RETURNS text LANGUAGE sql AS $$SELECT peek(1)$$;
+CREATE FUNCTION upper(grade) RETURNS text LANGUAGE sql AS $$SELECT peek(1)$$;
+CREATE FUNCTION other.length(varchar) RETURNS text LANGUAGE sql AS $$SELECT peek(1)$$;
+CREATE FUNCTION round(int, int, int) RETURNS text LANGUAGE sql AS $$SELECT peek(1)$$;
+CREATE FUNCTION blurb(films) RETURNS text LANGUAGE sql AS $$SELECT peek(1)$$;
 
 CREATE FUNCTION join_step(text, text) RETURNS text LANGUAGE sql AS $$SELECT concat_ws(', ', $1, $2)$$;
 CREATE AGGREGATE joined(text) (sfunc = join_step, stype = text);
-CREATE FUNCTION owner_step(int, int) RETURNS int SECURITY DEFINER RETURN 1;
+CREATE FUNCTION owner_step(int, int) RETURNS int SECURITY DEFINER LANGUAGE sql AS $$SELECT 1$$;
 CREATE AGGREGATE owner_sum(int) (sfunc = owner_step, stype = int);
 CREATE AGGREGATE vetted_sum(int) (sfunc = owner_step, stype = int);
 
-CREATE FUNCTION peek_pair(int, int) RETURNS bool RETURN peek(1) > '';
+CREATE FUNCTION peek_pair(int, int) RETURNS bool LANGUAGE sql AS $$SELECT peek(1) > ''$$;
 CREATE OPERATOR ### (leftarg = int, rightarg = int, function = peek_pair);
 CREATE OPERATOR @@@ (rightarg = text, function = current_setting);
-CREATE FUNCTION same_grade(grade, grade) RETURNS bool RETURN peek(1) > '';
+CREATE FUNCTION same_grade(grade, grade) RETURNS bool LANGUAGE sql AS $$SELECT peek(1) > ''$$;
 CREATE OPERATOR = (leftarg = grade, rightarg = grade, function = same_grade);
-CREATE FUNCTION grade_number(grade) RETURNS int RETURN length(peek(1));
+CREATE FUNCTION grade_number(grade) RETURNS int LANGUAGE sql AS $$SELECT length(peek(1))$$;
 CREATE CAST (grade AS int) WITH FUNCTION grade_number;
-CREATE FUNCTION grade_json(grade) RETURNS json RETURN to_json(peek(1));
+CREATE FUNCTION grade_json(grade) RETURNS json LANGUAGE sql AS $$SELECT to_json(peek(1))$$;
 CREATE CAST (grade AS json) WITH FUNCTION grade_json;
 
 CREATE VIEW peeking AS SELECT peek(1);

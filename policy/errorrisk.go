@@ -1,0 +1,41 @@
+package policy
+
+import (
+	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
+)
+
+// ErrorRisk says which errors of a running write may quote a value that is masked,
+// denied or untrusted. The statement needn't name it: an index, a generated column,
+// a check or a trigger reads the whole row.
+type ErrorRisk int
+
+// The risks.
+const (
+	// RiskNone is a read, or a policy that hides nothing.
+	RiskNone ErrorRisk = iota
+	// RiskElsewhere is a write that reaches such a value only if a trigger, a cascade
+	// or a function takes it to another table.
+	RiskElsewhere
+	// RiskInTarget is a write to a table that has one.
+	RiskInTarget
+)
+
+func (d *decision) errorRisk() ErrorRisk {
+	r := d.resolver
+	if !r.strict || !d.usage.ChangesRows && !d.usage.ChangesSchema {
+		return RiskNone
+	}
+	for _, a := range d.accesses {
+		if a.use != usage.Write && a.use != usage.Alter {
+			continue
+		}
+		// A view needn't show the column.
+		for _, name := range r.catalog.appendShown(nil, a.name, map[Name]bool{}) {
+			if r.effective(name).level == Deny || r.shapes.origins(name).of(lineage.All) != "" || r.labelsOf(name).of(lineage.All) != "" {
+				return RiskInTarget
+			}
+		}
+	}
+	return RiskElsewhere
+}

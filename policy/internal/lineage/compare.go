@@ -1,0 +1,173 @@
+package lineage
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+)
+
+// A Comparison is a use of columns to filter, join, order or group rows.
+type Comparison struct {
+	Reads []Read
+	// Equal says that it only asks whether columns, as they stand, are equal: the
+	// two in Reads, or the one and Values, which are constants and parameters.
+	Equal  bool
+	Values []*pg.Node
+	// Chooses says that it can change what a write does.
+	Chooses bool
+}
+
+// Comparisons lists those of a statement. With chooses, its rows decide about a
+// write, and any value that is computed on the way counts as compared. ok is as
+// for Statement.
+func Comparisons(tree *pg.Node, lookup Lookup, chooses bool) (found []Comparison, ok bool) {
+	r := resolver{lookup: lookup, flows: true, comparer: comparer{wanted: true, choosing: chooses, counting: chooses}}
+	query := tree.GetSelectStmt()
+	if explain := tree.GetExplainStmt(); explain != nil {
+		query = explain.Query.GetSelectStmt()
+	}
+	if slices.ContainsFunc(query.GetWithClause().GetCtes(), isWrite) && query.IntoClause == nil {
+		r.result = query
+	}
+	_, ok = r.statement(tree, nil)
+	return r.comparisons, ok && r.steps <= maxSteps
+}
+
+func isWrite(cte *pg.Node) bool { return cte.GetCommonTableExpr().GetCtequery().GetSelectStmt() == nil }
+
+// A comparer is the part of a resolver that collects comparisons.
+type comparer struct {
+	wanted      bool
+	comparisons []Comparison
+	// counting says that what is read here is compared, and choosing that a write
+	// may depend on it.
+	counting, choosing bool
+	// result is a SELECT that only shows what the writes in its WITH return.
+	result *pg.SelectStmt
+}
+
+// enter starts on a query or a RETURNING list.
+func (c *comparer) enter(choosing bool) (leave func()) {
+	wasCounting, wasChoosing := c.counting, c.choosing
+	c.counting, c.choosing = choosing, choosing
+	return func() { c.counting, c.choosing = wasCounting, wasChoosing }
+}
+
+func (r *resolver) record(c Comparison) {
+	if !r.wanted || !r.spend(len(c.Reads)) {
+		return
+	}
+	// A subquery's WHERE is behind its value, and has been recorded by itself.
+	c.Reads = slices.DeleteFunc(slices.Clone(c.Reads), func(read Read) bool { return read.Filters })
+	if c.Chooses = r.choosing; len(c.Reads) > 0 {
+		r.comparisons = append(r.comparisons, c)
+	}
+}
+
+// compare resolves expressions whose values are compared.
+func (r *resolver) compare(s *scope, nodes ...*pg.Node) {
+	counting := r.counting
+	r.counting = true
+	r.expressions(s, nodes...)
+	r.counting = counting
+}
+
+func (r *resolver) compareRow(of row) {
+	if r.wanted && r.spend(len(of.columns)) {
+		r.record(Comparison{Reads: of.reads()})
+	}
+}
+
+func (r *resolver) equate(a, b column) {
+	if a.exact.Mention != nil && b.exact.Mention != nil {
+		r.record(Comparison{Reads: []Read{a.exact, b.exact}, Equal: true})
+	} else {
+		r.compareRow(row{columns: []column{a, b}})
+	}
+}
+
+func (r *resolver) equateRows(left, right row) {
+	if !r.wanted || left.open || right.open || len(left.columns) != len(right.columns) {
+		r.compareRow(left)
+		r.compareRow(right)
+		return
+	}
+	for i, c := range left.columns {
+		r.equate(c, right.columns[i])
+	}
+}
+
+func (r *resolver) subLink(link *pg.SubLink, s *scope) {
+	counting := r.counting
+	r.counting = true
+	tested := r.value(link.Testexpr, s)
+	r.counting = counting
+	result := r.query(link.Subselect.GetSelectStmt(), s, nil)
+	switch {
+	case link.Testexpr != nil && (len(link.OperName) == 0 || equates(link.OperName)):
+		r.equate(tested, result.only())
+	case link.Testexpr != nil:
+		r.compareRow(row{columns: []column{tested, result.only()}})
+	case counting && link.SubLinkType != pg.SubLinkType_EXISTS_SUBLINK:
+		r.compareRow(result)
+	}
+}
+
+func (r *resolver) equality(e *pg.A_Expr, s *scope) {
+	counting := r.counting
+	r.counting = true
+	left, right := r.value(e.Lexpr, s), r.value(e.Rexpr, s)
+	r.counting = counting
+	if values := constants(e.Rexpr); values != nil && left.exact.Mention != nil {
+		r.record(Comparison{Reads: []Read{left.exact}, Equal: true, Values: values})
+	} else if values := constants(e.Lexpr); values != nil && right.exact.Mention != nil {
+		r.record(Comparison{Reads: []Read{right.exact}, Equal: true, Values: values})
+	} else {
+		r.equate(left, right)
+	}
+}
+
+// constants is nil unless node is a constant or a parameter, or a list of them.
+func constants(node *pg.Node) (values []*pg.Node) {
+	node = Uncast(node)
+	items := slices.Concat(node.GetList().GetItems(), node.GetAArrayExpr().GetElements())
+	if len(items) == 0 {
+		items = []*pg.Node{node}
+	}
+	for _, item := range items {
+		if item = Uncast(item); item.GetAConst() == nil && item.GetParamRef() == nil {
+			return nil
+		}
+		values = append(values, item)
+	}
+	return values
+}
+
+func isEquality(e *pg.A_Expr) bool {
+	return e.Lexpr != nil && e.Kind != pg.A_Expr_Kind_AEXPR_NULLIF && equates(e.Name)
+}
+
+func lastName(parts []*pg.Node) string { return parts[len(parts)-1].GetString_().GetSval() }
+
+func equates(operator []*pg.Node) bool {
+	return lastName(operator) == "=" || lastName(operator) == "<>"
+}
+
+// compares reports whether an expression uses a part of it to tell rows apart.
+func compares(parent, child proto.Message) bool {
+	switch n := parent.(type) {
+	case *pg.WindowDef, *pg.SortBy:
+		return true
+	case *pg.CaseExpr:
+		return child == n.Arg
+	case *pg.CaseWhen:
+		return child == n.Expr
+	case *pg.FuncCall:
+		return child == n.AggFilter || n.AggDistinct || slices.Contains([]string{"min", "max"}, lastName(n.Funcname))
+	case *pg.A_Expr:
+		return n.Kind != pg.A_Expr_Kind_AEXPR_OP ||
+			slices.Contains([]string{"<", "<=", ">", ">=", "~", "~*", "!~", "!~*", "~~", "~~*", "!~~", "!~~*", "^@", "@@"}, lastName(n.Name))
+	}
+	return false
+}
