@@ -29,6 +29,10 @@ func relationsQuery() string {
 			WHERE inhrelid = c.oid ORDER BY inhseqno) END AS parents,
 		CASE WHEN c.relkind IN ('r', 'p') AND c.relhasindex THEN (SELECT indkey[:indnkeyatts - 1] FROM pg_index
 			WHERE indrelid = c.oid AND indisprimary AND indimmediate) END AS key, a.numbers,
+		CASE WHEN c.relkind IN ('r', 'p') AND c.relhasindex THEN (SELECT json_object_agg(conname, conkey) FROM pg_constraint
+			WHERE conrelid = c.oid AND contype IN ('p', 'u', 'x')) END AS constraints,
+		CASE WHEN c.relkind = 'p' THEN (SELECT partattrs::int2[] || ARRAY(SELECT m[1]::int2
+			FROM regexp_matches(partexprs::text, ' :varattno ([0-9]+) ', 'g') m) FROM pg_partitioned_table WHERE partrelid = c.oid) END AS "partitionKey",
 		CASE WHEN w.tree IS NOT NULL THEN ` + idsIn("w.tree", "relid") + `::int8[] END AS reads,
 		CASE WHEN w.tree IS NOT NULL THEN ` + callsIn("w.tree") + ` END AS calls,
 		CASE WHEN w.tree IS NOT NULL THEN ` + castsIn("w.tree") + ` END AS casts,
@@ -63,15 +67,17 @@ type relationRow struct {
 	OID, Table            uint32
 	Schema, Name, Kind    string
 	Columns, Types, Casts []string
-	// Numbers has the number of each column, and Key those of the primary key.
-	Numbers, Key   []int
-	BaseTypes      map[string]string
-	Parents, Reads []uint32
-	Calls          []policy.Name
-	Definition     string
-	Barrier        bool
-	Generated      map[string][]string
-	Stamps         [5]*int64
+	// Numbers has the number of each column. The keys and constraints list such
+	// numbers, with 0 for an expression.
+	Numbers, Key, PartitionKey []int
+	Constraints                map[string][]int
+	BaseTypes                  map[string]string
+	Parents, Reads             []uint32
+	Calls                      []policy.Name
+	Definition                 string
+	Barrier                    bool
+	Generated                  map[string][]string
+	Stamps                     [5]*int64
 }
 
 // A snapshot is a database's catalog at one moment.
@@ -79,6 +85,7 @@ type snapshot struct {
 	catalog *policy.Catalog
 	names   map[policy.Name]bool
 	taken   time.Time
+	server  server
 
 	stamps       map[policy.Name]*relationStamps
 	stampsByName map[string]int64
@@ -95,6 +102,14 @@ func (t *target) loadSnapshot() (*snapshot, error) {
 		// Compiling these queries would take longer than running them.
 		Locals: []pgexec.Local{{Name: "jit", Value: "off"}},
 	}
+	srv, err := t.readServer(ctx, session)
+	if err != nil {
+		return nil, err
+	}
+	if srv.Version >= 17 {
+		// A role's limit is meant for its statements.
+		session.Locals = append(session.Locals, pgexec.Local{Name: "transaction_timeout", Value: "0"})
+	}
 	rows, err := inspect[relationRow](ctx, t, session, relationsQuery(), t.definitions.Load())
 	if _, refused := errors.AsType[*pgexec.ServerError](err); refused && t.definitions.Load() {
 		// Printing a view locks what it reads, which a migration or a refresh may
@@ -105,16 +120,16 @@ func (t *target) loadSnapshot() (*snapshot, error) {
 		return nil, err
 	}
 	// These come second, so that they have whatever a view calls.
-	routines, err := inspect[routinesRow](ctx, t, session, routinesQuery())
+	routines, err := inspect[routinesRow](ctx, t, session, routinesQuery(srv.Version))
 	if err != nil {
 		return nil, err
 	}
-	return newSnapshot(rows, routines[0], taken), nil
+	return newSnapshot(srv, rows, routines[0], taken), nil
 }
 
-func newSnapshot(rows []relationRow, routines routinesRow, taken time.Time) *snapshot {
+func newSnapshot(srv server, rows []relationRow, routines routinesRow, taken time.Time) *snapshot {
 	s := &snapshot{
-		taken: taken, routines: routines, names: make(map[policy.Name]bool, len(rows)),
+		taken: taken, server: srv, routines: routines, names: make(map[policy.Name]bool, len(rows)),
 		stamps: make(map[policy.Name]*relationStamps, len(rows)), stampsByName: make(map[string]int64, len(rows)),
 	}
 	byOID := make(map[uint32]policy.Name, len(rows))
@@ -129,7 +144,8 @@ func newSnapshot(rows []relationRow, routines routinesRow, taken time.Time) *sna
 		s.stampsByName[row.Name] += *row.Stamps[0]
 		relations[i] = row.relation(byOID)
 	}
-	s.catalog = policy.NewCatalog([]string{defaultSchema}, relations).WithRoutines(routines.Routines)
+	s.catalog = policy.NewCatalog(srv.Path, relations).WithRoutines(routines.Routines).
+		WithServer(policy.Server{Version: srv.Version, ReadOnly: srv.readOnly(), Closed: srv.Closed})
 	return s
 }
 
@@ -151,9 +167,24 @@ func (row relationRow) relation(byOID map[uint32]policy.Name) policy.Relation {
 	}
 	for i, column := range row.Columns {
 		r.BaseTypes[i] = cmp.Or(row.BaseTypes[column], row.Types[i])
-		if slices.Contains(row.Key, row.Numbers[i]) {
-			r.PrimaryKey = append(r.PrimaryKey, column)
+	}
+	r.PrimaryKey, r.PartitionKey = row.columnsOf(row.Key), row.columnsOf(row.PartitionKey)
+	for name, numbers := range row.Constraints {
+		if r.Constraints == nil {
+			r.Constraints = map[string][]string{}
+		}
+		if !slices.Contains(numbers, 0) {
+			r.Constraints[name] = row.columnsOf(numbers)
 		}
 	}
 	return r
+}
+
+func (row relationRow) columnsOf(numbers []int) (columns []string) {
+	for i, column := range row.Columns {
+		if slices.Contains(numbers, row.Numbers[i]) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
 )
@@ -83,15 +84,21 @@ func (s *sum) addNames(query string, names []string, stamps map[string]int64) {
 	if len(names) == 0 {
 		return
 	}
-	var list []byte
 	var total int64
+	for _, name := range names {
+		total += stamps[name]
+	}
+	s.add(query+` = ANY ((SELECT `+s.bind(nameArray(names))+`::name[])::name[]))`, total)
+}
+
+// nameArray takes at least one name.
+func nameArray(names []string) (list []byte) {
 	for _, name := range names {
 		escaped := strings.ReplaceAll(strings.ReplaceAll(name, `\`, `\\`), `"`, `\"`)
 		list = append(append(append(list, `,"`...), escaped...), '"')
-		total += stamps[name]
 	}
 	list[0] = '{'
-	s.add(query+` = ANY ((SELECT `+s.bind(append(list, '}'))+`::name[])::name[]))`, total)
+	return append(list, '}')
 }
 
 func (s *sum) bind(value []byte) string {
@@ -125,6 +132,17 @@ func (s *snapshot) check(r policy.Reliance, writes bool) pgexec.Check {
 	}
 	if r.Operators {
 		total.add(operatorsStamp, s.routines.OperatorsStamp)
+	}
+	if len(total.sql) > 0 && len(s.server.Path) > 1 {
+		// Postgres passes over a schema that the role may no longer use.
+		total.add(`(pg_catalog.current_schemas(false) @> `+total.bind(nameArray(s.server.Path))+`::name[])::int`, 1)
+	}
+	if writes {
+		standby := int64(0)
+		if s.server.Standby {
+			standby = 1
+		}
+		total.add(`pg_catalog.pg_is_in_recovery()::int`, standby)
 	}
 	if len(total.sql) == 0 {
 		return pgexec.Check{}
@@ -160,8 +178,8 @@ func lock(tables []policy.Name) string {
 
 // outdated reports whether a verdict that runs nothing rests on definitions that
 // have changed. While that can't be learned, the verdict stands.
-func (db *database) outdated(ctx context.Context, check pgexec.Check) bool {
-	return check.Condition != "" && errors.Is(db.target.use(func(pool *pgexec.Pool) error {
-		return pool.Check(ctx, pgexec.Session{Settings: db.settings, Check: check})
+func (db *database) outdated(ctx context.Context, r ruling) bool {
+	return r.check.Condition != "" && errors.Is(db.target.use(func(pool *pgexec.Pool) error {
+		return pool.Check(ctx, db.sessionFor(tool.Caller{}, r))
 	}), pgexec.ErrStale)
 }

@@ -59,8 +59,8 @@ func TestChangedDefinitionsBindTheNextCall(t *testing.T) {
 				{"TABLE outer_view", "ALTER TABLE plain SET SCHEMA attic; DROP TABLE vault.cards; " +
 					"ALTER TABLE attic.plain SET SCHEMA vault; ALTER TABLE vault.plain RENAME TO cards", "table_access"},
 				{"TABLE old_cards", "DROP SCHEMA vault CASCADE; ALTER SCHEMA attic RENAME TO vault", "table_access"},
-				{"SELECT lower(n) FROM plain", "CREATE FUNCTION lower(int) RETURNS text RETURN peek(1, 1)", "public.lower"},
-				{"SELECT p.f FROM plain p", "CREATE FUNCTION f(plain) RETURNS text RETURN peek(1, 1)", "public.f"},
+				{"SELECT lower(n) FROM plain", "CREATE FUNCTION lower(int) RETURNS text LANGUAGE sql AS 'SELECT peek(1, 1)'", "public.lower"},
+				{"SELECT p.f FROM plain p", "CREATE FUNCTION f(plain) RETURNS text LANGUAGE sql AS 'SELECT peek(1, 1)'", "public.f"},
 				{"SELECT 1 || 1", "CREATE OPERATOR || (leftarg = int, rightarg = int, function = peek)", "public.peek"},
 				{"SELECT 'a'::code", "ALTER DOMAIN code ADD CHECK (peek(1, 1)::int > 0)", "public.peek"},
 			} {

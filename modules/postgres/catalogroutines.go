@@ -36,8 +36,27 @@ func callsIn(tree string) string {
 
 func castsIn(tree string) string { return ownTypes(idsIn(tree, "resulttype|funcresulttype")) }
 
-// routinesQuery gives one routinesRow.
-func routinesQuery() string {
+// ungroupableTypes lists the types of columns that are, or contain, one with no
+// default order. Only the database's own can be made of others.
+const ungroupableTypes = `ARRAY(WITH RECURSIVE part (whole, id) AS (
+		SELECT DISTINCT atttypid, atttypid FROM pg_attribute WHERE atttypid >= 16384::oid AND attnum > 0
+		UNION
+		SELECT whole, p.id FROM part, LATERAL (SELECT * FROM pg_type WHERE oid = part.id OFFSET 0) t, LATERAL (
+			SELECT typbasetype UNION ALL SELECT typelem WHERE typcategory = 'A'
+			UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid AND attnum > 0) p (id) WHERE p.id <> 0)
+	SELECT DISTINCT format_type(whole, NULL) FROM part JOIN pg_type t ON t.oid = id
+	WHERE typtype = 'b' AND typcategory <> 'A' AND NOT EXISTS (SELECT FROM pg_opclass
+		WHERE opcdefault AND opcmethod = (SELECT oid FROM pg_am WHERE amname = 'btree') AND (opcintype = t.oid
+			OR opcintype IN (SELECT casttarget FROM pg_cast WHERE castsource = t.oid AND castmethod = 'b' AND castcontext = 'i'))))`
+
+// routinesQuery gives one routinesRow, on a server of a major version.
+func routinesQuery(version int) string {
+	rangeTypes, body := "rngtypid", "prosrc"
+	if version >= 14 {
+		// Printing a body would lock the relations that it reads, and such a body is of no use.
+		rangeTypes, body = "rngtypid, rngmultitypid", `CASE WHEN prosqlbody IS NULL THEN prosrc
+			WHEN prosqlbody::text !~ ' :relid [1-9]' THEN pg_get_function_sqlbody(p.oid) END`
+	}
 	return `SELECT json_build_object(
 	'builtinFunctions', ARRAY(SELECT DISTINCT proname FROM pg_proc WHERE NOT ` + ownObject + `),
 	'builtinOperators', ARRAY(SELECT DISTINCT oprname FROM pg_operator WHERE NOT ` + ownObject + ` AND oprkind = 'b'),
@@ -54,7 +73,7 @@ func routinesQuery() string {
 			'calls', CASE WHEN prokind = 'a' THEN (SELECT ` + functionNames(`ARRAY[aggtransfn, aggfinalfn, aggcombinefn,
 					aggserialfn, aggdeserialfn, aggmtransfn, aggminvtransfn, aggmfinalfn]::oid[]`) + `
 				FROM pg_aggregate WHERE aggfnoid = p.oid) END,
-			'body', CASE WHEN l.lanname = 'sql' AND proconfig IS NULL AND pronargdefaults = 0 AND length(prosrc) < 10000 THEN prosrc END)
+			'body', CASE WHEN l.lanname = 'sql' AND proconfig IS NULL AND pronargdefaults = 0 AND length(prosrc) < 10000 THEN ` + body + ` END)
 		FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
 		WHERE p.` + ownObject + ` AND prokind <> 'p' ORDER BY p.oid),
 	'operators', ARRAY(SELECT json_build_object('schema', n.nspname, 'name', oprname, 'prefix', oprleft = 0,
@@ -66,12 +85,13 @@ func routinesQuery() string {
 		FROM pg_cast p WHERE p.` + ownObject + ` ORDER BY p.oid),
 	'types', ARRAY(SELECT json_build_object('name', n.nspname || '.' || typname, 'row', typtype = 'c',
 			'contains', ` + ownTypes(`typbasetype || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid)
-				|| ARRAY(SELECT unnest(ARRAY[rngsubtype, rngtypid]) FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))`) + `
+				|| ARRAY(SELECT unnest(ARRAY[rngsubtype, rngtypid]) FROM pg_range WHERE t.oid IN (`+rangeTypes+`))`) + `
 				|| ` + castsIn("k.trees") + `, 'calls', ` + callsIn("k.trees") + `)
 		FROM pg_type t JOIN pg_namespace n ON n.oid = typnamespace,
 			LATERAL (SELECT string_agg(conbin::text, ' ') AS trees FROM pg_constraint WHERE contypid = t.oid) k
 		WHERE t.` + ownObject + ` AND (typtype IN ('d', 'r', 'm', 'e') OR typtype = 'b' AND typcategory <> 'A'
 			OR typtype = 'c' AND (SELECT relkind = 'c' FROM pg_class WHERE oid = typrelid))),
+	'ungroupable', ` + ungroupableTypes + `,
 	'functionStamps', (SELECT json_object_agg(proname, stamp) FROM (SELECT proname, sum(` + functionStamp + `) AS stamp
 		FROM pg_proc WHERE ` + ownObject + ` GROUP BY 1) s),
 	'typeStamps', (SELECT json_object_agg(typname, stamp) FROM (SELECT typname, sum(` + typeStamp + `) AS stamp

@@ -12,14 +12,6 @@ import (
 	"github.com/gatehouse/gatehouse/policy"
 )
 
-const (
-	// defaultSchema is the whole search path, after pg_catalog.
-	defaultSchema = "public"
-
-	// searchPath places temporary tables, which would otherwise come first.
-	searchPath = defaultSchema + ", pg_temp"
-)
-
 // A database is one target under one policy.
 type database struct {
 	name     string
@@ -34,14 +26,14 @@ type database struct {
 }
 
 func (p *Provider) newDatabase(d policy.Database, t *target) *database {
-	if wanted := d.Policy.NamesColumns(); t.definitions.Swap(wanted) != wanted {
+	if wanted := d.Policy.NeedsDefinitions(); t.definitions.Swap(wanted) != wanted {
 		t.catalog.invalidate()
 	}
 	limits := d.Policy.Limits()
 	db := &database{
 		name: d.Name, policy: d.Policy, target: t, tenant: p.cfg.Tenant,
 		maskKey:  hex.EncodeToString(p.store.Key("sql masks")),
-		settings: pgexec.Settings{SearchPath: searchPath, StatementTimeout: limits.StatementTimeout, LockTimeout: limits.LockTimeout},
+		settings: pgexec.Settings{StatementTimeout: limits.StatementTimeout, LockTimeout: limits.LockTimeout},
 		readers:  []string{groupRead},
 		writers:  []string{groupWrite},
 	}
@@ -56,12 +48,14 @@ func (db *database) mayRead(c tool.Caller) bool { return c.Holds(db.readers...) 
 
 func (db *database) mayWrite(c tool.Caller) bool { return !c.ReadOnly && c.Holds(db.writers...) }
 
-func (db *database) session(c tool.Caller) pgexec.Session {
+// session runs statements under the search path of a snapshot, by which they were judged.
+func (db *database) session(c tool.Caller, under *snapshot) pgexec.Session {
 	owner := c.Credential
 	if owner == "" {
 		owner = "user " + c.User
 	}
 	s := pgexec.Session{Owner: owner, Settings: db.settings}
+	s.Settings.SearchPath = under.server.setting
 	if role := db.policy.Role(); role != "" {
 		s.Locals = append(s.Locals, pgexec.Local{Name: "role", Value: role})
 	}
@@ -72,11 +66,13 @@ func (db *database) session(c tool.Caller) pgexec.Session {
 type ruling struct {
 	policy.Verdict
 	check pgexec.Check
+	// snapshot is nil for a verdict from the text alone.
+	snapshot *snapshot
 }
 
 // sessionFor is the session of an allowed statement and of its preview.
 func (db *database) sessionFor(c tool.Caller, r ruling) pgexec.Session {
-	s := db.session(c)
+	s := db.session(c, r.snapshot)
 	s.Check = r.check
 	if r.NeedsMaskKey {
 		s.Locals = append(s.Locals, pgexec.Local{Name: policy.MaskKeySetting, Value: db.maskKey})
@@ -97,8 +93,8 @@ func (db *database) decide(ctx context.Context, willRun bool, requests ...policy
 		known = true
 		for i, request := range requests {
 			v := db.policy.Decide(s.catalog, request)
-			rulings[i] = ruling{v, s.check(v.Relies, v.Writes)}
-			known = known && !v.UnknownName && (willRun && v.Allowed || !db.outdated(ctx, rulings[i].check))
+			rulings[i] = ruling{v, s.check(v.Relies, v.Writes), s}
+			known = known && !v.UnknownName && (willRun && v.Allowed || !db.outdated(ctx, rulings[i]))
 		}
 		return known
 	})
@@ -108,6 +104,11 @@ func (db *database) decide(ctx context.Context, willRun bool, requests ...policy
 		}
 	}
 	return rulings, err
+}
+
+// catalog returns the cached snapshot, or a new one.
+func (db *database) catalog(ctx context.Context) (*snapshot, error) {
+	return db.consult(ctx, func(*snapshot) bool { return true })
 }
 
 // consult shows the cached catalog to look. If look misses a name, it is shown

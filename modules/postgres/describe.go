@@ -55,7 +55,7 @@ func describeTableTool() definition {
 			"and its keys, foreign keys and indexes. Use it before you write a query or a join.",
 		arguments: map[string]property{
 			"table":  textProperty(maxNameLength, "The table's name as list_tables shows it, without quotes."),
-			"schema": textProperty(maxNameLength, "The table's schema. The default is public."),
+			"schema": textProperty(maxNameLength, "The table's schema. Without it, the table is looked up as in a query."),
 		},
 		required: []string{"table"},
 		database: "The database that has the table.", needsDatabase: true,
@@ -111,8 +111,13 @@ type describedRow struct {
 }
 
 // readings lists what a name may mean, the most literal first.
-func readings(schema, table string) []policy.Name {
-	names := []policy.Name{{Schema: cmp.Or(schema, defaultSchema), Name: table}}
+func readings(path []string, schema, table string) (names []policy.Name) {
+	if schema != "" || len(path) == 0 {
+		path = []string{cmp.Or(schema, defaultSchema)}
+	}
+	for _, candidate := range path {
+		names = append(names, policy.Name{Schema: candidate, Name: table})
+	}
 	if before, after, dotted := strings.Cut(table, "."); dotted && schema == "" {
 		names = append(names, policy.Name{Schema: before, Name: after})
 	}
@@ -128,8 +133,11 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 	if strings.ContainsRune(schema+table, 0) {
 		return r.deny(tool.RuleInvalidArguments, "The name of a schema or a table can't hold a NUL character."), nil
 	}
-	names := readings(schema, table)
-	s, err := r.db.consult(ctx, func(s *snapshot) bool { return s.names[names[0]] })
+	var names []policy.Name
+	s, err := r.db.consult(ctx, func(s *snapshot) bool {
+		names = readings(s.server.Path, schema, table)
+		return slices.ContainsFunc(names, func(n policy.Name) bool { return s.names[n] && n.Name == table })
+	})
 	if err != nil {
 		return tool.Step{Facts: r.facts}, r.db.undecided(err)
 	}
@@ -141,7 +149,7 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 			"The policy denies the table `%s`, or one that it is made of. An operator decides that under table_access; list_tables shows what you may use.", name)), nil
 	}
 	return tool.Step{Facts: r.facts, Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-		rows, err := inspect[describedRow](ctx, r.db.target, r.db.session(r.Caller), describeQuery, name.Schema, name.Name)
+		rows, err := inspect[describedRow](ctx, r.db.target, r.db.session(r.Caller, s), describeQuery, name.Schema, name.Name)
 		if err != nil {
 			return tool.Result{}, r.db.failed(err)
 		}

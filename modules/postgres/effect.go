@@ -24,6 +24,9 @@ func (q *queryCall) effect(f forecast) (tool.Effect, error) {
 	} else {
 		e.Summary, e.Warning, e.RowCount, e.Sample = f.summary()+" in "+q.verdict.Target.String(), f.warning(), new(f.count()), f.sample()
 	}
+	if column := q.verdict.ComparesMasked; column != "" && q.verdict.Hold != "" {
+		e.Warning = strings.TrimSpace("It compares the masked values of " + column + ", not the real ones. " + e.Warning)
+	}
 	if q.db.name != policy.DefaultDatabase {
 		e.Summary += " (database " + q.db.name + ")"
 	}

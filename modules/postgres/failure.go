@@ -37,7 +37,12 @@ func (db *database) explain(err error) *problem {
 			Hint: "Nothing was changed. Try again shortly, and tell the user if it lasts.",
 		}
 	}
-	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
+	if e, ok := errors.AsType[*pgexec.ServerError](err); ok && e.EndsLongTransaction() {
+		return &problem{
+			SQLState: e.SQLState, Message: e.Message, logged: "the transaction timed out (SQLSTATE " + e.SQLState + ")",
+			Hint: "This is a timeout that the database sets for the role. Nothing was changed. Make the statement faster, or split it up.",
+		}
+	} else if ok {
 		return &problem{SQLState: e.SQLState, Message: e.Message, Hint: e.Hint, Position: e.Position, logged: withoutData(e)}
 	}
 	switch {
@@ -61,15 +66,15 @@ func (db *database) explain(err error) *problem {
 	}
 }
 
-// withoutData keeps Postgres's words only if they point into the statement:
-// they then come from parsing it, before any row was read.
+// withoutData keeps Postgres's words only if they come from parsing the statement,
+// before any row was read, and point into it.
 func withoutData(e *pgexec.ServerError) string {
 	switch {
-	case e.Position > 0:
+	case e.Parsing && e.Position > 0:
 		return e.Error()
 	case e.SQLState == "57014":
 		return "the statement timed out or was cancelled (SQLSTATE 57014)"
-	case len(e.SQLState) == 5 && e.SQLState[:2] == "23" && e.Constraint != "":
+	case e.Class() == "23" && e.Constraint != "" && !e.Raised:
 		return fmt.Sprintf("constraint %q was violated (SQLSTATE %s)", e.Constraint, e.SQLState)
 	default:
 		return "Postgres raised SQLSTATE " + e.SQLState + "; its message may quote data, and is not logged"

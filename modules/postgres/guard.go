@@ -11,52 +11,41 @@ import (
 
 var errOtherRows = errors.New("the rows are no longer those that were shown")
 
-// changedQuery counts the rows that this backend has changed and not yet
-// reported. That may include earlier transactions, so only a difference tells.
-const changedQuery = `SELECT coalesce(sum(pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid)
-	+ pg_stat_get_xact_tuples_deleted(oid)), 0) FROM pg_class WHERE relkind = 'r' AND relnamespace <> 'pg_catalog'::regnamespace`
-
-// guard holds an approved write to what was shown, and any other to the policy's limit.
-func (q *queryCall) guard(approval *tool.Approval) pgexec.Guard {
-	switch {
-	case approval == nil:
-		return q.limitGuard()
-	case approval.Witness == unchecked:
-		return pgexec.Guard{}
+// guard holds an approved write to what was shown, and any other to the policy's
+// limit. It leaves the number of rows that the statement changed in changed.
+func (q *queryCall) guard(approval *tool.Approval, changed *changedRows) pgexec.Guard {
+	counter := rowCounter{verdict: &q.verdict}
+	var shown pgexec.Guard
+	if approval != nil && approval.Witness != unchecked {
+		shown = q.witnessGuard(approval.Witness)
 	}
-	return q.witnessGuard(approval.Witness)
+	return pgexec.Guard{
+		OneSnapshot: shown.OneSnapshot,
+		Before: func(tx *pgexec.Tx) error {
+			if err := counter.start(tx); err != nil || shown.Before == nil {
+				return err
+			}
+			return shown.Before(tx)
+		},
+		After: func(tx *pgexec.Tx, tagged int64) (err error) {
+			switch *changed, err = counter.finish(tx, tagged); {
+			case err == nil && approval == nil:
+				return q.checkLimit(*changed)
+			case err == nil && shown.After != nil:
+				return shown.After(tx, tagged)
+			}
+			return err
+		},
+	}
 }
 
-func (q *queryCall) limitGuard() pgexec.Guard {
+func (q *queryCall) checkLimit(changed changedRows) error {
 	limit := int64(q.db.policy.Limits().MaxAffectedRows)
-	check := func(_ *pgexec.Tx, affected int64) error {
-		if affected <= limit {
-			return nil
-		}
-		return &tool.Hold{Rule: string(policy.RuleMaxAffectedRows), Reason: fmt.Sprintf(
-			"A person must approve this statement: it changes more than %d rows (`limits.max_affected_rows`).", limit)}
+	if q.verdict.Count == policy.CountNone || changed.all <= limit {
+		return nil
 	}
-	switch q.verdict.Count {
-	case policy.CountTag:
-		return pgexec.Guard{After: check}
-	case policy.CountStatistics:
-		var before, after int64
-		return pgexec.Guard{
-			Before: func(tx *pgexec.Tx) error { return readJSON(tx, changedQuery, pgexec.Params{}, &before) },
-			After: func(tx *pgexec.Tx, affected int64) error {
-				if err := readJSON(tx, changedQuery, pgexec.Params{}, &after); err != nil {
-					return err
-				}
-				if q.verdict.StatementType == "SELECT" {
-					// Its tag counts the rows returned.
-					affected = 0
-				}
-				return check(tx, max(affected, after-before))
-			},
-		}
-	default:
-		return pgexec.Guard{}
-	}
+	return &tool.Hold{Rule: string(policy.RuleMaxAffectedRows), Reason: fmt.Sprintf(
+		"A person must approve this statement: it changes more than %d rows (`limits.max_affected_rows`).", limit)}
 }
 
 // witnessGuard makes the preview again, on the snapshot of the write. A write

@@ -83,6 +83,7 @@ type outcome struct {
 	body, logged string
 	step         tool.Step
 	stale        bool
+	changed      int64
 }
 
 // prepare validates the arguments first, as the gateway does.
@@ -122,14 +123,14 @@ func callOnce(t testing.TB, p *Provider, c tool.Caller, name, args string) outco
 	}
 	if failure, ok := errors.AsType[*tool.Error](err); ok {
 		if failure.Body == nil {
-			return outcome{failure.Message, failure.Message, step, false}
+			return outcome{body: failure.Message, logged: failure.Message, step: step}
 		}
-		return outcome{encode(t, failure.Body), failure.Message, step, failure.Class == tool.ClassStale}
+		return outcome{body: encode(t, failure.Body), logged: failure.Message, step: step, stale: failure.Class == tool.ClassStale}
 	}
 	if err != nil || !json.Valid(result.JSON) {
 		t.Fatalf("%s %s: %s, %v", name, args, result.JSON, err)
 	}
-	return outcome{body: string(result.JSON), step: step}
+	return outcome{body: string(result.JSON), step: step, changed: result.RowsAffected}
 }
 
 func query(t testing.TB, p *Provider, c tool.Caller, sql string) outcome {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -105,6 +106,9 @@ func TestPreviewThenApprove(t *testing.T) {
 		{"MERGE INTO items i USING feed f ON f.name = i.name WHEN MATCHED AND f.price > 99 THEN DELETE WHEN MATCHED THEN UPDATE SET price = f.price " +
 			"WHEN NOT MATCHED THEN INSERT (name, price) VALUES (name, price)", "[update 1 a NULL 1.00 10.00]", nil},
 	} {
+		if strings.HasPrefix(c.sql, "MERGE") && versionOf(t, url) < 15 {
+			continue
+		}
 		t.Run(c.sql, func(t *testing.T) {
 			execute(t, url, `TRUNCATE items, feed, parts, notes RESTART IDENTITY; INSERT INTO items (name, price) VALUES ('a', 1), ('b', 2), ('c', 3);
 				INSERT INTO feed VALUES ('a', 10), ('z', 20); INSERT INTO parts VALUES (1, 0), (2, 0); INSERT INTO notes VALUES (1, 'Hi')`)

@@ -113,8 +113,8 @@ func (p *Provider) assemble(stored *storedPolicy, old *lineup) (*lineup, error) 
 	}
 	databases := make([]*database, len(file.Databases))
 	for i, d := range file.Databases {
-		t := &target{url: p.urlOf(d)}
-		if before := old.database(d.Name); before != nil && before.target.url == t.url {
+		t := &target{address: addressOf(p.urlOf(d), d.Policy)}
+		if before := old.database(d.Name); before != nil && before.target.address == t.address {
 			t = before.target
 		}
 		if d.Policy.ScopesTenant() && p.cfg.Tenant == "" {

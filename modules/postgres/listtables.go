@@ -39,7 +39,7 @@ func (l *lineup) listTablesTool() definition {
 		title: "List tables",
 		description: "List the tables and views of one schema, with their comments and your access to each (read or read_write). " +
 			"It also names the other schemas. Start here to learn what a database holds.",
-		arguments: map[string]property{"schema": textProperty(maxNameLength, "The schema to list. The default is public.")},
+		arguments: map[string]property{"schema": textProperty(maxNameLength, "The schema to list. The default is the first on the search path, usually public.")},
 		database:  "The database to list. Leave it out to list every database.",
 		prepare:   l.prepareListTables,
 	}
@@ -70,9 +70,14 @@ type lookupAttempt struct {
 	Table  string `json:"table,omitempty"`
 }
 
-func (l *lineup) prepareListTables(_ context.Context, r request) (tool.Step, error) {
-	schema := cmp.Or(r.Text("schema"), defaultSchema)
-	r.facts.Attempt = lookupAttempt{Schema: schema}
+func (l *lineup) prepareListTables(ctx context.Context, r request) (tool.Step, error) {
+	schema := r.Text("schema")
+	r.facts.Attempt = lookupAttempt{Schema: cmp.Or(schema, defaultSchema)}
+	if r.db != nil && schema == "" {
+		if s, err := r.db.catalog(ctx); err == nil {
+			r.facts.Attempt = lookupAttempt{Schema: s.server.home()}
+		}
+	}
 	if strings.ContainsRune(schema, 0) {
 		return r.deny(tool.RuleInvalidArguments, "A schema's name can't hold a NUL character."), nil
 	}
@@ -122,12 +127,19 @@ func (l *lineup) listEverywhere(ctx context.Context, c tool.Caller, schema strin
 }
 
 func (db *database) listTables(ctx context.Context, c tool.Caller, schema string, maxBytes int, scope tool.Scope) (tableList, error) {
-	folded := strings.ToLower(schema)
-	tables, err := inspect[listedTable](ctx, db.target, db.session(c), tablesQuery, schema, folded)
+	s, err := db.consult(ctx, func(s *snapshot) bool {
+		return !db.outdated(ctx, ruling{check: s.check(policy.Reliance{}, true), snapshot: s})
+	})
 	if err != nil {
 		return tableList{}, err
 	}
-	s, err := db.consult(ctx, func(s *snapshot) bool {
+	schema = cmp.Or(schema, s.server.home())
+	folded := strings.ToLower(schema)
+	tables, err := inspect[listedTable](ctx, db.target, db.session(c, s), tablesQuery, schema, folded)
+	if err != nil {
+		return tableList{}, err
+	}
+	s, err = db.consult(ctx, func(s *snapshot) bool {
 		return !slices.ContainsFunc(tables, func(t listedTable) bool { return !s.names[t.name()] })
 	})
 	if err != nil {
@@ -152,6 +164,9 @@ func (db *database) listTables(ctx context.Context, c tool.Caller, schema string
 			list.Tables = append(list.Tables, t)
 		}
 	}
+	if why := s.server.readOnly(); why != "" {
+		list.Note = strings.TrimSpace("The database " + why + ". It is read-only, so no table can be written. " + list.Note)
+	}
 	return list, nil
 }
 
@@ -167,7 +182,7 @@ func (t listedTable) size() int {
 // access is what this caller may do with a table.
 func (db *database) access(s *snapshot, name policy.Name, c tool.Caller) policy.Level {
 	level := db.policy.Level(s.catalog, name)
-	if level == policy.ReadWrite && (!db.mayWrite(c) || db.policy.Guardrails().BlockDML) {
+	if level == policy.ReadWrite && (!db.mayWrite(c) || db.policy.Guardrails().BlockDML || s.server.readOnly() != "") {
 		return policy.Read
 	}
 	return level

@@ -84,6 +84,9 @@ func (w maskedWorld) leaks(body string) bool {
 func TestMaskedStatements(t *testing.T) {
 	w := startMasked(t)
 	for _, sql := range w.Same {
+		if strings.HasPrefix(sql, "MERGE") && versionOf(t, w.url) < 15 {
+			continue
+		}
 		got, want := query(t, w.masked, writer(), sql).body, query(t, w.copied, writer(), sql).body
 		if expected := resultOf(t, want); expected.Columns == "" || resultOf(t, got).sorted() != expected.sorted() || w.leaks(got) {
 			t.Errorf("%s\n got %s\nwant %s", sql, got, want)

@@ -8,10 +8,15 @@ import (
 	"github.com/gatehouse/gatehouse/policy"
 )
 
-// ReadCatalog loads a database's catalog once, as a Provider would, for a
-// command that has no store.
+// ReadCatalog is ReadCatalogFor a policy with no role and no search path.
 func ReadCatalog(url string) (*policy.Catalog, error) {
-	t := &target{url: url}
+	return ReadCatalogFor(url, policy.Default().Databases[0].Policy)
+}
+
+// ReadCatalogFor loads a database's catalog once, as a Provider with this policy
+// would, for a command that has no store.
+func ReadCatalogFor(url string, p *policy.Policy) (*policy.Catalog, error) {
+	t := &target{address: addressOf(url, p)}
 	defer t.retire()
 	t.definitions.Store(true)
 	s, err := t.loadSnapshot()
@@ -23,7 +28,7 @@ func ReadCatalog(url string) (*policy.Catalog, error) {
 
 // inspectOnce runs a query of ours on connections of its own.
 func inspectOnce[T any](ctx context.Context, url, query string, params ...any) ([]T, error) {
-	t := &target{url: url}
+	t := &target{address: address{url: url}}
 	defer t.retire()
 	settings := pgexec.Settings{SearchPath: "pg_catalog", StatementTimeout: catalogTimeout, LockTimeout: catalogTimeout}
 	return inspect[T](ctx, t, pgexec.Session{Settings: settings}, query, params...)

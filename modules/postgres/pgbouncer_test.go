@@ -29,7 +29,7 @@ func newRole(t *testing.T, url string) string {
 	return role
 }
 
-func connectPlainly(t *testing.T, url string) *pgx.Conn {
+func connectPlainly(t testing.TB, url string) *pgx.Conn {
 	c, err := pgx.Connect(t.Context(), url)
 	if err != nil {
 		t.Fatal(err)

@@ -90,9 +90,10 @@ func (q *queryCall) forecast(tx *pgexec.Tx) (f forecast, err error) {
 	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
 		// It points into a text that the agent didn't write.
 		e.Position = 0
+		withhold(e, q.verdict.ErrorRisk)
 		// Cardinality, data and constraint errors would end the write too, and a
 		// lock may soon be free.
-		if class := e.SQLState[:min(2, len(e.SQLState))]; planned && !slices.Contains([]string{"21", "22", "23", "40", "55"}, class) {
+		if planned && !e.EndsLongTransaction() && !slices.Contains([]string{"21", "22", "23", "40", "55"}, e.Class()) {
 			return f, previewError{e}
 		}
 	}

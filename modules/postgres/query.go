@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"math"
-	"strconv"
+	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
-	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgjson"
 	"github.com/gatehouse/gatehouse/policy"
 )
 
@@ -17,7 +16,7 @@ func queryTool() definition {
 		name:  "query",
 		title: "Run a SQL statement",
 		description: "Run one PostgreSQL statement, and get its rows as JSON objects. " +
-			"Names without a schema are looked up in public, and times are in UTC. " +
+			"Names without a schema are looked up on the search path, usually public first, and times are in UTC. " +
 			"numeric values and very large integers come as strings. " +
 			"Results are capped in rows and bytes: if truncated is true, filter, aggregate or select fewer columns.",
 		writing: "It can also change the tables that list_tables marks read_write. Each call is a transaction of its own, " +
@@ -34,7 +33,7 @@ func queryTool() definition {
 		},
 		required: []string{"sql", "intent"},
 		database: "The database to run it on.", needsDatabase: true,
-		prepare: prepareQuery,
+		prepare: prepareQuery, recall: recallQuery,
 	}
 }
 
@@ -48,9 +47,12 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 	db := r.db
 	params, _ := r.Args["params"].([]any)
 	rulings, err := db.decide(ctx, true, policy.Request{SQL: r.Text("sql"), MayWrite: db.mayWrite(r.Caller)})
-	verdict := rulings[0].Verdict
+	verdict := rulings[0].WithParams(params)
 	r.facts.Attempt = queryAttempt{SQL: verdict.LogSQL, Fingerprint: verdict.Fingerprint, Params: params}
 	r.facts.StatementType, r.facts.Tables = verdict.StatementType, verdict.Tables
+	if len(verdict.Beneath) > 0 {
+		r.facts.Tables = slices.Sorted(slices.Values(slices.Concat(verdict.Tables, verdict.Beneath)))
+	}
 	switch {
 	case r.facts.Intent == "":
 		return r.deny(tool.RuleInvalidArguments, "intent is blank. Say in one sentence why you run this statement."), nil
@@ -84,8 +86,9 @@ type queryCall struct {
 
 func (q *queryCall) run(ctx context.Context, scope tool.Scope) (tool.Result, error) {
 	statement := q.statement
+	var changed changedRows
 	if q.verdict.Writes {
-		statement.Guard = q.guard(scope.Approval)
+		statement.Guard = q.guard(scope.Approval, &changed)
 	} else if sql, key := q.verdict.Lookup(); sql != "" && key == "" {
 		statement.KeepPlan = true
 	} else if sql != "" && len(statement.Params) == 0 {
@@ -93,7 +96,11 @@ func (q *queryCall) run(ctx context.Context, scope tool.Scope) (tool.Result, err
 	}
 	result, err := q.db.run(ctx, q.session, statement, q.verdict)
 	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
-		e.Position = q.verdict.Position(e.Position)
+		// A schema change resolves its names only as it runs.
+		if e.Position = q.verdict.Position(e.Position); !e.Parsing && !q.verdict.ChangesSchema {
+			e.Position = 0
+		}
+		withhold(e, q.verdict.ErrorRisk)
 		if e.SQLState == "42501" && q.verdict.Masked && e.Hint == "" {
 			e.Hint = "To compute masks, the database role needs SELECT on all columns of a masked table, " +
 				"and on the tables beneath a view of it. Ask a database administrator, or leave out the masked columns."
@@ -105,12 +112,9 @@ func (q *queryCall) run(ctx context.Context, scope tool.Scope) (tool.Result, err
 		}
 		return tool.Result{}, q.db.failed(err)
 	}
-	count := result.Returned
-	if q.verdict.Writes {
-		// An EXPLAIN of a write returns rows, and counts none.
-		count = max(count, result.Affected)
-	}
-	return tool.Result{JSON: queryAnswer(result, count, q.db.policy.Limits(), scope), RowsReturned: result.Returned, RowsAffected: result.Affected}, nil
+	return tool.Result{
+		JSON: q.answer(result, changed, scope), RowsReturned: result.Returned, RowsAffected: changed.own, Rules: rulesOf(q.verdict),
+	}, nil
 }
 
 func (db *database) run(ctx context.Context, s pgexec.Session, st pgexec.Statement, verdict policy.Verdict) (result pgexec.Result, err error) {
@@ -128,24 +132,4 @@ func (db *database) run(ctx context.Context, s pgexec.Session, st pgexec.Stateme
 		return err
 	})
 	return result, err
-}
-
-func queryAnswer(result pgexec.Result, count int64, limits policy.Limits, scope tool.Scope) []byte {
-	b := make([]byte, 0, len(result.Columns)+len(result.Rows)+128)
-	b = append(append(b, `{"allowed":true,"columns":`...), result.Columns...)
-	b = append(append(b, `,"rows":`...), result.Rows...)
-	b = strconv.AppendInt(append(b, `,"rowCount":`...), count, 10)
-	b = strconv.AppendBool(append(b, `,"truncated":`...), result.Truncated)
-	if result.Truncated {
-		b = pgjson.AppendString(append(b, `,"note":`...), []byte(truncationNote(result, limits)))
-	}
-	return append(pgjson.AppendString(append(b, `,"auditId":`...), []byte(scope.AuditID)), '}')
-}
-
-func truncationNote(result pgexec.Result, limits policy.Limits) string {
-	if result.Returned == int64(limits.MaxRows) {
-		return "Only the first " + strconv.Itoa(limits.MaxRows) + " rows are shown (limits.max_rows). To see others, filter, aggregate or page in a SELECT."
-	}
-	return "The next row would pass " + strconv.Itoa(limits.MaxBytes) + " bytes (limits.max_bytes). " +
-		"Select fewer rows or columns, or part of a long value, as in left(body, 1000)."
 }

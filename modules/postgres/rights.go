@@ -14,6 +14,9 @@ type Rights struct {
 	// LoginSuperuser is about the user that connects, who may then take Role.
 	LoginSuperuser bool `json:"login_superuser"`
 
+	// ReadOnly says why the database takes no writes at all, as in "is a hot standby".
+	ReadOnly string `json:"-"`
+
 	// Powers are attributes and built-in roles that reach beyond tables.
 	Powers []string      `json:"powers"`
 	Tables []TableRights `json:"tables"`
@@ -30,6 +33,7 @@ type TableRights struct {
 // Partitions and the relations of extensions are left out: nobody grants on them by hand.
 const rightsQuery = `SELECT json_build_object('role', r.rolname, 'superuser', r.rolsuper, 'bypass_rls', r.rolbypassrls,
 	'login_superuser', (SELECT rolsuper FROM pg_roles WHERE rolname = session_user),
+	` + readOnlyFacts + `,
 	'powers', array_remove(ARRAY[CASE WHEN r.rolcreaterole THEN 'CREATEROLE' END, CASE WHEN r.rolcreatedb THEN 'CREATEDB' END,
 			CASE WHEN r.rolreplication THEN 'REPLICATION' END], NULL)
 		|| ARRAY(SELECT b.rolname::text FROM pg_roles b WHERE pg_has_role(r.oid, b.oid, 'MEMBER') AND b.rolname IN
@@ -45,13 +49,17 @@ const rightsQuery = `SELECT json_build_object('role', r.rolname, 'superuser', r.
 
 // ReadRights describes a role, or the user in url if role is empty.
 func ReadRights(ctx context.Context, url, role string) (Rights, error) {
-	rows, err := inspectOnce[Rights](ctx, url, rightsQuery, role)
+	rows, err := inspectOnce[struct {
+		Rights
+		readOnlyState
+	}](ctx, url, rightsQuery, role)
 	if err != nil {
 		return Rights{}, err
 	} else if len(rows) == 0 {
 		return Rights{}, fmt.Errorf("there is no role %s", role)
 	}
-	return rows[0], nil
+	rows[0].ReadOnly = rows[0].readOnly()
+	return rows[0].Rights, nil
 }
 
 // MayTakeRole reports whether a role exists, and the user in url is a member of it.

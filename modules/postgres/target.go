@@ -5,12 +5,13 @@ import (
 	"sync/atomic"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/policy"
 )
 
 // A target is what outlasts a change of policy: the connections to one URL,
-// and its catalog.
+// and its catalog as one role finds it on one search path.
 type target struct {
-	url     string
+	address
 	catalog catalogCache
 
 	// definitions says that the catalog needs the queries of views.
@@ -20,6 +21,14 @@ type target struct {
 	pool    *pgexec.Pool // nil before the first use, and when retired and idle
 	users   int
 	retired bool
+}
+
+// An address says which target a database needs. role and searchPath are the
+// policy's, and may be empty.
+type address struct{ url, role, searchPath string }
+
+func addressOf(url string, p *policy.Policy) address {
+	return address{url, p.Role(), spellPath(p.SearchPath())}
 }
 
 // use lends the pool. That works on a retired target too, as a call that was

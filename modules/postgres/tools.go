@@ -53,6 +53,8 @@ type definition struct {
 	needsDatabase bool
 
 	prepare func(context.Context, request) (tool.Step, error)
+	// recall is set for a tool whose calls can be held. db is nil if the caller has lost it.
+	recall func(ctx context.Context, db *database, call tool.Call, kept tool.Result) (tool.Result, error)
 }
 
 // A request is a call whose shared arguments have been checked.
@@ -95,6 +97,15 @@ func (l *lineup) fit(d definition, databases []*database, mayWrite bool) *tool.T
 		Access:  tool.Access{Kind: tool.Read},
 		Refuse:  refusal,
 		Prepare: func(ctx context.Context, call tool.Call) (tool.Step, error) { return l.prepare(ctx, d, call) },
+	}
+	if d.recall != nil {
+		t.Recall = func(ctx context.Context, call tool.Call, kept tool.Result) (tool.Result, error) {
+			db := l.database(call.Text("database"))
+			if db != nil && !db.mayRead(call.Caller) {
+				db = nil
+			}
+			return d.recall(ctx, db, call, kept)
+		}
 	}
 	if mayWrite && d.writing != "" {
 		t.Description += " " + d.writing

@@ -42,7 +42,7 @@ more: |
     e text, p text, u uuid, j jsonb, c char(8), g int2);
   INSERT INTO kinds VALUES
     (1, 'SECRET', 32767, 1000000, 1e6, 1000.25, 1000, '2020-05-17', '2020-05-17 10:11', '2020-05-17 23:30-02', 'SECRET', 'SECRET', gen_random_uuid(), '1', 'abcdef', -32768),
-    (2, 'SECRET', -32768, 9223372036854775807, 'NaN', 'Infinity', 0, 'infinity', '-infinity', 'infinity', '', '', NULL, NULL, 'abc', 1999);
+    (2, 'SECRET', -32768, 9223372036854775807, 'NaN', 'NaN', 0, 'infinity', '-infinity', 'infinity', '', '', NULL, NULL, 'abc', 1999);
   INSERT INTO kinds (id, a) VALUES (3, '');
   CREATE TABLE big AS SELECT i AS id, 'SECRET' || i AS email FROM generate_series(1, 2000) i; CREATE INDEX big_id ON big (id); ANALYZE big;
   CREATE VIEW big_view AS SELECT id, upper(email) FROM big;
@@ -166,7 +166,7 @@ answers:
   SELECT note FROM events ORDER BY id: '"note":"\*\*\*"},{"note":null}'
   SELECT count(*) FROM people JOIN orders USING (email): '"count":3'
   SELECT a, m, d, t, z, j, c, g FROM kinds WHERE id = 1: '"a":null,"m":"\$?900.00","d":"2020-05-01","t":"2020-05-17T00:00:00","z":"2020-05-18T00:00:00\+00:00","j":"\*\*\*","c":"a''''''ef","g":-32767}'
-  SELECT f, n, d, t, c, g FROM kinds WHERE id = 2: '"f":"NaN","n":"Infinity","d":"infinity","t":"-infinity","c":"''''''","g":1000}'
+  SELECT f, n, d, t, c, g FROM kinds WHERE id = 2: '"f":"NaN","n":"NaN","d":"infinity","t":"-infinity","c":"''''''","g":1000}'
   SELECT e, p, u FROM kinds WHERE id = 1: '"e":"user_[0-9a-f]{16}@example.com","p":"\+999\d{12}","u":"[0-9a-f]{32}"'
   SELECT i8 BETWEEN 900000 AND 1100000 AND i8 <> 1000000 AND i8 = f AND n BETWEEN 900 AND 1101 AND scale(n) = 2 AS ok FROM kinds WHERE id = 1: '"ok":true'
   SELECT count(i2) + count(i8) AS n FROM kinds: '"n":4'

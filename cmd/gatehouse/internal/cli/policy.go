@@ -61,7 +61,7 @@ func (a *app) readPolicy(cmd *cobra.Command, path string) (*policy.File, error) 
 func catalogOf(cmd *cobra.Command, d policy.Database, strict bool) (*policy.Catalog, error) {
 	cause := errors.New("no database is named in --sql-url or GATEHOUSE_SQL_URL")
 	if d.URL != "" {
-		catalog, err := postgres.ReadCatalog(d.URL)
+		catalog, err := postgres.ReadCatalogFor(d.URL, d.Policy)
 		if err == nil || sqlURLFlag(cmd) != "" {
 			return catalog, err
 		}

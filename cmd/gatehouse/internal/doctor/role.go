@@ -24,6 +24,9 @@ func (e *examiner) checkRole(ctx context.Context, check string, d policy.Databas
 	if err != nil {
 		return err
 	}
+	if r.ReadOnly != "" {
+		e.warn(check, "it "+r.ReadOnly+", so it is read-only and every write is refused", "If agents are to write, name a database that takes writes.")
+	}
 	before, role := len(e.findings), "the role "+r.Role
 	if r.Superuser {
 		e.warn(check, role+" is a superuser, so only the policy stands between agents and the whole server", leastRole)

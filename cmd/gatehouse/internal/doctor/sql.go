@@ -53,7 +53,7 @@ func (e *examiner) checkDatabase(ctx context.Context, d policy.Database) {
 		e.fail(check, "the policy names no database", "Set GATEHOUSE_SQL_URL, or list `databases:` in the policy.")
 		return
 	}
-	catalog, err := postgres.ReadCatalog(d.URL)
+	catalog, err := postgres.ReadCatalogFor(d.URL, d.Policy)
 	if err != nil {
 		e.fail(check, err.Error(), "Check its URL, in GATEHOUSE_SQL_URL or the policy, and that Postgres admits this host.")
 		return

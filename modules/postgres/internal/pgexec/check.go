@@ -46,6 +46,10 @@ func (c *conn) queueCheck() {
 func (c *conn) completed(index int, tag []byte) {
 	if o := c.outcome; o != nil && !o.answered && o.index == index {
 		o.answered, o.held = true, string(tag) == "SELECT 1\x00"
+		if !o.held {
+			// A plan keeps its table, even when another one comes to have the name.
+			c.forgetPlans()
+		}
 	}
 }
 

@@ -134,6 +134,8 @@ func (c *conn) exchange(r *reply) error {
 
 func (c *conn) receive(r *reply) error {
 	var failure error
+	// These are about the statement that Postgres is at.
+	var parsed, bound bool
 	for completed := 0; ; {
 		kind, size, err := c.header()
 		if err != nil {
@@ -155,19 +157,25 @@ func (c *conn) receive(r *reply) error {
 		}
 		switch kind {
 		case '1': // ParseComplete
-			c.answered = true
+			c.answered, parsed = true, true
+		case '2': // BindComplete
+			bound = true
 		case 'C': // CommandComplete
+			parsed, bound = false, false
 			c.completed(completed, body)
 			if completed++; wanted && size > 0 {
 				r.tag = pgconn.NewCommandTag(string(body[:len(body)-1]))
 			}
 		case 'E': // ErrorResponse
 			e := parseServerError(body)
-			if failure = e; e.fatal {
-				return c.lost(e)
-			}
-			if !wanted {
+			if e.Parsing, e.Running = !parsed && !bound, bound; !wanted {
 				e.Position = 0
+			}
+			if failure = e; e.EndsLongTransaction() && e.fatal {
+				c.broken = true
+				return e
+			} else if e.fatal {
+				return c.lost(e)
 			}
 			c.outcome = nil
 			c.forgetPlans()

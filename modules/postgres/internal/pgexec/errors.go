@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -32,18 +33,40 @@ func isTimeout(err error) bool { return errors.Is(err, os.ErrDeadlineExceeded) }
 type ServerError struct {
 	SQLState, Message, Hint, Constraint string
 
-	// Position counts characters of the statement from 1, and is otherwise 0.
+	// Position counts characters from 1, and is otherwise 0. Unless Parsing is set,
+	// it may be one in a row's text, and not in the statement.
 	Position int
+
+	// Parsing says that Postgres had only the statement's text, and Running that it
+	// had begun to read or change rows.
+	Parsing, Running bool
+
+	// Raised says that the message is a function's own, as from RAISE. Depth counts
+	// the functions, statements and values that Postgres was in the middle of.
+	Raised bool
+	Depth  int
 
 	fatal bool
 }
 
+// Class is the first two characters of the SQLSTATE.
+func (e *ServerError) Class() string { return e.SQLState[:min(2, len(e.SQLState))] }
+
+// EndsLongTransaction reports whether the server closed the connection because
+// a transaction took too long.
+func (e *ServerError) EndsLongTransaction() bool { return e.SQLState == "25P04" || e.SQLState == "25P03" }
+
 func (e *ServerError) Error() string { return e.Message + " (SQLSTATE " + e.SQLState + ")" }
+
+// languageSource matches the files of PL/pgSQL and the other procedural languages.
+var languageSource = regexp.MustCompile(`^pl(_|py|perl|tcl|v8)`)
 
 // parseServerError also takes a message whose end was cut off.
 func parseServerError(body []byte) *ServerError {
 	const maxText = 2000
-	e := new(ServerError)
+	// The source file comes last. Until it is seen, the worst is assumed.
+	e := &ServerError{Raised: true, Depth: 2}
+	depth := 0
 	for field := range bytes.SplitSeq(body, []byte{0}) {
 		if len(field) == 0 {
 			break
@@ -63,6 +86,10 @@ func parseServerError(body []byte) *ServerError {
 			e.Hint = text
 		case 'n':
 			e.Constraint = text
+		case 'W':
+			depth = 1 + bytes.Count(field, []byte{'\n'})
+		case 'F':
+			e.Raised, e.Depth = languageSource.MatchString(text), depth
 		case 'P':
 			e.Position, _ = strconv.Atoi(text) // 0 is no position
 		}

@@ -3,6 +3,7 @@ package pgexec
 import (
 	"errors"
 	"hash/crc32"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -31,9 +32,10 @@ func (c *conn) parseKept(sql string) (name string) {
 // forgetPlans follows any error, which may have skipped a Parse.
 func (c *conn) forgetPlans() { clear(c.plans[:]) }
 
-// outlivedPlan reports whether a kept statement failed only for having been
-// kept: its table's columns have changed, or it was deallocated.
+// outlivedPlan reports whether a kept statement may have failed only for having been
+// kept. It may have been deallocated, and the types of its results and parameters
+// are those that its table had.
 func outlivedPlan(err error) bool {
 	e, ok := errors.AsType[*ServerError](err)
-	return ok && (e.SQLState == "0A000" || e.SQLState == "26000")
+	return ok && slices.Contains([]string{"0A", "22", "26", "42"}, e.Class())
 }

@@ -9,13 +9,15 @@ func TestAPlanIsKeptUntilItIsGone(t *testing.T) {
 	st := statement("SELECT id FROM t WHERE id = $1", "1")
 	st.KeepPlan = true
 	for range 2 {
+		kept := map[string]bool{}
 		for range 3 {
 			if result, err := p.Read(t.Context(), session("a"), st); err != nil || string(result.Rows) != `[{"id":1}]` {
 				t.Fatalf("got %s, %v", result.Rows, err)
 			}
+			kept[mustRead(t, p, "SELECT prepare_time FROM pg_prepared_statements")] = true
 		}
-		if got := mustRead(t, p, "SELECT generic_plans + custom_plans AS runs FROM pg_prepared_statements"); got != `[{"runs":3}]` {
-			t.Fatalf("the backend has kept %s", got)
+		if len(kept) != 1 || kept["[]"] {
+			t.Fatalf("the backend has kept %v", kept)
 		}
 		mustRead(t, p, "SELECT forget()")
 	}

@@ -2,7 +2,6 @@ package pgexec
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -179,8 +178,8 @@ func (c *conn) commit() error {
 	c.distrustSession()
 	c.queue("COMMIT")
 	err := c.exchange(nil)
-	if lost, ok := errors.AsType[*ConnectionError](err); ok {
-		return fmt.Errorf("%w: %s", ErrOutcomeUnknown, lost.Error())
+	if err != nil && c.broken {
+		return fmt.Errorf("%w: %s", ErrOutcomeUnknown, err.Error())
 	}
 	return err
 }

@@ -60,12 +60,15 @@ func TestValuesAreSpelledAsToJSONSpellsThem(t *testing.T) {
 		'{}'::int[] | '{{1,2},{3,NULL}}'::int[] | '[0:1][-2:-1]={{1,2},{3,4}}'::int[] | ARRAY['NULL', NULL, '', 'a,b', '{"\}', ' x'] | '{t,f}'::bool[]
 		ARRAY[box '(1,1),(0,0)', box '(3,3),(2,2)'] | ARRAY['(1,1),(0,0)', '(3,3),(2,2)']::frame[] | ARRAY['\x00'::bytea] | '{NaN,1.5}'::float8[]
 		ARRAY['2026-01-01'::moment] | ARRAY['{1,2}'::counts, '{3}'::counts] | ARRAY['sad', 'very "ok"']::mood[] | ARRAY['{"a": [1]}'::jsonb, 'null', NULL]
-		int4range(1, 5) | 'empty'::numrange | tstzrange('2026-01-01', NULL) | '{[1,2),[4,5)}'::int4multirange | ARRAY[int4range(1, 5)]
+		int4range(1, 5) | 'empty'::numrange | tstzrange('2026-01-01', NULL) | ARRAY[int4range(1, 5)]
 		ROW(NULL)::single | '()'::nothing | ROW(1, NULL, '{}')::tree | ROW('', NULL, NULL, NULL, NULL, NULL)::leaf | ROW('a b', NULL, 'c"') | ARRAY[ROW('a', 'b,')]
 		'a=>1, "b \"c"=>NULL'::hstore | ''::hstore | ARRAY['k=>v'::hstore]`) {
 		for expression := range strings.SplitSeq(strings.TrimSpace(line), " | ") {
 			checkToJSON(t, p, expression)
 		}
+	}
+	if mustRead(t, p, "SELECT to_regtype('int4multirange') AS t") != `[{"t":null}]` { // from Postgres 14 on
+		checkToJSON(t, p, "'{[1,2),[4,5)}'::int4multirange")
 	}
 
 	t.Run("generated", func(t *testing.T) {
