@@ -24,7 +24,8 @@ type Mention struct {
 	// Column is empty for a star.
 	Column string
 	// Shown says that no function, operator or cast gets it: it is, as it stands, a
-	// column of the statement's result, or is only tested for NULL.
+	// column of the statement's result, a star that a subquery passes on, or only
+	// tested for NULL.
 	Shown bool
 }
 
@@ -42,6 +43,9 @@ func (w *walker) expression(message proto.Message) {
 	case *pg.A_Expr:
 		w.operation(n)
 	case *pg.SubLink:
+		if n.SubLinkType == pg.SubLinkType_EXISTS_SUBLINK {
+			w.showStars(n.Subselect)
+		}
 		if len(n.OperName) > 0 {
 			w.namedOperator(n.OperName, 2, untyped(n.Testexpr))
 		} else if n.Testexpr != nil {
@@ -54,8 +58,15 @@ func (w *walker) expression(message proto.Message) {
 	case *pg.JoinExpr:
 		if n.IsNatural || len(n.UsingClause) > 0 {
 			w.operator("=", false)
-			w.AnyColumn = true
+			w.AnyColumn = w.AnyColumn || n.IsNatural
 		}
+		for column := range words(n.UsingClause) {
+			w.Mentions = append(w.Mentions, Mention{Column: column})
+		}
+	case *pg.RangeSubselect:
+		w.showStars(n.Subquery)
+	case *pg.CommonTableExpr:
+		w.showStars(n.Ctequery)
 	case *pg.SortBy:
 		if len(n.UseOp) > 0 {
 			w.namedOperator(n.UseOp, 2, false)
@@ -125,6 +136,15 @@ func (w *walker) markShown(tree *pg.Node) {
 	for _, target := range slices.Concat(tree.GetSelectStmt().GetTargetList(), tree.GetInsertStmt().GetReturningList(),
 		tree.GetUpdateStmt().GetReturningList(), tree.GetDeleteStmt().GetReturningList(), tree.GetMergeStmt().GetReturningList()) {
 		w.show(target.GetResTarget().GetVal())
+	}
+}
+
+// showStars is for a query whose columns are only used where they are named again.
+func (w *walker) showStars(query *pg.Node) {
+	for _, target := range query.GetSelectStmt().GetTargetList() {
+		if _, column := splitName(target.GetResTarget().GetVal().GetColumnRef().GetFields()); column == "" {
+			w.show(target.GetResTarget().GetVal())
+		}
 	}
 }
 

@@ -86,6 +86,11 @@ cases:
   - {sql: "UPDATE parcels SET n = 'b' WHERE id = 1", changed: 1}
   - {sql: "UPDATE parcels SET shape = NULL WHERE shape IS NULL RETURNING *", changed: 1}
   - {sql: "INSERT INTO parcels VALUES (2, 'c')", changed: 1}
+  - {sql: "WITH p AS (TABLE parcels) SELECT n FROM (SELECT p.* FROM p) s JOIN items USING (id) WHERE EXISTS (TABLE parcels)", same: true}
+  - {sql: "SELECT FROM parcels JOIN (SELECT at AS shape FROM parcels) s USING (shape)", want: 'dangerous_statement.*topo_point'}
+  - {sql: "SELECT s.shape <-> at FROM (TABLE parcels) s", want: 'dangerous_statement.*topo_point'}
+  - {sql: "SELECT c <-> d FROM (TABLE parcels) s (a, b, c, d)", want: 'dangerous_statement.*topo_point'}
+  - {sql: "SELECT FROM (TABLE parcels UNION ALL SELECT id, n, at, at FROM parcels) s", want: 'dangerous_statement.*topo_point'}
   - {sql: "UPDATE parcels SET at = shape WHERE id = 1", want: 'dangerous_statement.*topo_point'}
   - {sql: "INSERT INTO parcels (at) SELECT shape FROM parcels", want: 'dangerous_statement.*topo_point'}
   - change: CREATE CAST (int AS topo) WITH FUNCTION int_topo AS ASSIGNMENT
