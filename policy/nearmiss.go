@@ -13,11 +13,12 @@ func (c *Catalog) nearMisses(key columnKey) (near []columnKey) {
 		return nil
 	}
 	for name, relation := range c.relations {
-		if relation.isIndex() || relation.Kind == KindSequence {
+		switch {
+		case relation.isIndex() || relation.Kind == KindSequence:
 			continue
-		} else if key.covers(name) {
+		case key.covers(name):
 			return nil
-		} else if isSystem(name) || name.Schema == ownSchema || !alike(key.table, name.Name) {
+		case isSystem(name) || name.Schema == ownSchema || !alike(key.table, name.Name):
 			continue
 		}
 		exact := slices.Contains(relation.Columns, key.column)

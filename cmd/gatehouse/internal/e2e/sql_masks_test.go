@@ -17,7 +17,9 @@ func TestAnApprovedResultIsShownUnderTodaysMasks(t *testing.T) {
 	write := object{"sql": "DELETE FROM orders WHERE id = 1 RETURNING note", "intent": "a test"}
 	plan := a.held("query", write).text("plan_id")
 	srv.restLogin("ada").approve(plan).is(200)
-	outcome := func() doc { return content(a.call("plan__get", object{"id": plan}), false).want("value.status", "approved") }
+	outcome := func() doc {
+		return content(a.call("plan__get", object{"id": plan}), false).want("value.status", "approved")
+	}
 	outcome().want("value.result.rows.0.note", "Hidden later")
 
 	srv.send("POST /admin/policy", shopPolicy+"column_masks: {orders: {note: full-redact}}", bearer(indexerToken)).is(200)

@@ -54,7 +54,9 @@ func (e *ServerError) Class() string { return e.SQLState[:min(2, len(e.SQLState)
 
 // EndsLongTransaction reports whether the server closed the connection because
 // a transaction took too long.
-func (e *ServerError) EndsLongTransaction() bool { return e.SQLState == "25P04" || e.SQLState == "25P03" }
+func (e *ServerError) EndsLongTransaction() bool {
+	return e.SQLState == "25P04" || e.SQLState == "25P03"
+}
 
 func (e *ServerError) Error() string { return e.Message + " (SQLSTATE " + e.SQLState + ")" }
 
