@@ -118,3 +118,19 @@ func (d *decision) decidingGrant() grant {
 	}
 	return grant{level: d.policy.defaultLevel}
 }
+
+// targets has each relation that the statement writes to once, with all that it does there.
+func (d *decision) targets() (targets []access) {
+	places := map[Name]int{}
+	for _, a := range d.accesses {
+		if a.use != usage.Write || a.relation == nil {
+			continue
+		}
+		if i, seen := places[a.name]; seen {
+			targets[i].change = targets[i].change.And(a.change)
+		} else {
+			places[a.name], targets = len(targets), append(targets, a)
+		}
+	}
+	return targets
+}

@@ -51,8 +51,11 @@ type Relation struct {
 	// Definition is the query of such a view, as pg_get_viewdef prints it. Without
 	// one, each of its columns is taken to show everything in Reads.
 	Definition string
-	// Barrier says that a view is a security barrier.
-	Barrier bool
+	// Barrier says that a view is a security barrier, and ReturnsSets that a function
+	// among the results of its query, at any depth, makes rows.
+	Barrier, ReturnsSets bool
+	// HasRules says that a rule rewrites its writes.
+	HasRules bool
 	// Calls are the functions in that query, behind operators and casts too, and
 	// Casts the database's own types that it makes values of.
 	Calls []Name
@@ -71,8 +74,10 @@ type Catalog struct {
 	home      string
 	relations map[Name]*Relation
 	children  map[Name][]Name
-	routines  *routines // nil if they are not known
-	server    Server
+	// tables has the database's own tables and views, by their names in lower case.
+	tables   map[string][]Name
+	routines *routines // nil if they are not known
+	server   Server
 }
 
 // Server is what a decision needs to know of the Postgres behind a Catalog.
@@ -109,6 +114,7 @@ func NewCatalog(searchPath []string, relations []Relation) *Catalog {
 		home:       defaultSchema,
 		relations:  make(map[Name]*Relation, len(relations)),
 		children:   map[Name][]Name{},
+		tables:     map[string][]Name{},
 	}
 	if len(searchPath) > 0 {
 		c.home = searchPath[0]
@@ -120,6 +126,10 @@ func NewCatalog(searchPath []string, relations []Relation) *Catalog {
 		relation := &relations[i]
 		name := Name{relation.Schema, relation.Name}
 		c.relations[name] = relation
+		if !relation.isIndex() && relation.Kind != KindSequence && !isSystem(name) && name.Schema != ownSchema {
+			lower := strings.ToLower(name.Name)
+			c.tables[lower] = append(c.tables[lower], name)
+		}
 		for _, parent := range relation.Parents {
 			c.children[parent] = append(c.children[parent], name)
 		}

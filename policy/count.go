@@ -1,6 +1,10 @@
 package policy
 
-import "github.com/gatehouse/gatehouse/policy/internal/usage"
+import (
+	"slices"
+
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
+)
 
 // Count says where the number of rows that a statement changed can be found.
 type Count int
@@ -35,23 +39,24 @@ func (d *decision) changes() map[Name]usage.Change {
 	}
 	catalog, changes := d.resolver.catalog, map[Name]usage.Change{}
 	for _, a := range d.accesses {
-		change := a.change
 		if a.use == usage.Create {
 			changes[a.name] = usage.Change{Inserts: true}
-		} else if a.use != usage.Write || a.relation == nil {
-			continue
 		}
-		tables := catalog.appendShown(nil, a.name, map[Name]bool{})
-		for i := 0; i < len(tables); i++ {
-			relation := catalog.relation(tables[i])
+	}
+	for _, a := range d.targets() {
+		change, tables := a.change, []Name{a.name}
+		if a.relation.Kind == KindView {
+			tables = d.resolver.view(a.name).tables
+		}
+		if a.relation.Kind == KindView && !slices.ContainsFunc(tables, func(name Name) bool { return catalog.children[name] != nil }) {
+			// A trigger or a rule may do another kind of change instead.
+			change = usage.Change{Inserts: true, Updates: true, Deletes: true}
+		}
+		for queue := slices.Clone(tables); len(queue) > 0; queue = queue[1:] {
 			// A row that moves to another partition is deleted and inserted. It counts once.
-			moves := change.Updates && !change.Inserts && len(relation.Parents) > 0
-			before := changes[tables[i]]
-			changes[tables[i]] = usage.Change{
-				Inserts: before.Inserts || change.Inserts, Updates: before.Updates || change.Updates,
-				Deletes: before.Deletes || change.Deletes || moves,
-			}
-			tables = append(tables, catalog.children[tables[i]]...)
+			moves := change.Updates && !change.Inserts && queue[0] != tables[0]
+			changes[queue[0]] = changes[queue[0]].And(usage.Change{Inserts: change.Inserts, Updates: change.Updates, Deletes: change.Deletes || moves})
+			queue = append(queue, catalog.children[queue[0]]...)
 		}
 	}
 	return changes

@@ -17,7 +17,8 @@ const (
 	// RiskElsewhere is a write that reaches such a value only if a trigger, a cascade
 	// or a function takes it to another table.
 	RiskElsewhere
-	// RiskInTarget is a write to a table that has one.
+	// RiskInTarget is a write to a table that has one, or has a rule, whose errors look
+	// like the statement's own.
 	RiskInTarget
 )
 
@@ -32,7 +33,7 @@ func (d *decision) errorRisk() ErrorRisk {
 		}
 		// A view needn't show the column.
 		for _, name := range r.catalog.appendShown(nil, a.name, map[Name]bool{}) {
-			if r.effective(name).level == Deny || r.shapes.origins(name).of(lineage.All) != "" || r.labelsOf(name).of(lineage.All) != "" {
+			if r.catalog.relation(name).HasRules || r.effective(name).level == Deny || r.shapes.origins(name).of(lineage.All) != "" || r.labelsOf(name).of(lineage.All) != "" {
 				return RiskInTarget
 			}
 		}

@@ -59,13 +59,21 @@ func (r *resolver) labelsOf(name Name) origins {
 	return r.labels.origins(name)
 }
 
+func (r *resolver) labelledColumns(name Name) map[string]string {
+	columns := map[string]string{}
+	for column := range r.labelsOf(name).columns {
+		columns[column] = "untrusted"
+	}
+	return columns
+}
+
 // untrusted returns a labelled column that the statement reads, if there is one.
 func (d *decision) untrusted() string {
 	r, statement, u := d.resolver, d.statement, d.usage
 	if len(r.policy.untrusted) == 0 {
 		return ""
 	}
-	if _, column := d.movesOut(r.labelsOf); column != "" {
+	if _, column := d.movesOut(r.labelledColumns); column != "" {
 		// That copies the text to where it has no label.
 		return column
 	}

@@ -16,15 +16,15 @@ func (d *decision) columnMasking() *denial {
 		return nil
 	}
 	var err error
-	catalog := mask.Catalog{Lookup: d.resolver.catalog.lookup, Shape: d.resolver.shapes.shape, MayUseJSON: d.inquiry.mayUseJSON}
+	catalog := mask.Catalog{Lookup: d.resolver.catalog.lookup, Shape: d.resolver.shapes.shape, MayUseJSON: d.inquiry.mayUseJSON, MayCall: d.resolver.catalog.mayCall}
 	if d.rewritten, err = mask.Rewrite(d.statement, d.usage, catalog); errors.Is(err, mask.ErrFenced) {
 		return &denial{rule: RuleTableAccess, reason: err.Error()}
 	} else if err != nil {
 		return &denial{rule: RuleColumnMasking, reason: err.Error()}
 	}
-	if table, column := d.movesOut(d.resolver.shapes.origins); column != "" {
+	if table, column := d.movesOut(d.resolver.maskings); column != "" {
 		return &denial{rule: RuleColumnMasking, reason: fmt.Sprintf("it sets the partition key of `%s`, and so could move a row from the mask of `%s` "+
-			"to a partition without it. To allow it, put that mask on `%[1]s` under `column_masks`", table, column)}
+			"to a partition with another, or none. To allow it, put that mask on `%[1]s` under `column_masks`", table, column)}
 	}
 	return nil
 }
@@ -34,6 +34,19 @@ func (r *resolver) shape(name Name) *mask.Shape {
 		return nil
 	}
 	return r.shapes.shape(lineage.Name(name))
+}
+
+// maskings describes the mask of each column of a table that has one.
+func (r *resolver) maskings(name Name) map[string]string {
+	described := map[string]string{}
+	if shape := r.shape(name); shape != nil {
+		for _, c := range shape.Columns {
+			if c.Hidden() {
+				described[c.Name] = fmt.Sprint(c.Transform)
+			}
+		}
+	}
+	return described
 }
 
 // Masks says what happens to each column of a relation whose real values don't

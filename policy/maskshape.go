@@ -73,13 +73,13 @@ func (s *shaper) start() {
 	s.meant = map[columnKey]columnKey{}
 	for _, m := range s.masks {
 		s.tracer.marked = append(s.tracer.marked, m.columnKey)
+		for _, near := range s.catalog.nearMisses(m.columnKey) {
+			s.tracer.marked, s.meant[near] = append(s.tracer.marked, near), m.columnKey
+		}
 		if s.catalog.hasColumn(m.columnKey) {
 			continue
 		}
 		s.missing = append(s.missing, m.columnKey)
-		for _, near := range s.catalog.nearMisses(m.columnKey) {
-			s.tracer.marked, s.meant[near] = append(s.tracer.marked, near), m.columnKey
-		}
 		for name, relation := range s.catalog.relations {
 			if m.covers(name) {
 				for _, column := range relation.Columns {
@@ -114,7 +114,10 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 	}
 	shape := &mask.Shape{
 		Name: lineage.Name(name), Key: relation.PrimaryKey, Constraints: relation.Constraints,
-		IsView: relation.Kind == KindView, Barrier: relation.Barrier, Fenced: traits.needsFence,
+		IsView: relation.Kind == KindView, Barrier: relation.Barrier, Fenced: traits.needsFence, ReturnsSets: relation.ReturnsSets,
+	}
+	if shape.IsView {
+		shape.Key = traits.key
 	}
 	// inner has what a view's query shows, apart from the view's own masks.
 	var inner origins
@@ -180,7 +183,7 @@ func (s *shaper) inline(shape *mask.Shape, view *Relation) {
 	definition, err := s.catalog.parse(view.Definition)
 	if err != nil {
 		shape.Refusal = fmt.Sprintf("the view `%s` reads masked columns, and its query could not be read. Try again, or read its tables instead", shape)
-	} else if err := shape.Inline(definition, mask.Catalog{Lookup: s.catalog.lookup, Shape: s.shapeLocked}); err != nil {
+	} else if err := shape.Inline(definition, mask.Catalog{Lookup: s.catalog.lookup, Shape: s.shapeLocked, MayCall: s.catalog.mayCall}); err != nil {
 		shape.Refusal = fmt.Sprintf("the view `%s` can't be masked, as %v", shape, err)
 	}
 }

@@ -9,22 +9,21 @@ import (
 // nearMisses returns the columns that a key may have meant, if it matches no table.
 // They can be in any schema, as the schema may be what is wrong.
 func (c *Catalog) nearMisses(key columnKey) (near []columnKey) {
-	if c == nil || key.schema != "" && c.relation(Name{key.schema, key.table}) != nil {
+	if c == nil || c.relation(Name{key.schema, key.table}) != nil || slices.ContainsFunc(c.tables[strings.ToLower(key.table)], key.covers) {
 		return nil
 	}
-	for name, relation := range c.relations {
-		switch {
-		case relation.isIndex() || relation.Kind == KindSequence:
-			continue
-		case key.covers(name):
-			return nil
-		case isSystem(name) || name.Schema == ownSchema || !alike(key.table, name.Name):
+	likeTable, likeColumn := alike(key.table), alike(key.column)
+	for lower, names := range c.tables {
+		if !likeTable(lower) {
 			continue
 		}
-		exact := slices.Contains(relation.Columns, key.column)
-		for _, column := range relation.Columns {
-			if column == key.column || !exact && alike(key.column, column) {
-				near = append(near, columnKey{name.Schema, name.Name, column})
+		for _, name := range names {
+			columns := c.relations[name].Columns
+			exact := slices.Contains(columns, key.column)
+			for _, column := range columns {
+				if column == key.column || !exact && likeColumn(strings.ToLower(column)) {
+					near = append(near, columnKey{name.Schema, name.Name, column})
+				}
 			}
 		}
 	}
@@ -32,10 +31,24 @@ func (c *Catalog) nearMisses(key columnKey) (near []columnKey) {
 	return near
 }
 
-// alike reports whether two names differ only by case, and a plural or one letter.
-func alike(a, b string) bool {
-	a, b = strings.ToLower(a), strings.ToLower(b)
-	return oneSlip([]rune(a), []rune(b)) || isPluralOf(a, b) || isPluralOf(b, a)
+// alike tests whether a name in lower case differs from this one only by case, and
+// a plural or one letter.
+func alike(name string) func(lower string) bool {
+	name = strings.ToLower(name)
+	// These are the English plurals that take more than one letter.
+	var forms []string
+	for _, ending := range [][2]string{
+		{"", "es"}, {"y", "ies"}, {"f", "ves"}, {"fe", "ves"}, {"z", "zzes"}, {"us", "i"}, {"um", "a"}, {"on", "a"},
+		{"ex", "ices"}, {"ix", "ices"}, {"person", "people"}, {"child", "children"},
+	} {
+		for from := range 2 {
+			if stem, ok := strings.CutSuffix(name, ending[from]); ok {
+				forms = append(forms, stem+ending[1-from])
+			}
+		}
+	}
+	letters := []rune(name)
+	return func(lower string) bool { return slices.Contains(forms, lower) || oneSlip(letters, []rune(lower)) }
 }
 
 // oneSlip holds if at most one letter is added, dropped, changed or swapped with the next.
@@ -47,15 +60,4 @@ func oneSlip(a, b []rune) bool {
 		a, b = a[:len(a)-1], b[:len(b)-1]
 	}
 	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
-}
-
-// isPluralOf knows the English plurals that take more than one letter.
-func isPluralOf(plural, singular string) bool {
-	return slices.ContainsFunc([][2]string{
-		{"", "es"}, {"y", "ies"}, {"f", "ves"}, {"fe", "ves"}, {"z", "zzes"}, {"us", "i"}, {"um", "a"}, {"on", "a"},
-		{"ex", "ices"}, {"ix", "ices"}, {"person", "people"}, {"child", "children"},
-	}, func(ending [2]string) bool {
-		stem, ok := strings.CutSuffix(singular, ending[0])
-		return ok && plural == stem+ending[1]
-	})
 }

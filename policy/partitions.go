@@ -1,14 +1,15 @@
 package policy
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
-// movesOut finds a write that can move a row from a partition with a marked column
-// to one without. It returns the partitioned table and that column.
-func (d *decision) movesOut(marks func(Name) origins) (table Name, column string) {
-	for _, a := range d.accesses {
+// A marker says how each column of a table is protected, if it is.
+type marker func(Name) map[string]string
+
+// movesOut finds a write that can move a row between partitions that protect a
+// column differently. It returns the partitioned table, and that column in one
+// that protects it.
+func (d *decision) movesOut(marks marker) (table Name, column string) {
+	for _, a := range d.targets() {
 		if len(a.change.Sets) > 0 {
 			if table, column = d.resolver.catalog.movesOut(a.name, a.change.Sets, marks, map[Name]bool{}); column != "" {
 				return table, column
@@ -19,7 +20,7 @@ func (d *decision) movesOut(marks func(Name) origins) (table Name, column string
 }
 
 // movesOut takes nil sets for columns that are not known.
-func (c *Catalog) movesOut(name Name, sets []string, marks func(Name) origins, seen map[Name]bool) (table Name, column string) {
+func (c *Catalog) movesOut(name Name, sets []string, marks marker, seen map[Name]bool) (table Name, column string) {
 	relation := c.relation(name)
 	if relation == nil || seen[name] || relation.Kind != KindView && relation.Kind != KindPartitionedTable {
 		return Name{}, ""
@@ -54,17 +55,27 @@ func (c *Catalog) written(view *Relation, sets []string) (tables []Name, columns
 	return view.Reads, columns
 }
 
-// unevenMark returns a marked column that some of a table's partitions lack.
-func (c *Catalog) unevenMark(table Name, marks func(Name) origins) string {
-	all := marks(table).columns
-	for queue := slices.Clone(c.children[table]); len(all) > 0 && len(queue) > 0; queue = queue[1:] {
-		own := marks(queue[0]).columns
-		for _, column := range slices.Sorted(maps.Keys(all)) {
-			if own[column] == "" {
-				return all[column]
+// unevenMark returns a column that the partitions of a table don't all protect alike.
+func (c *Catalog) unevenMark(table Name, marks marker) string {
+	var first Name
+	var want map[string]string
+	for queue := slices.Clone(c.children[table]); len(queue) > 0; queue = queue[1:] {
+		leaf := queue[0]
+		if c.relation(leaf).Kind == KindPartitionedTable {
+			queue = append(queue, c.children[leaf]...)
+			continue
+		}
+		got := marks(leaf)
+		if want == nil {
+			first, want = leaf, got
+		}
+		for _, column := range c.relation(table).Columns {
+			if got[column] != want[column] && want[column] != "" {
+				return first.String() + "." + column
+			} else if got[column] != want[column] {
+				return leaf.String() + "." + column
 			}
 		}
-		queue = append(queue, c.children[queue[0]]...)
 	}
 	return ""
 }

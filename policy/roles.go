@@ -14,11 +14,13 @@ func (d *decision) roleListing(a access) grant {
 	u := d.usage
 	if secret == "" || a.use != usage.Read || u.Writes() || u.AnyColumn || u.MakesRows ||
 		slices.ContainsFunc(u.Mentions, func(m usage.Mention) bool { return m.Column == "" || m.Column == secret }) ||
-		slices.ContainsFunc(u.Fields, func(f usage.Field) bool { return !d.resolver.catalog.isColumn(f) }) {
+		slices.ContainsFunc(u.Fields, d.resolver.catalog.mayCall) {
 		return a.grant
 	}
 	return d.policy.entry(a.name)
 }
+
+func (c *Catalog) mayCall(field usage.Field) bool { return !c.isColumn(field) }
 
 func (c *Catalog) isColumn(field usage.Field) bool {
 	if field.Table == nil {

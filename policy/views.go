@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
@@ -22,6 +23,10 @@ type viewTraits struct {
 	needsFence bool
 	// plain has the columns that it takes from a table as they are.
 	plain map[string]bool
+	// tables are those that a write to it may be aimed at. If that is one, key has the
+	// columns that show its primary key, if all of it shows.
+	tables []Name
+	key    []string
 }
 
 func (t viewTraits) hidesDenied() bool { return t.overDenied && t.hidesRows }
@@ -44,34 +49,57 @@ func (r *resolver) viewWithin(name Name, around map[Name]bool) (t viewTraits) {
 		t.hidesRows = t.hidesRows || inner.hidesRows
 	}
 	definition, err := r.catalog.parse(relation.Definition)
-	t.hidesRows = t.hidesRows || err != nil || !showsEveryRow(definition.Tree.GetSelectStmt())
+	t.hidesRows = t.hidesRows || err != nil || relation.ReturnsSets || !showsEveryRow(definition.Tree.GetSelectStmt())
 	t.needsFence, t.plain = t.hidesDenied() && !relation.Barrier, map[string]bool{}
-	for column, source := range r.catalog.sources(relation, definition) {
+	sources := r.catalog.sources(relation, definition)
+	for column, source := range sources {
 		from := Name(source.Relation)
 		inner := r.catalog.relation(from)
 		if inner != nil && inner.Generated[source.Column] == nil && (inner.Kind != KindView || r.viewWithin(from, around).plain[source.Column]) {
 			t.plain[column] = true
 		}
 	}
+	t.tables, t.key = r.beneathWrites(relation, definition, sources, around)
 	r.views.Store(name, t)
 	return t
 }
 
+func (r *resolver) beneathWrites(view *Relation, definition *syntax.Statement, sources map[string]lineage.Read, around map[Name]bool) (tables []Name, key []string) {
+	below := view.Reads
+	var only *pg.RangeVar
+	if from := definition.Tree.GetSelectStmt().GetFromClause(); len(from) == 1 && from[0].GetRangeVar() != nil {
+		mention := from[0].GetRangeVar()
+		if name := (Name{mention.Schemaname, mention.Relname}); slices.Contains(below, name) {
+			below, only = []Name{name}, mention
+		}
+	}
+	var innerKey []string
+	for _, name := range below {
+		if relation := r.catalog.relation(name); relation != nil && relation.Kind != KindView {
+			tables, innerKey = append(tables, name), relation.PrimaryKey
+		} else {
+			inner := r.viewWithin(name, around)
+			tables, innerKey = append(tables, inner.tables...), inner.key
+		}
+	}
+	slices.SortFunc(tables, func(a, b Name) int { return strings.Compare(a.String(), b.String()) })
+	tables = slices.Compact(tables)
+	for _, part := range innerKey {
+		i := slices.IndexFunc(view.Columns, func(column string) bool { return sources[column].Mention == only && sources[column].Column == part })
+		if i < 0 || only == nil {
+			return tables, nil
+		}
+		key = append(key, view.Columns[i])
+	}
+	return tables, key
+}
+
 // showsEveryRow holds for a query of one relation, with no clause but its results.
-// Those call no function, as one that returns a set may return none.
 func showsEveryRow(q *pg.SelectStmt) bool {
 	if len(q.GetFromClause()) != 1 || !q.FromClause[0].GetRangeVar().GetInh() {
 		return false
 	}
-	calls := false
-	var visit func(proto.Message)
-	visit = func(message proto.Message) {
-		_, isCall := message.(*pg.FuncCall)
-		calls = calls || isCall
-		syntax.Children(message, visit)
-	}
-	visit(q)
-	return !calls && proto.Equal(q, &pg.SelectStmt{
+	return proto.Equal(q, &pg.SelectStmt{
 		TargetList: q.TargetList, FromClause: q.FromClause, SortClause: q.SortClause, LimitOption: q.LimitOption, Op: q.Op,
 	})
 }

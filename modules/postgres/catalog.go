@@ -39,6 +39,8 @@ func relationsQuery() string {
 		CASE WHEN $1 AND w.tree IS NOT NULL THEN pg_get_viewdef(c.oid) END AS definition,
 		EXISTS (SELECT FROM pg_options_to_table(c.reloptions)
 			WHERE CASE WHEN option_name = 'security_barrier' THEN option_value::bool END) AS barrier,
+		coalesce(strpos(w.tree, ' :hasTargetSRFs true') > 0, false) AS "returnsSets",
+		c.relhasrules AND EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1') AS "hasRules",
 		CASE WHEN a.generates THEN (SELECT json_object_agg(g.attname, ARRAY(
 				SELECT a.attname FROM pg_attrdef d, pg_attribute a, regexp_matches(d.adbin::text, ' :varattno ([0-9]+) ', 'g') m
 				WHERE d.adrelid = c.oid AND d.adnum = g.attnum AND a.attrelid = c.oid AND a.attnum = m[1]::int2))
@@ -69,15 +71,15 @@ type relationRow struct {
 	Columns, Types, Casts []string
 	// Numbers has the number of each column. The keys and constraints list such
 	// numbers, with 0 for an expression.
-	Numbers, Key, PartitionKey []int
-	Constraints                map[string][]int
-	BaseTypes                  map[string]string
-	Parents, Reads             []uint32
-	Calls                      []policy.Name
-	Definition                 string
-	Barrier                    bool
-	Generated                  map[string][]string
-	Stamps                     [5]*int64
+	Numbers, Key, PartitionKey     []int
+	Constraints                    map[string][]int
+	BaseTypes                      map[string]string
+	Parents, Reads                 []uint32
+	Calls                          []policy.Name
+	Definition                     string
+	Barrier, ReturnsSets, HasRules bool
+	Generated                      map[string][]string
+	Stamps                         [5]*int64
 }
 
 // A snapshot is a database's catalog at one moment.
@@ -163,7 +165,8 @@ func (row relationRow) relation(byOID map[uint32]policy.Name) policy.Relation {
 		Schema: row.Schema, Name: row.Name, Kind: policy.Kind(row.Kind[0]),
 		Columns: row.Columns, Types: row.Types, BaseTypes: slices.Clone(row.Types),
 		Parents: named(row.Parents), Reads: named(row.Reads), Table: byOID[row.Table],
-		Definition: row.Definition, Barrier: row.Barrier, Calls: row.Calls, Casts: row.Casts, Generated: row.Generated,
+		Definition: row.Definition, Barrier: row.Barrier, ReturnsSets: row.ReturnsSets, HasRules: row.HasRules,
+		Calls: row.Calls, Casts: row.Casts, Generated: row.Generated,
 	}
 	for i, column := range row.Columns {
 		r.BaseTypes[i] = cmp.Or(row.BaseTypes[column], row.Types[i])

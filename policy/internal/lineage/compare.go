@@ -14,6 +14,9 @@ type Comparison struct {
 	// two in Reads, or the one and Values, which are constants and parameters.
 	Equal  bool
 	Values []*pg.Node
+	// Array says that the one value is an array of such, as after ANY. AsText says
+	// that a column is cast to text first.
+	Array, AsText bool
 	// Chooses says that it can change what a write does.
 	Chooses bool
 }
@@ -22,7 +25,7 @@ type Comparison struct {
 // write, and any value that is computed on the way counts as compared. ok is as
 // for Statement.
 func Comparisons(tree *pg.Node, lookup Lookup, chooses bool) (found []Comparison, ok bool) {
-	r := resolver{lookup: lookup, flows: true, comparer: comparer{wanted: true, choosing: chooses, counting: chooses}}
+	r := resolver{lookup: lookup, flows: true, comparer: comparer{wanted: true, seeds: map[*pg.SelectStmt]func(row){}, choosing: chooses, counting: chooses}}
 	query := tree.GetSelectStmt()
 	if explain := tree.GetExplainStmt(); explain != nil {
 		query = explain.Query.GetSelectStmt()
@@ -45,6 +48,8 @@ type comparer struct {
 	counting, choosing bool
 	// result is a SELECT that only shows what the writes in its WITH return.
 	result *pg.SelectStmt
+	// seeds is told the first arm of a recursive CTE, before the second is resolved.
+	seeds map[*pg.SelectStmt]func(row)
 }
 
 // enter starts on a query or a RETURNING list.
@@ -81,7 +86,7 @@ func (r *resolver) compareRow(of row) {
 
 func (r *resolver) equate(a, b column) {
 	if a.exact.Mention != nil && b.exact.Mention != nil {
-		r.record(Comparison{Reads: []Read{a.exact, b.exact}, Equal: true})
+		r.record(Comparison{Reads: []Read{a.exact, b.exact}, Equal: true, AsText: a.asText || b.asText})
 	} else {
 		r.compareRow(row{columns: []column{a, b}})
 	}
@@ -95,6 +100,14 @@ func (r *resolver) equateRows(left, right row) {
 	}
 	for i, c := range left.columns {
 		r.equate(c, right.columns[i])
+	}
+}
+
+// compareGroupKey finds the result columns that GROUP BY names inside ROLLUP and its like.
+func (r *resolver) compareGroupKey(key *pg.Node, result row) {
+	for _, inner := range slices.Concat(key.GetGroupingSet().GetContent(), key.GetRowExpr().GetArgs()) {
+		r.resultKey(inner, result, nil)
+		r.compareGroupKey(inner, result)
 	}
 }
 
@@ -119,9 +132,10 @@ func (r *resolver) equality(e *pg.A_Expr, s *scope) {
 	r.counting = true
 	left, right := r.value(e.Lexpr, s), r.value(e.Rexpr, s)
 	r.counting = counting
+	ofArray := e.Kind == pg.A_Expr_Kind_AEXPR_OP_ANY || e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL
 	if values := constants(e.Rexpr); values != nil && left.exact.Mention != nil {
-		r.record(Comparison{Reads: []Read{left.exact}, Equal: true, Values: values})
-	} else if values := constants(e.Lexpr); values != nil && right.exact.Mention != nil {
+		r.record(Comparison{Reads: []Read{left.exact}, Equal: true, Values: values, Array: ofArray && Uncast(e.Rexpr).GetAArrayExpr() == nil})
+	} else if values := constants(e.Lexpr); values != nil && right.exact.Mention != nil && !ofArray {
 		r.record(Comparison{Reads: []Read{right.exact}, Equal: true, Values: values})
 	} else {
 		r.equate(left, right)

@@ -55,7 +55,9 @@ func (r *resolver) value(node *pg.Node, s *scope) column {
 	case *pg.Node_ColumnRef:
 		start := len(r.reads)
 		r.reference(n.ColumnRef, s)
-		return r.resolved(start)
+		c := r.resolved(start)
+		c.asText = c.asText || Uncast(node) != node
+		return c
 	case *pg.Node_SubLink:
 		if n.SubLink.SubLinkType == pg.SubLinkType_EXPR_SUBLINK {
 			return r.query(n.SubLink.Subselect.GetSelectStmt(), s, nil).only()
@@ -69,7 +71,7 @@ func (r *resolver) value(node *pg.Node, s *scope) column {
 func (r *resolver) resolved(start int) column {
 	c := column{behind: r.since(start)}
 	if len(r.found) == 1 {
-		c.exact = r.found[0].exact
+		c.exact, c.asText = r.found[0].exact, r.found[0].asText
 	}
 	return c
 }
@@ -77,7 +79,7 @@ func (r *resolver) resolved(start int) column {
 // only takes a row for one value.
 func (of row) only() column {
 	if len(of.columns) == 1 && !of.open {
-		return column{behind: slices.Concat(of.columns[0].reads(), of.behind), exact: of.columns[0].exact}
+		return column{behind: slices.Concat(of.columns[0].reads(), of.behind), exact: of.columns[0].exact, asText: of.columns[0].asText}
 	}
 	return column{behind: of.reads()}
 }
@@ -96,7 +98,7 @@ func (of row) reads() []Read {
 	return reads
 }
 
-// Uncast removes a cast to text, which keeps equal values equal and others apart.
+// Uncast removes a cast to text. Bar citext, that keeps equal values equal and others apart.
 func Uncast(node *pg.Node) *pg.Node {
 	to := node.GetTypeCast().GetTypeName()
 	if to == nil || len(to.Typmods) > 0 {

@@ -19,6 +19,9 @@ func (r *resolver) fromItem(node *pg.Node, outer *scope, before []item) []item {
 	switch n := node.GetNode().(type) {
 	case *pg.Node_RangeVar:
 		if cte, ok := outer.cte(n.RangeVar.Relname); ok && n.RangeVar.Schemaname == "" {
+			if cte.early != nil {
+				*cte.early = true
+			}
 			return []item{r.aliased(item{row: cte, name: n.RangeVar.Relname}, n.RangeVar.Alias)}
 		}
 		return []item{r.relation(n.RangeVar)}

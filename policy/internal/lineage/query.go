@@ -26,7 +26,11 @@ func (r *resolver) query(q *pg.SelectStmt, outer *scope, view *View) row {
 	var result row
 	switch {
 	case q.Larg != nil:
-		left, right := r.query(q.Larg, outer, view), r.query(q.Rarg, outer, view)
+		left := r.query(q.Larg, outer, view)
+		if seed := r.seeds[q]; seed != nil {
+			seed(left)
+		}
+		right := r.query(q.Rarg, outer, view)
 		if q.Op != pg.SetOperation_SETOP_UNION || !q.All {
 			r.equateRows(left, right)
 		}
@@ -55,6 +59,7 @@ func (r *resolver) query(q *pg.SelectStmt, outer *scope, view *View) row {
 	for _, key := range q.GroupClause {
 		// GROUP BY prefers an input column, and ORDER BY a result column.
 		r.resultKey(key, result, view)
+		r.compareGroupKey(key, result)
 		r.compare(level, key)
 	}
 	if q.IntoClause != nil {
@@ -128,7 +133,7 @@ func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result ro
 			continue
 		}
 		result.columns = append(result.columns, column{
-			name: cmp.Or(target.Name, impliedName(target.Val)), source: r.plain(target.Val, level), behind: r.since(start), exact: value.exact,
+			name: cmp.Or(target.Name, impliedName(target.Val)), source: r.plain(target.Val, level), behind: r.since(start), exact: value.exact, asText: value.asText,
 		})
 		if view != nil {
 			if i == len(view.Columns) {
@@ -173,7 +178,10 @@ func (r *resolver) ctes(with *pg.WithClause, outer *scope) *scope {
 		return outer
 	}
 	s := &scope{outer: outer, ctes: make(map[string]row, len(with.Ctes))}
-	if with.Recursive {
+	if with.Recursive && r.wanted {
+		r.compareRecursive(with, s)
+		return s
+	} else if with.Recursive {
 		for _, node := range with.Ctes {
 			cte := node.GetCommonTableExpr()
 			s.ctes[cte.Ctename] = r.renamed(row{open: true}, cte.Aliascolnames)

@@ -13,6 +13,8 @@ type column struct {
 	behind []Read
 	// exact is the relation's column whose values it has in every row, if there is one.
 	exact Read
+	// asText says that those are cast to text.
+	asText bool
 	// unsure is a name that an alias list left, going by our count of the columns.
 	// It hides no outer column, so a wrong count can't hide a read.
 	unsure bool
@@ -34,6 +36,8 @@ type row struct {
 	relations []Read
 	// behind has the reads that may show in any of its columns.
 	behind []Read
+	// early, if set, learns that a CTE was used before its columns were known.
+	early *bool
 }
 
 // An item is a row that is in scope.

@@ -24,7 +24,7 @@ func (p Parameter) Fits(value any) bool {
 		return !slices.ContainsFunc(list, func(item any) bool { return !p.Fits(item) })
 	}
 	text, _ := value.(string)
-	return p.mask.gives(text)
+	return p.mask.givesAll(text)
 }
 
 // compare finds where the statement compares masked values. Any of them in
@@ -91,7 +91,7 @@ func (r *rewriter) keepsMeaning(c lineage.Comparison, column string) bool {
 			r.Parameters = append(r.Parameters, Parameter{int(param.Number), column, mask})
 			return false
 		}
-		return !mask.gives(value.GetAConst().GetSval().GetSval())
+		return !mask.givesAll(value.GetAConst().GetSval().GetSval())
 	})
 }
 

@@ -27,7 +27,12 @@ func unlessNull(value, result string) string {
 // apply takes a column of a type that fits.
 func (t Transform) apply(value string, c Column) string {
 	name, text := typeName(c.Type), cast(value, "text")
-	if c.Folds && t.keyed() {
+	if sought := c.sought; len(sought) > 0 && c.Folds && t.keepsApart() {
+		exact, folded := c, c
+		exact.Folds, folded.sought = false, nil
+		return "CASE WHEN " + cast("("+t.apply(value, exact)+")", "text") + " OPERATOR(pg_catalog.=) ANY (" + strings.Join(sought, " OPERATOR(pg_catalog.||) ") +
+			") THEN " + t.apply(value, exact) + " ELSE " + t.apply(value, folded) + " END"
+	} else if c.Folds && t.keyed() {
 		// Values that are equal must stay so.
 		text = call("lower", text)
 	}

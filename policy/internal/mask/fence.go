@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -19,8 +18,8 @@ import (
 
 // Postgres may run a statement's filters before those of a view, where they can
 // fail on a row that the view hides, and quote it. A fence keeps them behind the
-// view's. As with a security barrier, a comparison that can't fail may pass it,
-// so that a lookup still uses its index.
+// view's. A statement that is harmless needs none. As with a security barrier, a
+// comparison with constants may pass it, so that a lookup still uses its index.
 
 // ErrFenced is part of an error about the rows that a view hides.
 var ErrFenced = errors.New("hides rows of a denied table")
@@ -79,97 +78,67 @@ func conjuncts(node *pg.Node) (all []*pg.Node) {
 	return all
 }
 
-// findFilters looks among the ANDs of each WHERE. None of its filters holds for
-// NULL, so they may also go to the optional side of an outer join.
-func (r *rewriter) findFilters(mentions []usage.Relation) {
+// findFences sets r.fenced, and the filters that pass.
+func (r *rewriter) findFences(u *usage.Usage, mentions []usage.Relation, own bool) {
 	if !slices.ContainsFunc(mentions, func(m usage.Relation) bool { return r.shapes[m.Node].Fenced }) {
 		return
 	}
-	r.filters = map[*pg.RangeVar][]filter{}
-	parameters := r.statement.Parameters()
+	// A view's query doesn't know the statement around it.
+	if h := r.harmless(u, mentions); own && h != nil && h.statement(r.statement.Tree) {
+		return
+	}
+	r.fences, r.filters = true, map[*pg.RangeVar][]filter{}
 	eachCondition(r.statement.Tree, func(c condition) {
-		// One lookup's worth is enough for an index, and bounds the work.
+		// This is enough for a lookup, and bounds the work.
 		const most = 16
+		fenced := slices.DeleteFunc(named(c.from...), func(mention *pg.RangeVar) bool { return !r.isFenced(mention) })
 		parts := conjuncts(c.node)
-		for _, mention := range append(named(c.from...), c.write) {
-			if shape := r.shapes[mention]; shape == nil || !shape.Fenced {
-				continue
-			}
+		for _, mention := range fenced[:min(len(fenced), most)] {
 			for _, part := range parts[:min(len(parts), most)] {
-				e := part.GetAExpr()
-				if column, test := r.comparable(e.GetLexpr(), mention), testOf(e, parameters); column != "" && test != "" {
-					r.filters[mention] = append(r.filters[mention], filter{column, test})
+				if f := r.filterOf(part.GetAExpr(), mention, r.parameters()); f.test != "" {
+					r.filters[mention] = append(r.filters[mention], f)
 				}
 			}
 		}
 	})
 }
 
-// comparable returns the column of mention that node names, if comparing it can't fail.
-func (r *rewriter) comparable(node *pg.Node, mention *pg.RangeVar) string {
+func (r *rewriter) isFenced(mention *pg.RangeVar) bool {
+	return r.fences && r.shapes[mention] != nil && r.shapes[mention].Fenced
+}
+
+// plainColumn returns the column of mention that node names, if comparing it can't fail.
+func (r *rewriter) plainColumn(node *pg.Node, mention *pg.RangeVar) string {
 	if node.GetColumnRef() == nil {
 		return ""
 	}
 	schema, table, name := lineage.Parts(node.GetColumnRef())
-	c := r.shapes[mention].Column(name)
-	kind := typeName(c.Type)
-	if schema == "" && (table == "" || table == aliasOf(mention)) && c.Plain && !c.Hidden() &&
-		(isInteger(kind) || isText(kind) || strings.HasPrefix(kind, "timestamp") || slices.Contains([]string{"uuid", "date", "boolean"}, kind)) {
+	if c := r.shapes[mention].Column(name); schema == "" && (table == "" || table == aliasOf(mention)) && c.Plain && !c.Hidden() {
 		return c.Name
 	}
 	return ""
 }
 
-// isComparison holds for =, <, IN, ANY, BETWEEN and their like.
-func isComparison(e *pg.A_Expr) bool {
-	return len(e.GetName()) == 1 && e.Lexpr != nil && e.Kind != pg.A_Expr_Kind_AEXPR_NULLIF &&
-		slices.Contains([]string{"=", "<>", "<", "<=", ">", ">=", "BETWEEN"}, e.Name[0].GetString_().GetSval())
-}
-
-// testOf spells a comparison with constants without its left side, or is empty.
-func testOf(e *pg.A_Expr, parameters map[string]int) string {
-	if !isComparison(e) {
-		return ""
+// filterOf takes one of the ANDs of a WHERE. No filter holds for NULL, so it may
+// also go to the optional side of an outer join.
+func (r *rewriter) filterOf(e *pg.A_Expr, mention *pg.RangeVar, parameters map[string]int) filter {
+	column := r.plainColumn(e.GetLexpr(), mention)
+	if column == "" || !isComparison(e) {
+		return filter{}
 	}
-	values := e.Rexpr.GetList().GetItems()
-	if values == nil {
-		values = []*pg.Node{e.Rexpr}
+	operator, value := e.Name[0].GetString_().GetSval(), []*pg.Node{e.Rexpr}
+	switch e.Kind {
+	case pg.A_Expr_Kind_AEXPR_OP:
+		return filter{column, constants(value, parameters, operator+" ", "", "")}
+	case pg.A_Expr_Kind_AEXPR_OP_ANY:
+		return filter{column, constants(value, parameters, operator+" ANY (", "", ")")}
+	case pg.A_Expr_Kind_AEXPR_IN:
+		return filter{column, constants(value, parameters, map[string]string{"=": "IN ", "<>": "NOT IN "}[operator], "", "")}
+	case pg.A_Expr_Kind_AEXPR_BETWEEN:
+		return filter{column, constants(e.Rexpr.GetList().GetItems(), parameters, "BETWEEN ", " AND ", "")}
+	default:
+		return filter{}
 	}
-	texts := make([]string, len(values))
-	for i, value := range values {
-		if texts[i] = constant(value, parameters); texts[i] == "" {
-			return ""
-		}
-	}
-	switch operator := e.Name[0].GetString_().GetSval(); {
-	case e.Kind == pg.A_Expr_Kind_AEXPR_OP:
-		return operator + " " + texts[0]
-	case e.Kind == pg.A_Expr_Kind_AEXPR_OP_ANY:
-		return operator + " ANY (" + texts[0] + ")"
-	case e.Kind == pg.A_Expr_Kind_AEXPR_IN && operator == "=":
-		return "IN (" + strings.Join(texts, ", ") + ")"
-	case e.Kind == pg.A_Expr_Kind_AEXPR_BETWEEN:
-		return "BETWEEN " + strings.Join(texts, " AND ")
-	}
-	return ""
-}
-
-// constant leaves out a parameter with other uses, as its first one sets its type.
-func constant(node *pg.Node, parameters map[string]int) string {
-	if param := "$" + strconv.Itoa(int(node.GetParamRef().GetNumber())); node.GetParamRef() != nil && parameters[param] == 1 {
-		return param
-	}
-	switch value := node.GetAConst().GetVal().(type) {
-	case *pg.A_Const_Ival:
-		return strconv.Itoa(int(value.Ival.Ival))
-	case *pg.A_Const_Fval:
-		return value.Fval.Fval
-	case *pg.A_Const_Boolval:
-		return strconv.FormatBool(value.Boolval.Boolval)
-	case *pg.A_Const_Sval:
-		return literal(value.Sval.Sval)
-	}
-	return ""
 }
 
 // passing spells the filters of a mention, for an item of the given name.
@@ -181,82 +150,84 @@ func (r *rewriter) passing(mention *pg.RangeVar, table string) string {
 	return cmp.Or(strings.Join(tests, " AND "), "true")
 }
 
-// fenceTargets handles the target of a write, which can't become a subquery. A
-// condition that may fail runs only on values that the view shows in some row.
+// fenceTargets handles the target of a write, which can't become a subquery.
 func (r *rewriter) fenceTargets(u *usage.Usage, mentions []usage.Relation) (err error) {
-	if !slices.ContainsFunc(mentions, func(m usage.Relation) bool { return m.Use == usage.Write && r.shapes[m.Node].Fenced }) {
+	if !slices.ContainsFunc(mentions, func(m usage.Relation) bool { return m.Use == usage.Write && r.isFenced(m.Node) }) {
 		return nil
 	}
 	reads, ok := spelling.Reads(r.statement.Tree, u.Relations, r.catalog.Lookup)
 	if !ok {
 		return errTooLarge
 	}
-	byTarget := map[*pg.RangeVar][]spelling.Read{}
+	reaches := map[reach]bool{}
 	for _, read := range reads {
-		byTarget[read.Mention] = append(byTarget[read.Mention], read)
+		reaches[reach{read.Ref, read.Mention}] = true
 	}
+	h := r.harmless(u, mentions)
 	eachCondition(r.statement.Tree, func(c condition) {
-		shape := r.shapes[c.write]
-		if shape == nil || !shape.Fenced {
+		if !r.isFenced(c.write) {
 			return
 		}
-		columns := r.atRisk(c, byTarget[c.write])
-		switch {
-		case columns == nil:
-		case c.merge:
-			err = fmt.Errorf("the view `%s` %w, and ON could fail on one of them. Only compare its plain columns there, "+
-				"and move the rest to WHEN MATCHED AND …", shape, ErrFenced)
-		default:
-			row := func(table string) string {
-				return cast("ROW("+table+"."+strings.Join(columns, ", "+table+".")+")", "text")
+		var risky []int
+		for _, part := range conjuncts(c.node) {
+			if (h == nil || !h.condition(part)) && r.mayFailOnTarget(part, c.write, reaches) {
+				risky = append(risky, syntax.Location(part))
 			}
-			const shown = "gatehouse_shown"
-			own := quote(aliasOf(c.write))
-			start, end := r.statement.Where(c.write)
-			r.insert(start, " "+r.passing(c.write, own)+" AND CASE WHEN "+row(own)+" OPERATOR(pg_catalog.=) ANY (SELECT "+row(shown)+
-				" FROM "+qualified(shape.Name)+" AS "+shown+" WHERE "+r.passing(c.write, shown)+") THEN (")
-			r.insert(end, ") END ")
+		}
+		if len(risky) > 0 {
+			err = cmp.Or(err, r.guardConditions(c, risky))
 		}
 	})
 	return err
 }
 
-// atRisk returns the target's columns that a condition reads, quoted, or nil if it
-// only compares them.
-func (r *rewriter) atRisk(c condition, reads []spelling.Read) (columns []string) {
-	onlyCompared := map[*pg.ColumnRef]bool{}
+// A reach is a reference, and a relation that it may mean.
+type reach struct {
+	ref     *pg.ColumnRef
+	mention *pg.RangeVar
+}
+
+// mayFailOnTarget is false for a condition on other items alone, and for
+// `column IN (a query that doesn't use the target)`. Postgres makes joins of those.
+func (r *rewriter) mayFailOnTarget(part *pg.Node, target *pg.RangeVar, reaches map[reach]bool) bool {
+	if link := part.GetSubLink(); link != nil && len(link.OperName) == 0 && r.plainColumn(link.Testexpr, target) != "" {
+		part = link.Subselect
+	}
+	others, own := part.GetSelectStmt() != nil, false
 	var visit func(proto.Message)
 	visit = func(message proto.Message) {
 		if ref, ok := message.(*pg.ColumnRef); ok {
-			onlyCompared[ref] = false
+			others, own = true, own || reaches[reach{ref, target}]
 		}
 		syntax.Children(message, visit)
 	}
-	visit(c.node)
-	for _, part := range conjuncts(c.node) {
-		var operands []*pg.Node
-		if e, link := part.GetAExpr(), part.GetSubLink(); isComparison(e) {
-			operands = []*pg.Node{e.Lexpr, e.Rexpr}
-		} else if link != nil && len(link.OperName) == 0 {
-			operands = []*pg.Node{link.Testexpr}
-		}
-		for _, operand := range operands {
-			if r.comparable(operand, c.write) != "" {
-				onlyCompared[operand.GetColumnRef()] = true
-			}
+	visit(part)
+	return own || !others
+}
+
+// guardConditions has the ANDs at the given places run only on a row that the view
+// shows. It goes by the key, which stays the same when Postgres tries a row again
+// after a concurrent change.
+func (r *rewriter) guardConditions(c condition, places []int) error {
+	shape := r.shapes[c.write]
+	if c.merge || len(shape.Key) == 0 || slices.ContainsFunc(shape.Key, func(name string) bool { return shape.Column(name).Hidden() }) {
+		return fmt.Errorf("the view `%s` %w, and this condition could fail on one of them. Only compare its plain columns there, "+
+			"and pick the rows in a subquery, as in WHERE id IN (SELECT id FROM …)", shape, ErrFenced)
+	}
+	matches := make([]string, len(shape.Key))
+	for i, name := range shape.Key {
+		matches[i] = "gatehouse_shown." + quote(name) + " = " + quote(aliasOf(c.write)) + "." + quote(name)
+	}
+	guard := " CASE WHEN EXISTS (SELECT FROM " + qualified(shape.Name) + " AS gatehouse_shown WHERE " + strings.Join(matches, " AND ") + ") THEN ("
+	slices.Sort(places)
+	for _, span := range r.statement.Conjuncts(c.write) {
+		if i, _ := slices.BinarySearch(places, span.Start); i < len(places) && places[i] < span.End {
+			r.insert(span.Start, guard)
+			r.insert(span.End, ") END ")
 		}
 	}
-	risky, shape := false, r.shapes[c.write]
-	read := map[string]bool{}
-	for _, possible := range reads {
-		if safe, inside := onlyCompared[possible.Ref]; inside {
-			risky, read[possible.Column] = risky || !safe, true
-		}
+	if r.added > maxAdded {
+		return errTooLarge
 	}
-	for _, column := range shape.Columns {
-		if risky && (read[column.Name] || read[lineage.All]) {
-			columns = append(columns, quote(column.Name))
-		}
-	}
-	return columns
+	return nil
 }

@@ -15,7 +15,7 @@ import (
 func (r *rewriter) regroup() {
 	for _, g := range r.trace.Groupings {
 		shape := r.shapes[g.Mention]
-		if !r.replaced[g.Mention] || len(shape.Key) == 0 ||
+		if !r.replaced[g.Mention] || shape.IsView || len(shape.Key) == 0 ||
 			slices.ContainsFunc(shape.Key, func(name string) bool { return g.Keys[name] == nil || merges(shape.Column(name)) }) {
 			continue
 		}

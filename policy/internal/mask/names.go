@@ -29,6 +29,8 @@ type names struct {
 	// carried has the references whose value an expression passes on, and the field
 	// that is then taken from it, if one is.
 	carried map[*pg.ColumnRef]string
+	// selectsField says that a field is taken from any value, as in (x).f.
+	selectsField bool
 }
 
 func namesIn(tree *pg.Node) *names {

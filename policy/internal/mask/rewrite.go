@@ -37,8 +37,13 @@ type rewriter struct {
 
 	// folds are what the statement around a view's query asks of it.
 	folds []fold
-	// filters has the conditions that may pass each fence.
+	// returnsSets is that view's ReturnsSets.
+	returnsSets bool
+	// fences says that the statement needs them, and filters has what may pass each.
+	fences  bool
 	filters map[*pg.RangeVar][]filter
+
+	parameterUses map[string]int
 
 	Result
 	made  map[syntax.Edit]bool
@@ -67,7 +72,7 @@ func Rewrite(statement *syntax.Statement, u *usage.Usage, catalog Catalog) (Resu
 // Inline sets a view's Query, from its definition. Each relation in it has its
 // schema, so that no CTE around it can take the name.
 func (s *Shape) Inline(definition *syntax.Statement, catalog Catalog) error {
-	u, r := usage.Of(definition), &rewriter{statement: definition, catalog: catalog, folds: s.folds, made: map[syntax.Edit]bool{}}
+	u, r := usage.Of(definition), &rewriter{statement: definition, catalog: catalog, folds: s.folds, returnsSets: s.ReturnsSets, made: map[syntax.Edit]bool{}}
 	if err := r.rewrite(u, false); err != nil {
 		return err
 	}
@@ -120,15 +125,16 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 	if u.ChangesSchema && r.statement.Tree.GetSelectStmt() == nil && u.Type != "EXPLAIN" && r.statement.Tree.GetCreateTableAsStmt() == nil {
 		return r.schemaChange(mentions)
 	}
+	r.findFences(u, mentions, own)
 	mentions = slices.DeleteFunc(mentions, func(m usage.Relation) bool {
-		return m.Use != usage.Write && !r.shapes[m.Node].Fenced && !r.touches(m.Node)
+		return m.Use != usage.Write && !r.isFenced(m.Node) && !r.touches(m.Node)
 	})
 	if len(mentions) == 0 {
 		return nil
 	}
 	r.replaced = map[*pg.RangeVar]bool{}
 	// Most reads need none of their names resolved.
-	if writes := u.ChangesRows || u.ChangesSchema; writes || r.names.scoped || len(r.names.carried) > 0 ||
+	if writes := u.ChangesRows || u.ChangesSchema; writes || r.names.scoped || r.names.selectsField ||
 		slices.ContainsFunc(mentions, func(m usage.Relation) bool {
 			return r.names.bare[aliasOf(m.Node)] || r.names.mayName(r.shapes[m.Node])
 		}) {
@@ -137,11 +143,10 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 		}
 	}
 	if slices.ContainsFunc(mentions, func(m usage.Relation) bool { return r.touches(m.Node) }) {
-		if err := r.compare(mentions, (u.ChangesRows || u.ChangesSchema) && !u.OnlyPlans, own); err != nil {
+		if err := r.compare(mentions, (u.ChangesRows || u.ChangesSchema) && !u.OnlyPlans || r.returnsSets, own); err != nil {
 			return err
 		}
 	}
-	r.findFilters(mentions)
 	for _, m := range mentions {
 		if m.Use != usage.Write {
 			if err := r.replace(m.Node); err != nil {
@@ -156,6 +161,14 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 		return err
 	}
 	return r.guard(u, mentions)
+}
+
+// parameters counts the uses of each.
+func (r *rewriter) parameters() map[string]int {
+	if r.parameterUses == nil {
+		r.parameterUses = r.statement.Parameters()
+	}
+	return r.parameterUses
 }
 
 func (r *rewriter) touches(mention *pg.RangeVar) bool {
@@ -220,7 +233,7 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 	default:
 		text += "ONLY " + qualified(shape.Name)
 	}
-	if shape.Fenced || shape.Barrier && shape.Query.SQL != "" {
+	if r.isFenced(mention) || shape.Barrier && shape.Query.SQL != "" {
 		// Postgres moves no filter of the agent's past an OFFSET.
 		text += " WHERE " + r.passing(mention, table) + " OFFSET 0"
 	}

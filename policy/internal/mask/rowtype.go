@@ -13,7 +13,7 @@ import (
 
 // A subquery's whole row is an anonymous record, and once that has been through
 // an aggregate or a subquery, Postgres can't take a field of it. This file gives
-// such a row its table's type again.
+// such a row its table's type again, in a statement that takes any field.
 
 // findCarried notes the references that an expression passes on. It meets an outer
 // expression first, which knows the field.
@@ -21,7 +21,7 @@ func (n *names) findCarried(node *pg.Node) {
 	var field string
 	if path := node.GetAIndirection(); path != nil {
 		if i := slices.IndexFunc(path.Indirection, func(step *pg.Node) bool { return step.GetAIndices() == nil }); i >= 0 {
-			field = path.Indirection[i].GetString_().GetSval()
+			field, n.selectsField = path.Indirection[i].GetString_().GetSval(), true
 		}
 		node = path.Arg
 	}
@@ -48,7 +48,8 @@ func carriedBy(node *pg.Node) (operands []*pg.Node) {
 		name := e.FuncCall.Funcname[len(e.FuncCall.Funcname)-1].GetString_().GetSval()
 		if len(e.FuncCall.Args) > 0 && !e.FuncCall.AggDistinct &&
 			slices.Contains([]string{"array_agg", "any_value", "lag", "lead", "first_value", "last_value", "nth_value", "unnest"}, name) {
-			return e.FuncCall.Args[:1]
+			// The third of lag and lead stands in for the first.
+			return slices.Concat(e.FuncCall.Args[:1], e.FuncCall.Args[min(2, len(e.FuncCall.Args)):])
 		}
 	case *pg.Node_SubLink:
 		if kind := e.SubLink.SubLinkType; kind == pg.SubLinkType_EXPR_SUBLINK || kind == pg.SubLinkType_ARRAY_SUBLINK {
@@ -90,7 +91,7 @@ func onlyResults(q *pg.SelectStmt) []*pg.Node {
 func (r *rewriter) typeRows() error {
 	for _, read := range r.trace.Reads {
 		field, carried := r.names.carried[read.Ref]
-		if !carried || read.Column != lineage.All || !r.replaced[read.Mention] || !isWholeRow(read.Ref, aliasOf(read.Mention)) {
+		if !carried || !r.names.selectsField || read.Column != lineage.All || !r.replaced[read.Mention] || !isWholeRow(read.Ref, aliasOf(read.Mention)) {
 			continue
 		}
 		shape, alias := r.shapes[read.Mention], quote(aliasOf(read.Mention))

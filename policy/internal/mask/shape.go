@@ -13,6 +13,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
 // Catalog resolves names.
@@ -23,13 +24,16 @@ type Catalog struct {
 	// MayUseJSON reports whether the casts behind to_json pass the policy. Only
 	// Rewrite asks.
 	MayUseJSON func() bool
+	// MayCall reports whether column syntax may be a call of a function.
+	MayCall func(usage.Field) bool
 }
 
 // Shape is a relation as an agent sees it. It must not change once in use.
 type Shape struct {
 	Name    lineage.Name
 	Columns []Column
-	Key     []string
+	// Key is the primary key. A fenced view has that of its table, if it shows it.
+	Key []string
 	// Constraints has the columns of each constraint that can arbitrate a conflict.
 	Constraints map[string][]string
 	// Refusal says why it can't be used at all, and the way out.
@@ -43,6 +47,8 @@ type Shape struct {
 	// Barrier says that the view is a security barrier. Fenced says that it is
 	// none, and must be treated as one.
 	Barrier, Fenced bool
+	// ReturnsSets says that a function among the view's results makes rows.
+	ReturnsSets bool
 
 	// definition is what Query was made from, under folds.
 	definition *syntax.Statement
@@ -55,7 +61,7 @@ type Shape struct {
 func (s *Shape) clone() *Shape {
 	return &Shape{
 		Name: s.Name, Columns: slices.Clone(s.Columns), Key: s.Key, Constraints: s.Constraints, IsView: s.IsView, Query: s.Query,
-		Filter: s.Filter, Barrier: s.Barrier, Fenced: s.Fenced, definition: s.definition, folds: s.folds,
+		Filter: s.Filter, Barrier: s.Barrier, Fenced: s.Fenced, ReturnsSets: s.ReturnsSets, definition: s.definition, folds: s.folds,
 	}
 }
 
@@ -96,6 +102,8 @@ type Column struct {
 	// Withheld says why the column can't be shown, and the way out.
 	Withheld string
 
+	// sought has SQL for the masks that a statement looks for, as text arrays.
+	sought []string
 	// source is the column of a view's query that this one shows unchanged, and
 	// inherited the mask that it has there.
 	source    lineage.Read

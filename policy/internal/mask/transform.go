@@ -63,6 +63,11 @@ func (t Transform) gives(text string) bool {
 	return t.Kind == ConsistentHash && hashForm.MatchString(text) || t.Kind == Pseudonymize && pseudonyms[t.Shape].MatchString(text)
 }
 
+// givesAll also takes the text of an array.
+func (t Transform) givesAll(text string) bool {
+	return !slices.ContainsFunc(strings.Split(strings.Trim(text, "{}"), ","), func(item string) bool { return !t.gives(strings.Trim(item, `" `)) })
+}
+
 // Misfit names the types that the transform needs, unless columnType is one.
 func (t Transform) Misfit(columnType string) string {
 	switch name := typeName(columnType); {

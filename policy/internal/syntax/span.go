@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
 )
 
 // The tree says only where a node starts. This file finds where one ends.
@@ -115,15 +116,56 @@ func (s *Statement) Sample(sample *pg.RangeTableSample) (start, end int) {
 	return int(s.tokens[method-1].start), s.endBefore(after)
 }
 
-// Where returns where the condition of an UPDATE or a DELETE starts and ends. The
+// A Span is the bytes from Start to End.
+type Span struct{ Start, End int }
+
+// Conjuncts splits the WHERE of an UPDATE or a DELETE at its outermost ANDs. The
 // statement must have one.
-func (s *Statement) Where(target *pg.RangeVar) (start, end int) {
+func (s *Statement) Conjuncts(target *pg.RangeVar) (spans []Span) {
 	first := s.index(target.Location)
 	if !target.Inh && s.is(first-1, openParen) {
 		first--
 	}
 	first = s.nextKeyword(first, pg.Token_WHERE) + 1
-	return int(s.tokens[first].start), s.endBefore(s.nextKeyword(first, pg.Token_RETURNING))
+	end := s.nextKeyword(first, pg.Token_RETURNING)
+	span := func(from, to int) Span { return Span{int(s.tokens[from].start), s.endBefore(to)} }
+	start, depth, betweens := first, 0, 0
+	for i := first; i < end; i++ {
+		switch kind := s.tokens[i].kind; {
+		case s.is(i-1, dot):
+		case kind == openParen:
+			i = s.afterItem(i+1, true)
+		case kind == openBracket || kind == pg.Token_CASE:
+			depth++
+		case kind == closeBracket || kind == pg.Token_END_P:
+			depth--
+		case depth != 0:
+		case kind == pg.Token_OR:
+			return []Span{span(first, end)}
+		case kind == pg.Token_BETWEEN:
+			betweens++
+		case kind == pg.Token_AND && betweens > 0:
+			betweens--
+		case kind == pg.Token_AND:
+			spans, start = append(spans, span(start, i)), i+1
+		}
+	}
+	return append(spans, span(start, end))
+}
+
+// Location returns a place inside an expression.
+func Location(expression *pg.Node) (place int) {
+	var visit func(proto.Message)
+	visit = func(message proto.Message) {
+		if located, ok := message.(interface{ GetLocation() int32 }); ok {
+			place = max(place, int(located.GetLocation()))
+		}
+		if place == 0 {
+			Children(message, visit)
+		}
+	}
+	visit(expression)
+	return max(place, int(expression.GetAConst().GetLocation()), int(expression.GetParamRef().GetLocation()))
 }
 
 // nextKeyword returns a reserved word outside any brackets that open from i on, or

@@ -51,6 +51,13 @@ type Change struct {
 	Constraint string
 }
 
+// And is what two changes of one table may do to its rows.
+func (c Change) And(other Change) Change {
+	sets := slices.Concat(c.Sets, other.Sets)
+	slices.Sort(sets)
+	return Change{Inserts: c.Inserts || other.Inserts, Updates: c.Updates || other.Updates, Deletes: c.Deletes || other.Deletes, Sets: slices.Compact(sets)}
+}
+
 // Usage is everything that a policy judges in a statement.
 type Usage struct {
 	// Type is the verb that governs the statement, such as SELECT after WITH.

@@ -11,6 +11,7 @@ schema: |
   CREATE TRIGGER refuse BEFORE DELETE ON pins FOR EACH ROW EXECUTE FUNCTION refuse();
   CREATE CONSTRAINT TRIGGER late AFTER DELETE ON tickets INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION refuse();
   CREATE TRIGGER refuse BEFORE UPDATE OF id ON owners FOR EACH ROW EXECUTE FUNCTION refuse();
+  CREATE TABLE relays AS SELECT 1 AS id; CREATE RULE relay AS ON DELETE TO relays DO ALSO UPDATE cards SET active = true WHERE id = old.id;
   CREATE TABLE notes AS SELECT 'a secret! (' AS note, 'secret_type' AS word;
 policy: |
   table_access: {default: read_write}
@@ -25,6 +26,7 @@ cases:
   - {sql: "INSERT INTO cards (id, owner) VALUES (1, 1) ON CONFLICT (id) DO UPDATE SET active = true", want: '22P02.*withheld'}
   - {sql: "ALTER TABLE cards ALTER owner TYPE int USING NULL", want: '22P02.*withheld'}
   - {sql: "DELETE FROM owners WHERE id = 1", want: '22P02.*withheld'}
+  - {sql: "DELETE FROM relays WHERE id = 1", want: '22P02.*withheld'}
   - {sql: "UPDATE pins SET used = true WHERE id = 1", want: '22P02.*withheld'}
   - {sql: "DELETE FROM pins WHERE id = 1", want: '23505.*a trigger.*withheld'}
   - {sql: "UPDATE tickets SET done = true WHERE id = 1", want: '22007.*withheld'}

@@ -6,6 +6,7 @@ schema: |
   CREATE VIEW contacts AS SELECT id, email, upper(email) AS loud FROM c;
   CREATE VIEW locals AS SELECT id FROM c WHERE email LIKE '%@x.com';
   CREATE VIEW buyers AS SELECT c.id FROM c JOIN o ON o.email = c.email;
+  CREATE VIEW pieces AS SELECT id, unnest(string_to_array(email, '@')) AS piece FROM c;
   CREATE VIEW wrapped AS SELECT id FROM (SELECT id, email FROM c) s;
 policy: |
   table_access: {default: read_write}
@@ -36,6 +37,8 @@ cases:
   - {sql: "INSERT INTO plain (id) SELECT id FROM (SELECT id, generate_series(1, length(email)) FROM c) s", hold: masked_rows}
   - {sql: "UPDATE o SET n = (SELECT count(*) FROM c WHERE email ~ 'x') WHERE id = 1", hold: masked_rows}
   - {sql: "WITH w AS (SELECT id FROM c WHERE email ~ 'x'), d AS (DELETE FROM o WHERE id NOT IN (TABLE w)) SELECT 1", hold: masked_rows}
+  - {sql: "DELETE FROM o WHERE 2 > (SELECT count(*) FROM pieces p WHERE p.id = o.id) RETURNING *", hold: masked_rows}
+  - {sql: "WITH RECURSIVE a AS (SELECT id FROM b WHERE email ~ 'x'), b AS (TABLE c) DELETE FROM o WHERE id NOT IN (TABLE a)", hold: masked_rows}
   - {sql: "EXPLAIN ANALYZE DELETE FROM o WHERE id NOT IN (TABLE locals)", hold: masked_rows}
   - {sql: "CREATE TABLE picked AS SELECT id FROM c WHERE email ~ 'x'", hold: masked_rows}
   - {sql: "MERGE INTO o USING c ON c.id = o.id WHEN MATCHED AND c.email !~ 'x' THEN DELETE", since: 15, hold: masked_rows}
@@ -46,6 +49,7 @@ cases:
   - {sql: "UPDATE c SET n = 1 WHERE id IN (SELECT id FROM (SELECT * FROM c) s WHERE s.email::text IN ('<mask>', $1))", params: [<mask>], changed: 1}
   - {sql: "UPDATE c SET n = 1 WHERE id IN (SELECT id FROM contacts WHERE email = ANY ($1))", params: [[<mask>]], changed: 1}
   - {sql: "UPDATE c SET n = 1 WHERE id IN (SELECT id FROM c WHERE email = ANY ($1))", params: [[<mask>, a@x.com]], hold: masked_rows}
+  - {sql: "UPDATE c SET n = 1 WHERE id IN (SELECT id FROM c WHERE email = ANY ('{<mask>}'))", changed: 1}
   - {sql: "UPDATE c SET n = 1 WHERE id IN (SELECT id FROM contacts WHERE loud = '<mask>')", hold: masked_rows}
   - {sql: "UPDATE c SET n = 1 WHERE id IN (SELECT id FROM c WHERE email > '<mask>')", hold: masked_rows}
   - {sql: "UPDATE c SET n = 1 WHERE id IN (SELECT id FROM c WHERE name = 'user_0123456789abcdef@example.com')", changed: 0}
@@ -67,6 +71,11 @@ cases:
   - {sql: "SELECT email AS e FROM c ORDER BY e", note: true}
   - {sql: "SELECT id, rank() OVER (ORDER BY pay) FROM c", note: true}
   - {sql: "SELECT split_part(email, '@', 2), count(*) FROM c GROUP BY 1", note: true}
+  - {sql: "SELECT pay / 1000 AS k, count(*) FROM c GROUP BY CUBE (k)", note: true}
+  - {sql: "SELECT pay, n FROM c GROUP BY GROUPING SETS ((1, 2), ())", note: true}
+  - {sql: "WITH RECURSIVE r AS (SELECT id, email FROM c UNION ALL SELECT id + 9, email FROM r WHERE email ~ 'x' AND id < 9) SELECT id FROM r", note: true}
+  - {sql: "WITH RECURSIVE r (k, e) AS (SELECT 0, '' UNION ALL SELECT id, email FROM r JOIN c ON id = k + 1 WHERE e !~ 'x') SELECT k FROM r", note: true}
+  - {sql: "WITH RECURSIVE r AS (SELECT *, 0 AS depth FROM c WHERE id = 1 UNION ALL SELECT c.*, depth + 1 FROM c JOIN r ON c.id = r.id + 1) TABLE r", note: false}
   - {sql: "SELECT DISTINCT phone FROM c", note: true}
   - {sql: "WITH e AS (SELECT lower(email) AS l FROM c) SELECT 1 FROM e WHERE l ~ 'x'", note: true}
   - {sql: "SELECT id FROM contacts WHERE loud ~ 'X'", note: true}

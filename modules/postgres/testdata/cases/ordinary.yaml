@@ -47,6 +47,11 @@ cases:
   - {sql: "SELECT email FROM guests WHERE id = 1"}
   - {sql: "SELECT o.id FROM guests g JOIN orders o USING (email) WHERE g.email = '<mask>'", want: '{"id":1}'}
   - {sql: "DELETE FROM items WHERE id IN (SELECT o.id FROM guests g JOIN orders o USING (email) WHERE g.email = '<mask>')", hold: masked_rows}
+  - {sql: "SELECT count(*) FROM guests g JOIN members m ON m.email::text = g.email::text", same: true, want: '"count":0'}
+  - {sql: "SELECT g.email FROM guests g JOIN orders USING (email)"}
+  - {sql: "SELECT id FROM known WHERE email = '<mask>'", want: '"rows":\[{"id":1}\]'}
+  - {sql: "SELECT id FROM guests WHERE email = ANY ($1)", params: [[<mask>]], want: '"rows":\[{"id":1}\]'}
+  - {sql: "DELETE FROM items WHERE id NOT IN (SELECT id FROM guests WHERE email = $1)", params: [<mask>], changed: 0}
   - {sql: "SELECT count(*), count(DISTINCT nick) AS kinds FROM guests WHERE nick LIKE '%aB'", same: true, want: '"count":2,"kinds":1'}
   - {sql: "SELECT id FROM known ORDER BY id", same: true, want: '"rowCount":2'}
   - {sql: "SELECT label(g), g.label AS again FROM guests g WHERE id = 1", want: '"label":"1:32","again":"1:32"'}
@@ -56,6 +61,8 @@ cases:
   - {sql: "SELECT guest, ((array_agg(o.* ORDER BY id DESC))[1]).total FROM orders o GROUP BY guest", same: true}
   - {sql: "SELECT (SELECT o FROM orders o ORDER BY id LIMIT 1).total", same: true}
   - {sql: "SELECT (lag(o) OVER (ORDER BY id)).total FROM orders o", same: true}
+  - {sql: "SELECT (lag(o, 1, o) OVER (ORDER BY id)).total FROM orders o", same: true}
+  - {sql: "SELECT cardinality(array_agg(g) || array_agg(DISTINCT g)) FROM guests g", same: true}
   - {sql: "SELECT (COALESCE(a, b)).total FROM orders b LEFT JOIN orders a ON a.id = b.id + 1 ORDER BY b.id", same: true}
   - {sql: "SELECT (SELECT o FROM orders o LIMIT 1).email, (SELECT o FROM orders o ORDER BY id LIMIT 1).tip", want: '"email":"[0-9a-f]{32}","tip":"1.00"'}
   - {sql: "SELECT (SELECT o FROM orders o LIMIT 1).code", want: 'column_masking.*array_agg\(o.code\)'}

@@ -4,6 +4,9 @@ schema: |
   CREATE FUNCTION remember() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO history VALUES (NEW.id); RETURN NULL; END';
   CREATE TRIGGER remember AFTER UPDATE ON t FOR EACH ROW EXECUTE FUNCTION remember();
   CREATE VIEW low AS SELECT * FROM t WHERE id < 3; CREATE VIEW lowest AS SELECT id FROM low; CREATE MATERIALIZED VIEW kept AS TABLE lowest;
+  CREATE VIEW live AS SELECT * FROM archive WHERE n IS DISTINCT FROM -1;
+  CREATE FUNCTION hide() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE archive SET n = -1 WHERE id = OLD.id; RETURN OLD; END';
+  CREATE TRIGGER hide INSTEAD OF DELETE ON live FOR EACH ROW EXECUTE FUNCTION hide();
   CREATE TABLE parts (id int) PARTITION BY RANGE (id);
   CREATE TABLE parts_1 PARTITION OF parts FOR VALUES FROM (0) TO (3); CREATE TABLE parts_2 PARTITION OF parts DEFAULT;
   INSERT INTO parts VALUES (1), (2), (3);
@@ -18,6 +21,8 @@ cases:
   - {sql: "WITH u AS (UPDATE parts SET id = id + 1 WHERE id > 0) SELECT", changed: 3}
   - {sql: "WITH u AS (INSERT INTO t VALUES (5, 0), (6, 0) ON CONFLICT (id) DO UPDATE SET n = 0) SELECT", changed: 2}
   - {sql: "WITH d AS (DELETE FROM t WHERE id > 4 RETURNING *) INSERT INTO archive TABLE d", changed: 4, want: '"rowCount":4,'}
+  - {sql: "WITH d AS (DELETE FROM live WHERE id > 0) SELECT", changed: 2}
+  - {sql: "WITH u AS (UPDATE parts SET id = 9 WHERE id = 2), i AS (INSERT INTO parts VALUES (1)) SELECT", changed: 2}
   - {sql: "EXPLAIN ANALYZE UPDATE t SET n = 4 WHERE id > 1", changed: 3, want: '"rowCount":3,'}
   - {sql: "EXPLAIN UPDATE t SET n = 4 WHERE id > 1", changed: 0}
   - {sql: "SELECT * FROM t FOR UPDATE", changed: 0, want: '"rowCount":4,'}

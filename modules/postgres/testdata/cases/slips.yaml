@@ -5,6 +5,8 @@ schema: |
   CREATE SCHEMA hr; CREATE TABLE hr.staff AS SELECT 1 AS id, 'SECRET' AS pay;
   CREATE TABLE invoice AS SELECT 1 AS id, 'SECRET' AS iban;
   CREATE TABLE users AS SELECT 'SECRET' AS email; CREATE TABLE "user" AS SELECT 'open' AS email;
+  CREATE TABLE domain AS SELECT 'SECRET' AS domain_name;
+  CREATE TABLE logs (id int, note text) PARTITION BY LIST (id); CREATE TABLE logs_1 PARTITION OF logs FOR VALUES IN (1); CREATE TABLE logs_2 PARTITION OF logs DEFAULT;
   CREATE TABLE ticket AS SELECT 'SECRET' AS body;
   CREATE TABLE events (region int, day int, note text, n int) PARTITION BY LIST (region);
   CREATE TABLE events_eu PARTITION OF events FOR VALUES IN (1) PARTITION BY RANGE ((day + 0));
@@ -24,6 +26,9 @@ policy: |
     public.staff: {pay: full-redact}
     invocie: {iban: full-redact}
     users: {email: full-redact}
+    domains: {domain_name: full-redact}
+    logs_1: {note: full-redact}
+    logs_2: {note: {t: partial, keepStart: 6}}
     events_new: {note: full-redact}
     visits: {note: full-redact}
   labels: {untrusted_columns: [tickets.body, mails_in.body]}
@@ -36,6 +41,7 @@ cases:
   - {sql: "TABLE people", want: '"name":null'}
   - {sql: "TABLE hr.staff", want: '"pay":null'}
   - {sql: "TABLE invoice", want: '"iban":null'}
+  - {sql: "TABLE domain", want: '"domain_name":null'}
   - {sql: 'TABLE "user"', same: true}
   - {sql: "TABLE ticket", untrusted: public.ticket.body}
 
@@ -45,6 +51,7 @@ cases:
   - {sql: "UPDATE events_eu SET (n, day) = (0, 20) WHERE n = 0", want: 'column_masking.*partition key'}
   - {sql: "UPDATE places SET place = 2 WHERE n = 0", want: 'column_masking.*partition key'}
   - {sql: "MERGE INTO events USING people ON id = region WHEN MATCHED THEN UPDATE SET region = 2", since: 15, want: 'column_masking.*partition key'}
+  - {sql: "UPDATE logs SET id = 2 WHERE id = 1", want: 'column_masking.*public.logs_1.note'}
   - {sql: "UPDATE places SET n = 1 WHERE place = 1", changed: 1}
   - {sql: "UPDATE visits SET id = 2 WHERE id = 1", changed: 1}
   - {sql: "UPDATE mails SET id = 2 WHERE id = 1", untrusted: public.mails_in.body}
