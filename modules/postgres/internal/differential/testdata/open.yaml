@@ -1,0 +1,3 @@
+table_access: {default: read_write}
+functions:
+  allow: [public.greeting, :sales.slug]
