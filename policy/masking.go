@@ -16,7 +16,11 @@ func (d *decision) columnMasking() *denial {
 		return nil
 	}
 	var err error
-	catalog := mask.Catalog{Lookup: d.resolver.catalog.lookup, Shape: d.resolver.shapes.shape, MayUseJSON: d.inquiry.mayUseJSON, MayCall: d.resolver.catalog.mayCall}
+	c := d.resolver.catalog
+	catalog := mask.Catalog{
+		Lookup: c.lookup, Shape: d.resolver.shapes.shape, MayUseJSON: d.inquiry.mayUseJSON, MayCall: c.mayCall,
+		NoRowVersions: c != nil && c.server.Version > 0 && c.server.Version < 18,
+	}
 	if d.rewritten, err = mask.Rewrite(d.statement, d.usage, catalog); errors.Is(err, mask.ErrFenced) {
 		return &denial{rule: RuleTableAccess, reason: err.Error()}
 	} else if err != nil {

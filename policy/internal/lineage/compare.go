@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"regexp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -168,6 +169,10 @@ func equates(operator []*pg.Node) bool {
 	return lastName(operator) == "=" || lastName(operator) == "<>"
 }
 
+// picksOrMakesRows matches the built-in functions whose arguments decide which rows there are.
+var picksOrMakesRows = regexp.MustCompile(
+	`^(min|max|unnest|generate_(series|subscripts)|regexp_matches|.*_to_table|jsonb?_(each|array_elements|object_keys|path_query)(_text)?)$`)
+
 // compares reports whether an expression uses a part of it to tell rows apart.
 func compares(parent, child proto.Message) bool {
 	switch n := parent.(type) {
@@ -178,7 +183,7 @@ func compares(parent, child proto.Message) bool {
 	case *pg.CaseWhen:
 		return child == n.Expr
 	case *pg.FuncCall:
-		return child == n.AggFilter || n.AggDistinct || slices.Contains([]string{"min", "max"}, lastName(n.Funcname))
+		return child == n.AggFilter || n.AggDistinct || picksOrMakesRows.MatchString(lastName(n.Funcname))
 	case *pg.A_Expr:
 		return n.Kind != pg.A_Expr_Kind_AEXPR_OP ||
 			slices.Contains([]string{"<", "<=", ">", ">=", "~", "~*", "!~", "!~*", "~~", "~~*", "!~~", "!~~*", "^@", "@@"}, lastName(n.Name))

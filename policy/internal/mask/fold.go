@@ -22,52 +22,87 @@ type columnUse struct {
 
 func use(read lineage.Read) columnUse { return columnUse{read.Mention, read.Column} }
 
-// A fold sets Column.Folds, and adds to the masks that are sought.
+// A fold sets Column.Folds, and the masks that are sought.
 type fold struct {
 	columnUse
 	folds  bool
 	sought []string
 }
 
-// alignCase has the citext side keep its case. If something else needs that side
-// as it is, both sides lose their case instead, and are returned as inexact.
-func (r *rewriter) alignCase(comparisons []lineage.Comparison) (inexact map[columnUse]bool, err error) {
-	pinned, inexact := map[columnUse]bool{}, map[columnUse]bool{}
-	for _, f := range r.folds {
-		if err := r.refold(f); err != nil {
-			return nil, err
-		}
-		pinned[f.columnUse] = true
+// A circle is the columns under one keyed mask that a statement compares with each
+// other. They must all fold, or all not.
+type circle struct {
+	members []columnUse
+	// ignores and keeps say what its comparisons do with case.
+	ignores, keeps bool
+}
+
+func (c *circle) want(folds bool) { c.ignores, c.keeps = c.ignores || folds, c.keeps || !folds }
+
+type circles map[columnUse]*circle
+
+func (all circles) of(u columnUse) *circle {
+	if all[u] == nil {
+		all[u] = &circle{members: []columnUse{u}}
 	}
-	var asText [][2]columnUse
-	var folds []fold
+	return all[u]
+}
+
+func (all circles) join(a, b columnUse) *circle {
+	large, small := all.of(a), all.of(b)
+	if large == small {
+		return large
+	} else if len(large.members) < len(small.members) {
+		large, small = small, large
+	}
+	for _, u := range small.members {
+		all[u] = large
+	}
+	*large = circle{append(large.members, small.members...), large.ignores || small.ignores, large.keeps || small.keeps}
+	return large
+}
+
+// alignCase masks each circle as its comparisons need. If they disagree it folds,
+// which may match too many rows, and its columns are returned as inexact.
+func (r *rewriter) alignCase(comparisons []lineage.Comparison) (inexact map[columnUse]bool, err error) {
+	all, sought := circles{}, map[columnUse][]string{}
+	var order []columnUse
+	for _, f := range r.folds {
+		all.of(f.columnUse).want(f.folds)
+		order, sought[f.columnUse] = append(order, f.columnUse), f.sought
+	}
 	for _, c := range comparisons {
-		if !c.Equal {
+		first, last := c.Reads[0], c.Reads[len(c.Reads)-1]
+		a, b := r.column(first), r.column(last)
+		if !c.Equal || !a.mask().keepsApart() || a.mask() != b.mask() {
 			continue
 		}
-		folded, plain := c.Reads[0], c.Reads[len(c.Reads)-1]
-		if r.column(plain).Folds {
-			folded, plain = plain, folded
+		if len(c.Values) == 0 {
+			all.join(use(first), use(last)).want(IsCitext(a.Type) && IsCitext(b.Type) && !c.AsText)
+		} else if IsCitext(a.Type) || a.Folds {
+			all.of(use(first)).want(true)
+			sought[use(first)] = slices.Concat(sought[use(first)], r.sought(c, a.mask()))
 		}
-		switch a, b := r.column(folded), r.column(plain); {
-		case !a.Folds || !a.mask().keepsApart() || a.mask() != b.mask():
-		case len(c.Values) > 0:
-			pinned[use(folded)], folds = true, append(folds, fold{use(folded), true, r.sought(c, a.mask())})
-		case !b.Folds || c.AsText:
-			asText = append(asText, [2]columnUse{use(folded), use(plain)})
-		default:
-			pinned[use(folded)], pinned[use(plain)] = true, true
-		}
+		order = append(order, use(first))
 	}
-	for _, pair := range asText {
-		ignoresCase := slices.ContainsFunc(pair[:], func(u columnUse) bool { return pinned[u] && r.shapes[u.mention].Column(u.column).Folds })
-		for _, u := range pair {
-			inexact[u], folds = inexact[u] || ignoresCase, append(folds, fold{columnUse: u, folds: ignoresCase})
+	inexact, done := map[columnUse]bool{}, map[*circle]bool{}
+	for _, u := range order {
+		c := all[u]
+		if c == nil || done[c] {
+			continue
 		}
-	}
-	for _, f := range folds {
-		if err := r.refold(f); err != nil {
-			return nil, err
+		done[c] = true
+		for _, folds := range []bool{c.ignores, true} {
+			for _, member := range c.members {
+				if err := r.refold(fold{member, folds, sought[member]}); err != nil {
+					return nil, err
+				}
+				inexact[member] = folds && c.keeps
+			}
+			// A view's own joins may need it to fold.
+			if !slices.ContainsFunc(c.members, func(m columnUse) bool { return r.shapes[m.mention].Column(m.column).Folds != folds }) {
+				break
+			}
 		}
 	}
 	return inexact, nil
@@ -100,12 +135,13 @@ func (r *rewriter) refold(f fold) error {
 	}
 	next := s.clone()
 	r.shapes[f.mention], next.Columns[i].Folds = next, f.folds
-	next.Columns[i].sought = slices.Concat(next.Columns[i].sought, f.sought)
-	if r.added += len(s.Query.SQL) + len(s.Columns) + len(next.Columns[i].sought); r.added > maxAdded {
+	next.Columns[i].sought = f.sought
+	if r.added += len(s.Query.SQL) + len(s.Columns) + len(f.sought); r.added > maxAdded {
 		return errTooLarge
 	}
 	if source := next.Columns[i].source; source.Mention != nil {
-		next.folds = append(slices.Clip(s.folds), fold{use(source), f.folds, f.sought})
+		others := slices.DeleteFunc(slices.Clone(s.folds), func(earlier fold) bool { return earlier.columnUse == use(source) })
+		next.folds = append(others, fold{use(source), f.folds, f.sought})
 		return next.Inline(s.definition, r.catalog)
 	}
 	return nil

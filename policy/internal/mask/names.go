@@ -29,7 +29,8 @@ type names struct {
 	// carried has the references whose value an expression passes on, and the field
 	// that is then taken from it, if one is.
 	carried map[*pg.ColumnRef]string
-	// selectsField says that a field is taken from any value, as in (x).f.
+	// selectsField says that a field may be taken from a value, as in (x).f or by
+	// unnest in FROM.
 	selectsField bool
 }
 
@@ -63,6 +64,8 @@ func (n *names) visit(message proto.Message) {
 	case *pg.JoinExpr:
 		n.wide = n.wide || m.IsNatural || m.Alias != nil
 		n.add(m.UsingClause)
+	case *pg.RangeFunction:
+		n.selectsField = true
 	case *pg.RangeTableSample:
 		if n.samples == nil {
 			n.samples = map[*pg.RangeVar]*pg.RangeTableSample{}

@@ -19,6 +19,9 @@ func (r *rewriter) returning(write lineage.Return, shape *Shape) error {
 	if r.replaced[write.Target] = true; !shape.Masked() {
 		return nil
 	}
+	if r.catalog.NoRowVersions {
+		write.Versions = nil
+	}
 	for _, node := range write.List {
 		item, names := node.GetResTarget(), namesIn(node)
 		start, end := int(item.Location), r.statement.ItemEnd(item.Location)

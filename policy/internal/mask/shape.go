@@ -24,6 +24,8 @@ type Catalog struct {
 	// MayUseJSON reports whether the casts behind to_json pass the policy. Only
 	// Rewrite asks.
 	MayUseJSON func() bool
+	// NoRowVersions says that the server's RETURNING has no old and new.
+	NoRowVersions bool
 	// MayCall reports whether column syntax may be a call of a function.
 	MayCall func(usage.Field) bool
 }

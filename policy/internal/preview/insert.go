@@ -159,6 +159,9 @@ func (b *builder) arbiters(infer *pg.InferClause) []Unique {
 		b.unknown = "the table has a key whose nulls conflict"
 	}
 	if len(infer.GetIndexElems()) == 0 {
+		if !b.table.Stored {
+			b.unknown = "the keys beneath its target are not known"
+		}
 		return slices.DeleteFunc(slices.Clone(b.table.Uniques), func(u Unique) bool { return infer != nil && u.Name != infer.Conname })
 	}
 	// No index has more, and each repeats the new row's text.

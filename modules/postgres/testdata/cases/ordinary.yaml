@@ -11,6 +11,8 @@ schema: |
   CREATE VIEW known AS SELECT id, email FROM guests WHERE email <> '' AND nick ~ 'b$';
   CREATE VIEW mails AS SELECT id, email FROM orders;
   CREATE VIEW bought AS SELECT g.id, o.id AS o FROM guests g JOIN orders o ON o.email = g.email;
+  CREATE VIEW buyers AS SELECT g.email FROM guests g JOIN orders o ON o.email = g.email;
+  CREATE VIEW joiners AS SELECT g.email FROM guests g JOIN members m ON m.email = g.email;
   CREATE FUNCTION label(guests) RETURNS text LANGUAGE sql AS $$SELECT $1.id || ':' || length($1.email)$$;
   CREATE TYPE setting AS (name text, doc json); CREATE DOMAIN settings AS setting[];
   CREATE TABLE prefs (id int PRIMARY KEY, email text, one setting, many settings); INSERT INTO prefs VALUES (1, 'SECRET', ('a', '{"b":1}'), ARRAY[('c', '2')::setting]);
@@ -48,6 +50,10 @@ cases:
   - {sql: "SELECT o.id FROM guests g JOIN orders o USING (email) WHERE g.email = '<mask>'", want: '{"id":1}'}
   - {sql: "DELETE FROM items WHERE id IN (SELECT o.id FROM guests g JOIN orders o USING (email) WHERE g.email = '<mask>')", hold: masked_rows}
   - {sql: "SELECT count(*) FROM guests g JOIN members m ON m.email::text = g.email::text", same: true, want: '"count":0'}
+  - {sql: "SELECT count(*) FROM buyers JOIN mails USING (email)", same: true, want: '"count":1'}
+  - {sql: "SELECT count(DISTINCT email) FROM buyers JOIN members USING (email)", same: true, want: '"count":1'}
+  - {sql: "SELECT count(DISTINCT email) FROM joiners JOIN orders USING (email)", same: true, want: '"count":1'}
+  - {sql: "DELETE FROM items WHERE id IN (SELECT id FROM joiners JOIN orders USING (email))", hold: masked_rows}
   - {sql: "SELECT g.email FROM guests g JOIN orders USING (email)"}
   - {sql: "SELECT id FROM known WHERE email = '<mask>'", want: '"rows":\[{"id":1}\]'}
   - {sql: "SELECT id FROM guests WHERE email = ANY ($1)", params: [[<mask>]], want: '"rows":\[{"id":1}\]'}
