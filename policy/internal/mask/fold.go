@@ -140,8 +140,8 @@ func (r *rewriter) refold(f fold) error {
 		return errTooLarge
 	}
 	if source := next.Columns[i].source; source.Mention != nil {
-		others := slices.DeleteFunc(slices.Clone(s.folds), func(earlier fold) bool { return earlier.columnUse == use(source) })
-		next.folds = append(others, fold{use(source), f.folds, f.sought})
+		next.folds = slices.DeleteFunc(slices.Clone(s.folds), func(earlier fold) bool { return earlier.columnUse == use(source) })
+		next.folds = append(next.folds, fold{use(source), f.folds, f.sought})
 		return next.Inline(s.definition, r.catalog)
 	}
 	return nil
