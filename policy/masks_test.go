@@ -79,3 +79,32 @@ func BenchmarkDecideMasked(b *testing.B) {
 		})
 	}
 }
+
+// So must fencing a view, and quoting the words that an older server takes for names.
+func FuzzFences(f *testing.F) {
+	p := parse(f, "table_access: {default: read_write, tables: {pay: deny, v: read_write}}").Databases[0].Policy
+	columns, types := []string{"id", "who"}, []string{"integer", "text"}
+	catalog := policy.NewCatalog([]string{"public"}, []policy.Relation{
+		{Schema: "public", Name: "pay", Kind: policy.KindTable, Columns: columns, Types: types, BaseTypes: types, PrimaryKey: columns[:1]},
+		{
+			Schema: "public", Name: "v", Kind: policy.KindView, Columns: columns, Types: types, BaseTypes: types,
+			Reads: names([]string{"public.pay"}), Definition: "SELECT id, who FROM public.pay WHERE id > 1",
+		},
+	}).WithServer(policy.Server{Version: 15})
+	for _, sql := range []string{
+		"UPDATE ONLY(v) a SET who = (SELECT system_user WHERE true) WHERE id BETWEEN 1 AND 2 AND a.who::int > $1 AND CASE WHEN a.end AND true THEN true END RETURNING *;",
+		"WITH d AS (DELETE FROM v USING v w WHERE (ARRAY[v.id > 0 AND true])[1] AND (w.id = -1 AND v.who ~ U&'a') OR json_value(v.who, 1)) SELECT",
+		"SELECT (array_agg(v))[1].id FROM v LEFT JOIN (TABLE v) w USING (id) WHERE v.id IN (1, $1::int) AND v.who > now() - interval '1' AND json(who)",
+	} {
+		f.Add(sql)
+		f.Add(strings.ReplaceAll(sql, " ", "/* é */"))
+		f.Add(strings.ReplaceAll(sql, " ", "--\n"))
+	}
+	f.Fuzz(func(t *testing.T, sql string) {
+		if v := p.Decide(catalog, policy.Request{SQL: sql, MayWrite: true}); v.Allowed {
+			if again := p.Decide(nil, policy.Request{SQL: v.SQL}); strings.Contains(again.Reason, "not valid PostgreSQL") || again.Rule == policy.RuleMultiStatement {
+				t.Errorf("%q runs as %q: %s", sql, v.SQL, again.Reason)
+			}
+		}
+	})
+}

@@ -108,3 +108,14 @@ func TestATransactionTimeoutIsATimeout(t *testing.T) {
 	}
 	has(t, query(t, p, writer(), "TABLE t").body, `"rowCount":0`)
 }
+
+// Naming a type takes USAGE on its schema, and reading a column of it doesn't.
+func TestAMaskOnCitextNeedsNoRightToItsSchema(t *testing.T) {
+	t.Parallel()
+	url := storetest.Database(t)
+	role := newRole(t, url)
+	execute(t, url, fmt.Sprintf(`CREATE SCHEMA extensions; CREATE EXTENSION citext SCHEMA extensions;
+		CREATE TABLE guests AS SELECT 'a'::extensions.citext AS email; GRANT SELECT ON guests TO %q`, role))
+	p := start(t, newStore(t), Config{URL: url, PolicyFile: policyFile(t, "column_masks: {guests: {email: full-redact}}\nrole: "+role)})
+	has(t, query(t, p, writer(), "TABLE guests").body, `"type":"text"`, `"email":"***"`)
+}
