@@ -78,7 +78,7 @@ func conjuncts(node *pg.Node) (all []*pg.Node) {
 	return all
 }
 
-// findFences sets r.fenced, and the filters that pass.
+// findFences works out whether the statement needs them, and the filters that pass.
 func (r *rewriter) findFences(u *usage.Usage, mentions []usage.Relation, own bool) {
 	if !slices.ContainsFunc(mentions, func(m usage.Relation) bool { return r.shapes[m.Node].Fenced }) {
 		return
