@@ -33,10 +33,15 @@ func (d *decision) errorRisk() ErrorRisk {
 		}
 		// A view needn't show the column.
 		for _, name := range r.catalog.appendShown(nil, a.name, map[Name]bool{}) {
-			if r.catalog.relation(name).HasRules || r.effective(name).level == Deny || r.shapes.origins(name).of(lineage.All) != "" || r.labelsOf(name).of(lineage.All) != "" {
+			if r.catalog.relation(name).HasRules || r.protects(name) {
 				return RiskInTarget
 			}
 		}
 	}
 	return RiskElsewhere
+}
+
+// protects reports whether a relation is denied, or shows a masked or a labelled column.
+func (r *resolver) protects(name Name) bool {
+	return r.effective(name).level == Deny || r.shapes.origins(name).of(lineage.All) != "" || r.labelsOf(name).of(lineage.All) != ""
 }

@@ -11,7 +11,7 @@ type marker func(Name) map[string]string
 func (d *decision) movesOut(marks marker) (table Name, column string) {
 	for _, a := range d.targets() {
 		if len(a.change.Sets) > 0 {
-			if table, column = d.resolver.catalog.movesOut(a.name, a.change.Sets, marks, map[Name]bool{}); column != "" {
+			if table, column = d.resolver.movesOut(a.name, a.change.Sets, marks, map[Name]bool{}); column != "" {
 				return table, column
 			}
 		}
@@ -20,7 +20,8 @@ func (d *decision) movesOut(marks marker) (table Name, column string) {
 }
 
 // movesOut takes nil sets for columns that are not known.
-func (c *Catalog) movesOut(name Name, sets []string, marks marker, seen map[Name]bool) (table Name, column string) {
+func (r *resolver) movesOut(name Name, sets []string, marks marker, seen map[Name]bool) (table Name, column string) {
+	c := r.catalog
 	relation := c.relation(name)
 	if relation == nil || seen[name] || relation.Kind != KindView && relation.Kind != KindPartitionedTable {
 		return Name{}, ""
@@ -28,31 +29,29 @@ func (c *Catalog) movesOut(name Name, sets []string, marks marker, seen map[Name
 	seen[name] = true
 	below := c.children[name]
 	if relation.Kind == KindView {
-		below, sets = c.written(relation, sets)
+		below, sets = relation.Reads, r.view(name).written(sets)
 	} else if sets == nil || relation.PartitionKey == nil ||
 		slices.ContainsFunc(sets, func(set string) bool { return slices.Contains(relation.PartitionKey, set) }) {
 		return name, c.unevenMark(name, marks)
 	}
 	for _, next := range below {
-		if table, column = c.movesOut(next, sets, marks, seen); column != "" {
+		if table, column = r.movesOut(next, sets, marks, seen); column != "" {
 			break
 		}
 	}
 	return table, column
 }
 
-// written follows the columns that are set through a view.
-func (c *Catalog) written(view *Relation, sets []string) (tables []Name, columns []string) {
-	definition, _ := c.parse(view.Definition) // without one, no column has a source
-	sources := c.sources(view, definition)
+// written follows the columns that are set through a view. It is nil if one has no source.
+func (t viewTraits) written(sets []string) (columns []string) {
 	for _, set := range sets {
-		source, ok := sources[set]
+		source, ok := t.shows[set]
 		if !ok {
-			return view.Reads, nil
+			return nil
 		}
-		columns = append(columns, source.Column)
+		columns = append(columns, source)
 	}
-	return view.Reads, columns
+	return columns
 }
 
 // unevenMark returns a column that the partitions of a table don't all protect alike.

@@ -21,6 +21,8 @@ type viewTraits struct {
 	hidesRows bool
 	// needsFence says that both hold, and that it is no security barrier.
 	needsFence bool
+	// shows maps each column that shows another unchanged to that other one.
+	shows map[string]string
 	// plain has the columns that it takes from a table as they are.
 	plain map[string]bool
 	// tables are those that a write to it may be aimed at. If that is one, key has the
@@ -50,9 +52,11 @@ func (r *resolver) viewWithin(name Name, around map[Name]bool) (t viewTraits) {
 	}
 	definition, err := r.catalog.parse(relation.Definition)
 	t.hidesRows = t.hidesRows || err != nil || relation.ReturnsSets || !showsEveryRow(definition.Tree.GetSelectStmt())
-	t.needsFence, t.plain = t.hidesDenied() && !relation.Barrier, map[string]bool{}
+	t.needsFence = t.hidesDenied() && !relation.Barrier
+	t.shows, t.plain = map[string]string{}, map[string]bool{}
 	sources := r.catalog.sources(relation, definition)
 	for column, source := range sources {
+		t.shows[column] = source.Column
 		from := Name(source.Relation)
 		inner := r.catalog.relation(from)
 		if inner != nil && inner.Generated[source.Column] == nil && (inner.Kind != KindView || r.viewWithin(from, around).plain[source.Column]) {

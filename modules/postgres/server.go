@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -87,7 +88,7 @@ func (t *target) readServer(ctx context.Context, session pgexec.Session) (server
 		return s, &pgexec.ConnectionError{Cause: fmt.Errorf("it is Postgres %d, and the SQL tools need %d or later", s.Version, oldestVersion)}
 	}
 	// This places temporary tables, which would otherwise come first.
-	s.setting = spellPath(append(s.Path[:len(s.Path):len(s.Path)], "pg_temp"))
+	s.setting = spellPath(slices.Concat(s.Path, []string{"pg_temp"}))
 	return s, nil
 }
 

@@ -79,6 +79,15 @@ func (r *resolver) compare(s *scope, nodes ...*pg.Node) {
 	r.counting = counting
 }
 
+// comparedValue is value for an expression that is compared.
+func (r *resolver) comparedValue(node *pg.Node, s *scope) column {
+	counting := r.counting
+	r.counting = true
+	c := r.value(node, s)
+	r.counting = counting
+	return c
+}
+
 func (r *resolver) compareRow(of row) {
 	if r.wanted && r.spend(len(of.columns)) {
 		r.record(Comparison{Reads: of.reads()})
@@ -113,29 +122,23 @@ func (r *resolver) compareGroupKey(key *pg.Node, result row) {
 }
 
 func (r *resolver) subLink(link *pg.SubLink, s *scope) {
-	counting := r.counting
-	r.counting = true
-	tested := r.value(link.Testexpr, s)
-	r.counting = counting
+	tested := r.comparedValue(link.Testexpr, s)
 	result := r.query(link.Subselect.GetSelectStmt(), s, nil)
 	switch {
 	case link.Testexpr != nil && (len(link.OperName) == 0 || equates(link.OperName)):
 		r.equate(tested, result.only())
 	case link.Testexpr != nil:
 		r.compareRow(row{columns: []column{tested, result.only()}})
-	case counting && link.SubLinkType != pg.SubLinkType_EXISTS_SUBLINK:
+	case r.counting && link.SubLinkType != pg.SubLinkType_EXISTS_SUBLINK:
 		r.compareRow(result)
 	}
 }
 
 func (r *resolver) equality(e *pg.A_Expr, s *scope) {
-	counting := r.counting
-	r.counting = true
-	left, right := r.value(e.Lexpr, s), r.value(e.Rexpr, s)
-	r.counting = counting
+	left, right := r.comparedValue(e.Lexpr, s), r.comparedValue(e.Rexpr, s)
 	ofArray := e.Kind == pg.A_Expr_Kind_AEXPR_OP_ANY || e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL
 	if values := constants(e.Rexpr); values != nil && left.exact.Mention != nil {
-		r.record(Comparison{Reads: []Read{left.exact}, Equal: true, Values: values, Array: ofArray && Uncast(e.Rexpr).GetAArrayExpr() == nil})
+		r.record(Comparison{Reads: []Read{left.exact}, Equal: true, Values: values, Array: ofArray && uncast(e.Rexpr).GetAArrayExpr() == nil})
 	} else if values := constants(e.Lexpr); values != nil && right.exact.Mention != nil && !ofArray {
 		r.record(Comparison{Reads: []Read{right.exact}, Equal: true, Values: values})
 	} else {
@@ -145,13 +148,13 @@ func (r *resolver) equality(e *pg.A_Expr, s *scope) {
 
 // constants is nil unless node is a constant or a parameter, or a list of them.
 func constants(node *pg.Node) (values []*pg.Node) {
-	node = Uncast(node)
+	node = uncast(node)
 	items := slices.Concat(node.GetList().GetItems(), node.GetAArrayExpr().GetElements())
 	if len(items) == 0 {
 		items = []*pg.Node{node}
 	}
 	for _, item := range items {
-		if item = Uncast(item); item.GetAConst() == nil && item.GetParamRef() == nil {
+		if item = uncast(item); item.GetAConst() == nil && item.GetParamRef() == nil {
 			return nil
 		}
 		values = append(values, item)

@@ -21,7 +21,7 @@ func (r *resolver) expression(message proto.Message, s *scope) {
 	switch n := message.(type) {
 	case *pg.ColumnRef:
 		start := len(r.reads)
-		if r.reference(n, s); r.counting {
+		if r.reference(n, s); r.wanted && r.counting {
 			r.record(Comparison{Reads: r.since(start)})
 		}
 		return
@@ -42,7 +42,7 @@ func (r *resolver) expression(message proto.Message, s *scope) {
 	}
 	counting := r.counting
 	syntax.Children(message, func(child proto.Message) {
-		r.counting = counting || compares(message, child)
+		r.counting = counting || r.wanted && compares(message, child)
 		r.expression(child, s)
 	})
 	r.counting = counting
@@ -51,12 +51,12 @@ func (r *resolver) expression(message proto.Message, s *scope) {
 // value resolves an expression. Of a reference or a subquery, it returns what
 // that gives, and leaves it to its caller to record a comparison.
 func (r *resolver) value(node *pg.Node, s *scope) column {
-	switch n := Uncast(node).GetNode().(type) {
+	switch n := uncast(node).GetNode().(type) {
 	case *pg.Node_ColumnRef:
 		start := len(r.reads)
 		r.reference(n.ColumnRef, s)
 		c := r.resolved(start)
-		c.asText = c.asText || Uncast(node) != node
+		c.asText = c.asText || uncast(node) != node
 		return c
 	case *pg.Node_SubLink:
 		if n.SubLink.SubLinkType == pg.SubLinkType_EXPR_SUBLINK {
@@ -98,13 +98,13 @@ func (of row) reads() []Read {
 	return reads
 }
 
-// Uncast removes a cast to text. Bar citext, that keeps equal values equal and others apart.
-func Uncast(node *pg.Node) *pg.Node {
+// uncast removes a cast to text. Bar citext, that keeps equal values equal and others apart.
+func uncast(node *pg.Node) *pg.Node {
 	to := node.GetTypeCast().GetTypeName()
 	if to == nil || len(to.Typmods) > 0 {
 		return node
 	}
-	name := to.Names[len(to.Names)-1].GetString_().GetSval()
+	name := lastName(to.Names)
 	if (name == "text" || name == "varchar") && (len(to.Names) == 1 || to.Names[0].GetString_().GetSval() == "pg_catalog") {
 		return node.GetTypeCast().Arg
 	}
