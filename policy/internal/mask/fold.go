@@ -92,20 +92,37 @@ func (r *rewriter) alignCase(comparisons []lineage.Comparison) (inexact map[colu
 			continue
 		}
 		done[c] = true
-		for _, folds := range []bool{c.ignores, true} {
-			for _, member := range c.members {
-				if err := r.refold(fold{member, folds, sought[member]}); err != nil {
-					return nil, err
-				}
-				inexact[member] = folds && c.keeps
-			}
-			// A view's own joins may need it to fold.
-			if !slices.ContainsFunc(c.members, func(m columnUse) bool { return r.shapes[m.mention].Column(m.column).Folds != folds }) {
-				break
-			}
+		folds, err := r.align(c, sought)
+		if err != nil {
+			return nil, err
+		}
+		for _, member := range c.members {
+			inexact[member] = folds && c.keeps
 		}
 	}
 	return inexact, nil
+}
+
+// align has a circle keep its case if it can, and otherwise fold.
+func (r *rewriter) align(c *circle, sought map[columnUse][]string) (folds bool, err error) {
+	refold := func(folds bool) error {
+		for _, member := range c.members {
+			if err := r.refold(fold{member, folds, sought[member]}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if !c.ignores {
+		if err := refold(false); err != nil {
+			return false, err
+		}
+		// A view's own joins may need a member to fold all the same.
+		if !slices.ContainsFunc(c.members, func(m columnUse) bool { return r.shapes[m.mention].Column(m.column).Folds }) {
+			return false, nil
+		}
+	}
+	return true, refold(true)
 }
 
 // sought spells the masks among a comparison's values, as an array.
