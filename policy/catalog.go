@@ -97,12 +97,14 @@ func (c *Catalog) WithServer(s Server) *Catalog {
 	return &with
 }
 
-func (c *Catalog) parse(text string) (*syntax.Statement, error) {
+func (c *Catalog) grammar() syntax.Grammar {
 	if c == nil {
-		return syntax.Parse(text)
+		return 0
 	}
-	return syntax.Grammar(c.server.Version).Parse(text)
+	return syntax.Grammar(c.server.Version)
 }
+
+func (c *Catalog) parse(text string) (*syntax.Statement, error) { return c.grammar().Parse(text) }
 
 // NewCatalog indexes relations, which it keeps: don't change them afterwards.
 // They must include those of pg_catalog and information_schema. searchPath is

@@ -19,7 +19,7 @@ func (d *decision) columnMasking() *denial {
 	c := d.resolver.catalog
 	catalog := mask.Catalog{
 		Lookup: c.lookup, Shape: d.resolver.shapes.shape, MayUseJSON: d.inquiry.mayUseJSON, MayCall: c.mayCall,
-		NoRowVersions: c != nil && c.server.Version > 0 && c.server.Version < 18,
+		NoRowVersions: c.grammar().LacksRowVersions(),
 	}
 	if d.rewritten, err = mask.Rewrite(d.statement, d.usage, catalog); errors.Is(err, mask.ErrFenced) {
 		return &denial{rule: RuleTableAccess, reason: err.Error()}

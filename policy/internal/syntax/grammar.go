@@ -97,3 +97,6 @@ func (g Grammar) explainNewer(s *Statement, err error) error {
 // RowVersions are the names that RETURNING has for its target's row, from
 // Postgres 18 on. An item in FROM can take them.
 func RowVersions() []string { return []string{"old", "new"} }
+
+// LacksRowVersions reports whether the server is known to be older than that.
+func (g Grammar) LacksRowVersions() bool { return g > 0 && g < 18 }
