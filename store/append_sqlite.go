@@ -31,7 +31,7 @@ func (t *Tx) appendSQLite(ctx context.Context, next chainState) error {
 // calls that it holds up, and with foreign keys on no write stays prepared.
 type sqliteAppender struct {
 	mu         sync.Mutex
-	conn       *sqlite3.SQLiteConn
+	conn       *sqliteWriter
 	statements map[string]*sqlite3.SQLiteStmt
 	values     []any
 	args       []driver.NamedValue
@@ -46,11 +46,11 @@ func (a *sqliteAppender) append(ctx context.Context, writer *sql.DB, last, next 
 	err = held.Raw(func(raw any) (err error) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		if conn := raw.(*sqlite3.SQLiteConn); conn != a.conn {
+		if conn := raw.(*sqliteWriter); conn != a.conn {
 			_ = a.release() // the old connection is gone
 			a.conn, a.statements = conn, map[string]*sqlite3.SQLiteStmt{}
 		}
-		if done, err = a.write(last, next, events); !a.conn.AutoCommit() && a.step("ROLLBACK") != nil {
+		if done, err = a.write(ctx, last, next, events); !a.conn.AutoCommit() && a.step("ROLLBACK") != nil {
 			return errors.Join(err, driver.ErrBadConn)
 		}
 		return err
@@ -58,8 +58,8 @@ func (a *sqliteAppender) append(ctx context.Context, writer *sql.DB, last, next 
 	return done && err == nil, err
 }
 
-func (a *sqliteAppender) write(last, next chainState, events []*Event) (done bool, err error) {
-	if err := a.step("BEGIN IMMEDIATE"); err != nil {
+func (a *sqliteAppender) write(ctx context.Context, last, next chainState, events []*Event) (done bool, err error) {
+	if err := a.conn.inTurn(ctx, func() error { return a.step("BEGIN IMMEDIATE") }); err != nil {
 		return false, err
 	}
 	move, err := a.statement(moveHead, next.generation, next.encoded, last.generation, last.encoded)

@@ -42,7 +42,7 @@ func (s *Store) checkReplaceable(path string) error {
 	} else if err != nil {
 		return err
 	}
-	// These may be empty, and opening one would drop SQLite's locks on it.
+	// These may be empty, and opening one can drop SQLite's locks on it.
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		if own, err := os.Stat(s.path + suffix); err == nil && os.SameFile(own, info) {
 			return fmt.Errorf("%s is the store's own file: name another", path)

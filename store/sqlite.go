@@ -9,12 +9,16 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 const (
 	// The driver's default, synchronous=NORMAL, can lose commits.
-	sqliteOptions = "_synchronous=FULL&_foreign_keys=on&_busy_timeout=5000&_stmt_cache_size=64"
+	sqliteOptions = "_synchronous=FULL&_foreign_keys=on&_stmt_cache_size=64"
 	sqliteReaders = 4
+
+	// sqliteLockWait bounds the wait for the turn, and then that for the write lock.
+	sqliteLockWait = 5 * time.Second
 )
 
 func openSQLite(name string) (engine, error) {
@@ -34,11 +38,8 @@ func openSQLite(name string) (engine, error) {
 		return engine{}, fmt.Errorf("create the store: %w", err)
 	}
 
-	dsn := "file:" + (&url.URL{Path: path}).EscapedPath() + "?" + sqliteOptions
-	writer, err := sql.Open("sqlite3", dsn+"&_journal_mode=WAL&_txlock=immediate")
-	if err != nil {
-		return engine{}, fmt.Errorf("open the store: %w", err)
-	}
+	dsn := fmt.Sprintf("file:%s?%s&_busy_timeout=%d", (&url.URL{Path: path}).EscapedPath(), sqliteOptions, sqliteLockWait.Milliseconds())
+	writer := sql.OpenDB(sqliteConnector(dsn + "&_journal_mode=WAL&_txlock=immediate"))
 	writer.SetMaxOpenConns(1)
 	reader, err := sql.Open("sqlite3", dsn+"&_query_only=on")
 	if err != nil {

@@ -180,9 +180,9 @@ func (p *Provider) dropStage(ctx context.Context, m *model.Model, stage int64) (
 	return err
 }
 
-// A pacer leaves SQLite's lock free for as long as it last held it. Another
-// process only polls for the lock, at intervals that grow with its wait, so it
-// would miss a shorter gap.
+// A pacer leaves SQLite's lock free for as long as it last held it. Taking
+// turns alone would give a server one commit for each batch, and a call needs
+// several.
 type pacer struct {
 	store *store.Store
 	next  time.Time
