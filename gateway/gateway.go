@@ -96,8 +96,13 @@ type Config struct {
 	// Modules is what the console installs into. Nil means one with no provider.
 	Modules *registry.Registry
 
-	// Judge, if set, lets administrators try a statement in the console.
-	Judge tool.Judge
+	// PolicyTester, if set, lets administrators try a statement in the console.
+	PolicyTester tool.PolicyTester
+
+	// Judge counts if there is no PolicyTester.
+	//
+	// Deprecated: Use PolicyTester.
+	Judge tool.PolicyTester
 
 	// Collectors add to /metrics.
 	Collectors []prometheus.Collector
@@ -113,7 +118,7 @@ type Gateway struct {
 	sessions   *session.Table
 	limiter    *middleware.Limiter
 	vaults     *vault.Service
-	plans      *approval.Book
+	plans      *approval.PlanStore
 	authority  *access.Authority
 	dispatcher *dispatch.Dispatcher
 	mcp        *mcp.Server
@@ -187,13 +192,13 @@ func (g *Gateway) storeGauge(name, help string, count func(context.Context) (int
 
 // ServeStdio serves MCP to the agent with this token, until in or ctx ends.
 func (g *Gateway) ServeStdio(ctx context.Context, token string, in io.Reader, out io.Writer) error {
-	ticket := access.Ticket{Door: access.Stdio, Secret: identity.DigestOf(token), Process: vault.ProcessPrefix + rand.Text()}
-	p, err := g.authority.Current(ctx, ticket)
+	auth := access.Auth{Transport: access.Stdio, Secret: identity.DigestOf(token), Process: vault.ProcessPrefix + rand.Text()}
+	p, err := g.authority.Current(ctx, auth)
 	if err != nil {
 		return err
 	}
-	err = g.mcp.ServeStdio(ctx, ticket, p.Credential.ID, in, out)
-	return errors.Join(err, g.vaults.Drop(context.WithoutCancel(ctx), p.Credential.ID, ticket.Process))
+	err = g.mcp.ServeStdio(ctx, auth, p.Credential.ID, in, out)
+	return errors.Join(err, g.vaults.Drop(context.WithoutCancel(ctx), p.Credential.ID, auth.Process))
 }
 
 // Drain answers the calls that only wait for a plan, so that a shutdown need not.

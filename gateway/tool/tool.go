@@ -106,3 +106,7 @@ type Tool struct {
 	// {"status":"error","error":reason,"auditId":…}.
 	Refuse func(d Denial, auditID string) any
 }
+
+// IntentSchema is the JSON Schema of the argument "intent", in which an agent
+// says why it calls. A provider that offers it passes it on as Facts.Intent.
+const IntentSchema = `{"type":"string","maxLength":500,"description":"Why you make this call, in one sentence, for the audit log and an approver. No personal data."}`

@@ -19,36 +19,36 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// A Door is a way in. Each admits only some kinds of credential.
-type Door int
+// A Transport is a way in. Each admits only some kinds of credential.
+type Transport int
 
-// The doors.
+// The transports.
 const (
-	MCP Door = iota + 1
+	MCP Transport = iota + 1
 	Stdio
 	API
 	Console
 )
 
-func (d Door) admits(kind identity.Kind) bool {
+func (t Transport) admits(kind identity.Kind) bool {
 	switch kind {
 	case identity.AgentToken:
-		return d == MCP || d == Stdio || d == API
+		return t == MCP || t == Stdio || t == API
 	case identity.OAuthGrant:
-		return d == MCP
+		return t == MCP
 	case identity.APILogin:
-		return d == API
+		return t == API
 	case identity.BrowserSession:
-		return d == Console
+		return t == Console
 	default:
 		return false
 	}
 }
 
-// A Ticket is what a request presents.
-type Ticket struct {
-	Door   Door
-	Secret identity.Digest
+// An Auth is what a request presents.
+type Auth struct {
+	Transport Transport
+	Secret    identity.Digest
 
 	// Session is the id of an MCP session, if the request names one.
 	Session string
@@ -57,7 +57,7 @@ type Ticket struct {
 	Process string
 }
 
-// A Principal is what a ticket proved at one generation.
+// A Principal is what an Auth proved at one generation.
 type Principal struct {
 	Generation int64
 	Credential *identity.Credential
@@ -138,9 +138,9 @@ func (a *Authority) Catalog(ctx context.Context) (*catalog.Catalog, error) {
 	return a.catalogOf(ctx, e)
 }
 
-// Current checks a ticket against the store as it is now. A bad ticket is
+// Current checks an Auth against the store as it is now. A bad one is
 // identity.ErrUnauthenticated or session.ErrUnknown.
-func (a *Authority) Current(ctx context.Context, t Ticket) (Principal, error) {
+func (a *Authority) Current(ctx context.Context, t Auth) (Principal, error) {
 	e, err := a.confirm(ctx)
 	if err != nil {
 		return Principal{}, err
@@ -150,16 +150,16 @@ func (a *Authority) Current(ctx context.Context, t Ticket) (Principal, error) {
 
 // Provisional is Current without the look at the store. Nothing may be done or
 // shown on its word alone.
-func (a *Authority) Provisional(ctx context.Context, t Ticket) (Principal, error) {
+func (a *Authority) Provisional(ctx context.Context, t Auth) (Principal, error) {
 	return a.principal(ctx, a.epoch.Load(), t)
 }
 
-func (a *Authority) principal(ctx context.Context, e *epoch, t Ticket) (Principal, error) {
+func (a *Authority) principal(ctx context.Context, e *epoch, t Auth) (Principal, error) {
 	k, err := a.bearer(ctx, e, t.Secret)
 	if err != nil {
 		return Principal{}, err
 	}
-	if !t.Door.admits(k.Credential.Kind) {
+	if !t.Transport.admits(k.Credential.Kind) {
 		return Principal{}, identity.ErrUnauthenticated
 	}
 	p := k.principal(e)

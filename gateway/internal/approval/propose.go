@@ -33,19 +33,19 @@ type CallKey []byte
 
 // KeyOf leaves out the intent, and goes by what tokens stand for, so a retry
 // has the same key in other words and in another session.
-func (b *Book) KeyOf(credential, toolName string, args map[string]any, tokens vault.Snapshot) (CallKey, error) {
+func (s *PlanStore) KeyOf(credential, toolName string, args map[string]any, tokens vault.Snapshot) (CallKey, error) {
 	args = maps.Clone(args)
 	delete(args, "intent")
-	mac := hmac.New(sha256.New, b.callKey)
+	mac := hmac.New(sha256.New, s.callKey)
 	err := json.NewEncoder(mac).Encode([]any{credential, toolName, tokens.Within(args)})
 	return mac.Sum(nil), err
 }
 
 // Earlier returns the plan that a call repeats: one that is open, or that ran,
 // or may have, a moment ago. It returns nil if there is none.
-func (b *Book) Earlier(ctx context.Context, r store.Reader, key CallKey) (*Plan, error) {
-	p, err := b.one(ctx, r, `WHERE p.call_key = $2 AND (`+isOpen+` OR `+state+` IN ('approved', 'unknown') AND (p.ended_at = 0 OR p.ended_at > $3))
-		ORDER BY p.created_at DESC LIMIT 1`, []byte(key), b.now()-replayTime.Milliseconds())
+func (s *PlanStore) Earlier(ctx context.Context, r store.Reader, key CallKey) (*Plan, error) {
+	p, err := s.one(ctx, r, `WHERE p.call_key = $2 AND (`+isOpen+` OR `+state+` IN ('approved', 'unknown') AND (p.ended_at = 0 OR p.ended_at > $3))
+		ORDER BY p.created_at DESC LIMIT 1`, []byte(key), s.now()-replayTime.Milliseconds())
 	if errors.Is(err, ErrNoPlan) {
 		return nil, nil
 	}
@@ -55,53 +55,53 @@ func (b *Book) Earlier(ctx context.Context, r store.Reader, key CallKey) (*Plan,
 // Propose stores p as waiting, and returns it, or else the plan that the call
 // repeats. A waiting plan whose effect is out of date gives way to p, as nobody
 // could approve it any more.
-func (b *Book) Propose(ctx context.Context, key CallKey, p *Plan) (*Plan, error) {
-	now := b.Store.Now().UTC().Truncate(time.Millisecond)
+func (s *PlanStore) Propose(ctx context.Context, key CallKey, p *Plan) (*Plan, error) {
+	now := s.Store.Now().UTC().Truncate(time.Millisecond)
 	p.ID, p.State, p.CreatedAt, p.ExpiresAt = ulid.MustNew(ulid.Timestamp(now), rand.Reader).String(), Waiting, now, now.Add(lifetime)
 	var earlier *Plan
-	err := b.Store.Write(ctx, func(tx *store.Tx) (err error) {
+	err := s.Store.Write(ctx, func(tx *store.Tx) (err error) {
 		if err := tx.Lock(ctx, "plans/"+p.Credential); err != nil {
 			return err
 		}
-		if earlier, err = b.Earlier(ctx, tx, key); err != nil {
+		if earlier, err = s.Earlier(ctx, tx, key); err != nil {
 			return err
 		}
 		if earlier != nil && earlier.State == Waiting && !bytes.Equal(earlier.Call.Witness, p.Call.Witness) {
-			err = b.End(ctx, tx, earlier, Cancelled, "", Outcome{Reason: "its data changed, and the same call was made again: see the plan " + p.ID})
+			err = s.End(ctx, tx, earlier, Cancelled, "", Outcome{Reason: "its data changed, and the same call was made again: see the plan " + p.ID})
 			if err != nil && !errors.Is(err, ErrMoved) {
 				return err
 			}
 			// It may have been approved just now.
-			if earlier, err = b.Earlier(ctx, tx, key); err != nil {
+			if earlier, err = s.Earlier(ctx, tx, key); err != nil {
 				return err
 			}
 		}
 		if earlier != nil {
 			return nil
 		}
-		return b.insert(ctx, tx, key, p)
+		return s.insert(ctx, tx, key, p)
 	})
 	if err != nil || earlier != nil {
 		return earlier, err
 	}
 	select {
-	case b.proposed <- struct{}{}:
+	case s.proposed <- struct{}{}:
 	default:
 	}
 	return p, nil
 }
 
-func (b *Book) insert(ctx context.Context, tx *store.Tx, key CallKey, p *Plan) error {
+func (s *PlanStore) insert(ctx context.Context, tx *store.Tx, key CallKey, p *Plan) error {
 	var open int
-	if err := tx.QueryRow(ctx, `SELECT count(*)`+fromPlans+`WHERE p.credential_id = $2 AND `+isOpen, b.now(), p.Credential).Scan(&open); err != nil {
+	if err := tx.QueryRow(ctx, `SELECT count(*)`+fromPlans+`WHERE p.credential_id = $2 AND `+isOpen, s.now(), p.Credential).Scan(&open); err != nil {
 		return err
 	}
 	if open >= perCredential {
 		return &tool.Error{Class: "too_many_plans", Message: fmt.Sprintf(
 			"this call needs approval, and %d plans of this credential already wait: ask a person to approve or reject some first", perCredential)}
 	}
-	brief, briefErr := b.seal(p.ID, "brief", p.Brief)
-	sealed, err := b.seal(p.ID, "content", content{Call: p.Call, Effect: *p.Effect})
+	brief, briefErr := s.seal(p.ID, "brief", p.Brief)
+	sealed, err := s.seal(p.ID, "content", content{Call: p.Call, Effect: *p.Effect})
 	if err := errors.Join(briefErr, err); err != nil {
 		return err
 	}

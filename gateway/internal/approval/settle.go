@@ -39,8 +39,8 @@ func (p *Plan) Event(note Note) *store.Event {
 }
 
 // Lock keeps a plan waiting until tx ends, or returns ErrMoved.
-func (b *Book) Lock(ctx context.Context, tx *store.Tx, p *Plan) error {
-	return moved(tx.Exec(ctx, `UPDATE plans SET state = state WHERE id = $1 AND state = 'waiting' AND expires_at > $2`, p.ID, b.now()))
+func (s *PlanStore) Lock(ctx context.Context, tx *store.Tx, p *Plan) error {
+	return moved(tx.Exec(ctx, `UPDATE plans SET state = state WHERE id = $1 AND state = 'waiting' AND expires_at > $2`, p.ID, s.now()))
 }
 
 func moved(changed int64, err error) error {
@@ -51,40 +51,40 @@ func moved(changed int64, err error) error {
 }
 
 // End ends a waiting plan, or returns ErrMoved. by is empty if nobody decided.
-func (b *Book) End(ctx context.Context, tx *store.Tx, p *Plan, to State, by string, outcome Outcome) error {
-	if err := b.Lock(ctx, tx, p); err != nil {
+func (s *PlanStore) End(ctx context.Context, tx *store.Tx, p *Plan, to State, by string, outcome Outcome) error {
+	if err := s.Lock(ctx, tx, p); err != nil {
 		return err
 	}
 	tx.Audit(p.Event(Note{Action: string(to), By: by, Reason: outcome.Reason}))
-	return b.finish(ctx, tx, p, "", to, by, outcome)
+	return s.finish(ctx, tx, p, "", to, by, outcome)
 }
 
-func (b *Book) finish(ctx context.Context, tx *store.Tx, p *Plan, claim string, to State, by string, outcome Outcome) error {
-	sealed, err := b.seal(p.ID, "outcome", outcome)
+func (s *PlanStore) finish(ctx context.Context, tx *store.Tx, p *Plan, claim string, to State, by string, outcome Outcome) error {
+	sealed, err := s.seal(p.ID, "outcome", outcome)
 	if err != nil {
 		return err
 	}
 	return moved(tx.Exec(ctx, `UPDATE plans SET state = $1, decided_by = $2, outcome = $3, ended_at = $4, notify_at = 0 WHERE id = $5 AND claim = $6`,
-		string(to), by, sealed, b.now(), p.ID, claim))
+		string(to), by, sealed, s.now(), p.ID, claim))
 }
 
 // A Claim is the one right to run a plan against an outside system.
 type Claim struct {
-	book   *Book
+	plans  *PlanStore
 	plan   *Plan
 	id, by string
 }
 
 // Claim moves a waiting plan to running, or returns ErrMoved. If nothing
 // settles the claim before its lease ends, the plan is unknown for good.
-func (b *Book) Claim(ctx context.Context, tx *store.Tx, p *Plan, by string) (*Claim, error) {
-	if err := b.Lock(ctx, tx, p); err != nil {
+func (s *PlanStore) Claim(ctx context.Context, tx *store.Tx, p *Plan, by string) (*Claim, error) {
+	if err := s.Lock(ctx, tx, p); err != nil {
 		return nil, err
 	}
-	c := &Claim{book: b, plan: p, id: rand.Text(), by: by}
+	c := &Claim{plans: s, plan: p, id: rand.Text(), by: by}
 	tx.Audit(p.Event(Note{Action: string(Approved), By: by}))
 	_, err := tx.Exec(ctx, `UPDATE plans SET state = 'running', decided_by = $1, claim = $2, lease_until = $3 WHERE id = $4`,
-		by, c.id, b.now()+lease.Milliseconds(), p.ID)
+		by, c.id, s.now()+lease.Milliseconds(), p.ID)
 	return c, err
 }
 
@@ -98,8 +98,8 @@ func (c *Claim) Keep(ctx context.Context) {
 			return
 		case <-ticker.C:
 			// After a failure the next tick tries again.
-			_, _ = c.book.Store.Exec(ctx, `UPDATE plans SET lease_until = $1 WHERE id = $2 AND claim = $3 AND lease_until > $4`,
-				c.book.now()+lease.Milliseconds(), c.plan.ID, c.id, c.book.now())
+			_, _ = c.plans.Store.Exec(ctx, `UPDATE plans SET lease_until = $1 WHERE id = $2 AND claim = $3 AND lease_until > $4`,
+				c.plans.now()+lease.Milliseconds(), c.plan.ID, c.id, c.plans.now())
 		}
 	}
 }
@@ -110,7 +110,7 @@ func (c *Claim) Keep(ctx context.Context) {
 func (c *Claim) Settle(ctx context.Context, tx *store.Tx, to State, outcome Outcome) error {
 	if to == Waiting {
 		released, err := tx.Exec(ctx, `UPDATE plans SET state = 'waiting', decided_by = '', claim = ''
-			WHERE id = $1 AND claim = $2 AND state = 'running' AND lease_until > $3`, c.plan.ID, c.id, c.book.now())
+			WHERE id = $1 AND claim = $2 AND state = 'running' AND lease_until > $3`, c.plan.ID, c.id, c.plans.now())
 		if err != nil || released > 0 {
 			return err
 		}
@@ -119,16 +119,16 @@ func (c *Claim) Settle(ctx context.Context, tx *store.Tx, to State, outcome Outc
 	if to != Approved {
 		tx.Audit(c.plan.Event(Note{Action: string(to), By: c.by, Reason: outcome.Reason}))
 	}
-	return c.book.finish(ctx, tx, c.plan, c.id, to, c.by, outcome)
+	return c.plans.finish(ctx, tx, c.plan, c.id, to, c.by, outcome)
 }
 
 // Sweep writes down the plans that have lapsed, and drops old ones.
-func (b *Book) Sweep(ctx context.Context) error {
-	lapsed, err := b.list(ctx, b.Store, `WHERE p.ended_at = 0 AND NOT (`+isOpen+`) LIMIT 1000`)
+func (s *PlanStore) Sweep(ctx context.Context) error {
+	lapsed, err := s.list(ctx, s.Store, `WHERE p.ended_at = 0 AND NOT (`+isOpen+`) LIMIT 1000`)
 	if err != nil {
 		return err
 	}
-	return b.Store.Write(ctx, func(tx *store.Tx) error {
+	return s.Store.Write(ctx, func(tx *store.Tx) error {
 		// Every replica sweeps the same plans, in no fixed order.
 		if err := tx.Lock(ctx, "plan sweep"); err != nil {
 			return err
@@ -139,7 +139,7 @@ func (b *Book) Sweep(ctx context.Context) error {
 				from = Running
 			}
 			ended, err := tx.Exec(ctx, `UPDATE plans SET state = $1, ended_at = $2, notify_at = 0 WHERE id = $3 AND state = $4`,
-				string(p.State), b.now(), p.ID, string(from))
+				string(p.State), s.now(), p.ID, string(from))
 			if err != nil {
 				return err
 			}
@@ -147,7 +147,7 @@ func (b *Book) Sweep(ctx context.Context) error {
 				tx.Audit(p.Event(Note{Action: string(p.State), By: p.DecidedBy, Reason: p.Reason}))
 			}
 		}
-		_, err := tx.Exec(ctx, `DELETE FROM plans WHERE ended_at BETWEEN 1 AND $1`, b.now()-retention.Milliseconds())
+		_, err := tx.Exec(ctx, `DELETE FROM plans WHERE ended_at BETWEEN 1 AND $1`, s.now()-retention.Milliseconds())
 		return err
 	})
 }

@@ -21,7 +21,7 @@ func (provider) Name() string                                     { return "appr
 func (p provider) Catalog(context.Context) (*tool.Catalog, error) { return p.catalog, nil }
 
 // Provider offers plan__get to every agent that may write.
-func (b *Book) Provider() tool.Provider {
+func (s *PlanStore) Provider() tool.Provider {
 	return provider{&tool.Catalog{
 		Instructions: "Some changes wait for a person. The answer then has the status approval_required: " +
 			"give its review_url to the person you work for, and call plan__get for the outcome. Don't repeat the call or work around it.",
@@ -33,13 +33,13 @@ func (b *Book) Provider() tool.Provider {
 				Name: "plan__get", Title: "Get the outcome of a plan", Input: json.RawMessage(getSchema),
 				Description: "Learn what became of a call that answered approval_required. The status is waiting, approved (it ran, and " +
 					"result is its answer), rejected, failed, expired, cancelled, or unknown (it may have run: check before trying again).",
-				Access: tool.Access{Groups: c.Groups, Kind: tool.Read}, Prepare: b.prepareGet,
+				Access: tool.Access{Groups: c.Groups, Kind: tool.Read}, Prepare: s.prepareGet,
 			}
 		}}},
 	}}
 }
 
-func (b *Book) prepareGet(_ context.Context, call tool.Call) (tool.Step, error) {
+func (s *PlanStore) prepareGet(_ context.Context, call tool.Call) (tool.Step, error) {
 	id := call.Text("id")
 	number, _ := call.Args["wait_seconds"].(json.Number)
 	seconds, _ := number.Float64() // absent is 0
@@ -48,7 +48,7 @@ func (b *Book) prepareGet(_ context.Context, call tool.Call) (tool.Step, error) 
 		facts.Attempt = map[string]string{"id": id}
 	}
 	return tool.Step{Facts: facts, Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
-		p, err := b.await(ctx, call.Caller.Credential, id, time.Duration(seconds)*time.Second)
+		p, err := s.await(ctx, call.Caller.Credential, id, time.Duration(seconds)*time.Second)
 		if errors.Is(err, ErrNoPlan) {
 			return tool.Result{}, &tool.Error{Class: "not_found", Message: "this credential has no plan with this id: use the plan_id of an approval_required answer"}
 		}
@@ -56,15 +56,15 @@ func (b *Book) prepareGet(_ context.Context, call tool.Call) (tool.Step, error) 
 			return tool.Result{}, err
 		}
 		if p.State == Approved {
-			if p.Outcome, err = b.Recall(ctx, p); err != nil {
+			if p.Outcome, err = s.Recall(ctx, p); err != nil {
 				return tool.Result{}, err
 			}
 		}
-		return b.report(p)
+		return s.report(p)
 	}}, nil
 }
 
-func (b *Book) report(p *Plan) (tool.Result, error) {
+func (s *PlanStore) report(p *Plan) (tool.Result, error) {
 	value := struct {
 		ID        string    `json:"id"`
 		Status    State     `json:"status"`
@@ -74,7 +74,7 @@ func (b *Book) report(p *Plan) (tool.Result, error) {
 	}{ID: p.ID, Status: p.State, Reason: p.Reason}
 	if p.State.Open() {
 		// To an agent, a plan that is running is one more to wait for.
-		value.Status, value.ReviewURL, value.ExpiresAt = Waiting, b.ReviewURL(p), p.ExpiresAt
+		value.Status, value.ReviewURL, value.ExpiresAt = Waiting, s.ReviewURL(p), p.ExpiresAt
 	} else if p.State == Rejected {
 		value.Reason = cmp.Or(p.Reason, "a person rejected it, and gave no reason")
 	}

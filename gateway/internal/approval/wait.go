@@ -54,21 +54,21 @@ func (w *waiters) join(id string) (changed <-chan struct{}, leave func()) {
 }
 
 // Wake tells this process's waiters that a plan has ended.
-func (b *Book) Wake(id string) {
-	b.waiters.mu.Lock()
-	defer b.waiters.mu.Unlock()
-	if s := b.waiters.byPlan[id]; s != nil {
-		close(s.changed)
-		delete(b.waiters.byPlan, id)
+func (s *PlanStore) Wake(id string) {
+	s.waiters.mu.Lock()
+	defer s.waiters.mu.Unlock()
+	if waiting := s.waiters.byPlan[id]; waiting != nil {
+		close(waiting.changed)
+		delete(s.waiters.byPlan, id)
 	}
 }
 
 // Release ends every wait, now and from now on.
-func (b *Book) Release() { b.waiters.release() }
+func (s *PlanStore) Release() { s.waiters.release() }
 
 // await returns a plan of the credential once it has ended, or as it is after patience.
-func (b *Book) await(ctx context.Context, credential, id string, patience time.Duration) (*Plan, error) {
-	p, err := b.Get(ctx, id)
+func (s *PlanStore) await(ctx context.Context, credential, id string, patience time.Duration) (*Plan, error) {
+	p, err := s.Get(ctx, id)
 	if err == nil && p.Credential != credential {
 		return nil, ErrNoPlan
 	}
@@ -76,24 +76,24 @@ func (b *Book) await(ctx context.Context, credential, id string, patience time.D
 		return p, err
 	}
 	// A decision since the read above is found by the next poll.
-	changed, leave := b.waiters.join(id)
+	changed, leave := s.waiters.join(id)
 	defer leave()
 	select {
 	case <-changed:
 	case <-time.After(patience):
-	case <-b.waiters.released:
+	case <-s.waiters.released:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	return b.Get(ctx, id)
+	return s.Get(ctx, id)
 }
 
 // Run wakes waiters and delivers webhooks, until ctx ends.
-func (b *Book) Run(ctx context.Context) {
+func (s *PlanStore) Run(ctx context.Context) {
 	var delivering sync.WaitGroup
 	defer delivering.Wait()
-	if b.WebhookURL != "" {
-		delivering.Go(func() { b.deliver(ctx) })
+	if s.WebhookURL != "" {
+		delivering.Go(func() { s.deliver(ctx) })
 	}
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
@@ -102,29 +102,29 @@ func (b *Book) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			b.poll(ctx)
+			s.poll(ctx)
 		}
 	}
 }
 
-func (b *Book) poll(ctx context.Context) {
-	b.waiters.mu.Lock()
-	ids := slices.Collect(maps.Keys(b.waiters.byPlan))
-	b.waiters.mu.Unlock()
+func (s *PlanStore) poll(ctx context.Context) {
+	s.waiters.mu.Lock()
+	ids := slices.Collect(maps.Keys(s.waiters.byPlan))
+	s.waiters.mu.Unlock()
 	for ids := range slices.Chunk(ids, 500) {
-		args, list := []any{b.now()}, "NULL"
+		args, list := []any{s.now()}, "NULL"
 		for _, id := range ids {
 			args = append(args, id)
 			list += fmt.Sprint(",$", len(args))
 		}
 		// If the store is down, the waiters learn that when their time is up.
-		ended, _ := store.Collect(ctx, b.Store, func(row store.Row) (id string, err error) {
+		ended, _ := store.Collect(ctx, s.Store, func(row store.Row) (id string, err error) {
 			err = row.Scan(&id)
 			return id, err
 		},
 			`SELECT p.id`+fromPlans+`WHERE NOT (`+isOpen+`) AND p.id IN (`+list+`)`, args...)
 		for _, id := range ended {
-			b.Wake(id)
+			s.Wake(id)
 		}
 	}
 }

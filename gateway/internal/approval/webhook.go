@@ -34,7 +34,7 @@ type notice struct {
 	ExpiresAt time.Time `json:"expires_at"`
 }
 
-func (b *Book) deliver(ctx context.Context) {
+func (s *PlanStore) deliver(ctx context.Context) {
 	client := &http.Client{Timeout: webhookTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	defer client.CloseIdleConnections()
 	ticker := time.NewTicker(time.Second)
@@ -44,24 +44,24 @@ func (b *Book) deliver(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-		case <-b.proposed:
+		case <-s.proposed:
 		}
-		due, err := b.list(ctx, b.Store, `WHERE `+isOpen+` AND p.notify_at BETWEEN 1 AND $1 ORDER BY p.notify_at LIMIT 100`)
+		due, err := s.list(ctx, s.Store, `WHERE `+isOpen+` AND p.notify_at BETWEEN 1 AND $1 ORDER BY p.notify_at LIMIT 100`)
 		for _, p := range due {
-			err = errors.Join(err, b.notify(ctx, client, p))
+			err = errors.Join(err, s.notify(ctx, client, p))
 		}
 		if err != nil && ctx.Err() == nil {
-			b.Log.Warn("the webhook was not delivered, and will be tried again", "error", err)
+			s.Log.Warn("the webhook was not delivered, and will be tried again", "error", err)
 		}
 	}
 }
 
 // notify first moves the plan's next try past this one, so that one replica sends.
-func (b *Book) notify(ctx context.Context, client *http.Client, p *Plan) error {
+func (s *PlanStore) notify(ctx context.Context, client *http.Client, p *Plan) error {
 	var tries int64
-	err := b.Store.Write(ctx, func(tx *store.Tx) error {
+	err := s.Store.Write(ctx, func(tx *store.Tx) error {
 		return tx.QueryRow(ctx, `UPDATE plans SET notify_at = $1, notify_tries = notify_tries + 1 WHERE id = $2 AND notify_at BETWEEN 1 AND $3
-			RETURNING notify_tries`, b.now()+2*webhookTimeout.Milliseconds(), p.ID, b.now()).Scan(&tries)
+			RETURNING notify_tries`, s.now()+2*webhookTimeout.Milliseconds(), p.ID, s.now()).Scan(&tries)
 	})
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -70,28 +70,28 @@ func (b *Book) notify(ctx context.Context, client *http.Client, p *Plan) error {
 		return err
 	}
 	var next int64
-	failure := b.post(ctx, client, p)
+	failure := s.post(ctx, client, p)
 	if failure != nil {
-		next = b.now() + min(firstRetry<<min(tries-1, 20), lastRetry).Milliseconds()
+		next = s.now() + min(firstRetry<<min(tries-1, 20), lastRetry).Milliseconds()
 	}
-	_, err = b.Store.Exec(ctx, `UPDATE plans SET notify_at = $1 WHERE id = $2`, next, p.ID)
+	_, err = s.Store.Exec(ctx, `UPDATE plans SET notify_at = $1 WHERE id = $2`, next, p.ID)
 	return errors.Join(failure, err)
 }
 
-func (b *Book) post(ctx context.Context, client *http.Client, p *Plan) error {
+func (s *PlanStore) post(ctx context.Context, client *http.Client, p *Plan) error {
 	body, err := json.Marshal(notice{
-		Text:   fmt.Sprintf("An agent asks to run `%s`. Review it: %s", p.Tool, b.ReviewURL(p)),
-		PlanID: p.ID, Tool: p.Tool, ReviewURL: b.ReviewURL(p), ExpiresAt: p.ExpiresAt,
+		Text:   fmt.Sprintf("An agent asks to run `%s`. Review it: %s", p.Tool, s.ReviewURL(p)),
+		PlanID: p.ID, Tool: p.Tool, ReviewURL: s.ReviewURL(p), ExpiresAt: p.ExpiresAt,
 	})
 	if err != nil {
 		return err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, b.WebhookURL, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.WebhookURL, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
-	sent := strconv.FormatInt(b.Store.Now().Unix(), 10)
-	mac := hmac.New(sha256.New, []byte(b.WebhookSecret))
+	sent := strconv.FormatInt(s.Store.Now().Unix(), 10)
+	mac := hmac.New(sha256.New, []byte(s.WebhookSecret))
 	mac.Write([]byte(sent + "."))
 	mac.Write(body)
 	req.Header.Set("Content-Type", "application/json")

@@ -32,7 +32,7 @@ func callAccounts[T account | []account](v *visit, verb string, args accountArgu
 	if err != nil {
 		return value, "", err
 	}
-	resp, err := v.Dispatcher.Call(v.ctx, dispatch.Request{Ticket: v.ticket, Tool: "user_account__" + verb, Args: encoded})
+	resp, err := v.Dispatcher.Call(v.ctx, dispatch.Request{Auth: v.auth, Tool: "user_account__" + verb, Args: encoded})
 	if err != nil {
 		return value, "", err
 	}

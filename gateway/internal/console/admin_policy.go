@@ -13,14 +13,14 @@ type policyPage struct {
 	formError
 	Databases           []string
 	Database, Statement string
-	Trial               *tool.Trial
+	Verdict             *tool.Verdict
 }
 
 // tryStatement shows the form and, once it is sent, the verdict. The statement
 // travels in a POST, to keep its values out of histories and proxies' logs.
 func tryStatement(v *visit) error {
 	page := &policyPage{Database: v.field("database"), Statement: unixLines(v.field("statement"))}
-	err := v.judge(page)
+	err := v.tryStatement(page)
 	if refused, ok := errors.AsType[*tool.Error](err); ok {
 		err = problem(http.StatusBadRequest, prose.Sentence(refused.Message))
 	}
@@ -30,19 +30,19 @@ func tryStatement(v *visit) error {
 	return v.render(http.StatusOK, "manage_policy", page)
 }
 
-func (v *visit) judge(page *policyPage) (err error) {
-	if v.Judge == nil {
+func (v *visit) tryStatement(page *policyPage) (err error) {
+	if v.PolicyTester == nil {
 		return nil
 	}
-	if page.Databases, err = v.Judge.Databases(v.ctx); len(page.Databases) == 0 || v.r.Method != http.MethodPost {
+	if page.Databases, err = v.PolicyTester.Databases(v.ctx); len(page.Databases) == 0 || v.r.Method != http.MethodPost {
 		return err
 	}
 	if strings.TrimSpace(page.Statement) == "" {
 		return problem(http.StatusBadRequest, "Write a statement to try.")
 	}
-	trial, err := v.Judge.Try(v.ctx, page.Database, page.Statement)
+	verdict, err := v.PolicyTester.Try(v.ctx, page.Database, page.Statement)
 	if err == nil {
-		page.Trial = &trial
+		page.Verdict = &verdict
 	}
 	return err
 }

@@ -47,8 +47,8 @@ type Config struct {
 
 	Modules *registry.Registry
 
-	// Judge is nil without a provider of SQL tools.
-	Judge tool.Judge
+	// PolicyTester is nil without a provider of SQL tools.
+	PolicyTester tool.PolicyTester
 
 	// OIDC is nil without team sign-in.
 	OIDC *oidc.Client

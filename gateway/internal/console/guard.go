@@ -22,8 +22,8 @@ const recentSignIn = 15 * time.Minute
 // signedIn admits a person with a live session, and their own forms only.
 func signedIn(next handler) handler {
 	return func(v *visit) error {
-		v.ticket = access.Ticket{Door: access.Console, Secret: identity.DigestOf(v.cookie(sessionCookie))}
-		who, err := v.Authority.Current(v.ctx, v.ticket)
+		v.auth = access.Auth{Transport: access.Console, Secret: identity.DigestOf(v.cookie(sessionCookie))}
+		who, err := v.Authority.Current(v.ctx, v.auth)
 		if errors.Is(err, identity.ErrUnauthenticated) {
 			return v.redirect(withNext("/signin", v.returnPath()))
 		}
@@ -72,7 +72,7 @@ func (v *visit) isAdmin() bool { return v.who.Caller.Holds(tool.AdminGroup) }
 // origin, which lets through browsers that don't say where a form came from.
 func (v *visit) csrfToken() string {
 	mac := hmac.New(sha256.New, v.Store.Key("console forms"))
-	mac.Write(v.ticket.Secret[:])
+	mac.Write(v.auth.Secret[:])
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 

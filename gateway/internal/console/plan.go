@@ -50,10 +50,10 @@ func decidePlan(v *visit) error {
 	var decision dispatch.Decision
 	switch v.field("decision") {
 	case "approve":
-		decision, err = v.Dispatcher.Approve(v.ctx, v.ticket, page.ID)
+		decision, err = v.Dispatcher.Approve(v.ctx, v.auth, page.ID)
 	case "reject":
 		// A browser counts a line end as one character, and sends two.
-		decision, err = v.Dispatcher.Reject(v.ctx, v.ticket, page.ID, unixLines(page.Rejection))
+		decision, err = v.Dispatcher.Reject(v.ctx, v.auth, page.ID, unixLines(page.Rejection))
 	default:
 		err = problem(http.StatusBadRequest, "Press Approve or Reject.")
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func routeRecords(r router) {
-	r.get("/records", atDesk(showModels))
+	r.get("/records", withRecords(showModels))
 	r.get("/records/:model", onModel("list", showRecords))
 	r.get("/records/:model/new", onModel("create", showRecordForm))
 	r.post("/records/:model/new", onModel("create", saveRecord))
@@ -24,27 +24,27 @@ func routeRecords(r router) {
 	r.post("/records/:model/:id/run/:command", onModel("get", runCommand))
 }
 
-// A deskVisit is a request for a page of Records.
-type deskVisit struct {
+// A recordsVisit is a request for a page of Records.
+type recordsVisit struct {
 	*visit
-	desk  *records.Desk
-	model *records.Model
-	id    string
+	client *records.Client
+	model  *records.Model
+	id     string
 }
 
-func atDesk(next func(deskVisit) error) handler {
+func withRecords(next func(recordsVisit) error) handler {
 	return signedIn(func(v *visit) error {
-		desk, err := records.Open(v.ctx, v.Dispatcher, v.ticket, v.MetaTool)
+		client, err := records.Open(v.ctx, v.Dispatcher, v.auth, v.MetaTool)
 		if err == nil {
-			err = next(deskVisit{v, desk, desk.Model(v.r.PathValue("model")), v.r.PathValue("id")})
+			err = next(recordsVisit{v, client, client.Model(v.r.PathValue("model")), v.r.PathValue("id")})
 		}
 		return wordRefusal(err)
 	})
 }
 
 // onModel admits those who may run the command on the model in the path.
-func onModel(command string, next func(deskVisit) error) handler {
-	return atDesk(func(v deskVisit) error {
+func onModel(command string, next func(recordsVisit) error) handler {
+	return withRecords(func(v recordsVisit) error {
 		if v.model == nil || !v.model.Can(command) {
 			return records.ErrNotFound
 		}
@@ -66,10 +66,10 @@ func wordRefusal(err error) error {
 	}
 }
 
-func showModels(v deskVisit) error { return v.render(http.StatusOK, "records", v.desk.Modules) }
+func showModels(v recordsVisit) error { return v.render(http.StatusOK, "records", v.client.Modules) }
 
-func showRecords(v deskVisit) error {
-	list, err := v.desk.List(v.ctx, v.model, v.r.URL.Query())
+func showRecords(v recordsVisit) error {
+	list, err := v.client.List(v.ctx, v.model, v.r.URL.Query())
 	if err != nil {
 		return err
 	}

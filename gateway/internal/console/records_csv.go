@@ -25,19 +25,19 @@ type importPage struct {
 // Encoded survives a form, which would change the file's line ends.
 func (p *importPage) Encoded() string { return base64.RawURLEncoding.EncodeToString([]byte(p.CSV)) }
 
-func showImport(v deskVisit) error {
+func showImport(v recordsVisit) error {
 	return v.render(http.StatusOK, "records_import", &importPage{Model: v.model})
 }
 
-func importRecords(v deskVisit) error {
+func importRecords(v recordsVisit) error {
 	page := &importPage{Model: v.model, Key: rand.Text()}
 	err := v.readUpload(&page.Upload)
 	if err == nil && v.r.PostForm.Has("import") {
-		if page.Report, err = v.desk.Import(v.ctx, v.model, &page.Upload, v.field("key")); err == nil {
+		if page.Report, err = v.client.Import(v.ctx, v.model, &page.Upload, v.field("key")); err == nil {
 			return v.done(v.model.Path(), "Imported "+plural(page.Report.Created, "record")+" from "+plural(page.Report.Total, "row")+".")
 		}
 	} else if err == nil {
-		page.Report, err = v.desk.Preview(v.ctx, v.model, &page.Upload)
+		page.Report, err = v.client.Preview(v.ctx, v.model, &page.Upload)
 	}
 	if err != nil {
 		return v.again(wordRefusal(err), "records_import", page)
@@ -45,7 +45,7 @@ func importRecords(v deskVisit) error {
 	return v.render(http.StatusOK, "records_import", page)
 }
 
-func (v deskVisit) readUpload(u *records.Upload) error {
+func (v recordsVisit) readUpload(u *records.Upload) error {
 	*u = records.Upload{DateOrder: v.field("date_order"), MatchOn: v.field("match_on"), Partial: v.r.PostForm.Has("partial")}
 	headers, fields := v.r.PostForm["header"], v.r.PostForm["column"]
 	for i := range min(len(headers), len(fields)) {
@@ -65,11 +65,11 @@ func (v deskVisit) readUpload(u *records.Upload) error {
 	return nil
 }
 
-func exportRecords(v deskVisit) error {
+func exportRecords(v recordsVisit) error {
 	header := v.w.Header()
 	header.Set("Content-Type", "text/csv; charset=utf-8")
 	header.Set("Content-Disposition", `attachment; filename="`+v.model.Name+`.csv"`)
-	err := v.desk.Export(v.ctx, v.model, v.r.URL.Query(), v.w, csvCell)
+	err := v.client.Export(v.ctx, v.model, v.r.URL.Query(), v.w, csvCell)
 	if err != nil && v.w.(*echo.Response).Committed {
 		// Only a broken download tells a browser that the file is not whole.
 		v.Log.Warn("an export broke off", "model", v.model.Name, "error", err)

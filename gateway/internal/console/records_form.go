@@ -18,23 +18,23 @@ type recordFormPage struct {
 	Focus *records.Line
 }
 
-func showRecordForm(v deskVisit) error {
-	f, err := v.desk.Form(v.ctx, v.model, v.id)
+func showRecordForm(v recordsVisit) error {
+	f, err := v.client.Form(v.ctx, v.model, v.id)
 	if err != nil {
 		return err
 	}
 	return v.renderForm(&recordFormPage{Form: f}, nil)
 }
 
-func saveRecord(v deskVisit) error {
-	page := &recordFormPage{Form: v.desk.Read(v.model, v.id, v.r.PostForm)}
+func saveRecord(v recordsVisit) error {
+	page := &recordFormPage{Form: v.client.Read(v.model, v.id, v.r.PostForm)}
 	switch {
 	case v.r.PostForm.Has("add"):
 		page.Focus = page.AddLine()
 	case v.r.PostForm.Has("remove"):
 		page.RemoveLine(v.field("remove"))
 	default:
-		id, err := v.desk.Save(v.ctx, page.Form, v.field("key"))
+		id, err := v.client.Save(v.ctx, page.Form, v.field("key"))
 		if err != nil {
 			return v.renderForm(page, err)
 		}
@@ -43,9 +43,9 @@ func saveRecord(v deskVisit) error {
 	return v.renderForm(page, nil)
 }
 
-func (v deskVisit) renderForm(page *recordFormPage, refusal error) error {
+func (v recordsVisit) renderForm(page *recordFormPage, refusal error) error {
 	page.Key = rand.Text()
-	if err := v.desk.Complete(v.ctx, page.Form); err != nil {
+	if err := v.client.Complete(v.ctx, page.Form); err != nil {
 		return err
 	}
 	if refusal != nil {

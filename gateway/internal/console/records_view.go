@@ -19,10 +19,10 @@ type recordPage struct {
 	Action records.Action
 }
 
-func showRecord(v deskVisit) error {
-	view, err := v.desk.View(v.ctx, v.model, v.id)
+func showRecord(v recordsVisit) error {
+	view, err := v.client.View(v.ctx, v.model, v.id)
 	if err == nil {
-		err = v.desk.Relate(v.ctx, view)
+		err = v.client.Relate(v.ctx, view)
 	}
 	if err != nil {
 		return err
@@ -31,7 +31,7 @@ func showRecord(v deskVisit) error {
 }
 
 // action finds the one in the path. Deleting counts as one.
-func (v deskVisit) action() (records.Action, error) {
+func (v recordsVisit) action() (records.Action, error) {
 	name := v.r.PathValue("command")
 	if i := slices.IndexFunc(v.model.Actions, func(a records.Action) bool { return a.Name == name }); i >= 0 {
 		return v.model.Actions[i], nil
@@ -42,16 +42,16 @@ func (v deskVisit) action() (records.Action, error) {
 	return records.Action{}, records.ErrNotFound
 }
 
-func (v deskVisit) confirmation() (*recordPage, error) {
+func (v recordsVisit) confirmation() (*recordPage, error) {
 	action, err := v.action()
 	if err != nil {
 		return nil, err
 	}
-	view, err := v.desk.View(v.ctx, v.model, v.id)
+	view, err := v.client.View(v.ctx, v.model, v.id)
 	return &recordPage{View: view, Key: rand.Text(), Action: action}, err
 }
 
-func confirmCommand(v deskVisit) error {
+func confirmCommand(v recordsVisit) error {
 	page, err := v.confirmation()
 	if err != nil {
 		return err
@@ -59,12 +59,12 @@ func confirmCommand(v deskVisit) error {
 	return v.render(http.StatusOK, "records_confirm", page)
 }
 
-func runCommand(v deskVisit) error {
+func runCommand(v recordsVisit) error {
 	action, err := v.action()
 	if err != nil {
 		return err
 	}
-	if refusal := v.desk.Run(v.ctx, v.model, action.Name, v.id, v.field("version"), v.field("key")); refusal != nil {
+	if refusal := v.client.Run(v.ctx, v.model, action.Name, v.id, v.field("version"), v.field("key")); refusal != nil {
 		page, err := v.confirmation()
 		if err != nil {
 			return err

@@ -26,8 +26,8 @@ type visit struct {
 	ctx context.Context
 
 	// These are set behind signedIn.
-	ticket access.Ticket
-	who    access.Principal
+	auth access.Auth
+	who  access.Principal
 }
 
 type handler func(*visit) error

@@ -74,8 +74,8 @@ func (r review) confirm(ctx context.Context, tx *store.Tx) error {
 
 // Approve runs a plan, at most once. An error means that it did not run: it is
 // approval.ErrNoPlan, a *DecisionError, or one of Call's.
-func (d *Dispatcher) Approve(ctx context.Context, ticket access.Ticket, id string) (Decision, error) {
-	return d.review(ctx, ticket, id, func(r review) (Decision, error) {
+func (d *Dispatcher) Approve(ctx context.Context, auth access.Auth, id string) (Decision, error) {
+	return d.review(ctx, auth, id, func(r review) (Decision, error) {
 		if d.FourEyes && r.person.Caller.User == r.plan.User {
 			return Decision{}, &DecisionError{Forbidden, "your own agent proposed this plan, and GATEHOUSE_FOUR_EYES is on: ask someone else to approve it"}
 		}
@@ -93,8 +93,8 @@ func (d *Dispatcher) Approve(ctx context.Context, ticket access.Ticket, id strin
 
 // Reject ends a plan without running it. Its errors are those of Approve. Four
 // eyes don't apply: the owner of an agent may always stop it, if they may decide.
-func (d *Dispatcher) Reject(ctx context.Context, ticket access.Ticket, id, reason string) (Decision, error) {
-	return d.review(ctx, ticket, id, func(r review) (Decision, error) {
+func (d *Dispatcher) Reject(ctx context.Context, auth access.Auth, id, reason string) (Decision, error) {
+	return d.review(ctx, auth, id, func(r review) (Decision, error) {
 		if utf8.RuneCountInString(reason) > MaxReason {
 			return Decision{}, &DecisionError{Invalid, fmt.Sprintf("the reason is longer than %d characters", MaxReason)}
 		}
@@ -108,9 +108,9 @@ func (d *Dispatcher) Reject(ctx context.Context, ticket access.Ticket, id, reaso
 }
 
 // review checks who decides, and starts over while the ground moves.
-func (d *Dispatcher) review(ctx context.Context, ticket access.Ticket, id string, decide func(review) (Decision, error)) (Decision, error) {
+func (d *Dispatcher) review(ctx context.Context, auth access.Auth, id string, decide func(review) (Decision, error)) (Decision, error) {
 	for range maxAttempts {
-		person, err := d.Authority.Current(ctx, ticket)
+		person, err := d.Authority.Current(ctx, auth)
 		if err != nil {
 			return Decision{}, err
 		}

@@ -50,7 +50,7 @@ type Dispatcher struct {
 	Authority *access.Authority
 	Audit     *audit.Writer
 	Vaults    *vault.Service
-	Plans     *approval.Book
+	Plans     *approval.PlanStore
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
 
@@ -60,8 +60,8 @@ type Dispatcher struct {
 
 // A Request is a call as a transport received it.
 type Request struct {
-	Ticket access.Ticket
-	Tool   string
+	Auth access.Auth
+	Tool string
 
 	// Args is JSON, or empty for no arguments.
 	Args []byte
@@ -150,7 +150,7 @@ func (d *Dispatcher) attempt(ctx context.Context, c *call) (Response, error) {
 
 func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 	for range maxAttempts {
-		p, err := d.Authority.Provisional(ctx, c.Ticket)
+		p, err := d.Authority.Provisional(ctx, c.Auth)
 		if err != nil {
 			return err
 		}
@@ -181,7 +181,7 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 
 func (d *Dispatcher) prepareWithVault(ctx context.Context, c *call) (err error) {
 	if caller := c.principal.Caller; caller.IsAgent() {
-		c.vault = d.Vaults.Open(caller.Credential, cmp.Or(c.Ticket.Session, c.Ticket.Process))
+		c.vault = d.Vaults.Open(caller.Credential, cmp.Or(c.Auth.Session, c.Auth.Process))
 		c.prepare(ctx, c.vault)
 		err = c.vault.Extend(ctx)
 	} else {

@@ -14,7 +14,7 @@ import (
 type callKey struct{ credential, session, id string }
 
 func (p peer) callKey(id jsontext.Value) callKey {
-	return callKey{p.credential, p.ticket.Session, string(id)}
+	return callKey{p.credential, p.auth.Session, string(id)}
 }
 
 // handleCancellable is handle under a context that a notification can end.

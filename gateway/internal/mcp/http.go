@@ -18,15 +18,15 @@ import (
 // ServeHTTP is the Streamable HTTP transport. Every answer is plain JSON.
 func (s *Server) ServeHTTP(c echo.Context, in middleware.Admitted) error {
 	r := c.Request()
-	from := peer{ticket: in.Ticket, credential: in.Credential}
+	from := peer{auth: in.Auth, credential: in.Credential}
 	if r.Header.Get(mcp.HeaderProtocolVersion) != statelessVersion {
-		from.ticket.Session = r.Header.Get(mcp.HeaderSessionID)
+		from.auth.Session = r.Header.Get(mcp.HeaderSessionID)
 	}
-	if r.Method == http.MethodDelete && from.ticket.Session != "" {
-		if _, err := s.Authority.Current(r.Context(), from.ticket); err != nil {
+	if r.Method == http.MethodDelete && from.auth.Session != "" {
+		if _, err := s.Authority.Current(r.Context(), from.auth); err != nil {
 			return err
 		}
-		if err := s.Sessions.End(r.Context(), from.ticket.Session); err != nil {
+		if err := s.Sessions.End(r.Context(), from.auth.Session); err != nil {
 			return err
 		}
 		return c.NoContent(http.StatusNoContent)
@@ -45,7 +45,7 @@ func (s *Server) ServeHTTP(c echo.Context, in middleware.Admitted) error {
 	}
 	if err == nil && answer.status >= http.StatusBadRequest {
 		// A token that was revoked gets its 401 whatever else is wrong.
-		_, err = s.Authority.Current(r.Context(), in.Ticket)
+		_, err = s.Authority.Current(r.Context(), in.Auth)
 	}
 	switch {
 	case err != nil:
@@ -92,8 +92,8 @@ func (s *Server) post(c echo.Context, from peer) (reply, error) {
 	switch {
 	case header.Get(mcp.HeaderProtocolVersion) == statelessVersion:
 	case m.Method == mcp.MethodInitialize:
-		from.ticket.Session = ""
-	case from.ticket.Session == "":
+		from.auth.Session = ""
+	case from.auth.Session == "":
 		return badRequest(m, mcp.INVALID_REQUEST, "the Mcp-Session-Id header is missing: send initialize first, and then the id that it returns"), nil
 	default:
 		if _, err := s.joinSession(ctx, &from); err != nil {
@@ -114,10 +114,10 @@ func (s *Server) post(c echo.Context, from peer) (reply, error) {
 
 // joinSession tells the peer what its initialize said.
 func (s *Server) joinSession(ctx context.Context, from *peer) (protocol string, err error) {
-	p, err := s.Authority.Provisional(ctx, from.ticket)
+	p, err := s.Authority.Provisional(ctx, from.auth)
 	if err != nil {
 		// The caches may have missed that the token, and not only its session, ended.
-		p, err = s.Authority.Current(ctx, from.ticket)
+		p, err = s.Authority.Current(ctx, from.auth)
 	}
 	from.client = client{Name: p.Session.ClientName, Version: p.Session.ClientVersion}
 	return p.Session.Protocol, err

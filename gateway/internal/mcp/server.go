@@ -73,7 +73,7 @@ func NewServer(cfg Config) *Server {
 
 // A peer is the sender of a message.
 type peer struct {
-	ticket     access.Ticket
+	auth       access.Auth
 	credential string
 	client     client
 }
@@ -107,7 +107,7 @@ func (s *Server) handle(ctx context.Context, from peer, m *message) (reply, erro
 		}
 	}
 
-	p, err := s.Authority.Current(ctx, from.ticket)
+	p, err := s.Authority.Current(ctx, from.auth)
 	switch {
 	case err != nil:
 		return reply{}, err

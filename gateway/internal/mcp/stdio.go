@@ -34,10 +34,10 @@ type stream struct {
 
 // ServeStdio answers lines of JSON-RPC until in or ctx ends. After the end of
 // in it lets running calls finish, so that piped requests get their answers.
-func (s *Server) ServeStdio(ctx context.Context, ticket access.Ticket, credential string, in io.Reader, out io.Writer) error {
+func (s *Server) ServeStdio(ctx context.Context, auth access.Auth, credential string, in io.Reader, out io.Writer) error {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	st := &stream{Server: s, from: peer{ticket: ticket, credential: credential}, slots: make(chan struct{}, maxStdioCalls), out: out, abort: abort}
+	st := &stream{Server: s, from: peer{auth: auth, credential: credential}, slots: make(chan struct{}, maxStdioCalls), out: out, abort: abort}
 
 	// A read can't be interrupted, so it has a goroutine that may outlive us.
 	lines := make(chan []byte)

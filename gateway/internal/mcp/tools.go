@@ -74,7 +74,7 @@ func appendTool(b []byte, e *catalog.Entry) []byte {
 
 func (s *Server) callTool(ctx context.Context, from peer, m *message, stateless bool) (reply, error) {
 	resp, err := s.Dispatcher.Call(ctx, dispatch.Request{
-		Ticket: from.ticket, Tool: m.Params.Name, Args: m.Params.Arguments,
+		Auth: from.auth, Tool: m.Params.Name, Args: m.Params.Arguments,
 		ClientName: from.client.Name, ClientVersion: from.client.Version,
 	})
 	if err != nil {

@@ -13,24 +13,24 @@ import (
 )
 
 // An Admitted request passed Bearer. Its principal is provisional: the handler
-// takes the ticket to the dispatcher, or to Authority.Current.
+// takes the Auth to the dispatcher, or to Authority.Current.
 type Admitted struct {
-	Ticket     access.Ticket
+	Auth       access.Auth
 	Credential string
 }
 
 // A Handler serves admitted requests.
 type Handler func(echo.Context, Admitted) error
 
-// Bearer admits requests with a token for the door, within its rate limit.
-func (g *Guard) Bearer(door access.Door, next Handler) echo.HandlerFunc {
+// Bearer admits requests with a token for the transport, within its rate limit.
+func (g *Guard) Bearer(transport access.Transport, next Handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		secret := bearerSecret(c.Request())
 		if secret == "" {
 			return identity.ErrUnauthenticated
 		}
-		ctx, ticket := c.Request().Context(), access.Ticket{Door: door, Secret: identity.DigestOf(secret)}
-		p, err := g.Authority.Provisional(ctx, ticket)
+		ctx, auth := c.Request().Context(), access.Auth{Transport: transport, Secret: identity.DigestOf(secret)}
+		p, err := g.Authority.Provisional(ctx, auth)
 		if err != nil {
 			return err
 		}
@@ -38,13 +38,13 @@ func (g *Guard) Bearer(door access.Door, next Handler) echo.HandlerFunc {
 			return err
 		}
 		c.Response().Header().Set("Cache-Control", "no-store")
-		return next(c, Admitted{Ticket: ticket, Credential: p.Credential.ID})
+		return next(c, Admitted{Auth: auth, Credential: p.Credential.ID})
 	}
 }
 
 // MaybeBearer is Bearer, but lets a request without a token through as nobody.
-func (g *Guard) MaybeBearer(door access.Door, next Handler) echo.HandlerFunc {
-	checked := g.Bearer(door, next)
+func (g *Guard) MaybeBearer(transport access.Transport, next Handler) echo.HandlerFunc {
+	checked := g.Bearer(transport, next)
 	return func(c echo.Context) error {
 		if bearerSecret(c.Request()) == "" {
 			return next(c, Admitted{})

@@ -12,8 +12,8 @@ import (
 // Export writes every record of a list as CSV that an import reads, oldest
 // first. It holds one page at a time, and writes nothing before it has the
 // first. guard makes text harmless in a spreadsheet.
-func (d *Desk) Export(ctx context.Context, m *Model, query url.Values, w io.Writer, guard func(string) string) error {
-	_, args, filters, err := d.narrow(ctx, m, query)
+func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.Writer, guard func(string) string) error {
+	_, args, filters, err := cl.narrow(ctx, m, query)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (d *Desk) Export(ctx context.Context, m *Model, query url.Values, w io.Writ
 	out, rows := csv.NewWriter(w), [][]string{cells}
 	args["filter"], args["order"], args["limit"] = filters, orderBy("id", "asc"), maxLimit
 	for {
-		found, err := d.find(ctx, m, args)
+		found, err := cl.find(ctx, m, args)
 		if err != nil {
 			return err
 		}

@@ -95,9 +95,9 @@ func (in *Input) Needed() bool {
 	return in.Required && (in.Stored && !in.Secret() || !in.Stored && !in.HasDefault)
 }
 
-func (d *Desk) blankForm(m *Model, id string) *Form {
+func (cl *Client) blankForm(m *Model, id string) *Form {
 	f := &Form{Model: m, ID: id}
-	if lines := d.Model(m.Lines); lines != nil && lines.Can("create") {
+	if lines := cl.Model(m.Lines); lines != nil && lines.Can("create") {
 		f.LineFields = lines.where(func(f *Field) bool { return !f.ReadOnly && f.Name != lines.Parent })
 	}
 	return f
@@ -111,12 +111,12 @@ func inputsOf(fields []*Field, r record) (inputs []*Input) {
 }
 
 // Form starts a form. Without an id, it is for a new record.
-func (d *Desk) Form(ctx context.Context, m *Model, id string) (*Form, error) {
-	f := d.blankForm(m, id)
+func (cl *Client) Form(ctx context.Context, m *Model, id string) (*Form, error) {
+	f := cl.blankForm(m, id)
 	var s stored
 	if id != "" {
 		var err error
-		if s, err = d.get(ctx, m, id); err != nil {
+		if s, err = cl.get(ctx, m, id); err != nil {
 			return nil, err
 		}
 		f.Version, f.Name = s.Value.text("version"), m.name(s.Value)
@@ -132,8 +132,8 @@ func (d *Desk) Form(ctx context.Context, m *Model, id string) (*Form, error) {
 }
 
 // Read takes a form as a browser sent it.
-func (d *Desk) Read(m *Model, id string, sent url.Values) *Form {
-	f := d.blankForm(m, id)
+func (cl *Client) Read(m *Model, id string, sent url.Values) *Form {
+	f := cl.blankForm(m, id)
 	f.Version, f.Name, f.Known = sent.Get("version"), sent.Get("title"), strings.Fields(sent.Get("known"))
 	read := func(fields []*Field, prefix string, stored bool) (inputs []*Input) {
 		for _, field := range fields {
@@ -197,7 +197,7 @@ func (f *Form) all() (all []*Input) {
 }
 
 // Complete gives each input its choices. It comes last before a form is shown.
-func (d *Desk) Complete(ctx context.Context, f *Form) error {
+func (cl *Client) Complete(ctx context.Context, f *Form) error {
 	refs := map[*Field][]*Input{}
 	for _, in := range f.all() {
 		switch in.Kind {
@@ -212,7 +212,7 @@ func (d *Desk) Complete(ctx context.Context, f *Form) error {
 	}
 	var err error
 	for field, inputs := range refs {
-		err = cmp.Or(err, d.offerTargets(ctx, field, inputs))
+		err = cmp.Or(err, cl.offerTargets(ctx, field, inputs))
 	}
 	return err
 }

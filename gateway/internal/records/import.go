@@ -40,20 +40,20 @@ type Report struct {
 
 // Preview does the work of an import, and keeps nothing. It counts the good
 // rows as created whatever the mode.
-func (d *Desk) Preview(ctx context.Context, m *Model, u *Upload) (*Report, error) {
-	return d.bulk(ctx, m, u, arguments{"dry_run": true, "mode": "partial"})
+func (cl *Client) Preview(ctx context.Context, m *Model, u *Upload) (*Report, error) {
+	return cl.bulk(ctx, m, u, arguments{"dry_run": true, "mode": "partial"})
 }
 
 // Import creates the records. A repeat with the same key changes nothing.
-func (d *Desk) Import(ctx context.Context, m *Model, u *Upload, key string) (*Report, error) {
+func (cl *Client) Import(ctx context.Context, m *Model, u *Upload, key string) (*Report, error) {
 	args := keyed(arguments{}, key)
 	if u.Partial {
 		args["mode"] = "partial"
 	}
-	return d.bulk(ctx, m, u, args)
+	return cl.bulk(ctx, m, u, args)
 }
 
-func (d *Desk) bulk(ctx context.Context, m *Model, u *Upload, args arguments) (*Report, error) {
+func (cl *Client) bulk(ctx context.Context, m *Model, u *Upload, args arguments) (*Report, error) {
 	// JSON would replace the bad bytes without a word.
 	if !utf8.ValidString(u.CSV) {
 		u.CSV = ""
@@ -72,7 +72,7 @@ func (d *Desk) bulk(ctx context.Context, m *Model, u *Upload, args arguments) (*
 		}
 	}
 	var answer struct{ Value *Report }
-	err := d.call(ctx, m.Name+"__bulk_create", args, &answer)
+	err := cl.call(ctx, m.Name+"__bulk_create", args, &answer)
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		if len(refusal.problems) == 1 {
 			refusal.Message = strings.TrimSpace(refusal.problems[0].Field + " " + refusal.problems[0].Message)

@@ -79,8 +79,8 @@ func (l *List) encode(changes ...string) string {
 }
 
 // narrow reads which records a query asks for.
-func (d *Desk) narrow(ctx context.Context, m *Model, query url.Values) (*List, arguments, []filter, error) {
-	beyond, err := d.find(ctx, m, arguments{"offset": largeTable, "limit": 1})
+func (cl *Client) narrow(ctx context.Context, m *Model, query url.Values) (*List, arguments, []filter, error) {
+	beyond, err := cl.find(ctx, m, arguments{"offset": largeTable, "limit": 1})
 	l := &List{Model: m, Text: strings.TrimSpace(query.Get("q")), query: query, large: len(beyond) > 0}
 	args, filters := arguments{}, []filter{}
 	for _, f := range m.readable() {
@@ -107,8 +107,8 @@ func (d *Desk) narrow(ctx context.Context, m *Model, query url.Values) (*List, a
 func (l *List) Searchable() bool { return slices.ContainsFunc(l.Model.readable(), (*Field).textual) }
 
 // List reads one page.
-func (d *Desk) List(ctx context.Context, m *Model, query url.Values) (*List, error) {
-	l, args, filters, err := d.narrow(ctx, m, query)
+func (cl *Client) List(ctx context.Context, m *Model, query url.Values) (*List, error) {
+	l, args, filters, err := cl.narrow(ctx, m, query)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (d *Desk) List(ctx context.Context, m *Model, query url.Values) (*List, err
 	asked, _ := strconv.ParseInt(query.Get("page"), 10, 24) // anything else is the first
 	page := max(int(asked), 1)
 	args["filter"], args["limit"], args["offset"] = filters, pageSize+1, (page-1)*pageSize
-	found, err := d.find(ctx, m, args)
+	found, err := cl.find(ctx, m, args)
 	if err != nil {
 		return nil, err
 	}
@@ -134,24 +134,24 @@ func (d *Desk) List(ctx context.Context, m *Model, query url.Values) (*List, err
 		l.Previous = l.Link("page", strconv.Itoa(page-1))
 	}
 	l.First, l.Last = (page-1)*pageSize+1, (page-1)*pageSize+len(found)
-	if l.Table, err = d.table(ctx, m, m.columns(""), found); err != nil {
+	if l.Table, err = cl.table(ctx, m, m.columns(""), found); err != nil {
 		return nil, err
 	}
 	l.Name = l.column(m.field(m.Display))
 	for i, c := range l.Columns {
 		l.Columns[i] = l.column(c.Field)
 	}
-	return l, d.nameRefs(ctx, l)
+	return l, cl.nameRefs(ctx, l)
 }
 
 // nameRefs tells which records the list is narrowed to the referrers of.
-func (d *Desk) nameRefs(ctx context.Context, l *List) error {
+func (cl *Client) nameRefs(ctx context.Context, l *List) error {
 	refs := l.Model.where(func(f *Field) bool { return f.Kind == ref && l.Param("by."+f.Name) != "" })
 	asked := record{}
 	for _, f := range refs {
 		asked[f.Name] = l.Param("by." + f.Name)
 	}
-	t, err := d.table(ctx, l.Model, refs, []record{asked})
+	t, err := cl.table(ctx, l.Model, refs, []record{asked})
 	l.Refs = t.Rows[0].Cells
 	return err
 }

@@ -18,12 +18,12 @@ var idShape = regexp.MustCompile(`^[0-9A-HJKMNP-TV-Z]{26}$`)
 
 // offerTargets lets the inputs of one ref field be chosen by name. Those whose
 // target the person can't read are left to take an id.
-func (d *Desk) offerTargets(ctx context.Context, f *Field, inputs []*Input) error {
-	m := d.Model(f.To)
+func (cl *Client) offerTargets(ctx context.Context, f *Field, inputs []*Input) error {
+	m := cl.Model(f.To)
 	if m == nil {
 		return nil
 	}
-	found, err := d.find(ctx, m, arguments{"limit": maxChoices + 1})
+	found, err := cl.find(ctx, m, arguments{"limit": maxChoices + 1})
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (d *Desk) offerTargets(ctx context.Context, f *Field, inputs []*Input) erro
 	for i, in := range inputs {
 		chosen[i] = record{f.Name: in.Value}
 	}
-	names, err := d.names(ctx, []*Field{f}, chosen)
+	names, err := cl.names(ctx, []*Field{f}, chosen)
 	for _, in := range inputs {
 		in.ByName = true
 		if name, ok := names[target{m.Name, in.Value}]; ok {
@@ -76,8 +76,8 @@ func (m *Model) choices(found []record) (all []Choice) {
 
 // resolve finds the record that a typed name stands for. Anything but one
 // record with that whole name is for the person to settle.
-func (d *Desk) resolve(ctx context.Context, in *Input) error {
-	m := d.Model(in.To)
+func (cl *Client) resolve(ctx context.Context, in *Input) error {
+	m := cl.Model(in.To)
 	switch {
 	case in.Typed == "" || in.Value != "" || m == nil:
 		return nil
@@ -89,7 +89,7 @@ func (d *Desk) resolve(ctx context.Context, in *Input) error {
 		return nil
 	}
 	// Whole names come first, as the matches are sorted by name.
-	found, err := d.find(ctx, m, arguments{"filter": []filter{{m.Display, "starts_with", in.Typed}}, "limit": maxMatches + 1})
+	found, err := cl.find(ctx, m, arguments{"filter": []filter{{m.Display, "starts_with", in.Typed}}, "limit": maxMatches + 1})
 	if _, refused := errors.AsType[*Refusal](err); err != nil && !refused {
 		return err
 	}

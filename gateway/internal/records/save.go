@@ -13,12 +13,12 @@ import (
 
 // Save returns the record's id. After a Refusal, the form says what is wrong.
 // A repeat with the same key changes nothing.
-func (d *Desk) Save(ctx context.Context, f *Form, key string) (string, error) {
+func (cl *Client) Save(ctx context.Context, f *Form, key string) (string, error) {
 	f.Lines = slices.DeleteFunc(f.Lines, func(l *Line) bool {
 		return l.ID == "" && !slices.ContainsFunc(l.Inputs, func(in *Input) bool { return strings.TrimSpace(in.Value+in.Typed) != "" })
 	})
 	for _, in := range f.all() {
-		if err := d.resolve(ctx, in); err != nil {
+		if err := cl.resolve(ctx, in); err != nil {
 			return "", err
 		}
 	}
@@ -30,13 +30,13 @@ func (d *Desk) Save(ctx context.Context, f *Form, key string) (string, error) {
 		command, args = "__update", pinned(args, f.ID, f.Version)
 	}
 	var saved stored
-	err := d.call(ctx, f.Model.Name+command, keyed(args, key), &saved)
+	err := cl.call(ctx, f.Model.Name+command, keyed(args, key), &saved)
 	refusal, refused := errors.AsType[*Refusal](err)
 	switch {
 	case !refused:
 	case refusal.Outcome == dispatch.Conflict && f.ID != "":
 		refusal.Message = "someone else changed this record while you were editing, so nothing was saved. The form now has their changes and yours: check it, and save again"
-		err = cmp.Or(d.merge(ctx, f), err)
+		err = cmp.Or(cl.merge(ctx, f), err)
 	case len(refusal.problems) > 0:
 		f.mark(refusal)
 	}
@@ -95,19 +95,19 @@ func changes(inputs []*Input) arguments {
 
 // merge moves a form to the record's current version. What the person typed
 // stays, and is marked where the other's change would be overwritten.
-func (d *Desk) merge(ctx context.Context, f *Form) error {
-	now, err := d.Form(ctx, f.Model, f.ID)
+func (cl *Client) merge(ctx context.Context, f *Form) error {
+	now, err := cl.Form(ctx, f.Model, f.ID)
 	if err != nil {
 		return err
 	}
-	if err := d.mergeInputs(ctx, f.Model, f.Inputs, now.Inputs); err != nil {
+	if err := cl.mergeInputs(ctx, f.Model, f.Inputs, now.Inputs); err != nil {
 		return err
 	}
 	var lines []*Line
 	for _, mine := range f.Lines {
 		switch i := slices.IndexFunc(now.Lines, func(l *Line) bool { return l.ID == mine.ID }); {
 		case i >= 0:
-			err = cmp.Or(err, d.mergeInputs(ctx, f.Model, mine.Inputs, now.Lines[i].Inputs))
+			err = cmp.Or(err, cl.mergeInputs(ctx, f.Model, mine.Inputs, now.Lines[i].Inputs))
 		case mine.ID == "":
 		case slices.ContainsFunc(mine.Inputs, func(in *Input) bool { return in.Value != in.Was }):
 			mine.ID, f.Problems = "", append(f.Problems, "They removed line "+strconv.Itoa(len(lines)+1)+", which you changed. Saving adds it again.")
@@ -121,14 +121,14 @@ func (d *Desk) merge(ctx context.Context, f *Form) error {
 	return err
 }
 
-func (d *Desk) mergeInputs(ctx context.Context, m *Model, mine, theirs []*Input) error {
+func (cl *Client) mergeInputs(ctx context.Context, m *Model, mine, theirs []*Input) error {
 	for i, in := range mine {
 		now := theirs[i].Value
 		switch {
 		case in.Value == in.Was:
 			in.Value, in.Typed = now, ""
 		case now != in.Was && now != in.Value:
-			t, err := d.table(ctx, m, []*Field{in.Field}, []record{{in.Name: now}})
+			t, err := cl.table(ctx, m, []*Field{in.Field}, []record{{in.Name: now}})
 			if err != nil {
 				return err
 			}

@@ -57,9 +57,9 @@ func (m *Model) columns(but string) []*Field {
 	return slices.DeleteFunc(fields, func(f *Field) bool { return slices.Index(best, f) >= maxColumns })
 }
 
-func (d *Desk) table(ctx context.Context, m *Model, fields []*Field, found []record) (Table, error) {
+func (cl *Client) table(ctx context.Context, m *Model, fields []*Field, found []record) (Table, error) {
 	var t Table
-	names, err := d.names(ctx, fields, found)
+	names, err := cl.names(ctx, fields, found)
 	for _, f := range fields {
 		t.Columns = append(t.Columns, Column{Field: f})
 	}
@@ -68,7 +68,7 @@ func (d *Desk) table(ctx context.Context, m *Model, fields []*Field, found []rec
 		for _, f := range fields {
 			cell := Cell{Field: f, Text: f.show(r)}
 			if name, ok := names[target{f.To, cell.Text}]; ok {
-				cell.Text, cell.Link = name, d.Model(f.To).Path()+"/"+cell.Text
+				cell.Text, cell.Link = name, cl.Model(f.To).Path()+"/"+cell.Text
 			}
 			row.Cells = append(row.Cells, cell)
 		}
@@ -80,10 +80,10 @@ func (d *Desk) table(ctx context.Context, m *Model, fields []*Field, found []rec
 type target struct{ model, id string }
 
 // names finds what the records' refs point at, with one call for each model.
-func (d *Desk) names(ctx context.Context, fields []*Field, found []record) (map[target]string, error) {
+func (cl *Client) names(ctx context.Context, fields []*Field, found []record) (map[target]string, error) {
 	wanted := map[*Model][]string{}
 	for _, f := range fields {
-		to := d.Model(f.To)
+		to := cl.Model(f.To)
 		for _, r := range found {
 			if id := r.text(f.Name); to != nil && id != "" && !slices.Contains(wanted[to], id) {
 				wanted[to] = append(wanted[to], id)
@@ -93,7 +93,7 @@ func (d *Desk) names(ctx context.Context, fields []*Field, found []record) (map[
 	names := map[target]string{}
 	for m, all := range wanted {
 		for ids := range slices.Chunk(all, maxLimit) {
-			targets, err := d.find(ctx, m, arguments{"filter": []filter{{"id", "in", ids}}, "limit": maxLimit})
+			targets, err := cl.find(ctx, m, arguments{"filter": []filter{{"id", "in", ids}}, "limit": maxLimit})
 			if err != nil {
 				return nil, err
 			}

@@ -40,12 +40,12 @@ type Related struct {
 }
 
 // View reads a record and its lines.
-func (d *Desk) View(ctx context.Context, m *Model, id string) (*View, error) {
-	s, err := d.get(ctx, m, id)
+func (cl *Client) View(ctx context.Context, m *Model, id string) (*View, error) {
+	s, err := cl.get(ctx, m, id)
 	if err != nil {
 		return nil, err
 	}
-	t, err := d.table(ctx, m, m.Fields, []record{s.Value})
+	t, err := cl.table(ctx, m, m.Fields, []record{s.Value})
 	if err != nil {
 		return nil, err
 	}
@@ -59,17 +59,17 @@ func (d *Desk) View(ctx context.Context, m *Model, id string) (*View, error) {
 			v.Actions = append(v.Actions, a)
 		}
 	}
-	if lines := d.Model(m.Lines); lines != nil {
-		t, err = d.table(ctx, lines, lines.where(func(f *Field) bool { return !f.Secret() && f.Name != lines.Parent }), s.Value.lines())
+	if lines := cl.Model(m.Lines); lines != nil {
+		t, err = cl.table(ctx, lines, lines.where(func(f *Field) bool { return !f.Secret() && f.Name != lines.Parent }), s.Value.lines())
 		v.Lines = &t
 	}
 	return v, err
 }
 
 // Relate adds what refers to the record.
-func (d *Desk) Relate(ctx context.Context, v *View) error {
+func (cl *Client) Relate(ctx context.Context, v *View) error {
 	var all []Related
-	for _, module := range d.Modules {
+	for _, module := range cl.Modules {
 		for _, m := range module.Models {
 			for _, f := range m.where(func(f *Field) bool { return f.To == v.Model.Name && !f.Secret() && m.Parent == "" }) {
 				all = append(all, Related{Model: m, By: f})
@@ -77,14 +77,14 @@ func (d *Desk) Relate(ctx context.Context, v *View) error {
 		}
 	}
 	for _, r := range all[:min(len(all), maxRelated)] {
-		found, err := d.find(ctx, r.Model, arguments{"filter": []filter{{r.By.Name, "eq", v.id}}, "order": orderBy("id", "desc"), "limit": relatedRows + 1})
+		found, err := cl.find(ctx, r.Model, arguments{"filter": []filter{{r.By.Name, "eq", v.id}}, "order": orderBy("id", "desc"), "limit": relatedRows + 1})
 		if err != nil {
 			return err
 		}
 		if len(found) > relatedRows {
 			found, r.More = found[:relatedRows], r.Model.Path()+"?"+url.Values{"by." + r.By.Name: {v.id}}.Encode()
 		}
-		if r.Table, err = d.table(ctx, r.Model, r.Model.columns(r.By.Name), found); err != nil {
+		if r.Table, err = cl.table(ctx, r.Model, r.Model.columns(r.By.Name), found); err != nil {
 			return err
 		}
 		if len(found) > 0 {

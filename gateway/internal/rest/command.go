@@ -32,7 +32,7 @@ func (a *API) Command(c echo.Context, in middleware.Admitted) error {
 		return err
 	}
 	resp, err := a.Dispatcher.Call(c.Request().Context(), dispatch.Request{
-		Ticket: in.Ticket, Tool: c.Param("model") + separator + c.Param("command"), Args: bytes.TrimSpace(body), ClientName: "rest",
+		Auth: in.Auth, Tool: c.Param("model") + separator + c.Param("command"), Args: bytes.TrimSpace(body), ClientName: "rest",
 	})
 	switch {
 	case err != nil:

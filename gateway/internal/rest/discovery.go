@@ -36,12 +36,12 @@ func (a *API) Meta(c echo.Context, in middleware.Admitted) error {
 	}
 
 	ctx := c.Request().Context()
-	p, err := a.Dispatcher.Authority.Current(ctx, in.Ticket)
+	p, err := a.Dispatcher.Authority.Current(ctx, in.Auth)
 	if err != nil {
 		return err
 	}
 	if p.View.Find(a.MetaTool) != nil {
-		resp, err := a.Dispatcher.Call(ctx, dispatch.Request{Ticket: in.Ticket, Tool: a.MetaTool, ClientName: "rest"})
+		resp, err := a.Dispatcher.Call(ctx, dispatch.Request{Auth: in.Auth, Tool: a.MetaTool, ClientName: "rest"})
 		if err != nil {
 			return err
 		}

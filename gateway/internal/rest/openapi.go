@@ -74,7 +74,7 @@ func (a *API) OpenAPI(c echo.Context, in middleware.Admitted) error {
 		}}},
 	}
 	if in.Credential != "" {
-		p, err := a.Dispatcher.Authority.Current(c.Request().Context(), in.Ticket)
+		p, err := a.Dispatcher.Authority.Current(c.Request().Context(), in.Auth)
 		if err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ const maxPlansListed = 1000
 
 // Approve serves POST /api/approve/:id. Only a plan that ran gives 200.
 func (a *API) Approve(c echo.Context, in middleware.Admitted) error {
-	decision, err := a.Dispatcher.Approve(c.Request().Context(), in.Ticket, c.Param("id"))
+	decision, err := a.Dispatcher.Approve(c.Request().Context(), in.Auth, c.Param("id"))
 	switch {
 	case err != nil:
 		return err
@@ -42,7 +42,7 @@ func (a *API) Reject(c echo.Context, in middleware.Admitted) error {
 	if len(bytes.TrimSpace(body)) > 0 && json.Unmarshal(body, &req) != nil {
 		return badRequest(`the body must be JSON of the form {"reason":"…"}`)
 	}
-	decision, err := a.Dispatcher.Reject(c.Request().Context(), in.Ticket, c.Param("id"), req.Reason)
+	decision, err := a.Dispatcher.Reject(c.Request().Context(), in.Auth, c.Param("id"), req.Reason)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (a *API) Plan(c echo.Context, in middleware.Admitted) error {
 }
 
 func (a *API) person(c echo.Context, in middleware.Admitted) (tool.Caller, error) {
-	p, err := a.Dispatcher.Authority.Current(c.Request().Context(), in.Ticket)
+	p, err := a.Dispatcher.Authority.Current(c.Request().Context(), in.Auth)
 	if err == nil && p.Caller.IsAgent() {
 		err = &dispatch.DecisionError{Obstacle: dispatch.Forbidden, Reason: "this route is for people: an agent calls plan__get"}
 	}

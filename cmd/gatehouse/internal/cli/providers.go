@@ -37,13 +37,13 @@ func (a *app) withGateway(in *instance, localURL string, isServer bool, work fun
 
 	expireAudit := func(ctx context.Context) error { return in.store.ExpireEvents(ctx, a.AuditRetention) }
 	g, err := gateway.New(in.ctx, gateway.Config{
-		Providers:  []tool.Provider{sql, commands, accounts.New(in.store, in.identity), servers},
-		MetaTool:   "obop__meta",
-		Sweeps:     []func(context.Context) error{expireAudit, commands.Sweep, servers.Sweep},
-		Admin:      map[string]http.Handler{"policy": sql.PolicyHandler(), "dry-run": sql.DryRunHandler()},
-		Modules:    modules,
-		Judge:      sql,
-		Collectors: []prometheus.Collector{sql.Collector()},
+		Providers:    []tool.Provider{sql, commands, accounts.New(in.store, in.identity), servers},
+		MetaTool:     "obop__meta",
+		Sweeps:       []func(context.Context) error{expireAudit, commands.Sweep, servers.Sweep},
+		Admin:        map[string]http.Handler{"policy": sql.PolicyHandler(), "dry-run": sql.DryRunHandler()},
+		Modules:      modules,
+		PolicyTester: sql,
+		Collectors:   []prometheus.Collector{sql.Collector()},
 
 		Store: in.store, Identity: in.identity, Version: a.version, Log: a.log,
 		PublicURL: a.PublicURL, AllowedOrigins: a.AllowedOrigins, TrustedProxies: a.TrustedProxies, RatePerMinute: a.RatePerMinute,

@@ -17,7 +17,7 @@ import (
 // ErrNoPlan is a plan that does not exist, or is not the caller's business.
 var ErrNoPlan = errors.New("there is no such plan, or it is not yours to see")
 
-// Config is what a Book needs.
+// Config is what a PlanStore needs.
 type Config struct {
 	Store *store.Store
 	Log   *slog.Logger
@@ -30,8 +30,8 @@ type Config struct {
 	WebhookURL, WebhookSecret string
 }
 
-// A Book holds the plans. It is safe for concurrent use.
-type Book struct {
+// A PlanStore holds the plans. It is safe for concurrent use.
+type PlanStore struct {
 	Config
 
 	// Recall returns what the agent may see today of an approved plan's outcome. It
@@ -44,12 +44,12 @@ type Book struct {
 }
 
 // New returns the plans kept in the store. Run does their background work.
-func New(cfg Config) *Book {
-	return &Book{Config: cfg, callKey: cfg.Store.Key("plan calls"), waiters: newWaiters(), proposed: make(chan struct{}, 1)}
+func New(cfg Config) *PlanStore {
+	return &PlanStore{Config: cfg, callKey: cfg.Store.Key("plan calls"), waiters: newWaiters(), proposed: make(chan struct{}, 1)}
 }
 
 // ReviewURL is the page on which a person decides.
-func (b *Book) ReviewURL(p *Plan) string { return b.BaseURL + "/approvals/" + p.ID }
+func (s *PlanStore) ReviewURL(p *Plan) string { return s.BaseURL + "/approvals/" + p.ID }
 
 // A plan ends by the clock, or with its credential, before Sweep writes that
 // down. So every query goes by this state, with the time as $1.
@@ -73,9 +73,9 @@ var lapses = map[State]string{
 	Unknown:   "the gateway stopped while it ran, so it may or may not have been applied: check the data before trying again",
 }
 
-func (b *Book) now() int64 { return b.Store.Now().UnixMilli() }
+func (s *PlanStore) now() int64 { return s.Store.Now().UnixMilli() }
 
-func (b *Book) scanBrief(row store.Row, more ...any) (*Plan, error) {
+func (s *PlanStore) scanBrief(row store.Row, more ...any) (*Plan, error) {
 	p := new(Plan)
 	var approvers string
 	var created, expires, ended int64
@@ -90,12 +90,12 @@ func (b *Book) scanBrief(row store.Row, more ...any) (*Plan, error) {
 	if ended != 0 {
 		p.EndedAt = time.UnixMilli(ended).UTC()
 	}
-	return p, b.unseal(brief, p.ID, "brief", &p.Brief)
+	return p, s.unseal(brief, p.ID, "brief", &p.Brief)
 }
 
-func (b *Book) list(ctx context.Context, r store.Reader, clauses string, args ...any) ([]*Plan, error) {
-	return store.Collect(ctx, r, func(row store.Row) (*Plan, error) { return b.scanBrief(row) },
-		briefColumns+fromPlans+clauses, append([]any{b.now()}, args...)...)
+func (s *PlanStore) list(ctx context.Context, r store.Reader, clauses string, args ...any) ([]*Plan, error) {
+	return store.Collect(ctx, r, func(row store.Row) (*Plan, error) { return s.scanBrief(row) },
+		briefColumns+fromPlans+clauses, append([]any{s.now()}, args...)...)
 }
 
 type content struct {
@@ -104,9 +104,9 @@ type content struct {
 }
 
 // one reads a whole plan, or returns ErrNoPlan.
-func (b *Book) one(ctx context.Context, r store.Reader, clauses string, args ...any) (*Plan, error) {
+func (s *PlanStore) one(ctx context.Context, r store.Reader, clauses string, args ...any) (*Plan, error) {
 	var sealed, outcome []byte
-	p, err := b.scanBrief(r.QueryRow(ctx, briefColumns+`, p.content, p.outcome`+fromPlans+clauses, append([]any{b.now()}, args...)...), &sealed, &outcome)
+	p, err := s.scanBrief(r.QueryRow(ctx, briefColumns+`, p.content, p.outcome`+fromPlans+clauses, append([]any{s.now()}, args...)...), &sealed, &outcome)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, ErrNoPlan
 	}
@@ -114,13 +114,13 @@ func (b *Book) one(ctx context.Context, r store.Reader, clauses string, args ...
 		return nil, err
 	}
 	var c content
-	if err := b.unseal(sealed, p.ID, "content", &c); err != nil {
+	if err := s.unseal(sealed, p.ID, "content", &c); err != nil {
 		return nil, err
 	}
 	p.Call, p.Effect, p.Outcome.Reason = c.Call, &c.Effect, p.Reason
 	if len(outcome) > 0 {
 		p.Outcome = Outcome{}
-		err = b.unseal(outcome, p.ID, "outcome", &p.Outcome)
+		err = s.unseal(outcome, p.ID, "outcome", &p.Outcome)
 		p.Reason = p.Outcome.Reason
 	}
 	return p, err
@@ -129,17 +129,17 @@ func (b *Book) one(ctx context.Context, r store.Reader, clauses string, args ...
 var idForm = regexp.MustCompile(`^[0-9A-Z]{26}$`)
 
 // Get returns a whole plan, or ErrNoPlan.
-func (b *Book) Get(ctx context.Context, id string) (*Plan, error) {
+func (s *PlanStore) Get(ctx context.Context, id string) (*Plan, error) {
 	if !idForm.MatchString(id) {
 		return nil, ErrNoPlan
 	}
-	return b.one(ctx, b.Store, `WHERE p.id = $2`, id)
+	return s.one(ctx, s.Store, `WHERE p.id = $2`, id)
 }
 
 // Show is Get for a person, to whom a plan that is not VisibleTo them is ErrNoPlan.
 // Only those who may decide get the data in its effect: the agent could not read it.
-func (b *Book) Show(ctx context.Context, person tool.Caller, id string) (*Plan, error) {
-	p, err := b.Get(ctx, id)
+func (s *PlanStore) Show(ctx context.Context, person tool.Caller, id string) (*Plan, error) {
+	p, err := s.Get(ctx, id)
 	switch {
 	case err != nil:
 		return nil, err
@@ -153,7 +153,7 @@ func (b *Book) Show(ctx context.Context, person tool.Caller, id string) (*Plan, 
 
 // Inbox lists the newest plans that are VisibleTo a person: those that are open,
 // or those that have ended.
-func (b *Book) Inbox(ctx context.Context, person tool.Caller, open bool, limit int) ([]*Plan, error) {
+func (s *PlanStore) Inbox(ctx context.Context, person tool.Caller, open bool, limit int) ([]*Plan, error) {
 	visible, args := `c.user_name = $2`, []any{person.User, limit}
 	for _, group := range person.Groups {
 		args = append(args, " "+group+" ")
@@ -163,22 +163,22 @@ func (b *Book) Inbox(ctx context.Context, person tool.Caller, open bool, limit i
 	if !open {
 		which = `NOT (` + isOpen + `)`
 	}
-	return b.list(ctx, b.Store, `WHERE `+which+` AND (`+visible+`) ORDER BY p.id DESC LIMIT $3`, args...)
+	return s.list(ctx, s.Store, `WHERE `+which+` AND (`+visible+`) ORDER BY p.id DESC LIMIT $3`, args...)
 }
 
 // CountWaiting counts the open plans, on all replicas.
-func (b *Book) CountWaiting(ctx context.Context) (n int64, err error) {
-	err = b.Store.QueryRow(ctx, `SELECT count(*)`+fromPlans+`WHERE `+isOpen, b.now()).Scan(&n)
+func (s *PlanStore) CountWaiting(ctx context.Context) (n int64, err error) {
+	err = s.Store.QueryRow(ctx, `SELECT count(*)`+fromPlans+`WHERE `+isOpen, s.now()).Scan(&n)
 	return n, err
 }
 
-func (b *Book) seal(id, part string, value any) ([]byte, error) {
+func (s *PlanStore) seal(id, part string, value any) ([]byte, error) {
 	plain, err := json.Marshal(value)
-	return b.Store.Seal(plain, "plans/"+id+"/"+part), err
+	return s.Store.Seal(plain, "plans/"+id+"/"+part), err
 }
 
-func (b *Book) unseal(sealed []byte, id, part string, into any) error {
-	plain, err := b.Store.Unseal(sealed, "plans/"+id+"/"+part)
+func (s *PlanStore) unseal(sealed []byte, id, part string, into any) error {
+	plain, err := s.Store.Unseal(sealed, "plans/"+id+"/"+part)
 	if err != nil {
 		return err
 	}

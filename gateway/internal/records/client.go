@@ -28,28 +28,28 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
-// A Desk serves one request of one person.
-type Desk struct {
+// A Client serves one request of one person.
+type Client struct {
 	Modules []Module
 
 	dispatcher *dispatch.Dispatcher
-	ticket     access.Ticket
+	auth       access.Auth
 }
 
 type arguments = map[string]any
 
 // Open asks the meta tool what the person may use.
-func Open(ctx context.Context, dispatcher *dispatch.Dispatcher, ticket access.Ticket, metaTool string) (*Desk, error) {
-	d := &Desk{dispatcher: dispatcher, ticket: ticket}
+func Open(ctx context.Context, dispatcher *dispatch.Dispatcher, auth access.Auth, metaTool string) (*Client, error) {
+	cl := &Client{dispatcher: dispatcher, auth: auth}
 	var meta struct{ Value struct{ Modules []Module } }
-	err := d.call(ctx, metaTool, arguments{}, &meta)
-	d.Modules = meta.Value.Modules
-	return d, err
+	err := cl.call(ctx, metaTool, arguments{}, &meta)
+	cl.Modules = meta.Value.Modules
+	return cl, err
 }
 
 // Model is nil if the person can't read it.
-func (d *Desk) Model(name string) *Model {
-	for _, module := range d.Modules {
+func (cl *Client) Model(name string) *Model {
+	for _, module := range cl.Modules {
 		for _, m := range module.Models {
 			if m.Name == name {
 				return m
@@ -61,8 +61,8 @@ func (d *Desk) Model(name string) *Model {
 
 // Run runs an action, or delete, on a record as it stood at a version. A repeat
 // with the same key changes nothing.
-func (d *Desk) Run(ctx context.Context, m *Model, command, id, version, key string) error {
-	err := d.call(ctx, m.Name+"__"+command, keyed(pinned(arguments{}, id, version), key), new(struct{}))
+func (cl *Client) Run(ctx context.Context, m *Model, command, id, version, key string) error {
+	err := cl.call(ctx, m.Name+"__"+command, keyed(pinned(arguments{}, id, version), key), new(struct{}))
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Outcome == dispatch.Conflict {
 		refusal.Message = "someone changed this record after you opened it, so nothing was done. This is how it stands now"
 	}
@@ -84,12 +84,12 @@ func keyed(args arguments, key string) arguments {
 }
 
 // call fills answer also beside a Refusal, which may come with a report.
-func (d *Desk) call(ctx context.Context, name string, args arguments, answer any) error {
+func (cl *Client) call(ctx context.Context, name string, args arguments, answer any) error {
 	encoded, err := json.Marshal(args)
 	if err != nil {
 		return err
 	}
-	resp, err := d.dispatcher.Call(ctx, dispatch.Request{Ticket: d.ticket, Tool: name, Args: encoded, ClientName: "console"})
+	resp, err := cl.dispatcher.Call(ctx, dispatch.Request{Auth: cl.auth, Tool: name, Args: encoded, ClientName: "console"})
 	if err != nil {
 		return err
 	}
@@ -120,8 +120,8 @@ type stored struct {
 	Barred []string
 }
 
-func (d *Desk) get(ctx context.Context, m *Model, id string) (s stored, err error) {
-	err = d.call(ctx, m.Name+"__get", arguments{"id": id}, &s)
+func (cl *Client) get(ctx context.Context, m *Model, id string) (s stored, err error) {
+	err = cl.call(ctx, m.Name+"__get", arguments{"id": id}, &s)
 	if refusal, ok := errors.AsType[*Refusal](err); ok && len(refusal.problems) > 0 {
 		err = ErrNotFound
 	}
@@ -137,12 +137,12 @@ type filter struct {
 func orderBy(field, dir string) []arguments { return []arguments{{"field": field, "dir": dir}} }
 
 // find counts nothing, as that would read every match.
-func (d *Desk) find(ctx context.Context, m *Model, args arguments) ([]record, error) {
+func (cl *Client) find(ctx context.Context, m *Model, args arguments) ([]record, error) {
 	command := "__list"
 	if args["text"] != nil {
 		command, args["total"] = "__search", false
 	}
 	var answer struct{ Value []record }
-	err := d.call(ctx, m.Name+command, args, &answer)
+	err := cl.call(ctx, m.Name+command, args, &answer)
 	return answer.Value, err
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
-// Databases implements tool.Judge.
+// Databases implements tool.PolicyTester.
 func (p *Provider) Databases(ctx context.Context) ([]string, error) {
 	l, err := p.usableLineup(ctx)
 	if err != nil {
@@ -16,14 +16,14 @@ func (p *Provider) Databases(ctx context.Context) ([]string, error) {
 	return l.names(), nil
 }
 
-// Try implements tool.Judge, by the path of POST /admin/dry-run.
-func (p *Provider) Try(ctx context.Context, database, statement string) (tool.Trial, error) {
+// Try implements tool.PolicyTester, by the path of POST /admin/dry-run.
+func (p *Provider) Try(ctx context.Context, database, statement string) (tool.Verdict, error) {
 	answer, err := p.rehearse(ctx, dryRunRequest{Database: database, SQL: &statement})
 	if err != nil {
-		return tool.Trial{}, forPerson(err)
+		return tool.Verdict{}, forPerson(err)
 	}
 	v := answer.Verdicts[0]
-	return tool.Trial{Decision: v.Decision, Rule: v.MatchedRule, Reason: v.Reason, Tables: v.Tables, TextOnly: !answer.UsedCatalog}, nil
+	return tool.Verdict{Decision: v.Decision, Rule: v.MatchedRule, Reason: v.Reason, Tables: v.Tables, TextOnly: !answer.UsedCatalog}, nil
 }
 
 func forPerson(err error) error {
