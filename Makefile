@@ -18,7 +18,7 @@ RELEASE = gatehouse-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 TEST = go test -count=1 -timeout=40m $(TESTFLAGS)
 SQL_TESTS = ./modules/postgres/...
 
-.PHONY: build run test test-sql lint bench demo dist
+.PHONY: build run test test-sql lint api bench demo dist
 
 build:
 	@.ci/need $(BUILD_NEEDS)
@@ -40,6 +40,12 @@ lint:
 	@.ci/need $(BUILD_NEEDS)
 	go vet ./...
 	.ci/lint
+
+# Fails on an incompatible change to a released Go API.
+api:
+	@.ci/need $(BUILD_NEEDS)
+	go test -C .ci/apicheck .
+	.ci/api
 
 # For the flags: make bench BENCHFLAGS=-help
 bench: build
