@@ -96,7 +96,7 @@ func benchmarkPages(b *testing.B, address string) {
 		{"absent tool", "/audit?tool=none", 0},
 		{"absent pair", "/audit?person=user1&agent=agent2", 0},
 		{"absent type", "/audit?show=policy", 0},
-		{"story", "/audit/rows/710000004", 0},
+		{"detail", "/audit/rows/710000004", 0},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {

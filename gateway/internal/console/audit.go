@@ -19,8 +19,8 @@ import (
 const (
 	auditLength = 50
 
-	// catchUpPatience is spent only if the summary is far behind, as after an upgrade.
-	catchUpPatience = 2 * time.Second
+	// catchUpTimeout is spent only if the summary is far behind, as after an upgrade.
+	catchUpTimeout = 2 * time.Second
 
 	// checkLifetime is the age at which opening the page checks the chain again.
 	checkLifetime = 24 * time.Hour
@@ -38,7 +38,7 @@ type auditPage struct {
 	Lines         []auditLine
 	Older, Newest string
 	Behind        bool
-	Check         trail.Check
+	Check         trail.ChainCheck
 }
 
 // An agentList has tokens and connected apps, ended ones too, by label.
@@ -72,7 +72,7 @@ func (v *visit) today() time.Time { return v.Store.Now().UTC().Truncate(24 * tim
 func (v *visit) catchUp() (behind bool, err error) {
 	// The outcome of a read may still be queued. What is on disk is worth showing without it.
 	_ = v.Dispatcher.Audit.Flush()
-	done, err := v.Trail.CatchUp(v.ctx, catchUpPatience)
+	done, err := v.Trail.CatchUp(v.ctx, catchUpTimeout)
 	return !done, err
 }
 
@@ -128,36 +128,36 @@ func (v *visit) offerChoices(page *auditPage) (err error) {
 	return nil
 }
 
-func (v *visit) recentCheck() (trail.Check, error) {
+func (v *visit) recentCheck() (trail.ChainCheck, error) {
 	check, err := v.Trail.LastCheck(v.ctx)
 	if err != nil || check.Running || v.Store.Now().Sub(check.At) < checkLifetime {
 		return check, err
 	}
-	v.Trail.Check(v.ctx, 50*time.Millisecond)
+	v.Trail.VerifyChain(v.ctx, 50*time.Millisecond)
 	return v.Trail.LastCheck(v.ctx)
 }
 
 func checkChain(v *visit) error {
-	v.Trail.Check(v.ctx, 3*time.Second)
+	v.Trail.VerifyChain(v.ctx, 3*time.Second)
 	return v.redirect(v.next())
 }
 
-type storyPage struct {
+type detailPage struct {
 	auditLine
-	Rows []storyRow
+	Timeline []timelineRow
 }
 
-type storyRow struct {
+type timelineRow struct {
 	*trail.Row
-	Words  securityEntry
-	Indent string
+	Words           securityEntry
+	IndentedPayload string
 }
 
-func showStory(v *visit) error {
+func showDetail(v *visit) error {
 	if _, err := v.catchUp(); err != nil {
 		return err
 	}
-	line, err := v.Trail.Story(v.ctx, strings.ToUpper(v.r.PathValue("id")))
+	line, err := v.Trail.LineOf(v.ctx, strings.ToUpper(v.r.PathValue("id")))
 	if errors.Is(err, store.ErrNotFound) {
 		return problem(http.StatusNotFound, "The audit log has no row with this id. A collector may have deleted it.")
 	}
@@ -168,11 +168,11 @@ func showStory(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := storyPage{auditLine: describeLine(line, agents.labels())}
-	for _, r := range line.Story {
+	page := detailPage{auditLine: describeLine(line, agents.labels())}
+	for _, r := range line.Rows {
 		var indented bytes.Buffer
 		_ = json.Indent(&indented, r.Payload, "", "  ") // an edited payload is shown as it is
-		page.Rows = append(page.Rows, storyRow{r, describeRow(r), cmp.Or(indented.String(), string(r.Payload))})
+		page.Timeline = append(page.Timeline, timelineRow{r, describeRow(r), cmp.Or(indented.String(), string(r.Payload))})
 	}
-	return v.render(http.StatusOK, "story", page)
+	return v.render(http.StatusOK, "detail", page)
 }

@@ -65,12 +65,12 @@ func (v *visit) writeAudit(filter trail.Filter, labels map[string]string) error 
 func (l auditLine) cells() []string {
 	var returned, affected, failure string
 	if outcome := l.Outcome(); outcome != nil {
-		returned, affected, failure = strconv.Itoa(outcome.Says.Returned), strconv.Itoa(outcome.Says.Affected), outcome.Says.Error
+		returned, affected, failure = strconv.Itoa(outcome.Fields.Returned), strconv.Itoa(outcome.Fields.Affected), outcome.Fields.Error
 	}
 	cells := []string{
 		l.At().Format("2006-01-02T15:04:05.000Z"), l.ID, string(l.Type), l.User, l.Agent, l.Credential, l.What, l.Detail,
-		l.Database, l.Tenant, strings.Join(l.Says.Tables, " "), l.Intent,
-		string(l.Says.Decision), l.Says.Rule, l.Says.Reason, l.Result, l.Decider, returned, affected, failure,
+		l.Database, l.Tenant, strings.Join(l.Fields.Tables, " "), l.Intent,
+		string(l.Fields.Decision), l.Fields.Rule, l.Fields.Reason, l.Result, l.Decider, returned, affected, failure,
 	}
 	for i, cell := range cells {
 		cells[i] = csvCell(cell)

@@ -18,11 +18,9 @@ type auditKind struct {
 	kinds       []trail.Kind
 }
 
-func callKinds() []trail.Kind { return []trail.Kind{trail.Allowed, trail.Denied, trail.Held} }
-
 func auditKinds() []auditKind {
 	return []auditKind{
-		{"", "All calls", callKinds()},
+		{"", "All calls", trail.CallKinds()},
 		{"allowed", "Allowed calls", []trail.Kind{trail.Allowed}},
 		{"denied", "Denied calls", []trail.Kind{trail.Denied}},
 		{"held", "Held calls", []trail.Kind{trail.Held}},

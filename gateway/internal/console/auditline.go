@@ -39,17 +39,17 @@ func describeLine(line trail.Line, labels map[string]string) auditLine {
 	}
 	l.What = line.Tool
 	if attempt := line.Attempt(); attempt != nil {
-		l.Detail = attempt.Says.SQL
+		l.Detail = attempt.Fields.SQL
 	}
 	plan, outcome := line.Plan(), line.Outcome()
 	switch {
-	case line.Says.Decision == trail.Denied:
+	case line.Fields.Decision == trail.Denied:
 		l.Result, l.Tone = "denied", "bad"
-	case plan != nil && plan.Says.Action != "proposed":
-		l.Result, l.Tone, l.Decider = plan.Says.Action, tone(approval.State(plan.Says.Action)), plan.Says.By
+	case plan != nil && plan.Fields.Action != "proposed":
+		l.Result, l.Tone, l.Decider = plan.Fields.Action, tone(approval.State(plan.Fields.Action)), plan.Fields.By
 	case outcome != nil && outcome.Type == store.Failed:
 		l.Result, l.Tone = "failed", "warn"
-	case line.Says.Decision == trail.Held:
+	case line.Fields.Decision == trail.Held:
 		l.Result, l.Tone = "held", "warn"
 	default:
 		l.Result = "allowed"
@@ -58,25 +58,25 @@ func describeLine(line trail.Line, labels map[string]string) auditLine {
 }
 
 func describeRow(r *trail.Row) securityEntry {
-	says := r.Says
+	fields := r.Fields
 	words := func(what, facts string) securityEntry { return securityEntry{At: r.At(), What: what, Facts: facts} }
 	switch r.Type {
 	case store.Attempted:
 		return words("Asked", "")
 	case store.Decided:
-		what := map[trail.Kind]string{trail.Allowed: "Allowed", trail.Denied: "Denied", trail.Held: "Held for a person"}[says.Decision]
-		if says.Rule != "" {
-			what += " by the rule " + says.Rule
+		what := map[trail.Kind]string{trail.Allowed: "Allowed", trail.Denied: "Denied", trail.Held: "Held for a person"}[fields.Decision]
+		if fields.Rule != "" {
+			what += " by the rule " + fields.Rule
 		}
-		return words(what, says.Reason)
+		return words(what, fields.Reason)
 	case store.Executed:
-		return words("Ran", fmt.Sprintf("%s returned, %d changed, in %.1f ms", plural(says.Returned, "row"), says.Affected, says.Milliseconds))
+		return words("Ran", fmt.Sprintf("%s returned, %d changed, in %.1f ms", plural(fields.Returned, "row"), fields.Affected, fields.Milliseconds))
 	case store.Failed:
-		return words("Failed", says.Error)
+		return words("Failed", fields.Error)
 	case store.Approval:
-		return words(approvalWords(says), says.Reason)
+		return words(approvalWords(fields), fields.Reason)
 	case store.Module:
-		return words("Module "+says.Action, strings.TrimSpace(says.Module+" "+says.Version))
+		return words("Module "+fields.Action, strings.TrimSpace(fields.Module+" "+fields.Version))
 	case store.PolicyReloaded:
 		return words("Policy loaded", "")
 	default:
@@ -84,17 +84,17 @@ func describeRow(r *trail.Row) securityEntry {
 	}
 }
 
-func approvalWords(says trail.Payload) string {
-	switch state := approval.State(says.Action); {
-	case says.Action == "proposed":
-		return "Plan proposed by an agent of " + says.Proposer
-	case says.Action == "refused":
-		return "A decision by " + cmp.Or(says.By, "an agent") + " was not accepted"
+func approvalWords(fields trail.PayloadFields) string {
+	switch state := approval.State(fields.Action); {
+	case fields.Action == "proposed":
+		return "Plan proposed by an agent of " + fields.Proposer
+	case fields.Action == "refused":
+		return "A decision by " + cmp.Or(fields.By, "an agent") + " was not accepted"
 	case state == approval.Failed, state == approval.Unknown:
-		return "Plan approved by " + says.By + ", outcome " + says.Action
-	case says.By != "":
-		return "Plan " + says.Action + " by " + says.By
+		return "Plan approved by " + fields.By + ", outcome " + fields.Action
+	case fields.By != "":
+		return "Plan " + fields.Action + " by " + fields.By
 	default:
-		return "Plan " + says.Action
+		return "Plan " + fields.Action
 	}
 }

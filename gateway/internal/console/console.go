@@ -110,7 +110,7 @@ func Route(e *echo.Echo, cfg Config) {
 	r.post("/security/tokens", signedIn(keeping(createToken)))
 
 	r.get("/audit", administrator(showAudit))
-	r.get("/audit/rows/:id", administrator(showStory))
+	r.get("/audit/rows/:id", administrator(showDetail))
 	r.get("/audit/export", administrator(exportAudit))
 	r.post("/audit/check", administrator(checkChain))
 

@@ -26,7 +26,7 @@ type homePage struct {
 
 	// These are for administrators.
 	Chart  *callChart
-	Check  trail.Check
+	Check  trail.ChainCheck
 	Behind bool
 }
 
@@ -86,7 +86,7 @@ func (v *visit) firstSteps() (steps firstSteps, err error) {
 	if err != nil || len(agents) == 0 {
 		return steps, err
 	}
-	called, err := v.Trail.MayHave(v.ctx, trail.Filter{User: owner, Agents: true, Kinds: callKinds()})
+	called, err := v.Trail.MayHave(v.ctx, trail.Filter{User: owner, Agents: true, Kinds: trail.CallKinds()})
 	if err != nil || called {
 		return firstSteps{true, true, true}, err
 	}

@@ -12,14 +12,14 @@ import (
 // The result is a setting, so that replicas share it, and it can't be forged.
 const checkSetting = "audit check"
 
-// A Check is the result of verifying the chain.
-type Check struct {
+// A ChainCheck is the result of verifying the chain.
+type ChainCheck struct {
 	// At is zero if the chain was never checked.
 	At time.Time `json:"at"`
 
-	// Sound counts the rows that verified. Through is the newest row at the start.
-	Sound   int64  `json:"sound"`
-	Through string `json:"through"`
+	// Verified counts the rows that verified. Through is the newest row at the start.
+	Verified int64  `json:"sound"`
+	Through  string `json:"through"`
 
 	// Problem names the row where the chain breaks, if it does.
 	Problem string `json:"problem"`
@@ -29,9 +29,9 @@ type Check struct {
 }
 
 // LastCheck returns the last finished check, of any replica.
-func (t *Trail) LastCheck(ctx context.Context) (Check, error) {
+func (t *Trail) LastCheck(ctx context.Context) (ChainCheck, error) {
 	t.mu.Lock()
-	c := Check{Running: t.checking != nil}
+	c := ChainCheck{Running: t.checking != nil}
 	t.mu.Unlock()
 	stored, err := t.store.Setting(ctx, checkSetting)
 	if errors.Is(err, store.ErrNotFound) {
@@ -43,8 +43,8 @@ func (t *Trail) LastCheck(ctx context.Context) (Check, error) {
 	return c, err
 }
 
-// Check has Run verify the chain, unless it is at it, and waits a while for that.
-func (t *Trail) Check(ctx context.Context, patience time.Duration) {
+// VerifyChain has Run verify the chain, unless it is at it, and waits a while for that.
+func (t *Trail) VerifyChain(ctx context.Context, timeout time.Duration) {
 	t.mu.Lock()
 	if t.checking == nil {
 		t.checking = make(chan struct{})
@@ -55,21 +55,21 @@ func (t *Trail) Check(ctx context.Context, patience time.Duration) {
 	select {
 	case <-done:
 	case <-ctx.Done():
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 }
 
-func (t *Trail) check(ctx context.Context) error {
+func (t *Trail) verifyAndSave(ctx context.Context) error {
 	defer func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		close(t.checking)
 		t.checking = nil
 	}()
-	c := Check{At: t.store.Now()}
+	c := ChainCheck{At: t.store.Now()}
 	err := t.store.QueryRow(ctx, `SELECT COALESCE(max(id), '') FROM audit`).Scan(&c.Through)
 	if err == nil {
-		c.Sound, err = t.store.VerifyChain(ctx, nil)
+		c.Verified, err = t.store.VerifyChain(ctx, nil)
 	}
 	if broken, ok := errors.AsType[*store.BrokenChainError](err); ok {
 		c.Problem = broken.Problem

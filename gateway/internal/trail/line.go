@@ -9,16 +9,16 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// A Row is a row of the log, with what its payload says.
+// A Row is a row of the log, with its payload decoded.
 type Row struct {
 	store.Event
-	Says Payload
+	Fields PayloadFields
 
 	seq int64
 }
 
-// A Payload has the fields of every type of row that a reader is told in words.
-type Payload struct {
+// PayloadFields has the fields of every type of row that a reader is told in words.
+type PayloadFields struct {
 	SQL string `json:"sql_raw"`
 
 	Decision Kind     `json:"decision"`
@@ -42,17 +42,17 @@ type Payload struct {
 // At is when the row was written.
 func (r *Row) At() time.Time { return time.UnixMilli(r.Time).UTC() }
 
-// OwnWords tells a reason of the gateway's from one that a person typed.
-func (r *Row) OwnWords() bool {
-	return r.Type == store.Decided || r.Type == store.Failed || r.Type == store.Approval && r.Says.Action != "rejected"
+// HasGatewayReason tells a reason of the gateway's from one that a person typed.
+func (r *Row) HasGatewayReason() bool {
+	return r.Type == store.Decided || r.Type == store.Failed || r.Type == store.Approval && r.Fields.Action != "rejected"
 }
 
 const (
-	rowColumns = `seq, id, query_id, ts, event_type, user_name, mcp_token_id, tool, tenant_id, database_name, agent_name, agent_version, agent_intent, `
-	wholeRow   = rowColumns + `payload`
+	rowColumns     = `seq, id, query_id, ts, event_type, user_name, mcp_token_id, tool, tenant_id, database_name, agent_name, agent_version, agent_intent, `
+	fullRowColumns = rowColumns + `payload`
 
 	// A statement may have 1 MiB. A list leaves out what a spreadsheet's cell can't hold.
-	briefRow = rowColumns + `CASE WHEN event_type = 'ATTEMPTED' AND octet_length(payload) > 32000
+	listRowColumns = rowColumns + `CASE WHEN event_type = 'ATTEMPTED' AND octet_length(payload) > 32000
 		THEN '{"sql_raw":"(too long for a list)"}' ELSE payload END`
 )
 
@@ -60,7 +60,7 @@ func scanRow(row store.Row) (*Row, error) {
 	r := new(Row)
 	err := row.Scan(&r.seq, &r.ID, &r.QueryID, &r.Time, &r.Type, &r.User, &r.Credential, &r.Tool, &r.Tenant, &r.Database,
 		&r.AgentName, &r.AgentVersion, &r.Intent, (*[]byte)(&r.Payload))
-	_ = json.Unmarshal(r.Payload, &r.Says) // a field of another shape is just left out
+	_ = json.Unmarshal(r.Payload, &r.Fields) // a field of another shape is just left out
 	return r, err
 }
 
@@ -68,8 +68,8 @@ func scanRow(row store.Row) (*Row, error) {
 type Line struct {
 	*Row
 
-	// Story has the rows of a call, oldest first, and of another event only Row.
-	Story []*Row
+	// Rows has the rows of a call, oldest first, and of another event only Row.
+	Rows []*Row
 }
 
 // IsCall tells a call from any other event.
@@ -90,16 +90,16 @@ func (l Line) Outcome() *Row {
 func (l Line) Plan() *Row { return l.last(store.Approval) }
 
 func (l Line) last(types ...store.EventType) *Row {
-	for _, r := range slices.Backward(l.Story) {
+	for _, r := range slices.Backward(l.Rows) {
 		// A decision that was refused has changed nothing.
-		if slices.Contains(types, r.Type) && r.Says.Action != "refused" {
+		if slices.Contains(types, r.Type) && r.Fields.Action != "refused" {
 			return r
 		}
 	}
 	return nil
 }
 
-func inOrder(rows []*Row) []*Row {
+func sortedBySeq(rows []*Row) []*Row {
 	slices.SortFunc(rows, func(a, b *Row) int { return cmp.Compare(a.seq, b.seq) })
 	return slices.CompactFunc(rows, func(a, b *Row) bool { return a.seq == b.seq })
 }

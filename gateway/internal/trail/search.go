@@ -22,8 +22,11 @@ const (
 	Held    Kind = "HOLD"
 )
 
-// decider lists an APPROVAL row again, under who decided about another's plan.
-const decider Kind = "DECIDER"
+// CallKinds returns the kinds that a call can have.
+func CallKinds() []Kind { return []Kind{Allowed, Denied, Held} }
+
+// kindDecider lists an APPROVAL row again, under who decided about another's plan.
+const kindDecider Kind = "DECIDER"
 
 // maxWindow is the most rows of the log whose summary one query reads.
 const maxWindow = 256 * blockRows
@@ -57,8 +60,8 @@ func addList[T any](p *params, values []T) string {
 	return "(" + strings.Join(marks, ",") + ")"
 }
 
-// storable spells text as the log's columns do.
-func storable(text string) string {
+// asStored spells text as the log's columns do.
+func asStored(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
@@ -66,17 +69,17 @@ func (f Filter) condition(p *params) string {
 	where := `table_name = ` + p.add(tableKey(f.Table))
 	for _, match := range [][2]string{{"user_name", f.User}, {"credential_id", f.Credential}, {"tool", f.Tool}} {
 		if match[1] != "" {
-			where += ` AND ` + match[0] + ` = ` + p.add(storable(match[1]))
+			where += ` AND ` + match[0] + ` = ` + p.add(asStored(match[1]))
 		}
 	}
 	kinds, decisions := f.Kinds, f.User != "" && !f.Agents
 	if decisions && (slices.Contains(kinds, Held) || slices.Contains(kinds, Kind(store.Approval))) {
-		kinds = append(slices.Clip(kinds), decider)
+		kinds = append(slices.Clip(kinds), kindDecider)
 	}
 	if len(kinds) > 0 {
 		where += ` AND kind IN ` + addList(p, kinds)
 	} else if !decisions {
-		where += ` AND kind <> ` + p.add(decider)
+		where += ` AND kind <> ` + p.add(kindDecider)
 	}
 	if f.Agents {
 		where += ` AND credential_id <> ''`
@@ -97,7 +100,7 @@ func (f Filter) condition(p *params) string {
 // whose statistics are behind would sort every match to pick the first few.
 func (t *Trail) find(ctx context.Context, f Filter, before int64, limit int) (seqs []int64, err error) {
 	var oldest, newest int64
-	err = t.store.QueryRow(ctx, `SELECT COALESCE(`+oldestRow+`, 1), COALESCE((SELECT max(block) FROM audit_blocks), 0)`).Scan(&oldest, &newest)
+	err = t.store.QueryRow(ctx, `SELECT COALESCE(`+oldestSeq+`, 1), COALESCE((SELECT max(block) FROM audit_blocks), 0)`).Scan(&oldest, &newest)
 	end, width := min(before, newest+1), int64(blockRows)
 	for err == nil && end > oldest && len(seqs) < limit {
 		p := params{max(end-width, oldest), end}
@@ -154,7 +157,7 @@ func (t *Trail) Search(ctx context.Context, f Filter, from int64, limit int) (pa
 // MayHave reports whether a line matches, or could have before rows were deleted.
 func (t *Trail) MayHave(ctx context.Context, f Filter) (bool, error) {
 	var pruned bool
-	if err := t.store.QueryRow(ctx, `SELECT COALESCE(`+oldestRow+`, 2) > 1`).Scan(&pruned); err != nil || pruned {
+	if err := t.store.QueryRow(ctx, `SELECT COALESCE(`+oldestSeq+`, 2) > 1`).Scan(&pruned); err != nil || pruned {
 		return pruned, err
 	}
 	seqs, err := t.find(ctx, f, math.MaxInt64, 1)
@@ -183,7 +186,7 @@ type Count struct{ Calls, Denials int64 }
 func (t *Trail) Counts(ctx context.Context, start time.Time, period time.Duration, n int) ([]Count, error) {
 	counts, first, hours := make([]Count, n), start.UnixMilli()/hourMS, int64(period/time.Hour)
 	return counts, t.store.Query(ctx, `SELECT hour, CAST(sum(calls) AS BIGINT), CAST(sum(denials) AS BIGINT) FROM audit_blocks
-		WHERE hour >= $1 AND hour < $2 AND block >= `+oldestRow+` GROUP BY hour`,
+		WHERE hour >= $1 AND hour < $2 AND block >= `+oldestSeq+` GROUP BY hour`,
 		[]any{first, first + int64(n)*hours}, func(row store.Row) error {
 			var hour int64
 			var c Count

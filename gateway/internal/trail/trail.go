@@ -6,7 +6,7 @@
 // search reads that summary, and then only the rows that it shows.
 //
 // A block is written once, by whichever replica comes first. One that starts
-// before the log's oldest row is void, and what remains of it is summarized anew.
+// before the log's oldest row is ignored, and what remains of it is summarized anew.
 package trail
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-const followInterval = 5 * time.Second
+const summarizeInterval = 5 * time.Second
 
 // A Trail is safe for concurrent use.
 type Trail struct {
@@ -38,7 +38,7 @@ func New(s *store.Store, log *slog.Logger) *Trail {
 
 // Run keeps the summary up and checks the chain when asked, until ctx ends.
 func (t *Trail) Run(ctx context.Context) {
-	ticker := time.NewTicker(followInterval)
+	ticker := time.NewTicker(summarizeInterval)
 	defer ticker.Stop()
 	for {
 		var err error
@@ -46,10 +46,10 @@ func (t *Trail) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-t.checks:
-			err = t.check(ctx)
+			err = t.verifyAndSave(ctx)
 		case <-ticker.C:
 			// Only whole blocks, so that a quiet gateway doesn't get one for each call.
-			_, err = t.summarize(ctx, blockRows, time.Now().Add(followInterval))
+			_, err = t.summarize(ctx, blockRows, time.Now().Add(summarizeInterval))
 		}
 		if err != nil && ctx.Err() == nil {
 			t.log.Warn("the audit log could not be summarized or checked", "error", err)
@@ -58,9 +58,9 @@ func (t *Trail) Run(ctx context.Context) {
 }
 
 // CatchUp summarizes the rows that exist now. It reports false if some are left
-// when its patience ends. Searches see only what is summarized.
-func (t *Trail) CatchUp(ctx context.Context, patience time.Duration) (bool, error) {
-	return t.summarize(ctx, 1, time.Now().Add(patience))
+// after the timeout. Searches see only what is summarized.
+func (t *Trail) CatchUp(ctx context.Context, timeout time.Duration) (bool, error) {
+	return t.summarize(ctx, 1, time.Now().Add(timeout))
 }
 
 // Sweep drops the summary of deleted rows, a few blocks in a transaction.
@@ -73,7 +73,7 @@ func (t *Trail) Sweep(ctx context.Context) error {
 			return err
 		}
 		err = t.store.Write(ctx, func(tx *store.Tx) error {
-			for _, table := range []string{"audit_blocks", "audit_groups", "audit_strays"} {
+			for _, table := range []string{"audit_blocks", "audit_groups", lateRowsTable} {
 				if _, err := tx.Exec(ctx, `DELETE FROM `+table+` WHERE block < $1`, min(oldest, first+2*blockRows)); err != nil {
 					return err
 				}

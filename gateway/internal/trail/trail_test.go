@@ -55,7 +55,7 @@ func (f fixture) catchUp() {
 	}
 }
 
-func (f fixture) call(user, tool string, v verdict) (attempt, decision *store.Event) {
+func (f fixture) call(user, tool string, v decisionPayload) (attempt, decision *store.Event) {
 	attempt, decision = store.NewEvent(store.Attempted, user, struct{}{}), store.NewEvent(store.Decided, user, v)
 	id := ulid.MustNewDefault(f.clock.Now()).String()
 	for _, e := range []*store.Event{attempt, decision} {
@@ -68,7 +68,7 @@ func TestSearchesAgreeWithTheLogAcrossReplicasAndDeletions(t *testing.T) {
 	each(t, func(t *testing.T, f fixture) {
 		type call struct {
 			*store.Event
-			verdict
+			decisionPayload
 		}
 		var calls []call
 		random, start := rand.New(rand.NewPCG(1, 2)), f.clock.Now()
@@ -77,7 +77,7 @@ func TestSearchesAgreeWithTheLogAcrossReplicasAndDeletions(t *testing.T) {
 		for round := range 8 {
 			var events []*store.Event
 			for range 20 + random.IntN(400) {
-				v := verdict{kinds[random.IntN(3)], []string{tables[random.IntN(3)], tables[random.IntN(3)]}[:random.IntN(3)]}
+				v := decisionPayload{kinds[random.IntN(3)], []string{tables[random.IntN(3)], tables[random.IntN(3)]}[:random.IntN(3)]}
 				attempt, decision := f.call(users[random.IntN(3)], tools[random.IntN(2)], v)
 				events, calls = append(events, attempt, decision), append(calls, call{decision, v})
 			}
@@ -157,16 +157,16 @@ func TestSearchesAgreeWithTheLogAcrossReplicasAndDeletions(t *testing.T) {
 	})
 }
 
-func TestAStoryIsWholeHoweverFarApartItsRowsAre(t *testing.T) {
+func TestALineIsWholeHoweverFarApartItsRowsAre(t *testing.T) {
 	each(t, func(t *testing.T, f fixture) {
-		attempt, allowed := f.call("a", "query", verdict{Decision: Allowed})
-		story := []*store.Event{attempt, allowed,
-			store.NewEvent(store.Decided, "a", verdict{Decision: Held}),
+		attempt, allowed := f.call("a", "query", decisionPayload{Decision: Allowed})
+		events := []*store.Event{attempt, allowed,
+			store.NewEvent(store.Decided, "a", decisionPayload{Decision: Held}),
 			store.NewEvent(store.Approval, "a", map[string]string{"action": "approved", "by": "b"}),
 			store.NewEvent(store.Executed, "a", map[string]int{"rows_affected": 2}),
 		}
 		f.write(attempt, allowed)
-		for _, e := range story[2:] {
+		for _, e := range events[2:] {
 			var others []*store.Event
 			for range blockRows + 1 {
 				others = append(others, store.NewEvent(store.Security, "c", struct{}{}))
@@ -175,16 +175,16 @@ func TestAStoryIsWholeHoweverFarApartItsRowsAre(t *testing.T) {
 			f.write(append(others, e)...)
 		}
 		f.catchUp()
-		for _, e := range story {
-			line, err := f.Story(t.Context(), e.ID)
+		for _, e := range events {
+			line, err := f.LineOf(t.Context(), e.ID)
 			f.must(err)
-			if !slices.EqualFunc(line.Story, story, func(r *Row, e *store.Event) bool { return r.ID == e.ID }) || line.Says.Decision != Held {
-				t.Errorf("from %s: got %d rows, decided %s", e.Type, len(line.Story), line.Says.Decision)
+			if !slices.EqualFunc(line.Rows, events, func(r *Row, e *store.Event) bool { return r.ID == e.ID }) || line.Fields.Decision != Held {
+				t.Errorf("from %s: got %d rows, decided %s", e.Type, len(line.Rows), line.Fields.Decision)
 			}
 		}
 		page, err := f.Search(t.Context(), Filter{Kinds: []Kind{Allowed, Held}}, 0, 10)
 		f.must(err)
-		if len(page.Lines) != 1 || page.Lines[0].Plan().Says.By != "b" || page.Lines[0].Outcome().Says.Affected != 2 {
+		if len(page.Lines) != 1 || page.Lines[0].Plan().Fields.By != "b" || page.Lines[0].Outcome().Fields.Affected != 2 {
 			t.Errorf("got %+v, want one line with its approver and outcome", page.Lines)
 		}
 	})
@@ -197,13 +197,13 @@ func TestACheckNamesTheEditedRowOnEveryReplica(t *testing.T) {
 		running.Go(func() { f.Run(ctx) })
 		defer running.Wait()
 		defer stop()
-		attempt, decision := f.call("a", "query", verdict{Decision: Denied})
+		attempt, decision := f.call("a", "query", decisionPayload{Decision: Denied})
 		f.write(attempt, decision)
-		want := func(sound int64, problem string) {
+		want := func(verified int64, problem string) {
 			t.Helper()
-			f.Check(ctx, time.Minute)
+			f.VerifyChain(ctx, time.Minute)
 			got, err := New(f.store, f.log).LastCheck(ctx)
-			if err != nil || got.Sound != sound || got.Problem != problem || got.Through != decision.ID || !got.At.Equal(f.clock.Now()) {
+			if err != nil || got.Verified != verified || got.Problem != problem || got.Through != decision.ID || !got.At.Equal(f.clock.Now()) {
 				t.Errorf("got %+v, %v", got, err)
 			}
 		}

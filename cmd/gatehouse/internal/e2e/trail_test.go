@@ -92,7 +92,7 @@ func TestWhoAllowedItInTheBrowser(t *testing.T) {
 	wantList(t, b.open(plan.text("review_url")).texts("code.quoted"), "public.products approvals.row_changes")
 	b.press("Approve").press("Audit").press("Today").press("Bookkeeper").sees(markup, "decided by ada").shot("audit")
 	wantList(t, b.texts("#x"), "")
-	b.press("query").sees("Held for a person", "Plan proposed by an agent of bob", "Plan approved by ada", "1 changed", markup).shot("audit-story")
+	b.press("query").sees("Held for a person", "Plan proposed by an agent of bob", "Plan approved by ada", "1 changed", markup).shot("audit-detail")
 	wantList(t, b.texts("#x"), "")
 	b.open(srv.url+"/audit?show=all").sees("Token created", "Policy loaded").shot("audit-all")
 }

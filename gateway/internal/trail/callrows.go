@@ -21,13 +21,13 @@ func (t *Trail) lines(ctx context.Context, seqs []int64) ([]Line, error) {
 		return nil, nil
 	}
 	var p params
-	query := `SELECT ` + briefRow + ` FROM audit WHERE seq IN ` + addList(&p, seqs) + ` ORDER BY seq`
+	query := `SELECT ` + listRowColumns + ` FROM audit WHERE seq IN ` + addList(&p, seqs) + ` ORDER BY seq`
 	rows, err := store.Collect(ctx, t.store, scanRow, query, p...)
 	if err != nil {
 		return nil, err
 	}
 	calls := slices.DeleteFunc(slices.Clone(rows), func(r *Row) bool { return r.Type != store.Decided })
-	stories, err := t.follow(ctx, briefRow, calls)
+	byCall, err := t.rowsOfCalls(ctx, listRowColumns, calls)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (t *Trail) lines(ctx context.Context, seqs []int64) ([]Line, error) {
 	for _, r := range slices.Backward(rows) {
 		line := Line{r, []*Row{r}}
 		if line.IsCall() {
-			line.Story = stories[r.QueryID]
+			line.Rows = byCall[r.QueryID]
 			if line.last(store.Decided).seq != r.seq {
 				continue // the call was decided again, and that is its line
 			}
@@ -45,21 +45,21 @@ func (t *Trail) lines(ctx context.Context, seqs []int64) ([]Line, error) {
 	return lines, nil
 }
 
-// follow returns the rows of each call, from the one before its given row on.
-// They are within a block's length of it, or else strays. from is oldest first.
-func (t *Trail) follow(ctx context.Context, columns string, from []*Row) (map[string][]*Row, error) {
-	stories := map[string][]*Row{}
+// rowsOfCalls returns the rows of each call, from the one before its given row on.
+// They are within a block's length of it, or else in lateRowsTable. from is oldest first.
+func (t *Trail) rowsOfCalls(ctx context.Context, columns string, from []*Row) (map[string][]*Row, error) {
+	byCall := map[string][]*Row{}
 	read := func(query string, p params) error {
 		rows, err := store.Collect(ctx, t.store, scanRow, `SELECT `+columns+` FROM audit WHERE `+query, p...)
 		for _, r := range rows {
-			stories[r.QueryID] = append(stories[r.QueryID], r)
+			byCall[r.QueryID] = append(byCall[r.QueryID], r)
 		}
 		return err
 	}
 	var calls []string
 	start := 0
 	for i, r := range from {
-		stories[r.QueryID] = append(stories[r.QueryID], r)
+		byCall[r.QueryID] = append(byCall[r.QueryID], r)
 		if calls = append(calls, r.QueryID); i+1 < len(from) && from[i+1].seq <= r.seq+blockRows {
 			continue // one read serves both
 		}
@@ -72,38 +72,38 @@ func (t *Trail) follow(ctx context.Context, columns string, from []*Row) (map[st
 	}
 	if len(calls) > 0 {
 		var p params
-		query := `seq IN (SELECT seq FROM audit_strays WHERE query_id IN ` + addList(&p, calls) + `)`
+		query := `seq IN (SELECT seq FROM ` + lateRowsTable + ` WHERE query_id IN ` + addList(&p, calls) + `)`
 		if err := read(query, p); err != nil {
 			return nil, err
 		}
 	}
-	for call, rows := range stories {
-		stories[call] = inOrder(rows)
+	for call, rows := range byCall {
+		byCall[call] = sortedBySeq(rows)
 	}
-	return stories, nil
+	return byCall, nil
 }
 
-// Story returns the line that the row with this id belongs to, with whole
+// LineOf returns the line that the row with this id belongs to, with whole
 // payloads, or store.ErrNotFound.
-func (t *Trail) Story(ctx context.Context, id string) (Line, error) {
-	r, err := scanRow(t.store.QueryRow(ctx, `SELECT `+wholeRow+` FROM audit WHERE id = $1`, storable(id)))
+func (t *Trail) LineOf(ctx context.Context, id string) (Line, error) {
+	r, err := scanRow(t.store.QueryRow(ctx, `SELECT `+fullRowColumns+` FROM audit WHERE id = $1`, asStored(id)))
 	if err != nil || r.QueryID == r.ID {
 		return Line{r, []*Row{r}}, err
 	}
-	start, err := t.startOf(ctx, r)
+	start, err := t.firstRowOfCall(ctx, r)
 	if err != nil {
 		return Line{}, err
 	}
-	stories, err := t.follow(ctx, wholeRow, []*Row{start, r})
-	line := Line{Story: stories[r.QueryID]}
+	byCall, err := t.rowsOfCalls(ctx, fullRowColumns, []*Row{start, r})
+	line := Line{Rows: byCall[r.QueryID]}
 	line.Row = cmp.Or(line.last(store.Decided), r)
 	return line, err
 }
 
-// startOf finds the first row of r's call that still exists. It is close by, or
+// firstRowOfCall finds the first row of r's call that still exists. It is close by, or
 // else soon after the time in the call's id.
-func (t *Trail) startOf(ctx context.Context, r *Row) (*Row, error) {
-	const first = `SELECT ` + wholeRow + ` FROM audit WHERE query_id = $1 AND `
+func (t *Trail) firstRowOfCall(ctx context.Context, r *Row) (*Row, error) {
+	const first = `SELECT ` + fullRowColumns + ` FROM audit WHERE query_id = $1 AND `
 	near, err := scanRow(t.store.QueryRow(ctx, first+`seq BETWEEN $2 AND $3 ORDER BY seq LIMIT 1`, r.QueryID, r.seq-blockRows, r.seq))
 	if err != nil || near.Type == store.Attempted {
 		return near, err
