@@ -36,9 +36,9 @@ func (g *Gateway) Handler() http.Handler {
 	}
 
 	e.Any("/mcp", guard.Bearer(access.MCP, g.mcp.ServeHTTP), guard.Origin)
-	document("/mcp/server-card", func(base string) any { return g.mcp.Card(base) })
-	document("/.well-known/mcp/server-card.json", func(base string) any { return g.mcp.Card(base) })
-	document("/.well-known/ai-catalog.json", func(base string) any { return mcp.Catalog(base) })
+	document("/mcp/server-card", func(base string) any { return g.mcp.ServerCard(base) })
+	document("/.well-known/mcp/server-card.json", func(base string) any { return g.mcp.ServerCard(base) })
+	document("/.well-known/ai-catalog.json", func(base string) any { return mcp.NewAICatalog(base) })
 
 	forApps := func(method, path string, h http.HandlerFunc) {
 		withPreflight(method, path, echo.WrapHandler(h), middleware.AnyOrigin)

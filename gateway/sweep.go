@@ -15,7 +15,7 @@ func (g *Gateway) startSweeping() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { g.plans.Run(ctx) })
-	running.Go(func() { g.mcp.Run(ctx) })
+	running.Go(func() { g.mcp.PollCancellations(ctx) })
 	running.Go(func() { g.trail.Run(ctx) })
 	running.Go(func() {
 		ticker := time.NewTicker(sweepInterval)

@@ -33,7 +33,7 @@ func splitBatch(raw []byte, protocol string) ([]jsontext.Value, *rpcError) {
 
 // handleBatch runs the messages in order. Once one has been answered, a later
 // failure is reported for its message alone, so that no result is lost.
-func (s *Server) handleBatch(ctx context.Context, from peer, items []jsontext.Value) (reply, error) {
+func (s *Server) handleBatch(ctx context.Context, from sender, items []jsontext.Value) (reply, error) {
 	var answers [][]byte
 	var failure error
 	for _, item := range items {
@@ -41,9 +41,9 @@ func (s *Server) handleBatch(ctx context.Context, from peer, items []jsontext.Va
 		m, e := parse(item)
 		switch {
 		case e != nil:
-			r = refuse(0, e)
+			r = errorReply(0, e)
 		case m.Method == mcp.MethodInitialize || m.Params.Meta.Version == statelessVersion:
-			r = refuse(0, &rpcError{id: m.ID, Code: mcp.INVALID_REQUEST, Message: "this request can't be part of a batch"})
+			r = errorReply(0, &rpcError{id: m.ID, Code: mcp.INVALID_REQUEST, Message: "this request can't be part of a batch"})
 		default:
 			if failure == nil {
 				r, failure = s.handleCancellable(ctx, from, m)
@@ -52,7 +52,7 @@ func (s *Server) handleBatch(ctx context.Context, from peer, items []jsontext.Va
 				return reply{}, failure
 			}
 			if failure != nil && m.isRequest() {
-				r = refuse(0, asRPCError(m.ID, failure))
+				r = errorReply(0, asRPCError(m.ID, failure))
 			}
 		}
 		if r.body != nil {

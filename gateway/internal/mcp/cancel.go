@@ -13,12 +13,12 @@ import (
 // so it would let one caller cancel another's work.
 type callKey struct{ credential, session, id string }
 
-func (p peer) callKey(id jsontext.Value) callKey {
-	return callKey{p.credential, p.auth.Session, string(id)}
+func (from sender) callKey(id jsontext.Value) callKey {
+	return callKey{from.credential, from.auth.Session, string(id)}
 }
 
 // handleCancellable is handle under a context that a notification can end.
-func (s *Server) handleCancellable(ctx context.Context, from peer, m *message) (reply, error) {
+func (s *Server) handleCancellable(ctx context.Context, from sender, m *message) (reply, error) {
 	ctx, done := s.running.start(ctx, from.callKey(m.ID), s.Store.Now())
 	defer done()
 	return s.handle(ctx, from, m)

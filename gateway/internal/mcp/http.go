@@ -18,7 +18,7 @@ import (
 // ServeHTTP is the Streamable HTTP transport. Every answer is plain JSON.
 func (s *Server) ServeHTTP(c echo.Context, in middleware.Admitted) error {
 	r := c.Request()
-	from := peer{auth: in.Auth, credential: in.Credential}
+	from := sender{auth: in.Auth, credential: in.Credential}
 	if r.Header.Get(mcp.HeaderProtocolVersion) != statelessVersion {
 		from.auth.Session = r.Header.Get(mcp.HeaderSessionID)
 	}
@@ -41,7 +41,7 @@ func (s *Server) ServeHTTP(c echo.Context, in middleware.Admitted) error {
 		answer = badRequest(nil, mcp.INVALID_REQUEST, "DELETE ends the session that the Mcp-Session-Id header names")
 	default:
 		c.Response().Header().Set("Allow", "POST, DELETE")
-		answer = refuse(http.StatusMethodNotAllowed, &rpcError{Code: mcp.INVALID_REQUEST, Message: "there is no event stream: POST each message"})
+		answer = errorReply(http.StatusMethodNotAllowed, &rpcError{Code: mcp.INVALID_REQUEST, Message: "there is no event stream: POST each message"})
 	}
 	if err == nil && answer.status >= http.StatusBadRequest {
 		// A token that was revoked gets its 401 whatever else is wrong.
@@ -64,14 +64,14 @@ func badRequest(m *message, code int, text string) reply {
 	if m != nil {
 		e.id = m.ID
 	}
-	return refuse(http.StatusBadRequest, e)
+	return errorReply(http.StatusBadRequest, e)
 }
 
-func (s *Server) post(c echo.Context, from peer) (reply, error) {
+func (s *Server) post(c echo.Context, from sender) (reply, error) {
 	ctx, header := c.Request().Context(), c.Request().Header
 	if contentType := header.Get("Content-Type"); contentType != "application/json" && contentType != "" {
 		if media, _, _ := mime.ParseMediaType(contentType); media != "application/json" {
-			return refuse(http.StatusUnsupportedMediaType, &rpcError{Code: mcp.INVALID_REQUEST, Message: "send the header Content-Type: application/json"}), nil
+			return errorReply(http.StatusUnsupportedMediaType, &rpcError{Code: mcp.INVALID_REQUEST, Message: "send the header Content-Type: application/json"}), nil
 		}
 	}
 	body, err := middleware.ReadBody(c)
@@ -83,10 +83,10 @@ func (s *Server) post(c echo.Context, from peer) (reply, error) {
 	}
 	m, e := parse(body)
 	if e != nil {
-		return refuse(http.StatusBadRequest, e), nil
+		return errorReply(http.StatusBadRequest, e), nil
 	}
 	if e := checkHeaders(header, m); e != nil {
-		return refuse(http.StatusBadRequest, e), nil
+		return errorReply(http.StatusBadRequest, e), nil
 	}
 
 	switch {
@@ -112,18 +112,18 @@ func (s *Server) post(c echo.Context, from peer) (reply, error) {
 	return answer, nil
 }
 
-// joinSession tells the peer what its initialize said.
-func (s *Server) joinSession(ctx context.Context, from *peer) (protocol string, err error) {
+// joinSession tells the sender what its initialize said.
+func (s *Server) joinSession(ctx context.Context, from *sender) (protocol string, err error) {
 	p, err := s.Authority.Provisional(ctx, from.auth)
 	if err != nil {
 		// The caches may have missed that the token, and not only its session, ended.
 		p, err = s.Authority.Current(ctx, from.auth)
 	}
-	from.client = client{Name: p.Session.ClientName, Version: p.Session.ClientVersion}
+	from.client = implementation{Name: p.Session.ClientName, Version: p.Session.ClientVersion}
 	return p.Session.Protocol, err
 }
 
-func (s *Server) postBatch(ctx context.Context, from peer, header http.Header, body []byte) (reply, error) {
+func (s *Server) postBatch(ctx context.Context, from sender, header http.Header, body []byte) (reply, error) {
 	protocol, err := s.joinSession(ctx, &from)
 	if err != nil {
 		return reply{}, err
@@ -133,7 +133,7 @@ func (s *Server) postBatch(ctx context.Context, from peer, header http.Header, b
 	}
 	items, e := splitBatch(body, protocol)
 	if e != nil {
-		return refuse(http.StatusBadRequest, e), nil
+		return errorReply(http.StatusBadRequest, e), nil
 	}
 	// The request itself has paid for one.
 	if err := s.Limiter.Take(ctx, from.credential, int64(len(items)-1)); err != nil {

@@ -24,7 +24,7 @@ type message struct {
 		RequestID jsontext.Value `json:"requestId"`
 		Meta      struct {
 			Version      string         `json:"io.modelcontextprotocol/protocolVersion"`
-			Client       client         `json:"io.modelcontextprotocol/clientInfo"`
+			Client       implementation `json:"io.modelcontextprotocol/clientInfo"`
 			Capabilities jsontext.Value `json:"io.modelcontextprotocol/clientCapabilities"`
 		} `json:"_meta"`
 	} `json:"params"`
@@ -34,7 +34,8 @@ type message struct {
 	raw []byte
 }
 
-type client struct {
+// An implementation is a client or a server, by its own account.
+type implementation struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
 }

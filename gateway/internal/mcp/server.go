@@ -55,7 +55,7 @@ type Server struct {
 	Config
 	library *server.MCPServer
 	running runningCalls
-	buffers buffers
+	buffers bufferPool
 
 	// statelessMembers start every result of 2026-07-28.
 	statelessMembers []byte
@@ -71,11 +71,11 @@ func NewServer(cfg Config) *Server {
 	}
 }
 
-// A peer is the sender of a message.
-type peer struct {
+// A sender is who a message came from.
+type sender struct {
 	auth       access.Auth
 	credential string
-	client     client
+	client     implementation
 }
 
 // A reply is an encoded response. Its body is nil if none is due.
@@ -89,15 +89,15 @@ type reply struct {
 	opened *session.Session
 }
 
-func refuse(status int, e *rpcError) reply { return reply{body: e.encode(), status: status} }
+func errorReply(status int, e *rpcError) reply { return reply{body: e.encode(), status: status} }
 
-// handle answers one message. An error is a peer that can't be authorized, or
+// handle answers one message. An error is a sender that can't be authorized, or
 // a store that is down.
-func (s *Server) handle(ctx context.Context, from peer, m *message) (reply, error) {
+func (s *Server) handle(ctx context.Context, from sender, m *message) (reply, error) {
 	stateless := m.Params.Meta.Version == statelessVersion
 	if m.isRequest() {
 		if e := checkMeta(m); e != nil {
-			return refuse(http.StatusBadRequest, e), nil
+			return errorReply(http.StatusBadRequest, e), nil
 		}
 		if stateless {
 			from.client = m.Params.Meta.Client
@@ -152,13 +152,13 @@ func (s *Server) askLibrary(ctx context.Context, p access.Principal, m *message,
 	case mcp.JSONRPCResponse:
 		result = response.Result
 	case mcp.JSONRPCError:
-		r = refuse(http.StatusBadRequest, &rpcError{id: m.ID, Code: response.Error.Code, Message: response.Error.Message, Data: response.Error.Data})
+		r = errorReply(http.StatusBadRequest, &rpcError{id: m.ID, Code: response.Error.Code, Message: response.Error.Message, Data: response.Error.Data})
 		if stateless && response.Error.Code == mcp.METHOD_NOT_FOUND {
 			r.status = http.StatusNotFound
 		}
 		return r, nil
 	default:
-		return refuse(http.StatusBadRequest, &rpcError{id: m.ID, Code: mcp.INVALID_REQUEST, Message: "a request can't also have a result"}), nil
+		return errorReply(http.StatusBadRequest, &rpcError{id: m.ID, Code: mcp.INVALID_REQUEST, Message: "a request can't also have a result"}), nil
 	}
 
 	advice := strings.TrimSpace(instructions + "\n\n" + p.View.Instructions)

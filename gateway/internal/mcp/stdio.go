@@ -18,10 +18,10 @@ import (
 // maxStdioCalls bounds the calls that run at once. More wait in the pipe.
 const maxStdioCalls = 32
 
-// A stream is one stdio connection, which is its own session.
-type stream struct {
+// A stdioConn is its own session.
+type stdioConn struct {
 	*Server
-	from     peer
+	from     sender
 	protocol string
 
 	calls sync.WaitGroup
@@ -37,7 +37,7 @@ type stream struct {
 func (s *Server) ServeStdio(ctx context.Context, auth access.Auth, credential string, in io.Reader, out io.Writer) error {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	st := &stream{Server: s, from: peer{auth: auth, credential: credential}, slots: make(chan struct{}, maxStdioCalls), out: out, abort: abort}
+	conn := &stdioConn{Server: s, from: sender{auth: auth, credential: credential}, slots: make(chan struct{}, maxStdioCalls), out: out, abort: abort}
 
 	// A read can't be interrupted, so it has a goroutine that may outlive us.
 	lines := make(chan []byte)
@@ -51,12 +51,12 @@ func (s *Server) ServeStdio(ctx context.Context, auth access.Auth, credential st
 		var line []byte
 		select {
 		case line, open = <-lines:
-			st.receive(ctx, line)
+			conn.receive(ctx, line)
 		case <-ctx.Done():
 			open = false
 		}
 	}
-	st.calls.Wait()
+	conn.calls.Wait()
 	if err := context.Cause(ctx); !errors.Is(err, context.Canceled) {
 		return err
 	}
@@ -88,24 +88,24 @@ func readLines(ctx context.Context, in io.Reader, lines chan<- []byte) error {
 	}
 }
 
-func (st *stream) receive(ctx context.Context, line []byte) {
+func (conn *stdioConn) receive(ctx context.Context, line []byte) {
 	if len(line) > middleware.MaxBody {
-		st.send(refuse(0, &rpcError{Code: mcp.INVALID_REQUEST, Message: "the message is over the limit of 1 MiB"}))
+		conn.send(errorReply(0, &rpcError{Code: mcp.INVALID_REQUEST, Message: "the message is over the limit of 1 MiB"}))
 		return
 	}
 	if len(bytes.TrimSpace(line)) == 0 {
 		return
 	}
-	from := st.from
+	from := conn.from
 	if isBatch(line) {
-		items, e := splitBatch(line, st.protocol)
+		items, e := splitBatch(line, conn.protocol)
 		if e != nil {
-			st.send(refuse(0, e))
+			conn.send(errorReply(0, e))
 			return
 		}
-		st.inBackground(func() {
-			r, err := st.handleBatch(ctx, from, items)
-			st.answer(&message{}, r, err)
+		conn.inBackground(func() {
+			r, err := conn.handleBatch(ctx, from, items)
+			conn.answer(&message{}, r, err)
 		})
 		return
 	}
@@ -113,49 +113,49 @@ func (st *stream) receive(ctx context.Context, line []byte) {
 	m, e := parse(line)
 	switch {
 	case e != nil:
-		st.send(refuse(0, e))
+		conn.send(errorReply(0, e))
 	case m.Method == mcp.MethodToolsCall:
 		// The call is known before the next line is read, which may cancel it.
-		callCtx, done := st.running.start(ctx, from.callKey(m.ID), st.Store.Now())
-		st.inBackground(func() {
+		callCtx, done := conn.running.start(ctx, from.callKey(m.ID), conn.Store.Now())
+		conn.inBackground(func() {
 			defer done()
-			r, err := st.handle(callCtx, from, m)
-			st.answer(m, r, err)
+			r, err := conn.handle(callCtx, from, m)
+			conn.answer(m, r, err)
 		})
 	default:
-		r, err := st.handle(ctx, from, m)
+		r, err := conn.handle(ctx, from, m)
 		if r.opened != nil {
-			st.protocol, st.from.client = r.opened.Protocol, client{Name: r.opened.ClientName, Version: r.opened.ClientVersion}
+			conn.protocol, conn.from.client = r.opened.Protocol, implementation{Name: r.opened.ClientName, Version: r.opened.ClientVersion}
 		}
 		if m.isRequest() {
-			st.answer(m, r, err)
+			conn.answer(m, r, err)
 		}
 	}
 }
 
-func (st *stream) inBackground(work func()) {
-	st.slots <- struct{}{}
-	st.calls.Go(func() {
-		defer func() { <-st.slots }()
+func (conn *stdioConn) inBackground(work func()) {
+	conn.slots <- struct{}{}
+	conn.calls.Go(func() {
+		defer func() { <-conn.slots }()
 		work()
 	})
 }
 
-func (st *stream) answer(m *message, r reply, err error) {
+func (conn *stdioConn) answer(m *message, r reply, err error) {
 	if err != nil {
-		st.Dispatcher.Log.Warn("a request was refused", "error", err)
-		r = refuse(0, asRPCError(m.ID, err))
+		conn.Dispatcher.Log.Warn("a request was refused", "error", err)
+		r = errorReply(0, asRPCError(m.ID, err))
 	}
-	st.send(r)
+	conn.send(r)
 }
 
-func (st *stream) send(r reply) {
+func (conn *stdioConn) send(r reply) {
 	if r.body == nil {
 		return
 	}
-	st.writing.Lock()
-	defer st.writing.Unlock()
-	if _, err := st.out.Write(append(r.body, '\n')); err != nil {
-		st.abort(fmt.Errorf("write an answer: %w", err))
+	conn.writing.Lock()
+	defer conn.writing.Unlock()
+	if _, err := conn.out.Write(append(r.body, '\n')); err != nil {
+		conn.abort(fmt.Errorf("write an answer: %w", err))
 	}
 }

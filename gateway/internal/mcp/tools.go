@@ -34,7 +34,7 @@ func (s *Server) listTools(view *catalog.View, m *message, stateless bool) reply
 		decoded, err := base64.RawURLEncoding.DecodeString(m.Params.Cursor)
 		first, ok := strings.CutPrefix(string(decoded), cursorPrefix)
 		if err != nil || !ok {
-			return refuse(0, &rpcError{id: m.ID, Code: mcp.INVALID_PARAMS, Message: "the cursor is not one that tools/list returned"})
+			return errorReply(0, &rpcError{id: m.ID, Code: mcp.INVALID_PARAMS, Message: "the cursor is not one that tools/list returned"})
 		}
 		start, _ := slices.BinarySearchFunc(page, first, func(e *catalog.Entry, name string) int { return strings.Compare(e.Name, name) })
 		page = page[start:]
@@ -72,7 +72,7 @@ func appendTool(b []byte, e *catalog.Entry) []byte {
 	return append(b, `}}`...)
 }
 
-func (s *Server) callTool(ctx context.Context, from peer, m *message, stateless bool) (reply, error) {
+func (s *Server) callTool(ctx context.Context, from sender, m *message, stateless bool) (reply, error) {
 	resp, err := s.Dispatcher.Call(ctx, dispatch.Request{
 		Auth: from.auth, Tool: m.Params.Name, Args: m.Params.Arguments,
 		ClientName: from.client.Name, ClientVersion: from.client.Version,
@@ -81,7 +81,7 @@ func (s *Server) callTool(ctx context.Context, from peer, m *message, stateless 
 		return reply{}, err
 	}
 	if resp.Outcome == dispatch.UnknownTool {
-		return refuse(0, &rpcError{id: m.ID, Code: mcp.INVALID_PARAMS, Message: fmt.Sprintf("unknown tool: %.128s", m.Params.Name)}), nil
+		return errorReply(0, &rpcError{id: m.ID, Code: mcp.INVALID_PARAMS, Message: fmt.Sprintf("unknown tool: %.128s", m.Params.Name)}), nil
 	}
 
 	// The result goes in twice, once with its quotes escaped.

@@ -11,11 +11,11 @@ const (
 	maxPooled = 1 << 20
 )
 
-// buffers saves the collector from running after every few large answers.
-type buffers struct{ pool sync.Pool }
+// A bufferPool saves the collector from running after every few large answers.
+type bufferPool struct{ pool sync.Pool }
 
 // get returns an empty buffer with room for size bytes.
-func (b *buffers) get(size int) []byte {
+func (b *bufferPool) get(size int) []byte {
 	if size >= minPooled {
 		if used, ok := b.pool.Get().(*[]byte); ok {
 			return slices.Grow((*used)[:0], size)
@@ -25,7 +25,7 @@ func (b *buffers) get(size int) []byte {
 }
 
 // put takes a buffer to which nothing refers any more.
-func (b *buffers) put(used []byte) {
+func (b *bufferPool) put(used []byte) {
 	if minPooled <= cap(used) && cap(used) <= maxPooled {
 		b.pool.Put(new(used))
 	}

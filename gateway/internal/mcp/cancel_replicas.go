@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// relayInterval is how late a call learns that another replica got its cancellation.
-const relayInterval = 500 * time.Millisecond
+// cancelPollInterval is how late a call learns that another replica got its cancellation.
+const cancelPollInterval = 500 * time.Millisecond
 
-func (k callKey) signal() string {
+func (k callKey) signalName() string {
 	return fmt.Sprintf("cancel/%x", sha256.Sum256([]byte(k.session+"/"+k.id)))
 }
 
@@ -22,12 +22,12 @@ func (s *Server) cancel(ctx context.Context, key callKey) error {
 	if s.running.cancel(key, s.Store.Now()) || key.session == "" {
 		return nil
 	}
-	return s.Store.Signal(ctx, key.signal())
+	return s.Store.Signal(ctx, key.signalName())
 }
 
-// Run ends the calls that were cancelled at other replicas, until ctx ends.
-func (s *Server) Run(ctx context.Context) {
-	ticker := time.NewTicker(relayInterval)
+// PollCancellations ends the calls that were cancelled at other replicas, until ctx ends.
+func (s *Server) PollCancellations(ctx context.Context) {
+	ticker := time.NewTicker(cancelPollInterval)
 	defer ticker.Stop()
 	for {
 		select {
@@ -35,7 +35,7 @@ func (s *Server) Run(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		keys := s.running.bySignal()
+		keys := s.running.bySignalName()
 		for names := range slices.Chunk(slices.Collect(maps.Keys(keys)), 500) {
 			// If the store is down, the next tick asks again.
 			sent, _ := s.Store.Signals(ctx, names)
@@ -46,13 +46,13 @@ func (s *Server) Run(ctx context.Context) {
 	}
 }
 
-func (r *runningCalls) bySignal() map[string]callKey {
+func (r *runningCalls) bySignalName() map[string]callKey {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	keys := map[string]callKey{}
 	for key := range r.calls {
 		if key.session != "" {
-			keys[key.signal()] = key
+			keys[key.signalName()] = key
 		}
 	}
 	return keys
