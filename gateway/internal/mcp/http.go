@@ -15,7 +15,9 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 )
 
-// ServeHTTP is the Streamable HTTP transport. Every answer is plain JSON.
+// ServeHTTP is the Streamable HTTP transport. Every answer is plain JSON, so
+// there is nothing to resume and Last-Event-ID is ignored. 2026-07-28 has no
+// sessions, and ignores Mcp-Session-Id too.
 func (s *Server) ServeHTTP(c echo.Context, in middleware.Admitted) error {
 	r := c.Request()
 	from := sender{auth: in.Auth, credential: in.Credential}
@@ -156,8 +158,6 @@ func checkHeaders(header http.Header, m *message) *rpcError {
 		return &rpcError{id: m.ID, Code: mcp.INVALID_PARAMS, Message: "_meta needs " + mcp.MetaKeyProtocolVersion}
 	case declared != inBody:
 		return mismatch(fmt.Sprintf("the %s header must name the version in _meta, %.40q", mcp.HeaderProtocolVersion, inBody))
-	case header.Get(mcp.HeaderLastEventID) != "":
-		return mismatch("nothing can be resumed: send the request again without Last-Event-ID")
 	}
 	name := func() (string, bool) {
 		if m.Method == mcp.MethodToolsCall {
