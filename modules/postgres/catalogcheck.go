@@ -7,11 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // A stamp is a sum over rows of a system catalog. Each row adds a hash of the
@@ -171,7 +170,7 @@ func lock(tables []policy.Name) string {
 	}
 	quoted := make([]string, len(tables))
 	for i, name := range tables {
-		quoted[i] = pgx.Identifier{name.Schema, name.Name}.Sanitize()
+		quoted[i] = sqlquote.Identifier(name.Schema, name.Name)
 	}
 	return "LOCK TABLE " + strings.Join(quoted, ", ") + " IN SHARE UPDATE EXCLUSIVE MODE"
 }

@@ -7,9 +7,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/gatehouse/gatehouse/policy"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 const (
@@ -125,7 +124,7 @@ func (p probe) statement() (sql string, ok bool) {
 	if parts[0] == "" || parts[len(parts)-1] == "" || strings.ContainsRune(p.Table, 0) {
 		return "", false
 	}
-	switch table := pgx.Identifier(parts).Sanitize(); p.Action {
+	switch table := sqlquote.Identifier(parts...); p.Action {
 	case "select":
 		return "SELECT * FROM " + table, true
 	case "insert":

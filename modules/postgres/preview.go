@@ -8,11 +8,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // unchecked is the witness of a write whose rows could not be shown.
@@ -73,7 +72,7 @@ func (q *queryCall) forecast(tx *pgexec.Tx) (f forecast, err error) {
 		return f, err
 	}
 	if name := q.verdict.Target; name != (policy.Name{}) {
-		if err := readJSON(tx, targetQuery, pgexec.Texts(pgx.Identifier{name.Schema, name.Name}.Sanitize()), &f.target); err != nil {
+		if err := readJSON(tx, targetQuery, pgexec.Texts(sqlquote.Identifier(name.Schema, name.Name)), &f.target); err != nil {
 			return f, err
 		}
 	}

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 const (
@@ -95,7 +94,7 @@ func (t *target) readServer(ctx context.Context, session pgexec.Session) (server
 func spellPath(schemas []string) string {
 	quoted := make([]string, len(schemas))
 	for i, schema := range schemas {
-		quoted[i] = pgx.Identifier{schema}.Sanitize()
+		quoted[i] = sqlquote.Identifier(schema)
 	}
 	return strings.Join(quoted, ", ")
 }

@@ -4,9 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/gatehouse/gatehouse/policy"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // scopeProbes makes the request of each probe keep to the tenant, as an ordinary
@@ -20,7 +19,7 @@ func (db *database) scopeProbes(ctx context.Context, probes []probe, requests []
 	if s, err := db.consult(ctx, func(*snapshot) bool { return false }); err == nil {
 		catalog = s.catalog
 	}
-	value := "'" + strings.ReplaceAll(tenant, "'", "''") + "'"
+	value := sqlquote.Literal(tenant)
 	for i, p := range probes {
 		name := policy.Name{Name: p.Table}
 		if schema, table, qualified := strings.Cut(p.Table, "."); qualified {
@@ -30,7 +29,7 @@ func (db *database) scopeProbes(ctx context.Context, probes []probe, requests []
 		if column == "" {
 			continue
 		}
-		switch sql, quoted := &requests[i].SQL, (pgx.Identifier{column}).Sanitize(); p.Action {
+		switch sql, quoted := &requests[i].SQL, sqlquote.Identifier(column); p.Action {
 		case "select":
 			*sql += " WHERE " + quoted + " = " + value
 		case "insert":

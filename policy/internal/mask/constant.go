@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // constant spells a value that is the same for every row, or a list of them, and
@@ -26,7 +28,7 @@ func constant(node *pg.Node, parameters map[string]int) string {
 		to := n.TypeCast.TypeName
 		var parts []string
 		for _, part := range to.Names {
-			parts = append(parts, quote(part.GetString_().GetSval()))
+			parts = append(parts, sqlquote.Identifier(part.GetString_().GetSval()))
 		}
 		// A cast of anything else may be left until a row needs it, and fail then.
 		if arg := n.TypeCast.Arg; len(to.Typmods) == 0 && (arg.GetAConst() != nil || arg.GetParamRef() != nil || arg.GetAArrayExpr() != nil) {
@@ -68,7 +70,7 @@ func spellLiteral(c *pg.A_Const) string {
 	case *pg.A_Const_Boolval:
 		return strconv.FormatBool(value.Boolval.Boolval)
 	case *pg.A_Const_Sval:
-		return literal(value.Sval.Sval)
+		return sqlquote.Literal(value.Sval.Sval)
 	}
 	return ""
 }

@@ -3,6 +3,8 @@ package mask
 import (
 	"strconv"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // These expressions name each function and type with pg_catalog and use no
@@ -14,8 +16,6 @@ func call(function string, arguments ...string) string {
 }
 
 func cast(value, builtin string) string { return value + "::pg_catalog." + builtin }
-
-func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 // null has the type of value.
 func null(value string) string { return "CASE WHEN false THEN " + value + " END" }
@@ -63,8 +63,8 @@ func (t Transform) apply(value string, c Column) string {
 // digest gives hex digits, or NULL without a key. A setting that has ended reads
 // as empty. At most half the hash shows, so it can't be extended.
 func digest(purpose, text string, digits int) string {
-	key := call("current_setting", literal(KeySetting))
-	input := call("textcat", call("textcat", key, literal(":"+purpose+":")), text)
+	key := call("current_setting", sqlquote.Literal(KeySetting))
+	input := call("textcat", call("textcat", key, sqlquote.Literal(":"+purpose+":")), text)
 	hex := call("encode", call("sha256", call("convert_to", input, "'UTF8'")), "'hex'")
 	return "CASE WHEN " + call("textne", key, "''") + " THEN " + call("left", hex, strconv.Itoa(digits)) + " END"
 }
@@ -76,7 +76,7 @@ func draw(purpose, text string) string {
 
 // partial hides all of a value that is no longer than what would be kept.
 func (t Transform) partial(text string) string {
-	length, kept, glyph := call("length", text), strconv.Itoa(t.KeepStart+t.KeepEnd), literal(t.Glyph)
+	length, kept, glyph := call("length", text), strconv.Itoa(t.KeepStart+t.KeepEnd), sqlquote.Literal(t.Glyph)
 	start := call("rpad", call("left", text, strconv.Itoa(t.KeepStart)), call("int4mi", length, strconv.Itoa(t.KeepEnd)), glyph)
 	return "CASE WHEN " + call("int4gt", length, kept) + " THEN " + call("textcat", start, call("right", text, strconv.Itoa(t.KeepEnd))) +
 		" ELSE " + call("repeat", glyph, length) + " END"
@@ -103,11 +103,11 @@ func (t Transform) generalize(value, name string) string {
 	case "date":
 		// Later dates don't fit a timestamp.
 		stamp := cast(call("date_smaller", cast(value, "date"), "'294276-01-01'"), `"timestamp"`)
-		return "CASE WHEN " + call("isfinite", value) + " THEN " + cast(call("date_trunc", literal(t.Unit), stamp), "date") + " ELSE " + value + " END"
+		return "CASE WHEN " + call("isfinite", value) + " THEN " + cast(call("date_trunc", sqlquote.Literal(t.Unit), stamp), "date") + " ELSE " + value + " END"
 	case "timestamp without time zone":
-		return call("date_trunc", literal(t.Unit), cast(value, `"timestamp"`))
+		return call("date_trunc", sqlquote.Literal(t.Unit), cast(value, `"timestamp"`))
 	case "timestamp with time zone":
-		return call("date_trunc", literal(t.Unit), cast(value, "timestamptz"), "'UTC'")
+		return call("date_trunc", sqlquote.Literal(t.Unit), cast(value, "timestamptz"), "'UTC'")
 	}
 	width, exact := strconv.Itoa(t.Width), value
 	if isFloat(name) {
@@ -121,7 +121,7 @@ func (t Transform) generalize(value, name string) string {
 
 // noise draws its factor from the value, so that asking again tells nothing new.
 func (t Transform) noise(value, name string) string {
-	exact, decimal := cast(value, "numeric"), func(f float64) string { return literal(strconv.FormatFloat(f, 'g', -1, 64)) }
+	exact, decimal := cast(value, "numeric"), func(f float64) string { return sqlquote.Literal(strconv.FormatFloat(f, 'g', -1, 64)) }
 	drawn := cast(draw("noise", cast(call("trim_scale", exact), "text")), "numeric")
 	factor := call("numeric_add", decimal(1-t.Ratio), call("numeric_mul", drawn, decimal(2*t.Ratio/(1<<48))))
 	// The digits of a long product would give away its factors.

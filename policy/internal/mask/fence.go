@@ -14,6 +14,7 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/spelling"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // Postgres may run a statement's filters before those of a view, where they can
@@ -145,7 +146,7 @@ func (r *rewriter) filterOf(e *pg.A_Expr, mention *pg.RangeVar, parameters map[s
 func (r *rewriter) passing(mention *pg.RangeVar, table string) string {
 	var tests []string
 	for _, f := range r.filters[mention] {
-		tests, r.CopiesConstants = append(tests, table+"."+quote(f.column)+" "+f.test), true
+		tests, r.CopiesConstants = append(tests, table+"."+sqlquote.Identifier(f.column)+" "+f.test), true
 	}
 	return cmp.Or(strings.Join(tests, " AND "), "true")
 }
@@ -216,7 +217,7 @@ func (r *rewriter) guardConditions(c condition, places []int) error {
 	}
 	matches := make([]string, len(shape.Key))
 	for i, name := range shape.Key {
-		matches[i] = "gatehouse_shown." + quote(name) + " = " + quote(aliasOf(c.write)) + "." + quote(name)
+		matches[i] = "gatehouse_shown." + sqlquote.Identifier(name) + " = " + sqlquote.Identifier(aliasOf(c.write)) + "." + sqlquote.Identifier(name)
 	}
 	guard := " CASE WHEN EXISTS (SELECT FROM " + qualified(shape.Name) + " AS gatehouse_shown WHERE " + strings.Join(matches, " AND ") + ") THEN ("
 	slices.Sort(places)

@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // regroup keeps GROUP BY a primary key working. Postgres lets such a query show
@@ -33,7 +34,7 @@ func merges(c Column) bool {
 // dependents returns the items to add. A column whose type has no equality is
 // grouped by its text, and is read back from that.
 func (r *rewriter) dependents(g lineage.Grouping, shape *Shape) string {
-	alias, columns := quote(aliasOf(g.Mention)), references(g.Mention, shape)
+	alias, columns := sqlquote.Identifier(aliasOf(g.Mention)), references(g.Mention, shape)
 	groupable := !slices.ContainsFunc(shape.Columns, lacksEquality)
 	used, done := map[string]bool{}, map[*pg.ColumnRef]bool{}
 	var items strings.Builder

@@ -9,6 +9,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // returning moves each item that may reach a hidden column into a subquery, where
@@ -41,7 +42,7 @@ func (r *rewriter) returning(write lineage.Return, shape *Shape) error {
 			r.spread[ref] = true
 		case !isStar && (names.touch(shape, alias) || len(versions) > 0):
 			// A column's bare name finds the innermost.
-			closing := " FROM (SELECT " + shape.storedList(alias) + ") AS " + quote(alias) + ")"
+			closing := " FROM (SELECT " + shape.storedList(alias) + ") AS " + sqlquote.Identifier(alias) + ")"
 			for _, version := range versions {
 				// An INSERT has no old row, and a DELETE no new one.
 				closing += " FROM (SELECT) AS gatehouse_one LEFT JOIN (SELECT " + shape.storedList(version) +
@@ -60,7 +61,7 @@ func (r *rewriter) returning(write lineage.Return, shape *Shape) error {
 }
 
 func (s *Shape) storedList(table string) string {
-	return s.list(func(c Column) string { return s.Stored(quote(table), c.Name) })
+	return s.list(func(c Column) string { return s.Stored(sqlquote.Identifier(table), c.Name) })
 }
 
 // star takes apart `*`, `t.*`, and `(t).*` where t is the target's whole row.
@@ -88,17 +89,17 @@ func returnedStar(write lineage.Return, shape *Shape) (string, error) {
 	for i, part := range write.Star {
 		var columns []string
 		for _, item := range part.Items {
-			columns = append(columns, quote(item)+"."+quote(part.Column))
+			columns = append(columns, sqlquote.Identifier(item)+"."+sqlquote.Identifier(part.Column))
 		}
 		switch {
 		case part.Column == "" && part.Items[0] == alias:
 			list[i] = shape.storedList(alias)
 		case part.Column == "":
-			list[i] = quote(part.Items[0]) + ".*"
+			list[i] = sqlquote.Identifier(part.Items[0]) + ".*"
 		case len(columns) == 1:
 			list[i] = columns[0]
 		default:
-			list[i] = "COALESCE(" + strings.Join(columns, ", ") + ") AS " + quote(part.Column)
+			list[i] = "COALESCE(" + strings.Join(columns, ", ") + ") AS " + sqlquote.Identifier(part.Column)
 		}
 	}
 	return strings.Join(list, ", "), nil

@@ -12,6 +12,7 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // maxAdded bounds the text that masks add, which views multiply.
@@ -79,7 +80,7 @@ func (s *Shape) Inline(definition *syntax.Statement, catalog Catalog) error {
 	for _, relation := range u.Relations {
 		if node := relation.Node; node.Schemaname == "" && !r.replaced[node] {
 			name, _ := catalog.Lookup(lineage.Name{Name: node.Relname})
-			r.insert(int(node.Location), quote(name.Schema)+".")
+			r.insert(int(node.Location), sqlquote.Identifier(name.Schema)+".")
 		}
 	}
 	s.definition, s.Query = definition, Query{definition.Edit(append(r.Edits, definition.Unwrapping()...)).String(), r.Traits}
@@ -208,7 +209,7 @@ func (r *rewriter) insert(at int, text string) { r.edit(at, at, text) }
 // replace puts a subquery in the place of a relation's name.
 func (r *rewriter) replace(mention *pg.RangeVar) error {
 	shape := r.shapes[mention]
-	table := quote(shape.Name.Name)
+	table := sqlquote.Identifier(shape.Name.Name)
 	system, err := r.systemColumns(mention, table)
 	if err != nil {
 		return err
@@ -225,7 +226,7 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 	case shape.Query.SQL != "" && masked:
 		columns := make([]string, len(shape.Columns))
 		for i, c := range shape.Columns {
-			columns[i] = quote(c.Name)
+			columns[i] = sqlquote.Identifier(c.Name)
 		}
 		text += "(" + shape.Query.SQL + ") AS " + table + " (" + strings.Join(columns, ", ") + ")"
 	case mention.Inh:

@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // A subquery's row has no system columns and no field names. This file makes up for both.
@@ -50,7 +51,7 @@ func references(mention *pg.RangeVar, shape *Shape) []string {
 		if i < len(renamed) {
 			c.Name = renamed[i].GetString_().GetSval()
 		}
-		list[i] = quote(aliasOf(mention)) + "." + quote(c.Name)
+		list[i] = sqlquote.Identifier(aliasOf(mention)) + "." + sqlquote.Identifier(c.Name)
 	}
 	return list
 }
@@ -62,7 +63,7 @@ func (r *rewriter) nameFields() {
 	for _, read := range r.trace.Reads {
 		if read.Column == lineage.All && r.replaced[read.Mention] && shown[read.Ref] == aliasOf(read.Mention) && r.catalog.MayUseJSON() {
 			// A subquery gives its column's name to the result, and needs no place for an AS.
-			name := quote(shown[read.Ref])
+			name := sqlquote.Identifier(shown[read.Ref])
 			r.edit(int(read.Ref.Location), r.statement.NameEnd(read.Ref.Location), "(SELECT "+call("to_json", name)+" AS "+name+")")
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // A subquery's whole row is an anonymous record, and once that has been through
@@ -94,7 +95,7 @@ func (r *rewriter) typeRows() error {
 		if !carried || !r.names.selectsField || read.Column != lineage.All || !r.replaced[read.Mention] || !isWholeRow(read.Ref, aliasOf(read.Mention)) {
 			continue
 		}
-		shape, alias := r.shapes[read.Mention], quote(aliasOf(read.Mention))
+		shape, alias := r.shapes[read.Mention], sqlquote.Identifier(aliasOf(read.Mention))
 		selected := shape.Column(field)
 		if selected.Name == "" && slices.ContainsFunc(shape.Columns, func(c Column) bool { return !c.fitsItsType() }) {
 			continue
@@ -106,7 +107,7 @@ func (r *rewriter) typeRows() error {
 		for i, c := range shape.Columns {
 			if c.isNull() || c.Name != field && !c.fitsItsType() {
 				// This NULL has the column's type, and meets no domain's check.
-				fields[i] = "(NULL::" + qualified(shape.Name) + ")." + quote(c.Name)
+				fields[i] = "(NULL::" + qualified(shape.Name) + ")." + sqlquote.Identifier(c.Name)
 			}
 		}
 		// A subquery keeps the name, and CASE the missing row of an outer join.

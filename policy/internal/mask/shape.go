@@ -14,6 +14,7 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // Catalog resolves names.
@@ -149,14 +150,14 @@ func (s *Shape) Keyed() bool {
 func (s *Shape) Stored(table, column string) string {
 	c := s.Column(column)
 	if c.Name == "" || c.Origin != "" {
-		return null(table + "." + quote(column))
+		return null(table + "." + sqlquote.Identifier(column))
 	}
 	return c.shown(table)
 }
 
 // shown takes a view's columns to come from its Query.
 func (c Column) shown(table string) string {
-	value := table + "." + quote(c.Name)
+	value := table + "." + sqlquote.Identifier(c.Name)
 	switch {
 	case c.Withheld != "":
 		return null(value)
@@ -168,7 +169,7 @@ func (c Column) shown(table string) string {
 
 // selectList reads from an item that has the relation's name.
 func (s *Shape) selectList() string {
-	s.once.Do(func() { s.shown = s.list(func(c Column) string { return c.shown(quote(s.Name.Name)) }) })
+	s.once.Do(func() { s.shown = s.list(func(c Column) string { return c.shown(sqlquote.Identifier(s.Name.Name)) }) })
 	return s.shown
 }
 
@@ -176,7 +177,7 @@ func (s *Shape) list(value func(Column) string) string {
 	items := make([]string, len(s.Columns))
 	for i, c := range s.Columns {
 		if items[i] = value(c); c.Hidden() {
-			items[i] += " AS " + quote(c.Name)
+			items[i] += " AS " + sqlquote.Identifier(c.Name)
 		}
 	}
 	return strings.Join(items, ", ")
@@ -184,6 +185,4 @@ func (s *Shape) list(value func(Column) string) string {
 
 func (s *Shape) String() string { return s.Name.Schema + "." + s.Name.Name }
 
-func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-func qualified(name lineage.Name) string { return quote(name.Schema) + "." + quote(name.Name) }
+func qualified(name lineage.Name) string { return sqlquote.Identifier(name.Schema, name.Name) }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 type action string
@@ -44,11 +46,13 @@ type builder struct {
 }
 
 func newBuilder(version int32, table Table, target *pg.RangeVar) *builder {
-	return &builder{version: version, table: table, target: target, alias: quote(cmp.Or(target.GetAlias().GetAliasname(), target.Relname))}
+	return &builder{version: version, table: table, target: target, alias: sqlquote.Identifier(cmp.Or(target.GetAlias().GetAliasname(), target.Relname))}
 }
 
 // tableName has the schema, as a CTE may have the table's name.
-func (b *builder) tableName() string { return quote(b.table.Schema) + "." + quote(b.table.Name) }
+func (b *builder) tableName() string {
+	return sqlquote.Identifier(b.table.Schema) + "." + sqlquote.Identifier(b.table.Name)
+}
 
 func (b *builder) targetItem() string {
 	item := b.tableName()
@@ -64,7 +68,7 @@ func (b *builder) targetItem() string {
 func (b *builder) column(name string) Column {
 	i := slices.IndexFunc(b.table.Columns, func(c Column) bool { return c.Name == name })
 	if i < 0 {
-		b.unknown = "the column " + quote(name) + " was not found"
+		b.unknown = "the column " + sqlquote.Identifier(name) + " was not found"
 		return Column{Name: name, Type: "text"}
 	}
 	return b.table.Columns[i]

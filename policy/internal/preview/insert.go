@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // newRows is the CTE of the rows that an INSERT proposes. Its columns have
@@ -126,7 +128,7 @@ func (b *builder) castValues(source *pg.SelectStmt, columns []Column) (defaults 
 func (b *builder) upsert(conflict *pg.OnConflictClause, inserted *branch, proposed map[string]string) {
 	fields := make([]string, len(b.table.Columns))
 	for i, c := range b.table.Columns {
-		fields[i] = proposed[c.Name] + " AS " + quote(c.Name)
+		fields[i] = proposed[c.Name] + " AS " + sqlquote.Identifier(c.Name)
 	}
 	excluded := "(SELECT " + list(fields) + ") AS "
 	ofNew := func(expression string) string { return "(SELECT " + expression + " FROM " + excluded + b.alias + ")" }
@@ -179,7 +181,7 @@ func (b *builder) arbiters(infer *pg.InferClause) []Unique {
 		if element := node.GetIndexElem(); element.Expr != nil {
 			index.Expressions = append(index.Expressions, b.expression(element.Expr))
 		} else {
-			index.Expressions = append(index.Expressions, quote(element.Name))
+			index.Expressions = append(index.Expressions, sqlquote.Identifier(element.Name))
 		}
 	}
 	return []Unique{index}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // summary folds the rows into the object that Preview.Rows describes. The keys
@@ -55,7 +57,7 @@ func (b *builder) selectOf(br branch, cells []cell) string {
 	case len(b.table.Key) > 0:
 		var columns []string
 		for _, name := range b.table.Key {
-			columns = append(columns, b.alias+"."+quote(name))
+			columns = append(columns, b.alias+"."+sqlquote.Identifier(name))
 		}
 		key, state = "ROW("+list(columns)+")", hash(append([]string{b.alias + ".*"}, br.witnessed...)...)
 	}
@@ -81,7 +83,7 @@ func (b *builder) cells() (cells []cell) {
 		return slices.ContainsFunc(b.branches, func(br branch) bool { return br.action == a && (column == "" || br.values[column] != "") })
 	}
 	if slices.ContainsFunc(b.branches, func(br branch) bool { return br.action != b.branches[0].action }) {
-		cells = append(cells, cell{"action", func(br branch) string { return literal(string(br.action)) }})
+		cells = append(cells, cell{"action", func(br branch) string { return sqlquote.Literal(string(br.action)) }})
 	}
 	var changes []cell
 	for _, c := range b.table.Columns {
@@ -91,7 +93,7 @@ func (b *builder) cells() (cells []cell) {
 			} else if b.table.Shown != nil {
 				return "(" + b.table.Shown(b.alias, c.Name) + ")::text"
 			}
-			return b.alias + "." + quote(c.Name) + "::text"
+			return b.alias + "." + sqlquote.Identifier(c.Name) + "::text"
 		}
 		switch {
 		case does(updates, c.Name):

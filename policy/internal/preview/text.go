@@ -7,11 +7,9 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
-
-func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func list(items []string) string { return strings.Join(items, ", ") }
 
@@ -75,7 +73,7 @@ func (b *builder) fromList(items ...*pg.Node) string {
 func (b *builder) cast(c Column) func(*pg.Node) *pg.Node {
 	parsed, err := pg.Parse("SELECT NULL::" + c.Type)
 	if err != nil {
-		b.unknown = "the type of " + quote(c.Name) + " is not understood"
+		b.unknown = "the type of " + sqlquote.Identifier(c.Name) + " is not understood"
 		return func(value *pg.Node) *pg.Node { return value }
 	}
 	name := parsed.Stmts[0].Stmt.GetSelectStmt().TargetList[0].GetResTarget().Val.GetTypeCast().TypeName
@@ -87,5 +85,5 @@ func (b *builder) cast(c Column) func(*pg.Node) *pg.Node {
 // defaultLabel stands for a default, which is not evaluated for display: it may
 // draw from a sequence.
 func (c Column) defaultLabel() string {
-	return literal(strings.TrimSpace("DEFAULT " + c.Default))
+	return sqlquote.Literal(strings.TrimSpace("DEFAULT " + c.Default))
 }

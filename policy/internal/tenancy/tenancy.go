@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // Table is one mention of a scoped relation.
@@ -62,17 +63,16 @@ func (c *checker) fail(format string, args ...any) {
 	}
 }
 
-func (c *checker) literal() string { return "'" + strings.ReplaceAll(c.tenant, "'", "''") + "'" }
-
 func (c *checker) condition(m *mention) string {
-	return identifier(m.alias) + "." + identifier(m.column) + " = " + c.literal()
+	return quoteIfNeeded(m.alias) + "." + quoteIfNeeded(m.column) + " = " + sqlquote.Literal(c.tenant)
 }
 
-func identifier(name string) string {
+// quoteIfNeeded spells a name for a hint that the agent reads.
+func quoteIfNeeded(name string) string {
 	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_0123456789") == "" {
 		return name
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return sqlquote.Identifier(name)
 }
 
 // visit goes from the inside out, so an INSERT finds its query already read.

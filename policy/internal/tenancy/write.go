@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // holdsTenant reports whether a value is the tenant, or the tenant column of a
@@ -61,7 +63,7 @@ func (m *mention) place(columns []*pg.Node) int {
 
 func (c *checker) failInsert(target *mention) {
 	c.fail("it inserts into %s without setting this tenant. Name `%s` in the column list, and give it %s in every row, "+
-		"written out and not as a parameter", target, target.Column, c.literal())
+		"written out and not as a parameter", target, target.Column, sqlquote.Literal(c.tenant))
 }
 
 func (c *checker) insert(insert *pg.InsertStmt) {
