@@ -14,8 +14,8 @@ type access struct {
 	use  usage.Use
 	// change is set for a write.
 	change usage.Change
-	// contested says that the name has no schema, and could come to mean another relation.
-	contested bool
+	// ambiguous says that the name has no schema, and could come to mean another relation.
+	ambiguous bool
 	// relation is nil if it is new, unknown, or there is no catalog.
 	relation *Relation
 	unknown  bool
@@ -40,7 +40,7 @@ func (r *resolver) accesses(mentions []usage.Relation) []access {
 		a.name = r.catalog.resolve(written)
 		a.relation, a.grant = r.catalog.relation(a.name), r.effective(a.name)
 		a.unknown = r.catalog != nil && a.relation == nil
-		a.contested = a.relation != nil && written.Schema == "" && r.catalog.contested(a.name)
+		a.ambiguous = a.relation != nil && written.Schema == "" && r.catalog.ambiguous(a.name)
 		accesses = append(accesses, a)
 
 		// An index keeps the level of its table under any name.

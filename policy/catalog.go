@@ -175,9 +175,9 @@ func (c *Catalog) resolve(name Name) Name {
 	return Name{defaultSchema, name.Name}
 }
 
-// contested reports whether a name without a schema, which was found in one, would
+// ambiguous reports whether a name without a schema, which was found in one, would
 // mean another relation after a change to just one schema of the path.
-func (c *Catalog) contested(found Name) bool {
+func (c *Catalog) ambiguous(found Name) bool {
 	return found.Schema != builtin.Catalog && (found.Schema != c.home || slices.ContainsFunc(c.searchPath, func(schema string) bool {
 		return schema != found.Schema && c.relations[Name{schema, found.Name}] != nil
 	}))

@@ -21,7 +21,7 @@ type decision struct {
 	statement *syntax.Statement
 	usage     *usage.Usage
 	accesses  []access
-	inquiry   inquiry
+	calls     functionCheck
 	// rewritten has the statement's masks and fences.
 	rewritten mask.Result
 }
@@ -32,14 +32,14 @@ type denial struct {
 	reason, matched string
 }
 
-// Decide judges one statement. It must then run under the catalog's search
+// Decide gives the verdict on one statement. It must then run under the catalog's search
 // path, standard_conforming_strings=on and client_encoding=UTF8.
 func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	resolver := p.resolverFor(catalog)
-	if v, ok := resolver.precedents.find(req); ok {
+	if v, ok := resolver.verdicts.get(req); ok {
 		return v
 	}
-	defer p.admit(req.SQL)()
+	defer p.waitIfLarge(req.SQL)()
 	statement, err := catalog.parse(req.SQL)
 	v := Verdict{LogSQL: statement.Redacted()}
 	if errors.Is(err, syntax.ErrMultiple) {
@@ -61,13 +61,13 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	v.Beneath = d.beneath(v.Tables)
 
 	for _, rule := range []func() *denial{d.scope, d.tableAccess, d.tenantScope, d.statementKind, d.guardrails, d.functions, d.columnMasking, d.readOnly} {
-		objection := rule()
-		if v.UnknownName = v.UnknownName || d.inquiry.unknown; objection != nil {
-			v.Relies = d.relies()
-			return v.denied(objection)
+		denied := rule()
+		if v.UnknownName = v.UnknownName || d.calls.unknown; denied != nil {
+			v.Relies = d.dependencies()
+			return v.denied(denied)
 		}
 	}
-	v.Allowed, v.Relies, v.Masked, v.NeedsMaskKey = true, d.relies(), d.rewritten.Masked, d.rewritten.Keyed
+	v.Allowed, v.Relies, v.Masked, v.NeedsMaskKey = true, d.dependencies(), d.rewritten.Masked, d.rewritten.Keyed
 	v.Reason, v.MatchedRule = "The policy allows this statement.", d.decidingGrant().matchedRule()
 	v.Untrusted, v.ComparesMasked, v.ErrorRisk = d.untrusted(), d.rewritten.Compares, d.errorRisk()
 	v.Count, v.changes = d.count(), d.changes()
@@ -93,7 +93,7 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	}
 	v.edited = statement.Edit(edits)
 	v.SQL = v.edited.String()
-	resolver.precedents.keep(&d, v)
+	resolver.verdicts.put(&d, v)
 	return v
 }
 
@@ -102,8 +102,8 @@ func (d *decision) asSent(v Verdict) bool {
 	return v.LogSQL == d.request.SQL && d.statement.Text == d.request.SQL
 }
 
-// admit makes a large statement wait for its turn.
-func (p *Policy) admit(sql string) (done func()) {
+// waitIfLarge makes a large statement wait for its turn.
+func (p *Policy) waitIfLarge(sql string) (done func()) {
 	if len(sql) < largeStatement || len(sql) > syntax.MaxBytes {
 		return func() {}
 	}

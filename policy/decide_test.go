@@ -79,7 +79,7 @@ func TestLevelFollowsTheCatalog(t *testing.T) {
 	}
 }
 
-// FuzzDecide checks that the text to run is judged just as the text sent, and
+// FuzzDecide checks that the text to run is decided just as the text sent, and
 // that capping it again changes nothing. A view would be fenced once more.
 func FuzzDecide(f *testing.F) {
 	seed(f)
@@ -110,7 +110,7 @@ func BenchmarkDecide(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			b.ReportAllocs()
-			for fresh := false; b.Loop(); fresh = !fresh { // a change of rights rules out a precedent
+			for fresh := false; b.Loop(); fresh = !fresh { // a change of rights rules out a cached verdict
 				if v := p.Decide(catalog, policy.Request{SQL: c.sql, MayWrite: fresh}); !v.Allowed {
 					b.Fatal(v.Reason)
 				}
@@ -123,7 +123,7 @@ func BenchmarkDecideLabelled(b *testing.B) {
 	s := load[suite](b, "testdata/cases/labels.yaml")
 	p, catalog := parse(b, s.Policy).Databases[0].Policy, loadCatalog(b, s.Catalog)
 	b.ReportAllocs()
-	for fresh := false; b.Loop(); fresh = !fresh { // a change of rights rules out a precedent
+	for fresh := false; b.Loop(); fresh = !fresh { // a change of rights rules out a cached verdict
 		if v := p.Decide(catalog, policy.Request{SQL: "SELECT id, body FROM tickets WHERE id = 42", MayWrite: fresh}); v.Untrusted == "" {
 			b.Fatal(v.Reason)
 		}

@@ -10,10 +10,10 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
-// An inquiry looks at every function that a statement may call. Postgres picks
+// A functionCheck looks at every function that a statement may call. Postgres picks
 // an overload by types, which are not worked out here, so each one that could
 // be picked must pass.
-type inquiry struct {
+type functionCheck struct {
 	policy  *Policy
 	catalog *Catalog
 	*routines
@@ -37,8 +37,8 @@ type inquiry struct {
 
 func (d *decision) functions() *denial {
 	catalog := d.resolver.catalog
-	q := &d.inquiry
-	*q = inquiry{policy: d.policy, catalog: catalog, routines: &routines{}, writes: d.usage.Writes()}
+	q := &d.calls
+	*q = functionCheck{policy: d.policy, catalog: catalog, routines: &routines{}, writes: d.usage.Writes()}
 	if catalog != nil && catalog.routines != nil {
 		q.routines = catalog.routines
 	}
@@ -47,33 +47,33 @@ func (d *decision) functions() *denial {
 	} else if d.resolver.strict {
 		q.listed = "a policy that denies, masks or labels anything"
 	}
-	objection := q.statement(d.usage)
-	if objection != nil && catalog != nil {
+	denied := q.statement(d.usage)
+	if denied != nil && catalog != nil {
 		// Only now is it worth ruling out overloads by type.
 		q.held = catalog.heldBy(d.usage, d.accesses)
 		for count := -1; count != len(q.held.names); {
 			count, q.visited = len(q.held.names), nil
-			objection = q.statement(d.usage)
+			denied = q.statement(d.usage)
 		}
 	}
-	if objection != nil {
-		return objection
+	if denied != nil {
+		return denied
 	}
 	q.held, q.inView = nil, true
 	seen := map[viewStep]bool{}
 	for _, a := range d.accesses {
-		if objection := q.view(viewStep{name: a.name}, seen); objection != nil {
-			return objection
+		if denied := q.view(viewStep{name: a.name}, seen); denied != nil {
+			return denied
 		}
 	}
 	return nil
 }
 
-func (q *inquiry) statement(u *usage.Usage) *denial {
+func (q *functionCheck) statement(u *usage.Usage) *denial {
 	var named []string
 	for _, call := range u.Functions {
-		if objection := q.call(call); objection != nil {
-			return objection
+		if denied := q.call(call); denied != nil {
+			return denied
 		}
 		// Postgres takes name(x) for a cast if no function fits.
 		missing := len(q.functions[call.Name]) == 0 && !q.builtinFunctions[call.Name]
@@ -89,16 +89,16 @@ func (q *inquiry) statement(u *usage.Usage) *denial {
 		named, q.typeNames = slices.AppendSeq(named, maps.Keys(q.types)), append(q.typeNames, u.Functions[i].Name)
 	}
 	for _, field := range u.Fields {
-		if objection := q.field(field); objection != nil {
-			return objection
+		if denied := q.field(field); denied != nil {
+			return denied
 		}
 		if field.Scalar {
 			named = append(append(named, q.ownTypes(usage.TypeName{Name: field.Name})...), builtin.Catalog+"."+field.Name)
 		}
 	}
 	for _, call := range u.Operators {
-		if objection := q.operator(call); objection != nil {
-			return objection
+		if denied := q.operator(call); denied != nil {
+			return denied
 		}
 	}
 	for _, name := range u.Types {
@@ -110,9 +110,9 @@ func (q *inquiry) statement(u *usage.Usage) *denial {
 	return q.conversions(u, named)
 }
 
-func (q *inquiry) call(call usage.Call) *denial {
-	if objection := forbidden(Name{call.Schema, call.Name}, call.Arguments, ""); objection != nil {
-		return objection
+func (q *functionCheck) call(call usage.Call) *denial {
+	if denied := forbidden(Name{call.Schema, call.Name}, call.Arguments, ""); denied != nil {
+		return denied
 	}
 	q.functionNames = append(q.functionNames, call.Name)
 	shadows := q.builtinFunctions[call.Name]
@@ -122,37 +122,37 @@ func (q *inquiry) call(call usage.Call) *denial {
 			continue
 		}
 		q.held.add(f.Uses...)
-		if objection := q.overload(f, ""); objection != nil {
+		if denied := q.overload(f, ""); denied != nil {
 			if shadows && call.Schema == "" {
-				objection.reason += fmt.Sprintf(". To call the built-in one, write `pg_catalog.%s`", call.Name)
+				denied.reason += fmt.Sprintf(". To call the built-in one, write `pg_catalog.%s`", call.Name)
 			}
-			return objection
+			return denied
 		}
 	}
 	return nil
 }
 
-func (q *inquiry) field(field usage.Field) *denial {
+func (q *functionCheck) field(field usage.Field) *denial {
 	if q.catalog.isColumn(field) {
 		return nil
 	}
 	// No restricted built-in takes a row.
-	if objection := forbidden(Name{Name: field.Name}, 1, ""); objection != nil && field.Scalar {
-		return objection
+	if denied := forbidden(Name{Name: field.Name}, 1, ""); denied != nil && field.Scalar {
+		return denied
 	}
 	q.functionNames = append(q.functionNames, field.Name)
 	for _, f := range q.functions[field.Name] {
 		if q.catalog.finds("", f.Schema) && f.accepts(1) && (field.Scalar || f.TakesRow) {
 			q.held.add(f.Uses...)
-			if objection := q.overload(f, fmt.Sprintf("`.%s`, if it is not a column,", field.Name)); objection != nil {
-				return objection
+			if denied := q.overload(f, fmt.Sprintf("`.%s`, if it is not a column,", field.Name)); denied != nil {
+				return denied
 			}
 		}
 	}
 	return nil
 }
 
-func (q *inquiry) operator(call usage.Call) *denial {
+func (q *functionCheck) operator(call usage.Call) *denial {
 	for _, o := range q.operators[call.Name] {
 		if !q.catalog.finds(call.Schema, o.Schema) || o.Prefix != (call.Arguments == 1) {
 			continue
@@ -162,18 +162,18 @@ func (q *inquiry) operator(call usage.Call) *denial {
 			continue
 		}
 		q.held.add(o.Uses...)
-		if objection := q.behind(o.Calls, "the operator `"+call.Name+"`"); objection != nil {
-			return objection
+		if denied := q.calledBy(o.Calls, "the operator `"+call.Name+"`"); denied != nil {
+			return denied
 		}
 	}
 	return nil
 }
 
-// behind judges the functions that an object calls. via names the object.
-func (q *inquiry) behind(calls []Name, via string) *denial {
+// calledBy checks the functions that an object calls. via names the object.
+func (q *functionCheck) calledBy(calls []Name, via string) *denial {
 	for _, name := range calls {
-		if objection := forbidden(name, 0, via); objection != nil {
-			return objection
+		if denied := forbidden(name, 0, via); denied != nil {
+			return denied
 		}
 		for _, f := range q.functions[name.Name] {
 			if f.Schema != name.Schema {
@@ -182,15 +182,15 @@ func (q *inquiry) behind(calls []Name, via string) *denial {
 			if !f.trusted() {
 				q.functionNames = append(q.functionNames, name.Name)
 			}
-			if objection := q.overload(f, via); objection != nil {
-				return objection
+			if denied := q.overload(f, via); denied != nil {
+				return denied
 			}
 		}
 	}
 	return nil
 }
 
-func (q *inquiry) overload(f *function, via string) *denial {
+func (q *functionCheck) overload(f *function, via string) *denial {
 	name := Name{f.Schema, f.Name}
 	var fault string
 	switch {
@@ -199,7 +199,7 @@ func (q *inquiry) overload(f *function, via string) *denial {
 	case f.SecurityDefiner:
 		fault = "runs with its owner's rights (SECURITY DEFINER)"
 	case q.listed == "":
-		return q.behind(f.Calls, "the aggregate `"+name.String()+"`")
+		return q.calledBy(f.Calls, "the aggregate `"+name.String()+"`")
 	case q.inView && q.readsNothing(f):
 		return nil
 	default:

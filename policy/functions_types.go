@@ -96,7 +96,7 @@ func (c *Catalog) addTypes(set map[string]bool, types []string) {
 }
 
 // ownTypes returns those of the database's own types that a name can mean.
-func (q *inquiry) ownTypes(written usage.TypeName) (types []string) {
+func (q *functionCheck) ownTypes(written usage.TypeName) (types []string) {
 	if q.catalog == nil {
 		return nil
 	}
@@ -116,15 +116,15 @@ func (q *inquiry) ownTypes(written usage.TypeName) (types []string) {
 	return types
 }
 
-// conversions judges the casts and domain checks of a statement. named has the
+// conversions looks at the casts and domain checks of a statement. named has the
 // types that it may cast to.
-func (q *inquiry) conversions(u *usage.Usage, named []string) *denial {
+func (q *functionCheck) conversions(u *usage.Usage, named []string) *denial {
 	if q.catalog == nil {
 		return nil
 	}
 	q.held.add(named...)
-	if objection := q.domainChecks(named); objection != nil || len(q.casts) == 0 {
-		return objection
+	if denied := q.domainChecks(named); denied != nil || len(q.casts) == 0 {
+		return denied
 	}
 	targets := map[string]bool{}
 	q.catalog.addTypes(targets, named)
@@ -141,21 +141,21 @@ func (q *inquiry) conversions(u *usage.Usage, named []string) *denial {
 			continue
 		}
 		q.held.add(c.Target)
-		if objection := q.behind(c.Calls, "the cast from `"+c.Source+"` to `"+c.Target+"`"); objection != nil {
-			return objection
+		if denied := q.calledBy(c.Calls, "the cast from `"+c.Source+"` to `"+c.Target+"`"); denied != nil {
+			return denied
 		}
 	}
 	return nil
 }
 
 // mayUseJSON reports whether to_json, which uses a type's cast to json, calls only what passes.
-func (q *inquiry) mayUseJSON() bool {
+func (q *functionCheck) mayUseJSON() bool {
 	q.inView = false
-	return !slices.ContainsFunc(q.casts, func(c Cast) bool { return c.Target == builtin.Catalog+".json" && q.behind(c.Calls, "") != nil })
+	return !slices.ContainsFunc(q.casts, func(c Cast) bool { return c.Target == builtin.Catalog+".json" && q.calledBy(c.Calls, "") != nil })
 }
 
-// domainChecks judges the checks that making a value of any of the types runs.
-func (q *inquiry) domainChecks(types []string) *denial {
+// domainChecks looks at the checks that making a value of any of the types runs.
+func (q *functionCheck) domainChecks(types []string) *denial {
 	if len(types) == 0 || len(q.types) == 0 {
 		return nil
 	}
@@ -167,8 +167,8 @@ func (q *inquiry) domainChecks(types []string) *denial {
 			continue
 		}
 		q.typeNames = append(q.typeNames, splitType(name).Name)
-		if objection := q.behind(t.Calls, "a check of the domain `"+name+"`"); objection != nil {
-			return objection
+		if denied := q.calledBy(t.Calls, "a check of the domain `"+name+"`"); denied != nil {
+			return denied
 		}
 	}
 	return nil

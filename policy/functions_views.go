@@ -7,27 +7,27 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/builtin"
 )
 
-// A viewStep is vouched for if the policy names it, or a view that it is read through.
+// A viewStep is trusted if the policy names it, or a view that it is read through.
 type viewStep struct {
 	name    Name
-	vouched bool
+	trusted bool
 }
 
-// view judges the functions in a view, and in those that it reads. Naming a
+// view checks the functions in a view, and in those that it reads. Naming a
 // view allows them, as it does its tables, but never lifts a mask, which a
 // function could read around.
-func (q *inquiry) view(at viewStep, seen map[viewStep]bool) *denial {
+func (q *functionCheck) view(at viewStep, seen map[viewStep]bool) *denial {
 	relation := q.catalog.relation(at.name)
 	if !relation.isView() || isSystem(at.name) || seen[at] {
 		return nil
 	}
 	seen[at] = true
-	vouched, masked := at.vouched || q.policy.byName(at.name).key != "", len(q.policy.masks) > 0
-	if vouched && !masked {
+	trusted, masked := at.trusted || q.policy.byName(at.name).key != "", len(q.policy.masks) > 0
+	if trusted && !masked {
 		return nil
 	}
 	calls := relation.Calls
-	if vouched {
+	if trusted {
 		calls = slices.DeleteFunc(slices.Clone(calls), readsSetting)
 	}
 	via := "the view `" + at.name.String() + "`"
@@ -37,12 +37,12 @@ func (q *inquiry) view(at viewStep, seen map[viewStep]bool) *denial {
 			return dangerous("%s %s. To allow the view, set `%s: read` under `table_access.tables`", subject(call.Name, via), how, at.name)
 		}
 	}
-	if objection := cmp.Or(q.behind(calls, via), q.domainChecks(relation.Casts)); objection != nil {
-		return objection
+	if denied := cmp.Or(q.calledBy(calls, via), q.domainChecks(relation.Casts)); denied != nil {
+		return denied
 	}
 	for _, read := range relation.Reads {
-		if objection := q.view(viewStep{read, vouched}, seen); objection != nil {
-			return objection
+		if denied := q.view(viewStep{read, trusted}, seen); denied != nil {
+			return denied
 		}
 	}
 	return nil
@@ -53,7 +53,7 @@ func readsSetting(function Name) bool { return function.Name == "current_setting
 
 // readsNothing reports whether f is one SELECT without tables, or an aggregate
 // of such, that calls only what passes too.
-func (q *inquiry) readsNothing(f *function) bool {
+func (q *functionCheck) readsNothing(f *function) bool {
 	if passes, seen := q.visited[f]; seen {
 		return passes
 	}
@@ -63,6 +63,6 @@ func (q *inquiry) readsNothing(f *function) bool {
 	q.visited[f] = false
 	body := f.body(q.catalog)
 	q.visited[f] = q.domainChecks(f.Uses) == nil &&
-		(len(f.Calls) > 0 && q.behind(f.Calls, "") == nil || body != nil && q.statement(body) == nil)
+		(len(f.Calls) > 0 && q.calledBy(f.Calls, "") == nil || body != nil && q.statement(body) == nil)
 	return q.visited[f]
 }

@@ -73,7 +73,7 @@ func (d *decision) untrusted() string {
 	if len(r.policy.untrusted) == 0 {
 		return ""
 	}
-	if _, column := d.movesOut(r.labelledColumns); column != "" {
+	if _, column := d.movesBetweenPartitions(r.labelledColumns); column != "" {
 		// That copies the text to where it has no label.
 		return column
 	}

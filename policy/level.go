@@ -48,7 +48,7 @@ type resolver struct {
 	// views maps the Name of a view to its viewTraits.
 	views sync.Map
 
-	precedents precedents
+	verdicts verdictCache
 
 	tracing sync.Mutex
 	labels  tracer // guarded by tracing
@@ -84,12 +84,12 @@ func (r *resolver) effective(name Name) grant {
 }
 
 func (r *resolver) lowest(start Name) grant {
-	// A relation is vouched for if it is reached through a view that the policy
+	// A relation is trusted if it is reached through a view that the policy
 	// names. Then only the gateway's own schema still counts, and statistics
 	// that would show masked values.
 	type step struct {
 		name    Name
-		vouched bool
+		trusted bool
 	}
 	lowest := grant{level: ReadWrite}
 	seen := map[step]bool{}
@@ -104,16 +104,16 @@ func (r *resolver) lowest(start Name) grant {
 		if at.name.Schema == ownSchema || len(r.policy.masks) > 0 && builtin.Samples(at.name.Schema, at.name.Name) {
 			return g
 		}
-		if !at.vouched && (at.name == start || g.level.below(lowest.level)) {
+		if !at.trusted && (at.name == start || g.level.below(lowest.level)) {
 			lowest = g
 		}
 		for _, child := range r.catalog.children[at.name] {
-			queue = append(queue, step{child, at.vouched})
+			queue = append(queue, step{child, at.trusted})
 		}
 		// Postgres's own views read secret tables in order to show their safe parts.
 		if relation.isView() && !isSystem(at.name) {
 			for _, read := range relation.Reads {
-				queue = append(queue, step{read, at.vouched || g.key != ""})
+				queue = append(queue, step{read, at.trusted || g.key != ""})
 			}
 		}
 	}

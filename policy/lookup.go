@@ -20,7 +20,7 @@ type lookup struct {
 // operator can be created that would give the text another meaning than that of
 // a plan which Postgres has kept. A table that comes first on the path can.
 func (d *decision) lookup(edits []syntax.Edit) lookup {
-	if len(d.accesses) != 1 || d.accesses[0].contested || len(d.request.SQL) > maxPrecedentBytes {
+	if len(d.accesses) != 1 || d.accesses[0].ambiguous || len(d.request.SQL) > maxCachedBytes {
 		return lookup{}
 	}
 	table := d.accesses[0].relation

@@ -18,7 +18,7 @@ func (d *decision) columnMasking() *denial {
 	var err error
 	c := d.resolver.catalog
 	catalog := mask.Catalog{
-		Lookup: c.lookup, Shape: d.resolver.shapes.shape, MayUseJSON: d.inquiry.mayUseJSON, MayCall: c.mayCall,
+		Lookup: c.lookup, Shape: d.resolver.shapes.shape, MayUseJSON: d.calls.mayUseJSON, MayCall: c.mayCall,
 		NoRowVersions: c.grammar().LacksRowVersions(),
 	}
 	if d.rewritten, err = mask.Rewrite(d.statement, d.usage, catalog); errors.Is(err, mask.ErrFenced) {
@@ -26,7 +26,7 @@ func (d *decision) columnMasking() *denial {
 	} else if err != nil {
 		return &denial{rule: RuleColumnMasking, reason: err.Error()}
 	}
-	if table, column := d.movesOut(d.resolver.maskings); column != "" {
+	if table, column := d.movesBetweenPartitions(d.resolver.maskings); column != "" {
 		return &denial{rule: RuleColumnMasking, reason: fmt.Sprintf("it sets the partition key of `%s`, and so could move a row from the mask of `%s` "+
 			"to a partition with another, or none. To allow it, put that mask on `%[1]s` under `column_masks`", table, column)}
 	}

@@ -71,7 +71,7 @@ func BenchmarkDecideMasked(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(n, " point selects"), func(b *testing.B) {
 			b.ReportAllocs()
-			for fresh := false; b.Loop(); fresh = !fresh { // a change of rights rules out a precedent
+			for fresh := false; b.Loop(); fresh = !fresh { // a change of rights rules out a cached verdict
 				if v := p.Decide(catalog, policy.Request{SQL: sql, MayWrite: fresh}); !v.NeedsMaskKey {
 					b.Fatal(v.Reason)
 				}

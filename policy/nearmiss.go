@@ -12,7 +12,7 @@ func (c *Catalog) nearMisses(key columnKey) (near []columnKey) {
 	if c == nil || c.relation(Name{key.schema, key.table}) != nil || slices.ContainsFunc(c.tables[strings.ToLower(key.table)], key.covers) {
 		return nil
 	}
-	likeTable, likeColumn := alike(key.table), alike(key.column)
+	likeTable, likeColumn := similarTo(key.table), similarTo(key.column)
 	for lower, names := range c.tables {
 		if !likeTable(lower) {
 			continue
@@ -31,9 +31,9 @@ func (c *Catalog) nearMisses(key columnKey) (near []columnKey) {
 	return near
 }
 
-// alike tests whether a name in lower case differs from this one only by case, and
+// similarTo tests whether a name in lower case differs from this one only by case, and
 // a plural or one letter.
-func alike(name string) func(lower string) bool {
+func similarTo(name string) func(lower string) bool {
 	name = strings.ToLower(name)
 	// These are the English plurals that take more than one letter.
 	var forms []string
@@ -48,11 +48,11 @@ func alike(name string) func(lower string) bool {
 		}
 	}
 	letters := []rune(name)
-	return func(lower string) bool { return slices.Contains(forms, lower) || oneSlip(letters, []rune(lower)) }
+	return func(lower string) bool { return slices.Contains(forms, lower) || oneTypo(letters, []rune(lower)) }
 }
 
-// oneSlip holds if at most one letter is added, dropped, changed or swapped with the next.
-func oneSlip(a, b []rune) bool {
+// oneTypo holds if at most one letter is added, dropped, changed or swapped with the next.
+func oneTypo(a, b []rune) bool {
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}

@@ -5,13 +5,13 @@ import "slices"
 // A marker says how each column of a table is protected, if it is.
 type marker func(Name) map[string]string
 
-// movesOut finds a write that can move a row between partitions that protect a
+// movesBetweenPartitions finds a write that can move a row between partitions that protect a
 // column differently. It returns the partitioned table, and that column in one
 // that protects it.
-func (d *decision) movesOut(marks marker) (table Name, column string) {
+func (d *decision) movesBetweenPartitions(marks marker) (table Name, column string) {
 	for _, a := range d.targets() {
 		if len(a.change.Sets) > 0 {
-			if table, column = d.resolver.movesOut(a.name, a.change.Sets, marks, map[Name]bool{}); column != "" {
+			if table, column = d.resolver.movesBetweenPartitions(a.name, a.change.Sets, marks, map[Name]bool{}); column != "" {
 				return table, column
 			}
 		}
@@ -19,8 +19,8 @@ func (d *decision) movesOut(marks marker) (table Name, column string) {
 	return Name{}, ""
 }
 
-// movesOut takes nil sets for columns that are not known.
-func (r *resolver) movesOut(name Name, sets []string, marks marker, seen map[Name]bool) (table Name, column string) {
+// movesBetweenPartitions takes nil sets for columns that are not known.
+func (r *resolver) movesBetweenPartitions(name Name, sets []string, marks marker, seen map[Name]bool) (table Name, column string) {
 	c := r.catalog
 	relation := c.relation(name)
 	if relation == nil || seen[name] || relation.Kind != KindView && relation.Kind != KindPartitionedTable {
@@ -32,10 +32,10 @@ func (r *resolver) movesOut(name Name, sets []string, marks marker, seen map[Nam
 		below, sets = relation.Reads, r.view(name).written(sets)
 	} else if sets == nil || relation.PartitionKey == nil ||
 		slices.ContainsFunc(sets, func(set string) bool { return slices.Contains(relation.PartitionKey, set) }) {
-		return name, c.unevenMark(name, marks)
+		return name, c.unevenlyProtected(name, marks)
 	}
 	for _, next := range below {
-		if table, column = r.movesOut(next, sets, marks, seen); column != "" {
+		if table, column = r.movesBetweenPartitions(next, sets, marks, seen); column != "" {
 			break
 		}
 	}
@@ -54,8 +54,8 @@ func (t viewTraits) written(sets []string) (columns []string) {
 	return columns
 }
 
-// unevenMark returns a column that the partitions of a table don't all protect alike.
-func (c *Catalog) unevenMark(table Name, marks marker) string {
+// unevenlyProtected returns a column that the partitions of a table don't all protect alike.
+func (c *Catalog) unevenlyProtected(table Name, marks marker) string {
 	var first Name
 	var want map[string]string
 	for queue := slices.Clone(c.children[table]); len(queue) > 0; queue = queue[1:] {

@@ -15,7 +15,7 @@ type (
 // Preview takes the verdict on an allowed write, and a description of its
 // Target if it has one.
 func (p *Policy) Preview(v Verdict, target Table) (Preview, error) {
-	defer p.admit(v.SQL)()
+	defer p.waitIfLarge(v.SQL)()
 	statement, err := syntax.Parse(v.SQL)
 	if err != nil {
 		return Preview{}, err

@@ -95,7 +95,7 @@ type function struct {
 }
 
 // WithRoutines returns a catalog that knows functions too, and keeps r. Without
-// them, a function is judged by its name alone.
+// them, a function is checked by its name alone.
 func (c *Catalog) WithRoutines(r Routines) *Catalog {
 	index := &routines{
 		builtinFunctions: setOf(r.BuiltinFunctions), builtinOperators: setOf(r.BuiltinOperators),

@@ -74,7 +74,7 @@ type Verdict struct {
 	// ChangesSchema means that the catalog is stale once the statement has run.
 	ChangesSchema bool
 	// UnknownName means that the catalog lacks a relation or a function that
-	// the statement names, so it was judged by its name alone. Reload the catalog, decide once
+	// the statement names, so it was decided by its name alone. Reload the catalog, decide once
 	// more, and accept that second verdict. It is never set without a catalog.
 	UnknownName bool
 	// Fingerprint is the same for statements that differ only in constants,
@@ -89,7 +89,7 @@ type Verdict struct {
 	// NeedsMaskKey says that SQL reads MaskKeySetting.
 	NeedsMaskKey bool
 	// Relies has the definitions that must be unchanged when SQL runs.
-	Relies Reliance
+	Relies Dependencies
 	// LogSQL is the text to record: the request's, without any password, and with
 	// U+FFFD for a NUL or invalid UTF-8.
 	LogSQL string

@@ -106,7 +106,7 @@ func (s *sum) bind(value []byte) string {
 }
 
 // check holds while the definitions in r are those of the snapshot.
-func (s *snapshot) check(r policy.Reliance, writes bool) pgexec.Check {
+func (s *snapshot) check(r policy.Dependencies, writes bool) pgexec.Check {
 	all := make([]*relationStamps, 0, len(r.Relations)+len(r.Relatives))
 	for _, names := range [][]policy.Name{r.Relations, r.Relatives} {
 		for _, name := range names {

@@ -128,7 +128,7 @@ func (l *lineup) listEverywhere(ctx context.Context, c tool.Caller, schema strin
 
 func (db *database) listTables(ctx context.Context, c tool.Caller, schema string, maxBytes int, scope tool.Scope) (tableList, error) {
 	s, err := db.consult(ctx, func(s *snapshot) bool {
-		return !db.outdated(ctx, ruling{check: s.check(policy.Reliance{}, true), snapshot: s})
+		return !db.outdated(ctx, ruling{check: s.check(policy.Dependencies{}, true), snapshot: s})
 	})
 	if err != nil {
 		return tableList{}, err

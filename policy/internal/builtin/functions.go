@@ -81,7 +81,7 @@ func Instead(name string) string {
 	return "write the statement without it"
 }
 
-// systemFunctionReaches judges the rest of a name after "pg_". Most such
+// systemFunctionReaches checks the rest of a name after "pg_". Most such
 // functions administer the server and each release adds more, so the harmless
 // ones are listed instead: those that describe the schema or format a value.
 func systemFunctionReaches(name string) string {

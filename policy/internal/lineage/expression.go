@@ -22,7 +22,7 @@ func (r *resolver) expression(message proto.Message, s *scope) {
 	case *pg.ColumnRef:
 		start := len(r.reads)
 		if r.reference(n, s); r.wanted && r.counting {
-			r.record(Comparison{Reads: r.since(start)})
+			r.record(Comparison{Reads: r.readsSince(start)})
 		}
 		return
 	case *pg.SubLink:
@@ -69,7 +69,7 @@ func (r *resolver) value(node *pg.Node, s *scope) column {
 
 // resolved describes the name that was looked up last, whose reads begin at start.
 func (r *resolver) resolved(start int) column {
-	c := column{behind: r.since(start)}
+	c := column{behind: r.readsSince(start)}
 	if len(r.found) == 1 {
 		c.exact, c.asText = r.found[0].exact, r.found[0].asText
 	}

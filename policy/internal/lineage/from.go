@@ -41,7 +41,7 @@ func (r *resolver) fromItem(node *pg.Node, outer *scope, before []item) []item {
 	// A function, XMLTABLE or JSON_TABLE. Each is lateral without the keyword.
 	start := len(r.reads)
 	r.compare(outer.with(before...), node)
-	function := item{row: row{open: true, behind: r.since(start)}, star: functionStar(node.GetRangeFunction())}
+	function := item{row: row{open: true, behind: r.readsSince(start)}, star: functionStar(node.GetRangeFunction())}
 	for _, alias := range []*pg.Alias{
 		node.GetRangeFunction().GetAlias(), node.GetRangeTableFunc().GetAlias(), node.GetJsonTable().GetAlias(),
 	} {
@@ -95,7 +95,7 @@ func (r *resolver) join(join *pg.JoinExpr, outer *scope, before []item) []item {
 		start := len(r.reads)
 		a, b := r.joinColumn(left, c.name), r.joinColumn(right, c.name)
 		r.equate(a, b)
-		shared[i].behind = r.since(start)
+		shared[i].behind = r.readsSince(start)
 		// The merged column is that of the side whose rows are all kept.
 		if join.Jointype == pg.JoinType_JOIN_RIGHT {
 			shared[i].source, shared[i].exact = right.source(c.name), b.exact
@@ -147,7 +147,7 @@ func (r *resolver) shared(join *pg.JoinExpr, left, right row) (shared []column) 
 		start := len(r.reads)
 		r.readAll(left)
 		r.readAll(right)
-		r.record(Comparison{Reads: r.since(start)})
+		r.record(Comparison{Reads: r.readsSince(start)})
 	}
 	for _, c := range left.columns {
 		if c.name != "" && hasColumn(right.columns, c.name) {

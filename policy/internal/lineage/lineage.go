@@ -107,8 +107,8 @@ func (r *resolver) reread(reads []Read) {
 	}
 }
 
-// since returns the reads from start on, without repeats, if flows are followed.
-func (r *resolver) since(start int) (reads []Read) {
+// readsSince returns the reads from start on, without repeats, if flows are followed.
+func (r *resolver) readsSince(start int) (reads []Read) {
 	if !r.flows || !r.spend(len(r.reads)-start) {
 		return nil
 	}

@@ -37,7 +37,7 @@ func (r *resolver) query(q *pg.SelectStmt, outer *scope, view *View) row {
 		result = r.combined(left, right)
 	case len(q.ValuesLists) > 0:
 		r.expressions(level, q.ValuesLists...)
-		values, behind := q.ValuesLists[0].GetList().GetItems(), r.since(start)
+		values, behind := q.ValuesLists[0].GetList().GetItems(), r.readsSince(start)
 		result.columns = slices.Repeat([]column{{behind: behind}}, len(values))
 		if slices.ContainsFunc(values, IsStar) {
 			result = row{open: true, behind: behind}
@@ -77,7 +77,7 @@ func (r *resolver) combined(left, right row) row {
 	if left.open || right.open || len(left.columns) != len(right.columns) {
 		r.readAll(left)
 		r.readAll(right)
-		left.open, left.behind, left.columns = true, r.since(start), slices.Clone(left.columns)
+		left.open, left.behind, left.columns = true, r.readsSince(start), slices.Clone(left.columns)
 		for i := range left.columns {
 			left.columns[i].exact = Read{}
 		}
@@ -86,7 +86,7 @@ func (r *resolver) combined(left, right row) row {
 	left.columns = slices.Clone(left.columns)
 	for i, c := range right.columns {
 		r.reread(slices.Concat(left.columns[i].behind, c.reads()))
-		left.columns[i].behind, left.columns[i].exact, r.reads = r.since(start), Read{}, r.reads[:start]
+		left.columns[i].behind, left.columns[i].exact, r.reads = r.readsSince(start), Read{}, r.reads[:start]
 	}
 	return left
 }
@@ -115,7 +115,7 @@ func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result ro
 				result.columns, result.open = append(result.columns, all.columns...), result.open || all.open
 			}
 			if all.open {
-				result.behind = append(result.behind, r.since(start)...)
+				result.behind = append(result.behind, r.readsSince(start)...)
 			}
 			if len(r.reads) > start && r.reads[start].Ref == ref && (len(ref.Fields) > 1 || len(level.items) == 1) {
 				r.reads[start].Spread = true
@@ -129,11 +129,11 @@ func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result ro
 			r.compareRow(row{columns: []column{value}})
 		}
 		if IsStar(target.Val) {
-			result.open, result.behind, view = true, append(result.behind, r.since(start)...), nil
+			result.open, result.behind, view = true, append(result.behind, r.readsSince(start)...), nil
 			continue
 		}
 		result.columns = append(result.columns, column{
-			name: cmp.Or(target.Name, impliedName(target.Val)), source: r.plain(target.Val, level), behind: r.since(start), exact: value.exact, asText: value.asText,
+			name: cmp.Or(target.Name, impliedName(target.Val)), source: r.plain(target.Val, level), behind: r.readsSince(start), exact: value.exact, asText: value.asText,
 		})
 		if view != nil {
 			if i == len(view.Columns) {
@@ -193,7 +193,7 @@ func (r *resolver) ctes(with *pg.WithClause, outer *scope) *scope {
 		result, _ := r.statement(cte.Ctequery, s)
 		if with.Recursive {
 			// A value can move to another column on each round.
-			result.behind = r.since(start)
+			result.behind = r.readsSince(start)
 		}
 		result.open = result.open || cte.SearchClause != nil || cte.CycleClause != nil
 		s.ctes[cte.Ctename] = r.renamed(result, cte.Aliascolnames)

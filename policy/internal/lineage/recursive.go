@@ -31,7 +31,7 @@ func (r *resolver) compareRecursive(with *pg.WithClause, s *scope) {
 		if *early || seed != nil && (result.open || len(seed.columns) != len(result.columns)) {
 			unseen = result.reads()
 		} else if seed != nil {
-			unseen = r.beyond(*seed, result)
+			unseen = r.laterReads(*seed, result)
 		}
 		r.record(Comparison{Reads: unseen})
 		result.behind = slices.Concat(result.behind, unseen)
@@ -43,8 +43,8 @@ func (r *resolver) compareRecursive(with *pg.WithClause, s *scope) {
 	}
 }
 
-// beyond returns the reads that later rounds add to a column. They can move on to any other.
-func (r *resolver) beyond(seed, result row) (added []Read) {
+// laterReads returns the reads that later rounds add to a column. They can move on to any other.
+func (r *resolver) laterReads(seed, result row) (added []Read) {
 	for i, c := range result.columns {
 		first := seed.columns[i].reads()
 		for _, read := range c.reads() {

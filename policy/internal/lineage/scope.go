@@ -104,7 +104,7 @@ func (r *resolver) renamed(of row, names []*pg.Node) row {
 	if of.open {
 		start := len(r.reads)
 		r.readAll(of)
-		of = row{open: true, columns: make([]column, len(names)), behind: r.since(start)}
+		of = row{open: true, columns: make([]column, len(names)), behind: r.readsSince(start)}
 	}
 	of.columns = slices.Clone(of.columns)
 	for i := range of.columns {

@@ -56,13 +56,13 @@ func Follow(tree *pg.Node, lookup Lookup, writes bool) (trace Trace, ok bool) {
 func (r *resolver) assign(s *scope, values []*pg.Node) {
 	start := len(r.reads)
 	r.expressions(s, values...)
-	r.trace.Stored = append(r.trace.Stored, r.since(start)...)
+	r.trace.Stored = append(r.trace.Stored, r.readsSince(start)...)
 }
 
 func (r *resolver) store(result row) {
 	start := len(r.reads)
 	r.readAll(result)
-	r.trace.Stored, r.reads = append(r.trace.Stored, r.since(start)...), r.reads[:start]
+	r.trace.Stored, r.reads = append(r.trace.Stored, r.readsSince(start)...), r.reads[:start]
 }
 
 func (r *resolver) returning(target *pg.RangeVar, list []*pg.Node, level *scope) row {

@@ -24,7 +24,7 @@ func (p Parameter) Fits(value any) bool {
 		return !slices.ContainsFunc(list, func(item any) bool { return !p.Fits(item) })
 	}
 	text, _ := value.(string)
-	return p.mask.givesAll(text)
+	return p.mask.isOutputArray(text)
 }
 
 // compare finds where the statement compares masked values. Any of them in
@@ -80,7 +80,7 @@ func (r *rewriter) keepsMeaning(c lineage.Comparison, column string) bool {
 	first := r.column(c.Reads[0])
 	mask := first.mask()
 	switch {
-	case !c.Equal || !mask.keepsApart():
+	case !c.Equal || !mask.keepsDistinct():
 		return false
 	case len(c.Reads) == 2:
 		second := r.column(c.Reads[1])
@@ -91,7 +91,7 @@ func (r *rewriter) keepsMeaning(c lineage.Comparison, column string) bool {
 			r.Parameters = append(r.Parameters, Parameter{int(param.Number), column, mask})
 			return false
 		}
-		return !mask.givesAll(value.GetAConst().GetSval().GetSval())
+		return !mask.isOutputArray(value.GetAConst().GetSval().GetSval())
 	})
 }
 

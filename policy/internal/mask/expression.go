@@ -27,10 +27,10 @@ func unlessNull(value, result string) string {
 // apply takes a column of a type that fits.
 func (t Transform) apply(value string, c Column) string {
 	name, text := typeName(c.Type), cast(value, "text")
-	if sought := c.sought; len(sought) > 0 && c.Folds && t.keepsApart() {
+	if searched := c.searched; len(searched) > 0 && c.Folds && t.keepsDistinct() {
 		exact, folded := c, c
-		exact.Folds, folded.sought = false, nil
-		return "CASE WHEN " + cast("("+t.apply(value, exact)+")", "text") + " OPERATOR(pg_catalog.=) ANY (" + strings.Join(sought, " OPERATOR(pg_catalog.||) ") +
+		exact.Folds, folded.searched = false, nil
+		return "CASE WHEN " + cast("("+t.apply(value, exact)+")", "text") + " OPERATOR(pg_catalog.=) ANY (" + strings.Join(searched, " OPERATOR(pg_catalog.||) ") +
 			") THEN " + t.apply(value, exact) + " ELSE " + t.apply(value, folded) + " END"
 	} else if c.Folds && t.keyed() {
 		// Values that are equal must stay so.
@@ -69,8 +69,8 @@ func digest(purpose, text string, digits int) string {
 	return "CASE WHEN " + call("textne", key, "''") + " THEN " + call("left", hex, strconv.Itoa(digits)) + " END"
 }
 
-// draw gives a number from 0 to 2^48-1.
-func draw(purpose, text string) string {
+// keyedNumber gives a number from 0 to 2^48-1.
+func keyedNumber(purpose, text string) string {
 	return cast(cast(call("textcat", "'x'", digest(purpose, text, 12)), `"bit"(48)`), "int8")
 }
 
@@ -88,7 +88,7 @@ func pseudonym(shape, text string) string {
 		return call("textcat", call("textcat", "'user_'", digest(shape, text, 16)), "'@example.com'")
 	case "phone":
 		// No country has this code.
-		return call("textcat", "'+999'", call("lpad", cast(call("int8mod", draw(shape, text), "1000000000000"), "text"), "12", "'0'"))
+		return call("textcat", "'+999'", call("lpad", cast(call("int8mod", keyedNumber(shape, text), "1000000000000"), "text"), "12", "'0'"))
 	}
 	consonants := call("translate", digest(shape, text, 9), "'0123456789abcdef'", "'bdfghjklmnprstvz'")
 	spelling := `'\1a\2i\3o\4 \5e\6a\7u\8o\9'`
@@ -122,7 +122,7 @@ func (t Transform) generalize(value, name string) string {
 // noise draws its factor from the value, so that asking again tells nothing new.
 func (t Transform) noise(value, name string) string {
 	exact, decimal := cast(value, "numeric"), func(f float64) string { return sqlquote.Literal(strconv.FormatFloat(f, 'g', -1, 64)) }
-	drawn := cast(draw("noise", cast(call("trim_scale", exact), "text")), "numeric")
+	drawn := cast(keyedNumber("noise", cast(call("trim_scale", exact), "text")), "numeric")
 	factor := call("numeric_add", decimal(1-t.Ratio), call("numeric_mul", drawn, decimal(2*t.Ratio/(1<<48))))
 	// The digits of a long product would give away its factors.
 	digits := "COALESCE(" + call("scale", exact) + ", 0)"

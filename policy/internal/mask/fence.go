@@ -142,8 +142,8 @@ func (r *rewriter) filterOf(e *pg.A_Expr, mention *pg.RangeVar, parameters map[s
 	}
 }
 
-// passing spells the filters of a mention, for an item of the given name.
-func (r *rewriter) passing(mention *pg.RangeVar, table string) string {
+// filterSQL spells the filters of a mention, for an item of the given name.
+func (r *rewriter) filterSQL(mention *pg.RangeVar, table string) string {
 	var tests []string
 	for _, f := range r.filters[mention] {
 		tests, r.CopiesConstants = append(tests, table+"."+sqlquote.Identifier(f.column)+" "+f.test), true
@@ -160,9 +160,9 @@ func (r *rewriter) fenceTargets(u *usage.Usage, mentions []usage.Relation) (err 
 	if !ok {
 		return errTooLarge
 	}
-	reaches := map[reach]bool{}
+	reaches := map[possibleReference]bool{}
 	for _, read := range reads {
-		reaches[reach{read.Ref, read.Mention}] = true
+		reaches[possibleReference{read.Ref, read.Mention}] = true
 	}
 	h := r.harmless(u, mentions)
 	eachCondition(r.statement.Tree, func(c condition) {
@@ -182,15 +182,15 @@ func (r *rewriter) fenceTargets(u *usage.Usage, mentions []usage.Relation) (err 
 	return err
 }
 
-// A reach is a reference, and a relation that it may mean.
-type reach struct {
+// A possibleReference is a reference, and a relation that it may mean.
+type possibleReference struct {
 	ref     *pg.ColumnRef
 	mention *pg.RangeVar
 }
 
 // mayFailOnTarget is false for a condition on other items alone, and for
 // `column IN (a query that doesn't use the target)`. Postgres makes joins of those.
-func (r *rewriter) mayFailOnTarget(part *pg.Node, target *pg.RangeVar, reaches map[reach]bool) bool {
+func (r *rewriter) mayFailOnTarget(part *pg.Node, target *pg.RangeVar, reaches map[possibleReference]bool) bool {
 	if link := part.GetSubLink(); link != nil && len(link.OperName) == 0 && r.plainColumn(link.Testexpr, target) != "" {
 		part = link.Subselect
 	}
@@ -198,7 +198,7 @@ func (r *rewriter) mayFailOnTarget(part *pg.Node, target *pg.RangeVar, reaches m
 	var visit func(proto.Message)
 	visit = func(message proto.Message) {
 		if ref, ok := message.(*pg.ColumnRef); ok {
-			others, own = true, own || reaches[reach{ref, target}]
+			others, own = true, own || reaches[possibleReference{ref, target}]
 		}
 		syntax.Children(message, visit)
 	}

@@ -22,33 +22,33 @@ type columnUse struct {
 
 func use(read lineage.Read) columnUse { return columnUse{read.Mention, read.Column} }
 
-// A fold sets Column.Folds, and the masks that are sought.
+// A fold sets Column.Folds, and the masks that are searched.
 type fold struct {
 	columnUse
-	folds  bool
-	sought []string
+	folds    bool
+	searched []string
 }
 
-// A circle is the columns under one keyed mask that a statement compares with each
+// A caseGroup is the columns under one keyed mask that a statement compares with each
 // other. They must all fold, or all not.
-type circle struct {
+type caseGroup struct {
 	members []columnUse
 	// ignores and keeps say what its comparisons do with case.
 	ignores, keeps bool
 }
 
-func (c *circle) want(folds bool) { c.ignores, c.keeps = c.ignores || folds, c.keeps || !folds }
+func (c *caseGroup) want(folds bool) { c.ignores, c.keeps = c.ignores || folds, c.keeps || !folds }
 
-type circles map[columnUse]*circle
+type caseGroups map[columnUse]*caseGroup
 
-func (all circles) of(u columnUse) *circle {
+func (all caseGroups) of(u columnUse) *caseGroup {
 	if all[u] == nil {
-		all[u] = &circle{members: []columnUse{u}}
+		all[u] = &caseGroup{members: []columnUse{u}}
 	}
 	return all[u]
 }
 
-func (all circles) join(a, b columnUse) *circle {
+func (all caseGroups) join(a, b columnUse) *caseGroup {
 	large, small := all.of(a), all.of(b)
 	if large == small {
 		return large
@@ -58,41 +58,41 @@ func (all circles) join(a, b columnUse) *circle {
 	for _, u := range small.members {
 		all[u] = large
 	}
-	*large = circle{append(large.members, small.members...), large.ignores || small.ignores, large.keeps || small.keeps}
+	*large = caseGroup{append(large.members, small.members...), large.ignores || small.ignores, large.keeps || small.keeps}
 	return large
 }
 
-// alignCase masks each circle as its comparisons need. If they disagree it folds,
+// alignCase masks each caseGroup as its comparisons need. If they disagree it folds,
 // which may match too many rows, and its columns are returned as inexact.
 func (r *rewriter) alignCase(comparisons []lineage.Comparison) (inexact map[columnUse]bool, err error) {
-	all, sought := circles{}, map[columnUse][]string{}
+	all, searched := caseGroups{}, map[columnUse][]string{}
 	var order []columnUse
 	for _, f := range r.folds {
 		all.of(f.columnUse).want(f.folds)
-		order, sought[f.columnUse] = append(order, f.columnUse), f.sought
+		order, searched[f.columnUse] = append(order, f.columnUse), f.searched
 	}
 	for _, c := range comparisons {
 		first, last := c.Reads[0], c.Reads[len(c.Reads)-1]
 		a, b := r.column(first), r.column(last)
-		if !c.Equal || !a.mask().keepsApart() || a.mask() != b.mask() {
+		if !c.Equal || !a.mask().keepsDistinct() || a.mask() != b.mask() {
 			continue
 		}
 		if len(c.Values) == 0 {
 			all.join(use(first), use(last)).want(IsCitext(a.Type) && IsCitext(b.Type) && !c.AsText)
 		} else if IsCitext(a.Type) || a.Folds {
 			all.of(use(first)).want(true)
-			sought[use(first)] = slices.Concat(sought[use(first)], r.sought(c, a.mask()))
+			searched[use(first)] = slices.Concat(searched[use(first)], r.searched(c, a.mask()))
 		}
 		order = append(order, use(first))
 	}
-	inexact, done := map[columnUse]bool{}, map[*circle]bool{}
+	inexact, done := map[columnUse]bool{}, map[*caseGroup]bool{}
 	for _, u := range order {
 		c := all[u]
 		if c == nil || done[c] {
 			continue
 		}
 		done[c] = true
-		folds, err := r.align(c, sought)
+		folds, err := r.align(c, searched)
 		if err != nil {
 			return nil, err
 		}
@@ -103,11 +103,11 @@ func (r *rewriter) alignCase(comparisons []lineage.Comparison) (inexact map[colu
 	return inexact, nil
 }
 
-// align has a circle keep its case if it can, and otherwise fold.
-func (r *rewriter) align(c *circle, sought map[columnUse][]string) (folds bool, err error) {
+// align has a caseGroup keep its case if it can, and otherwise fold.
+func (r *rewriter) align(c *caseGroup, searched map[columnUse][]string) (folds bool, err error) {
 	refold := func(folds bool) error {
 		for _, member := range c.members {
-			if err := r.refold(fold{member, folds, sought[member]}); err != nil {
+			if err := r.refold(fold{member, folds, searched[member]}); err != nil {
 				return err
 			}
 		}
@@ -125,12 +125,12 @@ func (r *rewriter) align(c *circle, sought map[columnUse][]string) (folds bool, 
 	return true, refold(true)
 }
 
-// sought spells the masks among a comparison's values, as an array.
-func (r *rewriter) sought(c lineage.Comparison, mask Transform) []string {
+// searched spells the masks among a comparison's values, as an array.
+func (r *rewriter) searched(c lineage.Comparison, mask Transform) []string {
 	var texts []string
 	for _, value := range c.Values {
 		param := value.GetParamRef() != nil
-		if text := constant(value, r.parameters()); text != "" && (param || mask.givesAll(value.GetAConst().GetSval().GetSval())) {
+		if text := constant(value, r.parameters()); text != "" && (param || mask.isOutputArray(value.GetAConst().GetSval().GetSval())) {
 			texts = append(texts, cast(text, "text"))
 		}
 	}
@@ -147,18 +147,18 @@ func (r *rewriter) sought(c lineage.Comparison, mask Transform) []string {
 func (r *rewriter) refold(f fold) error {
 	s := r.shapes[f.mention]
 	i := slices.IndexFunc(s.Columns, func(c Column) bool { return c.Name == f.column })
-	if s.Columns[i].Folds == f.folds && len(f.sought) == 0 {
+	if s.Columns[i].Folds == f.folds && len(f.searched) == 0 {
 		return nil
 	}
 	next := s.clone()
 	r.shapes[f.mention], next.Columns[i].Folds = next, f.folds
-	next.Columns[i].sought = f.sought
-	if r.added += len(s.Query.SQL) + len(s.Columns) + len(f.sought); r.added > maxAdded {
+	next.Columns[i].searched = f.searched
+	if r.added += len(s.Query.SQL) + len(s.Columns) + len(f.searched); r.added > maxAdded {
 		return errTooLarge
 	}
 	if source := next.Columns[i].source; source.Mention != nil {
 		next.folds = slices.DeleteFunc(slices.Clone(s.folds), func(earlier fold) bool { return earlier.columnUse == use(source) })
-		next.folds = append(next.folds, fold{use(source), f.folds, f.sought})
+		next.folds = append(next.folds, fold{use(source), f.folds, f.searched})
 		return next.Inline(s.definition, r.catalog)
 	}
 	return nil

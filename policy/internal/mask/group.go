@@ -28,7 +28,7 @@ func (r *rewriter) regroup() {
 
 // merges reports whether a mask can give two values the same one.
 func merges(c Column) bool {
-	return c.Hidden() && !c.Transform.keepsApart()
+	return c.Hidden() && !c.Transform.keepsDistinct()
 }
 
 // dependents returns the items to add. A column whose type has no equality is
@@ -52,7 +52,7 @@ func (r *rewriter) dependents(g lineage.Grouping, shape *Shape) string {
 					list[i] += throughText(c)
 				}
 			}
-			r.spreadStar(use.Ref, list)
+			r.expandStar(use.Ref, list)
 		case use.Column == lineage.All && groupable && !use.Spread && !used[lineage.All]:
 			items.WriteString(", " + alias + ".*")
 		case lineage.IsSystemColumn(use.Column) && !used[use.Column]:

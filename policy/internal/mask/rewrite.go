@@ -236,7 +236,7 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 	}
 	if r.isFenced(mention) || shape.Barrier && shape.Query.SQL != "" {
 		// Postgres moves no filter of the agent's past an OFFSET.
-		text += " WHERE " + r.passing(mention, table) + " OFFSET 0"
+		text += " WHERE " + r.filterSQL(mention, table) + " OFFSET 0"
 	}
 	place, closing := r.statement.Mention(mention), ")"
 	if mention.Alias == nil {

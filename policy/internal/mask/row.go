@@ -32,14 +32,14 @@ func (r *rewriter) systemColumns(mention *pg.RangeVar, table string) (list strin
 		} else if !read.Spread || read.Ref.Location < 0 || grouped {
 			return "", fmt.Errorf("it reads both a system column and `*` or the whole row of `%s`, which has masks; list the columns by name", shape)
 		}
-		if r.spreadStar(read.Ref, references(mention, shape)); r.added > maxAdded {
+		if r.expandStar(read.Ref, references(mention, shape)); r.added > maxAdded {
 			return "", errTooLarge
 		}
 	}
 	return list, nil
 }
 
-func (r *rewriter) spreadStar(star *pg.ColumnRef, columns []string) {
+func (r *rewriter) expandStar(star *pg.ColumnRef, columns []string) {
 	r.edit(int(star.Location), r.statement.NameEnd(star.Location), " "+strings.Join(columns, ", ")+" ")
 	r.spread[star] = true
 }

@@ -3,7 +3,7 @@
 // statement can reach a real value. Postgres flattens that subquery, and still
 // uses the table's indexes. The same subquery fences a view that hides rows.
 //
-// It splices text and never prints a tree, so the rest runs as it was judged.
+// It splices text and never prints a tree, so the rest runs as it was checked.
 package mask
 
 import (
@@ -105,8 +105,8 @@ type Column struct {
 	// Withheld says why the column can't be shown, and the way out.
 	Withheld string
 
-	// sought has SQL for the masks that a statement looks for, as text arrays.
-	sought []string
+	// searched has SQL for the masks that a statement looks for, as text arrays.
+	searched []string
 	// source is the column of a view's query that this one shows unchanged, and
 	// inherited the mask that it has there.
 	source    lineage.Read

@@ -44,8 +44,8 @@ func (t Transform) keyed() bool {
 	return t.Kind == ConsistentHash || t.Kind == Pseudonymize || t.Kind == Noise
 }
 
-// keepsApart reports whether different values get different masks.
-func (t Transform) keepsApart() bool { return t.Kind == ConsistentHash || t.Kind == Pseudonymize }
+// keepsDistinct reports whether different values get different masks.
+func (t Transform) keepsDistinct() bool { return t.Kind == ConsistentHash || t.Kind == Pseudonymize }
 
 var (
 	hashForm   = regexp.MustCompile(`^[0-9a-f]{32}$`)
@@ -58,14 +58,14 @@ var (
 	}
 )
 
-// gives reports whether text has the form of a mask that keeps values apart.
-func (t Transform) gives(text string) bool {
+// isOutput reports whether text has the form of a mask that keeps values apart.
+func (t Transform) isOutput(text string) bool {
 	return t.Kind == ConsistentHash && hashForm.MatchString(text) || t.Kind == Pseudonymize && pseudonyms[t.Shape].MatchString(text)
 }
 
-// givesAll also takes the text of an array.
-func (t Transform) givesAll(text string) bool {
-	return !slices.ContainsFunc(strings.Split(strings.Trim(text, "{}"), ","), func(item string) bool { return !t.gives(strings.Trim(item, `" `)) })
+// isOutputArray also takes the text of an array.
+func (t Transform) isOutputArray(text string) bool {
+	return !slices.ContainsFunc(strings.Split(strings.Trim(text, "{}"), ","), func(item string) bool { return !t.isOutput(strings.Trim(item, `" `)) })
 }
 
 // Misfit names the types that the transform needs, unless columnType is one.

@@ -51,7 +51,7 @@ func newBuilder(version int32, table Table, target *pg.RangeVar) *builder {
 
 // tableName has the schema, as a CTE may have the table's name.
 func (b *builder) tableName() string {
-	return sqlquote.Identifier(b.table.Schema) + "." + sqlquote.Identifier(b.table.Name)
+	return sqlquote.Identifier(b.table.Schema, b.table.Name)
 }
 
 func (b *builder) targetItem() string {
@@ -75,7 +75,7 @@ func (b *builder) column(name string) Column {
 }
 
 func (b *builder) sources(with *pg.WithClause, from ...*pg.Node) {
-	b.steadySources = b.steady(from...) && b.steady(with.GetCtes()...)
+	b.steadySources = b.stable(from...) && b.stable(with.GetCtes()...)
 	if with != nil {
 		text := b.print(&pg.SelectStmt{WithClause: with})
 		b.with = text[:max(0, len(text)-len("SELECT"))]

@@ -120,24 +120,24 @@ func walk(root proto.Message, visit func(proto.Message)) {
 	descend(root)
 }
 
-// steady reports whether nodes give the same values later, on the same data.
-func (b *builder) steady(nodes ...*pg.Node) bool {
+// stable reports whether nodes give the same values later, on the same data.
+func (b *builder) stable(nodes ...*pg.Node) bool {
 	clocks := []string{"now", "transaction_timestamp", "statement_timestamp", "age", "txid_current"}
-	steady := true
+	stable := true
 	for _, node := range nodes {
 		walk(node, func(m proto.Message) {
 			switch n := m.(type) {
 			case *pg.SQLValueFunction:
-				steady = false
+				stable = false
 			case *pg.TypeCast:
-				steady = steady && n.Arg.GetAConst().GetSval().GetSval() != "now"
+				stable = stable && n.Arg.GetAConst().GetSval().GetSval() != "now"
 			case *pg.FuncCall:
 				name := n.Funcname[len(n.Funcname)-1].GetString_().GetSval()
-				steady = steady && !slices.Contains(clocks, name) && !slices.Contains(b.table.Volatile, name)
+				stable = stable && !slices.Contains(clocks, name) && !slices.Contains(b.table.Volatile, name)
 			}
 		})
 	}
-	return steady
+	return stable
 }
 
 // fromData reports whether a value is worked out from rows, and from nothing
@@ -150,5 +150,5 @@ func (b *builder) fromData(node *pg.Node) bool {
 			reads = true
 		}
 	})
-	return reads && b.steadySources && b.steady(node)
+	return reads && b.steadySources && b.stable(node)
 }

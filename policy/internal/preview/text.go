@@ -35,14 +35,14 @@ func (b *builder) print(query *pg.SelectStmt) string {
 	if err == nil {
 		again, err = pg.Parse(text)
 	}
-	if err != nil || len(again.Stmts) != 1 || !proto.Equal(meaning(tree), meaning(again.Stmts[0].Stmt)) {
+	if err != nil || len(again.Stmts) != 1 || !proto.Equal(withoutPositions(tree), withoutPositions(again.Stmts[0].Stmt)) {
 		b.unknown = "it can't be rewritten as a SELECT"
 	}
 	return text
 }
 
-// meaning clears the positions in a tree.
-func meaning(tree *pg.Node) *pg.Node {
+// withoutPositions clears the positions in a tree.
+func withoutPositions(tree *pg.Node) *pg.Node {
 	walk(tree, func(m proto.Message) {
 		// The walk doesn't enter leaves.
 		if node, ok := m.(*pg.Node); ok && node.GetAConst() != nil {

@@ -30,7 +30,7 @@ type Read struct {
 
 // Reads takes a statement and its relations. ok is false if it is too large.
 func Reads(tree *pg.Node, relations []usage.Relation, lookup lineage.Lookup) (reads []Read, ok bool) {
-	w := walker{tables: map[*pg.RangeVar]table{}, ctes: map[string][]*pg.CommonTableExpr{}, known: map[question]bool{}}
+	w := walker{tables: map[*pg.RangeVar]table{}, ctes: map[string][]*pg.CommonTableExpr{}, known: map[itemColumn]bool{}}
 	for _, relation := range relations {
 		name, columns := lookup(lineage.Name{Schema: relation.Node.Schemaname, Name: relation.Node.Relname})
 		w.tables[relation.Node] = table{name, columns}
@@ -52,7 +52,7 @@ type table struct {
 type walker struct {
 	tables map[*pg.RangeVar]table
 	ctes   map[string][]*pg.CommonTableExpr
-	known  map[question]bool
+	known  map[itemColumn]bool
 	reads  []Read
 	steps  int
 	// result and returning say where the walk is.

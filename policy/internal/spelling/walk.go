@@ -47,7 +47,7 @@ func (w *walker) query(q *pg.SelectStmt, outer *level, top bool) {
 	for _, key := range slices.Concat(q.SortClause, q.DistinctClause) {
 		// Such a key is a result column before it is anything else.
 		fields := cmp.Or(key.GetSortBy().GetNode(), key).GetColumnRef().GetFields()
-		done[key] = len(fields) == 1 && w.gives(q, fields[0].GetString_().GetSval())
+		done[key] = len(fields) == 1 && w.hasResult(q, fields[0].GetString_().GetSval())
 	}
 	syntax.Children(q, func(child proto.Message) {
 		switch c := child.(type) {

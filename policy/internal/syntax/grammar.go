@@ -19,9 +19,9 @@ type Grammar int
 
 const parserGrammar Grammar = 17
 
-// since is the version from which a word has a meaning of its own in an
+// keywordSince is the version from which a word has a meaning of its own in an
 // expression or in FROM. Before that, it names a column, a function or a table.
-func since(word, next pg.Token) Grammar {
+func keywordSince(word, next pg.Token) Grammar {
 	switch word {
 	case pg.Token_SYSTEM_USER, pg.Token_JSON_ARRAY, pg.Token_JSON_ARRAYAGG, pg.Token_JSON_OBJECT, pg.Token_JSON_OBJECTAGG:
 		return 16
@@ -45,7 +45,7 @@ func (g Grammar) respell(s *Statement) *Statement {
 	}
 	var edits []Edit
 	for i, t := range s.tokens {
-		if g < since(t.kind, s.tokens[min(i+1, len(s.tokens)-1)].kind) {
+		if g < keywordSince(t.kind, s.tokens[min(i+1, len(s.tokens)-1)].kind) {
 			// The spaces keep it apart from a quoted neighbour.
 			edits = append(edits, Edit{int(t.start), int(t.end), ` "` + strings.ToLower(s.Text[t.start:t.end]) + `" `})
 		}

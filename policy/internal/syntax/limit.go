@@ -9,7 +9,7 @@ import (
 // CapRows returns the edits by which a read yields at most rows rows. Other
 // statements get none.
 //
-// It edits the text and never prints the tree, so what runs is what was judged.
+// It edits the text and never prints the tree, so what runs is what was checked.
 // Each addition starts on a new line, out of reach of a trailing comment.
 func (s *Statement) CapRows(rows int) []Edit {
 	query := s.Tree.GetSelectStmt()

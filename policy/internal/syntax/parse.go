@@ -51,7 +51,7 @@ func (g Grammar) Parse(text string) (*Statement, error) {
 	case len(text) > MaxBytes:
 		return s, fmt.Errorf("the statement is %d bytes long and the limit is 1 MiB; split it up", len(text))
 	case strings.IndexByte(text, 0) >= 0:
-		// The parser would stop at the NUL and judge only what precedes it.
+		// The parser would stop at the NUL and check only what precedes it.
 		return s, errors.New("the statement contains a NUL character; remove it")
 	case !utf8.ValidString(text):
 		return s, errors.New("the statement is not valid UTF-8; send it in that encoding")

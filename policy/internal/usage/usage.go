@@ -1,6 +1,6 @@
 // Package usage lists what a parsed statement does: the relations and functions
 // that it names, and how it uses them. It knows SQL's scoping and which kinds
-// of statement can be judged, but neither the policy nor the catalog.
+// of statement can be checked, but neither the policy nor the catalog.
 package usage
 
 import (
@@ -58,7 +58,7 @@ func (c Change) And(other Change) Change {
 	return Change{Inserts: c.Inserts || other.Inserts, Updates: c.Updates || other.Updates, Deletes: c.Deletes || other.Deletes, Sets: slices.Compact(sets)}
 }
 
-// Usage is everything that a policy judges in a statement.
+// Usage is everything that a policy checks in a statement.
 type Usage struct {
 	// Type is the verb that governs the statement, such as SELECT after WITH.
 	Type string

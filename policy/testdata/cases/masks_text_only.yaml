@@ -16,7 +16,7 @@ cases:
   - {sql: "SELECT * FROM patients", want: allow}
   - {sql: "SELECT id, email, ward FROM patients GROUP BY id", want: allow}
   - {sql: "UPDATE patients SET ward = 1 WHERE id = 1 RETURNING email", want: allow}
-  # Writes are still judged.
+  # Writes are still checked.
   - {sql: "DELETE FROM patients WHERE email = 'a'", want: column_masking, reason: "only RETURNING may do"}
   - {sql: "INSERT INTO wards SELECT email FROM patients", want: column_masking, reason: "would store the mask"}
   - {sql: "ALTER TABLE patients RENAME email TO mail", want: column_masking, reason: "take their masks off"}

@@ -13,7 +13,7 @@ import (
 
 // This file says which names a FROM item evidently has. In doubt, it has none.
 
-type question struct {
+type itemColumn struct {
 	item   *pg.Node
 	column string
 }
@@ -47,16 +47,16 @@ func (w *walker) anyHas(items []*pg.Node, column string) bool {
 }
 
 func (w *walker) has(item *pg.Node, column string) bool {
-	q := question{item, column}
+	q := itemColumn{item, column}
 	if _, ok := w.known[q]; !ok && w.spend(8) {
 		// A recursive CTE asks again before it has the answer.
 		w.known[q] = false
-		w.known[q] = w.evident(cmp.Or(item.GetRangeTableSample().GetRelation(), item), column)
+		w.known[q] = w.surelyHas(cmp.Or(item.GetRangeTableSample().GetRelation(), item), column)
 	}
 	return w.known[q]
 }
 
-func (w *walker) evident(item *pg.Node, column string) bool {
+func (w *walker) surelyHas(item *pg.Node, column string) bool {
 	renamed := aliasOf(item).GetColnames()
 	if t, ok := w.tables[item.GetRangeVar()]; ok {
 		return w.lists(renamed, column) || slices.Index(t.columns, column) >= len(renamed)
@@ -72,10 +72,10 @@ func (w *walker) evident(item *pg.Node, column string) bool {
 			if len(cte.Aliascolnames) > 0 {
 				return !w.lists(cte.Aliascolnames, column)
 			}
-			return !w.gives(cte.Ctequery.GetSelectStmt(), column)
+			return !w.hasResult(cte.Ctequery.GetSelectStmt(), column)
 		})
 	case *pg.Node_RangeSubselect:
-		return w.gives(n.RangeSubselect.Subquery.GetSelectStmt(), column)
+		return w.hasResult(n.RangeSubselect.Subquery.GetSelectStmt(), column)
 	case *pg.Node_JoinExpr:
 		return w.has(n.JoinExpr.Larg, column) || w.has(n.JoinExpr.Rarg, column)
 	case *pg.Node_RangeFunction:
@@ -90,8 +90,8 @@ func (w *walker) lists(names []*pg.Node, column string) bool {
 	})
 }
 
-// gives reports whether a query, which may be nil, has a result of that name.
-func (w *walker) gives(q *pg.SelectStmt, column string) bool {
+// hasResult reports whether a query, which may be nil, has a result of that name.
+func (w *walker) hasResult(q *pg.SelectStmt, column string) bool {
 	for q.GetLarg() != nil {
 		q = q.Larg
 	}

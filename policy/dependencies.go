@@ -14,9 +14,9 @@ func (p *Policy) strict() bool {
 		slices.Contains(slices.Collect(maps.Values(p.tables)), Deny)
 }
 
-// Reliance lists the parts of a catalog that a verdict rests on. Unless the
+// Dependencies lists the parts of a catalog that a verdict rests on. Unless the
 // policy is strict, it has at most Missing, for a write.
-type Reliance struct {
+type Dependencies struct {
 	// Relations are those that the statement reads or writes, through views too.
 	// Their names, parents, children, columns and queries count.
 	Relations []Name
@@ -39,13 +39,18 @@ type Reliance struct {
 	Altered   []Name
 }
 
-func (d *decision) relies() (r Reliance) {
+// Reliance is the former name of Dependencies.
+//
+// Deprecated: Use Dependencies.
+type Reliance = Dependencies
+
+func (d *decision) dependencies() (r Dependencies) {
 	resolver := d.resolver
 	if resolver.catalog == nil || !resolver.strict && !d.usage.Writes() {
 		return r
 	}
 	for _, a := range d.accesses {
-		if a.contested {
+		if a.ambiguous {
 			r.Missing = append(r.Missing, a.name.Name)
 		}
 		if a.change.Constraint != "" && len(d.policy.masks) > 0 {
@@ -68,14 +73,14 @@ func (d *decision) relies() (r Reliance) {
 		}
 	}
 	r.Relatives = resolver.catalog.relatives(r.Relations, seen)
-	r.Missing, r.Functions, r.Types = distinct(r.Missing), distinct(d.inquiry.functionNames), distinct(d.inquiry.typeNames)
-	r.Operators = d.inquiry.routines != nil
+	r.Missing, r.Functions, r.Types = distinct(r.Missing), distinct(d.calls.functionNames), distinct(d.calls.typeNames)
+	r.Operators = d.calls.routines != nil
 	return r
 }
 
-func (d *decision) redefines(contested []string) bool {
+func (d *decision) redefines(ambiguous []string) bool {
 	return d.statement.Tree.GetCreateStmt() != nil || slices.ContainsFunc(d.accesses, func(a access) bool {
-		return a.use == usage.Alter && a.relation != nil || a.use == usage.Create && slices.Contains(contested, a.name.Name)
+		return a.use == usage.Alter && a.relation != nil || a.use == usage.Create && slices.Contains(ambiguous, a.name.Name)
 	})
 }
 

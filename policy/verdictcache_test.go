@@ -13,7 +13,7 @@ import (
 
 // Every case, with some digits changed, gets the same verdict from a policy that
 // has just decided the original as from one that has decided nothing like it.
-func TestPrecedentsChangeNoVerdict(t *testing.T) {
+func TestTheCacheChangesNoVerdict(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	redigit := func(r rune) rune {
 		if '0' <= r && r <= '9' && random.IntN(2) == 0 {
@@ -30,7 +30,7 @@ func TestPrecedentsChangeNoVerdict(t *testing.T) {
 					req := policy.Request{SQL: sql, MayWrite: !c.Reader, Tenant: *cmp.Or(c.Tenant, &s.Tenant)}
 					used.Decide(catalog, req)
 					req.SQL = strings.Map(redigit, sql)
-					unused.Decide(policy.NewCatalog(nil, nil), policy.Request{}) // another catalog ends all precedents
+					unused.Decide(policy.NewCatalog(nil, nil), policy.Request{}) // another catalog empties the cache
 					if got, want := used.Decide(catalog, req), unused.Decide(catalog, req); got.SQL != want.SQL || !want.Writes && !reflect.DeepEqual(got, want) {
 						t.Fatalf("%s: after %q,\n got %+v\nwant %+v", path, sql, got, want)
 					}
