@@ -65,9 +65,9 @@ func (d *decision) tableAccess() *denial {
 			a.grant = d.roleListing(a)
 			d.accesses[i] = a
 		}
-		if a.grant.level.below(a.needs()) {
+		if below(a.grant.level, a.needs()) {
 			reason := a.explain()
-			if a.grant.fixed == "" && d.usage.ChangesSchema && d.policy.guardrails.BlockDDL {
+			if a.grant.fixed == "" && d.usage.ChangesSchema && d.policy.rules.Guardrails.BlockDDL {
 				reason += ", and set `guardrails.block_ddl: false`"
 			}
 			return &denial{rule: RuleTableAccess, reason: reason, matched: a.grant.matchedRule()}
@@ -116,7 +116,7 @@ func (d *decision) decidingGrant() grant {
 	if len(d.accesses) > 0 {
 		return d.accesses[0].grant
 	}
-	return grant{level: d.policy.defaultLevel}
+	return grant{level: d.policy.rules.DefaultLevel}
 }
 
 // targets has each relation that the statement writes to once, with all that it does there.

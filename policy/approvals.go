@@ -17,22 +17,20 @@ const (
 	RuleMaskedRows       Rule = "masked_rows"
 )
 
-type approvals struct{ rowChanges, wholeTableWrites, schemaChanges bool }
-
 // hold returns the rule that holds the statement, if any, and its reason. A
 // write to a whole table is a row change too: dropping a WHERE must not be a
 // way around a person.
 func (d *decision) hold() (Rule, string) {
 	var rule Rule
 	var action string
-	switch a, u := d.policy.approvals, d.usage; {
+	switch a, u := d.policy.rules.Approvals, d.usage; {
 	case u.OnlyPlans:
 		return "", ""
-	case a.wholeTableWrites && (u.Unqualified != nil || u.Truncates):
+	case a.WholeTableWrites && (u.Unqualified != nil || u.Truncates):
 		rule, action = RuleWholeTableWrites, "could change every row of"
-	case a.schemaChanges && u.ChangesSchema:
+	case a.SchemaChanges && u.ChangesSchema:
 		rule, action = RuleSchemaChanges, "creates, alters, empties or drops"
-	case a.rowChanges && u.ChangesRows:
+	case a.RowChanges && u.ChangesRows:
 		rule, action = RuleRowChanges, "changes rows of"
 	default:
 		return "", ""

@@ -86,7 +86,7 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	v = v.heldForMasks(d.rewritten)
 	edits := d.rewritten.Edits
 	if !v.Writes {
-		edits = append(edits, statement.CapRows(p.limits.MaxRows+1)...)
+		edits = append(edits, statement.CapRows(p.rules.Limits.MaxRows+1)...)
 		if d.asSent(v) {
 			v.lookup = d.lookup(edits)
 		}

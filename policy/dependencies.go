@@ -10,8 +10,8 @@ import (
 
 // strict reports whether the policy denies, masks or labels anything.
 func (p *Policy) strict() bool {
-	return p.defaultLevel == Deny || len(p.masks) > 0 || len(p.untrusted) > 0 ||
-		slices.Contains(slices.Collect(maps.Values(p.tables)), Deny)
+	return p.rules.DefaultLevel == Deny || len(p.rules.Masks) > 0 || len(p.rules.Untrusted) > 0 ||
+		slices.Contains(slices.Collect(maps.Values(p.rules.Tables)), Deny)
 }
 
 // Dependencies lists the parts of a catalog that a verdict rests on. Unless the
@@ -53,7 +53,7 @@ func (d *decision) dependencies() (r Dependencies) {
 		if a.ambiguous {
 			r.Missing = append(r.Missing, a.name.Name)
 		}
-		if a.change.Constraint != "" && len(d.policy.masks) > 0 {
+		if a.change.Constraint != "" && len(d.policy.rules.Masks) > 0 {
 			r.Missing = append(r.Missing, a.change.Constraint)
 		}
 	}

@@ -1,21 +1,14 @@
 package policy
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"sync"
 
-	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
+	"github.com/gatehouse/gatehouse/policy/internal/policyfile"
 )
 
-const maxFileBytes = 1 << 20
-
 // DefaultDatabase names the one database of a file without `databases:`.
-const DefaultDatabase = "__default__"
+const DefaultDatabase = policyfile.DefaultDatabase
 
 // Database is one target database and its rules.
 type Database struct {
@@ -38,24 +31,16 @@ type File struct {
 }
 
 // Default is the policy without a file: one database, every table readable.
-func Default() *File {
-	databases := []Database{{Name: DefaultDatabase, Policy: defaultPolicy(new(sync.Mutex))}}
-	return &File{Databases: databases, Text: []byte("table_access: {default: read}\n"), Hash: hash(databases, nil)}
-}
+func Default() *File { return newFile(policyfile.Default()) }
 
 // Parse loads a policy file. getenv expands ${NAME} in a database's url. An
 // error lists every fault, one a line, each starting with "line N:".
 func Parse(text []byte, getenv func(string) string) (*File, error) {
-	sections, err := readSections(text)
+	parsed, err := policyfile.Parse(text, getenv)
 	if err != nil {
 		return nil, err
 	}
-	d := decoder{getenv: getenv, large: new(sync.Mutex), urls: map[string]string{}}
-	databases := d.file(sections)
-	if err := d.err(); err != nil {
-		return nil, err
-	}
-	return &File{Databases: databases, Text: bytes.Clone(text), Hash: hash(databases, d.urls)}, nil
+	return newFile(parsed), nil
 }
 
 // Merge returns the policy that results from posting text over f. In the
@@ -63,101 +48,21 @@ func Parse(text []byte, getenv func(string) string) (*File, error) {
 // its value; a `databases:` list replaces the whole file. It refuses a change
 // from one shape to the other.
 func (f *File) Merge(text []byte, getenv func(string) string) (*File, error) {
-	posted, err := Parse(text, getenv)
-	switch {
-	case err != nil:
-		return nil, err
-	case f.isSingle() && !posted.isSingle():
-		return nil, errors.New("line 1: the policy in force has no `databases` list; to add one, change the policy file and restart")
-	case !f.isSingle() && posted.isSingle():
-		return nil, errors.New("line 1: the policy in force has a `databases` list, so the new one needs it too")
-	case !f.isSingle():
-		return posted, nil
-	}
-	sections, err := readSections(text)
+	merged, err := policyfile.Merge(f.Text, text, getenv)
 	if err != nil {
 		return nil, err
 	}
-	if access, _ := sections.Get("table_access"); access.Value == nil {
-		return nil, errors.New("line 1: `table_access` is required, since leaving it out would make every table readable")
-	}
-	current, err := readSections(f.Text)
-	if err != nil {
-		return nil, fmt.Errorf("reading the policy in force: %w", err)
-	}
-	merged := sections.Over(current)
-	if len(merged) == len(sections) {
-		return posted, nil
-	}
-	// JSON is YAML in which no name can be mistaken for another type.
-	text, err = json.MarshalIndent(yamltree.Node{Value: merged}.Plain(), "", "  ")
-	if err != nil {
-		return nil, fmt.Errorf("writing the merged policy: %w", err)
-	}
-	return Parse(text, getenv)
+	return newFile(merged), nil
 }
 
 // Redacted is the policy as JSON that a log may show. It lacks the URLs, and the
 // sections without effect, where an anchor could hold one.
-func (f *File) Redacted() (json.RawMessage, error) {
-	sections, err := readSections(f.Text)
-	if err != nil {
-		return nil, err
-	}
-	rules := loggable(sections)
-	if list, ok := sections.Get("databases"); ok {
-		var databases []any
-		items, _ := list.Value.(yamltree.List)
-		for _, item := range items {
-			own, _ := item.Value.(yamltree.Mapping)
-			databases = append(databases, loggable(own))
-		}
-		rules["databases"] = databases
-	}
-	return json.Marshal(rules)
-}
+func (f *File) Redacted() (json.RawMessage, error) { return policyfile.Redact(f.Text) }
 
-func loggable(sections yamltree.Mapping) map[string]any {
-	kept := map[string]any{}
-	for _, n := range sections {
-		if n.Key != "url" && n.Key != "databases" && !hasNoEffect(n.Key) {
-			kept[n.Key] = n.Plain()
-		}
+func newFile(parsed *policyfile.File) *File {
+	file, large := &File{Text: parsed.Text, Hash: parsed.Hash}, new(sync.Mutex)
+	for _, d := range parsed.Databases {
+		file.Databases = append(file.Databases, Database{Name: d.Name, URL: d.URL, Policy: &Policy{rules: d.Rules, large: large}})
 	}
-	return kept
-}
-
-func (f *File) isSingle() bool { return f.Databases[0].Name == DefaultDatabase }
-
-func readSections(text []byte) (yamltree.Mapping, error) {
-	if len(text) > maxFileBytes {
-		return nil, errors.New("line 1: the policy is longer than 1 MiB")
-	}
-	root, err := yamltree.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	sections, ok := root.Value.(yamltree.Mapping)
-	if !ok && root.Value != nil {
-		return nil, errors.New("line 1: a policy is a mapping of sections, such as `table_access:`")
-	}
-	return sections, nil
-}
-
-// hash covers each url as written, so it reveals nothing of the environment.
-// It must stay the same from release to release. The store keeps it, and a
-// file whose hash has changed replaces a posted policy.
-func hash(databases []Database, urls map[string]string) string {
-	sum := sha256.New()
-	for _, database := range databases {
-		p := database.Policy
-		// fmt prints a map in key order, and a hash's Write never fails.
-		_, _ = fmt.Fprintf(sum, "%q %q %s %q %v %d %v %q %v %v %q %q\n",
-			database.Name, urls[database.Name], p.defaultLevel, p.tables, p.guardrails, p.limits, p.approvals, p.untrusted,
-			p.masks, p.functions, p.tenant, p.role)
-		if p.searchPath != nil {
-			_, _ = fmt.Fprintf(sum, "search_path %q\n", p.searchPath)
-		}
-	}
-	return hex.EncodeToString(sum.Sum(nil))
+	return file
 }

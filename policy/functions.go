@@ -194,7 +194,7 @@ func (q *functionCheck) overload(f *function, via string) *denial {
 	name := Name{f.Schema, f.Name}
 	var fault string
 	switch {
-	case q.policy.functions.has(name), f.trusted() && !f.SecurityDefiner:
+	case q.policy.allowsFunction(name), f.trusted() && !f.SecurityDefiner:
 		return nil
 	case f.SecurityDefiner:
 		fault = "runs with its owner's rights (SECURITY DEFINER)"
@@ -206,6 +206,10 @@ func (q *functionCheck) overload(f *function, via string) *denial {
 		fault = "is neither built in nor of a common extension, so " + q.listed + " can't tell what it does"
 	}
 	return dangerous("%s %s. To allow it, add `%s` to `functions.allow`", subject(name.String(), via), fault, name)
+}
+
+func (p *Policy) allowsFunction(name Name) bool {
+	return slices.Contains(p.rules.Functions, name.String()) || slices.Contains(p.rules.Functions, name.Name)
 }
 
 func forbidden(name Name, arguments int, via string) *denial {

@@ -22,7 +22,7 @@ func (q *functionCheck) view(at viewStep, seen map[viewStep]bool) *denial {
 		return nil
 	}
 	seen[at] = true
-	trusted, masked := at.trusted || q.policy.byName(at.name).key != "", len(q.policy.masks) > 0
+	trusted, masked := at.trusted || q.policy.byName(at.name).key != "", len(q.policy.rules.Masks) > 0
 	if trusted && !masked {
 		return nil
 	}

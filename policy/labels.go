@@ -5,35 +5,38 @@ import (
 	"slices"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/policyfile"
 	"github.com/gatehouse/gatehouse/policy/internal/spelling"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
 // NamesColumns reports whether the policy has rules for single columns. Only
 // then can Check find anything.
-func (p *Policy) NamesColumns() bool { return len(p.untrusted)+len(p.masks) > 0 }
+func (p *Policy) NamesColumns() bool { return len(p.rules.Untrusted)+len(p.rules.Masks) > 0 }
 
 // NeedsDefinitions reports whether the policy uses Relation.Definition.
-func (p *Policy) NeedsDefinitions() bool { return p.NamesColumns() || p.strict() && len(p.tables) > 0 }
+func (p *Policy) NeedsDefinitions() bool {
+	return p.NamesColumns() || p.strict() && len(p.rules.Tables) > 0
+}
 
 // Check returns a sentence for each rule that matches no column of the catalog,
 // and for each mask that doesn't suit its column.
 func (p *Policy) Check(catalog *Catalog) (warnings []string) {
-	for _, key := range p.untrusted {
+	for _, key := range p.rules.Untrusted {
 		if !catalog.hasColumn(key) {
-			warnings = append(warnings, fmt.Sprintf("`labels.untrusted_columns` names `%s`, which doesn't exist; correct or remove it", key.spelled()))
+			warnings = append(warnings, fmt.Sprintf("`labels.untrusted_columns` names `%s`, which doesn't exist; correct or remove it", key.Dotted()))
 		}
 	}
 	return append(warnings, p.checkMasks(catalog)...)
 }
 
-func (c *Catalog) hasColumn(key columnKey) bool {
-	if key.schema != "" {
-		relation := c.relation(Name{key.schema, key.table})
-		return relation != nil && slices.Contains(relation.Columns, key.column)
+func (c *Catalog) hasColumn(key policyfile.ColumnKey) bool {
+	if key.Schema != "" {
+		relation := c.relation(Name{key.Schema, key.Table})
+		return relation != nil && slices.Contains(relation.Columns, key.Column)
 	}
 	for name, relation := range c.relations {
-		if key.covers(name) && slices.Contains(relation.Columns, key.column) {
+		if covers(key, name) && slices.Contains(relation.Columns, key.Column) {
 			return true
 		}
 	}
@@ -41,9 +44,9 @@ func (c *Catalog) hasColumn(key columnKey) bool {
 }
 
 // labelled has the labels, and what those that match no table may have meant.
-func (p *Policy) labelled(catalog *Catalog) []columnKey {
-	keys := slices.Clone(p.untrusted)
-	for _, key := range p.untrusted {
+func (p *Policy) labelled(catalog *Catalog) []policyfile.ColumnKey {
+	keys := slices.Clone(p.rules.Untrusted)
+	for _, key := range p.rules.Untrusted {
 		keys = append(keys, catalog.nearMisses(key)...)
 	}
 	return keys
@@ -70,7 +73,7 @@ func (r *resolver) labelledColumns(name Name) map[string]string {
 // untrusted returns a labelled column that the statement reads, if there is one.
 func (d *decision) untrusted() string {
 	r, statement, u := d.resolver, d.statement, d.usage
-	if len(r.policy.untrusted) == 0 {
+	if len(r.policy.rules.Untrusted) == 0 {
 		return ""
 	}
 	if _, column := d.movesBetweenPartitions(r.labelledColumns); column != "" {

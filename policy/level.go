@@ -15,6 +15,8 @@ func (p *Policy) Level(catalog *Catalog, name Name) Level {
 	return p.resolverFor(catalog).effective(catalog.resolve(name)).level
 }
 
+func below(l, other Level) bool { return l != other && (l == Deny || other == ReadWrite) }
+
 // grant is a level and where it came from.
 type grant struct {
 	level Level
@@ -59,7 +61,7 @@ func (p *Policy) resolverFor(catalog *Catalog) *resolver {
 	r := p.resolver.Load()
 	if r == nil || r.catalog != catalog {
 		r = &resolver{policy: p, catalog: catalog, strict: p.strict(), labels: tracer{catalog, p.labelled(catalog), map[Name]origins{}}}
-		r.shapes = &shaper{masks: p.masks, catalog: catalog, view: r.view}
+		r.shapes = &shaper{masks: p.rules.Masks, catalog: catalog, view: r.view}
 		p.resolver.Store(r)
 	}
 	return r
@@ -101,10 +103,10 @@ func (r *resolver) lowest(start Name) grant {
 		seen[at] = true
 		relation := r.catalog.relation(at.name)
 		g := r.own(at.name, relation)
-		if at.name.Schema == ownSchema || len(r.policy.masks) > 0 && builtin.Samples(at.name.Schema, at.name.Name) {
+		if at.name.Schema == ownSchema || len(r.policy.rules.Masks) > 0 && builtin.Samples(at.name.Schema, at.name.Name) {
 			return g
 		}
-		if !at.trusted && (at.name == start || g.level.below(lowest.level)) {
+		if !at.trusted && (at.name == start || below(g.level, lowest.level)) {
 			lowest = g
 		}
 		for _, child := range r.catalog.children[at.name] {
@@ -142,7 +144,7 @@ func (r *resolver) own(name Name, relation *Relation) grant {
 		switch {
 		case inherited.key == "" && inherited.fixed == "" && parent != nil && len(parent.Parents) > 0:
 			queue = append(queue, parent.Parents...)
-		case lowest.level == "" || inherited.level.below(lowest.level):
+		case lowest.level == "" || below(inherited.level, lowest.level):
 			lowest = inherited
 		}
 	}
@@ -164,9 +166,9 @@ func (p *Policy) byName(name Name) grant {
 
 // entry is the level that the policy's own text gives a name.
 func (p *Policy) entry(name Name) grant {
-	g := grant{level: p.defaultLevel, source: name}
+	g := grant{level: p.rules.DefaultLevel, source: name}
 	for _, key := range []string{name.String(), name.Name} {
-		if level, ok := p.tables[key]; ok {
+		if level, ok := p.rules.Tables[key]; ok {
 			g.level, g.key = level, key
 			break
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gatehouse/gatehouse/policy/internal/mask"
+	"github.com/gatehouse/gatehouse/policy/internal/policyfile"
 )
 
 // family has a line for a relation and for each descendant: that relation, then
@@ -30,13 +31,13 @@ func (s *shaper) family(name Name) (lines [][]Name) {
 
 // transform finds the one mask that suits all the rows of a family.
 func (s *shaper) transform(family [][]Name, c mask.Column) (found mask.Transform, withheld string) {
-	named := slices.DeleteFunc(slices.Clone(s.masks), func(m columnMask) bool { return m.column != c.Name })
+	named := slices.DeleteFunc(slices.Clone(s.masks), func(m policyfile.ColumnMask) bool { return m.Column != c.Name })
 	for _, line := range family {
 		for _, name := range line {
-			i := slices.IndexFunc(named, func(m columnMask) bool { return m.covers(name) })
+			i := slices.IndexFunc(named, func(m policyfile.ColumnMask) bool { return covers(m.ColumnKey, name) })
 			if i < 0 {
 				continue
-			} else if found = cmp.Or(found, named[i].transform); found != named[i].transform {
+			} else if found = cmp.Or(found, named[i].Transform); found != named[i].Transform {
 				return mask.Transform{}, fmt.Sprintf("`%s` masks it in another way. Read that table, or give both the same mask under `column_masks`", name)
 			}
 			break

@@ -34,7 +34,7 @@ func (d *decision) columnMasking() *denial {
 }
 
 func (r *resolver) shape(name Name) *mask.Shape {
-	if len(r.policy.masks) == 0 {
+	if len(r.policy.rules.Masks) == 0 {
 		return nil
 	}
 	return r.shapes.shape(lineage.Name(name))
@@ -78,21 +78,21 @@ func (p *Policy) Masks(catalog *Catalog, name Name) map[string]string {
 
 func (p *Policy) checkMasks(catalog *Catalog) (warnings []string) {
 	names := slices.Collect(maps.Keys(catalog.relations))
-	for _, m := range p.masks {
-		if near := catalog.nearMisses(m.columnKey); len(near) > 0 {
+	for _, m := range p.rules.Masks {
+		if near := catalog.nearMisses(m.ColumnKey); len(near) > 0 {
 			for _, key := range near {
-				warnings = append(warnings, fmt.Sprintf("`column_masks` names `%s`, which doesn't exist; `%s` is withheld until you correct or remove it", m.spelled(), key.spelled()))
+				warnings = append(warnings, fmt.Sprintf("`column_masks` names `%s`, which doesn't exist; `%s` is withheld until you correct or remove it", m.Dotted(), key.Dotted()))
 			}
 			continue
-		} else if !catalog.hasColumn(m.columnKey) {
-			warnings = append(warnings, fmt.Sprintf("`column_masks` names `%s`, which doesn't exist; its table is withheld until you correct or remove it", m.spelled()))
+		} else if !catalog.hasColumn(m.ColumnKey) {
+			warnings = append(warnings, fmt.Sprintf("`column_masks` names `%s`, which doesn't exist; its table is withheld until you correct or remove it", m.Dotted()))
 			continue
 		}
 		for _, name := range names {
-			if !m.covers(name) {
+			if !covers(m.ColumnKey, name) {
 				continue
 			}
-			if c := p.resolverFor(catalog).shape(name).Column(m.column); c.Withheld != "" {
+			if c := p.resolverFor(catalog).shape(name).Column(m.Column); c.Withheld != "" {
 				warnings = append(warnings, fmt.Sprintf("`%s.%s` is withheld: %s", name, c.Name, c.Withheld))
 			}
 		}

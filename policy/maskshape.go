@@ -7,11 +7,12 @@ import (
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/mask"
+	"github.com/gatehouse/gatehouse/policy/internal/policyfile"
 )
 
 // A shaper works out how each relation of one catalog looks under the masks.
 type shaper struct {
-	masks   masks
+	masks   []policyfile.ColumnMask
 	catalog *Catalog
 	view    func(Name) viewTraits
 	// done maps a Name in the catalog to its *mask.Shape, which may be nil.
@@ -19,9 +20,9 @@ type shaper struct {
 
 	mu      sync.Mutex // guards the rest
 	tracer  *tracer
-	missing []columnKey
+	missing []policyfile.ColumnKey
 	// meant maps a column to the mask that matches no table, and may have meant it.
-	meant map[columnKey]columnKey
+	meant map[policyfile.ColumnKey]policyfile.ColumnKey
 	open  map[Name]bool
 }
 
@@ -70,20 +71,20 @@ func (s *shaper) shapeLocked(written lineage.Name) *mask.Shape {
 // been renamed, and the near misses of a mask that matches no table.
 func (s *shaper) start() {
 	s.tracer, s.open = &tracer{catalog: s.catalog, known: map[Name]origins{}}, map[Name]bool{}
-	s.meant = map[columnKey]columnKey{}
+	s.meant = map[policyfile.ColumnKey]policyfile.ColumnKey{}
 	for _, m := range s.masks {
-		s.tracer.marked = append(s.tracer.marked, m.columnKey)
-		for _, near := range s.catalog.nearMisses(m.columnKey) {
-			s.tracer.marked, s.meant[near] = append(s.tracer.marked, near), m.columnKey
+		s.tracer.marked = append(s.tracer.marked, m.ColumnKey)
+		for _, near := range s.catalog.nearMisses(m.ColumnKey) {
+			s.tracer.marked, s.meant[near] = append(s.tracer.marked, near), m.ColumnKey
 		}
-		if s.catalog.hasColumn(m.columnKey) {
+		if s.catalog.hasColumn(m.ColumnKey) {
 			continue
 		}
-		s.missing = append(s.missing, m.columnKey)
+		s.missing = append(s.missing, m.ColumnKey)
 		for name, relation := range s.catalog.relations {
-			if m.covers(name) {
+			if covers(m.ColumnKey, name) {
 				for _, column := range relation.Columns {
-					s.tracer.marked = append(s.tracer.marked, columnKey{name.Schema, name.Name, column})
+					s.tracer.marked = append(s.tracer.marked, policyfile.ColumnKey{Schema: name.Schema, Table: name.Name, Column: column})
 				}
 			}
 		}
@@ -95,8 +96,8 @@ func (s *shaper) start() {
 func (s *shaper) unknown(name Name) *mask.Shape {
 	shape := &mask.Shape{Name: lineage.Name(name)}
 	for _, m := range s.masks {
-		if m.covers(name) && shape.Column(m.column).Name == "" {
-			shape.Columns = append(shape.Columns, mask.Column{Name: m.column, Transform: mask.Transform{Kind: mask.NullOut}})
+		if covers(m.ColumnKey, name) && shape.Column(m.Column).Name == "" {
+			shape.Columns = append(shape.Columns, mask.Column{Name: m.Column, Transform: mask.Transform{Kind: mask.NullOut}})
 		}
 	}
 	if len(shape.Columns) == 0 {
@@ -142,14 +143,14 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 	case shape.IsView && inner.of(lineage.All) != "":
 		shape.Filter = inner.always
 		s.inline(shape, relation)
-	case inner.always != "" && !slices.ContainsFunc(s.masks, func(m columnMask) bool { return m.covers(name) }):
+	case inner.always != "" && !slices.ContainsFunc(s.masks, func(m policyfile.ColumnMask) bool { return covers(m.ColumnKey, name) }):
 		shape.Refusal = fmt.Sprintf("the materialized view `%s` is withheld, as its rows were made from the masked column `%s`. "+
 			"Read its tables instead, or give it a mask of its own under `column_masks`", name, inner.always)
 	}
 	for _, key := range s.missing {
-		if slices.ContainsFunc(slices.Concat(family...), key.covers) {
+		if coversAny(key, slices.Concat(family...)) {
 			shape.Refusal = fmt.Sprintf("`%s` is withheld, as `column_masks` names `%s`, which doesn't exist and may have been renamed. "+
-				"To allow it, correct or remove that mask", name, key.spelled())
+				"To allow it, correct or remove that mask", name, key.Dotted())
 		}
 	}
 	return shape
@@ -171,8 +172,8 @@ func (s *shaper) nearMiss(family [][]Name, column string) string {
 		return ""
 	}
 	for _, name := range slices.Concat(family...) {
-		if key, ok := s.meant[columnKey{name.Schema, name.Name, column}]; ok {
-			return fmt.Sprintf("`column_masks` names `%s`, whose table doesn't exist, and may have meant `%s`. To show it, correct or remove that mask", key.spelled(), name)
+		if key, ok := s.meant[policyfile.ColumnKey{Schema: name.Schema, Table: name.Name, Column: column}]; ok {
+			return fmt.Sprintf("`column_masks` names `%s`, whose table doesn't exist, and may have meant `%s`. To show it, correct or remove that mask", key.Dotted(), name)
 		}
 	}
 	return ""

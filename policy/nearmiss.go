@@ -4,30 +4,32 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/policy/internal/policyfile"
 )
 
 // nearMisses returns the columns that a key may have meant, if it matches no table.
 // They can be in any schema, as the schema may be what is wrong.
-func (c *Catalog) nearMisses(key columnKey) (near []columnKey) {
-	if c == nil || c.relation(Name{key.schema, key.table}) != nil || slices.ContainsFunc(c.tables[strings.ToLower(key.table)], key.covers) {
+func (c *Catalog) nearMisses(key policyfile.ColumnKey) (near []policyfile.ColumnKey) {
+	if c == nil || c.relation(Name{key.Schema, key.Table}) != nil || coversAny(key, c.tables[strings.ToLower(key.Table)]) {
 		return nil
 	}
-	likeTable, likeColumn := similarTo(key.table), similarTo(key.column)
+	likeTable, likeColumn := similarTo(key.Table), similarTo(key.Column)
 	for lower, names := range c.tables {
 		if !likeTable(lower) {
 			continue
 		}
 		for _, name := range names {
 			columns := c.relations[name].Columns
-			exact := slices.Contains(columns, key.column)
+			exact := slices.Contains(columns, key.Column)
 			for _, column := range columns {
-				if column == key.column || !exact && likeColumn(strings.ToLower(column)) {
-					near = append(near, columnKey{name.Schema, name.Name, column})
+				if column == key.Column || !exact && likeColumn(strings.ToLower(column)) {
+					near = append(near, policyfile.ColumnKey{Schema: name.Schema, Table: name.Name, Column: column})
 				}
 			}
 		}
 	}
-	slices.SortFunc(near, func(a, b columnKey) int { return cmp.Compare(a.spelled(), b.spelled()) })
+	slices.SortFunc(near, func(a, b policyfile.ColumnKey) int { return cmp.Compare(a.Dotted(), b.Dotted()) })
 	return near
 }
 

@@ -4,23 +4,21 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/policyfile"
 	"github.com/gatehouse/gatehouse/policy/internal/spelling"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
-// A columnKey is a column as a policy names it. No schema means any schema.
-type columnKey struct{ schema, table, column string }
-
-func (k columnKey) spelled() string {
-	return strings.TrimPrefix(k.schema+"."+k.table+"."+k.column, ".")
+// covers reports whether a key names a column of a relation.
+func covers(key policyfile.ColumnKey, name Name) bool {
+	return key.Table == name.Name && (key.Schema == "" || key.Schema == name.Schema)
 }
 
-func (k columnKey) covers(name Name) bool {
-	return k.table == name.Name && (k.schema == "" || k.schema == name.Schema)
+func coversAny(key policyfile.ColumnKey, names []Name) bool {
+	return slices.ContainsFunc(names, func(name Name) bool { return covers(key, name) })
 }
 
 // origins says which of a policy's marked columns show through one relation.
@@ -52,7 +50,7 @@ func (o *origins) add(column, origin string) {
 // columns and views. It is not safe for concurrent use.
 type tracer struct {
 	catalog *Catalog
-	marked  []columnKey
+	marked  []policyfile.ColumnKey
 	known   map[Name]origins
 }
 
@@ -92,8 +90,8 @@ func (t *tracer) inherit(o *origins, name Name, seen map[Name]bool) {
 	}
 	seen[name] = true
 	for _, key := range t.marked {
-		if key.covers(name) {
-			o.add(key.column, name.String()+"."+key.column)
+		if covers(key, name) {
+			o.add(key.Column, name.String()+"."+key.Column)
 		}
 	}
 	if relation := t.catalog.relation(name); relation != nil {

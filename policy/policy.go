@@ -6,56 +6,38 @@
 package policy
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
+
+	"github.com/gatehouse/gatehouse/policy/internal/mask"
+	"github.com/gatehouse/gatehouse/policy/internal/policyfile"
 )
 
 // Level is what a policy lets agents do with a table.
-type Level string
+type Level = policyfile.Level
 
 // The levels, spelled as in the policy file.
 const (
-	Deny      Level = "deny"
-	Read      Level = "read"
-	ReadWrite Level = "read_write"
+	Deny      Level = policyfile.Deny
+	Read      Level = policyfile.Read
+	ReadWrite Level = policyfile.ReadWrite
 )
 
-func (l Level) below(other Level) bool {
-	return l != other && (l == Deny || other == ReadWrite)
-}
-
 // Guardrails refuse kinds of write, whatever the level of the table.
-type Guardrails struct {
-	BlockUnqualifiedDML bool
-	BlockDDL            bool
-	BlockDML            bool
-}
+type Guardrails = policyfile.Guardrails
 
 // Limits bound one statement. Each is positive. Decide writes MaxRows into a
 // read; the caller enforces them all while it runs the statement.
-type Limits struct {
-	StatementTimeout time.Duration
-	LockTimeout      time.Duration
-	MaxRows          int
-	MaxBytes         int
-	// MaxAffectedRows is the most that a write may change without approval.
-	MaxAffectedRows int
-}
+type Limits = policyfile.Limits
+
+// MaskKeySetting must hold a secret, for the length of the transaction, when a
+// verdict has NeedsMaskKey.
+const MaskKeySetting = mask.KeySetting
 
 // Policy holds the rules of one database.
 type Policy struct {
-	defaultLevel Level
-	tables       map[string]Level
-	guardrails   Guardrails
-	limits       Limits
-	approvals    approvals
-	untrusted    []columnKey // sorted
-	masks        masks
-	functions    allowedFunctions
-	tenant       tenantScope
-	role         string
-	searchPath   []string
+	rules policyfile.Rules
 
 	// large is held while a large statement is decided. A file's policies share it.
 	large *sync.Mutex
@@ -64,29 +46,18 @@ type Policy struct {
 }
 
 // DefaultLevel is the level of a table that the policy doesn't name.
-func (p *Policy) DefaultLevel() Level { return p.defaultLevel }
+func (p *Policy) DefaultLevel() Level { return p.rules.DefaultLevel }
 
 // Guardrails returns the guardrails in force.
-func (p *Policy) Guardrails() Guardrails { return p.guardrails }
+func (p *Policy) Guardrails() Guardrails { return p.rules.Guardrails }
 
 // Limits returns the limits in force.
-func (p *Policy) Limits() Limits { return p.limits }
+func (p *Policy) Limits() Limits { return p.rules.Limits }
 
 // Role is the database role that statements run as, or empty for the one that
 // the connection has.
-func (p *Policy) Role() string { return p.role }
+func (p *Policy) Role() string { return p.rules.Role }
 
-func defaultPolicy(large *sync.Mutex) *Policy {
-	return &Policy{
-		large:        large,
-		defaultLevel: Read,
-		guardrails:   Guardrails{BlockUnqualifiedDML: true, BlockDDL: true},
-		limits: Limits{
-			StatementTimeout: 30 * time.Second,
-			LockTimeout:      5 * time.Second,
-			MaxRows:          1000,
-			MaxBytes:         100_000,
-			MaxAffectedRows:  10_000,
-		},
-	}
-}
+// SearchPath has the schemas of the section search_path, which may include
+// "$user". It is nil if the policy has none.
+func (p *Policy) SearchPath() []string { return slices.Clone(p.rules.SearchPath) }

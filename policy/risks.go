@@ -15,24 +15,24 @@ func (p *Policy) Risks(catalog *Catalog) (warnings []string) {
 			warnings = append(warnings, sentence)
 		}
 	}
-	writable := p.defaultLevel == ReadWrite || slices.Contains(slices.Collect(maps.Values(p.tables)), ReadWrite)
-	g, held := p.guardrails, p.approvals
-	warn(p.defaultLevel == ReadWrite, "`table_access.default` is read_write, so agents can change every table, new ones too")
-	warn(writable && !g.BlockDDL && !held.schemaChanges,
+	writable := p.rules.DefaultLevel == ReadWrite || slices.Contains(slices.Collect(maps.Values(p.rules.Tables)), ReadWrite)
+	g, held := p.rules.Guardrails, p.rules.Approvals
+	warn(p.rules.DefaultLevel == ReadWrite, "`table_access.default` is read_write, so agents can change every table, new ones too")
+	warn(writable && !g.BlockDDL && !held.SchemaChanges,
 		"`guardrails.block_ddl` is off, so agents can alter and drop tables unasked; consider `approvals.schema_changes: true`")
-	warn(writable && !g.BlockDML && !g.BlockUnqualifiedDML && !held.wholeTableWrites && !held.rowChanges,
+	warn(writable && !g.BlockDML && !g.BlockUnqualifiedDML && !held.WholeTableWrites && !held.RowChanges,
 		"`guardrails.block_unqualified_dml` is off, so a missing WHERE changes a whole table; consider `approvals.whole_table_writes: true`")
-	warn(len(p.functions) > 0, "`functions.allow` trusts the body of each function that it lists, which can read and write past the policy")
-	warn(p.tenant.tables != nil && !p.ScopesTenant(), "`tenant_scope` has neither `column` nor `overrides`, so it checks nothing")
-	for _, m := range p.masks {
-		warn(m.column == p.TenantColumn(catalog, Name{m.schema, m.table}),
-			"`"+m.table+"."+m.column+"` holds the tenant and is masked, so the filter that `tenant_scope` demands matches no row")
+	warn(len(p.rules.Functions) > 0, "`functions.allow` trusts the body of each function that it lists, which can read and write past the policy")
+	warn(p.rules.Tenant.Tables != nil && !p.ScopesTenant(), "`tenant_scope` has neither `column` nor `overrides`, so it checks nothing")
+	for _, m := range p.rules.Masks {
+		warn(m.Column == p.TenantColumn(catalog, Name{m.Schema, m.Table}),
+			"`"+m.Table+"."+m.Column+"` holds the tenant and is masked, so the filter that `tenant_scope` demands matches no row")
 	}
-	warn(slices.Contains(p.searchPath, ownSchema), "`search_path` names `"+ownSchema+"`, which is never on it")
+	warn(slices.Contains(p.rules.SearchPath, ownSchema), "`search_path` names `"+ownSchema+"`, which is never on it")
 	if catalog == nil {
 		return warnings
 	}
-	for _, schema := range p.searchPath {
+	for _, schema := range p.rules.SearchPath {
 		warn(!slices.Contains(catalog.searchPath, schema) && !slices.Contains([]string{ownSchema, "$user", "pg_temp"}, schema),
 			"`search_path` names `"+schema+"`, which doesn't exist or which the role may not use")
 	}
@@ -49,13 +49,13 @@ func (p *Policy) Risks(catalog *Catalog) (warnings []string) {
 				fmt.Sprintf("`%s` has no column `%s`, so no statement can use it; list it under `tenant_scope.overrides` or `exempt`", name, column))
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(p.tables)) {
+	for _, key := range slices.Sorted(maps.Keys(p.rules.Tables)) {
 		warn(!exists[key], "`table_access.tables` names `"+key+"`, which doesn't exist; correct or remove it")
 	}
-	for _, key := range slices.Sorted(maps.Keys(p.tenant.tables)) {
+	for _, key := range slices.Sorted(maps.Keys(p.rules.Tenant.Tables)) {
 		warn(!exists[key], "`tenant_scope` names `"+key+"`, which doesn't exist; correct or remove it")
 	}
-	for _, key := range p.functions {
+	for _, key := range p.rules.Functions {
 		warn(catalog.routines != nil && !catalog.routines.defines(key), "`functions.allow` names `"+key+"`, which the database doesn't define; correct or remove it")
 	}
 	slices.Sort(unfilterable)

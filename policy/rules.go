@@ -51,7 +51,7 @@ func (d *decision) readOnly() *denial {
 }
 
 func (d *decision) guardrails() *denial {
-	switch g := d.policy.guardrails; {
+	switch g := d.policy.rules.Guardrails; {
 	case g.BlockDDL && d.usage.ChangesSchema:
 		return dangerous("it creates, alters, empties or drops %s. To allow it, set `guardrails.block_ddl: false`", d.target())
 	case g.BlockDML && d.usage.ChangesRows:

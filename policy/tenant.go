@@ -7,83 +7,29 @@ import (
 
 	"github.com/gatehouse/gatehouse/policy/internal/tenancy"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
-	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
 )
-
-// tenantScope says which column holds the tenant in each table. The zero value
-// scopes nothing.
-type tenantScope struct {
-	column string
-	// tables maps a key to its column, or to "" if it is exempt. It is nil if the
-	// scope is off.
-	tables map[string]string
-}
-
-func (d *decoder) tenantScope(section yamltree.Node) tenantScope {
-	scope, enabled := tenantScope{tables: map[string]string{}}, true
-	keys := d.mapping(section)
-	for _, n := range keys {
-		switch n.Key {
-		case "enabled":
-			enabled = d.boolean(n)
-		case "column":
-			scope.column = d.tenantColumn(n)
-		case "overrides", "mappings":
-			if _, both := keys.Get("overrides"); both && n.Key == "mappings" {
-				d.fail(n, "`mappings` is the older name of `overrides`; keep one of them")
-			}
-			for _, table := range d.mapping(n) {
-				scope.tables[d.tableKey(table, table.Key)] = d.tenantColumn(table)
-			}
-		case "exempt":
-		default:
-			d.unknown(n, "enabled", "column", "overrides", "exempt")
-		}
-	}
-	exempt, _ := keys.Get("exempt")
-	items, isList := exempt.Value.(yamltree.List)
-	if !isList && exempt.Value != nil {
-		d.fail(exempt, "`exempt` must be a list of tables, such as [regions]")
-	}
-	for _, item := range items {
-		key, _ := item.Value.(string)
-		scope.tables[d.tableKey(item, key)] = ""
-	}
-	if !enabled {
-		return tenantScope{}
-	}
-	return scope
-}
-
-func (d *decoder) tenantColumn(n yamltree.Node) string {
-	column, _ := n.Value.(string)
-	if column == "" {
-		d.fail(n, "`%s` must name the column that holds the tenant", n.Key)
-	}
-	return column
-}
 
 // ScopesTenant reports whether any table needs Request.Tenant.
 func (p *Policy) ScopesTenant() bool {
-	for _, column := range p.tenant.tables {
+	for _, column := range p.rules.Tenant.Tables {
 		if column != "" {
 			return true
 		}
 	}
-	return p.tenant.column != ""
+	return p.rules.Tenant.Column != ""
 }
 
 // TenantColumn is the column that a statement must filter a relation by, or
 // empty if the relation is not scoped.
 func (p *Policy) TenantColumn(catalog *Catalog, name Name) string {
-	return p.tenant.columnOf(catalog, catalog.resolve(name), map[Name]bool{})
+	return p.tenantColumnOf(catalog, catalog.resolve(name), map[Name]bool{})
 }
 
-// named returns the entry of a relation, or else of its nearest ancestor.
-func (s tenantScope) named(catalog *Catalog, name Name) (column string, ok bool) {
+// tenantEntry returns the entry of a relation, or else of its nearest ancestor.
+func (p *Policy) tenantEntry(catalog *Catalog, name Name) (column string, ok bool) {
 	for queue := []Name{name}; len(queue) > 0; queue = queue[1:] {
 		for _, key := range []string{queue[0].String(), queue[0].Name} {
-			if column, ok = s.tables[key]; ok {
+			if column, ok = p.rules.Tenant.Tables[key]; ok {
 				return column, true
 			}
 		}
@@ -94,17 +40,17 @@ func (s tenantScope) named(catalog *Catalog, name Name) (column string, ok bool)
 	return "", false
 }
 
-// columnOf may return a column that the relation lacks: it then shows scoped
+// tenantColumnOf may return a column that the relation lacks: it then shows scoped
 // rows, and can't be filtered. seen stops views that read each other.
-func (s tenantScope) columnOf(catalog *Catalog, name Name, seen map[Name]bool) string {
+func (p *Policy) tenantColumnOf(catalog *Catalog, name Name, seen map[Name]bool) string {
 	relation := catalog.relation(name)
 	if isSystem(name) || relation.isIndex() || seen[name] {
 		return ""
 	}
 	seen[name] = true
-	column, named := s.named(catalog, name)
+	column, named := p.tenantEntry(catalog, name)
 	if !named {
-		column = s.column
+		column = p.rules.Tenant.Column
 	}
 	if relation == nil || relation.isView() && named || !relation.isView() && column != "" {
 		return column
@@ -112,7 +58,7 @@ func (s tenantScope) columnOf(catalog *Catalog, name Name, seen map[Name]bool) s
 	// A view or an unscoped parent is scoped by the tables whose rows it shows.
 	lacking := ""
 	for _, shown := range slices.Concat(relation.Reads, catalog.children[name]) {
-		inner := s.columnOf(catalog, shown, seen)
+		inner := p.tenantColumnOf(catalog, shown, seen)
 		if slices.Contains(relation.Columns, inner) {
 			return inner
 		}
@@ -130,7 +76,7 @@ func unscoped(format string, args ...any) *denial {
 
 func (d *decision) tenantScope() *denial {
 	// No filter would help a statement that a later rule refuses for its kind.
-	if !d.policy.ScopesTenant() || d.usage.Refusal != "" || d.usage.ChangesSchema && d.policy.guardrails.BlockDDL {
+	if !d.policy.ScopesTenant() || d.usage.Refusal != "" || d.usage.ChangesSchema && d.policy.rules.Guardrails.BlockDDL {
 		return nil
 	}
 	tree := d.statement.Tree

@@ -1,4 +1,4 @@
-package policy
+package policyfile
 
 import (
 	"cmp"
@@ -11,20 +11,7 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
 )
 
-// MaskKeySetting must hold a secret, for the length of the transaction, when a
-// verdict has NeedsMaskKey.
-const MaskKeySetting = mask.KeySetting
-
-// masks is the section column_masks. It is sorted, with the keys that name a
-// schema before those that don't, so that the first match wins.
-type masks []columnMask
-
-type columnMask struct {
-	columnKey
-	transform mask.Transform
-}
-
-func (d *decoder) masks(section yamltree.Node) (all masks) {
+func (d *decoder) masks(section yamltree.Node) (all []ColumnMask) {
 	for _, table := range d.mapping(section) {
 		parts := strings.Split(d.tableKey(table, table.Key), ".")
 		if len(parts) == 1 {
@@ -34,11 +21,11 @@ func (d *decoder) masks(section yamltree.Node) (all masks) {
 			if column.Key == "" || strings.ContainsAny(column.Key, `*"`) {
 				d.fail(column, "`%s` must be a column's name, without wildcards or SQL quotes", column.Key)
 			}
-			all = append(all, columnMask{columnKey{parts[0], parts[1], column.Key}, d.transform(column)})
+			all = append(all, ColumnMask{ColumnKey{parts[0], parts[1], column.Key}, d.transform(column)})
 		}
 	}
-	slices.SortFunc(all, func(a, b columnMask) int {
-		return cmp.Or(cmp.Compare(b.schema, a.schema), cmp.Compare(a.table, b.table), cmp.Compare(a.column, b.column))
+	slices.SortFunc(all, func(a, b ColumnMask) int {
+		return cmp.Or(cmp.Compare(b.Schema, a.Schema), cmp.Compare(a.Table, b.Table), cmp.Compare(a.Column, b.Column))
 	})
 	return all
 }

@@ -1,4 +1,4 @@
-package policy
+package policyfile
 
 import (
 	"cmp"
@@ -14,38 +14,38 @@ const maxNameBytes = 63
 
 func hasNoEffect(key string) bool { return key == "requires_features" || key == "mask_source_rewrite" }
 
-// policy reads the sections of one database.
-func (d *decoder) policy(sections yamltree.Mapping) *Policy {
-	p := defaultPolicy(d.large)
+// rules reads the sections of one database.
+func (d *decoder) rules(sections yamltree.Mapping) Rules {
+	r := defaultRules()
 	for _, n := range sections {
 		switch n.Key {
 		case "table_access":
-			d.tableAccess(n, p)
+			d.tableAccess(n, &r)
 		case "guardrails":
-			d.guardrails(n, &p.guardrails)
+			d.guardrails(n, &r.Guardrails)
 		case "limits":
-			d.limits(n, &p.limits)
+			d.limits(n, &r.Limits)
 		case "tenant_scope":
-			p.tenant = d.tenantScope(n)
+			r.Tenant = d.tenantScope(n)
 		case "approvals":
-			p.approvals = d.approvals(n)
+			r.Approvals = d.approvals(n)
 		case "labels":
-			p.untrusted = d.labels(n)
+			r.Untrusted = d.labels(n)
 		case "column_masks":
-			p.masks = d.masks(n)
+			r.Masks = d.masks(n)
 		case "functions":
-			p.functions = d.functions(n)
+			r.Functions = d.functions(n)
 		case "role":
-			p.role = d.role(n)
+			r.Role = d.role(n)
 		case "search_path":
-			p.searchPath = d.searchPath(n)
+			r.SearchPath = d.searchPath(n)
 		default:
 			if !hasNoEffect(n.Key) {
 				d.unknown(n, "table_access", "guardrails", "approvals", "column_masks", "tenant_scope", "limits", "functions", "labels", "role", "search_path")
 			}
 		}
 	}
-	return p
+	return r
 }
 
 func (d *decoder) role(n yamltree.Node) string {
@@ -57,15 +57,15 @@ func (d *decoder) role(n yamltree.Node) string {
 	return name
 }
 
-func (d *decoder) tableAccess(section yamltree.Node, p *Policy) {
+func (d *decoder) tableAccess(section yamltree.Node, r *Rules) {
 	for _, n := range d.mapping(section) {
 		switch n.Key {
 		case "default":
-			p.defaultLevel = d.level(n)
+			r.DefaultLevel = d.level(n)
 		case "tables":
-			p.tables = map[string]Level{}
+			r.Tables = map[string]Level{}
 			for _, table := range d.mapping(n) {
-				p.tables[d.tableKey(table, table.Key)] = d.level(table)
+				r.Tables[d.tableKey(table, table.Key)] = d.level(table)
 			}
 		default:
 			d.unknown(n, "default", "tables")
@@ -117,20 +117,20 @@ func (d *decoder) limits(section yamltree.Node, l *Limits) {
 	}
 }
 
-func (d *decoder) approvals(section yamltree.Node) (a approvals) {
+func (d *decoder) approvals(section yamltree.Node) (a Approvals) {
 	keys := d.mapping(section)
 	if n, ok := keys.Get("writes"); ok && d.boolean(n) {
-		a = approvals{true, true, true}
+		a = Approvals{true, true, true}
 	}
 	for _, n := range keys {
 		switch n.Key {
 		case "writes":
 		case "row_changes":
-			a.rowChanges = d.boolean(n)
+			a.RowChanges = d.boolean(n)
 		case "whole_table_writes":
-			a.wholeTableWrites = d.boolean(n)
+			a.WholeTableWrites = d.boolean(n)
 		case "schema_changes":
-			a.schemaChanges = d.boolean(n)
+			a.SchemaChanges = d.boolean(n)
 		default:
 			d.unknown(n, "writes", "row_changes", "whole_table_writes", "schema_changes")
 		}
@@ -138,7 +138,7 @@ func (d *decoder) approvals(section yamltree.Node) (a approvals) {
 	return a
 }
 
-func (d *decoder) labels(section yamltree.Node) (keys []columnKey) {
+func (d *decoder) labels(section yamltree.Node) (keys []ColumnKey) {
 	for _, n := range d.mapping(section) {
 		items, isList := n.Value.(yamltree.List)
 		if n.Key != "untrusted_columns" {
@@ -157,11 +157,11 @@ func (d *decoder) labels(section yamltree.Node) (keys []columnKey) {
 			if len(parts) == 2 {
 				parts = slices.Insert(parts, 0, "")
 			}
-			keys = append(keys, columnKey{parts[0], parts[1], parts[2]})
+			keys = append(keys, ColumnKey{parts[0], parts[1], parts[2]})
 		}
 	}
-	slices.SortFunc(keys, func(a, b columnKey) int {
-		return cmp.Or(cmp.Compare(a.schema, b.schema), cmp.Compare(a.table, b.table), cmp.Compare(a.column, b.column))
+	slices.SortFunc(keys, func(a, b ColumnKey) int {
+		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Table, b.Table), cmp.Compare(a.Column, b.Column))
 	})
 	return slices.Compact(keys)
 }

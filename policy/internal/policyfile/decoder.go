@@ -1,4 +1,4 @@
-package policy
+package policyfile
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
 )
@@ -16,7 +15,6 @@ import (
 // attempt reports them all.
 type decoder struct {
 	getenv func(string) string
-	large  *sync.Mutex
 	// urls holds each database's url before expansion.
 	urls   map[string]string
 	faults []fault

@@ -1,4 +1,4 @@
-package policy
+package policyfile
 
 import (
 	"regexp"
@@ -7,10 +7,6 @@ import (
 
 	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
 )
-
-// SearchPath has the schemas of the section search_path, which may include
-// "$user". It is nil if the policy has none.
-func (p *Policy) SearchPath() []string { return slices.Clone(p.searchPath) }
 
 const schemaInList = `"(?:[^"]|"")+"|[^\s,"]+`
 

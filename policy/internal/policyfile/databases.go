@@ -1,4 +1,4 @@
-package policy
+package policyfile
 
 import (
 	"regexp"
@@ -19,7 +19,7 @@ var (
 func (d *decoder) file(sections yamltree.Mapping) []Database {
 	list, ok := sections.Get("databases")
 	if !ok {
-		return []Database{{Name: DefaultDatabase, Policy: d.policy(sections)}}
+		return []Database{{Name: DefaultDatabase, Rules: d.rules(sections)}}
 	}
 	for _, section := range sections {
 		if section.Key != list.Key && !hasNoEffect(section.Key) {
@@ -55,7 +55,7 @@ func (d *decoder) database(item yamltree.Node) Database {
 			sections = append(sections, n)
 		}
 	}
-	database := Database{URL: d.expand(url), Policy: d.policy(sections)}
+	database := Database{URL: d.expand(url), Rules: d.rules(sections)}
 	database.Name, _ = name.Value.(string)
 	if !databaseName.MatchString(database.Name) {
 		d.fail(name, "a database needs a `name`: a letter, then up to 62 letters, digits, `_` or `-`")

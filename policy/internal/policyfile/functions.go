@@ -1,4 +1,4 @@
-package policy
+package policyfile
 
 import (
 	"slices"
@@ -7,15 +7,7 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
 )
 
-// allowedFunctions holds the sorted entries of `functions.allow`. Each is
-// `schema.function`, or `function` for any schema, and covers every overload.
-type allowedFunctions []string
-
-func (a allowedFunctions) has(name Name) bool {
-	return slices.Contains(a, name.String()) || slices.Contains(a, name.Name)
-}
-
-func (d *decoder) functions(section yamltree.Node) (allowed allowedFunctions) {
+func (d *decoder) functions(section yamltree.Node) (allowed []string) {
 	for _, n := range d.mapping(section) {
 		items, isList := n.Value.(yamltree.List)
 		if n.Key != "allow" {
