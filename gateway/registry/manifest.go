@@ -2,12 +2,13 @@ package registry
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/tomlfile"
 )
 
 // MaxManifestBytes is the largest manifest that the registry reads.
@@ -30,12 +31,10 @@ func parse(file, text string) (manifest, error) {
 			Dependencies                             map[string]string
 		}
 	}
-	err := toml.Unmarshal([]byte(text), &doc)
-	if e, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := e.Position()
-		return manifest{}, fmt.Errorf("%s:%d: %w", file, line, e)
-	} else if err != nil {
-		return manifest{}, fmt.Errorf("%s: %w", file, err)
+	if err := toml.Unmarshal([]byte(text), &doc); err != nil {
+		errs := tomlfile.Errors{File: file}
+		errs.Add(tomlfile.LineOf(err), "%w", err)
+		return manifest{}, errs.Err()
 	}
 	m := doc.Module
 	return manifest{Module{

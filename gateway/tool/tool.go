@@ -42,8 +42,9 @@ type Group struct {
 	// Includes names every other group whose rights come with this one.
 	Includes []string
 
-	// Sensitive groups start unticked where a person hands over rights.
-	Sensitive bool
+	// Sensitive groups start unticked where a person hands over rights. A
+	// manifest can't ask for that.
+	Sensitive bool `toml:"-"`
 }
 
 // Kind says what a tool can do to data. It yields the MCP annotations.

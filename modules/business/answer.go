@@ -124,7 +124,7 @@ func (a *answer) row(m *model.Model, row record.Row) {
 }
 
 // groups writes each as {"key":{FIELD:…},"count":…,"OP_FIELD":…}.
-func (a *answer) groups(s rights.Search, groups []record.Group) {
+func (a *answer) groups(s rights.Search, groups []record.AggregateRow) {
 	a.put('[')
 	for _, g := range groups {
 		a.next()

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/written"
-	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
 )
@@ -76,9 +75,9 @@ func (c command) prepareBulk(ctx context.Context, call tool.Call) (tool.Step, er
 	}
 	facts := tool.Facts{Attempt: b.attempt(len(entries)), Intent: call.Text("intent"), Tables: []string{c.model.Name}}
 	if _, misused := errors.AsType[misuse](err); misused {
-		return invalid(facts, []record.Problem{{Message: err.Error()}}), nil
+		return invalid(facts, []tool.Problem{{Message: err.Error()}}), nil
 	} else if _, unreadable := errors.AsType[*sheet.Error](err); unreadable {
-		return invalid(facts, []record.Problem{{Field: "csv", Message: "can't be read: " + err.Error()}}), nil
+		return invalid(facts, []tool.Problem{{Field: "csv", Message: "can't be read: " + err.Error()}}), nil
 	} else if err != nil {
 		return tool.Step{}, err
 	}
@@ -95,7 +94,7 @@ func (c command) prepareBulk(ctx context.Context, call tool.Call) (tool.Step, er
 	step := tool.Step{Facts: facts, Writes: true, InStore: true, Approvers: []string{c.model.WriteGroup}, Preview: bc.preview, Run: bc.run}
 	switch {
 	case b.dryRun && bc.guesses:
-		return invalid(facts, []record.Problem{{Field: "dry_run", Message: "can't be used, as " + guessHold().Reason + ": leave that field out"}}), nil
+		return invalid(facts, []tool.Problem{{Field: "dry_run", Message: "can't be used, as " + guessHold().Reason + ": leave that field out"}}), nil
 	case b.dryRun:
 		return tool.Step{Facts: facts, Run: bc.dryRun}, nil
 	case c.model.CreateApproval:

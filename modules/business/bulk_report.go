@@ -72,7 +72,7 @@ func (e RowError) String() string {
 	if e.Line > 0 {
 		place = fmt.Sprint("line ", e.Line)
 	}
-	return place + ": " + (&record.Refusal{Problems: []record.Problem{{Field: e.Field, Message: e.Message}}}).Error()
+	return place + ": " + (&record.Refusal{Problems: []tool.Problem{{Field: e.Field, Message: e.Message}}}).Error()
 }
 
 func (b *bulk) newReport() Report {

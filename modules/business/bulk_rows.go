@@ -37,7 +37,7 @@ type bulk struct {
 type entry struct {
 	line     int
 	input    record.Input
-	problems []record.Problem
+	problems []tool.Problem
 	id       string
 }
 
@@ -61,13 +61,11 @@ func (b *bulk) parse(ctx context.Context, row sheet.Row) (entry, error) {
 	if err != nil {
 		return entry{}, err
 	}
-	for _, fault := range row.Faults {
-		problems = append(problems, record.Problem(fault))
-	}
+	problems = append(problems, row.Problems...)
 	for _, f := range b.model.Fields {
-		blamed := func(p record.Problem) bool { return p.Field == f.Name || p.Field == "" }
+		blamed := func(p tool.Problem) bool { return p.Field == f.Name || p.Field == "" }
 		if mustBeGiven(f) && in.Values[f.Name] == nil && !slices.ContainsFunc(problems, blamed) {
-			problems = append(problems, record.Problem{Field: f.Name, Message: "is required"})
+			problems = append(problems, tool.Problem{Field: f.Name, Message: "is required"})
 		}
 	}
 	// A skipped row would confirm a guess at a masked value.
@@ -78,7 +76,7 @@ func (b *bulk) parse(ctx context.Context, row sheet.Row) (entry, error) {
 			return entry{}, err
 		}
 		if len(tokens) != 1 || tokens[0].Name != text {
-			problems = append(problems, record.Problem{Field: b.match.Name, Message: "is masked, so only a mask token can be matched on it: give one, or match on another field"})
+			problems = append(problems, tool.Problem{Field: b.match.Name, Message: "is masked, so only a mask token can be matched on it: give one, or match on another field"})
 		}
 	}
 	return entry{line: row.Line, input: in, problems: problems}, nil

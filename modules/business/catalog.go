@@ -24,9 +24,7 @@ func (p *Provider) catalogOf(set *model.Set) *tool.Catalog {
 		Name: tool.UnmaskedGroup, Description: "Read names, contact details and other personal data in clear", Sensitive: true,
 	}}}
 	for _, module := range set.Modules {
-		for _, g := range module.Groups {
-			catalog.Groups = append(catalog.Groups, tool.Group{Name: g.Name, Description: g.Description, Includes: g.Includes})
-		}
+		catalog.Groups = append(catalog.Groups, module.Groups...)
 	}
 	for _, m := range set.Models() {
 		for _, o := range offers(m) {

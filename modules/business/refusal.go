@@ -12,17 +12,9 @@ import (
 )
 
 // invalid is the step that refuses a call for its arguments.
-func invalid(facts tool.Facts, problems []record.Problem) tool.Step {
+func invalid(facts tool.Facts, problems []tool.Problem) tool.Step {
 	reason := "invalid arguments: " + (&record.Refusal{Problems: problems[:min(len(problems), maxProblems)]}).Error()
-	return tool.Step{Facts: facts, Denial: &tool.Denial{Rule: tool.RuleInvalidArguments, Reason: reason, Problems: byField(problems)}}
-}
-
-func byField(problems []record.Problem) []tool.Problem {
-	all := make([]tool.Problem, len(problems))
-	for i, p := range problems {
-		all[i] = tool.Problem(p)
-	}
-	return all
+	return tool.Step{Facts: facts, Denial: &tool.Denial{Rule: tool.RuleInvalidArguments, Reason: reason, Problems: problems}}
 }
 
 // maxProblems keeps a refusal small enough for a model to read.
@@ -37,7 +29,7 @@ func readable(err error) error {
 	case refusal.Conflict:
 		return &tool.Error{Class: tool.ClassConflict, Message: refusal.Error()}
 	default:
-		return &tool.Error{Class: "refused", Message: refusal.Error(), Problems: byField(refusal.Problems)}
+		return &tool.Error{Class: "refused", Message: refusal.Error(), Problems: refusal.Problems}
 	}
 }
 
@@ -53,7 +45,7 @@ func (c command) adviseInput(call tool.Call) []string {
 	return sentences(append(problems, record.Dangling(ctx, c.store, c.model, in.Values)...))
 }
 
-func sentences(problems []record.Problem) []string {
+func sentences(problems []tool.Problem) []string {
 	all := make([]string, min(len(problems), maxProblems))
 	for i := range all {
 		all[i] = (&record.Refusal{Problems: problems[i : i+1]}).Error()

@@ -65,11 +65,11 @@ func (in Installer) Pin(ctx context.Context, file, text string) (string, error) 
 	defer server.Close()
 	ctx, cancel := context.WithTimeout(ctx, m.Timeout)
 	defer cancel()
-	faults := manifest.Faults{Manifest: m}
+	checker := m.Checker()
 	session, offered, err := server.Open(ctx)
 	if err != nil {
-		faults.Add("upstream.url", "the server %v; check that it runs, and `url`, `headers` and `timeout`", err)
-		return "", faults.Err()
+		checker.Add("upstream.url", "the server %v; check that it runs, and `url`, `headers` and `timeout`", err)
+		return "", checker.Err()
 	}
 	session.Release()
 
@@ -78,17 +78,17 @@ func (in Installer) Pin(ctx context.Context, file, text string) (string, error) 
 		at := fmt.Sprint("tool.", i, ".name")
 		definition, ok := offered[t.Name]
 		if !ok {
-			faults.Add(at, "the server has no tool %q; it has %.1000s", t.Name, fmt.Sprintf("%q", slices.Sorted(maps.Keys(offered))))
+			checker.Add(at, "the server has no tool %q; it has %.1000s", t.Name, fmt.Sprintf("%q", slices.Sorted(maps.Keys(offered))))
 			continue
 		}
 		if pinned[t.Name], err = newPin(t, definition); err == nil {
 			err = in.CheckSchema(pinned[t.Name].Input)
 		}
 		if err != nil {
-			faults.Add(at, "`%s` can't be offered, so leave it out or change it upstream: %.500s", t.Name, strings.Join(strings.Fields(err.Error()), " "))
+			checker.Add(at, "`%s` can't be offered, so leave it out or change it upstream: %.500s", t.Name, strings.Join(strings.Fields(err.Error()), " "))
 		}
 	}
-	if err := faults.Err(); err != nil {
+	if err := checker.Err(); err != nil {
 		return "", err
 	}
 	return pinned.encode()

@@ -99,9 +99,7 @@ func (p *Provider) load(row store.InstalledModule) (m *module, err error) {
 }
 
 func (m *module) offer(catalog *tool.Catalog) {
-	for _, g := range m.Groups {
-		catalog.Groups = append(catalog.Groups, tool.Group{Name: g.Name, Description: g.Description, Includes: g.Includes})
-	}
+	catalog.Groups = append(catalog.Groups, m.Groups...)
 	for _, t := range m.Tools {
 		if pinned := m.pinned[t.Name]; !pinned.Withdrawn {
 			catalog.Tools = append(catalog.Tools, relay{m, t, pinned}.tool())

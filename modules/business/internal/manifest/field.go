@@ -41,7 +41,7 @@ func (u *unit) declareField(t *table, m *model.Model) {
 		"default", "default_from", "computed", "read_only", "personal_data", "lookup", "untrusted", "group")
 	t.require("class")
 	f := &model.Field{
-		Name: t.name("name", reservedFields), Description: t.prose("description"), Model: m, Module: u.module, Line: t.line,
+		Name: t.name("name", reservedFields), Description: t.prose("description"), Model: m, Module: u.module, Line: t.at.Line,
 		Class: choice(t, "class", model.None, model.PublicDirectory, model.Internal, model.Financial,
 			model.ConfidentialHR, model.SpecialCategory, model.Secret),
 		Required: t.flag("required"), Unique: t.flag("unique"), Index: t.flag("index"),

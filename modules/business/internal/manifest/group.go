@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
@@ -19,7 +20,7 @@ func (u *unit) readGroups() {
 		case hasGroup(u.module, name):
 			t.fail("name", "the group `%s` is declared twice", name)
 		default:
-			u.module.Groups = append(u.module.Groups, model.Group{Name: name, Description: t.prose("description"), Includes: t.texts("includes")})
+			u.module.Groups = append(u.module.Groups, tool.Group{Name: name, Description: t.prose("description"), Includes: t.texts("includes")})
 		}
 	}
 	for _, t := range tables {
@@ -44,7 +45,7 @@ func (u *unit) useGroup(t *table, key, name string) {
 	case hasGroup(u.module, name):
 	case u.ownGroup(name):
 		_, role, _ := strings.Cut(name, ".")
-		u.module.Groups = append(u.module.Groups, model.Group{Name: name, Description: u.module.Name + ": " + role})
+		u.module.Groups = append(u.module.Groups, tool.Group{Name: name, Description: u.module.Name + ": " + role})
 	case !slices.ContainsFunc(u.dependencies, func(m *model.Module) bool { return hasGroup(m, name) }):
 		t.fail(key, "%q is no group of this module or its dependencies; write one such as %s.user", name, u.module.ID)
 	}
@@ -56,5 +57,5 @@ func (u *unit) ownGroup(name string) bool {
 }
 
 func hasGroup(m *model.Module, name string) bool {
-	return slices.ContainsFunc(m.Groups, func(g model.Group) bool { return g.Name == name })
+	return slices.ContainsFunc(m.Groups, func(g tool.Group) bool { return g.Name == name })
 }

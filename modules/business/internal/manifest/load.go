@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gatehouse/gatehouse/gateway/tool/tomlfile"
 	"github.com/gatehouse/gatehouse/modules/business/internal/expr"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
@@ -35,22 +36,21 @@ func Load(files []File) (*model.Set, error) {
 		return nil, fmt.Errorf("set up expressions: %w", err)
 	}
 	l := &loader{set: &model.Set{Revision: revision(files)}, units: map[string]*unit{}, models: models, compiler: compiler}
-	docs := make([]*document, len(files))
+	errs := make([]tomlfile.Errors, len(files))
 	for i, file := range files {
-		docs[i] = &document{name: file.Name}
-		if root := docs[i].parse(file.Text); root != nil {
+		errs[i].File = file.Name
+		if root := parse(file.Text, &errs[i]); root != nil {
 			l.add(root)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(l.units)) {
 		l.units[id].load()
 	}
-	var problems []error
-	for _, doc := range docs {
-		problems = append(problems, doc.errors()...)
+	for _, inFile := range errs {
+		err = errors.Join(err, inFile.Err())
 	}
-	if len(problems) > 0 {
-		return nil, errors.Join(problems...)
+	if err != nil {
+		return nil, err
 	}
 	return l.set, nil
 }

@@ -7,7 +7,7 @@ import "github.com/gatehouse/gatehouse/modules/business/internal/model"
 func (u *unit) readMigration(t *table) {
 	t.require("op")
 	m := model.Migration{
-		Version: t.text("version"), Model: t.name("model", reservedModels), Line: t.line,
+		Version: t.text("version"), Model: t.name("model", reservedModels), Line: t.at.Line,
 		Op: choice(t, "op", model.Rename, model.Drop, model.MapOption, model.Fill),
 	}
 	if version := t.version(); version != nil && u.version != nil && version.GreaterThan(u.version) {

@@ -16,7 +16,7 @@ func (u *unit) declareModels() {
 		t.allow("name", "description", "read_group", "write_group", "display", "frozen", "field", "action", "assert", "on_create")
 		t.require("field")
 		m := &model.Model{
-			Name: t.name("name", reservedModels), Description: t.prose("description"), Module: u.module, Line: t.line, Revision: u.set.Revision,
+			Name: t.name("name", reservedModels), Description: t.prose("description"), Module: u.module, Line: t.at.Line, Revision: u.set.Revision,
 			ReadGroup: u.group(t, "read_group"), WriteGroup: u.group(t, "write_group"),
 		}
 		if other := u.models[m.Name]; other != nil {

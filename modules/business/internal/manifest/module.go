@@ -48,7 +48,7 @@ func (l *loader) add(root *table) {
 		ID: id, Version: t.text("version"), Name: cmp.Or(t.prose("name"), id), Description: t.prose("description"),
 	}}
 	if other := l.units[id]; other != nil {
-		t.fail("id", "the module `%s` is also in %s", id, other.root.doc.name)
+		t.fail("id", "the module `%s` is also in %s", id, other.root.errs.File)
 	} else if id != "" {
 		l.units[id] = u
 	}

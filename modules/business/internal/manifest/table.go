@@ -1,71 +1,42 @@
 package manifest
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/tomlfile"
 )
 
-// A document is a file being read, with what is wrong in it.
-type document struct {
-	name     string
-	problems []problem
-}
-
-type problem struct {
-	line  int
-	cause string
-}
-
-func (d *document) fail(line int, format string, args ...any) {
-	d.problems = append(d.problems, problem{line, fmt.Sprintf(format, args...)})
-}
-
-func (d *document) errors() []error {
-	slices.SortStableFunc(d.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
-	var all []error
-	for _, p := range slices.Compact(d.problems) {
-		all = append(all, fmt.Errorf("%s:%d: %s", d.name, p.line, p.cause))
-	}
-	return all
-}
-
 // parse gives nil if the text is no TOML.
-func (d *document) parse(text string) *table {
+func parse(text string, errs *tomlfile.Errors) *table {
 	if len(text) > maxFileSize {
-		d.fail(1, "the file is larger than %d KiB; split it into modules", maxFileSize>>10)
+		errs.Add(1, "the file is larger than %d KiB; split it into modules", maxFileSize>>10)
 		return nil
 	}
 	data := []byte(strings.TrimPrefix(text, "\ufeff"))
 	var values map[string]any
 	if err := toml.Unmarshal(data, &values); err != nil {
-		line := 1
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ = syntax.Position()
-		}
-		d.fail(line, "%s", strings.TrimPrefix(err.Error(), "toml: "))
+		errs.Add(max(tomlfile.LineOf(err), 1), "%s", strings.TrimPrefix(err.Error(), "toml: "))
 		return nil
 	}
-	return &table{doc: d, place: locate(data), values: values}
+	return &table{errs: errs, at: tomlfile.Locate(data), values: values}
 }
 
 // A table is a TOML table. A getter reports a value of the wrong type and gives
 // the zero value, so that reading goes on and finds every error.
 type table struct {
-	*place
-	doc    *document
+	at     *tomlfile.Position
+	errs   *tomlfile.Errors
 	values map[string]any
 }
 
 // fail blames the line of a key, or of the table if it lacks the key.
 func (t *table) fail(key, format string, args ...any) {
-	t.doc.fail(t.key(key).line, format, args...)
+	t.errs.Add(t.at.Key(key).Line, format, args...)
 }
 
 func (t *table) has(key string) bool { return t.values[key] != nil }
@@ -139,7 +110,7 @@ func (t *table) literal(key string) any {
 
 // table gives an empty table for a missing key.
 func (t *table) table(key string) *table {
-	return &table{doc: t.doc, place: t.key(key), values: get[map[string]any](t, key, "a table")}
+	return &table{errs: t.errs, at: t.at.Key(key), values: get[map[string]any](t, key, "a table")}
 }
 
 func (t *table) tables(key string) []*table {
@@ -147,7 +118,7 @@ func (t *table) tables(key string) []*table {
 	var all []*table
 	for i, item := range get[[]any](t, key, expected) {
 		if values, ok := item.(map[string]any); ok {
-			all = append(all, &table{doc: t.doc, place: t.key(key).item(i), values: values})
+			all = append(all, &table{errs: t.errs, at: t.at.Key(key).Item(i), values: values})
 		} else {
 			t.fail(key, "`%s` must be %s", key, expected)
 		}

@@ -3,7 +3,11 @@
 // changes it afterwards.
 package model
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
 
 // A Set is modules that work together.
 type Set struct {
@@ -33,15 +37,9 @@ type Module struct {
 	ID, Version, Name, Description string
 
 	// Groups has every group that the module names, but for other modules' own.
-	Groups     []Group
+	Groups     []tool.Group
 	Models     []*Model
 	Migrations []Migration
-}
-
-// A Group is a right, named module.role.
-type Group struct {
-	Name, Description string
-	Includes          []string
 }
 
 // A Migration lets an upgrade from below Version do what could lose data.

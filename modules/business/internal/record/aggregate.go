@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -18,17 +19,17 @@ type Measure struct {
 	Field *model.Field
 }
 
-// A Group has a value for each field grouped by, and for each Measure. An
+// An AggregateRow has a value for each field grouped by, and for each Measure. An
 // average is a json.Number, rounded to six places. With no values, a count or
 // a sum is 0, and the others are nil.
-type Group struct {
+type AggregateRow struct {
 	Key      []any
 	Measures []any
 }
 
 // Aggregate measures the records that match. Groups come in the order of their
 // keys, with those of q.Order first. Limit and Offset count groups.
-func Aggregate(ctx context.Context, r store.Reader, m *model.Model, q Query, by []*model.Field, measures []Measure) ([]Group, error) {
+func Aggregate(ctx context.Context, r store.Reader, m *model.Model, q Query, by []*model.Field, measures []Measure) ([]AggregateRow, error) {
 	if n := len(by) + len(measures); n == 0 || n > maxTerms {
 		return nil, refuse("aggregate", "takes from 1 to %d fields and measures", maxTerms)
 	}
@@ -46,7 +47,7 @@ func Aggregate(ctx context.Context, r store.Reader, m *model.Model, q Query, by 
 	} else {
 		where += store.Replan
 	}
-	var problems []Problem
+	var problems []tool.Problem
 	starts := make([]int, len(measures))
 	for i, measure := range measures {
 		more, refused := measure.columns()
@@ -59,11 +60,11 @@ func Aggregate(ctx context.Context, r store.Reader, m *model.Model, q Query, by 
 		return nil, refusal(problems)
 	}
 	cells, targets := scanTargets(len(columns))
-	return store.Collect(ctx, r, func(row store.Row) (g Group, err error) {
+	return store.Collect(ctx, r, func(row store.Row) (g AggregateRow, err error) {
 		if err := row.Scan(targets...); err != nil {
 			return g, err
 		}
-		g = Group{Key: make([]any, len(by)), Measures: make([]any, len(measures))}
+		g = AggregateRow{Key: make([]any, len(by)), Measures: make([]any, len(measures))}
 		for i, f := range by {
 			g.Key[i] = fromColumn(f, cells[i])
 		}

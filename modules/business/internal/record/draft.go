@@ -8,12 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
 // A review gathers what is wrong with one write of a record and its lines.
 type review struct {
-	problems []Problem
+	problems []tool.Problem
 
 	// claims are the unique values that the write takes (true) or frees.
 	claims map[uniqueValue]bool
@@ -81,7 +82,7 @@ func (w *Writer) draft(ctx context.Context, m *model.Model, before Row, r *revie
 }
 
 func (d *draft) report(field, message string) {
-	d.problems = append(d.problems, Problem{Field: strings.TrimSuffix(d.path+field, "."), Message: message})
+	d.problems = append(d.problems, tool.Problem{Field: strings.TrimSuffix(d.path+field, "."), Message: message})
 }
 
 // blame reports a field once.

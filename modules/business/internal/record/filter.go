@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
@@ -60,12 +61,12 @@ func (q Query) where() (string, params, error) {
 		return "", nil, refuse("", "`limit` and `offset` can't be negative")
 	}
 	var args params
-	var problems []Problem
+	var problems []tool.Problem
 	conditions := []string{model.Published}
 	for _, f := range q.Filters {
 		condition, err := f.condition(&args)
 		if err != nil {
-			problems = append(problems, Problem{Field: f.Field.Name, Message: err.Error()})
+			problems = append(problems, tool.Problem{Field: f.Field.Name, Message: err.Error()})
 		}
 		// SQLite would take the index of the select, and read every record in that state.
 		if f.Field.Kind == model.Select && (q.inOrder || q.prefixed() != nil) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
@@ -34,17 +35,11 @@ type Change struct {
 	Before, After model.Record
 }
 
-// A Problem is one reason for a refusal. It repeats no value of a record, but
-// for ids and the options of a select that everyone may read.
-type Problem struct {
-	// Field is a name, such as "due_date" or "lines.0.quantity", or empty.
-	Field   string `json:"field,omitempty"`
-	Message string `json:"error"`
-}
-
 // Refusal is the error for everything that the caller can fix.
 type Refusal struct {
-	Problems []Problem
+	// Problems repeat no value of a record, but for ids and the options of a
+	// select that everyone may read.
+	Problems []tool.Problem
 
 	// Conflict says that the record is no longer at the expected version.
 	Conflict bool
@@ -61,11 +56,11 @@ func (r *Refusal) Error() string {
 }
 
 func refuse(field, format string, args ...any) *Refusal {
-	return &Refusal{Problems: []Problem{{Field: field, Message: fmt.Sprintf(format, args...)}}}
+	return &Refusal{Problems: []tool.Problem{{Field: field, Message: fmt.Sprintf(format, args...)}}}
 }
 
 // refusal is nil without problems.
-func refusal(problems []Problem) error {
+func refusal(problems []tool.Problem) error {
 	if len(problems) == 0 {
 		return nil
 	}

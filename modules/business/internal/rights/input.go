@@ -17,7 +17,7 @@ const Lines = "lines"
 
 // Input reads one record's fields and its lines. A call with a nil Vault
 // restores nothing. The error is a fault; what the caller can fix is a problem.
-func Input(ctx context.Context, call tool.Call, m *model.Model, args map[string]any) (record.Input, []record.Problem, error) {
+func Input(ctx context.Context, call tool.Call, m *model.Model, args map[string]any) (record.Input, []tool.Problem, error) {
 	r := &reading{Call: call}
 	in := record.Input{Values: make(model.Record, len(args))}
 	for _, name := range slices.Sorted(maps.Keys(args)) {

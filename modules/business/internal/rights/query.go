@@ -28,7 +28,7 @@ type Search struct {
 
 // Query reads the arguments of list and search. It passes over what has the
 // wrong shape or an unknown name, which the tool's schema refuses.
-func Query(ctx context.Context, call tool.Call, m *model.Model) (Search, []record.Problem, error) {
+func Query(ctx context.Context, call tool.Call, m *model.Model) (Search, []tool.Problem, error) {
 	r := &reading{Call: call}
 	s := Search{Query: record.Query{Limit: DefaultLimit, Offset: int(Integer(call.Args["offset"]))}}
 	for i, item := range list(call.Args["filter"]) {

@@ -8,20 +8,19 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
-	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 )
 
 // A reading collects what is wrong with a call's arguments.
 type reading struct {
 	tool.Call
-	problems []record.Problem
+	problems []tool.Problem
 
 	// fault is a failure of the vault, which the caller can't fix.
 	fault error
 }
 
 func (r *reading) refuse(path, message string) {
-	r.problems = append(r.problems, record.Problem{Field: path, Message: message})
+	r.problems = append(r.problems, tool.Problem{Field: path, Message: message})
 }
 
 // An argument is one JSON value with its tokens restored.

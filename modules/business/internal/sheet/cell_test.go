@@ -19,7 +19,7 @@ func readCell(header, cell string, order written.DateOrder) string {
 	for _, value := range rows[0].Values {
 		return fmt.Sprint(value)
 	}
-	return "!" + rows[0].Faults[0].Message
+	return "!" + rows[0].Problems[0].Message
 }
 
 func TestCells(t *testing.T) {
@@ -73,7 +73,7 @@ func TestCells(t *testing.T) {
 
 func TestMixedCurrencies(t *testing.T) {
 	rows, _, err := readAll("List Price\n€5\n6\n$7\n", Options{})
-	if err != nil || len(rows[1].Faults) != 0 || len(rows[2].Faults) != 1 {
+	if err != nil || len(rows[1].Problems) != 0 || len(rows[2].Problems) != 1 {
 		t.Errorf("got %v, %v; want only the dollars refused", rows, err)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/written"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
@@ -60,12 +61,9 @@ func (e *Error) Error() string {
 type Row struct {
 	Line   int
 	Values map[string]any
-	Faults []Fault
-}
 
-// A Fault is a cell that can't be read, or with no Field, a row.
-type Fault struct {
-	Field, Message string
+	// Problems are the cells that can't be read, or with no Field, the row.
+	Problems []tool.Problem
 }
 
 // A Reader gives the rows below the header.
@@ -130,7 +128,7 @@ func (r *Reader) Next() (Row, error) {
 	}
 	row := Row{Line: line}
 	if fault := r.misshapen(cells); fault != "" {
-		row.Faults = []Fault{{Message: fault}}
+		row.Problems = []tool.Problem{{Message: fault}}
 		return row, nil
 	}
 	row.Values = make(map[string]any, len(r.columns))
@@ -140,13 +138,13 @@ func (r *Reader) Next() (Row, error) {
 			continue
 		}
 		if value, err := c.read(cells[i], &r.options); err != nil {
-			row.Faults = append(row.Faults, Fault{c.field.Name, fmt.Sprintf("%v (%s)", err, c)})
+			row.Problems = append(row.Problems, tool.Problem{Field: c.field.Name, Message: fmt.Sprintf("%v (%s)", err, c)})
 		} else {
 			row.Values[c.field.Name] = value
 		}
 	}
 	if r.addUp(row) && slices.ContainsFunc(cells, totalLabel.MatchString) {
-		row.Faults = append(row.Faults, Fault{Message: "the row is the total of those above it, and no record: remove it"})
+		row.Problems = append(row.Problems, tool.Problem{Message: "the row is the total of those above it, and no record: remove it"})
 	}
 	return row, nil
 }

@@ -125,7 +125,7 @@ func TestMisshapenRows(t *testing.T) {
 		"contact_name,,city\nAcme,x,Bonn\n":         "column 2 has a value but no header",
 	} {
 		rows, _, err := readAll(text, Options{})
-		if err != nil || len(rows[0].Faults) != 1 || !strings.Contains(rows[0].Faults[0].Message, want) {
+		if err != nil || len(rows[0].Problems) != 1 || !strings.Contains(rows[0].Problems[0].Message, want) {
 			t.Errorf("%q: got %v, %v; want %q", text, rows, err, want)
 		}
 	}
@@ -137,8 +137,8 @@ func TestTotalRow(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, want := range []int{0, 0, 0, 1} {
-		if len(rows[i].Faults) != want {
-			t.Errorf("line %d has the faults %v, want %d", rows[i].Line, rows[i].Faults, want)
+		if len(rows[i].Problems) != want {
+			t.Errorf("line %d has the faults %v, want %d", rows[i].Line, rows[i].Problems, want)
 		}
 	}
 }
@@ -157,7 +157,7 @@ func FuzzRead(f *testing.F) {
 		}
 		last := 1
 		for _, row := range rows {
-			if row.Line <= last || len(row.Values)+len(row.Faults) == 0 {
+			if row.Line <= last || len(row.Values)+len(row.Problems) == 0 {
 				t.Fatalf("after line %d comes %+v", last, row)
 			}
 			last = row.Line

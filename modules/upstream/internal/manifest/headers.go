@@ -22,22 +22,22 @@ var (
 	secretHeader = regexp.MustCompile(`(?i)authorization|cookie|key|token|secret|password`)
 )
 
-func (f *Faults) checkHeaders() {
-	for _, name := range slices.Sorted(maps.Keys(f.Upstream.Headers)) {
-		at, value := "upstream.headers."+name, f.Upstream.Headers[name]
+func (c *Checker) checkHeaders() {
+	for _, name := range slices.Sorted(maps.Keys(c.Upstream.Headers)) {
+		at, value := "upstream.headers."+name, c.Upstream.Headers[name]
 		switch {
 		case !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value):
-			f.Add(at, "%q is no valid HTTP header; write one such as Authorization = \"Bearer ${NAME}\"", name)
+			c.Add(at, "%q is no valid HTTP header; write one such as Authorization = \"Bearer ${NAME}\"", name)
 		case ownHeader.MatchString(name):
-			f.Add(at, "the header %s belongs to the protocol; leave it out", name)
+			c.Add(at, "the header %s belongs to the protocol; leave it out", name)
 		case strings.Contains(reference.ReplaceAllString(value, ""), "${"):
-			f.Add(at, "the header %s has a `${` that is not of the form ${NAME}", name)
+			c.Add(at, "the header %s has a `${` that is not of the form ${NAME}", name)
 		case secretHeader.MatchString(name) && !reference.MatchString(value):
-			f.Add(at, "a manifest is stored as it is, so take the value of %s from the environment, with ${NAME}", name)
+			c.Add(at, "a manifest is stored as it is, so take the value of %s from the environment, with ${NAME}", name)
 		}
 		for _, match := range reference.FindAllStringSubmatch(value, -1) {
 			if ownVariable.MatchString(match[1]) {
-				f.Add(at, "a header may not use %s, a name kept for the gateway's own settings; use a variable of another name", match[0])
+				c.Add(at, "a header may not use %s, a name kept for the gateway's own settings; use a variable of another name", match[0])
 			}
 		}
 	}
@@ -45,20 +45,20 @@ func (f *Faults) checkHeaders() {
 
 // Headers fills in the environment. secrets are the values that it took from there.
 func (m *Manifest) Headers(getenv func(string) string) (headers map[string]string, secrets []string, err error) {
-	f, headers := &Faults{Manifest: m}, map[string]string{}
+	c, headers := m.Checker(), map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(m.Upstream.Headers)) {
 		headers[name] = reference.ReplaceAllStringFunc(m.Upstream.Headers[name], func(variable string) string {
 			value := strings.TrimSpace(getenv(strings.Trim(variable, "${}")))
 			if value == "" {
-				f.Add("upstream.headers."+name, "the header %s uses %s, which is not set", name, variable)
+				c.Add("upstream.headers."+name, "the header %s uses %s, which is not set", name, variable)
 			} else if !httpguts.ValidHeaderFieldValue(value) {
-				f.Add("upstream.headers."+name, "the header %s uses %s, which holds a control character", name, variable)
+				c.Add("upstream.headers."+name, "the header %s uses %s, which holds a control character", name, variable)
 			}
 			secrets = append(secrets, value)
 			return value
 		})
 	}
-	return headers, secrets, f.Err()
+	return headers, secrets, c.Err()
 }
 
 // Variables lists the references to the environment, as ${NAME}.

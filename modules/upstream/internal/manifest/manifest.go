@@ -12,6 +12,9 @@ import (
 	"time"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/tomlfile"
 )
 
 const (
@@ -40,20 +43,16 @@ type Manifest struct {
 		URL, Timeout string
 		Headers      map[string]string
 	}
-	Groups []Group `toml:"group"`
-	Tools  []Tool  `toml:"tool"`
+
+	// Groups are declared, or else named by a tool.
+	Groups []tool.Group `toml:"group"`
+	Tools  []Tool       `toml:"tool"`
 
 	// Timeout bounds one call, from connecting to the end of the answer.
 	Timeout time.Duration `toml:"-"`
 
-	file  string
-	lines map[string]int
-}
-
-// A Group is declared, or else named by a tool.
-type Group struct {
-	Name, Description string
-	Includes          []string
+	file string
+	root *tomlfile.Position
 }
 
 // A Tool is one of the server's tools that agents may see.
@@ -78,93 +77,93 @@ func Parse(file, text string) (*Manifest, error) {
 	if err := m.decode(text); err != nil {
 		return nil, err
 	}
-	f := &Faults{Manifest: m}
-	f.checkModule()
-	f.checkUpstream()
-	f.checkHeaders()
-	f.checkTools()
-	f.checkGroups()
-	return m, f.Err()
+	c := m.Checker()
+	c.checkModule()
+	c.checkUpstream()
+	c.checkHeaders()
+	c.checkTools()
+	c.checkGroups()
+	return m, c.Err()
 }
 
 func isName(name string) bool { return len(name) <= maxName && namePattern.MatchString(name) }
 
-func (f *Faults) checkModule() {
-	switch id := f.Module.ID; {
+func (c *Checker) checkModule() {
+	switch id := c.Module.ID; {
 	case !isName(id):
-		f.Add("module.id", "%q is no id: use at most %d lower-case letters, digits and single underscores, starting with a letter", id, maxName)
+		c.Add("module.id", "%q is no id: use at most %d lower-case letters, digits and single underscores, starting with a letter", id, maxName)
 	case slices.Contains(strings.Fields(reservedIDs), id):
-		f.Add("module.id", "the id `%s` is reserved; choose another", id)
+		c.Add("module.id", "the id `%s` is reserved; choose another", id)
 	}
-	if _, err := semver.StrictNewVersion(f.Module.Version); err != nil {
-		f.Add("module.version", "%q is no version; write three numbers, as in 1.0.0", f.Module.Version)
+	if _, err := semver.StrictNewVersion(c.Module.Version); err != nil {
+		c.Add("module.version", "%q is no version; write three numbers, as in 1.0.0", c.Module.Version)
 	}
-	f.Module.Name = cmp.Or(f.Module.Name, f.Module.ID)
+	c.Module.Name = cmp.Or(c.Module.Name, c.Module.ID)
 }
 
-func (f *Faults) checkUpstream() {
-	switch u, err := url.Parse(f.Upstream.URL); {
-	case strings.Contains(f.Upstream.URL, "${"), err == nil && u.User != nil:
-		f.Add("upstream.url", "`url` is stored, so it takes no password and no ${NAME}; put secrets in `headers`")
+func (c *Checker) checkUpstream() {
+	switch u, err := url.Parse(c.Upstream.URL); {
+	case strings.Contains(c.Upstream.URL, "${"), err == nil && u.User != nil:
+		c.Add("upstream.url", "`url` is stored, so it takes no password and no ${NAME}; put secrets in `headers`")
 	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
-		f.Add("upstream.url", "[upstream] needs a `url` such as https://mcp.example.com/mcp")
+		c.Add("upstream.url", "[upstream] needs a `url` such as https://mcp.example.com/mcp")
 	}
-	if text := f.Upstream.Timeout; text != "" {
+	if text := c.Upstream.Timeout; text != "" {
 		var err error
-		if f.Timeout, err = time.ParseDuration(text); err != nil || f.Timeout <= 0 || f.Timeout > maxTimeout {
-			f.Add("upstream.timeout", "%q is no timeout; write one such as \"45s\", up to \"5m\"", text)
+		if c.Timeout, err = time.ParseDuration(text); err != nil || c.Timeout <= 0 || c.Timeout > maxTimeout {
+			c.Add("upstream.timeout", "%q is no timeout; write one such as \"45s\", up to \"5m\"", text)
 		}
 	}
 }
 
-func (f *Faults) checkTools() {
-	if len(f.Tools) == 0 {
-		f.Add("tool", "no tool is exposed; add a [[tool]] with a `name` and a `group`")
+func (c *Checker) checkTools() {
+	if len(c.Tools) == 0 {
+		c.Add("tool", "no tool is exposed; add a [[tool]] with a `name` and a `group`")
 	}
 	taken := map[string]bool{}
-	for i, t := range f.Tools {
-		at, name := fmt.Sprint("tool.", i), f.NameOf(t)
+	for i, t := range c.Tools {
+		at, name := fmt.Sprint("tool.", i), c.NameOf(t)
 		switch {
 		case !toolPattern.MatchString(t.Name):
-			f.Add(at+".name", "a tool needs the `name` that it has upstream, of letters, digits and _ - . /")
+			c.Add(at+".name", "a tool needs the `name` that it has upstream, of letters, digits and _ - . /")
 		case len(name) > maxToolName:
-			f.Add(at+".name", "`%s` is longer than %d characters; choose a shorter module id", name, maxToolName)
+			c.Add(at+".name", "`%s` is longer than %d characters; choose a shorter module id", name, maxToolName)
 		case taken[name]:
-			f.Add(at+".name", "two tools would appear as `%s`; leave one out", name)
+			c.Add(at+".name", "two tools would appear as `%s`; leave one out", name)
 		}
 		taken[name] = true
-		f.checkGroupName(at+".group", t.Group)
+		c.checkGroupName(at+".group", t.Group)
 	}
 }
 
 // checkGroups also declares the groups that tools only name.
-func (f *Faults) checkGroups() {
+func (c *Checker) checkGroups() {
 	declared := map[string]bool{}
-	for i, g := range f.Groups {
+	for i, g := range c.Groups {
 		at := fmt.Sprint("group.", i, ".name")
-		if f.checkGroupName(at, g.Name); declared[g.Name] {
-			f.Add(at, "the group `%s` is declared twice", g.Name)
+		if c.checkGroupName(at, g.Name); declared[g.Name] {
+			c.Add(at, "the group `%s` is declared twice", g.Name)
 		}
 		declared[g.Name] = true
 	}
-	for _, t := range f.Tools {
+	for _, t := range c.Tools {
 		if !declared[t.Group] {
-			f.Groups, declared[t.Group] = append(f.Groups, Group{Name: t.Group}), true
+			c.Groups, declared[t.Group] = append(c.Groups, tool.Group{Name: t.Group}), true
 		}
 	}
-	for i, g := range f.Groups {
+	for i, g := range c.Groups {
 		_, role, _ := strings.Cut(g.Name, ".")
-		f.Groups[i].Description = cmp.Or(g.Description, f.Module.Name+": "+role)
+		c.Groups[i].Description = cmp.Or(g.Description, c.Module.Name+": "+role)
 		for _, name := range g.Includes {
 			if !declared[name] {
-				f.Add(fmt.Sprint("group.", i, ".includes"), "%q is no group of this module", name)
+				c.Add(fmt.Sprint("group.", i, ".includes"), "%q is no group of this module", name)
 			}
 		}
 	}
 }
 
-func (f *Faults) checkGroupName(at, name string) {
-	if role, own := strings.CutPrefix(name, f.Module.ID+"."); !own || !isName(role) {
-		f.Add(at, "%q is no group of this module; write one such as %s.user", name, f.Module.ID)
+func (c *Checker) checkGroupName(at, name string) {
+	if role, own := strings.CutPrefix(name, c.Module.ID+"."); !own || !isName(role) {
+		c.Add(at, "%q is no group of this module; write one such as %s.user", name, c.Module.ID)
 	}
 }

@@ -1,4 +1,4 @@
-package manifest
+package tomlfile
 
 import (
 	"slices"
@@ -6,41 +6,42 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// A place is the line of a TOML value, with the places of its parts.
-type place struct {
-	line  int
-	keys  map[string]*place
-	items []*place
+// A Position is the line of a TOML value, with the positions of its parts.
+type Position struct {
+	Line  int
+	keys  map[string]*Position
+	items []*Position
 }
 
-// key falls back to the line of the table, where a missing key belongs.
-func (p *place) key(name string) *place {
+// Key falls back to the line of the table, where a missing key belongs.
+func (p *Position) Key(name string) *Position {
 	if found := p.keys[name]; found != nil {
 		return found
 	}
-	return &place{line: p.line}
+	return &Position{Line: p.Line}
 }
 
-func (p *place) item(i int) *place {
-	if i < len(p.items) {
+// Item falls back to the line of the list.
+func (p *Position) Item(i int) *Position {
+	if i >= 0 && i < len(p.items) {
 		return p.items[i]
 	}
-	return &place{line: p.line}
+	return &Position{Line: p.Line}
 }
 
-// newlines has the offset of each line end of a document.
-type newlines []uint32
+// lineEnds has the offset of each line end of a document.
+type lineEnds []uint32
 
-// locate finds the places of a valid document. The decoder tells the line of
+// Locate finds the positions of a valid document. The decoder tells the line of
 // only the first error, and none for a value that it accepts.
-func locate(text []byte) *place {
-	var ends newlines
+func Locate(text []byte) *Position {
+	var ends lineEnds
 	for i, b := range text {
 		if b == '\n' {
 			ends = append(ends, uint32(i))
 		}
 	}
-	root := &place{line: 1}
+	root := &Position{Line: 1}
 	current := root
 	var parser unstable.Parser
 	for parser.Reset(text); parser.NextExpression(); {
@@ -49,7 +50,7 @@ func locate(text []byte) *place {
 			current, _ = ends.descend(root, node)
 		case unstable.ArrayTable:
 			array, line := ends.descend(root, node)
-			current = &place{line: line}
+			current = &Position{Line: line}
 			array.items = append(array.items, current)
 		case unstable.KeyValue:
 			ends.assign(current, node)
@@ -58,13 +59,13 @@ func locate(text []byte) *place {
 	return root
 }
 
-func (ends newlines) line(node *unstable.Node) int {
+func (ends lineEnds) line(node *unstable.Node) int {
 	before, _ := slices.BinarySearch(ends, node.Raw.Offset)
 	return before + 1
 }
 
 // descend follows a dotted key. In an array of tables it takes the latest.
-func (ends newlines) descend(from *place, node *unstable.Node) (to *place, line int) {
+func (ends lineEnds) descend(from *Position, node *unstable.Node) (to *Position, line int) {
 	to = from
 	for parts := node.Key(); parts.Next(); {
 		if to != from && len(to.items) > 0 {
@@ -73,29 +74,29 @@ func (ends newlines) descend(from *place, node *unstable.Node) (to *place, line 
 		name := string(parts.Node().Data)
 		line = ends.line(parts.Node())
 		if to.keys == nil {
-			to.keys = map[string]*place{}
+			to.keys = map[string]*Position{}
 		}
 		if to.keys[name] == nil {
-			to.keys[name] = &place{line: line}
+			to.keys[name] = &Position{Line: line}
 		}
 		to = to.keys[name]
 	}
 	return to, line
 }
 
-func (ends newlines) assign(table *place, keyValue *unstable.Node) {
+func (ends lineEnds) assign(table *Position, keyValue *unstable.Node) {
 	at, _ := ends.descend(table, keyValue)
 	ends.fill(at, keyValue.Value())
 }
 
-func (ends newlines) fill(at *place, value *unstable.Node) {
+func (ends lineEnds) fill(at *Position, value *unstable.Node) {
 	for children := value.Children(); children.Next(); {
 		child := children.Node()
 		if child.Kind == unstable.KeyValue {
 			ends.assign(at, child)
 			continue
 		}
-		item := &place{line: max(at.line, ends.line(child))}
+		item := &Position{Line: max(at.Line, ends.line(child))}
 		at.items = append(at.items, item)
 		ends.fill(item, child)
 	}
