@@ -167,9 +167,9 @@ func (s *Server) Allow(ctx context.Context, req *Request, consent Consent) (redi
 // Deny records a refusal, and returns the address that tells the application.
 func (s *Server) Deny(ctx context.Context, req *Request, user string) (redirect string, err error) {
 	err = s.cfg.Store.Write(ctx, func(tx *store.Tx) error {
-		tx.Audit(store.NewEvent(store.Security, user, securityNote{
+		tx.Audit(identity.SecurityNote{
 			Action: "grant_refused", By: user, Address: req.address, Label: req.client.name, Client: req.client.id,
-		}))
+		}.Event(user, ""))
 		return nil
 	})
 	if err != nil {

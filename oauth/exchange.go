@@ -156,14 +156,12 @@ func (x *exchange) addRefreshToken(ctx context.Context, signature string) error 
 
 // endForReuse ends a grant whose code or refresh token came a second time.
 func (x *exchange) endForReuse(ctx context.Context) error {
-	note := securityNote{Action: "code_reused", Address: x.address, Label: x.grant.Label, Client: x.issuedTo,
+	note := identity.SecurityNote{Action: "code_reused", Address: x.address, Label: x.grant.Label, Client: x.issuedTo,
 		Detail: "The authorization code was used twice, so the connection was ended."}
 	if x.code == nil {
 		note.Action = "refresh_token_reused"
 		note.Detail = "A refresh token was used twice, so the connection was ended. If several windows of the application share it, set GATEHOUSE_REFRESH_GRACE=60s."
 	}
-	event := store.NewEvent(store.Security, x.grant.User, note)
-	event.Credential = x.grant.ID
-	x.tx.Audit(event)
+	x.tx.Audit(note.Event(x.grant.User, x.grant.ID))
 	return x.server.cfg.Identity.Revoke(ctx, x.tx, byServer, x.grant.ID)
 }

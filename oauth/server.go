@@ -80,13 +80,3 @@ func (s *Server) Sweep(ctx context.Context) error {
 	}
 	return errors.Join(failures...)
 }
-
-// A securityNote is the payload of a SECURITY row.
-type securityNote struct {
-	Action  string `json:"action"`
-	By      string `json:"by,omitempty"`
-	Address string `json:"address,omitempty"`
-	Label   string `json:"label"`
-	Client  string `json:"client_id"`
-	Detail  string `json:"detail,omitempty"`
-}

@@ -32,7 +32,7 @@ type Ceremony struct {
 type ceremonyState struct {
 	Session webauthn.SessionData `json:"session"`
 
-	// Pending is the ticket whose second step this is, if it is one.
+	// Pending is the sign-in whose second step this is, if it is one.
 	Pending *Digest `json:"pending,omitempty"`
 }
 
@@ -45,10 +45,10 @@ func (s *Service) newCeremony(options any, state ceremonyState, place string) (C
 	return Ceremony{Options: encoded, State: sealed}, err
 }
 
-// spendChallenge returns store.ErrDuplicate the second time. The mark outlasts
+// useChallenge returns store.ErrDuplicate the second time. The mark outlasts
 // the state, even for a replica whose clock is behind.
-func (s *Service) spendChallenge(ctx context.Context, tx *store.Tx, user string, state ceremonyState) error {
-	return s.addTicket(ctx, tx, spentTicket, DigestOf(state.Session.Challenge), user, 2*ceremonyLifetime)
+func (s *Service) useChallenge(ctx context.Context, tx *store.Tx, user string, state ceremonyState) error {
+	return s.addOneTimeSecret(ctx, tx, answeredChallenge, DigestOf(state.Session.Challenge), user, 2*ceremonyLifetime)
 }
 
 func relyingParty(origin string) (*webauthn.WebAuthn, error) {
@@ -69,29 +69,29 @@ func relyingParty(origin string) (*webauthn.WebAuthn, error) {
 	})
 }
 
-// A passkeyHolder is a user as WebAuthn sees one.
-type passkeyHolder struct {
+// A webAuthnUser is a user as WebAuthn sees one.
+type webAuthnUser struct {
 	user     User
 	handle   []byte
 	passkeys []webauthn.Credential
 }
 
-func (h passkeyHolder) WebAuthnID() []byte                         { return h.handle }
-func (h passkeyHolder) WebAuthnName() string                       { return h.user.Name }
-func (h passkeyHolder) WebAuthnDisplayName() string                { return h.user.Name }
-func (h passkeyHolder) WebAuthnCredentials() []webauthn.Credential { return h.passkeys }
+func (h webAuthnUser) WebAuthnID() []byte                         { return h.handle }
+func (h webAuthnUser) WebAuthnName() string                       { return h.user.Name }
+func (h webAuthnUser) WebAuthnDisplayName() string                { return h.user.Name }
+func (h webAuthnUser) WebAuthnCredentials() []webauthn.Credential { return h.passkeys }
 
-func (h passkeyHolder) checkRoom() error {
+func (h webAuthnUser) checkPasskeyLimit() error {
 	if len(h.passkeys) >= maxPasskeys {
 		return refuse("%d passkeys are the limit: remove one first", maxPasskeys)
 	}
 	return nil
 }
 
-func (s *Service) passkeyHolder(ctx context.Context, r store.Reader, name string) (passkeyHolder, error) {
+func (s *Service) webAuthnUser(ctx context.Context, r store.Reader, name string) (webAuthnUser, error) {
 	user, err := s.User(ctx, r, name)
 	if err != nil {
-		return passkeyHolder{}, err
+		return webAuthnUser{}, err
 	}
 	passkeys, err := store.Collect(ctx, r, func(row store.Row) (passkey webauthn.Credential, err error) {
 		var encoded []byte
@@ -101,5 +101,5 @@ func (s *Service) passkeyHolder(ctx context.Context, r store.Reader, name string
 		return passkey, err
 	}, `SELECT record FROM passkeys WHERE user_name = $1 ORDER BY created_at, id`, user.Name)
 	// Authenticators disclose a handle more freely than a name, so it is opaque.
-	return passkeyHolder{user: user, handle: s.store.Key("passkey handle of " + user.Name), passkeys: passkeys}, err
+	return webAuthnUser{user: user, handle: s.store.Key("passkey handle of " + user.Name), passkeys: passkeys}, err
 }

@@ -42,7 +42,7 @@ func (s *Service) replaceRecoveryCodes(ctx context.Context, tx *store.Tx, user s
 			return nil, err
 		}
 	}
-	record(tx, user, "", securityNote{Action: "recovery_codes_created", By: user})
+	record(tx, user, "", SecurityNote{Action: "recovery_codes_created", By: user})
 	return codes, nil
 }
 
@@ -62,17 +62,17 @@ func plainCode(code string) string {
 	}, code)
 }
 
-// spendCode uses up a TOTP or recovery code. The caller holds the lock on
+// useCode uses up a TOTP or recovery code. The caller holds the lock on
 // users, so concurrent guesses can't pass the limit together, and commits on
 // ErrSignIn.
-func (s *Service) spendCode(ctx context.Context, tx *store.Tx, user, code, address string) (method, error) {
+func (s *Service) useCode(ctx context.Context, tx *store.Tx, user, code, address string) (method, error) {
 	if err := s.checkLimit(ctx, tx, codeCounter(user), wrongCodesPerUser); err != nil {
 		return "", err
 	}
 	if code = plainCode(code); code == "" {
 		return "", s.fail(ctx, tx, user, byCode, address) // not a guess
 	}
-	if ok, err := s.spendTOTP(ctx, tx, user, code); ok || err != nil {
+	if ok, err := s.useTOTP(ctx, tx, user, code); ok || err != nil {
 		return byTOTP, err
 	}
 	spent, err := tx.Exec(ctx, `DELETE FROM recovery_codes WHERE user_name = $1 AND hash = $2`, user, s.recoveryHash(user, code))

@@ -82,7 +82,7 @@ func (s *Service) CreateToken(ctx context.Context, tx *store.Tx, by string, req 
 	if secret, err = s.issue(ctx, tx, &c, req.Lifetime); err != nil {
 		return Credential{}, "", err
 	}
-	record(tx, c.User, c.ID, securityNote{Action: "token_created", By: by, Label: c.Label, Groups: scopes, ReadOnly: c.ReadOnly})
+	record(tx, c.User, c.ID, SecurityNote{Action: "token_created", By: by, Label: c.Label, Groups: scopes, ReadOnly: c.ReadOnly})
 	return c, secret, nil
 }
 
@@ -134,7 +134,7 @@ func (s *Service) Revoke(ctx context.Context, tx *store.Tx, by, id string) error
 	if err != nil || !c.RevokedAt.IsZero() {
 		return err
 	}
-	record(tx, c.User, c.ID, securityNote{Action: string(c.Kind) + "_revoked", By: by, Label: c.Label})
+	record(tx, c.User, c.ID, SecurityNote{Action: string(c.Kind) + "_revoked", By: by, Label: c.Label})
 	tx.Invalidate()
 	_, err = tx.Exec(ctx, `UPDATE credentials SET revoked_at = $1 WHERE id = $2`, s.store.Now().UnixMilli(), c.ID)
 	return err
@@ -158,8 +158,8 @@ func (s *Service) Sweep(ctx context.Context) error {
 	now := s.store.Now().UnixMilli()
 	// Each commits alone, as a sign-in locks these tables in other orders.
 	_, bearersErr := s.store.Exec(ctx, `DELETE FROM bearers WHERE expires_at <= $1`, now)
-	_, ticketsErr := s.store.Exec(ctx, `DELETE FROM sign_in_tickets WHERE expires_at <= $1`, now)
+	_, oneTimeErr := s.store.Exec(ctx, `DELETE FROM sign_in_tickets WHERE expires_at <= $1`, now)
 	_, err := s.store.Exec(ctx, `DELETE FROM credentials WHERE id IN (
 		SELECT id FROM credentials WHERE kind IN ($1, $2) AND expires_at <= $3`+s.store.Dialect().SkipLocked()+`)`, string(APILogin), string(BrowserSession), now)
-	return errors.Join(bearersErr, ticketsErr, err)
+	return errors.Join(bearersErr, oneTimeErr, err)
 }

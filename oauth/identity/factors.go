@@ -106,7 +106,7 @@ func removeSecondFactors(ctx context.Context, tx *store.Tx, user string) error {
 			return err
 		}
 	}
-	if err := dropTickets(ctx, tx, user, pendingTicket); err != nil {
+	if err := deleteOneTimeSecrets(ctx, tx, user, pendingSignIn); err != nil {
 		return err
 	}
 	return setPasskeyAlone(ctx, tx, user, false)

@@ -24,7 +24,7 @@ func (s *Service) CreateGrant(ctx context.Context, tx *store.Tx, req TokenReques
 	if _, err := s.issue(ctx, tx, &c, req.Lifetime); err != nil {
 		return Credential{}, err
 	}
-	record(tx, c.User, c.ID, securityNote{Action: "grant_created", By: c.User, Label: c.Label, Groups: scopes, ReadOnly: c.ReadOnly})
+	record(tx, c.User, c.ID, SecurityNote{Action: "grant_created", By: c.User, Label: c.Label, Groups: scopes, ReadOnly: c.ReadOnly})
 	// A grant has no secret that lasts as long as itself.
 	_, err = tx.Exec(ctx, `DELETE FROM bearers WHERE credential_id = $1`, c.ID)
 	return c, err

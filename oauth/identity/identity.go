@@ -40,23 +40,3 @@ func (e *RefusedError) Error() string { return e.Reason }
 func refuse(format string, args ...any) error {
 	return &RefusedError{Reason: fmt.Sprintf(format, args...)}
 }
-
-// A securityNote is the payload of a SECURITY row, whose user is the person
-// that it concerns.
-type securityNote struct {
-	Action   string   `json:"action"`
-	By       string   `json:"by,omitempty"`
-	Method   method   `json:"method,omitempty"`
-	Address  string   `json:"address,omitempty"`
-	Label    string   `json:"label,omitempty"`
-	Source   string   `json:"source,omitempty"`
-	Groups   []string `json:"groups,omitzero"`
-	Previous []string `json:"previous_groups,omitzero"`
-	ReadOnly bool     `json:"read_only,omitempty"`
-}
-
-func record(tx *store.Tx, user, credential string, note securityNote) {
-	event := store.NewEvent(store.Security, user, note)
-	event.Credential = credential
-	tx.Audit(event)
-}

@@ -42,7 +42,7 @@ func (s *Service) Login(ctx context.Context, a Attempt) (c Credential, secret st
 		}
 		method := byPassword
 		if steps.needsSecondStep() {
-			method, err = s.spendCode(ctx, tx, user.Name, a.Code, a.Address)
+			method, err = s.useCode(ctx, tx, user.Name, a.Code, a.Address)
 			if _, throttled := errors.AsType[*ThrottledError](err); throttled {
 				// Saying so would confirm the password.
 				return s.fail(ctx, tx, user.Name, byCode, a.Address)
@@ -54,8 +54,8 @@ func (s *Service) Login(ctx context.Context, a Attempt) (c Credential, secret st
 		if secret, err = s.issue(ctx, tx, &c, loginLifetime); err != nil {
 			return err
 		}
-		record(tx, user.Name, c.ID, securityNote{Action: "signed_in", Method: method, Address: a.Address})
-		return s.refundGuess(ctx, tx, user.Name, a.Address)
+		record(tx, user.Name, c.ID, SecurityNote{Action: "signed_in", Method: string(method), Address: a.Address})
+		return s.uncountGuess(ctx, tx, user.Name, a.Address)
 	})
 	if err != nil {
 		return Credential{}, "", err
@@ -97,7 +97,7 @@ func (s *Service) checkPassword(ctx context.Context, a Attempt) (User, error) {
 		return User{}, err
 	}
 	defer release()
-	if err := s.spendGuess(ctx, a.Name, a.Address); err != nil {
+	if err := s.countGuess(ctx, a.Name, a.Address); err != nil {
 		return User{}, err
 	}
 	user, err := findUser(ctx, s.store, a.Name)

@@ -26,16 +26,16 @@ func (s *Service) BeginPasskey(ctx context.Context, origin, user string) (Ceremo
 	if err != nil {
 		return Ceremony{}, err
 	}
-	holder, err := s.passkeyHolder(ctx, s.store, user)
+	owner, err := s.webAuthnUser(ctx, s.store, user)
 	if err != nil {
 		return Ceremony{}, err
 	}
-	if err := holder.checkRoom(); err != nil {
+	if err := owner.checkPasskeyLimit(); err != nil {
 		return Ceremony{}, err
 	}
-	options, session, err := party.BeginRegistration(holder,
+	options, session, err := party.BeginRegistration(owner,
 		webauthn.WithResidentKeyRequirement(protocol.ResidentKeyRequirementPreferred),
-		webauthn.WithExclusions(webauthn.Credentials(holder.passkeys).CredentialDescriptors()))
+		webauthn.WithExclusions(webauthn.Credentials(owner.passkeys).CredentialDescriptors()))
 	if err != nil {
 		return Ceremony{}, err
 	}
@@ -59,11 +59,11 @@ func (s *Service) FinishPasskey(ctx context.Context, origin, user, state, label 
 	if !s.openState(state, registrationPlace(origin, user), &begun) {
 		return nil, refuse("adding this passkey took too long: start again")
 	}
-	holder, err := s.passkeyHolder(ctx, s.store, user)
+	owner, err := s.webAuthnUser(ctx, s.store, user)
 	if err != nil {
 		return nil, err
 	}
-	passkey, err := verifyRegistration(party, holder, begun.Session, response)
+	passkey, err := verifyRegistration(party, owner, begun.Session, response)
 	if err != nil {
 		return nil, refuse("the browser's passkey was not accepted (%.200s): start again", err.Error())
 	}
@@ -73,26 +73,26 @@ func (s *Service) FinishPasskey(ctx context.Context, origin, user, state, label 
 		return nil, err
 	}
 	return s.changeFactors(ctx, user, func(tx *store.Tx, user string, _ SignIn) error {
-		holder, err := s.passkeyHolder(ctx, tx, user)
+		owner, err := s.webAuthnUser(ctx, tx, user)
 		if err != nil {
 			return err
 		}
-		if err := holder.checkRoom(); err != nil {
+		if err := owner.checkPasskeyLimit(); err != nil {
 			return err
 		}
-		if err = s.spendChallenge(ctx, tx, user, begun); err == nil {
+		if err = s.useChallenge(ctx, tx, user, begun); err == nil {
 			_, err = tx.Exec(ctx, `INSERT INTO passkeys (id, user_name, credential_id, record, label, created_at, used_at)
 				VALUES ($1, $2, $3, $4, $5, $6, 0)`, ulid.Make().String(), user, passkey.ID, string(encoded), label, s.store.Now().UnixMilli())
 		}
 		if errors.Is(err, store.ErrDuplicate) {
 			return refuse("this passkey was already added: start again to add another")
 		}
-		record(tx, user, "", securityNote{Action: "passkey_added", By: user, Label: label})
+		record(tx, user, "", SecurityNote{Action: "passkey_added", By: user, Label: label})
 		return err
 	})
 }
 
-func verifyRegistration(party *webauthn.WebAuthn, holder passkeyHolder, session webauthn.SessionData, response []byte) (*webauthn.Credential, error) {
+func verifyRegistration(party *webauthn.WebAuthn, owner webAuthnUser, session webauthn.SessionData, response []byte) (*webauthn.Credential, error) {
 	if len(response) > maxPasskeyResponse {
 		return nil, errors.New("the response is too large")
 	}
@@ -100,7 +100,7 @@ func verifyRegistration(party *webauthn.WebAuthn, holder passkeyHolder, session 
 	if err != nil {
 		return nil, err
 	}
-	return party.CreateCredential(holder, session, parsed)
+	return party.CreateCredential(owner, session, parsed)
 }
 
 // RemovePasskey removes one of the user's own passkeys.
@@ -116,7 +116,7 @@ func (s *Service) RemovePasskey(ctx context.Context, user, id string) error {
 		if errors.Is(err, store.ErrNotFound) {
 			return unknown
 		}
-		record(tx, user, "", securityNote{Action: "passkey_removed", By: user, Label: label})
+		record(tx, user, "", SecurityNote{Action: "passkey_removed", By: user, Label: label})
 		return err
 	})
 	return err
@@ -133,7 +133,7 @@ func (s *Service) AllowPasskeyAlone(ctx context.Context, user string, allow bool
 		if allow {
 			action = "passkey_alone_allowed"
 		}
-		record(tx, user, "", securityNote{Action: action, By: user})
+		record(tx, user, "", SecurityNote{Action: action, By: user})
 		return setPasskeyAlone(ctx, tx, user, allow)
 	})
 	return err

@@ -28,26 +28,26 @@ func (s *Service) BeginPasskeySignIn(ctx context.Context, origin, pending string
 		return s.newCeremony(options, ceremonyState{Session: *session}, passkeySignInPlace(origin))
 	}
 
-	ticket := DigestOf(pending)
-	user, err := s.pendingUser(ctx, s.store, ticket)
+	digest := DigestOf(pending)
+	user, err := s.pendingUser(ctx, s.store, digest)
 	if err != nil {
 		return Ceremony{}, err
 	}
-	holder, err := s.passkeyHolder(ctx, s.store, user)
+	owner, err := s.webAuthnUser(ctx, s.store, user)
 	if err != nil {
 		return Ceremony{}, err
 	}
-	if len(holder.passkeys) == 0 {
+	if len(owner.passkeys) == 0 {
 		return Ceremony{}, refuse("this account has no passkey: enter a code instead")
 	}
 	// The first step vouches for a PIN that was set after the key was added.
-	options, session, err := party.BeginLogin(holder, webauthn.WithLoginAuthorizeUVInitialization(true))
+	options, session, err := party.BeginLogin(owner, webauthn.WithLoginAuthorizeUVInitialization(true))
 	if err != nil {
 		return Ceremony{}, err
 	}
 	// The list could overflow a cookie, and the answer is checked against the store.
 	session.AllowedCredentialIDs = nil
-	return s.newCeremony(options, ceremonyState{Session: *session, Pending: &ticket}, passkeySignInPlace(origin))
+	return s.newCeremony(options, ceremonyState{Session: *session, Pending: &digest}, passkeySignInPlace(origin))
 }
 
 // FinishPasskeySignIn checks the browser's response, and gives a session.
@@ -78,7 +78,7 @@ func (s *Service) FinishPasskeySignIn(ctx context.Context, origin, state string,
 		return SignIn{}, s.attempt(ctx, func(tx *store.Tx) error { return s.fail(ctx, tx, a.user, byPasskey, address) })
 	}
 	return s.signInStep(ctx, func(tx *store.Tx) (SignIn, error) {
-		if err := s.spendAssertion(ctx, tx, a); err != nil {
+		if err := s.useAssertion(ctx, tx, a); err != nil {
 			return SignIn{}, err
 		}
 		return s.startSession(ctx, tx, a.user, byPasskey, address)
@@ -95,8 +95,8 @@ type assertion struct {
 	id, user string
 }
 
-// spendAssertion verifies again under the lock, and uses up what works once.
-func (s *Service) spendAssertion(ctx context.Context, tx *store.Tx, a assertion) error {
+// useAssertion verifies again under the lock, and uses up what works once.
+func (s *Service) useAssertion(ctx context.Context, tx *store.Tx, a assertion) error {
 	if err := lockUsers(ctx, tx); err != nil {
 		return err
 	}
@@ -104,11 +104,11 @@ func (s *Service) spendAssertion(ctx context.Context, tx *store.Tx, a assertion)
 	if err != nil {
 		return err
 	}
-	if err := s.spendChallenge(ctx, tx, a.user, a.state); err != nil {
+	if err := s.useChallenge(ctx, tx, a.user, a.state); err != nil {
 		return err
 	}
 	if a.state.Pending != nil {
-		if err := dropTicket(ctx, tx, *a.state.Pending); err != nil {
+		if err := deleteOneTimeSecret(ctx, tx, *a.state.Pending); err != nil {
 			return err
 		}
 	}
@@ -122,13 +122,13 @@ func (s *Service) spendAssertion(ctx context.Context, tx *store.Tx, a assertion)
 
 // verifyAssertion returns the passkey's updated record, or ErrSignIn.
 func (s *Service) verifyAssertion(ctx context.Context, r store.Reader, a assertion) (*webauthn.Credential, error) {
-	switch _, err := s.ticketHolder(ctx, r, spentTicket, DigestOf(a.state.Session.Challenge)); {
+	switch _, err := s.oneTimeSecretOwner(ctx, r, answeredChallenge, DigestOf(a.state.Session.Challenge)); {
 	case err == nil:
 		return nil, ErrSignIn
 	case !errors.Is(err, store.ErrNotFound):
 		return nil, err
 	}
-	holder, err := s.passkeyHolder(ctx, r, a.user)
+	owner, err := s.webAuthnUser(ctx, r, a.user)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (s *Service) verifyAssertion(ctx context.Context, r store.Reader, a asserti
 		if err := r.QueryRow(ctx, `SELECT passkey_alone FROM users WHERE name = $1`, a.user).Scan(&allowed); err != nil {
 			return nil, err
 		}
-		find := func(_, _ []byte) (webauthn.User, error) { return holder, nil }
+		find := func(_, _ []byte) (webauthn.User, error) { return owner, nil }
 		passkey, err = a.party.ValidateDiscoverableLogin(find, a.state.Session, a.response)
 		// Whoever finds a key that had no PIN could set one.
 		allowed = allowed && err == nil && passkey.Flags.UserVerified
@@ -147,10 +147,10 @@ func (s *Service) verifyAssertion(ctx context.Context, r store.Reader, a asserti
 		if waiting, err = s.pendingUser(ctx, r, *a.state.Pending); err != nil {
 			return nil, err
 		}
-		passkey, err = a.party.ValidateLogin(holder, a.state.Session, a.response)
+		passkey, err = a.party.ValidateLogin(owner, a.state.Session, a.response)
 		allowed = waiting == a.user && err == nil
 	}
-	if !allowed || holder.user.State != Active || passkey.Authenticator.CloneWarning {
+	if !allowed || owner.user.State != Active || passkey.Authenticator.CloneWarning {
 		return nil, ErrSignIn
 	}
 	return passkey, nil

@@ -25,8 +25,8 @@ func (s *Service) CreateSetUpLink(ctx context.Context, tx *store.Tx, by, user st
 	if err != nil {
 		return "", err
 	}
-	record(tx, u.Name, "", securityNote{Action: "set_up_link_created", By: by})
-	return s.newTicket(ctx, tx, setUpTicket, u.Name, setUpLifetime, 1)
+	record(tx, u.Name, "", SecurityNote{Action: "set_up_link_created", By: by})
+	return s.newOneTimeSecret(ctx, tx, setUpLink, u.Name, setUpLifetime, 1)
 }
 
 // FirstAdminLink returns a secret that creates the first administrator, or ""
@@ -40,8 +40,8 @@ func (s *Service) FirstAdminLink(ctx context.Context) (secret string, err error)
 		if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM users)`).Scan(&populated); err != nil || populated {
 			return err
 		}
-		record(tx, nobody, "", securityNote{Action: "first_admin_link_created", By: Operator})
-		secret, err = s.newTicket(ctx, tx, setUpTicket, nobody, setUpLifetime, maxFirstAdminLinks)
+		record(tx, nobody, "", SecurityNote{Action: "first_admin_link_created", By: Operator})
+		secret, err = s.newOneTimeSecret(ctx, tx, setUpLink, nobody, setUpLifetime, maxFirstAdminLinks)
 		return err
 	})
 	if err != nil {
@@ -53,11 +53,11 @@ func (s *Service) FirstAdminLink(ctx context.Context) (secret string, err error)
 // SetUpLinkUser returns whose link this is, or "" if it creates the first
 // administrator. A dead link is a *RefusedError.
 func (s *Service) SetUpLinkUser(ctx context.Context, secret string) (user string, err error) {
-	return s.linkHolder(ctx, s.store, secret)
+	return s.setUpLinkOwner(ctx, s.store, secret)
 }
 
-func (s *Service) linkHolder(ctx context.Context, r store.Reader, secret string) (string, error) {
-	name, err := s.ticketHolder(ctx, r, setUpTicket, DigestOf(secret))
+func (s *Service) setUpLinkOwner(ctx context.Context, r store.Reader, secret string) (string, error) {
+	name, err := s.oneTimeSecretOwner(ctx, r, setUpLink, DigestOf(secret))
 	if errors.Is(err, store.ErrNotFound) {
 		return "", refuse("this link has expired or was already used: sign in, or ask an administrator for a new one")
 	}
@@ -86,7 +86,7 @@ func (s *Service) UseSetUpLink(ctx context.Context, secret, name, password, addr
 		if err := lockUsers(ctx, tx); err != nil {
 			return SignIn{}, err
 		}
-		user, err := s.linkHolder(ctx, tx, secret)
+		user, err := s.setUpLinkOwner(ctx, tx, secret)
 		if err != nil {
 			return SignIn{}, err
 		}
@@ -100,7 +100,7 @@ func (s *Service) UseSetUpLink(ctx context.Context, secret, name, password, addr
 		if err != nil {
 			return SignIn{}, err
 		}
-		record(tx, user, "", securityNote{Action: "set_up_link_used", By: user, Address: address})
+		record(tx, user, "", SecurityNote{Action: "set_up_link_used", By: user, Address: address})
 		return s.passFirstStep(ctx, tx, user, bySetUpLink, address)
 	})
 }
@@ -127,7 +127,7 @@ func (s *Service) ChangePassword(ctx context.Context, a Attempt, newPassword, ke
 		if err := s.lockUnchanged(ctx, tx, user); err != nil {
 			return err
 		}
-		record(tx, user.Name, keepCredential, securityNote{Action: "password_changed", By: user.Name, Address: a.Address})
+		record(tx, user.Name, keepCredential, SecurityNote{Action: "password_changed", By: user.Name, Address: a.Address})
 		return s.replacePassword(ctx, tx, user.Name, hash, keepCredential)
 	})
 }
@@ -138,7 +138,7 @@ func (s *Service) replacePassword(ctx context.Context, tx *store.Tx, user string
 	if _, err := tx.Exec(ctx, `UPDATE users SET password_hash = $1 WHERE name = $2`, string(hash), user); err != nil {
 		return err
 	}
-	if err := dropTickets(ctx, tx, user, pendingTicket, setUpTicket); err != nil {
+	if err := deleteOneTimeSecrets(ctx, tx, user, pendingSignIn, setUpLink); err != nil {
 		return err
 	}
 	if err := s.forgetFailures(ctx, tx, user); err != nil {

@@ -31,8 +31,8 @@ type SignIn struct {
 	// Session is the secret of a BrowserSession credential.
 	Session string
 
-	// Pending is set instead if a second step is needed. It is a ticket that
-	// lasts five minutes.
+	// Pending is set instead if a second step is needed. It is a one-time secret
+	// that lasts five minutes.
 	Pending string
 
 	// TOTP and Passkey say which second steps the person has.
@@ -52,15 +52,15 @@ func (s *Service) SignInWithPassword(ctx context.Context, a Attempt) (SignIn, er
 		if err := s.lockUnchanged(ctx, tx, user); err != nil {
 			return SignIn{}, err
 		}
-		if err := s.refundGuess(ctx, tx, user.Name, a.Address); err != nil {
+		if err := s.uncountGuess(ctx, tx, user.Name, a.Address); err != nil {
 			return SignIn{}, err
 		}
 		return s.passFirstStep(ctx, tx, user.Name, byPassword, a.Address)
 	})
 }
 
-// PendingSignIn describes the second step that a ticket waits for. It returns
-// ErrSignIn once the ticket is dead.
+// PendingSignIn describes the second step that a pending sign-in waits for. It
+// returns ErrSignIn once that has finished or expired.
 func (s *Service) PendingSignIn(ctx context.Context, pending string) (SignIn, error) {
 	user, err := s.pendingUser(ctx, s.store, DigestOf(pending))
 	if err != nil {
@@ -75,11 +75,11 @@ func (s *Service) PendingSignIn(ctx context.Context, pending string) (SignIn, er
 }
 
 // SignInWithCode takes a TOTP or recovery code as the second step. A wrong code
-// leaves the ticket alive.
+// leaves the sign-in pending.
 func (s *Service) SignInWithCode(ctx context.Context, pending, code, address string) (SignIn, error) {
-	ticket := DigestOf(pending)
-	// A dead ticket or a throttled user only reads the store.
-	user, err := s.pendingUser(ctx, s.store, ticket)
+	digest := DigestOf(pending)
+	// An ended sign-in or a throttled user only reads the store.
+	user, err := s.pendingUser(ctx, s.store, digest)
 	if err != nil {
 		return SignIn{}, err
 	}
@@ -90,14 +90,14 @@ func (s *Service) SignInWithCode(ctx context.Context, pending, code, address str
 		if err := lockUsers(ctx, tx); err != nil {
 			return SignIn{}, err
 		}
-		if _, err := s.pendingUser(ctx, tx, ticket); err != nil {
+		if _, err := s.pendingUser(ctx, tx, digest); err != nil {
 			return SignIn{}, err
 		}
-		method, err := s.spendCode(ctx, tx, user, code, address)
+		method, err := s.useCode(ctx, tx, user, code, address)
 		if err != nil {
 			return SignIn{}, err
 		}
-		if err := dropTicket(ctx, tx, ticket); err != nil {
+		if err := deleteOneTimeSecret(ctx, tx, digest); err != nil {
 			return SignIn{}, err
 		}
 		return s.startSession(ctx, tx, user, method, address)
@@ -115,8 +115,8 @@ func (s *Service) signInStep(ctx context.Context, step func(*store.Tx) (SignIn, 
 	return in, nil
 }
 
-func (s *Service) pendingUser(ctx context.Context, r store.Reader, ticket Digest) (string, error) {
-	user, err := s.ticketHolder(ctx, r, pendingTicket, ticket)
+func (s *Service) pendingUser(ctx context.Context, r store.Reader, digest Digest) (string, error) {
+	user, err := s.oneTimeSecretOwner(ctx, r, pendingSignIn, digest)
 	if errors.Is(err, store.ErrNotFound) {
 		return "", ErrSignIn
 	}
@@ -129,8 +129,8 @@ func secondSteps(ctx context.Context, r store.Reader, user string) (in SignIn, e
 	return in, err
 }
 
-// passFirstStep gives a locked, active user a session, or a ticket for the
-// second step.
+// passFirstStep gives a locked, active user a session, or a one-time secret for
+// the second step.
 func (s *Service) passFirstStep(ctx context.Context, tx *store.Tx, user string, by method, address string) (SignIn, error) {
 	in, err := secondSteps(ctx, tx, user)
 	if err != nil {
@@ -139,16 +139,16 @@ func (s *Service) passFirstStep(ctx context.Context, tx *store.Tx, user string, 
 	if !in.needsSecondStep() {
 		return s.startSession(ctx, tx, user, by, address)
 	}
-	if err := s.paceSignIns(ctx, tx, user); err != nil {
+	if err := s.limitSignIns(ctx, tx, user); err != nil {
 		return SignIn{}, err
 	}
-	record(tx, user, "", securityNote{Action: "second_step_asked", Method: by, Address: address})
-	in.Pending, err = s.newTicket(ctx, tx, pendingTicket, user, pendingLifetime, pendingPerUser)
+	record(tx, user, "", SecurityNote{Action: "second_step_asked", Method: string(by), Address: address})
+	in.Pending, err = s.newOneTimeSecret(ctx, tx, pendingSignIn, user, pendingLifetime, pendingPerUser)
 	return in, err
 }
 
 func (s *Service) startSession(ctx context.Context, tx *store.Tx, user string, by method, address string) (SignIn, error) {
-	if err := s.paceSignIns(ctx, tx, user); err != nil {
+	if err := s.limitSignIns(ctx, tx, user); err != nil {
 		return SignIn{}, err
 	}
 	c := Credential{Kind: BrowserSession, User: user, Scopes: []string{}}
@@ -156,6 +156,6 @@ func (s *Service) startSession(ctx context.Context, tx *store.Tx, user string, b
 	if err != nil {
 		return SignIn{}, err
 	}
-	record(tx, user, c.ID, securityNote{Action: "signed_in", Method: by, Address: address})
+	record(tx, user, c.ID, SecurityNote{Action: "signed_in", Method: string(by), Address: address})
 	return SignIn{Session: secret}, nil
 }

@@ -178,8 +178,8 @@ func TestCodesWorkOnce(t *testing.T) {
 
 		f.clock.Advance(time.Hour)
 		for _, code := range []string{f.code(secret, -totpStep), strings.ToUpper(recovery[0])} {
-			tickets := []string{f.signIn("first").Pending, f.signIn("first").Pending, f.signIn("first").Pending}
-			f.equal(winners(3, func(i int) error { return errOf(f.SignInWithCode(ctx, tickets[i], code, "a")) }), 1)
+			pending := []string{f.signIn("first").Pending, f.signIn("first").Pending, f.signIn("first").Pending}
+			f.equal(winners(3, func(i int) error { return errOf(f.SignInWithCode(ctx, pending[i], code, "a")) }), 1)
 		}
 		pending := f.signIn("first").Pending
 		f.equal(winners(8, func(i int) error { return errOf(f.SignInWithCode(ctx, pending, recovery[1+i], "a")) }), 1)

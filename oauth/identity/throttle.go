@@ -46,9 +46,9 @@ func (s *Service) guessCounter(name string) string {
 	return "guess/" + hex.EncodeToString(mac.Sum(nil)[:16]) + "/"
 }
 
-// spendGuess counts an attempt before it is looked at, so that concurrent ones
+// countGuess counts an attempt before it is looked at, so that concurrent ones
 // can't pass the limit together. A throttled attempt only reads the store.
-func (s *Service) spendGuess(ctx context.Context, name, address string) error {
+func (s *Service) countGuess(ctx context.Context, name, address string) error {
 	counter, now := s.guessCounter(name), s.store.Now()
 	limits := []struct {
 		counter string
@@ -72,9 +72,9 @@ func (s *Service) spendGuess(ctx context.Context, name, address string) error {
 	return nil
 }
 
-// refundGuess takes back the attempt that succeeded, and forgives its address.
+// uncountGuess takes back the attempt that succeeded, and forgives its address.
 // Guesses from elsewhere stay counted.
-func (s *Service) refundGuess(ctx context.Context, tx *store.Tx, name, address string) error {
+func (s *Service) uncountGuess(ctx context.Context, tx *store.Tx, name, address string) error {
 	counter := s.guessCounter(name)
 	if _, err := tx.Exec(ctx, `DELETE FROM counters WHERE name = $1`, counter+"from/"+address); err != nil {
 		return err
@@ -127,16 +127,16 @@ func (s *Service) fail(ctx context.Context, tx *store.Tx, user string, by method
 		return err
 	}
 	if failures <= loggedFailures {
-		record(tx, user, "", securityNote{Action: "sign_in_failed", Method: by, Address: address})
+		record(tx, user, "", SecurityNote{Action: "sign_in_failed", Method: string(by), Address: address})
 	}
 	if failures == loggedFailures {
-		record(tx, user, "", securityNote{Action: "sign_in_failures_muted", Method: by})
+		record(tx, user, "", SecurityNote{Action: "sign_in_failures_muted", Method: string(by)})
 	}
 	return ErrSignIn
 }
 
-// paceSignIns counts a step that succeeded, as each one adds rows.
-func (s *Service) paceSignIns(ctx context.Context, tx *store.Tx, user string) error {
+// limitSignIns counts a step that succeeded, as each one adds rows.
+func (s *Service) limitSignIns(ctx context.Context, tx *store.Tx, user string) error {
 	counter := "sign-ins/" + user
 	if err := s.checkLimit(ctx, tx, counter, signInStepsPerUser); err != nil {
 		return err

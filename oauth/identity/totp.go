@@ -72,7 +72,7 @@ func (s *Service) ConfirmTOTP(ctx context.Context, user, state, code string) (re
 		if had.TOTP {
 			return refuse("an authenticator app is already set up: remove it first")
 		}
-		record(tx, user, "", securityNote{Action: "totp_added", By: user})
+		record(tx, user, "", SecurityNote{Action: "totp_added", By: user})
 		_, err := tx.Exec(ctx, `INSERT INTO totp_secrets (user_name, secret, last_step) VALUES ($1, $2, $3)`,
 			user, s.store.Seal([]byte(setUp.Secret), totpPlace(user)), step)
 		return err
@@ -85,7 +85,7 @@ func (s *Service) RemoveTOTP(ctx context.Context, user string) error {
 		if !had.TOTP {
 			return nil
 		}
-		record(tx, user, "", securityNote{Action: "totp_removed", By: user})
+		record(tx, user, "", SecurityNote{Action: "totp_removed", By: user})
 		_, err := tx.Exec(ctx, `DELETE FROM totp_secrets WHERE user_name = $1`, user)
 		return err
 	})
@@ -104,8 +104,8 @@ func (s *Service) matchTOTP(secret, code string) (step int64, ok bool) {
 	return 0, false
 }
 
-// spendTOTP accepts a code only for a later step than the last one accepted.
-func (s *Service) spendTOTP(ctx context.Context, tx *store.Tx, user, code string) (bool, error) {
+// useTOTP accepts a code only for a later step than the last one accepted.
+func (s *Service) useTOTP(ctx context.Context, tx *store.Tx, user, code string) (bool, error) {
 	var sealed []byte
 	err := tx.QueryRow(ctx, `SELECT secret FROM totp_secrets WHERE user_name = $1`, user).Scan(&sealed)
 	if errors.Is(err, store.ErrNotFound) {

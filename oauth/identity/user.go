@@ -78,7 +78,7 @@ func (s *Service) AddUser(ctx context.Context, tx *store.Tx, by, name string, gr
 	if err := lockUsers(ctx, tx); err != nil {
 		return err
 	}
-	if err := dropTickets(ctx, tx, nobody, setUpTicket); err != nil {
+	if err := deleteOneTimeSecrets(ctx, tx, nobody, setUpLink); err != nil {
 		return err
 	}
 	_, err = tx.Exec(ctx, `INSERT INTO users (name, group_names, state, created_at, password_hash) VALUES ($1, $2, $3, $4, $5)`,
@@ -86,7 +86,7 @@ func (s *Service) AddUser(ctx context.Context, tx *store.Tx, by, name string, gr
 	if errors.Is(err, store.ErrDuplicate) {
 		return refuse("the user %q already exists", name)
 	}
-	record(tx, name, "", securityNote{Action: "user_added", By: by, Groups: groups})
+	record(tx, name, "", SecurityNote{Action: "user_added", By: by, Groups: groups})
 	return err
 }
 
@@ -108,7 +108,7 @@ func (s *Service) Disable(ctx context.Context, tx *store.Tx, by, name string) er
 		if u.State == Active {
 			u.State = Disabled
 		}
-		return dropTickets(ctx, tx, u.Name, pendingTicket)
+		return deleteOneTimeSecrets(ctx, tx, u.Name, pendingSignIn)
 	})
 }
 
@@ -127,7 +127,7 @@ func (s *Service) Offboard(ctx context.Context, tx *store.Tx, by, name string) e
 		if err := removeSecondFactors(ctx, tx, u.Name); err != nil {
 			return err
 		}
-		if err := dropTickets(ctx, tx, u.Name, setUpTicket); err != nil {
+		if err := deleteOneTimeSecrets(ctx, tx, u.Name, setUpLink); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, `UPDATE external_identities SET ended = TRUE WHERE user_name = $1`, u.Name); err != nil {
@@ -194,7 +194,7 @@ func (s *Service) changeUser(ctx context.Context, tx *store.Tx, by, name, action
 			return refuse("%s is the last administrator: give %s to someone else first", before.Name, adminGroup)
 		}
 	}
-	note := securityNote{Action: action, By: by}
+	note := SecurityNote{Action: action, By: by}
 	if !slices.Equal(before.Groups, after.Groups) {
 		note.Previous, note.Groups = before.Groups, after.Groups
 	}

@@ -36,34 +36,34 @@ func (c claims) emailUnverified() bool {
 
 func (c *Client) person(ctx context.Context, provider *gooidc.Provider, id *gooidc.IDToken, tokens *oauth2.Token) (identity.External, error) {
 	var nobody identity.External
-	var said claims
-	if err := id.Claims(&said); err != nil {
+	var asserted claims
+	if err := id.Claims(&asserted); err != nil {
 		return nobody, fmt.Errorf("read the ID token: %w", err)
 	}
-	if party := said["azp"]; id.Subject == "" || party != nil && party != c.config.ClientID {
+	if party := asserted["azp"]; id.Subject == "" || party != nil && party != c.config.ClientID {
 		return nobody, errors.New("the ID token names nobody, or was issued to another application")
 	}
 
 	// A provider may keep claims out of the token, and serve them on request.
-	lacking := said.at(c.config.UserClaim) == nil || len(c.config.GroupMap) > 0 && said.at(c.config.GroupsClaim) == nil
+	lacking := asserted.at(c.config.UserClaim) == nil || len(c.config.GroupMap) > 0 && asserted.at(c.config.GroupsClaim) == nil
 	if lacking && provider.UserInfoEndpoint() != "" {
-		if err := addUserInfo(ctx, provider, tokens, id.Subject, said); err != nil {
+		if err := addUserInfo(ctx, provider, tokens, id.Subject, asserted); err != nil {
 			return nobody, fmt.Errorf("read the user info from %s: %w", c.config.Issuer, err)
 		}
 	}
 
-	name, _ := said.at(c.config.UserClaim).(string)
-	email, _ := said["email"].(string)
+	name, _ := asserted.at(c.config.UserClaim).(string)
+	email, _ := asserted["email"].(string)
 	switch {
 	case name == "":
 		return nobody, refuse("%s did not send your %s: ask your administrator to check the scopes and the user claim", c.Name(), c.config.UserClaim)
-	case strings.EqualFold(name, email) && said.emailUnverified():
+	case strings.EqualFold(name, email) && asserted.emailUnverified():
 		return nobody, refuse("your email address is not verified: verify it with %s, and sign in again", c.Name())
 	}
-	return identity.External{Issuer: c.config.Issuer, Subject: id.Subject, Name: name, Groups: c.groups(said)}, nil
+	return identity.External{Issuer: c.config.Issuer, Subject: id.Subject, Name: name, Groups: c.groups(asserted)}, nil
 }
 
-func addUserInfo(ctx context.Context, provider *gooidc.Provider, tokens *oauth2.Token, subject string, said claims) error {
+func addUserInfo(ctx context.Context, provider *gooidc.Provider, tokens *oauth2.Token, subject string, asserted claims) error {
 	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
 	if err != nil {
 		return err
@@ -76,23 +76,23 @@ func addUserInfo(ctx context.Context, provider *gooidc.Provider, tokens *oauth2.
 		return err
 	}
 	for name, value := range more {
-		if said[name] == nil {
-			said[name] = value
+		if asserted[name] == nil {
+			asserted[name] = value
 		}
 	}
 	if more.emailUnverified() {
-		said["email_verified"] = false
+		asserted["email_verified"] = false
 	}
 	return nil
 }
 
 // groups is nil only if there is no map, so that leaving a team at the provider
 // takes its groups away.
-func (c *Client) groups(said claims) []string {
+func (c *Client) groups(asserted claims) []string {
 	if len(c.config.GroupMap) == 0 {
 		return nil
 	}
-	claim := said.at(c.config.GroupsClaim)
+	claim := asserted.at(c.config.GroupsClaim)
 	values, isList := claim.([]any)
 	if !isList {
 		values = []any{claim}
