@@ -28,7 +28,7 @@ func clients() []client {
 	return []client{
 		{
 			name: "claude-code", title: "Claude Code", aliases: []string{"claude"},
-			remote: addRemote("claude"), remoteHint: runIt,
+			remote: addRemote(claudeAdd), remoteHint: runIt,
 			stdio: addStdio, stdioHint: runIt,
 		},
 		{
@@ -55,7 +55,7 @@ func clients() []client {
 		{
 			name: "gemini", title: "Gemini CLI", aliases: []string{"geminicli"},
 			// Its file is not known to expand variables in headers.
-			remote: addRemote("gemini"), remoteHint: runIt,
+			remote: addRemote(geminiAdd), remoteHint: runIt,
 			stdio: jsonFormat{secret: fromDollar}.stdio, stdioHint: "Add this to ~/.gemini/settings.json." + setToken,
 		},
 	}

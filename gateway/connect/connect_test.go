@@ -85,7 +85,7 @@ func TestShellLinesGiveTheirArguments(t *testing.T) {
 		want            []string
 	}{
 		{"claude-code", "claude", false, remote},
-		{"gemini", "gemini", false, remote},
+		{"gemini", "gemini", false, slices.Insert(slices.Clone(remote), 2, "--scope", "user")},
 		{"claude-code", "claude", true, []string{"mcp", "add", "--env", "GATEHOUSE_TOKEN=the token", "--env", "GATEHOUSE_DB=" + awkward,
 			"--transport", "stdio", "gatehouse", "--", awkward, "mcp"}},
 	} {

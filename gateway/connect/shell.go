@@ -6,16 +6,26 @@ import (
 	"strings"
 )
 
-func addRemote(program string) func(Options) string {
+const (
+	// The default scope, local, is kept in ~/.claude.json.
+	claudeAdd = "claude mcp add"
+
+	// The default scope is the project's .gemini/settings.json.
+	geminiAdd = "gemini mcp add --scope user"
+)
+
+// addRemote gives a line in which the shell fills in the token, and the client
+// saves it. So command must make the client save it outside the project.
+func addRemote(command string) func(Options) string {
 	return func(o Options) string {
 		// --header takes a list, so it comes last.
-		return fmt.Sprintf("%s mcp add --transport http %s %s --header \"Authorization: Bearer $%s\"\n",
-			program, serverName, shellWord(o.URL), tokenVariable)
+		return fmt.Sprintf("%s --transport http %s %s --header \"Authorization: Bearer $%s\"\n",
+			command, serverName, shellWord(o.URL), tokenVariable)
 	}
 }
 
 func addStdio(o Options) string {
-	lines := []string{"claude mcp add"}
+	lines := []string{claudeAdd}
 	for _, v := range o.variables() {
 		if v.secret {
 			lines = append(lines, fmt.Sprintf(`--env %[1]s="$%[1]s"`, v.name))
