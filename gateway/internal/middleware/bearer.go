@@ -55,12 +55,20 @@ func (g *Guard) MaybeBearer(transport access.Transport, next Handler) echo.Handl
 
 // challenge points a client to the sign-in, and returns the 401's message.
 func (g *Guard) challenge(c echo.Context) string {
-	c.Response().Header().Set("WWW-Authenticate",
-		`Bearer resource_metadata="`+g.Site.BaseURL(c.Request())+`/.well-known/oauth-protected-resource/mcp"`)
+	setChallenge(c, `resource_metadata="`+g.Site.BaseURL(c.Request())+`/.well-known/oauth-protected-resource/mcp"`)
 	if bearerSecret(c.Request()) == "" {
 		return "a token is needed: send the header Authorization: Bearer TOKEN"
 	}
 	return "the token is unknown, expired, revoked, or not meant for this route"
+}
+
+// setChallenge sets the header of a 401. Only a request that had a token is
+// given an error code (RFC 6750, section 3.1).
+func setChallenge(c echo.Context, params ...string) {
+	if bearerSecret(c.Request()) != "" {
+		params = append(params, `error="invalid_token"`)
+	}
+	c.Response().Header().Set("WWW-Authenticate", strings.TrimSpace("Bearer "+strings.Join(params, ", ")))
 }
 
 // Operator admits requests that carry one fixed token from the settings.
@@ -70,7 +78,7 @@ func (g *Guard) Operator(token string) echo.MiddlewareFunc {
 		return func(c echo.Context) error {
 			if got := identity.DigestOf(bearerSecret(c.Request())); subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
 				g.Metrics.AuthFailures.WithLabelValues(metrics.BadOperator).Inc()
-				c.Response().Header().Set("WWW-Authenticate", "Bearer")
+				setChallenge(c)
 				return echo.NewHTTPError(http.StatusUnauthorized, "this route needs its operator token as a bearer token")
 			}
 			c.Response().Header().Set("Cache-Control", "no-store")
