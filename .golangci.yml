@@ -73,6 +73,7 @@ linters:
         contract:
           list-mode: lax
           files: ["${base-path}/gateway/tool/**", "!$test"]
+          allow: [github.com/gatehouse/gatehouse/gateway/tool]
           deny:
             - pkg: github.com/gatehouse/gatehouse
               desc: the provider contract imports nothing of ours

@@ -1,33 +1,30 @@
-// Package business turns the models that modules declare into tools.
+// Package business turns the models that modules declare into tools, and imports
+// CSV files into them. No code here knows any one model.
 //
-// It decides who may do what, with package rights, describes writes for their
-// approvers, and marks what the gateway must mask. Package record does the
-// reading and writing. No code here knows any one model.
+// This package is only the way in: internal/commands has the tools, and
+// internal/importer the import.
 package business
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
-	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
+	"github.com/gatehouse/gatehouse/modules/business/internal/commands"
+	"github.com/gatehouse/gatehouse/modules/business/internal/idempotency"
+	"github.com/gatehouse/gatehouse/modules/business/internal/importer"
+	"github.com/gatehouse/gatehouse/modules/business/internal/installed"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/store"
 )
 
 // A Provider offers the tools of the installed modules.
 type Provider struct {
-	store *store.Store
+	store     *store.Store
+	installed installed.Cache
 
-	mu     sync.Mutex
-	loaded *edition
-}
-
-// An edition is what one list of manifests gives.
-type edition struct {
-	files   []manifest.File
+	// catalog has the tools of set.
+	mu      sync.Mutex
 	set     *model.Set
 	catalog *tool.Catalog
 }
@@ -36,45 +33,27 @@ type edition struct {
 func New(s *store.Store) *Provider { return &Provider{store: s} }
 
 // Name implements tool.Provider.
-func (*Provider) Name() string { return "business" }
+func (*Provider) Name() string { return installed.Provider }
 
 // Catalog implements tool.Provider.
 func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
-	e, err := p.load(ctx, p.store)
+	set, err := p.installed.Models(ctx, p.store)
 	if err != nil {
 		return nil, err
-	}
-	return e.catalog, nil
-}
-
-// current returns the models that are installed now.
-func (p *Provider) current(ctx context.Context, r store.Reader) (*model.Set, error) {
-	e, err := p.load(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	return e.set, nil
-}
-
-func (p *Provider) load(ctx context.Context, r store.Reader) (*edition, error) {
-	installed, err := store.Modules(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	var files []manifest.File
-	for _, m := range installed {
-		if m.Active && m.Provider == p.Name() {
-			files = append(files, manifest.File{Name: m.ID + ".toml", Text: m.Manifest})
-		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.loaded == nil || !slices.Equal(files, p.loaded.files) {
-		set, err := manifest.Load(files)
-		if err != nil {
-			return nil, fmt.Errorf("load the installed modules: %w", err)
-		}
-		p.loaded = &edition{files, set, p.catalogOf(set)}
+	if set != p.set {
+		p.set, p.catalog = set, commands.Catalog(p.store, &p.installed, set)
 	}
-	return p.loaded, nil
+	return p.catalog, nil
+}
+
+// Sweep deletes old idempotency keys, and the records of abandoned imports.
+func (p *Provider) Sweep(ctx context.Context) error {
+	err := p.store.Write(ctx, func(tx *store.Tx) error { return idempotency.Expire(ctx, tx, p.store.Now()) })
+	if err != nil {
+		return err
+	}
+	return importer.New(p.store, &p.installed).Sweep(ctx)
 }

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
 // Export writes every record of a list as CSV that an import reads, oldest
@@ -17,7 +19,7 @@ func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.W
 	if err != nil {
 		return err
 	}
-	fields := append([]*Field{{Name: "id"}}, m.readable()...)
+	fields := append([]*Field{{recordapi.Field{Name: "id"}}}, m.readable()...)
 	cells := make([]string, len(fields))
 	for i, f := range fields {
 		cells[i] = f.Header()
@@ -48,7 +50,7 @@ func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.W
 
 // Header names the field in a CSV. It tells an import that an amount is in major units.
 func (f *Field) Header() string {
-	if f.Kind == money {
+	if f.Kind == recordapi.Money {
 		return strings.TrimSuffix(f.Name, "_minor")
 	}
 	return f.Name

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
 // A Form creates a record, or with an ID edits one.
@@ -62,7 +64,9 @@ type Input struct {
 }
 
 // Multiline is true also for text that a one-line element would mangle.
-func (in *Input) Multiline() bool { return in.Kind == longtext || strings.Contains(in.Value, "\n") }
+func (in *Input) Multiline() bool {
+	return in.Kind == recordapi.Longtext || strings.Contains(in.Value, "\n")
+}
 
 // IfBlank says what fills a blank, if anything does.
 func (in *Input) IfBlank() string {
@@ -81,7 +85,7 @@ func (in *Input) Placeholder() string {
 	switch {
 	case in.IfBlank() != "":
 		return in.IfBlank()
-	case in.Kind == ref:
+	case in.Kind == recordapi.Ref:
 		return "Its id"
 	case in.Example() != "":
 		return "Like " + in.Example()
@@ -201,11 +205,11 @@ func (cl *Client) Complete(ctx context.Context, f *Form) error {
 	refs := map[*Field][]*Input{}
 	for _, in := range f.all() {
 		switch in.Kind {
-		case choice:
+		case recordapi.Select:
 			in.Choices = in.choices(in.Value)
-		case boolean:
+		case recordapi.Bool:
 			in.Choices = []Choice{{Value: "true", Label: "Yes", Chosen: in.Value == "true"}, {Value: "false", Label: "No", Chosen: in.Value == "false"}}
-		case ref:
+		case recordapi.Ref:
 			refs[in.Field] = append(refs[in.Field], in)
 		default:
 		}

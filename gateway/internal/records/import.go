@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
-	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
 // An Upload is a CSV file, and how to read it.
@@ -23,20 +23,10 @@ type Upload struct {
 }
 
 // A Binding gives a column its field. Without one, the column is left out.
-type Binding struct{ Header, Field string }
+type Binding = recordapi.Binding
 
 // A Report is that of bulk_create.
-type Report struct {
-	Total, Created, Skipped, Failed int
-	Errors                          []struct {
-		Line         int
-		Field, Error string
-	}
-	Omitted int `json:"errors_omitted"`
-	Notes   []string
-	Columns []Binding
-	Sample  *tool.Table
-}
+type Report = recordapi.Report
 
 // Preview does the work of an import, and keeps nothing. It counts the good
 // rows as created whatever the mode.
@@ -87,7 +77,7 @@ func (cl *Client) bulk(ctx context.Context, m *Model, u *Upload, args arguments)
 	}
 	u.Columns = answer.Value.Columns
 	for i, e := range answer.Value.Errors {
-		answer.Value.Errors[i].Error = inFormWords(e.Error)
+		answer.Value.Errors[i].Message = inFormWords(e.Message)
 		if f := m.field(e.Field); f != nil {
 			answer.Value.Errors[i].Field = f.Label
 		}

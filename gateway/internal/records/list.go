@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
 const (
@@ -85,10 +87,10 @@ func (cl *Client) narrow(ctx context.Context, m *Model, query url.Values) (*List
 	args, filters := arguments{}, []filter{}
 	for _, f := range m.readable() {
 		value := query.Get("by." + f.Name)
-		if f.Kind == choice {
+		if f.Kind == recordapi.Select {
 			l.Selects = append(l.Selects, Select{f, f.choices(value)})
 		}
-		if value != "" && (f.Kind == choice || f.Kind == ref) {
+		if value != "" && (f.Kind == recordapi.Select || f.Kind == recordapi.Ref) {
 			filters = append(filters, filter{f.Name, "eq", value})
 		}
 	}
@@ -114,7 +116,7 @@ func (cl *Client) List(ctx context.Context, m *Model, query url.Values) (*List, 
 	}
 	if f := m.field(query.Get("sort")); l.sorts(f, l.direction()) {
 		args["order"] = orderBy(f.Name, l.direction())
-		if f.Required && f.Kind != sequence { // which lets an index without empty values serve
+		if f.Required && f.Kind != recordapi.Sequence { // which lets an index without empty values serve
 			filters = append(filters, filter{f.Name, "is_null", false})
 		}
 	} else if !l.ByStart {
@@ -146,7 +148,7 @@ func (cl *Client) List(ctx context.Context, m *Model, query url.Values) (*List, 
 
 // nameRefs tells which records the list is narrowed to the referrers of.
 func (cl *Client) nameRefs(ctx context.Context, l *List) error {
-	refs := l.Model.where(func(f *Field) bool { return f.Kind == ref && l.Param("by."+f.Name) != "" })
+	refs := l.Model.where(func(f *Field) bool { return f.Kind == recordapi.Ref && l.Param("by."+f.Name) != "" })
 	asked := record{}
 	for _, f := range refs {
 		asked[f.Name] = l.Param("by." + f.Name)
@@ -165,7 +167,7 @@ func (l *List) direction() string {
 
 // sorts knows that empty values come last, which no index does when read backwards.
 func (l *List) sorts(f *Field, dir string) bool {
-	return f != nil && !f.Secret() && f.Kind != ref && (!l.large || !l.ByStart && f.Sorted && (f.Required || dir == "asc"))
+	return f != nil && !f.Secret() && f.Kind != recordapi.Ref && (!l.large || !l.ByStart && f.Sorted && (f.Required || dir == "asc"))
 }
 
 func (l *List) column(f *Field) Column {

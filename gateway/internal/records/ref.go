@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
 const (
@@ -64,7 +66,7 @@ func (m *Model) choices(found []record) (all []Choice) {
 	for _, r := range found {
 		var details []string
 		for _, f := range fields {
-			if f.Kind != ref && r[f.Name] != nil && len(details) < 2 {
+			if f.Kind != recordapi.Ref && r[f.Name] != nil && len(details) < 2 {
 				details = append(details, f.show(r))
 			}
 		}

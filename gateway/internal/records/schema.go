@@ -3,64 +3,28 @@ package records
 import (
 	"slices"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
-// A Module is what the meta tool tells one person of it.
+// A Module is what the meta tool tells one person of it. Here and in Model, the
+// outer list is decoded in place of the embedded one, to give its items methods.
 type Module struct {
-	Name, Description string
-	Models            []*Model
+	recordapi.Module
+	Models []*Model `json:"models"`
 }
 
 // A Model has only the commands and fields that the person may use.
 type Model struct {
-	Name, Label, Description string
-
-	// Display is the field that names a record. Lines is the model of its
-	// lines, and Parent a line's ref to its record.
-	Display, Lines, Parent string
-
-	Final    bool `json:"create_approval"`
-	Commands []string
-	Fields   []*Field
-	Actions  []Action
+	recordapi.Model
+	Fields []*Field `json:"fields"`
 }
 
-// A Field is a column of a model. An index keeps a Sorted one in order.
-type Field struct {
-	Name, Label, Description string
-	Kind                     Kind
-	Sight, To                string
-	Options                  []string
-	Required, Sorted         bool
-	ReadOnly                 bool `json:"read_only"`
-	HasDefault               bool `json:"has_default"`
+// A Field is a column of a model.
+type Field struct{ recordapi.Field }
 
-	// Default is nil unless it is a constant.
-	Default any
-}
-
-// Kind is the type of a field.
-type Kind string
-
-const (
-	text     Kind = "text"
-	longtext Kind = "longtext"
-	number   Kind = "number"
-	money    Kind = "money"
-	boolean  Kind = "bool"
-	date     Kind = "date"
-	datetime Kind = "datetime"
-	choice   Kind = "select"
-	ref      Kind = "ref"
-	sequence Kind = "sequence"
-)
-
-// An Action may move Field from one of From to To.
-type Action struct {
-	Name, Label, Description, Field, To string
-	From                                []string
-	Approval, Destructive               bool
-}
+// An Action is a step that a record can take.
+type Action = recordapi.Action
 
 // Path is the address of the model's list.
 func (m *Model) Path() string { return "/records/" + m.Name }
@@ -100,16 +64,18 @@ func (m *Model) Irreversible(a Action) bool {
 }
 
 // Secret fields can be written, and never read.
-func (f *Field) Secret() bool { return f.Sight == "withheld" }
+func (f *Field) Secret() bool { return f.Visibility == recordapi.Withheld }
 
-func (f *Field) numeric() bool { return f.Kind == number || f.Kind == money }
+func (f *Field) numeric() bool { return f.Kind == recordapi.Number || f.Kind == recordapi.Money }
 
-func (f *Field) textual() bool { return f.Kind == text || f.Kind == longtext || f.Kind == sequence }
+func (f *Field) textual() bool {
+	return f.Kind == recordapi.Text || f.Kind == recordapi.Longtext || f.Kind == recordapi.Sequence
+}
 
 // Hint is the description, less what it tells agents about minor units, in
 // which no person types.
 func (f *Field) Hint() string {
-	if f.Kind != money {
+	if f.Kind != recordapi.Money {
 		return f.Description
 	}
 	return strings.TrimLeft(minorUnits.ReplaceAllString(f.Description, ""), ". ")

@@ -3,6 +3,8 @@ package records
 import (
 	"context"
 	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
 const (
@@ -39,15 +41,15 @@ type Cell struct {
 // columns picks what tells records apart at a glance, beside their names.
 func (m *Model) columns(but string) []*Field {
 	fields := m.where(func(f *Field) bool {
-		return !f.Secret() && f.Kind != longtext && f.Name != m.Display && f.Name != but
+		return !f.Secret() && f.Kind != recordapi.Longtext && f.Name != m.Display && f.Name != but
 	})
 	use := func(f *Field) int {
 		switch {
-		case f.Kind == choice:
+		case f.Kind == recordapi.Select:
 			return 0
 		case f.Required:
 			return 1
-		case f.Kind == money, f.Kind == date:
+		case f.Kind == recordapi.Money, f.Kind == recordapi.Date:
 			return 2
 		default:
 			return 3

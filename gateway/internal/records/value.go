@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/gateway/tool/written"
 )
 
@@ -37,7 +38,7 @@ func (r record) lines() (lines []record) {
 
 // name falls back on the end of the id, as for an invoice that has no number yet.
 func (m *Model) name(r record) string {
-	if f := m.field(m.Display); f != nil && f.Kind != ref && r[f.Name] != nil {
+	if f := m.field(m.Display); f != nil && f.Kind != recordapi.Ref && r[f.Name] != nil {
 		return f.show(r)
 	}
 	return m.Label + " " + r.id()[max(len(r.id())-6, 0):]
@@ -47,7 +48,7 @@ func (m *Model) name(r record) string {
 func (f *Field) show(r record) string {
 	switch v := r[f.Name].(type) {
 	case json.Number:
-		if n, err := v.Int64(); err == nil && f.Kind == money {
+		if n, err := v.Int64(); err == nil && f.Kind == recordapi.Money {
 			return written.Amount(n)
 		}
 	case bool:
@@ -56,13 +57,13 @@ func (f *Field) show(r record) string {
 		}
 		return "No"
 	case string:
-		if t, err := time.Parse(time.DateOnly, v); err == nil && f.Kind == date {
+		if t, err := time.Parse(time.DateOnly, v); err == nil && f.Kind == recordapi.Date {
 			return t.Format("2 Jan 2006")
 		}
-		if t, err := time.Parse(time.RFC3339, v); err == nil && f.Kind == datetime {
+		if t, err := time.Parse(time.RFC3339, v); err == nil && f.Kind == recordapi.Datetime {
 			return t.Format("2 Jan 2006, 15:04 UTC")
 		}
-		if f.Kind == choice {
+		if f.Kind == recordapi.Select {
 			return optionLabel(v)
 		}
 	}
@@ -73,7 +74,7 @@ func optionLabel(option string) string { return strings.ReplaceAll(option, "_", 
 
 // spell gives a value as it stands in a form.
 func (f *Field) spell(r record) string {
-	if f.Kind == money || f.Kind == date || f.Kind == datetime {
+	if f.Kind == recordapi.Money || f.Kind == recordapi.Date || f.Kind == recordapi.Datetime {
 		return f.show(r)
 	}
 	return plainLineEnds(r.text(f.Name))
@@ -89,18 +90,18 @@ func (f *Field) parse(typed string) (any, error) {
 	calendar := written.Calendar{Advice: "as 25 Dec 2026"}
 	trimmed := strings.TrimSpace(typed)
 	switch {
-	case f.Kind == number:
+	case f.Kind == recordapi.Number:
 		return written.Whole(trimmed)
-	case f.Kind == money:
+	case f.Kind == recordapi.Money:
 		amount, _, err := written.Money(trimmed, false)
 		return amount, err
-	case f.Kind == date:
+	case f.Kind == recordapi.Date:
 		return calendar.Date(trimmed)
-	case f.Kind == datetime:
+	case f.Kind == recordapi.Datetime:
 		return calendar.Datetime(trimmed)
-	case f.Kind == boolean:
+	case f.Kind == recordapi.Bool:
 		return strconv.ParseBool(trimmed)
-	case f.Kind == longtext, f.Secret():
+	case f.Kind == recordapi.Longtext, f.Secret():
 		return typed, nil
 	default:
 		return trimmed, nil
@@ -109,5 +110,5 @@ func (f *Field) parse(typed string) (any, error) {
 
 // Example shows how a value is typed, where that is not plain.
 func (f *Field) Example() string {
-	return map[Kind]string{money: "18.00", date: "31 Dec 2026", datetime: "31 Dec 2026, 14:30 UTC"}[f.Kind]
+	return map[recordapi.Kind]string{recordapi.Money: "18.00", recordapi.Date: "31 Dec 2026", recordapi.Datetime: "31 Dec 2026, 14:30 UTC"}[f.Kind]
 }

@@ -1,21 +1,27 @@
 package model
 
+import (
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+)
+
 // Kind is the type of a field.
-type Kind string
+type Kind = recordapi.Kind
 
 // The kinds. In a Record, Number and Money are int64, Bool is bool, and the
 // others are strings: a Date as 2006-01-02, and a Datetime in DatetimeLayout.
 const (
-	Text     Kind = "text"
-	Longtext Kind = "longtext"
-	Number   Kind = "number"
-	Money    Kind = "money"
-	Bool     Kind = "bool"
-	Date     Kind = "date"
-	Datetime Kind = "datetime"
-	Select   Kind = "select"
-	Ref      Kind = "ref"
-	Sequence Kind = "sequence"
+	Text     = recordapi.Text
+	Longtext = recordapi.Longtext
+	Number   = recordapi.Number
+	Money    = recordapi.Money
+	Bool     = recordapi.Bool
+	Date     = recordapi.Date
+	Datetime = recordapi.Datetime
+	Select   = recordapi.Select
+	Ref      = recordapi.Ref
+	Sequence = recordapi.Sequence
 )
 
 // DatetimeLayout has a fixed width and zone, so that times sort as text.
@@ -89,4 +95,10 @@ func (c Class) Withheld() bool {
 // Sorted reports whether an index keeps the field in order.
 func (f *Field) Sorted() bool {
 	return f.Unique || f.Index || f.Kind == Select || f.Lookup && f.Required
+}
+
+// MustBeGiven reports whether a create is refused without a value for the field.
+func (f *Field) MustBeGiven() bool {
+	setByRule := slices.ContainsFunc(f.Model.OnCreate.Set, func(a Assignment) bool { return a.Field == f })
+	return (f.Required || f == f.Model.Parent) && f.Default == nil && !setByRule
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -68,3 +69,20 @@ func label(name string) string {
 
 // Fold makes texts equal that differ only in case.
 func Fold(text string) string { return cases.Fold().String(text) }
+
+// Noun is the model's name inside a sentence.
+func (m *Model) Noun() string { return strings.ReplaceAll(m.Name, "_", " ") }
+
+// The lengths to which Truncate cuts a record's name, and any other value.
+const (
+	ShownName  = 60
+	ShownValue = 200
+)
+
+// Truncate keeps the first characters of a text, and marks a cut with "…".
+func Truncate(text string, runes int) string {
+	if short := fmt.Sprintf("%.*s", runes, text); len(short) < len(text) {
+		return short + "…"
+	}
+	return text
+}

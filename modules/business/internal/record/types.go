@@ -35,6 +35,18 @@ type Change struct {
 	Before, After model.Record
 }
 
+// Verb says whether the record was created, updated or deleted.
+func (c Change) Verb() tool.Verb {
+	switch {
+	case c.Before == nil:
+		return tool.Creates
+	case c.After == nil:
+		return tool.Deletes
+	default:
+		return tool.Updates
+	}
+}
+
 // Refusal is the error for everything that the caller can fix.
 type Refusal struct {
 	// Problems repeat no value of a record, but for ids and the options of a

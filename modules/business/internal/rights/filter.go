@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 )
@@ -20,14 +21,14 @@ func (r *reading) filter(ctx context.Context, path string, m *model.Model, args 
 	_, given := args["value"]
 	_, isBool := value.(bool)
 	_, isList := value.([]any)
-	switch sight := See(r.Caller, f); {
-	case sight == Withheld:
+	switch visibility := VisibilityOf(r.Caller, f); {
+	case visibility == recordapi.Withheld:
 		r.refuse(path+".field", fmt.Sprintf("can't be %s, which is withheld from you", f.Name))
 	case op == record.IsNull && value != nil && !isBool:
 		r.refuse(path+".value", "must be true or false for is_null")
 	case op == record.IsNull:
 		filter.Values = []any{value != false}
-	case sight == Masked && op != record.Eq && op != record.In:
+	case visibility == recordapi.Masked && op != record.Eq && op != record.In:
 		r.refuse(path+".op", fmt.Sprintf("must be eq, in or is_null, as %s is masked for you", f.Name))
 	case !given:
 		r.refuse(path+".value", "is required, but for is_null")
@@ -63,15 +64,15 @@ func wholeDay(f *model.Field, op record.Op, v any) any {
 func (r *reading) operand(ctx context.Context, path string, filter *record.Filter, v any) {
 	f := filter.Field
 	a, ok := r.restore(ctx, path, v)
-	switch isClear := len(a.tokens) == 0; {
+	switch isLiteral := len(a.tokens) == 0; {
 	case !ok:
 		return
-	case isClear && !Comparable(r.Caller, f):
+	case isLiteral && !Comparable(r.Caller, f):
 		r.refuse(path, fmt.Sprintf("must be a mask token that you were given, as %s is masked for you", f.Name))
 		return
-	case isClear:
+	case isLiteral:
 		filter.Fold = f.Lookup && f.Folded() && (filter.Op == record.Eq || filter.Op == record.In)
-	case See(r.Caller, f) == Clear:
+	case VisibilityOf(r.Caller, f) == recordapi.Unmasked:
 		r.refuse(path, fmt.Sprintf("can't hold a mask token, as you read %s in clear", f.Name))
 		return
 	case !a.whole:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 )
@@ -103,7 +104,7 @@ func (r *reading) misplaced(f *model.Field, a argument) string {
 	switch {
 	case len(a.tokens) == 0:
 		return ""
-	case See(r.Caller, f) == Clear:
+	case VisibilityOf(r.Caller, f) == recordapi.Unmasked:
 		return "is read in clear, so it can't hold the mask token " + a.tokens[0].Name + ": leave the token out, or refer to the record by its id"
 	case f.Lookup && (!a.whole || !a.tokens[0].Lookup):
 		return "can be looked up, so it takes a mask token only as its whole value, and only one that was read from a lookup field"
@@ -114,16 +115,16 @@ func (r *reading) misplaced(f *model.Field, a argument) string {
 	}
 }
 
-// Guesses lists the paths at which the outcome of an agent's write would tell it
+// Probes lists the paths at which the outcome of an agent's write would tell it
 // whether a withheld field has the value that it sent. A unique field refuses a
 // taken value, and a line that stays the same keeps its version.
-func Guesses(c tool.Caller, m *model.Model, in record.Input) []string {
+func Probes(c tool.Caller, m *model.Model, in record.Input) []string {
 	var paths []string
 	add := func(m *model.Model, prefix string, values model.Record) {
 		for _, f := range m.Fields {
 			v, given := values[f.Name]
 			tells := f.Unique && v != nil || given && values[model.ID] != nil
-			if tells && c.IsAgent() && See(c, f) == Withheld {
+			if tells && c.IsAgent() && VisibilityOf(c, f) == recordapi.Withheld {
 				paths = append(paths, prefix+f.Name)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 )
@@ -38,7 +39,7 @@ func Query(ctx context.Context, call tool.Call, m *model.Model) (Search, []tool.
 	}
 	for i, item := range list(call.Args["order"]) {
 		order := object(item)
-		if f := r.clearField(fmt.Sprint("order.", i, ".field"), m, order["field"]); f != nil {
+		if f := r.unmaskedField(fmt.Sprint("order.", i, ".field"), m, order["field"]); f != nil {
 			s.Order = append(s.Order, record.Order{Field: f, Desc: order["dir"] == "desc"})
 		}
 	}
@@ -58,7 +59,7 @@ func Query(ctx context.Context, call tool.Call, m *model.Model) (Search, []tool.
 
 // Searchable lists the fields in which `text` looks.
 func Searchable(c tool.Caller, m *model.Model) []*model.Field {
-	return slices.DeleteFunc(slices.Clone(m.Fields), func(f *model.Field) bool { return !f.Folded() || See(c, f) != Clear })
+	return slices.DeleteFunc(slices.Clone(m.Fields), func(f *model.Field) bool { return !f.Folded() || VisibilityOf(c, f) != recordapi.Unmasked })
 }
 
 func (r *reading) checkText(ctx context.Context, s Search) {
@@ -78,14 +79,14 @@ func (r *reading) aggregate(s *Search, m *model.Model, args map[string]any) {
 		names = []any{one}
 	}
 	for i, name := range names {
-		if f := r.clearField(fmt.Sprint("aggregate.group_by.", i), m, name); f != nil && !slices.Contains(s.GroupBy, f) {
+		if f := r.unmaskedField(fmt.Sprint("aggregate.group_by.", i), m, name); f != nil && !slices.Contains(s.GroupBy, f) {
 			s.GroupBy = append(s.GroupBy, f)
 		}
 	}
 	for i, item := range list(args["measures"]) {
 		path, args := fmt.Sprint("aggregate.measures.", i, ".field"), object(item)
 		op, _ := args["op"].(string)
-		f := r.clearField(path, m, args["field"])
+		f := r.unmaskedField(path, m, args["field"])
 		switch measure := (record.Measure{Op: op, Field: f}); {
 		case args["field"] == nil && op != "count":
 			r.refuse(path, "is required, but for count")
@@ -103,11 +104,11 @@ func (r *reading) aggregate(s *Search, m *model.Model, args map[string]any) {
 	}
 }
 
-// clearField finds a field by which the caller may sort, group or total.
-func (r *reading) clearField(path string, m *model.Model, name any) *model.Field {
+// unmaskedField finds a field by which the caller may sort, group or total.
+func (r *reading) unmaskedField(path string, m *model.Model, name any) *model.Field {
 	f := field(m, name)
-	if f != nil && See(r.Caller, f) != Clear {
-		r.refuse(path, fmt.Sprintf("can't be %s, which is %s for you: choose a field that you read in clear", f.Name, See(r.Caller, f)))
+	if f != nil && VisibilityOf(r.Caller, f) != recordapi.Unmasked {
+		r.refuse(path, fmt.Sprintf("can't be %s, which is %s for you: choose a field that you read in clear", f.Name, VisibilityOf(r.Caller, f)))
 		return nil
 	}
 	return f

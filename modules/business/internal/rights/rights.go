@@ -7,33 +7,24 @@ import (
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
-)
-
-// Sight is how much of a field a caller gets.
-type Sight string
-
-// The sights.
-const (
-	Clear    Sight = "clear"
-	Masked   Sight = "masked"
-	Withheld Sight = "withheld"
 )
 
 // CanRead reports whether the caller may read records of the model.
 func CanRead(c tool.Caller, m *model.Model) bool { return c.Holds(m.ReadGroup, m.WriteGroup) }
 
-// See says how the caller gets the field.
-func See(c tool.Caller, f *model.Field) Sight {
+// VisibilityOf says how the caller gets the field.
+func VisibilityOf(c tool.Caller, f *model.Field) recordapi.Visibility {
 	switch {
 	case f.Name == model.ID:
-		return Clear
+		return recordapi.Unmasked
 	case !CanRead(c, f.Model), !inGroup(c, f), f.Class == model.Secret, c.IsAgent() && f.Class.Withheld():
-		return Withheld
+		return recordapi.Withheld
 	case f.Personal && c.Masked():
-		return Masked
+		return recordapi.Masked
 	default:
-		return Clear
+		return recordapi.Unmasked
 	}
 }
 
@@ -53,9 +44,9 @@ func Fields(m *model.Model) []*model.Field {
 	return slices.Concat([]*model.Field{id}, m.Fields, rest)
 }
 
-// Seen lists the fields that the caller gets in one of these ways.
-func Seen(c tool.Caller, m *model.Model, sights ...Sight) []*model.Field {
-	return slices.DeleteFunc(Fields(m), func(f *model.Field) bool { return !slices.Contains(sights, See(c, f)) })
+// FieldsWith lists the fields that the caller gets in one of these ways.
+func FieldsWith(c tool.Caller, m *model.Model, ways ...recordapi.Visibility) []*model.Field {
+	return slices.DeleteFunc(Fields(m), func(f *model.Field) bool { return !slices.Contains(ways, VisibilityOf(c, f)) })
 }
 
 // Writable lists the fields that the caller may give a value.
@@ -73,8 +64,8 @@ func WritesLines(c tool.Caller, m *model.Model) bool {
 // Comparable reports whether the caller may match a clear value against the
 // field, without learning what is masked or withheld.
 func Comparable(c tool.Caller, f *model.Field) bool {
-	sight := See(c, f)
-	return sight == Clear || sight == Masked && f.Lookup
+	visibility := VisibilityOf(c, f)
+	return visibility == recordapi.Unmasked || visibility == recordapi.Masked && f.Lookup
 }
 
 // Names lists the names of fields.

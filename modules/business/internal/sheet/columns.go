@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
@@ -32,15 +33,12 @@ type column struct {
 
 func (c *column) String() string { return fmt.Sprintf("column %d, %.40q", c.number, c.header) }
 
-// A Binding is a header, and the name of the field that it fills, if any.
-type Binding struct {
-	Header string `json:"header"`
-	Field  string `json:"field"`
-}
+// Binding is the type that the exported business.Report names.
+type Binding recordapi.Binding
 
 // Bindings tells how the header was understood.
-func (r *Reader) Bindings() []Binding {
-	all := make([]Binding, len(r.columns))
+func (r *Reader) Bindings() []recordapi.Binding {
+	all := make([]recordapi.Binding, len(r.columns))
 	for i, c := range r.columns {
 		if all[i].Header = c.header; c.field != nil {
 			all[i].Field = c.field.Name

@@ -1,4 +1,6 @@
-package business
+// Package idempotency keeps the answer of a write under the caller's
+// idempotency_key, so that a retry gets that answer and changes nothing.
+package idempotency
 
 import (
 	"context"
@@ -20,37 +22,37 @@ const (
 	classKeyUsed = "idempotency_key_used"
 )
 
-// A keptAnswer is what a key replays. It was cut to a caller with Groups.
-type keptAnswer struct {
+// A storedAnswer is what a key replays. It was cut to a caller with Groups.
+type storedAnswer struct {
 	JSON      []byte
 	Personal  []tool.Span
 	Untrusted string
 	Groups    []string
 }
 
-// once runs do, unless the caller has used the key with this tool before: then
+// Once runs do, unless the caller has used the key with this tool before: then
 // it gives that answer. An empty key always runs.
 //
 // input must be as the caller sent it, with its tokens. Were they restored, a
 // replay would confirm a guess at their values.
-func (p *Provider) once(ctx context.Context, tx *store.Tx, c tool.Caller, toolName, key string, input any,
+func Once(ctx context.Context, s *store.Store, tx *store.Tx, c tool.Caller, toolName, key string, input any,
 	do func() (tool.Result, error),
 ) (r tool.Result, replayed bool, err error) {
 	if key == "" {
 		r, err = do()
 		return r, false, err
 	}
-	hash, hashErr := p.mac([]string{c.User, c.Credential, toolName, key})
-	digest, digestErr := p.mac(input)
+	hash, hashErr := mac(s, []string{c.User, c.Credential, toolName, key})
+	digest, digestErr := mac(s, input)
 	if err := errors.Join(hashErr, digestErr); err != nil {
 		return r, false, err
 	}
-	place := "business_keys/" + hex.EncodeToString(hash)
-	if err := tx.Lock(ctx, place); err != nil {
+	label := "business_keys/" + hex.EncodeToString(hash)
+	if err := tx.Lock(ctx, label); err != nil {
 		return r, false, err
 	}
-	now := p.store.Now()
-	if _, err := tx.Exec(ctx, `DELETE FROM business_keys WHERE created_at < $1`, now.Add(-keyLifetime).UnixMilli()); err != nil {
+	now := s.Now()
+	if err := Expire(ctx, tx, now); err != nil {
 		return r, false, err
 	}
 
@@ -62,39 +64,45 @@ func (p *Provider) once(ctx context.Context, tx *store.Tx, c tool.Caller, toolNa
 	case !hmac.Equal(earlier, digest):
 		return r, false, &tool.Error{Class: classKeyUsed, Message: "this `idempotency_key` was used with other arguments: send the same ones to get that answer, or use a new key"}
 	default:
-		r, err = p.replay(c, sealed, place)
+		r, err = replay(s, c, sealed, label)
 		return r, true, err
 	}
 
 	if r, err = do(); err != nil {
 		return r, false, err
 	}
-	answer, err := json.Marshal(keptAnswer{r.JSON, r.Personal, r.Untrusted, c.Groups})
+	answer, err := json.Marshal(storedAnswer{r.JSON, r.Personal, r.Untrusted, c.Groups})
 	if err != nil {
 		return r, false, err
 	}
 	_, err = tx.Exec(ctx, `INSERT INTO business_keys (hash, input, answer, created_at) VALUES ($1, $2, $3, $4)`,
-		hash, digest, p.store.Seal(answer, place), now.UnixMilli())
+		hash, digest, s.Seal(answer, label), now.UnixMilli())
 	return r, false, err
 }
 
-func (p *Provider) replay(c tool.Caller, sealed []byte, place string) (tool.Result, error) {
-	plain, err := p.store.Unseal(sealed, place)
+// Expire deletes the keys that have outlived keyLifetime.
+func Expire(ctx context.Context, tx *store.Tx, now time.Time) error {
+	_, err := tx.Exec(ctx, `DELETE FROM business_keys WHERE created_at < $1`, now.Add(-keyLifetime).UnixMilli())
+	return err
+}
+
+func replay(s *store.Store, c tool.Caller, sealed []byte, label string) (tool.Result, error) {
+	plain, err := s.Unseal(sealed, label)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	var kept keptAnswer
-	if err := json.Unmarshal(plain, &kept); err != nil {
+	var stored storedAnswer
+	if err := json.Unmarshal(plain, &stored); err != nil {
 		return tool.Result{}, err
 	}
-	if slices.ContainsFunc(kept.Groups, func(g string) bool { return !c.Holds(g) }) {
+	if slices.ContainsFunc(stored.Groups, func(g string) bool { return !c.Holds(g) }) {
 		return tool.Result{}, &tool.Error{Class: classKeyUsed, Message: "the call with this `idempotency_key` was carried out, but you have lost rights since, so its answer can't be repeated: read the records again"}
 	}
-	return tool.Result{JSON: kept.JSON, Personal: kept.Personal, Untrusted: kept.Untrusted}, nil
+	return tool.Result{JSON: stored.JSON, Personal: stored.Personal, Untrusted: stored.Untrusted}, nil
 }
 
-func (p *Provider) mac(v any) ([]byte, error) {
-	mac := hmac.New(sha256.New, p.store.Key("business idempotency"))
-	err := json.NewEncoder(mac).Encode(v)
-	return mac.Sum(nil), err
+func mac(s *store.Store, v any) ([]byte, error) {
+	h := hmac.New(sha256.New, s.Key("business idempotency"))
+	err := json.NewEncoder(h).Encode(v)
+	return h.Sum(nil), err
 }

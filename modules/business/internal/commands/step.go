@@ -1,4 +1,4 @@
-package business
+package commands
 
 import (
 	"cmp"
@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/idempotency"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/preview"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -19,10 +21,10 @@ func deleteHold() *tool.Hold {
 }
 
 func createHold(m *model.Model) *tool.Hold {
-	return &tool.Hold{Rule: ruleApproval, Reason: "each new " + noun(m) + " needs a person's approval"}
+	return &tool.Hold{Rule: ruleApproval, Reason: "each new " + m.Noun() + " needs a person's approval"}
 }
 
-func guessHold() *tool.Hold {
+func probeHold() *tool.Hold {
 	return &tool.Hold{Rule: ruleApproval, Reason: "the call sets a field that agents can't read, and its outcome would tell whether a record has that value"}
 }
 
@@ -37,25 +39,25 @@ type write struct {
 	hold    *tool.Hold
 	deletes bool
 
-	// guesses are the paths of rights.Guesses.
-	guesses []string
+	// probes are the paths of rights.Probes.
+	probes []string
 
 	// sent has the fields as the caller gave them.
 	sent map[string]any
 
-	// landmarks are shown to an approver even if they stay the same.
-	landmarks []*model.Field
+	// keyFields are shown to an approver even if they stay the same.
+	keyFields []*model.Field
 
 	apply func(context.Context, *record.Writer) (record.Row, error)
 }
 
-func (c command) step(call tool.Call, w write) tool.Step {
+func (c modelTools) step(call tool.Call, w write) tool.Step {
 	return tool.Step{
 		Writes: true, InStore: true, Hold: w.hold, Facts: c.facts(call),
 		Approvers: []string{cmp.Or(w.group, c.model.WriteGroup)},
 		Preview: func(ctx context.Context) (tool.Effect, error) {
 			effect, err := c.previewWrite(ctx, call, w)
-			return effect, readable(err)
+			return effect, toolError(err)
 		},
 		Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
 			tx := scope.Tx.(*store.Tx)
@@ -63,69 +65,69 @@ func (c command) step(call tool.Call, w write) tool.Step {
 			if err != nil {
 				return tool.Result{}, err
 			}
-			result, _, err := c.onceFor(ctx, tx, call, w, func() (tool.Result, error) { return c.runWrite(ctx, tx, writer, scope.Approval, w) })
-			return result, readable(err)
+			result, _, err := c.once(ctx, tx, call, w, func() (tool.Result, error) { return c.runWrite(ctx, tx, writer, scope.Approval, w) })
+			return result, toolError(err)
 		},
 	}
 }
 
 // writer comes first in a transaction. Its lock keeps upgrades out, so a model
 // that is current after it stays current until the commit.
-func (c command) writer(ctx context.Context, tx *store.Tx) (*record.Writer, error) {
+func (c modelTools) writer(ctx context.Context, tx *store.Tx) (*record.Writer, error) {
 	w := record.NewWriter(tx, c.store.Now())
 	if err := w.Lock(ctx, c.model); err != nil {
 		return nil, err
 	}
-	set, err := c.current(ctx, tx)
+	set, err := c.installed.Models(ctx, tx)
 	if err == nil && set.Revision != c.set.Revision {
 		return nil, &tool.Error{Class: tool.ClassStale, Message: "the modules changed during the call, and nothing was written: try again"}
 	}
 	return w, err
 }
 
-func (c command) onceFor(ctx context.Context, tx *store.Tx, call tool.Call, w write, do func() (tool.Result, error)) (tool.Result, bool, error) {
-	return c.once(ctx, tx, call.Caller, c.model.Name+"__"+w.name, call.Text("idempotency_key"), without(call.Args, "intent"), do)
+func (c modelTools) once(ctx context.Context, tx *store.Tx, call tool.Call, w write, do func() (tool.Result, error)) (tool.Result, bool, error) {
+	return idempotency.Once(ctx, c.store, tx, call.Caller, c.model.Name+"__"+w.name, call.Text("idempotency_key"), without(call.Args, "intent"), do)
 }
 
-func (c command) previewWrite(ctx context.Context, call tool.Call, w write) (tool.Effect, error) {
+func (c modelTools) previewWrite(ctx context.Context, call tool.Call, w write) (tool.Effect, error) {
 	var row record.Row
 	var replayed bool
-	effect, err := c.rehearse(ctx, func(tx *store.Tx, writer *record.Writer) (err error) {
-		_, replayed, err = c.onceFor(ctx, tx, call, w, func() (_ tool.Result, err error) {
+	effect, err := c.trialRun(ctx, func(tx *store.Tx, writer *record.Writer) (err error) {
+		_, replayed, err = c.once(ctx, tx, call, w, func() (_ tool.Result, err error) {
 			row, err = w.apply(ctx, writer)
 			return tool.Result{}, err
 		})
 		return err
-	}, func(n *narrator) tool.Effect {
+	}, func(d *preview.Describer) tool.Effect {
 		if replayed {
 			return tool.Effect{Summary: "Repeat the answer of an earlier call; nothing changes"}
 		}
-		return n.about(w.verb, c.model, row.Values[model.ID].(string), w.landmarks)
+		return d.Effect(w.verb, c.model, row.Values[model.ID].(string), w.keyFields)
 	})
 
 	// Only the approver may learn that a guess hit.
-	if refusal, ok := errors.AsType[*record.Refusal](err); ok && len(w.guesses) > 0 {
+	if refusal, ok := errors.AsType[*record.Refusal](err); ok && len(w.probes) > 0 {
 		return tool.Effect{
-			Summary: w.verb + " " + noun(c.model),
+			Summary: w.verb + " " + c.model.Noun(),
 			Warning: "This can't be done as proposed: " + refusal.Error() + ".",
 		}, nil
 	}
 	return effect, err
 }
 
-func (c command) runWrite(ctx context.Context, tx *store.Tx, writer *record.Writer, approval *tool.Approval, w write) (tool.Result, error) {
+func (c modelTools) runWrite(ctx context.Context, tx *store.Tx, writer *record.Writer, approval *tool.Approval, w write) (tool.Result, error) {
 	row, err := w.apply(ctx, writer)
 	if err != nil {
 		return tool.Result{}, err
 	}
 	changes := writer.Changes()
 	if approval != nil {
-		n := newNarrator(ctx, tx, changes)
-		shown := n.about(w.verb, c.model, row.Values[model.ID].(string), w.landmarks)
-		if n.err != nil {
-			return tool.Result{}, n.err
+		d := preview.NewDescriber(ctx, tx, changes)
+		shown := d.Effect(w.verb, c.model, row.Values[model.ID].(string), w.keyFields)
+		if d.Err() != nil {
+			return tool.Result{}, d.Err()
 		}
-		if approval.Witness != shown.Witness+witness(c.set, changes) {
+		if approval.Witness != shown.Witness+preview.Witness(c.set, changes) {
 			return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: "the records have changed since the plan was made: reject it, and have it proposed again"}
 		}
 	}
@@ -144,9 +146,9 @@ func (c command) runWrite(ctx context.Context, tx *store.Tx, writer *record.Writ
 
 // linesHold keeps `lines` from being a way around the approval that the lines'
 // own tools need.
-func (c command) linesHold(changes []record.Change) *tool.Hold {
+func (c modelTools) linesHold(changes []record.Change) *tool.Hold {
 	did := func(verb tool.Verb) bool {
-		return slices.ContainsFunc(changes, func(ch record.Change) bool { return ch.Model == c.model.Lines && verbOf(ch) == verb })
+		return slices.ContainsFunc(changes, func(ch record.Change) bool { return ch.Model == c.model.Lines && ch.Verb() == verb })
 	}
 	switch {
 	case did(tool.Deletes):

@@ -1,4 +1,4 @@
-package business
+package commands
 
 import (
 	"context"
@@ -8,16 +8,17 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/preview"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 )
 
-func (c command) createTool() *tool.Tool {
+func (c modelTools) createTool() *tool.Tool {
 	m := c.model
 	return &tool.Tool{
-		Title:        "Create " + noun(m),
-		Description:  fmt.Sprintf("Create one %s. %s%s", noun(m), m.Description, c.approvalNote(m.CreateApproval)),
-		Input:        c.recordShape(m, false, nil).forWrite(),
+		Title:        "Create " + m.Noun(),
+		Description:  fmt.Sprintf("Create one %s. %s%s", m.Noun(), m.Description, c.approvalNote(m.CreateApproval)),
+		Input:        c.recordSchema(m, false, nil).forWrite(),
 		Advise:       c.adviseInput,
 		NullIsAbsent: true,
 		Prepare: c.prepareInput(func(_ tool.Call, in record.Input) write {
@@ -32,11 +33,11 @@ func (c command) createTool() *tool.Tool {
 	}
 }
 
-func (c command) updateTool() *tool.Tool {
+func (c modelTools) updateTool() *tool.Tool {
 	return &tool.Tool{
-		Title:       "Update " + noun(c.model),
-		Description: "Change fields of one " + noun(c.model) + ". Fields left out stay as they are, and null clears one.",
-		Input:       c.withVersion(c.recordShape(c.model, true, nil)).forWrite(),
+		Title:       "Update " + c.model.Noun(),
+		Description: "Change fields of one " + c.model.Noun() + ". Fields left out stay as they are, and null clears one.",
+		Input:       c.withVersion(c.recordSchema(c.model, true, nil)).forWrite(),
 		Advise:      c.adviseInput,
 		Prepare: c.prepareInput(func(call tool.Call, in record.Input) write {
 			return write{name: "update", verb: "Change", apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
@@ -46,7 +47,7 @@ func (c command) updateTool() *tool.Tool {
 	}
 }
 
-func (c command) prepareInput(plan func(tool.Call, record.Input) write) func(context.Context, tool.Call) (tool.Step, error) {
+func (c modelTools) prepareInput(plan func(tool.Call, record.Input) write) func(context.Context, tool.Call) (tool.Step, error) {
 	return func(ctx context.Context, call tool.Call) (tool.Step, error) {
 		in, problems, err := rights.Input(ctx, call, c.model, fieldsOf(call))
 		if err != nil {
@@ -57,18 +58,18 @@ func (c command) prepareInput(plan func(tool.Call, record.Input) write) func(con
 		}
 		w := plan(call, in)
 		w.sent = call.Args
-		if w.guesses = rights.Guesses(c.caller, c.model, in); w.hold == nil && len(w.guesses) > 0 {
-			w.hold = guessHold()
+		if w.probes = rights.Probes(c.caller, c.model, in); w.hold == nil && len(w.probes) > 0 {
+			w.hold = probeHold()
 		}
 		return c.step(call, w), nil
 	}
 }
 
-func (c command) deleteTool() *tool.Tool {
+func (c modelTools) deleteTool() *tool.Tool {
 	return &tool.Tool{
-		Title:       "Delete " + noun(c.model),
-		Description: "Delete one " + noun(c.model) + " for good. It is refused while other records refer to it." + c.approvalNote(true),
-		Input:       c.withVersion(objectOf(members{})).forWrite(),
+		Title:       "Delete " + c.model.Noun(),
+		Description: "Delete one " + c.model.Noun() + " for good. It is refused while other records refer to it." + c.approvalNote(true),
+		Input:       c.withVersion(objectOf(properties{})).forWrite(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			id := call.Text(model.ID)
 			return c.step(call, write{
@@ -84,10 +85,10 @@ func (c command) deleteTool() *tool.Tool {
 	}
 }
 
-func (c command) actionTool(a *model.Action) *tool.Tool {
+func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 	description := a.Description
 	if description == "" {
-		description = actionLabel(a) + " one " + noun(c.model) + "."
+		description = actionLabel(a) + " one " + c.model.Noun() + "."
 	}
 	if a.Field != nil {
 		description += fmt.Sprintf(" Moves `%s` from %s to %s.", a.Field.Name, strings.Join(a.From, " or "), a.To)
@@ -97,12 +98,12 @@ func (c command) actionTool(a *model.Action) *tool.Tool {
 		hold = &tool.Hold{Rule: ruleApproval, Reason: fmt.Sprintf("each call of %s__%s needs a person's approval", c.model.Name, a.Name)}
 	}
 	return &tool.Tool{
-		Title:       actionLabel(a) + " " + noun(c.model),
+		Title:       actionLabel(a) + " " + c.model.Noun(),
 		Description: description + c.approvalNote(a.Approval),
-		Input:       c.withVersion(objectOf(members{})).forWrite(),
+		Input:       c.withVersion(objectOf(properties{})).forWrite(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			return c.step(call, write{
-				name: a.Name, verb: actionLabel(a), group: a.Group, hold: hold, landmarks: landmarks(c.model),
+				name: a.Name, verb: actionLabel(a), group: a.Group, hold: hold, keyFields: preview.KeyFields(c.model),
 				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
 					if err := w.Expect(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version])); err != nil {
 						return record.Row{}, err
@@ -118,7 +119,7 @@ func actionLabel(a *model.Action) string {
 	return strings.ToUpper(a.Name[:1]) + strings.ReplaceAll(a.Name[1:], "_", " ")
 }
 
-func (c command) approvalNote(needed bool) string {
+func (c modelTools) approvalNote(needed bool) string {
 	if !needed || !c.caller.IsAgent() {
 		return ""
 	}

@@ -1,4 +1,4 @@
-package business
+package commands
 
 import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -9,10 +9,8 @@ import (
 // removed stands in the audit log for a value that it must not hold.
 const removed = "[removed]"
 
-const maxLoggedText = 200
-
 // facts relies on the tool's schema for the shape of the arguments.
-func (c command) facts(call tool.Call) tool.Facts {
+func (c modelTools) facts(call tool.Call) tool.Facts {
 	attempt := redact(c.model, fieldsOf(call))
 	for _, name := range []string{model.ID, model.Version} {
 		if v, ok := call.Args[name]; ok {
@@ -27,7 +25,7 @@ func (c command) facts(call tool.Call) tool.Facts {
 }
 
 // queryFacts is facts for list and search.
-func (c command) queryFacts(call tool.Call) tool.Facts {
+func (c modelTools) queryFacts(call tool.Call) tool.Facts {
 	attempt := without(call.Args, "intent")
 	if attempt["text"] != nil {
 		attempt["text"] = removed
@@ -65,7 +63,7 @@ func loggable(f *model.Field, v any) any {
 		return removed
 	}
 	if text, isText := v.(string); isText {
-		return clip(text, maxLoggedText)
+		return model.Truncate(text, model.ShownValue)
 	}
 	return v
 }

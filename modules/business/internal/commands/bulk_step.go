@@ -1,4 +1,4 @@
-package business
+package commands
 
 import (
 	"context"
@@ -9,7 +9,10 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+	"github.com/gatehouse/gatehouse/modules/business/internal/bulk"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/preview"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 	"github.com/gatehouse/gatehouse/store"
@@ -20,13 +23,13 @@ const sampleRows = 20
 
 // A bulkAnswer has the shape of the other commands' answers.
 type bulkAnswer struct {
-	Status string   `json:"status"`
-	Error  string   `json:"error,omitempty"`
-	Value  Report   `json:"value"`
-	Denied []string `json:"denied"`
+	Status string           `json:"status"`
+	Error  string           `json:"error,omitempty"`
+	Value  recordapi.Report `json:"value"`
+	Denied []string         `json:"denied"`
 }
 
-func reportResult(r Report) (result tool.Result, err error) {
+func reportResult(r recordapi.Report) (result tool.Result, err error) {
 	if !r.DryRun && !r.Replayed {
 		result.RowsAffected = int64(r.Created)
 	}
@@ -35,19 +38,19 @@ func reportResult(r Report) (result tool.Result, err error) {
 }
 
 // write gives a failed all_or_nothing call its error, which carries the report.
-func (c *bulkCall) write(ctx context.Context, tx *store.Tx, w *record.Writer) (Report, []entry, error) {
-	r, entries, err := c.bulk.write(ctx, tx, w, c.entries)
-	if !errors.Is(err, errRowsFailed) {
-		return r, entries, readable(err)
+func (c *bulkCall) write(ctx context.Context, tx *store.Tx, w *record.Writer) (recordapi.Report, []bulk.Entry, error) {
+	r, entries, err := c.req.Write(ctx, tx, w, c.entries)
+	if !errors.Is(err, bulk.ErrRowsFailed) {
+		return r.Report, entries, toolError(err)
 	}
 	message := fmt.Sprintf("nothing was created, as %d of %d rows failed: correct them, or keep the others with `mode` partial", r.Failed, r.Total)
-	return r, nil, &tool.Error{Class: "refused", Message: message, Body: bulkAnswer{
-		Status: "error", Error: message + ". The first is " + r.Errors[0].String(), Value: r, Denied: []string{},
+	return r.Report, nil, &tool.Error{Class: "refused", Message: message, Body: bulkAnswer{
+		Status: "error", Error: message + ". The first is " + r.Errors[0].String(), Value: r.Report, Denied: []string{},
 	}}
 }
 
-func (c *bulkCall) keyed(ctx context.Context, tx *store.Tx, do func() (tool.Result, error)) (tool.Result, bool, error) {
-	return c.onceFor(ctx, tx, c.bulk.call, write{name: "bulk_create"}, do)
+func (c *bulkCall) withKey(ctx context.Context, tx *store.Tx, do func() (tool.Result, error)) (tool.Result, bool, error) {
+	return c.once(ctx, tx, c.req.Call, write{name: "bulk_create"}, do)
 }
 
 func (c *bulkCall) run(ctx context.Context, scope tool.Scope) (tool.Result, error) {
@@ -56,12 +59,12 @@ func (c *bulkCall) run(ctx context.Context, scope tool.Scope) (tool.Result, erro
 	if err != nil {
 		return tool.Result{}, err
 	}
-	result, replayed, err := c.keyed(ctx, tx, func() (tool.Result, error) {
+	result, replayed, err := c.withKey(ctx, tx, func() (tool.Result, error) {
 		r, _, err := c.write(ctx, tx, w)
 		if err != nil {
 			return tool.Result{}, err
 		}
-		if scope.Approval != nil && scope.Approval.Witness != witness(c.set, w.Changes()) {
+		if scope.Approval != nil && scope.Approval.Witness != preview.Witness(c.set, w.Changes()) {
 			return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: "other rows would be created than when the plan was made: reject it, and have it proposed again"}
 		}
 		return reportResult(r)
@@ -79,16 +82,16 @@ func (c *bulkCall) run(ctx context.Context, scope tool.Scope) (tool.Result, erro
 
 // dryRun neither uses nor checks the idempotency key.
 func (c *bulkCall) dryRun(ctx context.Context, _ tool.Scope) (tool.Result, error) {
-	var r Report
-	_, err := c.rehearse(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
-		var entries []entry
+	var r recordapi.Report
+	_, err := c.trialRun(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
+		var entries []bulk.Entry
 		if r, entries, err = c.write(ctx, tx, w); err != nil {
 			return err
 		}
 		if !c.caller.IsAgent() {
-			r.Sample = c.bulk.sample(entries)
+			r.Sample = c.req.Sample(entries)
 		}
-		return errRehearsed // there is nobody to describe it to
+		return errRolledBack // there is nobody to describe it to
 	}, nil)
 	if err != nil {
 		return tool.Result{}, err
@@ -97,24 +100,24 @@ func (c *bulkCall) dryRun(ctx context.Context, _ tool.Scope) (tool.Result, error
 }
 
 func (c *bulkCall) preview(ctx context.Context) (tool.Effect, error) {
-	var r Report
-	var entries []entry
+	var r recordapi.Report
+	var entries []bulk.Entry
 	var replayed bool
-	effect, err := c.rehearse(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
-		_, replayed, err = c.keyed(ctx, tx, func() (_ tool.Result, err error) {
+	effect, err := c.trialRun(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
+		_, replayed, err = c.withKey(ctx, tx, func() (_ tool.Result, err error) {
 			r, entries, err = c.write(ctx, tx, w)
 			return tool.Result{}, err
 		})
 		return err
-	}, func(n *narrator) tool.Effect {
+	}, func(d *preview.Describer) tool.Effect {
 		if replayed {
 			return tool.Effect{Summary: "Repeat the answer of an earlier call; nothing changes"}
 		}
-		return c.describe(n, r, entries)
+		return c.describe(d, r, entries)
 	})
 
 	// Only the approver may learn that a guess hit.
-	if err != nil && r.Failed > 0 && c.guesses {
+	if err != nil && r.Failed > 0 && c.probes {
 		return tool.Effect{Summary: c.summary(r.Total), Warning: "This can't be done as proposed: " + r.Errors[0].String() + "."}, nil
 	}
 	return effect, err
@@ -122,16 +125,16 @@ func (c *bulkCall) preview(ctx context.Context) (tool.Effect, error) {
 
 func (c *bulkCall) summary(count int) string {
 	if count == 1 {
-		return "Create 1 " + noun(c.model)
+		return "Create 1 " + c.model.Noun()
 	}
-	return fmt.Sprintf("Create %d %s records", count, noun(c.model))
+	return fmt.Sprintf("Create %d %s records", count, c.model.Noun())
 }
 
-func (c *bulkCall) describe(n *narrator, r Report, entries []entry) tool.Effect {
+func (c *bulkCall) describe(d *preview.Describer, r recordapi.Report, entries []bulk.Entry) tool.Effect {
 	var created []model.Record
 	for _, e := range entries {
-		if e.id != "" {
-			created = append(created, n.record(c.model, e.id))
+		if e.ID != "" {
+			created = append(created, d.Record(c.model, e.ID))
 		}
 	}
 	sample := &tool.Table{Rows: make([][]string, min(len(created), sampleRows))}
@@ -144,14 +147,14 @@ func (c *bulkCall) describe(n *narrator, r Report, entries []entry) tool.Effect 
 		default:
 			sample.Columns = append(sample.Columns, f.Label())
 			for i := range sample.Rows {
-				sample.Rows[i] = append(sample.Rows[i], clip(n.show(f, created[i][f.Name]), maxLoggedText))
+				sample.Rows[i] = append(sample.Rows[i], model.Truncate(d.Show(f, created[i][f.Name]), model.ShownValue))
 			}
 		}
 	}
 	if r.Created < r.Total {
 		warnings = append(warnings, fmt.Sprintf("Rows left out: %d that exist already, and %d with errors.", r.Skipped, r.Failed))
 	}
-	if others := len(n.changes) - r.Created; others > 0 {
+	if others := d.Count() - r.Created; others > 0 {
 		warnings = append(warnings, fmt.Sprintf("Lines and related records that are also written: %d.", others))
 	}
 	return tool.Effect{Summary: c.summary(r.Created), Warning: strings.Join(warnings, " "), RowCount: new(int64(r.Created)), Sample: sample}

@@ -1,4 +1,4 @@
-package business
+package commands
 
 import (
 	"encoding/json"
@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
@@ -85,10 +86,10 @@ func (a *answer) value(name string, f *model.Field, v any) {
 // shown lists the fields that the caller gets. It names the others as denied
 // whether or not they have a value, which would be a fact about them.
 func (a *answer) shown(m *model.Model) []*model.Field {
-	for _, f := range rights.Seen(a.caller, m, rights.Withheld) {
+	for _, f := range rights.FieldsWith(a.caller, m, recordapi.Withheld) {
 		a.denied = append(a.denied, m.Name+"."+f.Name)
 	}
-	return rights.Seen(a.caller, m, rights.Clear, rights.Masked)
+	return rights.FieldsWith(a.caller, m, recordapi.Unmasked, recordapi.Masked)
 }
 
 func (a *answer) values(fields []*model.Field, r model.Record) {

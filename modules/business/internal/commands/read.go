@@ -1,4 +1,4 @@
-package business
+package commands
 
 import (
 	"context"
@@ -7,30 +7,31 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 )
 
-func (c command) getTool() *tool.Tool {
-	description := "Read one " + noun(c.model) + " by its id"
+func (c modelTools) getTool() *tool.Tool {
+	description := "Read one " + c.model.Noun() + " by its id"
 	if c.model.Lines != nil {
 		description += ", with its lines"
 	}
 	return &tool.Tool{
-		Title:       "Get " + noun(c.model),
+		Title:       "Get " + c.model.Noun(),
 		Description: description + ". `frozen` says that it can no longer be edited. " + c.model.Description,
-		Input:       c.withID(objectOf(members{})).forRead(),
+		Input:       c.withID(objectOf(properties{})).forRead(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			return tool.Step{Facts: c.facts(call), Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
 				result, err := c.get(ctx, call.Text(model.ID))
-				return result, readable(err)
+				return result, toolError(err)
 			}}, nil
 		},
 	}
 }
 
-func (c command) get(ctx context.Context, id string) (tool.Result, error) {
+func (c modelTools) get(ctx context.Context, id string) (tool.Result, error) {
 	row, err := record.Get(ctx, c.store, c.model, id)
 	if err != nil {
 		return tool.Result{}, err
@@ -49,7 +50,7 @@ func (c command) get(ctx context.Context, id string) (tool.Result, error) {
 	return a.finish()
 }
 
-func (c command) env(ctx context.Context, row record.Row) model.Env {
+func (c modelTools) env(ctx context.Context, row record.Row) model.Env {
 	return model.Env{
 		Record: row.Values, Lines: row.Lines, Now: c.store.Now().UTC().Format(model.DatetimeLayout),
 		Ref: func(f *model.Field, id string) (model.Record, error) {
@@ -60,7 +61,7 @@ func (c command) env(ctx context.Context, row record.Row) model.Env {
 }
 
 // barred names the caller's actions that an assertion would refuse now.
-func (c command) barred(ctx context.Context, row record.Row) (names []string) {
+func (c modelTools) barred(ctx context.Context, row record.Row) (names []string) {
 	// Whether a rule holds could tell an agent about a withheld field.
 	if c.caller.IsAgent() {
 		return nil
@@ -78,7 +79,7 @@ func (c command) barred(ctx context.Context, row record.Row) (names []string) {
 }
 
 // frozen is also true for a line of a frozen record.
-func (c command) frozen(ctx context.Context, m *model.Model, row record.Row) (bool, error) {
+func (c modelTools) frozen(ctx context.Context, m *model.Model, row record.Row) (bool, error) {
 	if m.Frozen != nil {
 		frozen, err := m.Frozen.True(c.env(ctx, row))
 		if frozen || err != nil {
@@ -96,32 +97,32 @@ func (c command) frozen(ctx context.Context, m *model.Model, row record.Row) (bo
 	return c.frozen(ctx, m.Parent.To, parent)
 }
 
-func (c command) listTool() *tool.Tool {
+func (c modelTools) listTool() *tool.Tool {
 	return &tool.Tool{
-		Title:       "List " + noun(c.model) + " records",
-		Description: fmt.Sprintf("List %s records by filter and order, a page at a time. %s%s", noun(c.model), c.model.Description, c.maskingNote()),
-		Input:       c.listShape().forRead(),
+		Title:       "List " + c.model.Noun() + " records",
+		Description: fmt.Sprintf("List %s records by filter and order, a page at a time. %s%s", c.model.Noun(), c.model.Description, c.maskingNote()),
+		Input:       c.listSchema().forRead(),
 		Advise:      c.adviseQuery,
 		Prepare:     c.prepareQuery(false),
 	}
 }
 
-func (c command) searchTool() *tool.Tool {
-	description := fmt.Sprintf("Find %s records and count them in `total`. With `aggregate`, get counts and totals in `groups` instead of records.", noun(c.model))
+func (c modelTools) searchTool() *tool.Tool {
+	description := fmt.Sprintf("Find %s records and count them in `total`. With `aggregate`, get counts and totals in `groups` instead of records.", c.model.Noun())
 	if fields := rights.Searchable(c.caller, c.model); len(fields) > 0 {
 		description += " `text` looks only in " + strings.Join(rights.Names(fields), ", ") + "."
 	}
 	return &tool.Tool{
-		Title:       "Search " + noun(c.model) + " records",
+		Title:       "Search " + c.model.Noun() + " records",
 		Description: description + c.maskingNote(),
-		Input:       c.searchShape().forRead(),
+		Input:       c.searchSchema().forRead(),
 		Advise:      c.adviseQuery,
 		Prepare:     c.prepareQuery(true),
 	}
 }
 
-func (c command) maskingNote() (note string) {
-	masked := rights.Seen(c.caller, c.model, rights.Masked)
+func (c modelTools) maskingNote() (note string) {
+	masked := rights.FieldsWith(c.caller, c.model, recordapi.Masked)
 	if len(masked) > 0 {
 		note = " Masked, so filter them only with eq or in and a token: " + strings.Join(rights.Names(masked), ", ") + "."
 	}
@@ -131,7 +132,7 @@ func (c command) maskingNote() (note string) {
 	return note
 }
 
-func (c command) prepareQuery(count bool) func(context.Context, tool.Call) (tool.Step, error) {
+func (c modelTools) prepareQuery(count bool) func(context.Context, tool.Call) (tool.Step, error) {
 	return func(ctx context.Context, call tool.Call) (tool.Step, error) {
 		s, problems, err := rights.Query(ctx, call, c.model)
 		if err != nil {
@@ -146,12 +147,12 @@ func (c command) prepareQuery(count bool) func(context.Context, tool.Call) (tool
 			} else {
 				result, err = c.list(ctx, s.Query, count && call.Args["total"] != false)
 			}
-			return result, readable(err)
+			return result, toolError(err)
 		}}, nil
 	}
 }
 
-func (c command) list(ctx context.Context, q record.Query, count bool) (tool.Result, error) {
+func (c modelTools) list(ctx context.Context, q record.Query, count bool) (tool.Result, error) {
 	records, err := record.List(ctx, c.store, c.model, q)
 	if err != nil {
 		return tool.Result{}, err
@@ -171,7 +172,7 @@ func (c command) list(ctx context.Context, q record.Query, count bool) (tool.Res
 	return a.finish()
 }
 
-func (c command) aggregate(ctx context.Context, s rights.Search) (tool.Result, error) {
+func (c modelTools) aggregate(ctx context.Context, s rights.Search) (tool.Result, error) {
 	q := s.Query
 	q.Limit++ // to tell a full page from a cut one
 	groups, err := record.Aggregate(ctx, c.store, c.model, q, s.GroupBy, s.Measures)

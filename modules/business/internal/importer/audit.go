@@ -1,4 +1,4 @@
-package business
+package importer
 
 import (
 	"context"
@@ -6,28 +6,29 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/bulk"
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// announce has the import on disk before it reads a row.
-func (j *importJob) announce(ctx context.Context) error {
+// auditStart has the import on disk before it reads a row.
+func (j *job) auditStart(ctx context.Context) error {
 	j.queryID = ulid.Make().String()
 	attempt := j.event(store.Attempted, struct {
-		bulkAttempt
+		bulk.Attempt
 		File string `json:"file"`
-	}{j.attempt(0), j.req.FileName})
+	}{j.bulk.Attempt(0), j.req.FileName})
 	decision := j.event(store.Decided, struct {
 		Decision string   `json:"decision"`
 		Tables   []string `json:"tables_touched"`
-	}{"ALLOW", []string{j.model.Name}})
+	}{"ALLOW", []string{j.bulk.Model.Name}})
 	return j.store.Write(ctx, func(tx *store.Tx) error {
 		tx.Audit(attempt, decision)
 		return nil
 	})
 }
 
-// settle records the outcome of run.
-func (j *importJob) settle(tx *store.Tx, err error) {
+// auditOutcome records the outcome of run.
+func (j *job) auditOutcome(tx *store.Tx, err error) {
 	outcome := struct {
 		Milliseconds int64  `json:"exec_ms"`
 		Affected     int    `json:"rows_affected"`
@@ -40,13 +41,13 @@ func (j *importJob) settle(tx *store.Tx, err error) {
 	switch {
 	case err == nil:
 		outcome.Affected = j.report.Created
-	case !errors.Is(err, errRehearsed):
+	case !errors.Is(err, errDryRun):
 		kind, outcome.Class, outcome.Message = store.Failed, "import_failed", err.Error()
 	}
 	tx.Audit(j.event(kind, outcome))
 }
 
-func (j *importJob) event(t store.EventType, payload any) *store.Event {
+func (j *job) event(t store.EventType, payload any) *store.Event {
 	e := store.NewEvent(t, j.req.Operator, payload)
 	e.QueryID, e.Tool = j.queryID, "import"
 	return e

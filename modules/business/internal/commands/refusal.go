@@ -1,4 +1,4 @@
-package business
+package commands
 
 import (
 	"context"
@@ -20,8 +20,8 @@ func invalid(facts tool.Facts, problems []tool.Problem) tool.Step {
 // maxProblems keeps a refusal small enough for a model to read.
 const maxProblems = 40
 
-// readable lets the caller read a refusal of package record.
-func readable(err error) error {
+// toolError lets the caller read a refusal of package record.
+func toolError(err error) error {
 	refusal, ok := errors.AsType[*record.Refusal](err)
 	switch {
 	case !ok:
@@ -34,18 +34,18 @@ func readable(err error) error {
 }
 
 // adviseQuery and adviseInput find the faults that a schema can't.
-func (c command) adviseQuery(call tool.Call) []string {
+func (c modelTools) adviseQuery(call tool.Call) []string {
 	_, problems, _ := rights.Query(context.Background(), call, c.model) // advice can do without the vault
-	return sentences(problems)
+	return problemTexts(problems)
 }
 
-func (c command) adviseInput(call tool.Call) []string {
+func (c modelTools) adviseInput(call tool.Call) []string {
 	ctx := context.Background()
 	in, problems, _ := rights.Input(ctx, call, c.model, wellTyped(c.model, fieldsOf(call))) // as above
-	return sentences(append(problems, record.Dangling(ctx, c.store, c.model, in.Values)...))
+	return problemTexts(append(problems, record.Dangling(ctx, c.store, c.model, in.Values)...))
 }
 
-func sentences(problems []tool.Problem) []string {
+func problemTexts(problems []tool.Problem) []string {
 	all := make([]string, min(len(problems), maxProblems))
 	for i := range all {
 		all[i] = (&record.Refusal{Problems: problems[i : i+1]}).Error()

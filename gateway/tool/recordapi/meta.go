@@ -1,0 +1,96 @@
+// Package recordapi declares the JSON in which a provider of records describes
+// its models and reports on a bulk create. The business provider writes it, and
+// the console's Records pages read it. docs/business.md and docs/import.md
+// describe each member.
+package recordapi
+
+// A Module is one entry of the meta tool's "modules", as one caller may use it.
+type Module struct {
+	ID          string  `json:"id"`
+	Name        string  `json:"name"`
+	Version     string  `json:"version"`
+	Description string  `json:"description"`
+	Models      []Model `json:"models"`
+}
+
+// A Model has only the commands, fields and actions that the caller may use.
+type Model struct {
+	Name        string `json:"name"`
+	Label       string `json:"label"`
+	Description string `json:"description"`
+
+	// Display is the field that names a record. Lines is the model of its
+	// lines, and Parent a line's ref to its record.
+	Display string `json:"display,omitempty"`
+	Lines   string `json:"lines,omitempty"`
+	Parent  string `json:"parent,omitempty"`
+
+	CreateApproval bool     `json:"create_approval,omitempty"`
+	Commands       []string `json:"commands"`
+	Fields         []Field  `json:"fields"`
+	Actions        []Action `json:"actions"`
+}
+
+// A Field is a column of a model.
+type Field struct {
+	Name        string     `json:"name"`
+	Label       string     `json:"label"`
+	Description string     `json:"description"`
+	Kind        Kind       `json:"kind"`
+	Class       string     `json:"class"`
+	Visibility  Visibility `json:"sight"`
+	Required    bool       `json:"required"`
+	ReadOnly    bool       `json:"read_only"`
+	HasDefault  bool       `json:"has_default,omitempty"`
+
+	// Default is nil unless it is a constant.
+	Default any `json:"default,omitempty"`
+
+	// Sorted says that an index keeps the field in order.
+	Sorted bool `json:"sorted,omitempty"`
+
+	Options   []string `json:"options,omitempty"`
+	To        string   `json:"to,omitempty"`
+	Personal  bool     `json:"personal_data,omitempty"`
+	Lookup    bool     `json:"lookup,omitempty"`
+	Untrusted bool     `json:"untrusted,omitempty"`
+}
+
+// An Action may move Field from one of From to To.
+type Action struct {
+	Name        string   `json:"name"`
+	Label       string   `json:"label"`
+	Description string   `json:"description"`
+	Field       string   `json:"field,omitempty"`
+	From        []string `json:"from,omitempty"`
+	To          string   `json:"to,omitempty"`
+	Approval    bool     `json:"approval"`
+	Destructive bool     `json:"destructive"`
+}
+
+// Kind is the type of a field.
+type Kind string
+
+// The kinds.
+const (
+	Text     Kind = "text"
+	Longtext Kind = "longtext"
+	Number   Kind = "number"
+	Money    Kind = "money"
+	Bool     Kind = "bool"
+	Date     Kind = "date"
+	Datetime Kind = "datetime"
+	Select   Kind = "select"
+	Ref      Kind = "ref"
+	Sequence Kind = "sequence"
+)
+
+// Visibility is how much of a field a caller gets.
+type Visibility string
+
+// A caller gets the value, a mask token in its place, or nothing.
+const (
+	Unmasked Visibility = "clear"
+	Masked   Visibility = "masked"
+	Withheld Visibility = "withheld"
+)

@@ -1,0 +1,229 @@
+// Package bulk creates many records from rows, and accounts for each row in a
+// report. The bulk_create tool and the import share it.
+package bulk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// MaxRows is how many rows one transaction takes.
+const MaxRows = 1000
+
+// Mode says what becomes of the good rows when others fail.
+type Mode string
+
+// The modes.
+const (
+	AllOrNothing Mode = "all_or_nothing"
+	Partial      Mode = "partial"
+)
+
+// A Request is one caller's request to create many records, by tool or by import.
+type Request struct {
+	Call   tool.Call
+	Model  *model.Model
+	Mode   Mode
+	DryRun bool
+
+	// Match, if set, is the field by which a row is known to exist.
+	Match *model.Field
+
+	// Notes and Columns tell how a CSV was read, for the report.
+	Notes   []string
+	Columns []recordapi.Binding
+}
+
+// An Entry is one row. After Create, it has problems, or an ID, or was skipped.
+type Entry struct {
+	Input record.Input
+	ID    string
+
+	line     int
+	problems []tool.Problem
+}
+
+// Matchable lists the fields that the caller may match on, by value or by token.
+func Matchable(c tool.Caller, m *model.Model) []*model.Field {
+	return slices.DeleteFunc(rights.Writable(c, m), func(f *model.Field) bool { return rights.VisibilityOf(c, f) == recordapi.Withheld })
+}
+
+// MatchOn sets Match to a field that the caller may match on, or for "" to none.
+func (req *Request) MatchOn(name string) error {
+	fields := Matchable(req.Call.Caller, req.Model)
+	if req.Match = req.Model.Field(name); name != "" && !slices.Contains(fields, req.Match) {
+		return fmt.Errorf("rows can't be matched on %.40q: name one of %s", name, strings.Join(rights.Names(fields), ", "))
+	}
+	return nil
+}
+
+// Parse makes an entry of one row. What the caller can fix is no error, but
+// among the entry's problems.
+func (req *Request) Parse(ctx context.Context, row sheet.Row) (Entry, error) {
+	in, problems, err := rights.Input(ctx, req.Call, req.Model, row.Values)
+	if err != nil {
+		return Entry{}, err
+	}
+	problems = append(problems, row.Problems...)
+	for _, f := range req.Model.Fields {
+		blamed := func(p tool.Problem) bool { return p.Field == f.Name || p.Field == "" }
+		if f.MustBeGiven() && in.Values[f.Name] == nil && !slices.ContainsFunc(problems, blamed) {
+			problems = append(problems, tool.Problem{Field: f.Name, Message: "is required"})
+		}
+	}
+	// A skipped row would confirm a guess at a masked value.
+	if req.matchKey(in.Values) != nil && !rights.Comparable(req.Call.Caller, req.Match) {
+		text, _ := row.Values[req.Match.Name].(string)
+		_, tokens, err := req.Call.Vault.Restore(ctx, text)
+		if err != nil {
+			return Entry{}, err
+		}
+		if len(tokens) != 1 || tokens[0].Name != text {
+			problems = append(problems, tool.Problem{Field: req.Match.Name, Message: "is masked, so only a mask token can be matched on it: give one, or match on another field"})
+		}
+	}
+	return Entry{line: row.Line, Input: in, problems: problems}, nil
+}
+
+// Next parses the next row of a sheet, or gives io.EOF.
+func (req *Request) Next(ctx context.Context, rows *sheet.Reader) (Entry, error) {
+	row, err := rows.Next()
+	if err != nil {
+		return Entry{}, err
+	}
+	return req.Parse(ctx, row)
+}
+
+// ErrTooManyRows is a sheet of more than MaxRows.
+var ErrTooManyRows = errors.New("too many rows")
+
+// ReadAll parses a sheet that must fit into one transaction.
+func (req *Request) ReadAll(ctx context.Context, rows *sheet.Reader) (entries []Entry, err error) {
+	for len(entries) <= MaxRows {
+		e, err := req.Next(ctx, rows)
+		if errors.Is(err, io.EOF) {
+			return entries, nil
+		} else if err != nil {
+			return nil, err
+		}
+		entries = append(entries, e)
+	}
+	return nil, ErrTooManyRows
+}
+
+// matchKey is what two records that match have in common. A lookup field
+// ignores case, as it does in a filter.
+func (req *Request) matchKey(values model.Record) any {
+	if req.Match == nil {
+		return nil
+	}
+	if text, ok := values[req.Match.Name].(string); ok && req.folds() {
+		return model.Fold(text)
+	}
+	return values[req.Match.Name]
+}
+
+func (req *Request) folds() bool { return req.Match.Lookup && req.Match.Folded() }
+
+// Existing finds the entries' keys among the published records, and those of a stage.
+func (req *Request) Existing(ctx context.Context, r store.Reader, entries []Entry, stage int64) (map[any]bool, error) {
+	found := map[any]bool{}
+	var args []any
+	for _, e := range entries {
+		if key := req.matchKey(e.Input.Values); key != nil {
+			args = append(args, key)
+		}
+	}
+	if len(args) == 0 {
+		return found, nil
+	}
+	column := req.Match.Column()
+	if req.folds() {
+		column = req.Match.FoldedColumn()
+	}
+	query := fmt.Sprintf(`SELECT DISTINCT %[1]s FROM %s WHERE %[1]s IN %[3]s AND (%s OR %s = $%d)`,
+		column, req.Model.Table(), store.Placeholders(1, len(args)), model.Published, model.StageColumn, len(args)+1)
+	return found, r.Query(ctx, query, append(args, stage), func(row store.Row) error {
+		var key any
+		err := row.Scan(&key)
+		found[key] = true
+		return err
+	})
+}
+
+// Create stores the entries that have no problem, and whose key is not taken.
+func (req *Request) Create(ctx context.Context, w *record.Writer, entries []Entry, taken map[any]bool, stage int64) error {
+	var waiting []*Entry
+	for i := range entries {
+		if len(entries[i].problems) == 0 {
+			waiting = append(waiting, &entries[i])
+		}
+	}
+	// Of the rows that share a key, each waits to see whether the one before it is refused.
+	for len(waiting) > 0 {
+		var now, later []*Entry
+		var inputs []record.Input
+		tried := map[any]bool{}
+		for _, e := range waiting {
+			switch key := req.matchKey(e.Input.Values); {
+			case key == nil, !taken[key] && !tried[key]:
+				now, inputs, tried[key] = append(now, e), append(inputs, e.Input), true
+			case !taken[key]:
+				later = append(later, e)
+			}
+		}
+		if len(now) == 0 {
+			break
+		}
+		ids, refused, err := w.CreateMany(ctx, req.Model, inputs, stage)
+		if err != nil {
+			return err
+		}
+		for i, e := range now {
+			if e.ID = ids[i]; e.ID == "" {
+				e.problems = refused[i].Problems
+			} else {
+				taken[req.matchKey(e.Input.Values)] = true
+			}
+		}
+		waiting = later
+	}
+	return nil
+}
+
+// Write creates the entries in one transaction, which an error must roll back.
+// It returns them with their outcomes, and leaves parsed as it is.
+func (req *Request) Write(ctx context.Context, tx *store.Tx, w *record.Writer, parsed []Entry) (r Report, entries []Entry, err error) {
+	r, entries = req.NewReport(), slices.Clone(parsed)
+	// Or two calls with match_on could each miss the rows of the other.
+	if err := w.Lock(ctx, req.Model); err != nil {
+		return r, nil, err
+	}
+	taken, err := req.Existing(ctx, tx, entries, 0)
+	if err == nil {
+		err = req.Create(ctx, w, entries, taken, 0)
+	}
+	if err != nil {
+		return r, nil, err
+	}
+	req.Count(&r, entries)
+	if !req.Finish(&r) {
+		return r, entries, ErrRowsFailed
+	}
+	return r, entries, nil
+}
+
+// ErrRowsFailed comes with a report that says which.
+var ErrRowsFailed = errors.New("some rows failed, so none was created")

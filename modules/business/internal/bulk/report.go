@@ -1,0 +1,102 @@
+package bulk
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+)
+
+// maxReported bounds the errors and the ids in a report.
+const maxReported = 1000
+
+// A Report grows as rows are counted, until Finish.
+type Report struct {
+	recordapi.Report
+
+	// unmatched counts the created rows that had no value to match on.
+	unmatched int
+}
+
+// NewReport has counted no row yet.
+func (req *Request) NewReport() Report {
+	return Report{Report: recordapi.Report{Errors: []recordapi.RowError{}, IDs: []string{}, DryRun: req.DryRun, Columns: req.Columns}}
+}
+
+// Count adds entries that have been through Create.
+func (req *Request) Count(r *Report, entries []Entry) {
+	for _, e := range entries {
+		r.Total++
+		switch {
+		case len(e.problems) > 0:
+			r.Failed++
+		case e.ID == "":
+			r.Skipped++
+		default:
+			r.Created++
+			if len(r.IDs) < maxReported && !req.DryRun {
+				r.IDs = append(r.IDs, e.ID)
+			}
+			if req.Match != nil && req.matchKey(e.Input.Values) == nil {
+				r.unmatched++
+			}
+		}
+		listed := min(len(e.problems), maxReported-len(r.Errors))
+		for _, p := range e.problems[:listed] {
+			r.Errors = append(r.Errors, recordapi.RowError{Row: r.Total, Line: e.line, Field: p.Field, Message: p.Message})
+		}
+		r.ErrorsOmitted += len(e.problems) - listed
+	}
+}
+
+// Sample shows how the first good rows were read. It has only what the caller
+// sent: a default or a ref's name could come from a model that they can't read.
+func (req *Request) Sample(entries []Entry) *tool.Table {
+	const rows = 5
+	good := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.ID == "" })
+	good = good[:min(len(good), rows)]
+	t := &tool.Table{Columns: []string{}, Rows: make([][]string, len(good))}
+	for _, f := range req.Model.Fields {
+		if rights.VisibilityOf(req.Call.Caller, f) == recordapi.Unmasked && slices.ContainsFunc(good, func(e Entry) bool { return e.Input.Values[f.Name] != nil }) {
+			t.Columns = append(t.Columns, f.Label())
+			for i, e := range good {
+				t.Rows[i] = append(t.Rows[i], model.Truncate(f.Show(e.Input.Values[f.Name]), model.ShownName))
+			}
+		}
+	}
+	return t
+}
+
+// Finish ends a report, and says whether its created rows stand.
+func (req *Request) Finish(r *Report) (stands bool) {
+	r.OK, r.Notes = r.Failed == 0, req.Notes
+	if !r.OK && req.Mode != Partial {
+		r.Created, r.Skipped, r.IDs = 0, r.Skipped+r.Created, []string{}
+		return false
+	}
+	if r.unmatched > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("Rows with no %s to match on count as new: %d.", req.Match.Name, r.unmatched))
+	}
+	return true
+}
+
+// An Attempt is what the audit log keeps of a request. It has no cell.
+type Attempt struct {
+	Model   string `json:"model"`
+	Mode    Mode   `json:"mode"`
+	DryRun  bool   `json:"dry_run"`
+	MatchOn string `json:"match_on,omitempty"`
+	Rows    int    `json:"rows,omitempty"`
+}
+
+// Attempt leaves out a count of 0 rows.
+func (req *Request) Attempt(rows int) Attempt {
+	a := Attempt{Model: req.Model.Name, Mode: req.Mode, DryRun: req.DryRun, Rows: rows}
+	if req.Match != nil {
+		a.MatchOn = req.Match.Name
+	}
+	return a
+}

@@ -1,0 +1,146 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/written"
+	"github.com/gatehouse/gatehouse/modules/business/internal/bulk"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
+)
+
+func (c modelTools) bulkTool() *tool.Tool {
+	m := c.model
+	s := objectOf(properties{
+		// Were the fields spelled out, one bad value would refuse the whole call.
+		"rows": {Type: "array", Items: &jsonSchema{Type: "object"}, MaxItems: bulk.MaxRows, Description: fmt.Sprintf(
+			"The records, each as %s__create takes it. The fields are %s.", m.Name, strings.Join(rights.Names(rights.Writable(c.caller, m)), ", "))},
+		"csv":            {Type: "string", Description: "Instead of rows: CSV text with a header of field names. Money is in major units (12.50), unless its header ends in _minor (1250)."},
+		"columns":        {Type: "object", Description: `For csv: gives a header its field, as in {"Company":"name"}. null or "" leaves a column out.`},
+		"ignore_unknown": {Type: "boolean", Description: "For csv: leave out the columns that name no field. The report lists each column with its field."},
+		"date_order":     {Type: "string", Enum: []string{string(written.DayFirst), string(written.MonthFirst)}, Description: "For csv: how to read 03/04/2026."},
+		"mode":           {Type: "string", Enum: []string{string(bulk.AllOrNothing), string(bulk.Partial)}, Description: "With all_or_nothing, the default, one bad row stops all. partial keeps the good rows."},
+		"dry_run":        {Type: "boolean", Description: "Do all the work and report, but keep nothing."},
+	})
+	if fields := bulk.Matchable(c.caller, m); len(fields) > 0 {
+		s.Properties["match_on"] = &jsonSchema{Type: "string", Enum: rights.Names(fields), Description: "Skip a row if a record or an earlier row has its value in this field."}
+	}
+	return &tool.Tool{
+		Title: "Create many " + m.Noun() + " records",
+		Description: fmt.Sprintf("Create up to %d %s records from `rows` or `csv`, and get a report with each row's errors.%s",
+			bulk.MaxRows, m.Noun(), c.approvalNote(m.CreateApproval)),
+		Input:   s.forWrite(),
+		Prepare: c.prepareBulk,
+	}
+}
+
+// A bulkCall is one use of the tool, with its rows parsed.
+type bulkCall struct {
+	modelTools
+	req     *bulk.Request
+	entries []bulk.Entry
+
+	// probes says that some row has rights.Probes.
+	probes bool
+}
+
+// An argumentError is a call whose arguments don't go together.
+type argumentError struct{ error }
+
+func (c modelTools) prepareBulk(ctx context.Context, call tool.Call) (tool.Step, error) {
+	req := &bulk.Request{
+		Call: call, Model: c.model, Match: c.model.Field(call.Text("match_on")),
+		Mode: cmp.Or(bulk.Mode(call.Text("mode")), bulk.AllOrNothing), DryRun: call.Args["dry_run"] == true,
+	}
+	entries, err := readEntries(ctx, req)
+	if errors.Is(err, bulk.ErrTooManyRows) {
+		err = argumentError{fmt.Errorf("`csv` has more than %d rows: split it, or have the operator run `gatehouse import`", bulk.MaxRows)}
+	}
+	facts := tool.Facts{Attempt: req.Attempt(len(entries)), Intent: call.Text("intent"), Tables: []string{c.model.Name}}
+	if _, conflicting := errors.AsType[argumentError](err); conflicting {
+		return invalid(facts, []tool.Problem{{Message: err.Error()}}), nil
+	} else if _, unreadable := errors.AsType[*sheet.Error](err); unreadable {
+		return invalid(facts, []tool.Problem{{Field: "csv", Message: "can't be read: " + err.Error()}}), nil
+	} else if err != nil {
+		return tool.Step{}, err
+	}
+
+	bc := &bulkCall{modelTools: c, req: req, entries: entries}
+	hasLines := false
+	for _, e := range entries {
+		hasLines = hasLines || len(e.Input.Lines) > 0
+		bc.probes = bc.probes || len(rights.Probes(c.caller, c.model, e.Input)) > 0
+	}
+	if hasLines {
+		facts.Tables = append(facts.Tables, c.model.Lines.Name)
+	}
+	step := tool.Step{Facts: facts, Writes: true, InStore: true, Approvers: []string{c.model.WriteGroup}, Preview: bc.preview, Run: bc.run}
+	switch {
+	case req.DryRun && bc.probes:
+		return invalid(facts, []tool.Problem{{Field: "dry_run", Message: "can't be used, as " + probeHold().Reason + ": leave that field out"}}), nil
+	case req.DryRun:
+		return tool.Step{Facts: facts, Run: bc.dryRun}, nil
+	case c.model.CreateApproval:
+		step.Hold = createHold(c.model)
+	case hasLines && c.model.Lines.CreateApproval:
+		step.Hold = createHold(c.model.Lines)
+	case bc.probes:
+		step.Hold = probeHold()
+	}
+	return step, nil
+}
+
+// readEntries parses the call's `rows` or its `csv`.
+func readEntries(ctx context.Context, req *bulk.Request) ([]bulk.Entry, error) {
+	rows, hasRows := req.Call.Args["rows"].([]any)
+	text, hasCSV := req.Call.Args["csv"].(string)
+	columns, _ := req.Call.Args["columns"].(map[string]any)
+	switch {
+	case hasRows == hasCSV:
+		return nil, argumentError{errors.New("give either `rows` or `csv`")}
+	case hasCSV:
+		return readCSV(ctx, req, text, columns)
+	case len(columns) > 0:
+		return nil, argumentError{errors.New("`columns` goes with `csv`: in `rows`, use the names of the fields")}
+	}
+	entries := make([]bulk.Entry, len(rows))
+	for i, row := range rows {
+		var err error
+		if entries[i], err = req.Parse(ctx, sheet.Row{Values: row.(map[string]any)}); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+func readCSV(ctx context.Context, req *bulk.Request, text string, columns map[string]any) ([]bulk.Entry, error) {
+	options := sheet.Options{
+		Fields: rights.Writable(req.Call.Caller, req.Model), Columns: map[string]string{}, DateOrder: written.DateOrder(req.Call.Text("date_order")),
+		IgnoreUnknown: req.Call.Args["ignore_unknown"] == true,
+		Advice: sheet.Advice{
+			Columns:   "use `columns` to give a header its field, or null to leave its column out",
+			DateOrder: "set `date_order` to dmy or mdy",
+		},
+	}
+	for header, target := range columns {
+		name, isText := target.(string)
+		if !isText && target != nil {
+			return nil, argumentError{errors.New("each value in `columns` must be the name of a field, or null")}
+		}
+		options.Columns[header] = name
+	}
+	rows, err := sheet.Open(strings.NewReader(text), options)
+	if err != nil {
+		return nil, err
+	}
+	req.Notes = rows.Notes
+	if options.IgnoreUnknown {
+		req.Columns = rows.Bindings()
+	}
+	return req.ReadAll(ctx, rows)
+}

@@ -1,0 +1,97 @@
+package commands
+
+import (
+	"context"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+)
+
+func metaTool(set *model.Set) *tool.Tool {
+	var readers []string
+	for _, m := range set.Models() {
+		readers = append(readers, m.ReadGroup, m.WriteGroup)
+	}
+	return &tool.Tool{
+		Name: "obop__meta", Title: "Describe the business models",
+		Description: "List the modules and models that you can use, with their fields, commands and actions. Start here.",
+		Input:       objectOf(properties{}).forRead(),
+		Access:      tool.Access{Groups: readers, Kind: tool.Read},
+		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
+			return tool.Step{Facts: tool.Facts{Intent: call.Text("intent")}, Run: func(context.Context, tool.Scope) (tool.Result, error) {
+				a := newAnswer(call.Caller)
+				a.encode(map[string][]recordapi.Module{"modules": describeModules(call.Caller, set)})
+				return a.finish()
+			}}, nil
+		},
+	}
+}
+
+func describeModules(c tool.Caller, set *model.Set) []recordapi.Module {
+	modules := []recordapi.Module{}
+	for _, module := range set.Modules {
+		described := recordapi.Module{ID: module.ID, Name: module.Name, Version: module.Version, Description: module.Description}
+		for _, m := range module.Models {
+			if rights.CanRead(c, m) {
+				described.Models = append(described.Models, describeModel(c, m))
+			}
+		}
+		if len(described.Models) > 0 {
+			modules = append(modules, described)
+		}
+	}
+	return modules
+}
+
+func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
+	d := recordapi.Model{
+		Name: m.Name, Label: m.Label(), Description: m.Description, Parent: nameOf(m.Parent), CreateApproval: m.CreateApproval,
+		Fields: []recordapi.Field{}, Actions: []recordapi.Action{},
+	}
+	if m.Display != nil && rights.VisibilityOf(c, m.Display) != recordapi.Withheld {
+		d.Display = m.Display.Name
+	}
+	if m.Lines != nil && rights.CanRead(c, m.Lines) {
+		d.Lines = m.Lines.Name
+	}
+	for _, cmd := range commandsOf(m) {
+		if !cmd.openTo(c) {
+			continue
+		}
+		d.Commands = append(d.Commands, cmd.name)
+		if a := m.Action(cmd.name); a != nil {
+			d.Actions = append(d.Actions, recordapi.Action{
+				Name: a.Name, Label: actionLabel(a), Description: a.Description,
+				Field: nameOf(a.Field), From: a.From, To: a.To, Approval: a.Approval, Destructive: a.Destructive,
+			})
+		}
+	}
+	for _, f := range m.Fields {
+		if f.Group != "" && !c.Holds(f.Group) {
+			continue
+		}
+		field := recordapi.Field{
+			Name: f.Name, Label: f.Label(), Description: f.Description, Kind: f.Kind, Class: string(f.Class), Visibility: rights.VisibilityOf(c, f),
+			Required: f.Required, ReadOnly: f.ReadOnly, HasDefault: f.Default != nil || f.Required && !f.MustBeGiven(), Options: f.Options,
+			Personal: f.Personal, Lookup: f.Lookup, Untrusted: f.Untrusted,
+			Sorted: f.Sorted(),
+		}
+		if f.Default != nil && field.Visibility == recordapi.Unmasked {
+			field.Default = f.Default.Literal
+		}
+		if f.To != nil {
+			field.To = f.To.Name
+		}
+		d.Fields = append(d.Fields, field)
+	}
+	return d
+}
+
+func nameOf(f *model.Field) string {
+	if f == nil {
+		return ""
+	}
+	return f.Name
+}

@@ -1,0 +1,194 @@
+package commands
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+)
+
+const (
+	// maxSchemaBytes is the size from which the gateway leaves a tool out.
+	maxSchemaBytes = 16_000
+
+	maxClauses = 50
+	maxText    = 500
+)
+
+// A jsonSchema is a JSON Schema.
+type jsonSchema struct {
+	Type        string        `json:"type,omitempty"`
+	Description string        `json:"description,omitempty"`
+	Format      string        `json:"format,omitempty"`
+	Enum        []string      `json:"enum,omitempty"`
+	AnyOf       []*jsonSchema `json:"anyOf,omitempty"`
+
+	Minimum   *int `json:"minimum,omitempty"`
+	Maximum   int  `json:"maximum,omitempty"`
+	MinLength int  `json:"minLength,omitempty"`
+	MaxLength int  `json:"maxLength,omitempty"`
+	MaxItems  int  `json:"maxItems,omitempty"`
+
+	Items                *jsonSchema `json:"items,omitempty"`
+	Properties           properties  `json:"properties,omitempty"`
+	Required             []string    `json:"required,omitempty"`
+	AdditionalProperties *bool       `json:"additionalProperties,omitempty"`
+}
+
+type properties map[string]*jsonSchema
+
+func objectOf(props properties, required ...string) *jsonSchema {
+	return &jsonSchema{Type: "object", Properties: props, Required: required, AdditionalProperties: new(false)}
+}
+
+func arrayOf(items *jsonSchema, description string) *jsonSchema {
+	return &jsonSchema{Type: "array", Items: items, MaxItems: maxClauses, Description: description}
+}
+
+func oneOf(options ...string) *jsonSchema { return &jsonSchema{Type: "string", Enum: options} }
+
+// forRead and forWrite add what every such tool takes, and give the JSON.
+func (s *jsonSchema) forRead() json.RawMessage {
+	s.Properties["intent"] = &jsonSchema{Type: "string", MaxLength: maxText, Description: "Why you make this call, for the audit log and an approver. No personal data."}
+	encoded, _ := json.Marshal(s) // it always encodes
+	if len(encoded) >= maxSchemaBytes {
+		s.dropDescriptions() // obop__meta still has them
+		encoded, _ = json.Marshal(s)
+	}
+	return encoded
+}
+
+func (s *jsonSchema) forWrite() json.RawMessage {
+	s.Properties["idempotency_key"] = &jsonSchema{Type: "string", MinLength: 1, MaxLength: 200, Description: "A retry with the same key and arguments gives the first answer, and changes nothing."}
+	return s.forRead()
+}
+
+func (s *jsonSchema) dropDescriptions() {
+	if s == nil {
+		return
+	}
+	s.Description = ""
+	for _, child := range slices.AppendSeq([]*jsonSchema{s.Items}, maps.Values(s.Properties)) {
+		child.dropDescriptions()
+	}
+}
+
+func jsonType(f *model.Field) string {
+	switch f.Kind {
+	case model.Number, model.Money:
+		return "integer"
+	case model.Bool:
+		return "boolean"
+	default:
+		return "string"
+	}
+}
+
+func (c modelTools) fieldSchema(f *model.Field, nullable bool) *jsonSchema {
+	plain := &jsonSchema{Type: jsonType(f), Enum: f.Options}
+	notes := []string{f.Description}
+	switch f.Kind {
+	case model.Date:
+		plain.Format = "date"
+	case model.Datetime:
+		plain.Format = "date-time"
+	case model.Money:
+		notes = append(notes, "In minor units: 1250 is 12.50.")
+	case model.Ref:
+		notes = append(notes, "The id of a record of "+f.To.Name+".")
+	}
+	forms := []*jsonSchema{plain}
+	switch rights.VisibilityOf(c.caller, f) {
+	case recordapi.Masked:
+		notes = append(notes, "Takes a clear value or a mask token.")
+		if !rights.Prose(f) {
+			forms = append(forms, &jsonSchema{Type: "string"})
+		}
+	case recordapi.Withheld:
+		notes = append(notes, "You can write it, but not read it back.")
+	}
+	if nullable {
+		forms = append(forms, &jsonSchema{Type: "null"})
+	}
+	if len(forms) > 1 {
+		plain = &jsonSchema{AnyOf: forms}
+	}
+	plain.Description = strings.Join(notes, " ")
+	return plain
+}
+
+// recordSchema has the fields that the caller may write, but for skip. In an
+// update nothing is required, and null clears what may be empty.
+func (c modelTools) recordSchema(m *model.Model, update bool, skip *model.Field) *jsonSchema {
+	s := objectOf(properties{})
+	for _, f := range rights.Writable(c.caller, m) {
+		if f == skip {
+			continue
+		}
+		s.Properties[f.Name] = c.fieldSchema(f, update && !f.Required)
+		if !update && f.MustBeGiven() {
+			s.Required = append(s.Required, f.Name)
+		}
+	}
+	if rights.WritesLines(c.caller, m) {
+		line, description := c.recordSchema(m.Lines, update, m.Lines.Parent), "Its lines."
+		if update {
+			line.Properties[model.ID] = &jsonSchema{Type: "string"}
+			description = "All of its lines: one with an id is changed, and one without is added. Those left out are deleted, which needs approval. Omit `lines` to keep them."
+		}
+		s.Properties[rights.Lines] = &jsonSchema{Type: "array", Items: line, Description: description}
+	}
+	return s
+}
+
+func (c modelTools) withID(s *jsonSchema) *jsonSchema {
+	s.Properties[model.ID] = &jsonSchema{Type: "string", MinLength: 1, MaxLength: 100, Description: "The id of the " + c.model.Noun() + "."}
+	s.Required = []string{model.ID}
+	return s
+}
+
+func (c modelTools) withVersion(s *jsonSchema) *jsonSchema {
+	s.Properties[model.Version] = &jsonSchema{
+		Type: "integer", Minimum: new(1), Maximum: math.MaxInt32,
+		Description: "The version that you read. If the record has changed since, nothing is written.",
+	}
+	return c.withID(s)
+}
+
+func (c modelTools) listSchema() *jsonSchema {
+	value := &jsonSchema{AnyOf: []*jsonSchema{{Type: "string"}, {Type: "integer"}, {Type: "boolean"}}}
+	filter := objectOf(properties{
+		"field": oneOf(rights.Names(rights.FieldsWith(c.caller, c.model, recordapi.Unmasked, recordapi.Masked))...),
+		"op":    oneOf("eq", "ne", "contains", "starts_with", "in", "gt", "gte", "lt", "lte", "is_null"),
+		"value": {
+			AnyOf:       append(slices.Clone(value.AnyOf), &jsonSchema{Type: "array", Items: value, MaxItems: rights.MaxLimit}, &jsonSchema{Type: "null"}),
+			Description: "An array for in; true (the default) or false for is_null.",
+		},
+	}, "field", "op")
+	return objectOf(properties{
+		"filter": arrayOf(filter, "Conditions that must all hold."),
+		"order":  arrayOf(objectOf(properties{"field": c.unmaskedFieldName(), "dir": oneOf("asc", "desc")}, "field"), ""),
+		"limit":  {Type: "integer", Minimum: new(1), Maximum: rights.MaxLimit, Description: "50 by default."},
+		"offset": {Type: "integer", Minimum: new(0), Maximum: math.MaxInt32},
+	})
+}
+
+func (c modelTools) searchSchema() *jsonSchema {
+	s := c.listSchema()
+	s.Properties["text"] = &jsonSchema{Type: "string", MaxLength: maxText, Description: "Text to find, in any case."}
+	s.Properties["total"] = &jsonSchema{Type: "boolean", Description: "false saves counting the matches."}
+	s.Properties["aggregate"] = objectOf(properties{
+		"group_by": {AnyOf: []*jsonSchema{arrayOf(c.unmaskedFieldName(), ""), c.unmaskedFieldName()}},
+		"measures": arrayOf(objectOf(properties{"op": oneOf("count", "sum", "avg", "min", "max"), "field": c.unmaskedFieldName()}, "op"), "A count by default."),
+	})
+	return s
+}
+
+func (c modelTools) unmaskedFieldName() *jsonSchema {
+	return oneOf(rights.Names(rights.FieldsWith(c.caller, c.model, recordapi.Unmasked))...)
+}

@@ -1,0 +1,171 @@
+// Package importer loads a CSV file of any size into a model, for `gatehouse
+// import`. It stages the records in short transactions, and publishes them in one.
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+	"github.com/gatehouse/gatehouse/modules/business/internal/bulk"
+	"github.com/gatehouse/gatehouse/modules/business/internal/installed"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// An Importer writes to one store.
+type Importer struct {
+	store     *store.Store
+	installed *installed.Cache
+}
+
+// New takes the store's models from cache.
+func New(s *store.Store, cache *installed.Cache) *Importer { return &Importer{s, cache} }
+
+// A Request says what to import, and how.
+type Request struct {
+	// Operator and FileName are for the audit log.
+	Operator, FileName string
+
+	Model string
+	CSV   io.Reader
+
+	// Sheet says how to read CSV. Import sets its Fields and Advice.
+	Sheet sheet.Options
+
+	Mode    bulk.Mode
+	DryRun  bool
+	MatchOn string
+
+	// Progress, if set, is told after each batch how many rows have been read.
+	Progress func(rows int)
+}
+
+var errDryRun = errors.New("a dry run is rolled back")
+
+// Import creates the records, all in one step. Rows that fail are in the
+// report. With an error, nothing was created.
+func (im *Importer) Import(ctx context.Context, req Request) (recordapi.Report, error) {
+	set, err := im.installed.Models(ctx, im.store)
+	if err != nil {
+		return recordapi.Report{}, err
+	}
+	b := &bulk.Request{Call: tool.Call{Caller: operator(set)}, Model: set.Model(req.Model), Mode: cmp.Or(req.Mode, bulk.AllOrNothing), DryRun: req.DryRun}
+	if b.Model == nil {
+		var names []string
+		for _, m := range set.Models() {
+			names = append(names, m.Name)
+		}
+		return recordapi.Report{}, fmt.Errorf("there is no model %q: name one of %s", req.Model, strings.Join(names, ", "))
+	}
+	if err := b.MatchOn(req.MatchOn); err != nil {
+		return recordapi.Report{}, err
+	}
+
+	j := &job{Importer: im, bulk: b, req: req, set: set, started: im.store.Now()}
+	if err := j.auditStart(ctx); err != nil {
+		return recordapi.Report{}, err
+	}
+	err = j.run(ctx)
+	switch {
+	case err == nil:
+		return j.report.Report, nil
+	case ctx.Err() != nil:
+		err = fmt.Errorf("the import was interrupted: %w", context.Cause(ctx))
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := im.store.Write(ctx, func(tx *store.Tx) error { j.auditOutcome(tx, err); return nil }); err != nil {
+		return recordapi.Report{}, fmt.Errorf("record the outcome of the import: %w", err)
+	}
+	if errors.Is(err, bulk.ErrRowsFailed) || errors.Is(err, errDryRun) {
+		return j.report.Report, nil
+	}
+	return recordapi.Report{}, err
+}
+
+// operator is a person with every group.
+func operator(set *model.Set) tool.Caller {
+	groups := []string{tool.AdminGroup, tool.UnmaskedGroup}
+	for _, module := range set.Modules {
+		for _, g := range module.Groups {
+			groups = append(groups, g.Name)
+		}
+	}
+	slices.Sort(groups)
+	return tool.Caller{Groups: groups}
+}
+
+// A job is an import under way.
+type job struct {
+	*Importer
+	bulk    *bulk.Request
+	req     Request
+	set     *model.Set
+	report  bulk.Report
+	started time.Time
+
+	// queryID ties its audit rows together.
+	queryID string
+}
+
+// run commits the records together with the outcome, or returns why it did not.
+func (j *job) run(ctx context.Context) error {
+	options := j.req.Sheet
+	options.Fields = rights.Writable(j.bulk.Call.Caller, j.bulk.Model)
+	options.Advice = sheet.Advice{
+		Columns:   "give a column its field with --map Header=field, and leave one out with --map Header= or --ignore-unknown",
+		DateOrder: "give --date-order dmy or mdy",
+	}
+	rows, err := sheet.Open(j.req.CSV, options)
+	if err != nil {
+		return err
+	}
+	j.bulk.Notes = rows.Notes
+	if record.CanStage(j.bulk.Model) {
+		return j.runStaged(ctx, rows)
+	}
+
+	entries, err := j.bulk.ReadAll(ctx, rows)
+	if errors.Is(err, bulk.ErrTooManyRows) {
+		return fmt.Errorf("records of %s take numbers or change other records, so they go in one transaction, of at most %d rows: split the file", j.bulk.Model.Name, bulk.MaxRows)
+	} else if err != nil {
+		return err
+	}
+	return j.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if j.report, _, err = j.bulk.Write(ctx, tx, record.NewWriter(tx, j.store.Now()), entries); err != nil {
+			return err
+		}
+		if j.bulk.DryRun {
+			return errDryRun
+		}
+		return j.finish(ctx, tx)
+	})
+}
+
+// finish ends the transaction that makes the records visible.
+func (j *job) finish(ctx context.Context, tx *store.Tx) error {
+	// This locks the audit chain, so no change of modules can commit before tx does.
+	if _, err := tx.Generation(ctx); err != nil {
+		return err
+	}
+	j.auditOutcome(tx, nil)
+	return j.checkModulesUnchanged(ctx)
+}
+
+func (j *job) checkModulesUnchanged(ctx context.Context) error {
+	set, err := j.installed.Models(ctx, j.store)
+	if err == nil && set.Revision != j.set.Revision {
+		return errors.New("the modules changed during the import: run it again")
+	}
+	return err
+}

@@ -1,0 +1,64 @@
+package preview
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+)
+
+// maxChangesShown keeps a plan readable. The rest are counted.
+const maxChangesShown = 50
+
+// listChanges lists the changes. Of the first, it also shows the keyFields,
+// changed or not.
+func (d *Describer) listChanges(summary string, keyFields []*model.Field) tool.Effect {
+	count := int64(len(d.changes))
+	e := tool.Effect{Summary: summary, RowCount: &count}
+	var hidden, warnings []string
+	for _, c := range d.changes[:min(count, maxChangesShown)] {
+		change := tool.Change{Verb: c.Verb(), Record: d.title(c.Model, subject(c))}
+		for _, f := range c.Model.Fields {
+			changed := c.Before[f.Name] != c.After[f.Name]
+			switch {
+			case f == c.Model.Parent && subject(c)[f.Name] == subject(d.changes[0])[model.ID]:
+				// A line of the main record needs no word on where it belongs.
+			case rights.Restricted(f):
+				if changed && !slices.Contains(hidden, f.Label()) {
+					hidden = append(hidden, f.Label())
+				}
+			case changed, c.After[f.Name] != nil && slices.Contains(keyFields, f):
+				field := tool.FieldChange{Name: f.Label(), Before: d.Show(f, c.Before[f.Name]), After: d.Show(f, c.After[f.Name])}
+				if changed && f.Kind == model.Sequence && c.After[f.Name] != nil {
+					field.After = "the next number" // which one is known only when it runs
+				}
+				change.Fields = append(change.Fields, field)
+			}
+		}
+		// A record that was only touched, as when one of its lines changes, is noise.
+		if change.Verb != tool.Updates || len(change.Fields) > 0 || len(e.Changes) == 0 {
+			e.Changes = append(e.Changes, change)
+		}
+		keyFields = nil
+	}
+	if count > maxChangesShown {
+		warnings = append(warnings, fmt.Sprintf("Only the first %d of %d records are shown.", maxChangesShown, count))
+	}
+	if len(hidden) > 0 {
+		warnings = append(warnings, "It also changes fields that can't be shown here: "+strings.Join(hidden, ", ")+".")
+	}
+	e.Warning = strings.Join(warnings, " ")
+	return e
+}
+
+// subject is the record as people know it before the change, if they do.
+func subject(c record.Change) model.Record {
+	if c.Before != nil {
+		return c.Before
+	}
+	return c.After
+}
