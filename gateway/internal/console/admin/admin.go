@@ -1,0 +1,75 @@
+// Package admin has the administrators' pages: users, everyone's agents, modules,
+// and trying a statement against the policy.
+package admin
+
+import (
+	"embed"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/registry"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+//go:embed templates/*.html static
+var files embed.FS
+
+// Pages serves /manage, as /admin is for the operator's token alone.
+type Pages struct {
+	Identity   *identity.Service
+	Dispatcher *dispatch.Dispatcher
+	Modules    *registry.Registry
+
+	// PolicyTester is nil without a provider of SQL tools.
+	PolicyTester tool.PolicyTester
+}
+
+// Route adds the pages to r.
+func (p Pages) Route(r page.Router) {
+	r = r.With(page.Files{FS: files})
+	recent := func(h page.Handler) page.Handler { return page.AdminOnly(page.RecentSignIn(h)) }
+	recentOrResend := func(h page.Handler) page.Handler { return page.AdminOnly(page.RecentSignInOrResend(h)) }
+
+	r.Get("/manage", page.AdminOnly(p.showUsers))
+	r.Get("/manage/new-user", recent(showNewUser))
+	r.Post("/manage/new-user", recentOrResend(p.addUser))
+	r.Get("/manage/users/:name", page.AdminOnly(p.showUser))
+	r.Post("/manage/users/:name", recentOrResend(p.setGroups))
+	r.Post("/manage/users/:name/disable", recent(p.changeState("disable", "is disabled, and so are their agents.")))
+	r.Post("/manage/users/:name/enable", recent(p.changeState("enable", "is enabled.")))
+	r.Get("/manage/users/:name/offboard", recent(p.showOffboard))
+	r.Post("/manage/users/:name/offboard", recent(p.offboard))
+	r.Get("/manage/users/:name/reset", recent(p.showReset))
+	r.Post("/manage/users/:name/reset", recent(p.resetSignIn))
+
+	// Stopping an agent only takes rights away, and must not wait for a sign-in.
+	r.Get("/manage/agents", page.AdminOnly(p.showAgents))
+	r.Post("/manage/agents/revoke", page.AdminOnly(p.revokeAgent))
+	r.Post("/manage/agents/containment", recent(p.clearContainment))
+
+	// Even a plan is a change here: making one may call the server that a
+	// manifest names, with secrets from the gateway's environment.
+	r.Get("/manage/modules", page.AdminOnly(p.showModules))
+	r.Get("/manage/modules/new", recent(editManifest))
+	r.Post("/manage/modules/new", recentOrResend(editManifest))
+	r.Post("/manage/modules/plan", recentOrResend(p.planModule))
+	r.Post("/manage/modules/apply", recentOrResend(p.applyModule))
+	// Signing in again leads back to the page that a form was on.
+	r.Get("/manage/modules/plan", page.AdminOnly(redirectToModules))
+	r.Get("/manage/modules/apply", page.AdminOnly(redirectToModules))
+
+	r.Get("/manage/policy", page.AdminOnly(p.tryStatement))
+	r.Post("/manage/policy", page.AdminOnly(p.tryStatement))
+}
+
+// writeAsAdmin checks the right again where it can't be lost before the commit.
+func (p Pages) writeAsAdmin(v *page.Visit, change func(*store.Tx) error) error {
+	return v.WriteStore(func(tx *store.Tx) error {
+		if err := p.Identity.RequireAdmin(v.Ctx, tx, v.User()); err != nil {
+			return err
+		}
+		return change(tx)
+	})
+}

@@ -1,0 +1,57 @@
+package admin
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+type agentsPage struct {
+	// Owner is empty for everyone.
+	Owner  string
+	Agents []identity.Credential
+}
+
+func (agentsPage) Template() string { return "agents.html" }
+
+func (p Pages) showAgents(v *page.Visit) error {
+	data := agentsPage{Owner: v.Request.Form.Get("owner")}
+	list, err := agents.Live(v, p.Identity, agents.Everyone)
+	if err != nil {
+		return err
+	}
+	data.Agents = slices.DeleteFunc(list, func(c identity.Credential) bool { return data.Owner != "" && c.User != data.Owner })
+	return v.Render(http.StatusOK, data)
+}
+
+func (p Pages) revokeAgent(v *page.Visit) error {
+	return p.changeAgent(v, p.Identity.Revoke, "Revoked. Its next call will be refused.")
+}
+
+func (p Pages) clearContainment(v *page.Visit) error {
+	return p.changeAgent(v, p.Identity.ClearContainment, "Containment is cleared. Plans that already wait still need a decision.")
+}
+
+func (p Pages) changeAgent(v *page.Visit, change func(ctx context.Context, tx *store.Tx, by, id string) error, notice string) error {
+	list, err := agents.Live(v, p.Identity, agents.Everyone)
+	if err != nil {
+		return err
+	}
+	id := v.Field("id")
+	if !slices.ContainsFunc(list, func(c identity.Credential) bool { return c.ID == id }) {
+		return page.NewError(http.StatusNotFound, "There is no such token or app, or it has ended already.")
+	}
+	if err := p.writeAsAdmin(v, func(tx *store.Tx) error { return change(v.Ctx, tx, v.User(), id) }); err != nil {
+		return err
+	}
+	if owner := v.Field("owner"); owner != "" {
+		return v.RedirectWithNotice("/manage/agents?owner="+url.QueryEscape(owner), notice)
+	}
+	return v.RedirectWithNotice("/manage/agents", notice)
+}

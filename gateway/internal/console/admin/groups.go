@@ -1,0 +1,52 @@
+package admin
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+// groupChoices offers every group, and those of ticked that no module declares
+// at present, so that saving the form drops none unseen.
+func groupChoices(v *page.Visit, ticked []string) ([]rights.GroupChoice, error) {
+	catalog, err := v.Authority.Catalog(v.Ctx)
+	if err != nil {
+		return nil, err
+	}
+	groups := slices.Clone(catalog.Groups())
+	for _, name := range ticked {
+		if !slices.ContainsFunc(groups, func(g tool.Group) bool { return g.Name == name }) {
+			groups = append(groups, tool.Group{Name: name, Description: "Opens nothing at present: no installed module has this group"})
+		}
+	}
+	choices := make([]rights.GroupChoice, len(groups))
+	for i, g := range groups {
+		choices[i] = rights.GroupChoice{Group: g, Ticked: slices.Contains(ticked, g.Name)}
+	}
+	return choices, nil
+}
+
+// tickedGroups is never nil, as no groups is a choice too.
+func tickedGroups(v *page.Visit) []string { return append([]string{}, v.Request.PostForm["groups"]...) }
+
+func (p Pages) setGroups(v *page.Visit) error {
+	data, err := p.loadUserPage(v)
+	if err != nil {
+		return err
+	}
+	// A page left open must not hand back a group that was taken away since.
+	if v.Field("held") != data.Held() {
+		return v.RenderAgain(page.NewError(http.StatusConflict, "These groups were changed after you opened the page, so nothing was saved. They are shown as they are now."), data)
+	}
+	if data.Choices, err = groupChoices(v, tickedGroups(v)); err != nil {
+		return err
+	}
+	changed, _, err := callAccounts[account](v, p.Dispatcher, "set_groups", accountArguments{data.Name, tickedGroups(v)})
+	if err != nil {
+		return v.RenderAgain(err, data)
+	}
+	return afterAccountChanged(v, changed, "The groups are saved. They apply from the next call on.")
+}

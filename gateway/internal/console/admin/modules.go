@@ -1,0 +1,112 @@
+package admin
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/registry"
+)
+
+type modulesPage struct {
+	page.FormError
+	Installed, Available []registry.Module
+}
+
+func (modulesPage) Template() string { return "modules.html" }
+
+func (p Pages) loadModulesPage(v *page.Visit) (*modulesPage, error) {
+	modules, err := p.Modules.List(v.Ctx)
+	data := &modulesPage{}
+	for _, m := range modules {
+		if m.State == registry.Installed {
+			data.Installed = append(data.Installed, m)
+		} else {
+			data.Available = append(data.Available, m)
+		}
+	}
+	return data, err
+}
+
+func (p Pages) showModules(v *page.Visit) error {
+	data, err := p.loadModulesPage(v)
+	if err != nil {
+		return err
+	}
+	return v.Render(http.StatusOK, data)
+}
+
+func redirectToModules(v *page.Visit) error { return v.Redirect("/manage/modules") }
+
+// A modulePlanPage is what a form asks for, and the plan for it.
+type modulePlanPage struct {
+	page.FormError
+	Action registry.Action
+	Source registry.Source
+	Plan   registry.Plan
+}
+
+func (modulePlanPage) Template() string { return "module_plan.html" }
+
+func (p Pages) planModule(v *page.Visit) error {
+	data := &modulePlanPage{Action: registry.Action(v.Field("action")), Source: registry.Source{Name: v.Field("module")}}
+	if data.Source.Name == "" {
+		var err error
+		if data.Source, err = sentManifest(v); err != nil {
+			return v.RenderAgain(err, &manifestPage{Text: v.Field("manifest")})
+		}
+		m, err := p.Modules.Check(v.Ctx, data.Source)
+		if err != nil {
+			return p.refuseModule(v, data.Source, err)
+		}
+		data.Action = registry.Install
+		if m.State == registry.Installed {
+			data.Action = registry.Upgrade
+		}
+	}
+	return p.renderModulePlan(v, http.StatusOK, data)
+}
+
+func (p Pages) renderModulePlan(v *page.Visit, status int, data *modulePlanPage) (err error) {
+	if data.Plan, err = p.Modules.Plan(v.Ctx, data.Action, data.Source); err != nil {
+		return p.refuseModule(v, data.Source, err)
+	}
+	return v.Render(status, data)
+}
+
+func (p Pages) applyModule(v *page.Visit) error {
+	data := &modulePlanPage{
+		Action: registry.Action(v.Field("action")),
+		Source: registry.Source{Name: v.Field("module"), Text: page.UnixLineEnds(v.Field("manifest"))},
+	}
+	plan, err := p.Modules.Apply(v.Ctx, v.User(), data.Action, data.Source, v.Field("digest"))
+	if errors.Is(err, registry.ErrPlanChanged) {
+		data.Error = "The plan has changed since you saw it, so nothing was done. This is the plan as it is now."
+		return p.renderModulePlan(v, http.StatusConflict, data)
+	}
+	if err != nil {
+		return p.refuseModule(v, data.Source, err)
+	}
+	notice := []string{"Done:"}
+	for _, change := range plan.Changes {
+		notice = append(notice, change.String())
+	}
+	return v.RedirectWithNotice("/manage/modules", strings.Join(notice, " "))
+}
+
+// refuseModule shows the registry's reason on the page where the change began.
+func (p Pages) refuseModule(v *page.Visit, source registry.Source, refusal error) error {
+	if _, ok := errors.AsType[*registry.RefusedError](refusal); !ok {
+		return refusal
+	}
+	if source.Text != "" {
+		return v.Render(http.StatusBadRequest, &manifestPage{Text: source.Text, Errors: manifestErrors(source, refusal)})
+	}
+	data, err := p.loadModulesPage(v)
+	if err != nil {
+		return err
+	}
+	data.Error = "Nothing was changed: " + refusal.Error() + "."
+	return v.Render(http.StatusBadRequest, data)
+}

@@ -1,0 +1,62 @@
+package admin
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
+)
+
+type usersPage struct{ Users []account }
+
+func (usersPage) Template() string { return "users.html" }
+
+func (p Pages) showUsers(v *page.Visit) error {
+	accounts, _, err := callAccounts[[]account](v, p.Dispatcher, "list", accountArguments{})
+	if err != nil {
+		return err
+	}
+	return v.Render(http.StatusOK, usersPage{Users: accounts})
+}
+
+type userPage struct {
+	page.FormError
+	account
+	Choices []rights.GroupChoice
+}
+
+func (userPage) Template() string { return "user.html" }
+
+// Held lets a form say which groups it started from.
+func (u userPage) Held() string { return strings.Join(u.Groups, " ") }
+
+func (p Pages) loadUserPage(v *page.Visit) (data *userPage, err error) {
+	data = &userPage{}
+	if data.account, err = p.accountInPath(v); err == nil {
+		data.Choices, err = groupChoices(v, data.Groups)
+	}
+	return data, err
+}
+
+func (p Pages) showUser(v *page.Visit) error {
+	data, err := p.loadUserPage(v)
+	if err != nil {
+		return err
+	}
+	return v.Render(http.StatusOK, data)
+}
+
+func (p Pages) changeState(verb, outcome string) page.Handler {
+	return func(v *page.Visit) error {
+		data, err := p.loadUserPage(v)
+		if err != nil {
+			return err
+		}
+		changed, _, err := callAccounts[account](v, p.Dispatcher, verb, accountArguments{Name: data.Name})
+		if err != nil {
+			return v.RenderAgain(err, data)
+		}
+		return afterAccountChanged(v, changed, changed.Name+" "+outcome)
+	}
+}

@@ -1,0 +1,53 @@
+package auditlog
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/eventtext"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/trail"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+type detailPage struct {
+	describedLine
+	Timeline []timelineRow
+}
+
+func (detailPage) Template() string { return "detail.html" }
+
+type timelineRow struct {
+	*trail.Row
+	Words           eventtext.Description
+	IndentedPayload string
+}
+
+func (p Pages) showDetail(v *page.Visit) error {
+	if _, err := CatchUp(v.Ctx, p.Dispatcher, p.Trail); err != nil {
+		return err
+	}
+	line, err := p.Trail.LineOf(v.Ctx, strings.ToUpper(v.Request.PathValue("id")))
+	if errors.Is(err, store.ErrNotFound) {
+		return page.NewError(http.StatusNotFound, "The audit log has no row with this id. A collector may have deleted it.")
+	}
+	if err != nil {
+		return err
+	}
+	list, err := agents.All(v, p.Identity, line.User)
+	if err != nil {
+		return err
+	}
+	data := detailPage{describedLine: describeLine(line, list.Labels())}
+	for _, r := range line.Rows {
+		var indented bytes.Buffer
+		_ = json.Indent(&indented, r.Payload, "", "  ") // an edited payload is shown as it is
+		data.Timeline = append(data.Timeline, timelineRow{r, eventtext.Row(r), cmp.Or(indented.String(), string(r.Payload))})
+	}
+	return v.Render(http.StatusOK, data)
+}

@@ -1,0 +1,115 @@
+// Package consent has the page on which a person lets an OAuth app act for them.
+package consent
+
+import (
+	"embed"
+	"errors"
+	"html/template"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
+	"github.com/gatehouse/gatehouse/oauth"
+)
+
+//go:embed templates/*.html
+var files embed.FS
+
+// Pages serves /oauth/authorize.
+type Pages struct{ OAuth *oauth.Server }
+
+// Route adds the page to r.
+func (p Pages) Route(r page.Router) {
+	r = r.With(page.Files{FS: files}, rights.Files())
+	r.Get("/oauth/authorize", p.withAppRequest(showConsent))
+	r.Post("/oauth/authorize", p.withAppRequest(p.decideConsent))
+}
+
+type consentPage struct {
+	page.FormError
+	*oauth.Request
+	Rights rights.Form
+
+	// Self is the address of this page, which carries the app's request.
+	Self string
+
+	// ReturnHost is the part of the return address that matters.
+	ReturnHost string
+}
+
+func (consentPage) Template() string { return "consent.html" }
+
+// withAppRequest checks the app's request before the person is asked to sign in.
+// Anyone can register a return address, so nobody is sent to one until they have.
+func (p Pages) withAppRequest(next func(*page.Visit, *consentPage) error) page.Handler {
+	return func(v *page.Visit) error {
+		// Browsers apply form-action to the redirect that follows a form, too.
+		v.Response.Header().Set("Content-Security-Policy", page.ContentPolicy)
+		request, err := p.OAuth.Authorize(v.Request)
+		if refusal, ok := errors.AsType[*oauth.AuthorizeError](err); ok && refusal.Redirect != "" {
+			return page.SignedIn(func(v *page.Visit) error { return refuseApp(v, refusal) })(v)
+		}
+		if err != nil {
+			return refuseApp(v, err)
+		}
+		return page.SignedIn(page.RecentSignIn(func(v *page.Visit) (err error) {
+			data := &consentPage{Request: request, Self: v.Request.URL.RequestURI(), ReturnHost: returnHost(request.RedirectURI)}
+			if data.Rights, err = rights.Offer(v); err != nil {
+				return err
+			}
+			return next(v, data)
+		}))(v)
+	}
+}
+
+func returnHost(address string) string {
+	if u, err := url.Parse(address); err == nil && (u.Scheme == "https" || u.Scheme == "http") {
+		return u.Host
+	}
+	address, _, _ = strings.Cut(address, "?")
+	return address
+}
+
+func refuseApp(v *page.Visit, err error) error {
+	refusal, ok := errors.AsType[*oauth.AuthorizeError](err)
+	// The sign-in form's form-action would block a redirect, and show nothing.
+	fromSignIn := v.Request.Method == http.MethodGet && v.Request.Header.Get("Sec-Fetch-Site") == "same-origin"
+	switch {
+	case !ok:
+		return err
+	case refusal.Redirect != "" && !fromSignIn:
+		return v.Redirect(refusal.Redirect)
+	default:
+		return v.Render(http.StatusBadRequest, page.ErrorPage{
+			Title: "This application can't connect", Text: prose.Sentence(refusal.Description) + " (" + refusal.Code + ")",
+			Back: template.URL(refusal.Redirect), BackHost: returnHost(refusal.Redirect),
+		})
+	}
+}
+
+func showConsent(v *page.Visit, data *consentPage) error { return v.Render(http.StatusOK, data) }
+
+func (p Pages) decideConsent(v *page.Visit, data *consentPage) error {
+	var to string
+	var err error
+	switch v.Field("decision") {
+	case "deny":
+		to, err = p.OAuth.Deny(v.Ctx, data.Request, v.User())
+	case "allow":
+		var groups []string
+		if groups, err = data.Rights.Read(v); err == nil {
+			to, err = p.OAuth.Allow(v.Ctx, data.Request, oauth.Consent{
+				User: v.User(), Groups: groups, ReadOnly: data.Rights.ReadOnly, Lifetime: data.Rights.Lifetime(),
+			})
+		}
+	default:
+		err = page.NewError(http.StatusBadRequest, "Press Allow or Deny.")
+	}
+	if err != nil {
+		return refuseApp(v, v.RenderAgain(err, data))
+	}
+	return v.Redirect(to)
+}

@@ -1,0 +1,55 @@
+package eventtext
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/trail"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// Row describes a row of any type.
+func Row(r *trail.Row) Description {
+	fields := r.Fields
+	words := func(what, facts string) Description { return Description{At: r.At(), What: what, Facts: facts} }
+	switch r.Type {
+	case store.Attempted:
+		return words("Asked", "")
+	case store.Decided:
+		what := map[trail.Kind]string{trail.Allowed: "Allowed", trail.Denied: "Denied", trail.Held: "Held for a person"}[fields.Decision]
+		if fields.Rule != "" {
+			what += " by the rule " + fields.Rule
+		}
+		return words(what, fields.Reason)
+	case store.Executed:
+		return words("Ran", fmt.Sprintf("%s returned, %d changed, in %.1f ms", page.Plural(fields.Returned, "row"), fields.Affected, fields.Milliseconds))
+	case store.Failed:
+		return words("Failed", fields.Error)
+	case store.Approval:
+		return words(describeApproval(fields), fields.Reason)
+	case store.Module:
+		return words("Module "+fields.Action, strings.TrimSpace(fields.Module+" "+fields.Version))
+	case store.PolicyReloaded:
+		return words("Policy loaded", "")
+	default:
+		return SecurityEvent(&r.Event)
+	}
+}
+
+func describeApproval(fields trail.PayloadFields) string {
+	switch state := approval.State(fields.Action); {
+	case fields.Action == "proposed":
+		return "Plan proposed by an agent of " + fields.Proposer
+	case fields.Action == "refused":
+		return "A decision by " + cmp.Or(fields.By, "an agent") + " was not accepted"
+	case state == approval.Failed, state == approval.Unknown:
+		return "Plan approved by " + fields.By + ", outcome " + fields.Action
+	case fields.By != "":
+		return "Plan " + fields.Action + " by " + fields.By
+	default:
+		return "Plan " + fields.Action
+	}
+}

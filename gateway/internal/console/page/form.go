@@ -1,0 +1,57 @@
+package page
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
+	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
+)
+
+func (v *Visit) parseForm(crossOrigin *http.CrossOriginProtection) error {
+	if crossOrigin.Check(v.Request) != nil {
+		v.Metrics.AuthFailures.WithLabelValues(metrics.BadOrigin).Inc()
+		return NewError(http.StatusForbidden, "This form was sent from another site, so nothing was done.")
+	}
+	err := v.Request.ParseForm()
+	if err == nil && strings.HasPrefix(v.Request.Header.Get("Content-Type"), "multipart/form-data") {
+		err = v.Request.ParseMultipartForm(middleware.MaxBody) // so no upload reaches the disk
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return NewError(http.StatusRequestEntityTooLarge, "What you sent is over the limit of 1 MiB, so nothing was done. "+
+			"Go back and send less at a time. The operator can load a larger CSV file with `gatehouse import`.")
+	}
+	if err != nil && v.Request.Method == http.MethodPost {
+		return NewError(http.StatusBadRequest, "The form could not be read.")
+	}
+	return nil
+}
+
+// Field is a value of the posted form. The address has no say in it.
+func (v *Visit) Field(name string) string { return v.Request.PostForm.Get(name) }
+
+// UnixLineEnds undoes what a browser does to the line ends in a form.
+func UnixLineEnds(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+
+// A Form is a page that can be shown again with what was wrong. It embeds FormError.
+type Form interface {
+	Data
+	setError(string)
+}
+
+// FormError is what the partial "form error" shows.
+type FormError struct{ Error string }
+
+func (f *FormError) setError(text string) { f.Error = text }
+
+// RenderAgain shows a form once more, as it was filled in, if err is the sender's
+// to fix. It returns any other error.
+func (v *Visit) RenderAgain(err error, form Form) error {
+	status, text := v.Explain(err)
+	if status == 0 || status >= http.StatusInternalServerError {
+		return err
+	}
+	form.setError(text)
+	return v.Render(status, form)
+}

@@ -1,0 +1,68 @@
+package recordpages
+
+import (
+	"crypto/rand"
+	"net/http"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/records"
+)
+
+type confirmPage struct {
+	page.FormError
+	*records.View
+	Action records.Action
+
+	// Key makes a form that is sent twice run once.
+	Key string
+}
+
+func (confirmPage) Template() string { return "confirm.html" }
+
+// action finds the one in the path. Deleting counts as one.
+func (v recordsVisit) action() (records.Action, error) {
+	name := v.Request.PathValue("command")
+	if i := slices.IndexFunc(v.model.Actions, func(a records.Action) bool { return a.Name == name }); i >= 0 {
+		return v.model.Actions[i], nil
+	}
+	if name == "delete" && v.model.Can(name) {
+		return records.Action{Name: name, Label: "Delete", Description: "It is removed for good, with any lines that it has.", Destructive: true}, nil
+	}
+	return records.Action{}, records.ErrNotFound
+}
+
+func (v recordsVisit) loadConfirmPage() (*confirmPage, error) {
+	action, err := v.action()
+	if err != nil {
+		return nil, err
+	}
+	view, err := v.client.View(v.Ctx, v.model, v.id)
+	return &confirmPage{View: view, Key: rand.Text(), Action: action}, err
+}
+
+func confirmCommand(v recordsVisit) error {
+	data, err := v.loadConfirmPage()
+	if err != nil {
+		return err
+	}
+	return v.Render(http.StatusOK, data)
+}
+
+func runCommand(v recordsVisit) error {
+	action, err := v.action()
+	if err != nil {
+		return err
+	}
+	if refusal := v.client.Run(v.Ctx, v.model, action.Name, v.id, v.Field("version"), v.Field("key")); refusal != nil {
+		data, err := v.loadConfirmPage()
+		if err != nil {
+			return err
+		}
+		return v.RenderAgain(refusalToPageError(refusal), data)
+	}
+	if action.Name == "delete" {
+		return v.RedirectWithNotice(v.model.Path(), "The "+v.model.Noun()+" was deleted.")
+	}
+	return v.RedirectWithNotice(v.model.Path()+"/"+v.id, action.Label+": done.")
+}

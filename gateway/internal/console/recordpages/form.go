@@ -1,0 +1,58 @@
+package recordpages
+
+import (
+	"crypto/rand"
+	"net/http"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/records"
+)
+
+type formPage struct {
+	page.FormError
+	*records.Form
+
+	// Key makes a form that is sent twice run once.
+	Key string
+
+	// Focus is the line that was just added.
+	Focus *records.Line
+}
+
+func (formPage) Template() string { return "form.html" }
+
+func showRecordForm(v recordsVisit) error {
+	f, err := v.client.Form(v.Ctx, v.model, v.id)
+	if err != nil {
+		return err
+	}
+	return v.renderForm(&formPage{Form: f}, nil)
+}
+
+func saveRecord(v recordsVisit) error {
+	data := &formPage{Form: v.client.Read(v.model, v.id, v.Request.PostForm)}
+	switch {
+	case v.Request.PostForm.Has("add"):
+		data.Focus = data.AddLine()
+	case v.Request.PostForm.Has("remove"):
+		data.RemoveLine(v.Field("remove"))
+	default:
+		id, err := v.client.Save(v.Ctx, data.Form, v.Field("key"))
+		if err != nil {
+			return v.renderForm(data, err)
+		}
+		return v.RedirectWithNotice(v.model.Path()+"/"+id, "The "+v.model.Noun()+" was saved.")
+	}
+	return v.renderForm(data, nil)
+}
+
+func (v recordsVisit) renderForm(data *formPage, refusal error) error {
+	data.Key = rand.Text()
+	if err := v.client.Complete(v.Ctx, data.Form); err != nil {
+		return err
+	}
+	if refusal != nil {
+		return v.RenderAgain(refusalToPageError(refusal), data)
+	}
+	return v.Render(http.StatusOK, data)
+}

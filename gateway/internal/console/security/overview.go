@@ -1,0 +1,54 @@
+package security
+
+import (
+	"net/http"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/eventtext"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+)
+
+const logLength = 25
+
+type overviewPage struct {
+	Groups       []string
+	Factors      identity.Factors
+	Apps, Tokens credentialForms
+	Log          []eventtext.Description
+	URL          string
+}
+
+func (overviewPage) Template() string { return "overview.html" }
+
+// credentialForms are credentials, with the token for the forms beside each.
+type credentialForms struct {
+	List []identity.Credential
+	CSRF string
+}
+
+func (p Pages) showOverview(v *page.Visit) error {
+	user, err := p.Identity.User(v.Ctx, v.Store, v.User())
+	if err != nil {
+		return err
+	}
+	data := overviewPage{Groups: user.Groups, URL: v.BaseURL() + "/mcp"}
+	data.Apps.CSRF, data.Tokens.CSRF = v.CSRFToken(), v.CSRFToken()
+	if data.Factors, err = p.Identity.Factors(v.Ctx, user.Name); err != nil {
+		return err
+	}
+	if data.Apps.List, err = agents.LiveOfKind(v, p.Identity, identity.OAuthGrant, user.Name); err != nil {
+		return err
+	}
+	if data.Tokens.List, err = agents.LiveOfKind(v, p.Identity, identity.AgentToken, user.Name); err != nil {
+		return err
+	}
+	events, err := p.Identity.SecurityLog(v.Ctx, user.Name, logLength)
+	if err != nil {
+		return err
+	}
+	for _, e := range events {
+		data.Log = append(data.Log, eventtext.SecurityEvent(e))
+	}
+	return v.Render(http.StatusOK, data)
+}

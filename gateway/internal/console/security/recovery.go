@@ -1,0 +1,30 @@
+package security
+
+import (
+	"net/http"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+)
+
+type recoveryPage struct {
+	Done  string
+	Codes []string
+}
+
+func (recoveryPage) Template() string { return "recovery.html" }
+
+// afterFactorAdded shows the recovery codes that come with a first second factor.
+func afterFactorAdded(v *page.Visit, notice string, codes []string) error {
+	if len(codes) == 0 {
+		return backToOverview(v, notice, nil)
+	}
+	return v.Render(http.StatusOK, recoveryPage{Done: notice, Codes: codes})
+}
+
+func (p Pages) renewRecoveryCodes(v *page.Visit) error {
+	codes, err := p.Identity.NewRecoveryCodes(v.Ctx, v.User())
+	if err != nil {
+		return err
+	}
+	return afterFactorAdded(v, "Your old recovery codes no longer work.", codes)
+}

@@ -1,0 +1,36 @@
+package signin
+
+import (
+	"net/http"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+)
+
+type signInPage struct {
+	page.FormError
+	Next, Username string
+
+	// OIDCProvider names the OpenID Connect provider, if there is one.
+	OIDCProvider string
+}
+
+func (signInPage) Template() string { return "signin.html" }
+
+func (p Pages) newSignInPage(v *page.Visit) *signInPage {
+	data := &signInPage{Next: v.NextPath(), Username: v.Field("username")}
+	if p.OIDC != nil {
+		data.OIDCProvider = p.OIDC.Name()
+	}
+	return data
+}
+
+func (p Pages) showSignIn(v *page.Visit) error { return v.Render(http.StatusOK, p.newSignInPage(v)) }
+
+func (p Pages) signInWithPassword(v *page.Visit) error {
+	in, err := p.Identity.SignInWithPassword(v.Ctx, identity.Attempt{Name: v.Field("username"), Password: v.Field("password"), Address: v.ClientAddress()})
+	if err != nil {
+		return v.RenderAgain(RewordFailure(v, err, "The user name or password is wrong."), p.newSignInPage(v))
+	}
+	return continueSignIn(v, in, v.NextPath())
+}

@@ -1,0 +1,54 @@
+// Package signin has the pages that start and end a browser's session: set-up
+// links, passwords, second steps, passkeys, OpenID Connect and signing out.
+package signin
+
+import (
+	"embed"
+	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/oauth/oidc"
+)
+
+//go:embed templates/*.html static
+var files embed.FS
+
+// Files has the partials and the script for forms with a new password or a passkey.
+func Files() page.Files { return page.Files{FS: files} }
+
+// Pages serves /setup, /signin and /signout.
+type Pages struct {
+	Identity *identity.Service
+
+	// OIDC is nil without team sign-in.
+	OIDC *oidc.Client
+}
+
+// Route adds the pages to r.
+func (p Pages) Route(r page.Router) {
+	r = r.With(Files())
+	r.Get("/setup", p.showSetUp)
+	r.Post("/setup", p.finishSetUp)
+	r.Get("/signin", p.showSignIn)
+	r.Post("/signin", p.signInWithPassword)
+	r.Get("/signin/code", p.showSecondStep)
+	r.Post("/signin/code", p.signInWithCode)
+	r.PostJSON("/signin/passkey/options", p.beginPasskeySignIn)
+	r.Post("/signin/passkey", p.signInWithPasskey)
+	if p.OIDC != nil {
+		r.Get("/signin/oidc", p.beginOIDC)
+		r.Get("/signin/oidc/callback", p.finishOIDC)
+	}
+	r.Post("/signout", page.SignedIn(p.signOut))
+}
+
+// These cookies carry a sign-in from one step to the next.
+const (
+	pendingCookie    = "gatehouse_pending"
+	passkeyCookie    = "gatehouse_passkey"
+	oidcStateCookie  = "gatehouse_team"
+	oidcReturnCookie = "gatehouse_return"
+
+	stepLifetime = 10 * time.Minute
+)
