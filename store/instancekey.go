@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/store/internal/durable"
 )
 
 // An instanceKey is the secret that the operator keeps.
@@ -52,7 +54,7 @@ func (k instanceKey) source() string { return cmp.Or(k.file, "GATEHOUSE_SECRET_K
 func (k instanceKey) text() string { return hex.EncodeToString(k.secret) }
 
 func (k instanceKey) save(path string) error {
-	err := writeDurably(path, func(w io.Writer) error {
+	err := durable.Write(path, func(w io.Writer) error {
 		_, err := fmt.Fprintln(w, k.text())
 		return err
 	})

@@ -11,11 +11,8 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
-)
 
-var (
-	errInUse     = errors.New("the store is in use: stop every `gatehouse serve` and `gatehouse mcp` on it, and restore again")
-	errHoldsData = errors.New("the store holds data: back it up, and add --force to replace it")
+	"github.com/gatehouse/gatehouse/store/internal/backup"
 )
 
 // A RestoreRequest says what to restore, and for whom.
@@ -30,20 +27,13 @@ type RestoreRequest struct {
 	BackupKey string
 }
 
-// A restoration is a restore whose backup was found sound.
-type restoration struct {
+// A restorer does what a restore needs of the store: keys, migrations and audit.
+type restorer struct {
 	RestoreRequest
-	*archive
+	archive *backup.Archive
 
 	// store has the backup's keys.
 	store *Store
-}
-
-// replaced is what is known of the store that a restore replaces.
-type replaced struct {
-	holdsData  bool
-	generation int64
-	lastEvent  string
 }
 
 // Restore replaces the store with a backup, wholly or not at all, and returns
@@ -65,17 +55,14 @@ func Restore(ctx context.Context, cfg Config, req RestoreRequest) (takenAt time.
 	}
 	defer unlock()
 
-	r := &restoration{RestoreRequest: req, store: s}
+	r := &restorer{RestoreRequest: req, store: s}
 	if err := r.open(file, cfg.SecretKey); err != nil {
 		return takenAt, err
 	}
-	if s.dialect == SQLite {
-		return r.TakenAt, r.intoSQLite(ctx)
-	}
-	return r.TakenAt, r.intoPostgres(ctx)
+	return r.archive.TakenAt, s.backupEngine().Restore(ctx, r.archive, backup.Replacement{Force: req.Force, Inspect: r.inspect, Commit: r.commit})
 }
 
-func (r *restoration) open(file *os.File, secretKey string) error {
+func (r *restorer) open(file *os.File, secretKey string) error {
 	key, err := r.store.findKey(secretKey)
 	if errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("a backup opens only with its instance key: copy the key file to %s, or set GATEHOUSE_SECRET_KEY", r.store.keyFile())
@@ -89,40 +76,40 @@ func (r *restoration) open(file *os.File, secretKey string) error {
 			return err
 		}
 	}
-	if r.archive, err = openArchive(file, backupKey); errors.Is(err, errWrongKey) {
+	if r.archive, err = backup.Open(file, backupKey.text()); errors.Is(err, backup.ErrWrongKey) {
 		return fmt.Errorf("%s is not the key of this backup, or the file's start is damaged: give the key that the store had when the backup was taken, with --key-stdin", source)
 	} else if err != nil {
 		return err
 	}
-	if engine := r.store.dialect.engineName(); r.Engine != engine {
-		return fmt.Errorf("the backup is of a %s store, and --db or GATEHOUSE_DB names a %s store: restore it on %[1]s", r.Engine, engine)
+	if engine := r.store.backupEngine().Name(); r.archive.Engine != engine {
+		return fmt.Errorf("the backup is of a %s store, and --db or GATEHOUSE_DB names a %s store: restore it on %[1]s", r.archive.Engine, engine)
 	}
 	if known, err := r.store.newestFormat(); err != nil {
 		return err
-	} else if r.Format > known {
-		return newerFormatError("backup", r.Format, known)
+	} else if r.archive.Format > known {
+		return newerFormatError("backup", r.archive.Format, known)
 	}
-	return r.store.useKeys(key, r.DataKey)
+	return r.store.useKeys(key, r.archive.DataKey)
 }
 
-func (r *restoration) inspect(ctx context.Context, tx *sql.Tx) (old replaced, err error) {
+func (r *restorer) inspect(ctx context.Context, tx *sql.Tx) (old backup.OldStore, err error) {
 	var tables int
 	if err := tx.QueryRowContext(ctx, r.store.dialect.countChainTables()).Scan(&tables); err != nil || tables == 0 {
 		return old, err
 	}
 	err = tx.QueryRowContext(ctx, `SELECT COALESCE((SELECT generation FROM chain), 0), COALESCE((SELECT max(id) FROM audit), ''),
-		EXISTS (SELECT 1 FROM users) OR EXISTS (SELECT 1 FROM audit)`).Scan(&old.generation, &old.lastEvent, &old.holdsData)
+		EXISTS (SELECT 1 FROM users) OR EXISTS (SELECT 1 FROM audit)`).Scan(&old.Generation, &old.LastEvent, &old.HoldsData)
 	return old, err
 }
 
 // commit makes the restored tables fit to serve. Nothing shows before it ends.
-func (r *restoration) commit(ctx context.Context, sqlTx *sql.Tx, old replaced) error {
+func (r *restorer) commit(ctx context.Context, sqlTx *sql.Tx, old backup.OldStore) error {
 	if err := r.migrate(ctx, sqlTx); err != nil {
 		return fmt.Errorf("migrate the backup: %w", err)
 	}
 	tx := &Tx{store: r.store, tx: sqlTx, deadline: time.Now().Add(txTimeout)}
 	// Past both generations, so that no cache of either store can pass as fresh.
-	if _, err := tx.Exec(ctx, `UPDATE chain SET data_key = $1, generation = generation + $2`, r.store.keys.wrapped, old.generation); err != nil {
+	if _, err := tx.Exec(ctx, `UPDATE chain SET data_key = $1, generation = generation + $2`, r.store.keys.wrapped, old.Generation); err != nil {
 		return err
 	}
 	// An open plan may have run since the backup, so none may be approved again.
@@ -132,8 +119,8 @@ func (r *restoration) commit(ctx context.Context, sqlTx *sql.Tx, old replaced) e
 	}
 	tx.Invalidate()
 	tx.Audit(NewEvent(Security, "", map[string]any{
-		"action": "backup_restored", "by": r.By, "file": r.File, "taken_at": r.TakenAt,
-		"plans_ended": plans, "replaced_through": old.lastEvent,
+		"action": "backup_restored", "by": r.By, "file": r.File, "taken_at": r.archive.TakenAt,
+		"plans_ended": plans, "replaced_through": old.LastEvent,
 	}))
 	if err := tx.extendChain(ctx); err != nil {
 		return err
@@ -142,14 +129,14 @@ func (r *restoration) commit(ctx context.Context, sqlTx *sql.Tx, old replaced) e
 }
 
 // migrate does what Open would, but inside the restore's transaction.
-func (r *restoration) migrate(ctx context.Context, tx *sql.Tx) error {
+func (r *restorer) migrate(ctx context.Context, tx *sql.Tx) error {
 	migrations, err := r.store.migrations()
 	if err != nil {
 		return err
 	}
 	slices.SortFunc(migrations, func(a, b *goose.Migration) int { return cmp.Compare(a.Version, b.Version) })
 	for _, m := range migrations {
-		if m.Version <= r.Format {
+		if m.Version <= r.archive.Format {
 			continue
 		}
 		if err := m.UpFnContext(ctx, tx); err != nil {

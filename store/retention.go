@@ -28,7 +28,7 @@ func (s *Store) ExpireEvents(ctx context.Context, keep time.Duration) error {
 		return err
 	}
 	cursor := cursorAt(cutoff)
-	err = s.record(ctx, map[string]string{
+	err = s.auditSecurity(ctx, map[string]string{
 		"action": "audit_deleted", "by": "(retention)", "through": cursor, "older_than": cutoff.UTC().Format(time.RFC3339),
 	})
 	if err == nil {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/gatehouse/gatehouse/store/internal/durable"
 )
 
 // A Rotation names the key files. Both are empty for a key from the settings.
@@ -76,7 +78,7 @@ func (s *Store) settleKeyFile() error {
 	if s.keys.instance.file != s.nextKeyFile() {
 		return nil
 	}
-	if err := renameDurably(s.nextKeyFile(), s.keyFile()); err != nil {
+	if err := durable.Rename(s.nextKeyFile(), s.keyFile()); err != nil {
 		return fmt.Errorf("put the new key file in place: %w", err)
 	}
 	s.keys.instance.file = s.keyFile()

@@ -11,8 +11,8 @@ func (s *Store) SecurityEvents(ctx context.Context, user string, limit int) ([]*
 	return Collect(ctx, s, scanEvent, selectSecurityEvents, user, max(limit, 0))
 }
 
-// record commits a SECURITY row that concerns no user.
-func (s *Store) record(ctx context.Context, note map[string]string) error {
+// auditSecurity commits a SECURITY row that concerns no user.
+func (s *Store) auditSecurity(ctx context.Context, note map[string]string) error {
 	return s.Write(ctx, func(tx *Tx) error {
 		tx.Audit(NewEvent(Security, "", note))
 		return nil

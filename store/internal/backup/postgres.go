@@ -1,4 +1,4 @@
-package store
+package backup
 
 import (
 	"context"
@@ -12,6 +12,23 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
+
+// Postgres is the Engine whose backup has a part for each table of the schema
+// gatehouse, in the text format of COPY.
+type Postgres struct {
+	DB *sql.DB
+
+	// FormatQuery gives the Manifest's Format.
+	FormatQuery string
+
+	// SetUpLock is the key of the advisory lock that a starting process takes.
+	SetUpLock int64
+}
+
+// Name implements Engine.
+func (Postgres) Name() string { return "Postgres" }
+
+func (Postgres) files() []string { return nil }
 
 // The schema is read from the catalog, as modules add tables that no migration knows.
 const (
@@ -31,7 +48,7 @@ const (
 		GROUP BY name ORDER BY name`
 
 	// Foreign keys come after the keys and indexes that they rest on.
-	tableFinishes = ownTables + `SELECT statement FROM (
+	keysAndIndexes = ownTables + `SELECT statement FROM (
 		SELECT contype = 'f' AS late, format('ALTER TABLE %s ADD CONSTRAINT %I %s', name, conname, pg_get_constraintdef(c.oid)) AS statement
 			FROM own JOIN pg_constraint c ON conrelid = own.oid WHERE contype IN ('p', 'u', 'c', 'f')
 		UNION ALL SELECT false, pg_get_indexdef(indexrelid) FROM own JOIN pg_index ON indrelid = own.oid
@@ -46,14 +63,14 @@ const (
 		SET LOCAL client_encoding = 'UTF8'; SET LOCAL DateStyle = 'ISO'; SET LOCAL row_security = off`
 )
 
-// A copier is a transaction that can also COPY.
-type copier struct {
+// A copyTx is a transaction that can also COPY.
+type copyTx struct {
 	*sql.Tx
 	conn *sql.Conn
 }
 
-func (e engine) withCopier(ctx context.Context, options *sql.TxOptions, work func(copier) error) error {
-	conn, err := e.writer.Conn(ctx)
+func (p Postgres) withCopyTx(ctx context.Context, options *sql.TxOptions, work func(copyTx) error) error {
+	conn, err := p.DB.Conn(ctx)
 	if err != nil {
 		return err
 	}
@@ -66,29 +83,38 @@ func (e engine) withCopier(ctx context.Context, options *sql.TxOptions, work fun
 	if _, err := tx.ExecContext(ctx, copySettings); err != nil {
 		return err
 	}
-	return work(copier{tx, conn})
+	return work(copyTx{tx, conn})
 }
 
-func (c copier) raw(work func(*pgconn.PgConn) (pgconn.CommandTag, error)) error {
+func (c copyTx) raw(work func(*pgconn.PgConn) (pgconn.CommandTag, error)) error {
 	return c.conn.Raw(func(driver any) error {
 		_, err := work(driver.(*stdlib.Conn).Conn().PgConn())
 		return err
 	})
 }
 
-func (c copier) texts(ctx context.Context, query string) (all []string, err error) {
-	rows, err := c.QueryContext(ctx, query)
+// A querier is a *sql.DB or a *sql.Tx.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+func queryTexts(ctx context.Context, q querier, query string, args ...any) (all []string, err error) {
+	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}
-	err = drain(rows, func(row Row) error {
-		all = append(all, "")
-		return row.Scan(&all[len(all)-1])
-	})
-	return all, err
+	defer func() { _ = rows.Close() }() // rows.Err reports the same failure
+	for rows.Next() {
+		var text string
+		if err := rows.Scan(&text); err != nil {
+			return nil, err
+		}
+		all = append(all, text)
+	}
+	return all, rows.Err()
 }
 
-func (c copier) run(ctx context.Context, statements ...string) error {
+func (c copyTx) run(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
 		if _, err := c.ExecContext(ctx, statement); err != nil {
 			return err
@@ -97,31 +123,28 @@ func (c copier) run(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-func (s *Store) snapshotPostgres(ctx context.Context, m manifest, write func(manifest, partWriter) error) error {
-	locked, err := Collect(ctx, s, func(row Row) (name string, err error) {
-		err = row.Scan(&name)
-		return name, err
-	}, tableNames)
+func (p Postgres) dump(ctx context.Context, m Manifest, write func(Manifest, partWriter) error) error {
+	locked, err := queryTexts(ctx, p.DB, tableNames)
 	if err != nil {
 		return err
 	}
-	return s.withCopier(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, func(c copier) (err error) {
+	return p.withCopyTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, func(c copyTx) (err error) {
 		// The snapshot starts after the locks, so no table changes shape under it.
 		if err := c.run(ctx, `LOCK TABLE `+strings.Join(locked, ", ")+` IN ACCESS SHARE MODE`); err != nil {
 			return err
 		}
-		if m.Tables, err = c.texts(ctx, tableNames); err != nil {
+		if m.Tables, err = queryTexts(ctx, c, tableNames); err != nil {
 			return err
 		} else if !slices.Equal(m.Tables, locked) {
 			return errors.New("a module was changed as the backup began: run it again")
 		}
-		if m.Before, err = c.texts(ctx, tableDefinitions); err != nil {
+		if m.Before, err = queryTexts(ctx, c, tableDefinitions); err != nil {
 			return err
 		}
-		if m.After, err = c.texts(ctx, tableFinishes); err != nil {
+		if m.After, err = queryTexts(ctx, c, keysAndIndexes); err != nil {
 			return err
 		}
-		if err := c.QueryRowContext(ctx, formatQuery).Scan(&m.Format); err != nil {
+		if err := c.QueryRowContext(ctx, p.FormatQuery).Scan(&m.Format); err != nil {
 			return err
 		}
 		return write(m, func(next func() (io.Writer, error)) error {

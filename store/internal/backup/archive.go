@@ -1,4 +1,4 @@
-package store
+package backup
 
 import (
 	"bufio"
@@ -14,7 +14,7 @@ import (
 )
 
 // The file format is described in docs/backup.md. Later releases must keep
-// opening every version: testdata has a backup of each.
+// opening every version: store/testdata has a backup of each.
 const (
 	archiveVersion = 1
 	archiveHeading = "gatehouse backup %d %s\n"
@@ -24,10 +24,11 @@ const (
 	scryptWork = 10
 )
 
-var errWrongKey = errors.New("the key does not open the backup")
+// ErrWrongKey is also what a file with a damaged start gives.
+var ErrWrongKey = errors.New("the key does not open the backup")
 
-// A manifest is the first part of a backup.
-type manifest struct {
+// A Manifest is the first part of a backup.
+type Manifest struct {
 	Engine  string    `json:"engine"`
 	Format  int64     `json:"format"`
 	TakenAt time.Time `json:"taken_at"`
@@ -42,18 +43,11 @@ type manifest struct {
 	After  []string `json:"after,omitempty"`
 }
 
-func (d Dialect) engineName() string {
-	if d == Postgres {
-		return "Postgres"
-	}
-	return "SQLite"
-}
-
 // A partWriter writes the parts that follow the manifest.
 type partWriter func(next func() (io.Writer, error)) error
 
-func writeArchive(w io.Writer, key instanceKey, m manifest, writeParts partWriter) error {
-	recipient, err := age.NewScryptRecipient(key.text())
+func writeArchive(w io.Writer, passphrase string, m Manifest, writeParts partWriter) error {
+	recipient, err := age.NewScryptRecipient(passphrase)
 	if err != nil {
 		return err
 	}
@@ -84,22 +78,22 @@ func writeArchive(w io.Writer, key instanceKey, m manifest, writeParts partWrite
 	return errors.Join(parts.Close(), packed.Close(), sealed.Close())
 }
 
-// An archive is a backup that is read up to the end of its manifest.
-type archive struct {
-	manifest
+// An Archive is a backup that is read up to the end of its manifest.
+type Archive struct {
+	Manifest
 	parts *multipart.Reader
 }
 
-// openArchive authenticates the whole file before it interprets any of it.
-func openArchive(file io.ReadSeeker, key instanceKey) (*archive, error) {
-	identity, err := age.NewScryptIdentity(key.text())
+// Open authenticates the whole file before it interprets any of it.
+func Open(file io.ReadSeeker, passphrase string) (*Archive, error) {
+	identity, err := age.NewScryptIdentity(passphrase)
 	if err != nil {
 		return nil, err
 	}
 	identity.SetMaxWorkFactor(scryptWork)
 	plain, err := age.Decrypt(file, identity)
 	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
-		return nil, errWrongKey
+		return nil, ErrWrongKey
 	} else if err != nil {
 		// The library's message would quote the file, which may be a key file.
 		return nil, errors.New("the file is not a backup, or its start is damaged: use another copy")
@@ -121,7 +115,7 @@ func openArchive(file io.ReadSeeker, key instanceKey) (*archive, error) {
 	return a, nil
 }
 
-func readManifest(plain io.Reader) (*archive, error) {
+func readManifest(plain io.Reader) (*Archive, error) {
 	unpacked, err := gzip.NewReader(plain)
 	if err != nil {
 		return nil, err
@@ -130,14 +124,14 @@ func readManifest(plain io.Reader) (*archive, error) {
 	var boundary string
 	r := bufio.NewReader(unpacked)
 	if _, err := fmt.Fscanf(r, archiveHeading, &version, &boundary); version > archiveVersion {
-		return nil, newerFormatError("file", int64(version), archiveVersion)
+		return nil, fmt.Errorf("the file has format %d, and this gatehouse knows formats up to %d: run a newer gatehouse", version, archiveVersion)
 	} else if err != nil {
 		return nil, err
 	}
-	a := &archive{parts: multipart.NewReader(r, boundary)}
+	a := &Archive{parts: multipart.NewReader(r, boundary)}
 	first, err := a.parts.NextPart()
 	if err != nil {
 		return nil, err
 	}
-	return a, json.NewDecoder(first).Decode(&a.manifest)
+	return a, json.NewDecoder(first).Decode(&a.Manifest)
 }

@@ -1,4 +1,4 @@
-package store
+package backup
 
 import (
 	"context"
@@ -9,20 +9,19 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// intoPostgres replaces every table in one transaction. The set-up lock keeps
-// processes from starting meanwhile.
-func (r *restoration) intoPostgres(ctx context.Context) error {
-	return r.store.withCopier(ctx, nil, func(c copier) error {
-		if err := c.requireAlone(ctx); err != nil {
+// Restore replaces every table in one transaction.
+func (p Postgres) Restore(ctx context.Context, a *Archive, r Replacement) error {
+	return p.withCopyTx(ctx, nil, func(c copyTx) error {
+		if err := c.requireAlone(ctx, p.SetUpLock); err != nil {
 			return err
 		}
-		old, err := r.inspectPostgres(ctx, c)
+		old, err := c.inspect(ctx, r)
 		if err != nil {
 			return err
-		} else if old.holdsData && !r.Force {
+		} else if old.HoldsData && !r.Force {
 			return errHoldsData
 		}
-		tables, err := c.texts(ctx, tableNames)
+		tables, err := queryTexts(ctx, c, tableNames)
 		if err != nil {
 			return err
 		}
@@ -32,11 +31,11 @@ func (r *restoration) intoPostgres(ctx context.Context) error {
 				return fmt.Errorf("drop the store's tables; first drop any view that reads them: %w", err)
 			}
 		}
-		if err := c.run(ctx, r.Before...); err != nil {
+		if err := c.run(ctx, a.Before...); err != nil {
 			return err
 		}
-		for _, table := range r.Tables {
-			part, err := r.parts.NextPart()
+		for _, table := range a.Tables {
+			part, err := a.parts.NextPart()
 			if err != nil {
 				return err
 			}
@@ -47,32 +46,32 @@ func (r *restoration) intoPostgres(ctx context.Context) error {
 				return fmt.Errorf("table %s: %w", table, err)
 			}
 		}
-		if err := c.run(ctx, r.After...); err != nil {
+		if err := c.run(ctx, a.After...); err != nil {
 			return err
 		}
-		return r.commit(ctx, c.Tx, old)
+		return r.Commit(ctx, c.Tx, old)
 	})
 }
 
-// inspectPostgres takes a store that lacks a table for one that holds data.
-func (r *restoration) inspectPostgres(ctx context.Context, c copier) (replaced, error) {
+// inspect takes a store that lacks a table for one that holds data.
+func (c copyTx) inspect(ctx context.Context, r Replacement) (OldStore, error) {
 	if err := c.run(ctx, `SAVEPOINT inspect`); err != nil {
-		return replaced{}, err
+		return OldStore{}, err
 	}
-	if old, err := r.inspect(ctx, c.Tx); err == nil {
+	if old, err := r.Inspect(ctx, c.Tx); err == nil {
 		return old, nil
 	}
-	return replaced{holdsData: true}, c.run(ctx, `ROLLBACK TO inspect`)
+	return OldStore{HoldsData: true}, c.run(ctx, `ROLLBACK TO inspect`)
 }
 
 // requireAlone waits a moment, as a connection is listed briefly after its
 // process has ended. Those that hold or await the set-up lock don't count.
-func (c copier) requireAlone(ctx context.Context) error {
+func (c copyTx) requireAlone(ctx context.Context, setUpLock int64) error {
 	for range 20 {
-		others, err := c.texts(ctx, `SELECT pid::text FROM pg_stat_activity a
+		others, err := queryTexts(ctx, c, `SELECT pid::text FROM pg_stat_activity a
 			WHERE datname = current_database() AND application_name = current_setting('application_name') AND pid <> pg_backend_pid()
 			AND NOT EXISTS (SELECT FROM pg_locks WHERE pid = a.pid AND locktype = 'advisory'
-				AND (classid::bigint << 32 | objid::bigint) = `+fmt.Sprint(setUpLock)+`)`)
+				AND (classid::bigint << 32 | objid::bigint) = $1)`, setUpLock)
 		if err != nil || len(others) == 0 {
 			return err
 		}
