@@ -1,15 +1,11 @@
 // Gatehouse stands between a team's AI agents and its data.
 package main
 
-import (
-	"os"
-
-	"github.com/gatehouse/gatehouse/cmd/gatehouse/internal/cli"
-)
+import "github.com/gatehouse/gatehouse/cmd/gatehouse/app"
 
 // version is set by the Makefile.
 var version string
 
 func main() {
-	os.Exit(cli.Main(version))
+	app.Main(version)
 }

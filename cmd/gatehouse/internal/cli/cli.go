@@ -1,5 +1,5 @@
 // Package cli is the command line: a file for each verb, and providers.go for
-// the one list of providers.
+// the list of built-in providers.
 package cli
 
 import (
@@ -23,8 +23,9 @@ import (
 // An app is what the verbs share.
 type app struct {
 	settings.Settings
-	version string
-	log     *slog.Logger
+	version    string
+	extensions []Extension
+	log        *slog.Logger
 }
 
 // A usageError is a command line that can't be understood.
@@ -34,11 +35,11 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // Main runs the process's command line. It returns 0 for success, 1 for a
 // refusal or failure, and 2 for wrong usage.
-func Main(version string) int {
+func Main(version string, extensions []Extension) int {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, info.Main.Version)
 	}
-	a := &app{version: version, log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	a := &app{version: version, extensions: extensions, log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -23,6 +23,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		applySQLFlags()
 		_, wrong := settings.Read(os.Getenv)
 		findings := doctor.Run(cmd.Context(), doctor.Exam{Settings: a.Settings, SettingsErr: wrong, Unknown: settings.Unknown(os.Environ()), Getenv: os.Getenv})
+		findings = append(findings, a.checkExtensions(cmd.Context())...)
 		failed := slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Status == doctor.Failure })
 
 		out := cmd.OutOrStdout()

@@ -36,7 +36,7 @@ func (a *app) withGateway(in *instance, localURL string, isServer bool, work fun
 	defer servers.Close()
 
 	expireAudit := func(ctx context.Context) error { return in.store.ExpireEvents(ctx, a.AuditRetention) }
-	g, err := gateway.New(in.ctx, gateway.Config{
+	builtIn := gateway.Config{
 		Providers:    []tool.Provider{sql, commands, accounts.New(in.store, in.identity), servers},
 		MetaTool:     "obop__meta",
 		Sweeps:       []func(context.Context) error{expireAudit, commands.Sweep, servers.Sweep},
@@ -50,9 +50,12 @@ func (a *app) withGateway(in *instance, localURL string, isServer bool, work fun
 		LocalURL: localURL, FourEyes: a.FourEyes, WebhookURL: a.WebhookURL, WebhookSecret: a.WebhookSecret,
 		RedirectSchemes: a.RedirectSchemes, RefreshGrace: a.RefreshGrace, OIDC: a.OIDC,
 		IndexerToken: a.IndexerToken, AdminToken: a.AdminToken, MetricsToken: a.MetricsToken,
-	})
-	if err != nil {
-		return err
 	}
-	return errors.Join(work(g), g.Close())
+	return a.withExtensions(in.ctx, builtIn, func(cfg gateway.Config) error {
+		g, err := gateway.New(in.ctx, cfg)
+		if err != nil {
+			return err
+		}
+		return errors.Join(work(g), g.Close())
+	})
 }
