@@ -32,7 +32,7 @@ func (s *Store) appendAfter(ctx context.Context, last chainState, events []*Even
 	}
 	ctx, cancel := context.WithTimeout(ctx, txTimeout)
 	defer cancel()
-	next := s.link(last, events)
+	next := s.linkEvents(last, events)
 	if s.dialect == SQLite {
 		done, err = s.appender.append(ctx, s.writer, last, next, events)
 	} else {

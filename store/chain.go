@@ -24,22 +24,22 @@ type link struct {
 // The chain's two ends are stored under a MAC, or someone who can edit the
 // store could cut rows off either end and move the end to match.
 const (
-	headMark = "head"
-	baseMark = "base"
+	headLabel = "head"
+	baseLabel = "base"
 )
 
-func (s *Store) encodeLink(l link, mark string) []byte {
+func (s *Store) encodeLink(l link, label string) []byte {
 	encoded := slices.Concat(binary.BigEndian.AppendUint64(nil, uint64(l.Seq)), l.ID[:], l.Hash[:])
 	mac := hmac.New(sha256.New, s.keys.chain)
-	mac.Write([]byte(mark))
+	mac.Write([]byte(label))
 	mac.Write(encoded)
 	return mac.Sum(encoded)
 }
 
-func (s *Store) decodeLink(encoded []byte, mark string) (link, error) {
+func (s *Store) decodeLink(encoded []byte, label string) (link, error) {
 	var l link
-	if _, err := binary.Decode(encoded, binary.BigEndian, &l); err != nil || !hmac.Equal(encoded, s.encodeLink(l, mark)) {
-		return link{}, &BrokenChainError{Problem: "the record of the chain's " + mark + " was edited"}
+	if _, err := binary.Decode(encoded, binary.BigEndian, &l); err != nil || !hmac.Equal(encoded, s.encodeLink(l, label)) {
+		return link{}, &BrokenChainError{Problem: "the record of the chain's " + label + " was edited"}
 	}
 	return l, nil
 }
@@ -61,7 +61,7 @@ func (t *Tx) Generation(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if state.head, err = t.store.decodeLink(state.encoded, headMark); err != nil {
+	if state.head, err = t.store.decodeLink(state.encoded, headLabel); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	t.chain = &state
@@ -76,7 +76,7 @@ func (t *Tx) extendChain(ctx context.Context) error {
 	if _, err := t.Generation(ctx); err != nil {
 		return err
 	}
-	next := t.store.link(*t.chain, t.events)
+	next := t.store.linkEvents(*t.chain, t.events)
 	if t.invalidate {
 		next.generation++
 	}
@@ -94,10 +94,10 @@ func (t *Tx) extendChain(ctx context.Context) error {
 	return nil
 }
 
-// link gives events their places after a head, and returns the new one. They
+// linkEvents gives events their places after a head, and returns the new one. They
 // are written only under the chain's lock and if that head still stands, so the
 // order of ids and hashes is the order of commits, on every replica.
-func (s *Store) link(state chainState, events []*Event) chainState {
+func (s *Store) linkEvents(state chainState, events []*Event) chainState {
 	head, now, hasher := &state.head, s.Now().UnixMilli(), s.newEventHasher()
 	for _, e := range events {
 		head.Seq++
@@ -107,11 +107,11 @@ func (s *Store) link(state chainState, events []*Event) chainState {
 		if alone || e.QueryID == "" {
 			e.QueryID = e.ID
 		}
-		e.scrub()
+		e.replaceInvalidText()
 		e.Hash = hasher.sum(head.Hash[:], e)
 		copy(head.Hash[:], e.Hash)
 	}
-	state.encoded = s.encodeLink(*head, headMark)
+	state.encoded = s.encodeLink(*head, headLabel)
 	return state
 }
 

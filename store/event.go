@@ -101,9 +101,9 @@ const eventColumns = `id, query_id, event_type, user_name, mcp_token_id, tool, t
 
 const eventColumnCount = 16
 
-// scrub replaces what Postgres can't store as text. Rows of many callers share
+// replaceInvalidText replaces what Postgres can't store as text. Rows of many callers share
 // a commit, and one caller's bytes must not fail it.
-func (e *Event) scrub() {
+func (e *Event) replaceInvalidText() {
 	for _, text := range e.texts() {
 		*text = strings.ReplaceAll(strings.ToValidUTF8(*text, "\uFFFD"), "\x00", "\uFFFD")
 	}

@@ -52,7 +52,7 @@ func (s *Store) Unseal(sealed []byte, place string) ([]byte, error) {
 func (s *Store) loadKeys(ctx context.Context, secretKey string) error {
 	err := s.unwrapKeys(ctx, secretKey)
 	if err == nil {
-		return s.settleKeyFile()
+		return s.finishRotation()
 	} else if !errors.Is(err, ErrNotFound) {
 		return err
 	}
@@ -68,7 +68,7 @@ func (s *Store) loadKeys(ctx context.Context, secretKey string) error {
 		return err
 	}
 	_, err = s.Exec(ctx, `INSERT INTO chain (id, generation, data_key, head, base) VALUES (1, 1, $1, $2, $3)`,
-		s.keys.wrapped, s.encodeLink(link{}, headMark), s.encodeLink(link{}, baseMark))
+		s.keys.wrapped, s.encodeLink(link{}, headLabel), s.encodeLink(link{}, baseLabel))
 	return err
 }
 

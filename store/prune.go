@@ -46,7 +46,7 @@ func (s *Store) deleteAfter(ctx context.Context, previous link, cursor string, l
 			return err
 		}
 		// Rows that another deletion took meanwhile would look like a break.
-		moved, err := tx.Exec(ctx, `UPDATE chain SET base = $1 WHERE base = $2`, s.encodeLink(base, baseMark), s.encodeLink(previous, baseMark))
+		moved, err := tx.Exec(ctx, `UPDATE chain SET base = $1 WHERE base = $2`, s.encodeLink(base, baseLabel), s.encodeLink(previous, baseLabel))
 		if err != nil || moved == 0 {
 			return cmp.Or(err, errBaseMoved)
 		}

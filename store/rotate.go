@@ -54,7 +54,7 @@ func (s *Store) RotateKey(ctx context.Context, newKey, by string) (done Rotation
 	if old.file != "" {
 		next.file = s.nextKeyFile()
 		done = Rotation{KeyFile: s.keyFile(), OldKeyFile: s.keyFile() + ".until-" + s.Now().UTC().Format("20060102T150405.000Z")}
-		if err := s.settleKeyFile(); err != nil {
+		if err := s.finishRotation(); err != nil {
 			return done, err
 		}
 		if err := errors.Join(old.save(done.OldKeyFile), next.save(next.file)); err != nil {
@@ -70,11 +70,11 @@ func (s *Store) RotateKey(ctx context.Context, newKey, by string) (done Rotation
 		return done, fmt.Errorf("keep both keys until `gatehouse doctor` shows which one opens the store: %w", err)
 	}
 	s.keys.instance, s.keys.wrapped = next, wrapped
-	return done, s.settleKeyFile()
+	return done, s.finishRotation()
 }
 
-// settleKeyFile is the last step of a rotation. It runs under the set-up lock.
-func (s *Store) settleKeyFile() error {
+// finishRotation is the last step of a rotation. It runs under the set-up lock.
+func (s *Store) finishRotation() error {
 	if s.keys.instance.file != s.nextKeyFile() {
 		return nil
 	}

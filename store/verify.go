@@ -63,10 +63,10 @@ func (s *Store) chainEnds(ctx context.Context) (base, head link, err error) {
 	if err := s.QueryRow(ctx, `SELECT base, head FROM chain`).Scan(&encodedBase, &encodedHead); err != nil {
 		return base, head, err
 	}
-	if base, err = s.decodeLink(encodedBase, baseMark); err != nil {
+	if base, err = s.decodeLink(encodedBase, baseLabel); err != nil {
 		return base, head, err
 	}
-	head, err = s.decodeLink(encodedHead, headMark)
+	head, err = s.decodeLink(encodedHead, headLabel)
 	return base, head, err
 }
 
@@ -91,7 +91,7 @@ func (s *Store) verifyNonePastHead(ctx context.Context, earlier link) error {
 		if err := row.Scan(&encodedHead, &e.seq, &e.ID); err != nil {
 			return err
 		}
-		head, err := s.decodeLink(encodedHead, headMark)
+		head, err := s.decodeLink(encodedHead, headLabel)
 		if err == nil && e.seq > head.Seq {
 			return &BrokenChainError{Problem: fmt.Sprintf("row %s was added past the chain's end", e.ID)}
 		}

@@ -18,19 +18,19 @@ import (
 	"testing"
 )
 
-//go:embed keeper.sh
-var keeperScript string
+//go:embed supervisor.sh
+var supervisorScript string
 
 // A Cluster is a Postgres server of one test's own, on loopback.
 type Cluster struct {
 	// URL names its database "postgres", as a superuser. It survives a restart.
 	URL string
 
-	t       testing.TB
-	port    int
-	keeper  *exec.Cmd
-	orders  io.WriteCloser
-	replies *bufio.Reader
+	t          testing.TB
+	port       int
+	supervisor *exec.Cmd
+	commands   io.WriteCloser
+	replies    *bufio.Reader
 }
 
 // NewCluster starts a cluster, which is removed when the test ends.
@@ -52,7 +52,7 @@ func NewCluster(t testing.TB) *Cluster {
 // Stop ends every connection, and returns once the server is down.
 func (c *Cluster) Stop() {
 	c.t.Helper()
-	if err := c.order("stop"); err != nil {
+	if err := c.send("stop"); err != nil {
 		c.t.Fatal(err)
 	}
 }
@@ -60,29 +60,29 @@ func (c *Cluster) Stop() {
 // Start returns once a stopped server accepts connections again.
 func (c *Cluster) Start() {
 	c.t.Helper()
-	if err := c.order("start"); err != nil {
+	if err := c.send("start"); err != nil {
 		c.t.Fatal(err)
 	}
 }
 
 func startCluster() (*Cluster, error) {
-	keeper, err := keeperCommand()
+	supervisor, err := supervisorCommand()
 	if err != nil {
 		return nil, err
 	}
-	orders, ordersErr := keeper.StdinPipe()
-	replies, repliesErr := keeper.StdoutPipe()
-	if err := errors.Join(ordersErr, repliesErr, keeper.Start()); err != nil {
+	commands, commandsErr := supervisor.StdinPipe()
+	replies, repliesErr := supervisor.StdoutPipe()
+	if err := errors.Join(commandsErr, repliesErr, supervisor.Start()); err != nil {
 		return nil, fmt.Errorf("start a test cluster: %w", err)
 	}
-	c := &Cluster{keeper: keeper, orders: orders, replies: bufio.NewReader(replies)}
-	if err := c.order("init"); err != nil {
+	c := &Cluster{supervisor: supervisor, commands: commands, replies: bufio.NewReader(replies)}
+	if err := c.send("init"); err != nil {
 		return nil, errors.Join(err, c.remove())
 	}
 	for range 5 {
 		// Below the ephemeral range, so no client takes it while the server is stopped.
 		c.port = 20000 + rand.IntN(12000)
-		if err = c.order("start"); err == nil {
+		if err = c.send("start"); err == nil {
 			c.URL = fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres", c.port)
 			return c, nil
 		}
@@ -90,30 +90,30 @@ func startCluster() (*Cluster, error) {
 	return nil, errors.Join(err, c.remove())
 }
 
-func (c *Cluster) order(verb string) error {
-	if _, err := fmt.Fprintln(c.orders, verb, c.port); err != nil {
-		return fmt.Errorf("%s the test cluster: %w", verb, err)
+func (c *Cluster) send(action string) error {
+	if _, err := fmt.Fprintln(c.commands, action, c.port); err != nil {
+		return fmt.Errorf("%s the test cluster: %w", action, err)
 	}
 	if reply, err := c.replies.ReadString(0); reply != "ok\x00" {
-		return errors.Join(fmt.Errorf("%s the test cluster: %s", verb, strings.TrimSuffix(reply, "\x00")), err)
+		return errors.Join(fmt.Errorf("%s the test cluster: %s", action, strings.TrimSuffix(reply, "\x00")), err)
 	}
 	return nil
 }
 
 func (c *Cluster) remove() error {
-	return errors.Join(c.orders.Close(), c.keeper.Wait())
+	return errors.Join(c.commands.Close(), c.supervisor.Wait())
 }
 
-func keeperCommand() (*exec.Cmd, error) {
+func supervisorCommand() (*exec.Cmd, error) {
 	programs, err := findPrograms()
 	if err != nil {
 		return nil, err
 	}
-	keeper := exec.Command("/bin/sh", "-c", keeperScript)
-	keeper.Dir = "/"
-	keeper.Env = []string{"PATH=" + programs + ":" + os.Getenv("PATH"), "LC_ALL=C"}
+	supervisor := exec.Command("/bin/sh", "-c", supervisorScript)
+	supervisor.Dir = "/"
+	supervisor.Env = []string{"PATH=" + programs + ":" + os.Getenv("PATH"), "LC_ALL=C"}
 	// In its own session, it outlives a signal to the test's process group.
-	keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	supervisor.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if os.Geteuid() == 0 {
 		nobody, err := user.Lookup("nobody")
 		if err != nil {
@@ -124,9 +124,9 @@ func keeperCommand() (*exec.Cmd, error) {
 		if err := errors.Join(uidErr, gidErr); err != nil {
 			return nil, err
 		}
-		keeper.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+		supervisor.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	}
-	return keeper, nil
+	return supervisor, nil
 }
 
 // findPrograms returns the folder of the server's programs, which Debian keeps

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) auditCommand() *cobra.Command {
-	return group("audit", "Read and check the audit log", a.auditTailCommand(), a.auditExportCommand(), a.auditVerifyCommand())
+	return commandGroup("audit", "Read and check the audit log", a.auditTailCommand(), a.auditExportCommand(), a.auditVerifyCommand())
 }
 
 func printEventJSON(w io.Writer, e *store.Event) error { return json.NewEncoder(w).Encode(e) }
@@ -26,7 +26,7 @@ func printEventLine(w io.Writer, e *store.Event) error {
 }
 
 // printSince prints the rows after cursor, and returns the last one's id.
-func printSince(in *instance, cursor string, emit func(io.Writer, *store.Event) error) (string, error) {
+func printSince(in *invocation, cursor string, emit func(io.Writer, *store.Event) error) (string, error) {
 	out := bufio.NewWriter(in.OutOrStdout())
 	for {
 		events, err := in.store.EventsSince(in.ctx, cursor, 1000)
@@ -44,7 +44,7 @@ func printSince(in *instance, cursor string, emit func(io.Writer, *store.Event) 
 
 // withLog is withStore, but creates none: an empty log at a mistyped address
 // would pass for a sound one.
-func (a *app) withLog(run func(in *instance, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withLog(run func(in *invocation, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		s, err := store.OpenExisting(cmd.Context(), a.storeConfig())
 		if err != nil {
@@ -62,7 +62,7 @@ func (a *app) auditTailCommand() *cobra.Command {
 	count := cmd.Flags().Uint16P("lines", "n", 20, "how many rows")
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing new rows")
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON object a line")
-	cmd.RunE = a.withLog(func(in *instance, _ []string) error {
+	cmd.RunE = a.withLog(func(in *invocation, _ []string) error {
 		emit := printEventLine
 		if *asJSON {
 			emit = printEventJSON
@@ -101,7 +101,7 @@ func (a *app) auditExportCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "export", Short: "Print every row, as a JSON object a line", Args: cobra.NoArgs}
 	since := cmd.Flags().String("since", "0", "start after the row with this id")
 	cmd.Flags().Bool("json", true, "the output is always JSON")
-	cmd.RunE = a.withLog(func(in *instance, _ []string) error {
+	cmd.RunE = a.withLog(func(in *invocation, _ []string) error {
 		cursor, err := store.ParseCursor(*since)
 		if err != nil {
 			return usagef("--since: %w", err)
@@ -115,7 +115,7 @@ func (a *app) auditExportCommand() *cobra.Command {
 func (a *app) auditVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "verify", Short: "Check that no row was edited or removed", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.withLog(func(in *instance, _ []string) error {
+	cmd.RunE = a.withLog(func(in *invocation, _ []string) error {
 		rows, err := in.store.VerifyChain(in.ctx, func(done, total int64) { progress("Checked %d of %d rows", done, total) })
 		progress("")
 		broken, isBroken := errors.AsType[*store.BrokenChainError](err)

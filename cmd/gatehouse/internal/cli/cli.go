@@ -1,4 +1,4 @@
-// Package cli is the command line: a file for each verb, and providers.go for
+// Package cli is the command line: a file for each command, and providers.go for
 // the list of built-in providers.
 package cli
 
@@ -20,7 +20,7 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// An app is what the verbs share.
+// An app is what the commands share.
 type app struct {
 	settings.Settings
 	version    string
@@ -46,8 +46,8 @@ func Main(version string, extensions []Extension) int {
 	context.AfterFunc(ctx, stop) // a second signal kills the process
 
 	var db string
-	understood := false
-	root := group("gatehouse", "A gateway between a team's AI agents and its data",
+	parsed := false
+	root := commandGroup("gatehouse", "A gateway between a team's AI agents and its data",
 		a.serveCommand(), a.mcpCommand(), a.userCommand(), a.tokenCommand(), a.webhookSecretCommand(), a.connectCommand(), a.auditCommand(), a.importCommand(), a.moduleCommand(), a.policyCommand(),
 		a.backupCommand(), a.restoreCommand(), a.keyCommand(), a.doctorCommand(), a.versionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -57,10 +57,10 @@ func Main(version string, extensions []Extension) int {
 		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
 			return err
 		}
-		understood = true
+		parsed = true
 		a.Settings, err = settings.Read(os.Getenv)
 		a.DB = cmp.Or(db, a.DB)
-		if cmd.Name() == doctorVerb {
+		if cmd.Name() == doctorName {
 			return nil
 		}
 		for _, name := range settings.Unknown(os.Environ()) {
@@ -74,15 +74,15 @@ func Main(version string, extensions []Extension) int {
 		return 0
 	}
 	fmt.Fprintln(os.Stderr, "gatehouse:", err)
-	if _, wrong := errors.AsType[usageError](err); wrong || !understood {
+	if _, wrong := errors.AsType[usageError](err); wrong || !parsed {
 		fmt.Fprintf(os.Stderr, "Run `%s --help` for usage.\n", cmd.CommandPath())
 		return 2
 	}
 	return 1
 }
 
-// group makes a command that only holds others.
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+// commandGroup makes a command that only holds others.
+func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		cmd.SetOut(cmd.ErrOrStderr())
 		return errors.Join(cmd.Help(), usagef("name one of these commands"))
@@ -91,8 +91,8 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// An instance is the open store, as a verb works on it.
-type instance struct {
+// An invocation is one run of a command, with the store open.
+type invocation struct {
 	*cobra.Command
 	ctx      context.Context
 	store    *store.Store
@@ -100,13 +100,13 @@ type instance struct {
 }
 
 // withStore makes a cobra RunE that opens the store, and closes it afterwards.
-func (a *app) withStore(run func(in *instance, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withStore(run func(in *invocation, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		s, err := store.Open(cmd.Context(), a.storeConfig())
 		if err != nil {
 			return err
 		}
-		return errors.Join(run(&instance{Command: cmd, ctx: cmd.Context(), store: s, identity: identity.New(s)}, args), s.Close())
+		return errors.Join(run(&invocation{Command: cmd, ctx: cmd.Context(), store: s, identity: identity.New(s)}, args), s.Close())
 	}
 }
 

@@ -12,11 +12,11 @@ import (
 	"github.com/gatehouse/gatehouse/cmd/gatehouse/internal/settings"
 )
 
-// doctorVerb alone runs with wrong settings, to report them.
-const doctorVerb = "doctor"
+// doctorName alone runs with wrong settings, to report them.
+const doctorName = "doctor"
 
 func (a *app) doctorCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: doctorVerb, Short: "Check the settings, store, databases and public URL; exit 1 on a failure", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: doctorName, Short: "Check the settings, store, databases and public URL; exit 1 on a failure", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
 	applySQLFlags := a.sqlFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -39,7 +39,7 @@ func (a *app) importCommand() *cobra.Command {
 		req.Columns, err = columnMap(*mappings)
 		return err
 	}
-	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
+	cmd.RunE = a.withStore(func(in *invocation, _ []string) error {
 		report, err := in.importFile(req)
 		progress("")
 		if err != nil {
@@ -78,7 +78,7 @@ func columnMap(mappings []string) (map[string]string, error) {
 	return columns, nil
 }
 
-func (in *instance) importFile(req business.ImportRequest) (business.Report, error) {
+func (in *invocation) importFile(req business.ImportRequest) (business.Report, error) {
 	if req.CSV = in.InOrStdin(); req.FileName != "-" {
 		file, err := os.Open(req.FileName)
 		if err != nil {

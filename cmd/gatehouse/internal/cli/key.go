@@ -41,7 +41,7 @@ func (a *app) keyCommand() *cobra.Command {
 		fmt.Fprintln(out, "Whoever has both the old key and an earlier copy of the store can still read sealed values: see docs/backup.md.")
 		return nil
 	}
-	return group("key", "Manage the instance key", cmd)
+	return commandGroup("key", "Manage the instance key", cmd)
 }
 
 func readKey(cmd *cobra.Command) (string, error) {

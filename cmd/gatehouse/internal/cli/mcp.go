@@ -19,7 +19,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		if token == "" {
 			return errors.New("an agent token is needed: set GATEHOUSE_TOKEN to one from `gatehouse token create`")
 		}
-		return a.withStore(func(in *instance, _ []string) error {
+		return a.withStore(func(in *invocation, _ []string) error {
 			return a.withGateway(in, "http://"+defaultAddr, false, func(g *gateway.Gateway) error {
 				return g.ServeStdio(in.ctx, token, in.InOrStdin(), in.OutOrStdout())
 			})

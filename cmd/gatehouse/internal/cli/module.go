@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) moduleCommand() *cobra.Command {
-	return group("module", "Install, upgrade and uninstall modules",
+	return commandGroup("module", "Install, upgrade and uninstall modules",
 		a.moduleListCommand(), a.moduleCheckCommand(),
 		a.moduleChangeCommand(registry.Install, "Install a module, and the bundled ones that it needs"),
 		a.moduleChangeCommand(registry.Upgrade, "Replace an installed module with a newer manifest, or pin an upstream server's tools again"),
@@ -23,7 +23,7 @@ func (a *app) moduleCommand() *cobra.Command {
 }
 
 // registry first gives a new store its default modules.
-func (in *instance) registry() (*registry.Registry, error) {
+func (in *invocation) registry() (*registry.Registry, error) {
 	r := registry.New(in.store, map[string]registry.Host{
 		"business":    business.Installer{},
 		upstream.Name: upstream.Installer{Getenv: os.Getenv, CheckSchema: registry.CheckSchema},
@@ -51,7 +51,7 @@ func moduleSource(arg string) (registry.Source, error) {
 func (a *app) moduleListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the installed and the bundled modules", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
+	cmd.RunE = a.withStore(func(in *invocation, _ []string) error {
 		r, err := in.registry()
 		if err != nil {
 			return err
@@ -60,7 +60,7 @@ func (a *app) moduleListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return listing(in.OutOrStdout(), *asJSON, modules, []string{"ID", "VERSION", "STATE", "BUNDLED", "DESCRIPTION"}, func(m registry.Module) []string {
+		return printList(in.OutOrStdout(), *asJSON, modules, []string{"ID", "VERSION", "STATE", "BUNDLED", "DESCRIPTION"}, func(m registry.Module) []string {
 			return []string{m.ID, m.Version, string(m.State), m.Bundled, m.Description}
 		})
 	})
@@ -70,7 +70,7 @@ func (a *app) moduleListCommand() *cobra.Command {
 func (a *app) moduleCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "check NAME|FILE", Short: "Find the faults of a manifest, without installing it", Args: cobra.ExactArgs(1)}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.withModule(func(in *instance, r *registry.Registry, source registry.Source) error {
+	cmd.RunE = a.withModule(func(in *invocation, r *registry.Registry, source registry.Source) error {
 		m, err := r.Check(in.ctx, source)
 		if err != nil {
 			return err
@@ -88,7 +88,7 @@ func (a *app) moduleChangeCommand(action registry.Action, short string) *cobra.C
 	cmd := &cobra.Command{Use: string(action) + " NAME|FILE", Short: short, Args: cobra.ExactArgs(1)}
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the plan, and change nothing")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.withModule(func(in *instance, r *registry.Registry, source registry.Source) (err error) {
+	cmd.RunE = a.withModule(func(in *invocation, r *registry.Registry, source registry.Source) (err error) {
 		if action == registry.Uninstall && source.Text != "" {
 			m, err := r.Check(in.ctx, source)
 			if err != nil {
@@ -119,8 +119,8 @@ func (a *app) moduleChangeCommand(action registry.Action, short string) *cobra.C
 	return cmd
 }
 
-func (a *app) withModule(run func(*instance, *registry.Registry, registry.Source) error) func(*cobra.Command, []string) error {
-	return a.withStore(func(in *instance, args []string) error {
+func (a *app) withModule(run func(*invocation, *registry.Registry, registry.Source) error) func(*cobra.Command, []string) error {
+	return a.withStore(func(in *invocation, args []string) error {
 		source, err := moduleSource(args[0])
 		if err != nil {
 			return err
@@ -133,7 +133,7 @@ func (a *app) withModule(run func(*instance, *registry.Registry, registry.Source
 	})
 }
 
-func printModulePlan(in *instance, plan registry.Plan, dryRun bool) {
+func printModulePlan(in *invocation, plan registry.Plan, dryRun bool) {
 	for _, change := range plan.Changes {
 		fmt.Fprintln(in.OutOrStdout(), printable(change.String()))
 		for _, step := range change.Steps {

@@ -15,8 +15,8 @@ import (
 
 func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
 
-// listing prints items as a JSON array, or as a table with a row for each.
-func listing[T any](w io.Writer, asJSON bool, items []T, header []string, row func(T) []string) error {
+// printList prints items as a JSON array, or as a table with a row for each.
+func printList[T any](w io.Writer, asJSON bool, items []T, header []string, row func(T) []string) error {
 	if asJSON {
 		return printJSON(w, items)
 	}

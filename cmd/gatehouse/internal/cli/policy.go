@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) policyCommand() *cobra.Command {
-	cmd := group("policy", "Write, check and try a SQL policy file", a.policyInitCommand(), a.policyValidateCommand(), a.policyTestCommand())
+	cmd := commandGroup("policy", "Write, check and try a SQL policy file", a.policyInitCommand(), a.policyValidateCommand(), a.policyTestCommand())
 	cmd.PersistentFlags().String("sql-url", "", "the Postgres database whose catalog to read (GATEHOUSE_SQL_URL)")
 	return cmd
 }

@@ -19,7 +19,7 @@ import (
 
 // withGateway runs work on a gateway with every provider. Only the server may
 // put its policy file in place of the one in the store.
-func (a *app) withGateway(in *instance, localURL string, isServer bool, work func(*gateway.Gateway) error) error {
+func (a *app) withGateway(in *invocation, localURL string, isServer bool, work func(*gateway.Gateway) error) error {
 	modules, err := in.registry()
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ func (a *app) serveCommand() *cobra.Command {
 	addr := cmd.Flags().String("addr", defaultAddr, "the address to listen on")
 	metricsAddr := cmd.Flags().String("metrics-addr", "", "a second address, for /metrics and the probes")
 	applySQLFlags := a.sqlFlags(cmd)
-	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
+	cmd.RunE = a.withStore(func(in *invocation, _ []string) error {
 		applySQLFlags()
 		// Listen first: a server that can't start must not replace the policy.
 		var config net.ListenConfig
@@ -56,7 +56,7 @@ func (a *app) serveCommand() *cobra.Command {
 		return a.withGateway(in, local, true, func(g *gateway.Gateway) error {
 			defer context.AfterFunc(in.ctx, g.Drain)()
 			base := cmp.Or(a.PublicURL, local)
-			if err := greet(in, base); err != nil {
+			if err := printFirstAdminLink(in, base); err != nil {
 				return err
 			}
 			handlers := map[net.Listener]http.Handler{public: g.Handler()}
@@ -79,7 +79,7 @@ func localURL(addr net.Addr) string {
 	return "http://" + addr.String()
 }
 
-func greet(in *instance, base string) error {
+func printFirstAdminLink(in *invocation, base string) error {
 	secret, err := in.identity.FirstAdminLink(in.ctx)
 	if secret != "" {
 		fmt.Fprintf(in.ErrOrStderr(), `
@@ -112,7 +112,7 @@ func (a *app) serve(ctx context.Context, handlers map[net.Listener]http.Handler)
 			IdleTimeout:       2 * time.Minute,
 		}
 		servers = append(servers, server)
-		go func() { failed <- server.Serve(stallListener{listener}) }()
+		go func() { failed <- server.Serve(writeTimeoutListener{listener}) }()
 	}
 
 	var err error

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) tokenCommand() *cobra.Command {
-	return group("token", "Manage the tokens that agents connect with",
+	return commandGroup("token", "Manage the tokens that agents connect with",
 		a.tokenCreateCommand(), a.tokenListCommand(), a.tokenRevokeCommand(), a.tokenClearCommand())
 }
 
@@ -48,7 +48,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 	cmd.Flags().Var((*lifetime)(&req.Lifetime), "expires", "how long the token lasts")
 	cmd.Flags().BoolVar(&req.ReadOnly, "read-only", false, "hide every tool that changes anything")
 	cobra.CheckErr(cmd.MarkFlagRequired("scopes"))
-	cmd.RunE = a.withStore(func(in *instance, args []string) error {
+	cmd.RunE = a.withStore(func(in *invocation, args []string) error {
 		req.User = args[0]
 		var token identity.Credential
 		var secret string
@@ -69,13 +69,13 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 func (a *app) tokenListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list [USER]", Short: "List the tokens", Args: cobra.MaximumNArgs(1)}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.withStore(func(in *instance, args []string) error {
+	cmd.RunE = a.withStore(func(in *invocation, args []string) error {
 		tokens, err := in.identity.Credentials(in.ctx, identity.AgentToken, strings.Join(args, ""))
 		if err != nil {
 			return err
 		}
 		header := []string{"ID", "USER", "LABEL", "SCOPES", "STATE", "EXPIRES", "CONTAINED BY"}
-		return listing(in.OutOrStdout(), *asJSON, tokens, header, func(c identity.Credential) []string {
+		return printList(in.OutOrStdout(), *asJSON, tokens, header, func(c identity.Credential) []string {
 			state := "active"
 			switch {
 			case !c.RevokedAt.IsZero():
@@ -92,7 +92,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 }
 
 func (a *app) tokenRevokeCommand() *cobra.Command {
-	return &cobra.Command{Use: "revoke ID", Short: "End a token, from its next call on", Args: cobra.ExactArgs(1), RunE: a.withStore(func(in *instance, args []string) error {
+	return &cobra.Command{Use: "revoke ID", Short: "End a token, from its next call on", Args: cobra.ExactArgs(1), RunE: a.withStore(func(in *invocation, args []string) error {
 		return in.change("The token is revoked.", func(tx *store.Tx) error {
 			return in.identity.Revoke(in.ctx, tx, identity.Operator, args[0])
 		})
@@ -100,7 +100,7 @@ func (a *app) tokenRevokeCommand() *cobra.Command {
 }
 
 func (a *app) tokenClearCommand() *cobra.Command {
-	return &cobra.Command{Use: "clear ID", Short: "Let a contained token write on its own again", Args: cobra.ExactArgs(1), RunE: a.withStore(func(in *instance, args []string) error {
+	return &cobra.Command{Use: "clear ID", Short: "Let a contained token write on its own again", Args: cobra.ExactArgs(1), RunE: a.withStore(func(in *invocation, args []string) error {
 		return in.change("The token is not contained any more. Its plans still wait.", func(tx *store.Tx) error {
 			return in.identity.ClearContainment(in.ctx, tx, identity.Operator, args[0])
 		})

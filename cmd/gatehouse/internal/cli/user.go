@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) userCommand() *cobra.Command {
-	return group("user", "Manage people and their groups",
+	return commandGroup("user", "Manage people and their groups",
 		a.userAddCommand(), a.userListCommand(), a.userSetGroupsCommand(), a.userResetCommand(),
 		a.userStateCommand("disable", "Stop a user and its tokens, until it is enabled", "disabled", (*identity.Service).Disable),
 		a.userStateCommand("enable", "Let a disabled user act again", "enabled", (*identity.Service).Enable),
@@ -22,7 +22,7 @@ func (a *app) userCommand() *cobra.Command {
 }
 
 // change commits a change, and says so.
-func (in *instance) change(done string, apply func(*store.Tx) error) error {
+func (in *invocation) change(done string, apply func(*store.Tx) error) error {
 	if err := in.store.Write(in.ctx, apply); err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (in *instance) change(done string, apply func(*store.Tx) error) error {
 
 // changeSignIn is change for one that sets a password. Without a password, it
 // prints a link with which the user chooses one.
-func (a *app) changeSignIn(in *instance, user string, password identity.PasswordHash, done string, apply func(*store.Tx) error) error {
+func (a *app) changeSignIn(in *invocation, user string, password identity.PasswordHash, done string, apply func(*store.Tx) error) error {
 	var secret string
 	err := in.change(done, func(tx *store.Tx) (err error) {
 		if err = apply(tx); err == nil && password == "" {
@@ -48,9 +48,9 @@ func (a *app) changeSignIn(in *instance, user string, password identity.Password
 }
 
 // passwordFlag adds --password-stdin, and returns the function that reads it.
-func passwordFlag(cmd *cobra.Command) func(*instance) (identity.PasswordHash, error) {
+func passwordFlag(cmd *cobra.Command) func(*invocation) (identity.PasswordHash, error) {
 	fromStdin := cmd.Flags().Bool("password-stdin", false, "read the password from standard input")
-	return func(in *instance) (identity.PasswordHash, error) {
+	return func(in *invocation) (identity.PasswordHash, error) {
 		if !*fromStdin {
 			return "", nil
 		}
@@ -66,7 +66,7 @@ func (a *app) userAddCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "add NAME --groups a,b", Short: "Add a user", Args: cobra.ExactArgs(1)}
 	groups := cmd.Flags().StringSlice("groups", nil, "the user's groups, such as sql.read; platform.admin holds them all")
 	readPassword := passwordFlag(cmd)
-	cmd.RunE = a.withStore(func(in *instance, args []string) error {
+	cmd.RunE = a.withStore(func(in *invocation, args []string) error {
 		password, err := readPassword(in)
 		if err != nil {
 			return err
@@ -81,12 +81,12 @@ func (a *app) userAddCommand() *cobra.Command {
 func (a *app) userListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the users", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.withStore(func(in *instance, _ []string) error {
+	cmd.RunE = a.withStore(func(in *invocation, _ []string) error {
 		users, err := in.identity.Users(in.ctx)
 		if err != nil {
 			return err
 		}
-		return listing(in.OutOrStdout(), *asJSON, users, []string{"NAME", "STATE", "GROUPS"}, func(u identity.User) []string {
+		return printList(in.OutOrStdout(), *asJSON, users, []string{"NAME", "STATE", "GROUPS"}, func(u identity.User) []string {
 			return []string{u.Name, string(u.State), strings.Join(u.Groups, ",")}
 		})
 	})
@@ -102,7 +102,7 @@ func (a *app) userSetGroupsCommand() *cobra.Command {
 		}
 		return nil
 	}
-	cmd.RunE = a.withStore(func(in *instance, args []string) error {
+	cmd.RunE = a.withStore(func(in *invocation, args []string) error {
 		for _, arg := range args[1:] {
 			*groups = append(*groups, strings.Split(arg, ",")...)
 		}
@@ -116,7 +116,7 @@ func (a *app) userSetGroupsCommand() *cobra.Command {
 func (a *app) userResetCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reset NAME", Short: "Replace a user's password, and end its second factors and sign-ins", Args: cobra.ExactArgs(1)}
 	readPassword := passwordFlag(cmd)
-	cmd.RunE = a.withStore(func(in *instance, args []string) error {
+	cmd.RunE = a.withStore(func(in *invocation, args []string) error {
 		password, err := readPassword(in)
 		if err != nil {
 			return err
@@ -130,8 +130,8 @@ func (a *app) userResetCommand() *cobra.Command {
 
 type stateChange func(s *identity.Service, ctx context.Context, tx *store.Tx, by, name string) error
 
-func (a *app) userStateCommand(verb, short, done string, apply stateChange) *cobra.Command {
-	return &cobra.Command{Use: verb + " NAME", Short: short, Args: cobra.ExactArgs(1), RunE: a.withStore(func(in *instance, args []string) error {
+func (a *app) userStateCommand(name, short, done string, apply stateChange) *cobra.Command {
+	return &cobra.Command{Use: name + " NAME", Short: short, Args: cobra.ExactArgs(1), RunE: a.withStore(func(in *invocation, args []string) error {
 		return in.change(args[0]+" is "+done+".", func(tx *store.Tx) error {
 			return apply(in.identity, in.ctx, tx, identity.Operator, args[0])
 		})

@@ -56,23 +56,23 @@ func Read(getenv func(string) string) (Settings, error) {
 	r := &reader{getenv: getenv}
 	s := Settings{
 		DB:        cmp.Or(r.text("GATEHOUSE_DB", "OBOP_DATABASE_URL"), "sqlite://gatehouse.db"),
-		SecretKey: one(r, hexKey, "GATEHOUSE_SECRET_KEY"),
+		SecretKey: parseOne(r, hexKey, "GATEHOUSE_SECRET_KEY"),
 		Token:     r.text("GATEHOUSE_TOKEN", "OBOP_TOKEN"),
 
-		NewSecretKey:   one(r, hexKey, "GATEHOUSE_NEW_SECRET_KEY"),
-		AuditRetention: one(r, days, "GATEHOUSE_AUDIT_RETENTION"),
+		NewSecretKey:   parseOne(r, hexKey, "GATEHOUSE_NEW_SECRET_KEY"),
+		AuditRetention: parseOne(r, days, "GATEHOUSE_AUDIT_RETENTION"),
 
-		PublicURL:      one(r, origin, "GATEHOUSE_PUBLIC_URL", "OBOP_PUBLIC_URL"),
-		AllowedOrigins: list(r, anyOrigin, "GATEHOUSE_ALLOWED_ORIGINS", "OBOP_ALLOWED_ORIGINS"),
-		TrustedProxies: list(r, network, "GATEHOUSE_TRUSTED_PROXIES"),
-		RatePerMinute:  one(r, positive, "GATEHOUSE_RATE_PER_MINUTE", "OBOP_MCP_RATE_PER_MINUTE"),
+		PublicURL:      parseOne(r, origin, "GATEHOUSE_PUBLIC_URL", "OBOP_PUBLIC_URL"),
+		AllowedOrigins: parseList(r, anyOrigin, "GATEHOUSE_ALLOWED_ORIGINS", "OBOP_ALLOWED_ORIGINS"),
+		TrustedProxies: parseList(r, network, "GATEHOUSE_TRUSTED_PROXIES"),
+		RatePerMinute:  parseOne(r, positive, "GATEHOUSE_RATE_PER_MINUTE", "OBOP_MCP_RATE_PER_MINUTE"),
 
 		OIDC:            r.oidc(),
-		RedirectSchemes: list(r, appScheme, "GATEHOUSE_REDIRECT_SCHEMES"),
-		RefreshGrace:    one(r, grace, "GATEHOUSE_REFRESH_GRACE"),
+		RedirectSchemes: parseList(r, appScheme, "GATEHOUSE_REDIRECT_SCHEMES"),
+		RefreshGrace:    parseOne(r, grace, "GATEHOUSE_REFRESH_GRACE"),
 
-		FourEyes:      one(r, onOff, "GATEHOUSE_FOUR_EYES"),
-		WebhookURL:    one(r, webAddress, "GATEHOUSE_WEBHOOK_URL"),
+		FourEyes:      parseOne(r, onOff, "GATEHOUSE_FOUR_EYES"),
+		WebhookURL:    parseOne(r, webAddress, "GATEHOUSE_WEBHOOK_URL"),
 		WebhookSecret: r.text("GATEHOUSE_WEBHOOK_SECRET"),
 
 		SQLURL:     r.text("GATEHOUSE_SQL_URL", "DATABASE_URL"),
@@ -100,7 +100,7 @@ func (r *reader) text(names ...string) string {
 	return value
 }
 
-func one[T any](r *reader, parse func(string) (T, error), names ...string) (parsed T) {
+func parseOne[T any](r *reader, parse func(string) (T, error), names ...string) (parsed T) {
 	name, value := r.lookup(names)
 	if value == "" {
 		return parsed
@@ -112,8 +112,8 @@ func one[T any](r *reader, parse func(string) (T, error), names ...string) (pars
 	return parsed
 }
 
-func list[T any](r *reader, parse func(string) (T, error), names ...string) []T {
-	return one(r, func(value string) (all []T, err error) {
+func parseList[T any](r *reader, parse func(string) (T, error), names ...string) []T {
+	return parseOne(r, func(value string) (all []T, err error) {
 		for _, item := range strings.FieldsFunc(value, func(c rune) bool { return c == ',' || c == ' ' }) {
 			parsed, err := parse(item)
 			if err != nil {

@@ -22,14 +22,14 @@ var (
 func (r *reader) oidc() *oidc.Config {
 	const prefix = "GATEHOUSE_OIDC_"
 	config := oidc.Config{
-		Issuer:       one(r, issuer, prefix+"ISSUER"),
+		Issuer:       parseOne(r, issuer, prefix+"ISSUER"),
 		ClientID:     r.text(prefix + "CLIENT_ID"),
 		ClientSecret: r.text(prefix + "CLIENT_SECRET"),
 		Name:         r.text(prefix + "NAME"),
-		Scopes:       list(r, func(scope string) (string, error) { return scope, nil }, prefix+"SCOPES"),
+		Scopes:       parseList(r, func(scope string) (string, error) { return scope, nil }, prefix+"SCOPES"),
 		UserClaim:    r.text(prefix + "USER_CLAIM"),
 		GroupsClaim:  r.text(prefix + "GROUPS_CLAIM"),
-		GroupMap:     one(r, groupMap, prefix+"GROUP_MAP"),
+		GroupMap:     parseOne(r, groupMap, prefix+"GROUP_MAP"),
 	}
 	if reflect.ValueOf(config).IsZero() {
 		return nil

@@ -1,4 +1,4 @@
-# Owns one throwaway cluster. Reads an order a line, and answers "ok" or what
+# Owns one throwaway cluster. Reads a command a line, and answers "ok" or what
 # went wrong, then a NUL. Its input closes however the test process ends, and it
 # then removes the cluster.
 dir=$(mktemp -d /tmp/gatehouse-test.XXXXXX) || exit
@@ -12,8 +12,8 @@ start() {
 		-c unix_socket_directories= -c fsync=off -c max_connections=300"
 }
 
-while read -r verb port; do
-	if "$verb" "$port" </dev/null >"$dir/out" 2>&1; then
+while read -r action port; do
+	if "$action" "$port" </dev/null >"$dir/out" 2>&1; then
 		printf ok
 	else
 		tail -n 20 "$dir/out" "$dir/log" 2>&1
