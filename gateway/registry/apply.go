@@ -36,7 +36,7 @@ type Plan struct {
 
 func (d *draft) plan(changes []Change) Plan {
 	hash := sha256.New()
-	for i, m := range d.moves {
+	for i, m := range d.changes {
 		fmt.Fprintf(hash, "%q\n", append([]string{changes[i].String(), m.was.Manifest, m.was.Pinned, m.next.Manifest, m.next.Pinned}, changes[i].Steps...))
 	}
 	return Plan{Changes: changes, Digest: hex.EncodeToString(hash.Sum(nil))}
@@ -72,16 +72,16 @@ func (c Change) String() string {
 var ErrPlanChanged = errors.New("the plan has changed since it was shown")
 
 var (
-	errOvertaken = errors.New("another change of modules came first")
-	errDryRun    = errors.New("a dry run is rolled back")
+	errConcurrentChange = errors.New("another change of modules came first")
+	errDryRun           = errors.New("a dry run is rolled back")
 )
 
 func anyPlan(Plan) error { return nil }
 
-// carryOut drafts and pins outside the transaction, which on SQLite holds up
+// execute drafts and pins outside the transaction, which on SQLite holds up
 // every call. It starts over if the modules changed in the meantime. An error
 // from accept rolls the work back.
-func (r *Registry) carryOut(ctx context.Context, by string, accept func(Plan) error, decide func(*draft) error) (Plan, error) {
+func (r *Registry) execute(ctx context.Context, by string, accept func(Plan) error, decide func(*draft) error) (Plan, error) {
 	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
 	defer cancel()
 	for {
@@ -96,7 +96,7 @@ func (r *Registry) carryOut(ctx context.Context, by string, accept func(Plan) er
 			return Plan{}, cmp.Or(ctx.Err(), refused(err))
 		}
 		plan := Plan{Changes: []Change{}}
-		if len(d.moves) == 0 {
+		if len(d.changes) == 0 {
 			err = accept(plan)
 		} else {
 			err = r.store.Write(ctx, func(tx *store.Tx) error {
@@ -111,22 +111,22 @@ func (r *Registry) carryOut(ctx context.Context, by string, accept func(Plan) er
 		switch {
 		case err == nil, errors.Is(err, errDryRun):
 			return plan, nil
-		case !errors.Is(err, errOvertaken):
+		case !errors.Is(err, errConcurrentChange):
 			return Plan{}, err
 		}
 	}
 }
 
-// pin also drops the moves that turn out to change nothing.
+// pin also drops the changes that turn out to change nothing.
 func (d *draft) pin(ctx context.Context) (err error) {
-	for i := range d.moves {
-		if m := &d.moves[i]; m.next.Active {
+	for i := range d.changes {
+		if m := &d.changes[i]; m.next.Active {
 			if m.next.Pinned, err = d.hosts[m.next.Provider].Pin(ctx, m.file, m.next.Manifest); err != nil {
 				return err
 			}
 		}
 	}
-	d.moves = slices.DeleteFunc(d.moves, func(m move) bool {
+	d.changes = slices.DeleteFunc(d.changes, func(m moduleChange) bool {
 		return m.was.Active == m.next.Active && m.was.Manifest == m.next.Manifest && m.was.Pinned == m.next.Pinned
 	})
 	return nil
@@ -141,10 +141,10 @@ func (r *Registry) apply(ctx context.Context, tx *store.Tx, by string, d *draft)
 		return nil, err
 	}
 	if !slices.Equal(rows, d.before) {
-		return nil, errOvertaken
+		return nil, errConcurrentChange
 	}
-	for _, m := range d.moves {
-		change, err := r.applyMove(ctx, tx, m)
+	for _, m := range d.changes {
+		change, err := r.applyChange(ctx, tx, m)
 		if err != nil {
 			return nil, err
 		}
@@ -160,7 +160,7 @@ func (r *Registry) apply(ctx context.Context, tx *store.Tx, by string, d *draft)
 	return changes, nil
 }
 
-func (r *Registry) applyMove(ctx context.Context, tx *store.Tx, m move) (Change, error) {
+func (r *Registry) applyChange(ctx context.Context, tx *store.Tx, m moduleChange) (Change, error) {
 	change := Change{Action: Uninstall, Module: m.next.ID, Version: m.next.Version, Steps: []string{}}
 	if !m.next.Active {
 		change.Steps = append(change.Steps, "Remove its tools. Its data is kept for a later install.")

@@ -24,8 +24,8 @@ func (d *draft) dependents(id string) (map[string]string, error) {
 	return ranges, nil
 }
 
-// checkPast holds m against its earlier self, and what depends on that.
-func (d *draft) checkPast(m manifest) error {
+// checkAgainstStored holds m against its earlier self, and what depends on that.
+func (d *draft) checkAgainstStored(m manifest) error {
 	was, known := d.after[m.ID]
 	switch {
 	case !known:
@@ -44,14 +44,14 @@ func (d *draft) checkPast(m manifest) error {
 	return err
 }
 
-func (d *draft) checkNeeds(m manifest) (err error) {
+func (d *draft) checkDependencies(m manifest) (err error) {
 	if _, bad := semver.StrictNewVersion(m.Version); bad != nil || m.ID == "" {
 		return fmt.Errorf("%s: [module] needs an id, and a version such as 1.0.0", m.file)
 	}
 	for _, id := range slices.Sorted(maps.Keys(m.Dependencies)) {
 		if row := d.after[id]; !row.Active || !satisfies(row.Version, m.Dependencies[id]) {
 			err = errors.Join(err, fmt.Errorf("%s: %s needs %s %s: install such a version first", m.file, m.ID, id, m.Dependencies[id]))
-		} else if id == m.ID || d.needs(id, m.ID) {
+		} else if id == m.ID || d.dependsOn(id, m.ID) {
 			err = errors.Join(err, fmt.Errorf("%s: %s and %s would depend on each other: drop that dependency", m.file, m.ID, id))
 		}
 	}
@@ -84,11 +84,11 @@ func (d *draft) checkPrefixes(m manifest) error {
 	return nil
 }
 
-// needs reports whether an active module depends on another, however indirectly.
-func (d *draft) needs(id, other string) bool {
+// dependsOn reports whether an active module depends on another, however indirectly.
+func (d *draft) dependsOn(id, other string) bool {
 	m, _ := parse(id, d.after[id].Manifest) // it was read when it was installed
 	for next := range m.Dependencies {
-		if next == other || d.needs(next, other) {
+		if next == other || d.dependsOn(next, other) {
 			return true
 		}
 	}

@@ -13,14 +13,14 @@ import (
 
 // A draft works out a change from one reading of the store, and writes nothing.
 type draft struct {
-	hosts  map[string]Host
-	before []store.InstalledModule
-	after  map[string]store.InstalledModule
-	moves  []move
+	hosts   map[string]Host
+	before  []store.InstalledModule
+	after   map[string]store.InstalledModule
+	changes []moduleChange
 }
 
-// A move replaces one module's row.
-type move struct {
+// A moduleChange replaces one module's row.
+type moduleChange struct {
 	file      string
 	was, next store.InstalledModule
 
@@ -121,7 +121,7 @@ func (d *draft) uninstall(id string) error {
 	}
 	next := row
 	next.Active = false
-	d.moves = append(d.moves, move{was: row, next: next})
+	d.changes = append(d.changes, moduleChange{was: row, next: next})
 	return nil
 }
 
@@ -145,7 +145,7 @@ func (d *draft) add(m manifest, waiting ...string) error {
 			return err
 		}
 	}
-	if err := d.checkPast(m); err != nil {
+	if err := d.checkAgainstStored(m); err != nil {
 		return err
 	}
 	var others []store.InstalledModule
@@ -158,11 +158,11 @@ func (d *draft) add(m manifest, waiting ...string) error {
 	if err := host.Check(m.file, m.text, others); err != nil {
 		return err
 	}
-	if err := cmp.Or(d.checkNeeds(m), d.checkPrefixes(m)); err != nil {
+	if err := cmp.Or(d.checkDependencies(m), d.checkPrefixes(m)); err != nil {
 		return err
 	}
 	next := store.InstalledModule{ID: m.ID, Provider: m.Provider, Version: m.Version, Manifest: m.text, Active: true}
-	d.moves = append(d.moves, move{m.file, d.after[m.ID], next, others})
+	d.changes = append(d.changes, moduleChange{m.file, d.after[m.ID], next, others})
 	d.after[m.ID] = next
 	return nil
 }

@@ -148,12 +148,12 @@ func (r *Registry) Check(ctx context.Context, source Source) (Module, error) {
 // Plan says what Install, Upgrade or Uninstall would do, or why it would refuse.
 // It does the work and rolls it back, so it takes as long.
 func (r *Registry) Plan(ctx context.Context, action Action, source Source) (Plan, error) {
-	return r.carryOut(ctx, "", func(Plan) error { return errDryRun }, action.on(source))
+	return r.execute(ctx, "", func(Plan) error { return errDryRun }, action.on(source))
 }
 
 // Apply carries out the plan that has this digest, or returns ErrPlanChanged.
 func (r *Registry) Apply(ctx context.Context, by string, action Action, source Source, digest string) (Plan, error) {
-	return r.carryOut(ctx, by, func(now Plan) error {
+	return r.execute(ctx, by, func(now Plan) error {
 		if now.Digest != digest {
 			return ErrPlanChanged
 		}
@@ -178,23 +178,23 @@ func (a Action) on(source Source) func(*draft) error {
 // Install adds a module and the bundled ones that it needs. An uninstalled
 // module gets its data back. by names the person, for the audit log.
 func (r *Registry) Install(ctx context.Context, by string, source Source) (Plan, error) {
-	return r.carryOut(ctx, by, anyPlan, func(d *draft) error { return d.install(source) })
+	return r.execute(ctx, by, anyPlan, func(d *draft) error { return d.install(source) })
 }
 
 // Upgrade replaces an installed module's manifest, and pins it again.
 func (r *Registry) Upgrade(ctx context.Context, by string, source Source) (Plan, error) {
-	return r.carryOut(ctx, by, anyPlan, func(d *draft) error { return d.upgrade(source) })
+	return r.execute(ctx, by, anyPlan, func(d *draft) error { return d.upgrade(source) })
 }
 
 // Uninstall ends a module's tools, and keeps its data.
 func (r *Registry) Uninstall(ctx context.Context, by, id string) (Plan, error) {
-	return r.carryOut(ctx, by, anyPlan, func(d *draft) error { return d.uninstall(id) })
+	return r.execute(ctx, by, anyPlan, func(d *draft) error { return d.uninstall(id) })
 }
 
 // InstallDefaults installs each default module that the store has never had.
 // Once that is done, it costs one query.
 func (r *Registry) InstallDefaults(ctx context.Context, by string) error {
-	_, err := r.carryOut(ctx, by, anyPlan, func(d *draft) (err error) {
+	_, err := r.execute(ctx, by, anyPlan, func(d *draft) (err error) {
 		for _, provider := range slices.Sorted(maps.Keys(r.hosts)) {
 			for _, id := range r.hosts[provider].Defaults() {
 				if _, known := d.after[id]; !known {

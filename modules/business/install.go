@@ -6,9 +6,9 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/bundled"
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
-	"github.com/gatehouse/gatehouse/modules/business/internal/packs"
 	"github.com/gatehouse/gatehouse/modules/business/internal/schema"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -17,10 +17,10 @@ import (
 type Installer struct{}
 
 // Bundled has the manifests that come with the program, by module id.
-func (Installer) Bundled() map[string]string { return packs.Files() }
+func (Installer) Bundled() map[string]string { return bundled.Files() }
 
 // Defaults names the modules that a new store starts with.
-func (Installer) Defaults() []string { return packs.Defaults() }
+func (Installer) Defaults() []string { return bundled.Defaults() }
 
 // Check loads a manifest with the others, so it also finds what it would break in them.
 func (Installer) Check(file, text string, others []store.InstalledModule) error {

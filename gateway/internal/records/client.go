@@ -62,21 +62,21 @@ func (cl *Client) Model(name string) *Model {
 // Run runs an action, or delete, on a record as it stood at a version. A repeat
 // with the same key changes nothing.
 func (cl *Client) Run(ctx context.Context, m *Model, command, id, version, key string) error {
-	err := cl.call(ctx, m.Name+"__"+command, keyed(pinned(arguments{}, id, version), key), new(struct{}))
+	err := cl.call(ctx, m.Name+"__"+command, withKey(withVersion(arguments{}, id, version), key), new(struct{}))
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Outcome == dispatch.Conflict {
 		refusal.Message = "someone changed this record after you opened it, so nothing was done. This is how it stands now"
 	}
 	return err
 }
 
-// pinned sends a bad version as 0, which is refused. With none, a command would overwrite.
-func pinned(args arguments, id, version string) arguments {
+// withVersion sends a bad version as 0, which is refused. With none, a command would overwrite.
+func withVersion(args arguments, id, version string) arguments {
 	args["id"] = id
 	args["version"], _ = strconv.Atoi(version)
 	return args
 }
 
-func keyed(args arguments, key string) arguments {
+func withKey(args arguments, key string) arguments {
 	if key != "" {
 		args["idempotency_key"] = key
 	}

@@ -15,7 +15,7 @@ import (
 // first. It holds one page at a time, and writes nothing before it has the
 // first. guard makes text harmless in a spreadsheet.
 func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.Writer, guard func(string) string) error {
-	_, args, filters, err := cl.narrow(ctx, m, query)
+	_, args, filters, err := cl.readQuery(ctx, m, query)
 	if err != nil {
 		return err
 	}

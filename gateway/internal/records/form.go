@@ -109,7 +109,7 @@ func (cl *Client) blankForm(m *Model, id string) *Form {
 
 func inputsOf(fields []*Field, r record) (inputs []*Input) {
 	for _, f := range fields {
-		inputs = append(inputs, &Input{Field: f, Value: f.spell(r), Was: f.spell(r), Stored: r.id() != ""})
+		inputs = append(inputs, &Input{Field: f, Value: f.formValue(r), Was: f.formValue(r), Stored: r.id() != ""})
 	}
 	return inputs
 }
@@ -200,8 +200,8 @@ func (f *Form) all() (all []*Input) {
 	return all
 }
 
-// Complete gives each input its choices. It comes last before a form is shown.
-func (cl *Client) Complete(ctx context.Context, f *Form) error {
+// AddChoices gives each input its choices. It comes last before a form is shown.
+func (cl *Client) AddChoices(ctx context.Context, f *Form) error {
 	refs := map[*Field][]*Input{}
 	for _, in := range f.all() {
 		switch in.Kind {
@@ -216,7 +216,7 @@ func (cl *Client) Complete(ctx context.Context, f *Form) error {
 	}
 	var err error
 	for field, inputs := range refs {
-		err = cmp.Or(err, cl.offerTargets(ctx, field, inputs))
+		err = cmp.Or(err, cl.addRefChoices(ctx, field, inputs))
 	}
 	return err
 }

@@ -36,7 +36,7 @@ func (cl *Client) Preview(ctx context.Context, m *Model, u *Upload) (*Report, er
 
 // Import creates the records. A repeat with the same key changes nothing.
 func (cl *Client) Import(ctx context.Context, m *Model, u *Upload, key string) (*Report, error) {
-	args := keyed(arguments{}, key)
+	args := withKey(arguments{}, key)
 	if u.Partial {
 		args["mode"] = "partial"
 	}

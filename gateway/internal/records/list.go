@@ -80,8 +80,8 @@ func (l *List) encode(changes ...string) string {
 	return "?" + query.Encode()
 }
 
-// narrow reads which records a query asks for.
-func (cl *Client) narrow(ctx context.Context, m *Model, query url.Values) (*List, arguments, []filter, error) {
+// readQuery reads which records a query asks for.
+func (cl *Client) readQuery(ctx context.Context, m *Model, query url.Values) (*List, arguments, []filter, error) {
 	beyond, err := cl.find(ctx, m, arguments{"offset": largeTable, "limit": 1})
 	l := &List{Model: m, Text: strings.TrimSpace(query.Get("q")), query: query, large: len(beyond) > 0}
 	args, filters := arguments{}, []filter{}
@@ -110,7 +110,7 @@ func (l *List) Searchable() bool { return slices.ContainsFunc(l.Model.readable()
 
 // List reads one page.
 func (cl *Client) List(ctx context.Context, m *Model, query url.Values) (*List, error) {
-	l, args, filters, err := cl.narrow(ctx, m, query)
+	l, args, filters, err := cl.readQuery(ctx, m, query)
 	if err != nil {
 		return nil, err
 	}

@@ -18,9 +18,9 @@ const (
 
 var idShape = regexp.MustCompile(`^[0-9A-HJKMNP-TV-Z]{26}$`)
 
-// offerTargets lets the inputs of one ref field be chosen by name. Those whose
+// addRefChoices lets the inputs of one ref field be chosen by name. Those whose
 // target the person can't read are left to take an id.
-func (cl *Client) offerTargets(ctx context.Context, f *Field, inputs []*Input) error {
+func (cl *Client) addRefChoices(ctx context.Context, f *Field, inputs []*Input) error {
 	m := cl.Model(f.To)
 	if m == nil {
 		return nil

@@ -27,10 +27,10 @@ func (cl *Client) Save(ctx context.Context, f *Form, key string) (string, error)
 		return "", &Refusal{Outcome: dispatch.Denied, Message: notSaved}
 	}
 	if f.ID != "" {
-		command, args = "__update", pinned(args, f.ID, f.Version)
+		command, args = "__update", withVersion(args, f.ID, f.Version)
 	}
 	var saved stored
-	err := cl.call(ctx, f.Model.Name+command, keyed(args, key), &saved)
+	err := cl.call(ctx, f.Model.Name+command, withKey(args, key), &saved)
 	refusal, refused := errors.AsType[*Refusal](err)
 	switch {
 	case !refused:

@@ -72,8 +72,8 @@ func (f *Field) show(r record) string {
 
 func optionLabel(option string) string { return strings.ReplaceAll(option, "_", " ") }
 
-// spell gives a value as it stands in a form.
-func (f *Field) spell(r record) string {
+// formValue gives a value as it stands in a form.
+func (f *Field) formValue(r record) string {
 	if f.Kind == recordapi.Money || f.Kind == recordapi.Date || f.Kind == recordapi.Datetime {
 		return f.show(r)
 	}

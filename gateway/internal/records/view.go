@@ -66,8 +66,8 @@ func (cl *Client) View(ctx context.Context, m *Model, id string) (*View, error) 
 	return v, err
 }
 
-// Relate adds what refers to the record.
-func (cl *Client) Relate(ctx context.Context, v *View) error {
+// AddRelated adds what refers to the record.
+func (cl *Client) AddRelated(ctx context.Context, v *View) error {
 	var all []Related
 	for _, module := range cl.Modules {
 		for _, m := range module.Models {

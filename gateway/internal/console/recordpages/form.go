@@ -48,7 +48,7 @@ func saveRecord(v recordsVisit) error {
 
 func (v recordsVisit) renderForm(data *formPage, refusal error) error {
 	data.Key = rand.Text()
-	if err := v.client.Complete(v.Ctx, data.Form); err != nil {
+	if err := v.client.AddChoices(v.Ctx, data.Form); err != nil {
 		return err
 	}
 	if refusal != nil {

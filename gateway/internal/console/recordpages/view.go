@@ -19,7 +19,7 @@ func (viewPage) Template() string { return "view.html" }
 func showRecord(v recordsVisit) error {
 	view, err := v.client.View(v.Ctx, v.model, v.id)
 	if err == nil {
-		err = v.client.Relate(v.Ctx, view)
+		err = v.client.AddRelated(v.Ctx, view)
 	}
 	if err != nil {
 		return err

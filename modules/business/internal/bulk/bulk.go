@@ -84,7 +84,7 @@ func (req *Request) Parse(ctx context.Context, row sheet.Row) (Entry, error) {
 		}
 	}
 	// A skipped row would confirm a guess at a masked value.
-	if req.matchKey(in.Values) != nil && !rights.Comparable(req.Call.Caller, req.Match) {
+	if req.matchKey(in.Values) != nil && !rights.MayCompare(req.Call.Caller, req.Match) {
 		text, _ := row.Values[req.Match.Name].(string)
 		_, tokens, err := req.Call.Vault.Restore(ctx, text)
 		if err != nil {

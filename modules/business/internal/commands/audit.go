@@ -59,7 +59,7 @@ func redact(m *model.Model, values map[string]any) map[string]any {
 }
 
 func loggable(f *model.Field, v any) any {
-	if v != nil && !rights.Open(f) {
+	if v != nil && !rights.ReadableByAll(f) {
 		return removed
 	}
 	if text, isText := v.(string); isText {

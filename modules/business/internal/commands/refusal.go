@@ -42,7 +42,7 @@ func (c modelTools) adviseQuery(call tool.Call) []string {
 func (c modelTools) adviseInput(call tool.Call) []string {
 	ctx := context.Background()
 	in, problems, _ := rights.Input(ctx, call, c.model, wellTyped(c.model, fieldsOf(call))) // as above
-	return problemTexts(append(problems, record.Dangling(ctx, c.store, c.model, in.Values)...))
+	return problemTexts(append(problems, record.MissingRefs(ctx, c.store, c.model, in.Values)...))
 }
 
 func problemTexts(problems []tool.Problem) []string {

@@ -106,7 +106,7 @@ func (c modelTools) fieldSchema(f *model.Field, nullable bool) *jsonSchema {
 	switch rights.VisibilityOf(c.caller, f) {
 	case recordapi.Masked:
 		notes = append(notes, "Takes a clear value or a mask token.")
-		if !rights.Prose(f) {
+		if !rights.IsFreeText(f) {
 			forms = append(forms, &jsonSchema{Type: "string"})
 		}
 	case recordapi.Withheld:

@@ -54,7 +54,7 @@ func (c modelTools) prepareInput(plan func(tool.Call, record.Input) write) func(
 			return tool.Step{}, err
 		}
 		if len(problems) > 0 {
-			return invalid(c.facts(call), append(problems, record.Dangling(ctx, c.store, c.model, in.Values)...)), nil
+			return invalid(c.facts(call), append(problems, record.MissingRefs(ctx, c.store, c.model, in.Values)...)), nil
 		}
 		w := plan(call, in)
 		w.sent = call.Args
@@ -75,7 +75,7 @@ func (c modelTools) deleteTool() *tool.Tool {
 			return c.step(call, write{
 				name: "delete", verb: "Delete", hold: deleteHold(), deletes: true,
 				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
-					if err := w.Expect(ctx, c.model, id, rights.Integer(call.Args[model.Version])); err != nil {
+					if err := w.CheckVersion(ctx, c.model, id, rights.Integer(call.Args[model.Version])); err != nil {
 						return record.Row{}, err
 					}
 					return record.Row{Values: model.Record{model.ID: id}}, w.Delete(ctx, c.model, id)
@@ -105,7 +105,7 @@ func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 			return c.step(call, write{
 				name: a.Name, verb: actionLabel(a), group: a.Group, hold: hold, keyFields: preview.KeyFields(c.model),
 				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
-					if err := w.Expect(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version])); err != nil {
+					if err := w.CheckVersion(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version])); err != nil {
 						return record.Row{}, err
 					}
 					return w.Act(ctx, c.model, a, call.Text(model.ID))

@@ -113,10 +113,10 @@ func (c *Compiler) Compile(source string, scope Scope, target *model.Field) (*Co
 		if err != nil {
 			return nil, err
 		}
-		run = func(f *frame) (any, error) { return f.run(program) }
+		run = func(f *evaluation) (any, error) { return f.run(program) }
 	}
 	compiled.Expr = model.NewExpr(reads, func(env model.Env) (any, error) {
-		v, err := run(&frame{Env: env, model: scope.Model})
+		v, err := run(&evaluation{Env: env, model: scope.Model})
 		if err != nil {
 			return nil, err
 		}

@@ -58,7 +58,7 @@ func sum(list ref.Val) ref.Val {
 
 func roundDiv(dividend, divisor ref.Val) ref.Val {
 	if divisor == types.IntZero {
-		return types.WrapErr(fault("can't be worked out: a divisor is zero"))
+		return types.WrapErr(functionError("can't be worked out: a divisor is zero"))
 	}
 	return narrow(divide(widen(dividend), widen(divisor)))
 }
@@ -68,7 +68,7 @@ func roundDiv(dividend, divisor ref.Val) ref.Val {
 func sumPerRate(amountList, rateList ref.Val) ref.Val {
 	amounts, rates := elements(amountList), elements(rateList)
 	if len(amounts) != len(rates) {
-		return types.WrapErr(fault("can't be worked out: sum_per_rate needs one rate for each amount"))
+		return types.WrapErr(functionError("can't be worked out: sum_per_rate needs one rate for each amount"))
 	}
 	shares := map[int64]*big.Int{}
 	for i, rate := range rates {
@@ -101,7 +101,7 @@ func addDays(date, days ref.Val) ref.Val {
 	start, err := time.Parse(time.DateOnly, string(date.(types.String)))
 	n := days.(types.Int)
 	if err != nil || n < -maxDays || n > maxDays {
-		return types.WrapErr(fault("can't be worked out: add_days needs a date, and a result within the calendar"))
+		return types.WrapErr(functionError("can't be worked out: add_days needs a date, and a result within the calendar"))
 	}
 	return types.String(start.AddDate(0, 0, int(n)).Format(time.DateOnly))
 }
@@ -118,7 +118,7 @@ func widen(n ref.Val) *big.Int { return big.NewInt(int64(n.(types.Int))) }
 
 func narrow(n *big.Int) ref.Val {
 	if !n.IsInt64() {
-		return types.WrapErr(fault("is too large for a 64-bit integer"))
+		return types.WrapErr(functionError("is too large for a 64-bit integer"))
 	}
 	return types.Int(n.Int64())
 }

@@ -109,7 +109,7 @@ func (t *tree) checkLiterals(e ast.Expr, f *model.Field) error {
 
 // copier evaluates an expression that only names a field, so that an empty value
 // stays empty. It gives nil for any other expression.
-func (t *tree) copier(e ast.Expr) func(*frame) (any, error) {
+func (t *tree) copier(e ast.Expr) func(*evaluation) (any, error) {
 	var path []*model.Field
 	for e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly() && t.field(e) != nil {
 		path = slices.Insert(path, 0, t.field(e))
@@ -122,7 +122,7 @@ func (t *tree) copier(e ast.Expr) func(*frame) (any, error) {
 	if len(path) == 0 || root != selfVar && root != lineVar {
 		return nil
 	}
-	return func(f *frame) (any, error) {
+	return func(f *evaluation) (any, error) {
 		r := f.self()
 		if root == lineVar {
 			r = f.line(f.Line)

@@ -62,7 +62,7 @@ func (p *records) FindStructFieldType(typeName, name string) (*types.FieldType, 
 			if !ok {
 				return false
 			}
-			// The frame keeps a failure to load.
+			// The evaluation keeps a failure to load.
 			v, _ := r.stored(f)
 			return v != nil
 		},
@@ -79,10 +79,10 @@ func (p *records) FindStructFieldType(typeName, name string) (*types.FieldType, 
 // A record is the CEL value of a record, or of a ref to one. An empty ref is a
 // record whose fields are all empty.
 type record struct {
-	frame  *frame
-	model  *model.Model
-	id     string
-	values model.Record
+	evaluation *evaluation
+	model      *model.Model
+	id         string
+	values     model.Record
 
 	// via is the ref that leads here, while the values are not loaded.
 	via *model.Field
@@ -91,9 +91,9 @@ type record struct {
 // stored gives a field's Record value.
 func (r *record) stored(f *model.Field) (any, error) {
 	if r.via != nil {
-		values, err := r.frame.Ref(r.via, r.id)
+		values, err := r.evaluation.Ref(r.via, r.id)
 		if err != nil {
-			r.frame.failure = err
+			r.evaluation.failure = err
 			return nil, err
 		}
 		r.values, r.via = values, nil
@@ -103,7 +103,7 @@ func (r *record) stored(f *model.Field) (any, error) {
 
 func (r *record) follow(f *model.Field) (*record, error) {
 	v, err := r.stored(f)
-	target := &record{frame: r.frame, model: f.To}
+	target := &record{evaluation: r.evaluation, model: f.To}
 	if target.id, _ = v.(string); target.id != "" {
 		target.via = f
 	}

@@ -8,13 +8,13 @@ import (
 )
 
 // declareAction reads all but the rules, which may name other actions.
-func (u *unit) declareAction(t *table, m *model.Model) {
+func (ml *moduleLoader) declareAction(t *table, m *model.Model) {
 	t.allow("name", "description", "field", "from", "to", "number", "group", "approval", "destructive", "assert", "set", "effect")
 	a := &model.Action{
-		Name: t.name("name", reservedActions), Description: t.prose("description"),
-		Field: u.namedField(t, "field", m, model.Select), From: t.texts("from"), To: t.text("to"),
-		Number: u.namedField(t, "number", m, model.Sequence),
-		Group:  cmp.Or(u.group(t, "group"), m.WriteGroup), Approval: t.flag("approval"), Destructive: t.flag("destructive"),
+		Name: t.name("name", reservedActions), Description: t.shownText("description"),
+		Field: ml.namedField(t, "field", m, model.Select), From: t.texts("from"), To: t.text("to"),
+		Number: ml.namedField(t, "number", m, model.Sequence),
+		Group:  cmp.Or(ml.group(t, "group"), m.WriteGroup), Approval: t.flag("approval"), Destructive: t.flag("destructive"),
 	}
 	if tool := m.Name + "__" + a.Name; len(tool) > maxToolName {
 		t.fail("name", "the tool name `%s` is longer than %d characters; shorten the action's name", tool, maxToolName)
@@ -33,7 +33,7 @@ func (u *unit) declareAction(t *table, m *model.Model) {
 		t.fail("name", "`%s` already has an action `%s`", m.Name, a.Name)
 	default:
 		m.Actions = append(m.Actions, a)
-		u.actions = append(u.actions, declared[*model.Action]{t, a})
+		ml.actions = append(ml.actions, declared[*model.Action]{t, a})
 	}
 }
 
@@ -49,7 +49,7 @@ func linkMove(t *table, a *model.Action) {
 			}
 		}
 	}
-	if guarded(f) {
+	if isProtected(f) {
 		t.fail("field", "an action shows whether `%s` had a value of `from`, so the field can't be masked, withheld or restricted", f.Name)
 	}
 	if f.ReadOnly = true; len(f.Options) > 0 {

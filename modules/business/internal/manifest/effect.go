@@ -13,7 +13,7 @@ type trigger struct {
 	from, to *model.Rules
 }
 
-func (u *unit) readEffect(t *table, source *model.Model, rules *model.Rules) model.Effect {
+func (ml *moduleLoader) readEffect(t *table, source *model.Model, rules *model.Rules) model.Effect {
 	t.allow("when", "create", "update", "set", "lines", "each_line", "then")
 	e := model.Effect{EachLine: t.flag("each_line")}
 	if (e.EachLine || t.has("lines")) && source.Lines == nil {
@@ -21,72 +21,72 @@ func (u *unit) readEffect(t *table, source *model.Model, rules *model.Rules) mod
 		return e
 	}
 	scope := expr.Scope{Model: source, Line: e.EachLine}
-	if e.When = u.condition(t, "when", scope); e.When != nil {
-		checkDeciders(t, "when", e.When.Reads()...)
+	if e.When = ml.condition(t, "when", scope); e.When != nil {
+		checkEffectConditions(t, "when", e.When.Reads()...)
 	}
 	switch {
 	case t.has("create") == t.has("update"):
 		t.fail("", "an effect needs either `create`, a model, or `update`, a ref field")
 	case t.has("create"):
-		u.readCreate(t, &e, source, rules)
+		ml.readCreate(t, &e, source, rules)
 	default:
-		u.readUpdate(t, &e, source)
+		ml.readUpdate(t, &e, source)
 	}
 	if e.Target == nil {
 		return e
 	}
-	e.Values = u.readAssignments(t.table("set"), scope, e.Target)
+	e.Values = ml.readAssignments(t.table("set"), scope, e.Target)
 	if t.has("then") {
 		if e.Then = e.Target.Action(t.text("then")); e.Then == nil {
 			t.fail("then", "`%s` has no action %q", e.Target.Name, t.text("then"))
 		} else {
-			u.triggers = append(u.triggers, trigger{t, rules, &e.Then.Rules})
+			ml.triggers = append(ml.triggers, trigger{t, rules, &e.Then.Rules})
 		}
 	}
 	return e
 }
 
-func (u *unit) readCreate(t *table, e *model.Effect, source *model.Model, rules *model.Rules) {
-	if e.Target = u.model(t, "create"); e.Target == nil {
+func (ml *moduleLoader) readCreate(t *table, e *model.Effect, source *model.Model, rules *model.Rules) {
+	if e.Target = ml.model(t, "create"); e.Target == nil {
 		return
 	}
-	u.triggers = append(u.triggers, trigger{t, rules, &e.Target.OnCreate})
-	u.creates = append(u.creates, declared[*model.Model]{t, e.Target})
+	ml.triggers = append(ml.triggers, trigger{t, rules, &e.Target.OnCreate})
+	ml.creates = append(ml.creates, declared[*model.Model]{t, e.Target})
 	switch lines := e.Target.Lines; {
 	case !t.has("lines"):
 	case lines == nil || e.EachLine:
 		t.fail("lines", "`lines` needs a target that has lines, and does not go with `each_line`")
 	default:
 		t.table("lines").forbid("is filled with the new record", lines.Parent.Name)
-		e.Lines = u.readAssignments(t.table("lines"), expr.Scope{Model: source, Line: true}, lines)
-		u.triggers = append(u.triggers, trigger{t, rules, &lines.OnCreate})
+		e.Lines = ml.readAssignments(t.table("lines"), expr.Scope{Model: source, Line: true}, lines)
+		ml.triggers = append(ml.triggers, trigger{t, rules, &lines.OnCreate})
 	}
 }
 
-func (u *unit) readUpdate(t *table, e *model.Effect, source *model.Model) {
+func (ml *moduleLoader) readUpdate(t *table, e *model.Effect, source *model.Model) {
 	t.forbid("goes only with `create`", "lines")
 	if e.EachLine {
 		source = source.Lines
 	}
-	if e.Via = u.namedField(t, "update", source, model.Ref); e.Via != nil {
+	if e.Via = ml.namedField(t, "update", source, model.Ref); e.Via != nil {
 		e.Target = e.Via.To
-		checkDeciders(t, "update", e.Via)
+		checkEffectConditions(t, "update", e.Via)
 	}
 }
 
-// checkDeciders covers fields that choose whether or where an effect writes,
+// checkEffectConditions covers fields that choose whether or where an effect writes,
 // which shows in the target whatever is assigned.
-func checkDeciders(t *table, key string, fields ...*model.Field) {
+func checkEffectConditions(t *table, key string, fields ...*model.Field) {
 	for _, f := range fields {
-		if guarded(f) {
+		if isProtected(f) {
 			t.fail(key, "the effect would show what is in `%s.%s`, which is masked, withheld or restricted; decide by another field", f.Model.Name, f.Name)
 		}
 	}
 }
 
 // checkCreates refuses an effect that could never create its record.
-func (u *unit) checkCreates() {
-	for _, c := range u.creates {
+func (ml *moduleLoader) checkCreates() {
+	for _, c := range ml.creates {
 		checkComplete(c.table, "set", c.it, nil)
 		if lines := c.it.Lines; lines != nil && c.has("lines") {
 			checkComplete(c.table, "lines", lines, lines.Parent)
@@ -106,9 +106,9 @@ func checkComplete(t *table, key string, target *model.Model, implied *model.Fie
 
 // checkTriggers refuses effects that lead back to themselves. A dependency can't
 // name this module, so a circle lies within it.
-func (u *unit) checkTriggers() {
+func (ml *moduleLoader) checkTriggers() {
 	next := map[*model.Rules][]trigger{}
-	for _, t := range u.triggers {
+	for _, t := range ml.triggers {
 		next[t.from] = append(next[t.from], t)
 	}
 	running := map[*model.Rules]bool{}
@@ -126,7 +126,7 @@ func (u *unit) checkTriggers() {
 		}
 		running[rules] = false
 	}
-	for _, t := range u.triggers {
+	for _, t := range ml.triggers {
 		visit(t.from)
 	}
 }

@@ -13,15 +13,15 @@ import (
 
 var formatPattern = regexp.MustCompile(`^(?:[^{}\pC]|\{year\}){0,20}\{0{0,11}1\}(?:[^{}\pC]|\{year\}){0,20}$`)
 
-func (u *unit) declareFields() {
-	for _, m := range u.ownModels {
+func (ml *moduleLoader) declareFields() {
+	for _, m := range ml.ownModels {
 		for _, t := range m.tables("field") {
-			u.declareField(t, m.it)
+			ml.declareField(t, m.it)
 		}
 	}
-	for _, extension := range u.root.tables("extend") {
+	for _, extension := range ml.root.tables("extend") {
 		extension.allow("model", "field")
-		m := u.model(extension, "model")
+		m := ml.model(extension, "model")
 		if m == nil {
 			continue
 		}
@@ -30,25 +30,25 @@ func (u *unit) declareFields() {
 			if t.flag("required") && !t.has("default") && !t.has("default_from") {
 				t.fail("required", "a field added to `%s` needs a default to be required", m.Name)
 			}
-			u.declareField(t, m)
+			ml.declareField(t, m)
 		}
 		checkSize(extension, m)
 	}
 }
 
-func (u *unit) declareField(t *table, m *model.Model) {
+func (ml *moduleLoader) declareField(t *table, m *model.Model) {
 	t.allow("name", "description", "class", "kind", "required", "unique", "index", "options", "to", "parent", "format",
 		"default", "default_from", "computed", "read_only", "personal_data", "lookup", "untrusted", "group")
 	t.require("class")
 	f := &model.Field{
-		Name: t.name("name", reservedFields), Description: t.prose("description"), Model: m, Module: u.module, Line: t.at.Line,
+		Name: t.name("name", reservedFields), Description: t.shownText("description"), Model: m, Module: ml.module, Line: t.at.Line,
 		Class: choice(t, "class", model.None, model.PublicDirectory, model.Internal, model.Financial,
 			model.ConfidentialHR, model.SpecialCategory, model.Secret),
 		Required: t.flag("required"), Unique: t.flag("unique"), Index: t.flag("index"),
 		Personal: t.flag("personal_data"), Lookup: t.flag("lookup"), Untrusted: t.flag("untrusted"),
-		Group: u.group(t, "group"), ReadOnly: t.flag("read_only") || t.has("computed"),
+		Group: ml.group(t, "group"), ReadOnly: t.flag("read_only") || t.has("computed"),
 	}
-	u.readKind(t, f)
+	ml.readKind(t, f)
 	if f.Lookup && (f.Kind != model.Text || f.Class.Withheld()) {
 		t.fail("lookup", "`lookup` is for a text field whose class is none, public_directory or internal")
 	}
@@ -60,16 +60,16 @@ func (u *unit) declareField(t *table, m *model.Model) {
 		t.fail("", "a model has at most %d fields; split `%s`", maxFields, m.Name)
 	default:
 		m.Fields = append(m.Fields, f)
-		u.fields = append(u.fields, declared[*model.Field]{t, f})
+		ml.fields = append(ml.fields, declared[*model.Field]{t, f})
 		if f.Kind == model.Ref {
 			f.To.ReferencedBy = append(f.To.ReferencedBy, f)
-			u.readParent(t, f)
+			ml.readParent(t, f)
 		}
 	}
 }
 
 // readKind leaves a field as text where its kind can't be made out.
-func (u *unit) readKind(t *table, f *model.Field) {
+func (ml *moduleLoader) readKind(t *table, f *model.Field) {
 	kind := choice(t, "kind", model.Text, model.Longtext, model.Number, model.Money, model.Bool,
 		model.Date, model.Datetime, model.Select, model.Ref, model.Sequence)
 	f.Kind = cmp.Or(kind, model.Text)
@@ -85,7 +85,7 @@ func (u *unit) readKind(t *table, f *model.Field) {
 	case model.Select:
 		f.Options = readOptions(t)
 	case model.Ref:
-		if f.To = u.model(t, "to"); f.To == nil {
+		if f.To = ml.model(t, "to"); f.To == nil {
 			f.Kind = model.Text
 		}
 	case model.Sequence:
@@ -120,10 +120,10 @@ func readOptions(t *table) []string {
 	return options
 }
 
-func (u *unit) readParent(t *table, f *model.Field) {
+func (ml *moduleLoader) readParent(t *table, f *model.Field) {
 	switch lines, owner := f.Model, f.To; {
 	case !t.flag("parent"):
-	case lines.Module != u.module || owner.Module != u.module:
+	case lines.Module != ml.module || owner.Module != ml.module:
 		t.fail("parent", "a model and its lines must be in one module")
 	case owner == lines || owner.Lines != nil || owner.Parent != nil || lines.Lines != nil || lines.Parent != nil:
 		t.fail("parent", "a model has at most one model of lines, and lines have one parent and no lines of their own")
@@ -135,7 +135,7 @@ func (u *unit) readParent(t *table, f *model.Field) {
 }
 
 // compileField reads where a field's value comes from.
-func (u *unit) compileField(t *table, f *model.Field) {
+func (ml *moduleLoader) compileField(t *table, f *model.Field) {
 	switch {
 	case f.Default != nil:
 		t.forbid("does not go with a select that actions move", "default_from", "computed")
@@ -144,10 +144,10 @@ func (u *unit) compileField(t *table, f *model.Field) {
 		}
 	case t.has("computed"):
 		t.forbid("does not go with `computed`", "default", "default_from")
-		f.Computed = u.derive(t, "computed", f)
+		f.Computed = ml.derive(t, "computed", f)
 	case t.has("default_from"):
 		t.forbid("does not go with `default_from`", "default")
-		f.Default = u.derive(t, "default_from", f)
+		f.Default = ml.derive(t, "default_from", f)
 	case t.has("default"):
 		v, err := f.Parse(t.literal("default"))
 		if err != nil {
@@ -159,8 +159,8 @@ func (u *unit) compileField(t *table, f *model.Field) {
 
 // derive compiles a default or a computed value. Defaults are filled first, then
 // the computed fields, each in the order of the file.
-func (u *unit) derive(t *table, key string, f *model.Field) *model.Expr {
-	c := u.value(t, key, expr.Scope{Model: f.Model}, f)
+func (ml *moduleLoader) derive(t *table, key string, f *model.Field) *model.Expr {
+	c := ml.value(t, key, expr.Scope{Model: f.Model}, f)
 	if c == nil {
 		return nil
 	}
@@ -171,7 +171,7 @@ func (u *unit) derive(t *table, key string, f *model.Field) *model.Expr {
 	if !computed && c.Lines {
 		t.fail(key, "a default is filled before there are lines; use `computed`")
 	}
-	for _, other := range u.fields {
+	for _, other := range ml.fields {
 		if !slices.Contains(c.Own, other.it) {
 			continue
 		}

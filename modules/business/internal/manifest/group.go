@@ -8,51 +8,51 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
-func (u *unit) readGroups() {
-	tables := u.root.tables("group")
+func (ml *moduleLoader) readGroups() {
+	tables := ml.root.tables("group")
 	for _, t := range tables {
 		t.allow("name", "description", "includes")
 		t.require("name")
 		switch name := t.text("name"); {
 		case name == "":
-		case !u.ownGroup(name):
-			t.fail("name", "%q is no group of this module; write one such as %s.user", name, u.module.ID)
-		case hasGroup(u.module, name):
+		case !ml.ownGroup(name):
+			t.fail("name", "%q is no group of this module; write one such as %s.user", name, ml.module.ID)
+		case hasGroup(ml.module, name):
 			t.fail("name", "the group `%s` is declared twice", name)
 		default:
-			u.module.Groups = append(u.module.Groups, tool.Group{Name: name, Description: t.prose("description"), Includes: t.texts("includes")})
+			ml.module.Groups = append(ml.module.Groups, tool.Group{Name: name, Description: t.shownText("description"), Includes: t.texts("includes")})
 		}
 	}
 	for _, t := range tables {
 		for _, name := range t.texts("includes") {
-			u.useGroup(t, "includes", name)
+			ml.useGroup(t, "includes", name)
 		}
 	}
 }
 
 // group reads an optional key that names a group.
-func (u *unit) group(t *table, key string) string {
+func (ml *moduleLoader) group(t *table, key string) string {
 	name := t.text(key)
 	if name != "" {
-		u.useGroup(t, key, name)
+		ml.useGroup(t, key, name)
 	}
 	return name
 }
 
 // useGroup declares a group of the module's own when it is first named.
-func (u *unit) useGroup(t *table, key, name string) {
+func (ml *moduleLoader) useGroup(t *table, key, name string) {
 	switch {
-	case hasGroup(u.module, name):
-	case u.ownGroup(name):
+	case hasGroup(ml.module, name):
+	case ml.ownGroup(name):
 		_, role, _ := strings.Cut(name, ".")
-		u.module.Groups = append(u.module.Groups, tool.Group{Name: name, Description: u.module.Name + ": " + role})
-	case !slices.ContainsFunc(u.dependencies, func(m *model.Module) bool { return hasGroup(m, name) }):
-		t.fail(key, "%q is no group of this module or its dependencies; write one such as %s.user", name, u.module.ID)
+		ml.module.Groups = append(ml.module.Groups, tool.Group{Name: name, Description: ml.module.Name + ": " + role})
+	case !slices.ContainsFunc(ml.dependencies, func(m *model.Module) bool { return hasGroup(m, name) }):
+		t.fail(key, "%q is no group of this module or its dependencies; write one such as %s.user", name, ml.module.ID)
 	}
 }
 
-func (u *unit) ownGroup(name string) bool {
-	role, own := strings.CutPrefix(name, u.module.ID+".")
+func (ml *moduleLoader) ownGroup(name string) bool {
+	role, own := strings.CutPrefix(name, ml.module.ID+".")
 	return own && len(role) <= maxName && namePattern.MatchString(role)
 }
 

@@ -55,8 +55,8 @@ func (t *table) name(key, reserved string) string {
 	return ""
 }
 
-// prose reads a text that people and agents are shown.
-func (t *table) prose(key string) string {
+// shownText reads a text that people and agents are shown.
+func (t *table) shownText(key string) string {
 	text := strings.Join(strings.Fields(t.text(key)), " ")
 	if utf8.RuneCountInString(text) > maxDescription || strings.ContainsFunc(text, unicode.IsControl) {
 		t.fail(key, "`%s` must be at most %d characters, with no control character", key, maxDescription)

@@ -22,7 +22,7 @@ type File struct{ Name, Text string }
 // A loader has what the modules of one Load share.
 type loader struct {
 	set      *model.Set
-	units    map[string]*unit
+	modules  map[string]*moduleLoader
 	models   map[string]*model.Model
 	compiler *expr.Compiler
 }
@@ -35,7 +35,7 @@ func Load(files []File) (*model.Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up expressions: %w", err)
 	}
-	l := &loader{set: &model.Set{Revision: revision(files)}, units: map[string]*unit{}, models: models, compiler: compiler}
+	l := &loader{set: &model.Set{Revision: revision(files)}, modules: map[string]*moduleLoader{}, models: models, compiler: compiler}
 	errs := make([]tomlfile.Errors, len(files))
 	for i, file := range files {
 		errs[i].File = file.Name
@@ -43,8 +43,8 @@ func Load(files []File) (*model.Set, error) {
 			l.add(root)
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(l.units)) {
-		l.units[id].load()
+	for _, id := range slices.Sorted(maps.Keys(l.modules)) {
+		l.modules[id].load()
 	}
 	for _, inFile := range errs {
 		err = errors.Join(err, inFile.Err())

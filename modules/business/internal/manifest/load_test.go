@@ -11,14 +11,14 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/bundled"
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
-	"github.com/gatehouse/gatehouse/modules/business/internal/packs"
 )
 
 func withPacks(files ...manifest.File) []manifest.File {
-	for _, id := range packs.Defaults() {
-		files = append(files, manifest.File{Name: id, Text: packs.Files()[id]})
+	for _, id := range bundled.Defaults() {
+		files = append(files, manifest.File{Name: id, Text: bundled.Files()[id]})
 	}
 	return files
 }
@@ -172,7 +172,7 @@ func FuzzLoad(f *testing.F) {
 	for _, file := range append(readAll(f, "testdata/bad/*.toml"), read(f, "testdata/fleet.toml")) {
 		f.Add(file.Text)
 	}
-	f.Add(packs.Files()["inventory"])
+	f.Add(bundled.Files()["inventory"])
 	located := regexp.MustCompile(`^[a-z]+:[1-9]\d*: `)
 	bundled := withPacks()
 	f.Fuzz(func(t *testing.T, text string) {

@@ -4,14 +4,14 @@ import "github.com/gatehouse/gatehouse/modules/business/internal/model"
 
 // readMigration checks only the form. The names are those of an earlier version,
 // which only an upgrade has at hand.
-func (u *unit) readMigration(t *table) {
+func (ml *moduleLoader) readMigration(t *table) {
 	t.require("op")
 	m := model.Migration{
 		Version: t.text("version"), Model: t.name("model", reservedModels), Line: t.at.Line,
 		Op: choice(t, "op", model.Rename, model.Drop, model.MapOption, model.Fill),
 	}
-	if version := t.version(); version != nil && u.version != nil && version.GreaterThan(u.version) {
-		t.fail("version", "the migration is for %s, and the module is only at %s", version, u.version)
+	if version := t.version(); version != nil && ml.version != nil && version.GreaterThan(ml.version) {
+		t.fail("version", "the migration is for %s, and the module is only at %s", version, ml.version)
 	}
 	if t.has("field") {
 		m.Field = t.name("field", reservedFields)
@@ -34,5 +34,5 @@ func (u *unit) readMigration(t *table) {
 		return
 	}
 	t.allow(keys...)
-	u.module.Migrations = append(u.module.Migrations, m)
+	ml.module.Migrations = append(ml.module.Migrations, m)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
-func (u *unit) declareModels() {
-	for i, t := range u.root.tables("model") {
+func (ml *moduleLoader) declareModels() {
+	for i, t := range ml.root.tables("model") {
 		if i == maxModels {
 			t.fail("", "a module has at most %d models; split it", maxModels)
 			return
@@ -16,10 +16,10 @@ func (u *unit) declareModels() {
 		t.allow("name", "description", "read_group", "write_group", "display", "frozen", "field", "action", "assert", "on_create")
 		t.require("field")
 		m := &model.Model{
-			Name: t.name("name", reservedModels), Description: t.prose("description"), Module: u.module, Line: t.at.Line, Revision: u.set.Revision,
-			ReadGroup: u.group(t, "read_group"), WriteGroup: u.group(t, "write_group"),
+			Name: t.name("name", reservedModels), Description: t.shownText("description"), Module: ml.module, Line: t.at.Line, Revision: ml.set.Revision,
+			ReadGroup: ml.group(t, "read_group"), WriteGroup: ml.group(t, "write_group"),
 		}
-		if other := u.models[m.Name]; other != nil {
+		if other := ml.models[m.Name]; other != nil {
 			t.fail("name", "the module `%s` already has a model `%s`; choose another name", other.Module.ID, m.Name)
 			continue
 		}
@@ -28,9 +28,9 @@ func (u *unit) declareModels() {
 			m.Name = "?" + t.text("name")
 		}
 		m.System = systemFields(m)
-		u.models[m.Name] = m
-		u.module.Models = append(u.module.Models, m)
-		u.ownModels = append(u.ownModels, declared[*model.Model]{t, m})
+		ml.models[m.Name] = m
+		ml.module.Models = append(ml.module.Models, m)
+		ml.ownModels = append(ml.ownModels, declared[*model.Model]{t, m})
 	}
 }
 
@@ -47,7 +47,7 @@ func systemFields(m *model.Model) []*model.Field {
 }
 
 // linkModel reads what needs the fields of every model.
-func (u *unit) linkModel(t *table, m *model.Model) {
+func (ml *moduleLoader) linkModel(t *table, m *model.Model) {
 	if m.Parent == nil {
 		t.require("read_group", "write_group")
 	} else {
@@ -58,13 +58,13 @@ func (u *unit) linkModel(t *table, m *model.Model) {
 			t.fail("", "lines have the groups of `%s`; leave out `read_group` and `write_group`", owner.Name)
 		}
 	}
-	if m.Display = u.namedField(t, "display", m); m.Display == nil {
+	if m.Display = ml.namedField(t, "display", m); m.Display == nil {
 		m.Display = defaultDisplay(m)
 	} else if m.Display.Class == model.Secret {
 		t.fail("display", "`%s` is secret, so it can't name a record; choose another field", m.Display.Name)
 	}
 	for _, action := range t.tables("action") {
-		u.declareAction(action, m)
+		ml.declareAction(action, m)
 	}
 	if m.Parent == nil {
 		checkSize(t, m)
@@ -80,9 +80,9 @@ func defaultDisplay(m *model.Model) *model.Field {
 	return nil
 }
 
-func (u *unit) compileModel(t *table, m *model.Model) {
-	m.Frozen = u.condition(t, "frozen", expr.Scope{Model: m})
-	m.Asserts = u.readAsserts(t, m)
+func (ml *moduleLoader) compileModel(t *table, m *model.Model) {
+	m.Frozen = ml.condition(t, "frozen", expr.Scope{Model: m})
+	m.Asserts = ml.readAsserts(t, m)
 
 	onCreate := t.table("on_create")
 	onCreate.allow("approval", "assert", "set", "effect")
@@ -90,11 +90,11 @@ func (u *unit) compileModel(t *table, m *model.Model) {
 	if m.CreateApproval && m.Parent != nil {
 		onCreate.fail("approval", "lines are created with their record; ask for approval on `%s`", m.Parent.To.Name)
 	}
-	u.readRules(onCreate, m, &m.OnCreate)
+	ml.readRules(onCreate, m, &m.OnCreate)
 
-	for _, a := range u.actions {
+	for _, a := range ml.actions {
 		if m.Action(a.it.Name) == a.it {
-			u.readRules(a.table, m, &a.it.Rules)
+			ml.readRules(a.table, m, &a.it.Rules)
 		}
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
-// A unit is one module while it loads.
-type unit struct {
+// A moduleLoader is one module while it loads.
+type moduleLoader struct {
 	*loader
 	root    *table
 	module  *model.Module
@@ -44,13 +44,13 @@ func (l *loader) add(root *table) {
 	t.allow("id", "version", "name", "description", "dependencies", "provider")
 	choice(t, "provider", "business")
 	id := t.name("id", reservedModules)
-	u := &unit{loader: l, root: root, version: t.version(), module: &model.Module{
-		ID: id, Version: t.text("version"), Name: cmp.Or(t.prose("name"), id), Description: t.prose("description"),
+	ml := &moduleLoader{loader: l, root: root, version: t.version(), module: &model.Module{
+		ID: id, Version: t.text("version"), Name: cmp.Or(t.shownText("name"), id), Description: t.shownText("description"),
 	}}
-	if other := l.units[id]; other != nil {
+	if other := l.modules[id]; other != nil {
 		t.fail("id", "the module `%s` is also in %s", id, other.root.errs.File)
 	} else if id != "" {
-		l.units[id] = u
+		l.modules[id] = ml
 	}
 }
 
@@ -67,58 +67,58 @@ func (t *table) version() *semver.Version {
 
 // load reads the module after its dependencies. Each pass declares what the next
 // may name, so the order within a file is free.
-func (u *unit) load() {
-	if u.started {
+func (ml *moduleLoader) load() {
+	if ml.started {
 		return
 	}
-	u.started = true
-	u.loadDependencies()
-	u.readGroups()
-	u.declareModels()
-	u.declareFields()
-	for _, m := range u.ownModels {
-		u.linkModel(m.table, m.it)
+	ml.started = true
+	ml.loadDependencies()
+	ml.readGroups()
+	ml.declareModels()
+	ml.declareFields()
+	for _, m := range ml.ownModels {
+		ml.linkModel(m.table, m.it)
 	}
-	for _, f := range u.fields {
-		u.compileField(f.table, f.it)
+	for _, f := range ml.fields {
+		ml.compileField(f.table, f.it)
 	}
-	for _, m := range u.ownModels {
-		u.compileModel(m.table, m.it)
+	for _, m := range ml.ownModels {
+		ml.compileModel(m.table, m.it)
 	}
-	u.checkCreates()
-	u.checkTriggers()
-	for _, t := range u.root.tables("migration") {
-		u.readMigration(t)
+	ml.checkCreates()
+	ml.checkTriggers()
+	for _, t := range ml.root.tables("migration") {
+		ml.readMigration(t)
 	}
-	u.set.Modules = append(u.set.Modules, u.module)
-	u.done = true
+	ml.set.Modules = append(ml.set.Modules, ml.module)
+	ml.done = true
 }
 
-func (u *unit) loadDependencies() {
-	t := u.root.table("module").table("dependencies")
+func (ml *moduleLoader) loadDependencies() {
+	t := ml.root.table("module").table("dependencies")
 	for _, id := range t.names() {
 		wanted := t.text(id)
-		other := u.units[id]
+		other := ml.modules[id]
 		if other == nil {
 			t.fail(id, "the module %q is not installed; install it first", id)
 			continue
 		}
 		if other.load(); !other.done {
-			t.fail(id, "`%s` and `%s` depend on each other; let one add its fields to the other with [[extend]]", u.module.ID, id)
+			t.fail(id, "`%s` and `%s` depend on each other; let one add its fields to the other with [[extend]]", ml.module.ID, id)
 			continue
 		}
-		u.dependencies = append(u.dependencies, other.module)
+		ml.dependencies = append(ml.dependencies, other.module)
 		if constraint, err := semver.NewConstraint(wanted); err != nil {
 			t.fail(id, "%q is no range of versions; write one such as ^1", wanted)
 		} else if other.version != nil && !constraint.Check(other.version) {
-			t.fail(id, "`%s` needs `%s` %s, and it is at %s", u.module.ID, id, wanted, other.version)
+			t.fail(id, "`%s` needs `%s` %s, and it is at %s", ml.module.ID, id, wanted, other.version)
 		}
 	}
 }
 
 // uses reports whether the module may name what owner declares, and blames key if not.
-func (u *unit) uses(t *table, key, name string, owner *model.Module) bool {
-	if owner == u.module || slices.Contains(u.dependencies, owner) {
+func (ml *moduleLoader) uses(t *table, key, name string, owner *model.Module) bool {
+	if owner == ml.module || slices.Contains(ml.dependencies, owner) {
 		return true
 	}
 	t.fail(key, "`%s` belongs to the module `%s`; add that to `dependencies`", name, owner.ID)
@@ -126,26 +126,26 @@ func (u *unit) uses(t *table, key, name string, owner *model.Module) bool {
 }
 
 // model finds the model that key names, or gives nil.
-func (u *unit) model(t *table, key string) *model.Model {
+func (ml *moduleLoader) model(t *table, key string) *model.Model {
 	t.require(key)
 	name := t.text(key)
-	m := u.models[name]
+	m := ml.models[name]
 	if m == nil && name != "" {
 		t.fail(key, "there is no model %q in this module or its dependencies", name)
 	}
-	if m == nil || !u.uses(t, key, name, m.Module) {
+	if m == nil || !ml.uses(t, key, name, m.Module) {
 		return nil
 	}
 	return m
 }
 
 // field finds a field of m, and blames key if there is none.
-func (u *unit) field(t *table, key string, m *model.Model, name string) *model.Field {
+func (ml *moduleLoader) field(t *table, key string, m *model.Model, name string) *model.Field {
 	f := m.Field(name)
 	if f == nil {
 		t.fail(key, "`%s` has no field %q", m.Name, name)
 	}
-	if f == nil || !u.uses(t, key, name, f.Module) {
+	if f == nil || !ml.uses(t, key, name, f.Module) {
 		return nil
 	}
 	return f
@@ -153,11 +153,11 @@ func (u *unit) field(t *table, key string, m *model.Model, name string) *model.F
 
 // namedField finds the field of m that an optional key names. It must be of one
 // of kinds, if any are given.
-func (u *unit) namedField(t *table, key string, m *model.Model, kinds ...model.Kind) *model.Field {
+func (ml *moduleLoader) namedField(t *table, key string, m *model.Model, kinds ...model.Kind) *model.Field {
 	if !t.has(key) {
 		return nil
 	}
-	f := u.field(t, key, m, t.text(key))
+	f := ml.field(t, key, m, t.text(key))
 	if f != nil && len(kinds) > 0 && !slices.Contains(kinds, f.Kind) {
 		t.fail(key, "`%s` must name a %s field, and `%s` is of kind %s", key, list(kinds), f.Name, f.Kind)
 		return nil

@@ -11,12 +11,12 @@ const StageColumn = `"__stage"`
 // Published is the condition that every read adds, to hide unfinished imports.
 const Published = `(` + StageColumn + ` IS NULL OR ` + StageColumn + ` NOT IN (SELECT id FROM business_stages))`
 
-// PlaceColumn numbers a record's lines once they have been rearranged. It is
+// PositionColumn numbers a record's lines once they have been rearranged. It is
 // NULL in a line that was only added at the end.
-const PlaceColumn = `"__place"`
+const PositionColumn = `"__place"`
 
 // LineOrder sorts the lines of one record.
-const LineOrder = ` ORDER BY ` + PlaceColumn + ` NULLS LAST, id`
+const LineOrder = ` ORDER BY ` + PositionColumn + ` NULLS LAST, id`
 
 // MaxIndexedBytes stays under the 2,704 bytes of an entry in a Postgres index.
 const MaxIndexedBytes = 2600

@@ -30,19 +30,19 @@ func (w *Writer) act(ctx context.Context, m *model.Model, a *model.Action, id st
 			return refuse(f.Name, "must be %s for `%s`: read the %s to see where it stands", strings.Join(a.From, " or "), a.Name, m.Name)
 		}
 	}
-	stored := w.reading(m, row)
+	stored := w.evaluator(m, row)
 	if stored.assert(ctx, a.Asserts); stored.failed() {
 		return stored.err()
 	}
-	d := w.draft(ctx, m, row, &review{})
+	d := w.draft(ctx, m, row, &validation{})
 	if a.Field != nil {
 		d.After[a.Field.Name] = a.To
 	}
-	d.take(ctx, d.evalAll(ctx, a.Set))
+	d.applyInput(ctx, d.evalAll(ctx, a.Set))
 	if a.Number != nil {
 		d.number(ctx, a.Number)
 	}
-	d.settle(ctx)
+	d.complete(ctx)
 	if err := w.commit(ctx, d); err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (w *Writer) runEffects(ctx context.Context, written *draft, effects []model
 			lines = written.lines
 		}
 		for _, line := range lines {
-			source := w.reading(written.Model, Row{Values: written.After, Lines: written.lines})
+			source := w.evaluator(written.Model, Row{Values: written.After, Lines: written.lines})
 			source.line = line
 			if err := w.runEffect(ctx, source, e); err != nil {
 				return err

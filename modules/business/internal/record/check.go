@@ -8,16 +8,16 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
-// take applies an input. A new record's empty fields get their defaults.
-func (d *draft) take(ctx context.Context, values model.Record) {
+// applyInput applies an input. A new record's empty fields get their defaults.
+func (d *draft) applyInput(ctx context.Context, values model.Record) {
 	for _, f := range d.Model.Fields {
 		v, given := values[f.Name]
 		switch {
 		case !given:
 		case !fits(f, v):
-			d.blame(f, "%s", misfit(f))
+			d.reportField(f, "%s", invalidValue(f))
 		case f == d.Model.Parent && d.After[f.Name] != nil && v != d.After[f.Name]:
-			d.blame(f, "can't change: delete the line, and add one to the other %s", f.To.Name)
+			d.reportField(f, "can't change: delete the line, and add one to the other %s", f.To.Name)
 		default:
 			d.After[f.Name] = v
 		}
@@ -55,17 +55,17 @@ func (d *draft) fillsLater(f *model.Field) bool {
 func (d *draft) checkPresent(ctx context.Context, f *model.Field) {
 	v := d.After[f.Name]
 	if v == nil && (f.Required || f == d.Model.Parent) && f.Kind != model.Sequence {
-		d.blame(f, "is required: give it a value")
+		d.reportField(f, "is required: give it a value")
 	}
 	if id, ok := v.(string); ok && f.Kind == model.Ref && v != d.Before[f.Name] && d.fault == nil {
 		if found, err := d.w.find(ctx, f.To, id); d.ok(err) && found == nil {
-			d.blame(f, "%s", noSuch(f.To))
+			d.reportField(f, "%s", noSuch(f.To))
 		}
 	}
 }
 
-// settle works out the rest of the record, and checks all of it.
-func (d *draft) settle(ctx context.Context) {
+// complete works out the rest of the record, and checks all of it.
+func (d *draft) complete(ctx context.Context) {
 	d.compute(ctx)
 	if rules := d.Model.OnCreate; d.Before == nil {
 		d.assert(ctx, rules.Asserts)
@@ -111,7 +111,7 @@ func (d *draft) checkIndexes(ctx context.Context, f *model.Field) {
 		return
 	}
 	if text, ok := v.(string); ok && ((f.Unique || f.Index) && len(text) > model.MaxIndexedBytes || f.Lookup && len(model.Fold(text)) > model.MaxIndexedBytes) {
-		d.blame(f, "is too long for an indexed field: shorten it to %d bytes", model.MaxIndexedBytes)
+		d.reportField(f, "is too long for an indexed field: shorten it to %d bytes", model.MaxIndexedBytes)
 	}
 	if !f.Unique || f.Kind == model.Sequence {
 		return
@@ -124,13 +124,13 @@ func (d *draft) checkIndexes(ctx context.Context, f *model.Field) {
 		d.ok(err)
 	}
 	if taken {
-		d.blame(f, "must be unique, and another %s has this value: choose another, or update that record", d.Model.Name)
+		d.reportField(f, "must be unique, and another %s has this value: choose another, or update that record", d.Model.Name)
 	}
 	d.claim(u, true)
 	d.claim(uniqueValue{f, d.Before[f.Name]}, false)
 }
 
-func (r *review) claim(u uniqueValue, taken bool) {
+func (r *validation) claim(u uniqueValue, taken bool) {
 	if u.value == nil {
 		return
 	}

@@ -10,11 +10,11 @@ import (
 
 // Create stores a new record with its lines, and runs the model's OnCreate.
 func (w *Writer) Create(ctx context.Context, m *model.Model, in Input) (Row, error) {
-	return w.writeRow(ctx, m, func() (string, error) { return w.createByHand(ctx, m, in) })
+	return w.writeRow(ctx, m, func() (string, error) { return w.createEditable(ctx, m, in) })
 }
 
-func (w *Writer) createByHand(ctx context.Context, m *model.Model, in Input) (string, error) {
-	if err := w.checkParentThawed(ctx, m, in.Values); err != nil {
+func (w *Writer) createEditable(ctx context.Context, m *model.Model, in Input) (string, error) {
+	if err := w.checkParentNotFrozen(ctx, m, in.Values); err != nil {
 		return "", err
 	}
 	return w.create(ctx, m, in)
@@ -29,12 +29,12 @@ func (w *Writer) create(ctx context.Context, m *model.Model, in Input) (string, 
 }
 
 func (w *Writer) draftInput(ctx context.Context, m *model.Model, before Row, in Input) *draft {
-	d := w.draft(ctx, m, before, &review{})
-	d.take(ctx, in.Values)
+	d := w.draft(ctx, m, before, &validation{})
+	d.applyInput(ctx, in.Values)
 	if in.Lines != nil {
-		d.takeLines(ctx, in.Lines)
+		d.applyLines(ctx, in.Lines)
 	}
-	d.settle(ctx)
+	d.complete(ctx)
 	return d
 }
 
@@ -50,7 +50,7 @@ func (w *Writer) CreateMany(ctx context.Context, m *model.Model, in []Input, sta
 		w.stage, w.deferred = stage, true
 		return w.createTogether(ctx, m, in, ids, refusals)
 	})
-	if _, tangled := errors.AsType[*Refusal](err); tangled {
+	if _, refusedTogether := errors.AsType[*Refusal](err); refusedTogether {
 		err = w.createEach(ctx, m, in, stage, ids, refusals)
 	}
 	if err != nil {
@@ -75,7 +75,7 @@ func (w *Writer) createTogether(ctx context.Context, m *model.Model, inputs []In
 	for i, in := range inputs {
 		counters, logged := maps.Clone(w.counters), len(w.log)
 		w.effects = 0
-		id, err := w.createByHand(ctx, m, in)
+		id, err := w.createEditable(ctx, m, in)
 		if r, refused := errors.AsType[*Refusal](err); refused && len(w.log) == logged {
 			refusals[i], w.counters = r, counters
 		} else if err != nil {
@@ -90,7 +90,7 @@ func (w *Writer) createEach(ctx context.Context, m *model.Model, inputs []Input,
 	for i, in := range inputs {
 		err := w.atomically(ctx, m, func() (err error) {
 			w.stage = stage
-			ids[i], err = w.createByHand(ctx, m, in)
+			ids[i], err = w.createEditable(ctx, m, in)
 			return err
 		})
 		if refusals[i], _ = errors.AsType[*Refusal](err); err != nil && refusals[i] == nil {

@@ -10,11 +10,11 @@ import (
 // Delete removes a record and its lines, unless it is frozen or referred to.
 func (w *Writer) Delete(ctx context.Context, m *model.Model, id string) error {
 	return w.atomically(ctx, m, func() error {
-		row, err := w.loadThawed(ctx, m, id)
+		row, err := w.loadEditable(ctx, m, id)
 		if err != nil {
 			return err
 		}
-		d := w.reading(m, row)
+		d := w.evaluator(m, row)
 		d.checkUnreferenced(ctx, m, []model.Record{row.Values})
 		d.dropLinesNotIn(ctx, nil)
 		d.Before, d.After = row.Values, nil

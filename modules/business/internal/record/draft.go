@@ -12,8 +12,8 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
-// A review gathers what is wrong with one write of a record and its lines.
-type review struct {
+// A validation gathers what is wrong with one write of a record and its lines.
+type validation struct {
 	problems []tool.Problem
 
 	// claims are the unique values that the write takes (true) or frees.
@@ -23,17 +23,17 @@ type review struct {
 	fault error
 }
 
-func (r *review) err() error {
+func (r *validation) err() error {
 	if r.fault != nil {
 		return r.fault
 	}
 	return refusal(r.problems)
 }
 
-func (r *review) failed() bool { return r.fault != nil || len(r.problems) > 0 }
+func (r *validation) failed() bool { return r.fault != nil || len(r.problems) > 0 }
 
 // ok notes a fault.
-func (r *review) ok(err error) bool {
+func (r *validation) ok(err error) bool {
 	if r.fault == nil {
 		r.fault = err
 	}
@@ -43,7 +43,7 @@ func (r *review) ok(err error) bool {
 // A draft is a record on its way to the store. Making one writes nothing.
 type draft struct {
 	Change
-	*review
+	*validation
 	w *Writer
 
 	// lines are all that the record will have, and edits those of them to store
@@ -63,8 +63,8 @@ type draft struct {
 }
 
 // draft starts the next version of a record, or a new one if it has no Values.
-func (w *Writer) draft(ctx context.Context, m *model.Model, before Row, r *review) *draft {
-	d := &draft{Change: Change{Model: m, Before: before.Values}, review: r, w: w, lines: before.Lines}
+func (w *Writer) draft(ctx context.Context, m *model.Model, before Row, r *validation) *draft {
+	d := &draft{Change: Change{Model: m, Before: before.Values}, validation: r, w: w, lines: before.Lines}
 	if version, exists := d.Before[model.Version].(int64); exists {
 		d.After = maps.Clone(d.Before)
 		d.After[model.Version] = version + 1
@@ -85,8 +85,8 @@ func (d *draft) report(field, message string) {
 	d.problems = append(d.problems, tool.Problem{Field: strings.TrimSuffix(d.path+field, "."), Message: message})
 }
 
-// blame reports a field once.
-func (d *draft) blame(f *model.Field, format string, args ...any) {
+// reportField reports a field once.
+func (d *draft) reportField(f *model.Field, format string, args ...any) {
 	if !slices.Contains(d.bad, f) {
 		d.bad = append(d.bad, f)
 		d.report(f.Name, fmt.Sprintf(format, args...))
@@ -120,7 +120,7 @@ func (d *draft) eval(ctx context.Context, f *model.Field, e *model.Expr) any {
 		v, err = f.Parse(v)
 	}
 	if err != nil {
-		d.blame(f, "%v: correct the values that it is worked out from", err)
+		d.reportField(f, "%v: correct the values that it is worked out from", err)
 		return nil
 	}
 	return v

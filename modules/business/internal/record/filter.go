@@ -104,7 +104,7 @@ func (f Filter) condition(args *params) (string, error) {
 	var values []any
 	for _, v := range f.Values {
 		if !fits(f.Field, v) {
-			return "", errors.New(misfit(f.Field))
+			return "", errors.New(invalidValue(f.Field))
 		}
 		if f.Fold {
 			v = fold(v)

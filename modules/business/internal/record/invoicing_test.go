@@ -12,7 +12,7 @@ import (
 )
 
 func TestLeadToPaidInvoice(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		party := b.party()
 		bolt := b.must(b.create("product", values{"name": "Bolt", "list_price_minor": int64(25), "tax_rate_bp": int64(1900)}))
 		lead := b.must(b.create("lead", values{"title": "Bolts", "party_id": party}))
@@ -53,14 +53,14 @@ func TestLeadToPaidInvoice(t *testing.T) {
 }
 
 func TestTaxIsRoundedOncePerRate(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		// Each line's tax is 0.35, which would round to nothing.
 		b.expect("invoice", b.invoice(line(5, 700), line(5, 700)), values{"tax_minor": int64(1)})
 	})
 }
 
 func TestCreditNoteMirrorsItsInvoice(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		invoice := b.invoice(line(150, 1900), line(50, 700))
 		b.must(b.act("invoice", "post", invoice))
 		b.must(b.act("invoice", "credit", invoice))
@@ -74,7 +74,7 @@ func TestCreditNoteMirrorsItsInvoice(t *testing.T) {
 }
 
 func TestPostingFreezesAnInvoiceAndItsLines(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		b.refused(b.act("invoice", "post", b.invoice()), "line")
 		invoice := b.invoice(line(100, 0))
 		b.must(b.act("invoice", "post", invoice))
@@ -94,7 +94,7 @@ func TestPostingFreezesAnInvoiceAndItsLines(t *testing.T) {
 }
 
 func TestLinesKeepTheirInvoiceCurrent(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		invoice, other := b.invoice(line(100, 0), line(20, 0)), b.invoice(line(1, 0))
 		lines := b.expect("invoice", invoice, values{"total_minor": int64(120)}).Lines
 		first, second := lines[0]["id"].(string), lines[1]["id"].(string)
@@ -122,7 +122,7 @@ func TestLinesKeepTheirInvoiceCurrent(t *testing.T) {
 }
 
 func TestAnInvoiceTakesAThousandLines(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		invoice := b.invoice(slices.Repeat([]values{line(1, 1900)}, 1000)...)
 		b.expect("invoice", invoice, values{"total_minor": int64(1190)})
 		extra := line(1, 0)
@@ -132,7 +132,7 @@ func TestAnInvoiceTakesAThousandLines(t *testing.T) {
 }
 
 func TestOverflowIsRefusedAndLeavesNoTrace(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		invoice := b.invoice(line(math.MaxInt64/2+1, 0))
 		before := b.expect("invoice", invoice, nil)
 		b.refused(b.update("invoice_line", before.Lines[0]["id"].(string), values{"quantity": int64(2)}), "`amount_minor`")
@@ -146,7 +146,7 @@ func TestOverflowIsRefusedAndLeavesNoTrace(t *testing.T) {
 }
 
 // together runs writes at once, and counts those that were not refused.
-func (b *books) together(writes []write) (done int) {
+func (b *fixture) together(writes []write) (done int) {
 	b.Helper()
 	errs := make([]error, len(writes))
 	var group sync.WaitGroup
@@ -165,7 +165,7 @@ func (b *books) together(writes []write) (done int) {
 }
 
 func TestConcurrentPostingsTakeConsecutiveNumbers(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		var posts []write
 		for i := range 50 {
 			post := b.act("invoice", "post", b.invoice(line(100, 0)))
@@ -185,7 +185,7 @@ func TestConcurrentPostingsTakeConsecutiveNumbers(t *testing.T) {
 }
 
 func TestConcurrentPaymentsNeverOverpay(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		invoice := b.must(b.act("invoice", "post", b.invoice(line(100, 0))))
 		if done := b.together(slices.Repeat([]write{b.pay(invoice, 30)}, 16)); done != 3 {
 			b.Errorf("%d payments ran", done)
@@ -195,7 +195,7 @@ func TestConcurrentPaymentsNeverOverpay(t *testing.T) {
 }
 
 func TestWritesOfEveryModelRaceWithoutFaults(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		invoice, party := b.invoice(line(1, 0)), b.party()
 		extra := line(1, 0)
 		extra["invoice_id"] = invoice

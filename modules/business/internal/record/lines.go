@@ -12,9 +12,9 @@ import (
 // maxLines bounds the work of one write, which reads all of a record's lines.
 const maxLines = 1000
 
-// takeLines makes the record's lines those of an Input, and works each out
+// applyLines makes the record's lines those of an Input, and works each out
 // again, as it may read the record.
-func (d *draft) takeLines(ctx context.Context, inputs []model.Record) {
+func (d *draft) applyLines(ctx context.Context, inputs []model.Record) {
 	m := d.Model.Lines
 	if m == nil || len(inputs) > maxLines {
 		if len(inputs) > 0 {
@@ -36,14 +36,14 @@ func (d *draft) takeLines(ctx context.Context, inputs []model.Record) {
 			d.bad = append(d.bad, m.Fields...)
 			continue
 		}
-		line := d.w.draft(ctx, m, Row{Values: before}, d.review)
+		line := d.w.draft(ctx, m, Row{Values: before}, d.validation)
 		line.path, line.After[m.Parent.Name], line.bad = path, id, slices.Clone(d.bad)
 		line.bad = slices.DeleteFunc(line.bad, func(f *model.Field) bool { return f.Model == m })
-		line.take(ctx, in)
+		line.applyInput(ctx, in)
 		if before != nil && line.differs() {
-			d.ok(d.w.checkThawed(ctx, m, Row{Values: before}))
+			d.ok(d.w.checkNotFrozen(ctx, m, Row{Values: before}))
 		}
-		line.settle(ctx)
+		line.complete(ctx)
 		for _, f := range line.bad {
 			if !slices.Contains(d.bad, f) {
 				d.bad = append(d.bad, f)
@@ -60,10 +60,10 @@ func (d *draft) takeLines(ctx context.Context, inputs []model.Record) {
 
 func sameRecord(a, b model.Record) bool { return idOf(a) == idOf(b) }
 
-// storePlaces records an order of lines that is not the order of their ids.
-func (w *Writer) storePlaces(ctx context.Context, m *model.Model, lines []model.Record) error {
-	for place, line := range lines {
-		if _, err := w.tx.Exec(ctx, `UPDATE `+m.Table()+` SET `+model.PlaceColumn+` = $1 WHERE id = $2`, place, idOf(line)); err != nil {
+// storePositions records an order of lines that is not the order of their ids.
+func (w *Writer) storePositions(ctx context.Context, m *model.Model, lines []model.Record) error {
+	for position, line := range lines {
+		if _, err := w.tx.Exec(ctx, `UPDATE `+m.Table()+` SET `+model.PositionColumn+` = $1 WHERE id = $2`, position, idOf(line)); err != nil {
 			return err
 		}
 	}
@@ -97,7 +97,7 @@ func (d *draft) dropLinesNotIn(ctx context.Context, inputs []model.Record) map[s
 			continue
 		}
 		dropped = append(dropped, line)
-		d.ok(d.w.checkThawed(ctx, m, Row{Values: line}))
+		d.ok(d.w.checkNotFrozen(ctx, m, Row{Values: line}))
 		d.edits = append(d.edits, &draft{Change: Change{Model: m, Before: line}})
 		for _, f := range m.Fields {
 			if f.Unique {
@@ -137,8 +137,8 @@ func (w *Writer) refreshParent(ctx context.Context, c Change) error {
 	if len(parent.Lines) > maxLines {
 		return refuse(m.Parent.Name, "%s", tooManyLines(m.Parent.To))
 	}
-	d := w.draft(ctx, m.Parent.To, parent, &review{})
-	d.settle(ctx)
+	d := w.draft(ctx, m.Parent.To, parent, &validation{})
+	d.complete(ctx)
 	return inOther(m.Parent.To, w.commit(ctx, d))
 }
 

@@ -20,12 +20,12 @@ func (w *Writer) Lock(ctx context.Context, m *model.Model) error {
 	if w.tx.Dialect() != store.Postgres || w.locked[m] {
 		return nil
 	}
-	reached := reach{}
-	reached.change(m)
-	names := slices.Sorted(maps.Keys(reached))
+	locks := lockSet{}
+	locks.change(m)
+	names := slices.Sorted(maps.Keys(locks))
 	alone := make([]bool, len(names))
 	for i, name := range names {
-		alone[i] = reached[name]
+		alone[i] = locks[name]
 	}
 	_, err := w.tx.Exec(ctx, `SELECT CASE WHEN alone THEN pg_advisory_xact_lock(key) ELSE pg_advisory_xact_lock_shared(key) END
 		FROM (SELECT hashtextextended('gatehouse/records/' || name, 0), alone
@@ -34,10 +34,10 @@ func (w *Writer) Lock(ctx context.Context, m *model.Model) error {
 	return err
 }
 
-// reach has the names of models, with true for those that may change.
-type reach map[string]bool
+// lockSet has the names of models, with true for those that may change.
+type lockSet map[string]bool
 
-func (r reach) change(m *model.Model) {
+func (r lockSet) change(m *model.Model) {
 	if m == nil || r[m.Name] {
 		return
 	}
@@ -56,7 +56,7 @@ func (r reach) change(m *model.Model) {
 	}
 }
 
-func (r reach) read(m *model.Model) {
+func (r lockSet) read(m *model.Model) {
 	if _, seen := r[m.Name]; seen {
 		return
 	}

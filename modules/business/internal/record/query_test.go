@@ -17,7 +17,7 @@ import (
 )
 
 func TestQueriesAnswerAsPeopleExpect(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		m := b.set.Model("lab_sample")
 		b.createMany(m.Name, 0,
 			values{"code": "a", "note": "50% ÜBER Straße", "count": int64(2), "sealed": true},
@@ -74,7 +74,7 @@ func TestQueriesAnswerAsPeopleExpect(t *testing.T) {
 }
 
 func TestTotalsAreExact(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		m := b.set.Model("lab_sample")
 		total := func(op string) (any, error) {
 			groups, err := record.Aggregate(b.Context(), b.store, m, record.Query{}, nil, []record.Measure{{Op: op, Field: m.Field("count")}})
@@ -115,7 +115,7 @@ func valueOf(f *model.Field) *rapid.Generator[any] {
 func TestBothStoresAnswerAlike(t *testing.T) {
 	t.Parallel()
 	names := []string{"label", "note", "count", "sealed", "day", "colour"}
-	both := []*books{open(t, "sqlite"), open(t, "postgres")}
+	both := []*fixture{open(t, "sqlite"), open(t, "postgres")}
 	m := both[0].set.Model("lab_sample")
 	rows := make([]values, 80)
 	for i := range rows {

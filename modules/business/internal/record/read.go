@@ -62,9 +62,9 @@ func Get(ctx context.Context, r store.Reader, m *model.Model, id string) (Row, e
 	}
 }
 
-// Dangling has a Problem for each ref among values that matches no record. It
+// MissingRefs has a Problem for each ref among values that matches no record. It
 // completes a refusal, so it passes over a failure of the store.
-func Dangling(ctx context.Context, r store.Reader, m *model.Model, values model.Record) (problems []tool.Problem) {
+func MissingRefs(ctx context.Context, r store.Reader, m *model.Model, values model.Record) (problems []tool.Problem) {
 	for _, f := range m.Fields {
 		if id, given := values[f.Name].(string); given && f.Kind == model.Ref {
 			if found, err := selectRecords(ctx, r, f.To, `id = $1 AND `+model.Published, id); err == nil && len(found) == 0 {

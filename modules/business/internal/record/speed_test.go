@@ -12,20 +12,20 @@ import (
 
 func BenchmarkCreateMany(b *testing.B) {
 	for _, engine := range engines() {
-		books := open(b, engine)
+		fixture := open(b, engine)
 		parties := make([]values, 1000)
 		for i := range parties {
 			parties[i] = values{"name": fmt.Sprint("Firm ", i), "email": fmt.Sprintf("%d@example.com", i), "city": "Köln"}
 		}
-		ids, _ := books.createMany("party", 0, parties...)
+		ids, _ := fixture.createMany("party", 0, parties...)
 		serial := 0
-		posted := books.must(books.act("invoice", "post", books.invoice(line(1e9, 0))))
+		posted := fixture.must(fixture.act("invoice", "post", fixture.invoice(line(1e9, 0))))
 		var draft string
 		for name, row := range map[string]func(i int) values{
 			"payment": func(int) values { return values{"invoice_id": posted, "amount_minor": int64(1)} },
 			"invoice_line": func(i int) values {
 				if i%10 == 0 {
-					draft = books.invoice()
+					draft = fixture.invoice()
 				}
 				return values{"invoice_id": draft, "unit_price_minor": int64(1)}
 			},
@@ -45,7 +45,7 @@ func BenchmarkCreateMany(b *testing.B) {
 						rows[i] = row(i)
 					}
 					b.StartTimer()
-					if _, refused := books.createMany(name, 0, rows...); len(refused) > 0 {
+					if _, refused := fixture.createMany(name, 0, rows...); len(refused) > 0 {
 						b.Fatal(refused)
 					}
 				}
@@ -63,7 +63,7 @@ func BenchmarkRead(b *testing.B) {
 }
 
 // benchmarkRead seeds leads whose ids are numbers. Each party has 100.
-func benchmarkRead(b *testing.B, books *books, size int) {
+func benchmarkRead(b *testing.B, fixture *fixture, size int) {
 	const base, perParty = 10_000_000, 100
 	ctx, cancel := context.WithTimeout(b.Context(), 5*time.Minute)
 	defer cancel()
@@ -75,25 +75,25 @@ func benchmarkRead(b *testing.B, books *books, size int) {
 		seed("m_party", "name", "'Firm'", size/perParty),
 		seed("m_lead", "title, stage, party_id", fmt.Sprintf(`'Bolts', CASE WHEN i %% 50 = 0 THEN 'won' ELSE 'new' END, CAST(%d + i %% %d AS TEXT)`, base, size/perParty), size),
 	} {
-		_, err := books.store.Exec(ctx, statement)
-		books.check(err)
+		_, err := fixture.store.Exec(ctx, statement)
+		fixture.check(err)
 	}
-	if books.store.Dialect() == store.Postgres { // as autovacuum soon would
-		_, err := books.store.Exec(ctx, `ANALYZE m_lead`)
-		books.check(err)
+	if fixture.store.Dialect() == store.Postgres { // as autovacuum soon would
+		_, err := fixture.store.Exec(ctx, `ANALYZE m_lead`)
+		fixture.check(err)
 	}
-	lead := books.set.Model("lead")
+	lead := fixture.set.Model("lead")
 	id := func(i, n int) string { return fmt.Sprint(base + i*7919%n) }
 	b.Run("get", func(b *testing.B) {
 		for i := 0; b.Loop(); i++ {
-			if _, err := record.Get(ctx, books.store, lead, id(i, size)); err != nil {
+			if _, err := record.Get(ctx, fixture.store, lead, id(i, size)); err != nil {
 				b.Fatal(err)
 			}
 		}
 	})
 	for name, query := range map[string]func(int) record.Query{
-		"list by ref":    func(i int) record.Query { return books.where("lead", "party_id", record.Eq, id(i, size/perParty)) },
-		"list by select": func(int) record.Query { return books.where("lead", "stage", record.Eq, "won") },
+		"list by ref":    func(i int) record.Query { return fixture.where("lead", "party_id", record.Eq, id(i, size/perParty)) },
+		"list by select": func(int) record.Query { return fixture.where("lead", "stage", record.Eq, "won") },
 		"list newest": func(int) record.Query {
 			return record.Query{Order: []record.Order{{Field: lead.Field("created_at"), Desc: true}}}
 		},
@@ -102,7 +102,7 @@ func benchmarkRead(b *testing.B, books *books, size int) {
 			for i := 0; b.Loop(); i++ {
 				q := query(i)
 				q.Limit = 50
-				if found, err := record.List(ctx, books.store, lead, q); len(found) != q.Limit {
+				if found, err := record.List(ctx, fixture.store, lead, q); len(found) != q.Limit {
 					b.Fatalf("found %d: %v", len(found), err)
 				}
 			}

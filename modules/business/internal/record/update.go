@@ -11,7 +11,7 @@ import (
 // the record's.
 func (w *Writer) Update(ctx context.Context, m *model.Model, id string, version int64, in Input) (Row, error) {
 	return w.writeRow(ctx, m, func() (string, error) {
-		row, err := w.loadThawed(ctx, m, id)
+		row, err := w.loadEditable(ctx, m, id)
 		if err != nil {
 			return "", err
 		}
@@ -28,9 +28,9 @@ func (w *Writer) Update(ctx context.Context, m *model.Model, id string, version 
 	})
 }
 
-// Expect refuses a version, other than 0, that is not the record's. Its lock
+// CheckVersion refuses a version, other than 0, that is not the record's. Its lock
 // keeps it so for the write that follows.
-func (w *Writer) Expect(ctx context.Context, m *model.Model, id string, version int64) error {
+func (w *Writer) CheckVersion(ctx context.Context, m *model.Model, id string, version int64) error {
 	if version == 0 {
 		return nil
 	}
@@ -53,20 +53,20 @@ func checkVersion(m *model.Model, row Row, version int64) error {
 	return conflict
 }
 
-// loadThawed loads a record to be changed by hand, not by an action or effect.
-func (w *Writer) loadThawed(ctx context.Context, m *model.Model, id string) (Row, error) {
+// loadEditable loads a record to be changed by hand, not by an action or effect.
+func (w *Writer) loadEditable(ctx context.Context, m *model.Model, id string) (Row, error) {
 	row, err := w.load(ctx, m, id)
 	if err == nil {
-		err = w.checkThawed(ctx, m, row)
+		err = w.checkNotFrozen(ctx, m, row)
 	}
 	if err == nil {
-		err = w.checkParentThawed(ctx, m, row.Values)
+		err = w.checkParentNotFrozen(ctx, m, row.Values)
 	}
 	return row, err
 }
 
-// checkParentThawed leaves a missing parent to the check of the line's refs.
-func (w *Writer) checkParentThawed(ctx context.Context, m *model.Model, line model.Record) error {
+// checkParentNotFrozen leaves a missing parent to the check of the line's refs.
+func (w *Writer) checkParentNotFrozen(ctx context.Context, m *model.Model, line model.Record) error {
 	if m.Parent == nil {
 		return nil
 	}
@@ -74,15 +74,15 @@ func (w *Writer) checkParentThawed(ctx context.Context, m *model.Model, line mod
 	if parent, err := w.find(ctx, m.Parent.To, id); parent == nil {
 		return err
 	}
-	_, err := w.loadThawed(ctx, m.Parent.To, id)
+	_, err := w.loadEditable(ctx, m.Parent.To, id)
 	return err
 }
 
-func (w *Writer) checkThawed(ctx context.Context, m *model.Model, row Row) error {
+func (w *Writer) checkNotFrozen(ctx context.Context, m *model.Model, row Row) error {
 	if m.Frozen == nil {
 		return nil
 	}
-	d := w.reading(m, row)
+	d := w.evaluator(m, row)
 	if frozen, _ := d.test(ctx, m.Frozen); !frozen {
 		return d.err()
 	}
@@ -100,7 +100,7 @@ func (w *Writer) checkThawed(ctx context.Context, m *model.Model, row Row) error
 	return refuse("", "this %s is frozen, so %s can't be changed or deleted: %s", m.Name, what, way)
 }
 
-// reading is a draft only for evaluating expressions over a stored record.
-func (w *Writer) reading(m *model.Model, row Row) *draft {
-	return &draft{Change: Change{Model: m, After: row.Values}, review: &review{}, w: w, lines: row.Lines}
+// evaluator is a draft only for evaluating expressions over a stored record.
+func (w *Writer) evaluator(m *model.Model, row Row) *draft {
+	return &draft{Change: Change{Model: m, After: row.Values}, validation: &validation{}, w: w, lines: row.Lines}
 }

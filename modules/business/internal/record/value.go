@@ -27,7 +27,7 @@ func fits(f *model.Field, v any) bool {
 	return v == nil
 }
 
-func misfit(f *model.Field) string { return "must be a valid " + string(f.Kind) + " value" }
+func invalidValue(f *model.Field) string { return "must be a valid " + string(f.Kind) + " value" }
 
 // fromColumn undoes SQLite's habit of giving a computed boolean as a number.
 func fromColumn(f *model.Field, v any) any {

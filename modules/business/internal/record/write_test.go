@@ -15,7 +15,7 @@ import (
 const unknownID = "01ARZ3NDEKTSV4RRFFQ69G5FAV"
 
 func TestRefusalListsEveryBadFieldAndNoValue(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		b.must(b.create("lab_sample", values{"code": "hush"}))
 		for want, do := range map[string]write{
 			"code source_id count":        b.create("lab_sample", values{"code": "hush", "source_id": unknownID, "count": "hush"}),
@@ -38,7 +38,7 @@ func TestRefusalListsEveryBadFieldAndNoValue(t *testing.T) {
 }
 
 func TestUpdateChecksTheVersionAndClears(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		id := b.must(b.create("party", values{"name": "Acme", "city": "Köln"}))
 		at := func(version int64) write {
 			return func(w *record.Writer) (record.Row, error) {
@@ -59,7 +59,7 @@ func TestUpdateChecksTheVersionAndClears(t *testing.T) {
 }
 
 func TestDeleteNamesWhatRefersToTheRecord(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		party := b.party()
 		b.createMany("lead", 0, values{"title": "A", "party_id": party}, values{"title": "B", "party_id": party})
 		b.must(b.create("invoice", values{"party_id": party}))
@@ -77,7 +77,7 @@ func TestDeleteNamesWhatRefersToTheRecord(t *testing.T) {
 }
 
 func TestIDsRiseWhenTheClockDoesNot(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		var ids []string
 		for _, step := range []time.Duration{0, 0, -time.Hour, 0, 2 * time.Hour, 0} {
 			b.clock.Advance(step)
@@ -90,7 +90,7 @@ func TestIDsRiseWhenTheClockDoesNot(t *testing.T) {
 }
 
 func TestEndlessEffectsAreRefused(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		// No manifest may declare a circle, but it stands in for a long chain.
 		m := b.set.Model("lab_sample")
 		m.OnCreate.Effects = []model.Effect{{Target: m}}
@@ -102,7 +102,7 @@ func TestEndlessEffectsAreRefused(t *testing.T) {
 }
 
 func TestAnEffectOfEachLineSeesTheEarlierOnes(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		sample := b.must(b.create("lab_sample", values{"count": int64(5)}))
 		run := b.must(b.create("lab_run", nil, values{"sample_id": sample}, values{}, values{"sample_id": sample}))
 		b.must(b.act("lab_run", "consume", run))
@@ -114,7 +114,7 @@ func TestAnEffectOfEachLineSeesTheEarlierOnes(t *testing.T) {
 }
 
 func TestALineMayTakeTheUniqueValueOfOneThatGoes(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		slot := values{"slot": "a"}
 		b.refused(b.create("lab_run", nil, slot, slot), "`lines.1.slot` must be unique")
 		run := b.must(b.create("lab_run", nil, slot))
@@ -124,7 +124,7 @@ func TestALineMayTakeTheUniqueValueOfOneThatGoes(t *testing.T) {
 }
 
 func TestCreateManyKeepsTheGoodRows(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		b.must(b.create("lab_ticket", values{"code": "a"}))
 		ids, refused := b.createMany("lab_ticket", 0, values{"code": "a"}, values{"code": "b"}, values{"code": "b"}, values{}, values{"code": "c"})
 		if len(refused) != 3 || ids[0]+ids[2]+ids[3] != "" {
@@ -144,7 +144,7 @@ func TestCreateManyKeepsTheGoodRows(t *testing.T) {
 }
 
 func TestCreateManyOfLinesKeepsTheirInvoicesCurrent(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		draft, posted := b.invoice(line(1, 0)), b.must(b.act("invoice", "post", b.invoice(line(1, 0))))
 		of := func(invoice string, price int64) values {
 			return values{"invoice_id": invoice, "unit_price_minor": price}
@@ -165,7 +165,7 @@ func TestCreateManyOfLinesKeepsTheirInvoicesCurrent(t *testing.T) {
 }
 
 func TestAStageIsHiddenUntilItIsPublished(t *testing.T) {
-	each(t, func(b *books) {
+	each(t, func(b *fixture) {
 		for name, want := range map[string]bool{"lab_sample": true, "invoice": true, "invoice_line": false, "payment": false, "lab_ticket": false} {
 			if record.CanStage(b.set.Model(name)) != want {
 				b.Errorf("CanStage(%s) is not %v", name, want)

@@ -24,11 +24,11 @@ type Writer struct {
 	lastID map[*model.Model]ulid.ULID
 	log    []Change
 
-	command
+	writeState
 }
 
-// command is what a Writer remembers during one write. Its locks keep it true.
-type command struct {
+// writeState is what a Writer remembers during one write. Its locks keep it true.
+type writeState struct {
 	stage int64
 
 	// deferred leaves writes in the log and in these maps, until flush.
@@ -85,7 +85,7 @@ func (w *Writer) atomically(ctx context.Context, m *model.Model, write func() er
 	if err := w.Lock(ctx, m); err != nil {
 		return err
 	}
-	w.command = command{
+	w.writeState = writeState{
 		records: map[recordKey]model.Record{}, lines: map[recordKey][]model.Record{},
 		taken: map[uniqueValue]bool{}, counters: map[string]int64{},
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 )
 
-func (r *reading) filter(ctx context.Context, path string, m *model.Model, args map[string]any) (record.Filter, bool) {
+func (r *argumentReader) filter(ctx context.Context, path string, m *model.Model, args map[string]any) (record.Filter, bool) {
 	name, _ := args["op"].(string)
 	f, op, value := field(m, args["field"]), record.Op(name), args["value"]
 	if f == nil {
@@ -61,13 +61,13 @@ func wholeDay(f *model.Field, op record.Op, v any) any {
 }
 
 // operand adds a value to the filter.
-func (r *reading) operand(ctx context.Context, path string, filter *record.Filter, v any) {
+func (r *argumentReader) operand(ctx context.Context, path string, filter *record.Filter, v any) {
 	f := filter.Field
 	a, ok := r.restore(ctx, path, v)
 	switch isLiteral := len(a.tokens) == 0; {
 	case !ok:
 		return
-	case isLiteral && !Comparable(r.Caller, f):
+	case isLiteral && !MayCompare(r.Caller, f):
 		r.refuse(path, fmt.Sprintf("must be a mask token that you were given, as %s is masked for you", f.Name))
 		return
 	case isLiteral:

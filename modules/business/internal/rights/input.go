@@ -19,7 +19,7 @@ const Lines = "lines"
 // Input reads one record's fields and its lines. A call with a nil Vault
 // restores nothing. The error is a fault; what the caller can fix is a problem.
 func Input(ctx context.Context, call tool.Call, m *model.Model, args map[string]any) (record.Input, []tool.Problem, error) {
-	r := &reading{Call: call}
+	r := &argumentReader{Call: call}
 	in := record.Input{Values: make(model.Record, len(args))}
 	for _, name := range slices.Sorted(maps.Keys(args)) {
 		switch {
@@ -34,7 +34,7 @@ func Input(ctx context.Context, call tool.Call, m *model.Model, args map[string]
 	return in, r.problems, r.fault
 }
 
-func (r *reading) lines(ctx context.Context, m *model.Model, v any) []model.Record {
+func (r *argumentReader) lines(ctx context.Context, m *model.Model, v any) []model.Record {
 	list, ok := v.([]any)
 	if !ok {
 		r.refuse(Lines, "must be an array of objects")
@@ -62,7 +62,7 @@ func (r *reading) lines(ctx context.Context, m *model.Model, v any) []model.Reco
 	return lines
 }
 
-func (r *reading) assign(ctx context.Context, to model.Record, m *model.Model, prefix, name string, v any) {
+func (r *argumentReader) assign(ctx context.Context, to model.Record, m *model.Model, prefix, name string, v any) {
 	f, path := m.Field(name), prefix+name
 	switch {
 	case f == nil:
@@ -76,7 +76,7 @@ func (r *reading) assign(ctx context.Context, to model.Record, m *model.Model, p
 		if !ok {
 			return
 		}
-		if reason := r.misplaced(f, a); reason != "" {
+		if reason := r.whyNoToken(f, a); reason != "" {
 			r.refuse(path, reason)
 		} else if to[name], ok = r.parse(path, f, a); ok && to[name] == nil && f.Required && f.Default == nil {
 			r.refuse(path, "is required")
@@ -99,8 +99,8 @@ func whyReadOnly(f *model.Field) string {
 	return "changes only through " + strings.Join(actions, ", ")
 }
 
-// misplaced says why the argument's tokens may not go into the field.
-func (r *reading) misplaced(f *model.Field, a argument) string {
+// whyNoToken says why the argument's tokens may not go into the field.
+func (r *argumentReader) whyNoToken(f *model.Field, a argument) string {
 	switch {
 	case len(a.tokens) == 0:
 		return ""
@@ -108,7 +108,7 @@ func (r *reading) misplaced(f *model.Field, a argument) string {
 		return "is read in clear, so it can't hold the mask token " + a.tokens[0].Name + ": leave the token out, or refer to the record by its id"
 	case f.Lookup && (!a.whole || !a.tokens[0].Lookup):
 		return "can be looked up, so it takes a mask token only as its whole value, and only one that was read from a lookup field"
-	case !Prose(f) && !a.whole:
+	case !IsFreeText(f) && !a.whole:
 		return "takes a mask token only as its whole value"
 	default:
 		return ""

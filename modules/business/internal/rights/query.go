@@ -30,7 +30,7 @@ type Search struct {
 // Query reads the arguments of list and search. It passes over what has the
 // wrong shape or an unknown name, which the tool's schema refuses.
 func Query(ctx context.Context, call tool.Call, m *model.Model) (Search, []tool.Problem, error) {
-	r := &reading{Call: call}
+	r := &argumentReader{Call: call}
 	s := Search{Query: record.Query{Limit: DefaultLimit, Offset: int(Integer(call.Args["offset"]))}}
 	for i, item := range list(call.Args["filter"]) {
 		if filter, ok := r.filter(ctx, fmt.Sprint("filter.", i), m, object(item)); ok {
@@ -62,7 +62,7 @@ func Searchable(c tool.Caller, m *model.Model) []*model.Field {
 	return slices.DeleteFunc(slices.Clone(m.Fields), func(f *model.Field) bool { return !f.Folded() || VisibilityOf(c, f) != recordapi.Unmasked })
 }
 
-func (r *reading) checkText(ctx context.Context, s Search) {
+func (r *argumentReader) checkText(ctx context.Context, s Search) {
 	switch a, _ := r.restore(ctx, "text", s.Text); {
 	case len(a.tokens) > 0:
 		r.refuse("text", "can't hold a mask token, as it looks only in clear fields: use a filter with eq")
@@ -73,7 +73,7 @@ func (r *reading) checkText(ctx context.Context, s Search) {
 	}
 }
 
-func (r *reading) aggregate(s *Search, m *model.Model, args map[string]any) {
+func (r *argumentReader) aggregate(s *Search, m *model.Model, args map[string]any) {
 	names := list(args["group_by"])
 	if one, ok := args["group_by"].(string); ok {
 		names = []any{one}
@@ -105,7 +105,7 @@ func (r *reading) aggregate(s *Search, m *model.Model, args map[string]any) {
 }
 
 // unmaskedField finds a field by which the caller may sort, group or total.
-func (r *reading) unmaskedField(path string, m *model.Model, name any) *model.Field {
+func (r *argumentReader) unmaskedField(path string, m *model.Model, name any) *model.Field {
 	f := field(m, name)
 	if f != nil && VisibilityOf(r.Caller, f) != recordapi.Unmasked {
 		r.refuse(path, fmt.Sprintf("can't be %s, which is %s for you: choose a field that you read in clear", f.Name, VisibilityOf(r.Caller, f)))

@@ -28,8 +28,8 @@ func VisibilityOf(c tool.Caller, f *model.Field) recordapi.Visibility {
 	}
 }
 
-// Open reports whether every reader of the model gets the field in clear.
-func Open(f *model.Field) bool { return !f.Personal && !f.Class.Withheld() && !Restricted(f) }
+// ReadableByAll reports whether every reader of the model gets the field in clear.
+func ReadableByAll(f *model.Field) bool { return !f.Personal && !f.Class.Withheld() && !Restricted(f) }
 
 // Restricted reports whether even some people may not read the field.
 func Restricted(f *model.Field) bool { return f.Class == model.Secret || f.Group != "" }
@@ -61,9 +61,9 @@ func WritesLines(c tool.Caller, m *model.Model) bool {
 	return m.Lines != nil && c.Holds(m.Lines.WriteGroup)
 }
 
-// Comparable reports whether the caller may match a clear value against the
+// MayCompare reports whether the caller may match a clear value against the
 // field, without learning what is masked or withheld.
-func Comparable(c tool.Caller, f *model.Field) bool {
+func MayCompare(c tool.Caller, f *model.Field) bool {
 	visibility := VisibilityOf(c, f)
 	return visibility == recordapi.Unmasked || visibility == recordapi.Masked && f.Lookup
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
-// A reading collects what is wrong with a call's arguments.
-type reading struct {
+// An argumentReader collects what is wrong with a call's arguments.
+type argumentReader struct {
 	tool.Call
 	problems []tool.Problem
 
@@ -19,7 +19,7 @@ type reading struct {
 	fault error
 }
 
-func (r *reading) refuse(path, message string) {
+func (r *argumentReader) refuse(path, message string) {
 	r.problems = append(r.problems, tool.Problem{Field: path, Message: message})
 }
 
@@ -32,7 +32,7 @@ type argument struct {
 	whole bool
 }
 
-func (r *reading) restore(ctx context.Context, path string, v any) (a argument, ok bool) {
+func (r *argumentReader) restore(ctx context.Context, path string, v any) (a argument, ok bool) {
 	text, isText := v.(string)
 	if !isText || r.Vault == nil {
 		return argument{value: v}, true
@@ -47,7 +47,7 @@ func (r *reading) restore(ctx context.Context, path string, v any) (a argument, 
 }
 
 // parse says no more of a restored value than that it does not fit.
-func (r *reading) parse(path string, f *model.Field, a argument) (value any, ok bool) {
+func (r *argumentReader) parse(path string, f *model.Field, a argument) (value any, ok bool) {
 	if len(a.tokens) == 0 {
 		value, err := f.Parse(a.value)
 		if err != nil {
@@ -55,15 +55,15 @@ func (r *reading) parse(path string, f *model.Field, a argument) (value any, ok 
 		}
 		return value, err == nil
 	}
-	value, err := f.Parse(retype(f, a.value.(string)))
+	value, err := f.Parse(fromTokenText(f, a.value.(string)))
 	if err != nil {
 		r.refuse(path, "can't take what this mask token stands for: use a token that was read from a field of the same kind")
 	}
 	return value, err == nil
 }
 
-// retype undoes what the vault does to a number or a boolean.
-func retype(f *model.Field, text string) any {
+// fromTokenText undoes what the vault does to a number or a boolean.
+func fromTokenText(f *model.Field, text string) any {
 	switch f.Kind {
 	case model.Number, model.Money:
 		return json.Number(text)
@@ -75,5 +75,5 @@ func retype(f *model.Field, text string) any {
 	return text
 }
 
-// Prose reports whether the field takes any text, and so a token in a sentence.
-func Prose(f *model.Field) bool { return f.Kind == model.Text || f.Kind == model.Longtext }
+// IsFreeText reports whether the field takes any text, and so a token in a sentence.
+func IsFreeText(f *model.Field) bool { return f.Kind == model.Text || f.Kind == model.Longtext }

@@ -96,20 +96,20 @@ func (c *change) derive(ctx context.Context, f *model.Field, done map[*model.Fie
 
 	was := c.before[f]
 	switch {
-	case was == nil, c.unattended(f) && (f.ReadOnly || f.Required):
+	case was == nil, c.mayLack(f) && (f.ReadOnly || f.Required):
 	case f.Computed != nil && (inputChanged || was.Computed != f.Computed.Source):
 	case f.Computed == nil && (!was.HasDefault || f.Required && !was.Required):
 	default:
 		return nil
 	}
 	var written int64
-	err := eachRecord(ctx, c.tx, f.Model, c.now, func(r *stored) error {
+	err := eachRecord(ctx, c.tx, f.Model, c.now, func(r *storedRecord) error {
 		old := r.values[f.Name]
 		if f.Computed == nil && old != nil {
 			return nil
 		}
 		// A frozen record keeps what it has, and gains only what it must have.
-		if was != nil && (old != nil || !c.unattended(f) && !f.Required) {
+		if was != nil && (old != nil || !c.mayLack(f) && !f.Required) {
 			if frozen, err := r.frozen(ctx); frozen || err != nil {
 				return err
 			}

@@ -39,7 +39,7 @@ func (c *change) createTable(ctx context.Context, m *model.Model) error {
 	for _, f := range m.System {
 		definitions = append(definitions, c.definition(f)+" NOT NULL")
 	}
-	definitions = append(definitions, model.StageColumn+" BIGINT", model.PlaceColumn+" BIGINT")
+	definitions = append(definitions, model.StageColumn+" BIGINT", model.PositionColumn+" BIGINT")
 	for _, f := range m.Fields {
 		names = append(names, f.Name)
 		if f.Kind != model.Ref {

@@ -44,7 +44,7 @@ func (c *change) checkOptions(ctx context.Context, f *model.Field) error {
 }
 
 func (c *change) checkRequired(ctx context.Context, f *model.Field) error {
-	if was := c.before[f]; !c.column(f).Required || was != nil && was.Required && !c.unattended(f) {
+	if was := c.before[f]; !c.column(f).Required || was != nil && was.Required && !c.mayLack(f) {
 		return nil
 	}
 	n, err := c.count(ctx, f.Model.Table()+` WHERE `+f.Column()+` IS NULL`)
@@ -80,8 +80,8 @@ func (c *change) checkLength(ctx context.Context, f *model.Field) error {
 	return err
 }
 
-// unattended reports whether records may have been written without f: it is in
+// mayLack reports whether records may have been written without f: it is in
 // another module's table, and this module is being installed again.
-func (c *change) unattended(f *model.Field) bool {
+func (c *change) mayLack(f *model.Field) bool {
 	return c.reinstall && f.Model.Module != c.module && f.Module == c.module
 }

@@ -72,7 +72,7 @@ func (c *change) compareColumn(m *model.Model, col *column) {
 			c.step("Add the option %q to %s.", option, path(f))
 		}
 	}
-	for _, loss := range weakenings(&was, &is) {
+	for _, loss := range lostProtections(&was, &is) {
 		c.step("Weaken the protection of %s: %s.", path(f), loss)
 	}
 }
@@ -82,8 +82,8 @@ func widens(from, to model.Kind) bool {
 	return (from == model.Text || from == model.Select || from == model.Sequence) && (to == model.Text || to == model.Longtext)
 }
 
-func weakenings(was, is *column) (losses []string) {
-	if secrecy(is.Class) < secrecy(was.Class) {
+func lostProtections(was, is *column) (losses []string) {
+	if classRank(is.Class) < classRank(was.Class) {
 		losses = append(losses, fmt.Sprintf("its class goes from %s to %s", was.Class, is.Class))
 	}
 	if was.Personal && !is.Personal {
@@ -101,7 +101,7 @@ func weakenings(was, is *column) (losses []string) {
 	return losses
 }
 
-func secrecy(class model.Class) int {
+func classRank(class model.Class) int {
 	switch class {
 	case model.Secret:
 		return 3

@@ -12,9 +12,9 @@ import (
 
 const batchSize = 500
 
-// A stored is an existing record, as expressions see it. Unlike package
+// A storedRecord is an existing record, as expressions see it. Unlike package
 // record, this also reads unfinished imports, which may yet be published.
-type stored struct {
+type storedRecord struct {
 	tx     *store.Tx
 	model  *model.Model
 	values model.Record
@@ -22,7 +22,7 @@ type stored struct {
 }
 
 // eachRecord visits a model's records, with only a batch in memory.
-func eachRecord(ctx context.Context, tx *store.Tx, m *model.Model, now string, visit func(*stored) error) error {
+func eachRecord(ctx context.Context, tx *store.Tx, m *model.Model, now string, visit func(*storedRecord) error) error {
 	var last any = ""
 	for ctx.Err() == nil {
 		batch, err := read(ctx, tx, m, fmt.Sprintf(`id > $1 ORDER BY id LIMIT %d`, batchSize), last)
@@ -31,7 +31,7 @@ func eachRecord(ctx context.Context, tx *store.Tx, m *model.Model, now string, v
 		}
 		for _, values := range batch {
 			last = values[model.ID]
-			if err := visit(&stored{tx, m, values, now}); err != nil {
+			if err := visit(&storedRecord{tx, m, values, now}); err != nil {
 				return fmt.Errorf("the record %s: %w", last, err)
 			}
 		}
@@ -56,7 +56,7 @@ func read(ctx context.Context, tx *store.Tx, m *model.Model, where string, arg a
 	}, `SELECT `+strings.Join(columns, ", ")+` FROM `+m.Table()+` WHERE `+where, arg)
 }
 
-func (r *stored) env(ctx context.Context) (env model.Env, err error) {
+func (r *storedRecord) env(ctx context.Context) (env model.Env, err error) {
 	env = model.Env{Record: r.values, Now: r.now, Ref: func(f *model.Field, id string) (model.Record, error) {
 		found, err := read(ctx, r.tx, f.To, `id = $1`, id)
 		if len(found) == 0 {
@@ -70,7 +70,7 @@ func (r *stored) env(ctx context.Context) (env model.Env, err error) {
 	return env, err
 }
 
-func (r *stored) eval(ctx context.Context, expr *model.Expr) (any, error) {
+func (r *storedRecord) eval(ctx context.Context, expr *model.Expr) (any, error) {
 	env, err := r.env(ctx)
 	if err != nil {
 		return nil, err
@@ -79,13 +79,13 @@ func (r *stored) eval(ctx context.Context, expr *model.Expr) (any, error) {
 }
 
 // frozen is also true of the lines of a frozen record.
-func (r *stored) frozen(ctx context.Context) (bool, error) {
+func (r *storedRecord) frozen(ctx context.Context) (bool, error) {
 	if parent := r.model.Parent; parent != nil && parent.To.Frozen != nil {
 		found, err := read(ctx, r.tx, parent.To, `id = $1`, r.values[parent.Name])
 		if len(found) == 0 {
 			return false, err
 		}
-		if frozen, err := (&stored{r.tx, parent.To, found[0], r.now}).frozen(ctx); frozen || err != nil {
+		if frozen, err := (&storedRecord{r.tx, parent.To, found[0], r.now}).frozen(ctx); frozen || err != nil {
 			return frozen, err
 		}
 	}

@@ -22,7 +22,7 @@ func (c *column) read(cell string, o *Options) (value any, err error) {
 	case model.Select:
 		return option(c.field.Options, cell), nil
 	case model.Bool:
-		value, err = truth(cell)
+		value, err = parseBool(cell)
 	case model.Number:
 		value, err = written.Whole(cell)
 	case model.Money:
@@ -65,7 +65,7 @@ func option(options []string, cell string) string {
 	return cell
 }
 
-func truth(cell string) (bool, error) {
+func parseBool(cell string) (bool, error) {
 	switch strings.ToLower(cell) {
 	case "true", "t", "yes", "y", "on", "1":
 		return true, nil

@@ -157,8 +157,8 @@ func (r *Reader) bind(known *names, line int) error {
 			faults = append(faults, fmt.Sprintf("the header has no column %.40q to map: check its spelling", header))
 		}
 	}
-	faults = bounded(faults)
-	switch list := strings.Join(bounded(unknown), "; "); {
+	faults = firstFew(faults)
+	switch list := strings.Join(firstFew(unknown), "; "); {
 	case list == "":
 	case r.options.IgnoreUnknown:
 		r.Notes = append(r.Notes, "Left out: "+list+".")
@@ -171,7 +171,7 @@ func (r *Reader) bind(known *names, line int) error {
 	return nil
 }
 
-func bounded(items []string) []string {
+func firstFew(items []string) []string {
 	if more := len(items) - maxListed; more > 0 {
 		return append(items[:maxListed], fmt.Sprintf("and %d more", more))
 	}

@@ -48,7 +48,7 @@ func findHeader(head []byte, known *names, o Options) (layout, error) {
 			broken, fault = broken+1, cmp.Or(fault, err)
 		}
 		empty = empty && len(rows) == 0
-		if l := arrange(rows, known); l.named > best.named {
+		if l := bestLayout(rows, known); l.named > best.named {
 			best, best.separator = l, separator
 		}
 	}
@@ -87,7 +87,7 @@ func readHead(l *lines, skip int) (rows []headRow, err error) {
 	return rows, nil
 }
 
-func arrange(rows []headRow, known *names) (l layout) {
+func bestLayout(rows []headRow, known *names) (l layout) {
 	for i, row := range rows {
 		if n := known.count(row.cells); n > l.named {
 			l = layout{line: row.line, named: n, titles: i, width: len(row.cells)}

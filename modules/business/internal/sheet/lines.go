@@ -20,9 +20,9 @@ type lines struct {
 }
 
 func newLines(text io.ByteReader, separator byte, o Options) *lines {
-	r := csv.NewReader(&tidier{text: text, separator: separator, line: 1})
+	r := csv.NewReader(&normalizer{text: text, separator: separator, line: 1})
 	r.Comma, r.FieldsPerRecord = rune(separator), -1
-	r.LazyQuotes = true // for 12" pizza; the tidier refuses the harmful cases
+	r.LazyQuotes = true // for 12" pizza; the normalizer refuses the harmful cases
 	return &lines{csv: r, decoded: o.Encoding != ""}
 }
 
@@ -43,37 +43,37 @@ func (l *lines) next() (cells []string, line int, err error) {
 	return cells, line, nil
 }
 
-// A tidier gives encoding/csv the dialect that it knows: lines end in \n, and no
+// A normalizer gives encoding/csv the dialect that it knows: lines end in \n, and no
 // space stands around a quoted cell. It refuses the quotes with which a lenient
 // reader would join rows.
-type tidier struct {
+type normalizer struct {
 	text      io.ByteReader
 	separator byte
 
-	place   place
-	afterCR bool
-	err     error
+	cellState cellState
+	afterCR   bool
+	err       error
 
 	// opened is the line of the last opening quote, and size that of the row.
 	line, opened, size int
 }
 
-// place is where a byte stands in its cell.
-type place int
+// cellState is where a byte stands in its cell.
+type cellState int
 
 const (
-	atStart place = iota
+	atStart cellState = iota
 	inBare
 	inQuotes
 	atQuote // which closes the cell, unless another follows
 	pastQuotes
 )
 
-func (t *tidier) Read(p []byte) (n int, err error) {
+func (t *normalizer) Read(p []byte) (n int, err error) {
 	for n < len(p) && t.err == nil {
 		b, err := t.text.ReadByte()
 		if err != nil {
-			if t.err = err; errors.Is(err, io.EOF) && t.place == inQuotes {
+			if t.err = err; errors.Is(err, io.EOF) && t.cellState == inQuotes {
 				t.err = &Error{t.opened, `a quote is never closed: close it, and write a quote inside a cell as ""`}
 			}
 			break
@@ -90,8 +90,8 @@ func (t *tidier) Read(p []byte) (n int, err error) {
 	return n, t.err
 }
 
-// keep moves past b, and reports whether it belongs to the tidy text.
-func (t *tidier) keep(b byte) bool {
+// keep moves past b, and reports whether it belongs to the normalized text.
+func (t *normalizer) keep(b byte) bool {
 	if t.size++; t.size > maxRowBytes {
 		t.err = &Error{t.line, "a row is longer than 4 MiB: look above for a quote that is not closed"}
 		return false
@@ -100,26 +100,26 @@ func (t *tidier) keep(b byte) bool {
 		t.line++
 	}
 	switch {
-	case t.place == inQuotes:
+	case t.cellState == inQuotes:
 		if b == '"' {
-			t.place = atQuote
+			t.cellState = atQuote
 		}
 	case b == '\n':
-		t.place, t.size = atStart, 0
+		t.cellState, t.size = atStart, 0
 	case b == t.separator:
-		t.place = atStart
-	case t.place == inBare:
+		t.cellState = atStart
+	case t.cellState == inBare:
 	case b == ' ', b == '\t':
-		if t.place == atQuote {
-			t.place = pastQuotes
+		if t.cellState == atQuote {
+			t.cellState = pastQuotes
 		}
 		return false
-	case b == '"' && t.place == atQuote:
-		t.place = inQuotes
-	case b == '"' && t.place == atStart:
-		t.place, t.opened = inQuotes, t.line
-	case t.place == atStart:
-		t.place = inBare
+	case b == '"' && t.cellState == atQuote:
+		t.cellState = inQuotes
+	case b == '"' && t.cellState == atStart:
+		t.cellState, t.opened = inQuotes, t.line
+	case t.cellState == atStart:
+		t.cellState = inBare
 	default:
 		t.err = &Error{t.opened, `a quoted cell goes on after its closing quote: put quotes around the whole cell, and write a quote inside it as ""`}
 		return false

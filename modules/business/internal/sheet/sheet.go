@@ -127,7 +127,7 @@ func (r *Reader) Next() (Row, error) {
 		return Row{}, err
 	}
 	row := Row{Line: line}
-	if fault := r.misshapen(cells); fault != "" {
+	if fault := r.whyMalformed(cells); fault != "" {
 		row.Problems = []tool.Problem{{Message: fault}}
 		return row, nil
 	}
@@ -163,8 +163,8 @@ func (r *Reader) addUp(row Row) (isSum bool) {
 	return isSum
 }
 
-// misshapen says why the cells may not stand under the right headers.
-func (r *Reader) misshapen(cells []string) string {
+// whyMalformed says why the cells may not stand under the right headers.
+func (r *Reader) whyMalformed(cells []string) string {
 	switch {
 	case len(cells) < len(r.columns):
 		return fmt.Sprintf("the row has cells for %d of %d columns: give every column a cell, even an empty one", len(cells), len(r.columns))

@@ -9,9 +9,9 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/bundled"
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
-	"github.com/gatehouse/gatehouse/modules/business/internal/packs"
 	"github.com/gatehouse/gatehouse/modules/business/internal/schema"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -21,8 +21,8 @@ import (
 func Install(t testing.TB, s *store.Store, files ...manifest.File) *model.Set {
 	t.Helper()
 	files = slices.Clone(files)
-	for _, id := range packs.Defaults() {
-		files = append(files, manifest.File{Name: id + ".toml", Text: packs.Files()[id]})
+	for _, id := range bundled.Defaults() {
+		files = append(files, manifest.File{Name: id + ".toml", Text: bundled.Files()[id]})
 	}
 	set, err := manifest.Load(files)
 	if err != nil {

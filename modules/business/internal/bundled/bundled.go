@@ -1,6 +1,6 @@
-// Package packs holds the manifests of the bundled modules. They use nothing
+// Package bundled holds the manifests of the bundled modules. They use nothing
 // that another author's module can't.
-package packs
+package bundled
 
 import (
 	"embed"

@@ -1,12 +1,12 @@
-package packs_test
+package bundled_test
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/bundled"
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
-	"github.com/gatehouse/gatehouse/modules/business/internal/packs"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/schema/schematest"
 	"github.com/gatehouse/gatehouse/store"
@@ -55,7 +55,7 @@ func TestOptionalPacks(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, cfg store.Config) {
 		var files []manifest.File
 		for _, id := range []string{"helpdesk", "projects", "inventory", "purchase"} {
-			files = append(files, manifest.File{Name: id, Text: packs.Files()[id]})
+			files = append(files, manifest.File{Name: id, Text: bundled.Files()[id]})
 		}
 		s := storetest.Open(t, cfg)
 		f := firm{t, s, schematest.Install(t, s, files...)}

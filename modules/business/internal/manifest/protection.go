@@ -6,8 +6,8 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
-// guarded reports whether some reader of the record doesn't get f in clear.
-func guarded(f *model.Field) bool { return f.Personal || f.Class.Withheld() || f.Group != "" }
+// isProtected reports whether some reader of the record doesn't get f in clear.
+func isProtected(f *model.Field) bool { return f.Personal || f.Class.Withheld() || f.Group != "" }
 
 // missingProtection says what target lacks to hold a value that is worked out
 // from source, or gives "".

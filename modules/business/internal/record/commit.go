@@ -29,7 +29,7 @@ func (w *Writer) commit(ctx context.Context, d *draft) error {
 		}
 	}
 	if d.rearranged {
-		if err := w.storePlaces(ctx, d.Model.Lines, d.lines); err != nil {
+		if err := w.storePositions(ctx, d.Model.Lines, d.lines); err != nil {
 			return err
 		}
 	}

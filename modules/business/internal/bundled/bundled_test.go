@@ -1,18 +1,18 @@
-package packs_test
+package bundled_test
 
 import (
 	"testing"
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/bundled"
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
-	"github.com/gatehouse/gatehouse/modules/business/internal/packs"
 )
 
 func TestEachLoadsWithOnlyItsDependencies(t *testing.T) {
-	texts := packs.Files()
+	texts := bundled.Files()
 	if len(texts) != 9 {
-		t.Errorf("%d packs, want 9", len(texts))
+		t.Errorf("%d bundled modules, want 9", len(texts))
 	}
 	for id := range texts {
 		var files []manifest.File

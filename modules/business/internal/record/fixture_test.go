@@ -17,8 +17,8 @@ import (
 
 type values = model.Record
 
-// books is a store with the default modules and testdata/lab.toml.
-type books struct {
+// fixture is a store with the default modules and testdata/lab.toml.
+type fixture struct {
 	testing.TB
 	store *store.Store
 	set   *model.Set
@@ -30,9 +30,9 @@ type books struct {
 
 func engines() []string { return []string{"sqlite", "postgres"} }
 
-func open(t testing.TB, engine string) *books {
+func open(t testing.TB, engine string) *fixture {
 	t.Helper()
-	b := &books{TB: t, clock: &storetest.Clock{}}
+	b := &fixture{TB: t, clock: &storetest.Clock{}}
 	cfg := store.Config{URL: "sqlite://" + filepath.Join(t.TempDir(), "gatehouse.db"), SecretKey: strings.Repeat("5a", 32), Now: b.clock.Now}
 	if engine == "postgres" {
 		cfg.URL = storetest.Database(t)
@@ -44,7 +44,7 @@ func open(t testing.TB, engine string) *books {
 	return b
 }
 
-func each(t *testing.T, test func(*books)) {
+func each(t *testing.T, test func(*fixture)) {
 	t.Parallel()
 	for _, engine := range engines() {
 		t.Run(engine, func(t *testing.T) {
@@ -54,7 +54,7 @@ func each(t *testing.T, test func(*books)) {
 	}
 }
 
-func (b *books) check(err error) {
+func (b *fixture) check(err error) {
 	b.Helper()
 	if err != nil {
 		b.Fatal(err)
@@ -64,7 +64,7 @@ func (b *books) check(err error) {
 type write func(*record.Writer) (record.Row, error)
 
 // try commits even after an error, so a refused write that left a trace shows.
-func (b *books) try(do write) (row record.Row, err error) {
+func (b *fixture) try(do write) (row record.Row, err error) {
 	commitErr := b.store.Write(b.Context(), func(tx *store.Tx) error {
 		row, err = do(record.NewWriter(tx, b.clock.Now()))
 		return nil
@@ -73,7 +73,7 @@ func (b *books) try(do write) (row record.Row, err error) {
 }
 
 // must returns the id of the record written.
-func (b *books) must(do write) string {
+func (b *fixture) must(do write) string {
 	b.Helper()
 	row, err := b.try(func(w *record.Writer) (record.Row, error) {
 		defer func() { b.changes = w.Changes() }()
@@ -84,13 +84,13 @@ func (b *books) must(do write) string {
 	return id
 }
 
-func (b *books) refused(do write, words ...string) record.Refusal {
+func (b *fixture) refused(do write, words ...string) record.Refusal {
 	b.Helper()
 	_, err := b.try(do)
 	return b.refusal(err, words...)
 }
 
-func (b *books) refusal(err error, words ...string) record.Refusal {
+func (b *fixture) refusal(err error, words ...string) record.Refusal {
 	b.Helper()
 	r, ok := errors.AsType[*record.Refusal](err)
 	if !ok {
@@ -104,32 +104,32 @@ func (b *books) refusal(err error, words ...string) record.Refusal {
 	return *r
 }
 
-func (b *books) create(name string, v values, lines ...values) write {
+func (b *fixture) create(name string, v values, lines ...values) write {
 	return func(w *record.Writer) (record.Row, error) {
 		return w.Create(b.Context(), b.set.Model(name), record.Input{Values: v, Lines: lines})
 	}
 }
 
-func (b *books) update(name, id string, v values, lines ...values) write {
+func (b *fixture) update(name, id string, v values, lines ...values) write {
 	return func(w *record.Writer) (record.Row, error) {
 		return w.Update(b.Context(), b.set.Model(name), id, 0, record.Input{Values: v, Lines: lines})
 	}
 }
 
-func (b *books) delete(name, id string) write {
+func (b *fixture) delete(name, id string) write {
 	return func(w *record.Writer) (record.Row, error) {
 		return record.Row{}, w.Delete(b.Context(), b.set.Model(name), id)
 	}
 }
 
-func (b *books) act(name, action, id string) write {
+func (b *fixture) act(name, action, id string) write {
 	return func(w *record.Writer) (record.Row, error) {
 		m := b.set.Model(name)
 		return w.Act(b.Context(), m, m.Action(action), id)
 	}
 }
 
-func (b *books) createMany(name string, stage int64, all ...values) (ids []string, refused map[int]*record.Refusal) {
+func (b *fixture) createMany(name string, stage int64, all ...values) (ids []string, refused map[int]*record.Refusal) {
 	b.Helper()
 	in := make([]record.Input, len(all))
 	for i, v := range all {
@@ -143,7 +143,7 @@ func (b *books) createMany(name string, stage int64, all ...values) (ids []strin
 }
 
 // expect reads a record and compares the given fields.
-func (b *books) expect(name, id string, want values) record.Row {
+func (b *fixture) expect(name, id string, want values) record.Row {
 	b.Helper()
 	row, err := record.Get(b.Context(), b.store, b.set.Model(name), id)
 	b.check(err)
@@ -155,28 +155,28 @@ func (b *books) expect(name, id string, want values) record.Row {
 	return row
 }
 
-func (b *books) where(name, field string, op record.Op, v ...any) record.Query {
+func (b *fixture) where(name, field string, op record.Op, v ...any) record.Query {
 	return record.Query{Filters: []record.Filter{{Field: b.set.Model(name).Field(field), Op: op, Values: v}}}
 }
 
-func (b *books) list(name string, q record.Query) []values {
+func (b *fixture) list(name string, q record.Query) []values {
 	b.Helper()
 	found, err := record.List(b.Context(), b.store, b.set.Model(name), q)
 	b.check(err)
 	return found
 }
 
-func (b *books) party() string { return b.must(b.create("party", values{"name": "Acme GmbH"})) }
+func (b *fixture) party() string { return b.must(b.create("party", values{"name": "Acme GmbH"})) }
 
 func line(price, rate int64) values {
 	return values{"description": "Work", "unit_price_minor": price, "tax_rate_bp": rate}
 }
 
-func (b *books) invoice(lines ...values) string {
+func (b *fixture) invoice(lines ...values) string {
 	b.Helper()
 	return b.must(b.create("invoice", values{"party_id": b.party()}, lines...))
 }
 
-func (b *books) pay(invoice string, amount int64) write {
+func (b *fixture) pay(invoice string, amount int64) write {
 	return b.create("payment", values{"invoice_id": invoice, "amount_minor": amount})
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
-// A frame is one evaluation. It gives CEL the values of the variables.
-type frame struct {
+// An evaluation is one evaluation. It gives CEL the values of the variables.
+type evaluation struct {
 	model.Env
 	model *model.Model
 
@@ -21,14 +21,14 @@ type frame struct {
 	failure error
 }
 
-// A fault is an error of one of our functions. It repeats no value.
-type fault string
+// A functionError is an error of one of our functions. It repeats no value.
+type functionError string
 
-func (f fault) Error() string { return string(f) }
+func (f functionError) Error() string { return string(f) }
 
-func (f *frame) run(program cel.Program) (any, error) {
+func (f *evaluation) run(program cel.Program) (any, error) {
 	out, _, err := program.Eval(f)
-	var own fault
+	var own functionError
 	switch {
 	case f.failure != nil:
 		return nil, f.failure
@@ -49,16 +49,16 @@ func (f *frame) run(program cel.Program) (any, error) {
 	return out.Value(), nil
 }
 
-func (f *frame) self() *record { return f.record(f.model, f.Record) }
+func (f *evaluation) self() *record { return f.record(f.model, f.Record) }
 
-func (f *frame) line(values model.Record) *record { return f.record(f.model.Lines, values) }
+func (f *evaluation) line(values model.Record) *record { return f.record(f.model.Lines, values) }
 
-func (f *frame) record(m *model.Model, values model.Record) *record {
+func (f *evaluation) record(m *model.Model, values model.Record) *record {
 	id, _ := values[model.ID].(string)
-	return &record{frame: f, model: m, id: id, values: values}
+	return &record{evaluation: f, model: m, id: id, values: values}
 }
 
-func (f *frame) ResolveName(name string) (any, bool) {
+func (f *evaluation) ResolveName(name string) (any, bool) {
 	switch name {
 	case selfVar:
 		return f.self(), true
@@ -83,4 +83,4 @@ func (f *frame) ResolveName(name string) (any, bool) {
 	return v, err == nil
 }
 
-func (f *frame) Parent() cel.Activation { return nil }
+func (f *evaluation) Parent() cel.Activation { return nil }
