@@ -1,90 +1,87 @@
 package postgres
 
 import (
-	"encoding/json"
+	"context"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
+	"strings"
 
-	"github.com/gatehouse/gatehouse/store"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/admin"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/dryrun"
 )
-
-// A statusError is a refusal that the operator may read.
-type statusError struct {
-	status  int
-	message string
-}
-
-func (e *statusError) Error() string { return e.message }
-
-func badRequest(message string) error { return &statusError{http.StatusBadRequest, message} }
 
 // PolicyHandler serves POST /admin/policy. Its caller must have checked the
 // operator's token, and capped the body.
-func (p *Provider) PolicyHandler() http.Handler {
-	return p.adminHandler(func(r *http.Request, body []byte) (any, error) {
-		if name := rehearsalParam(r.URL.RawQuery); name != "" {
-			return nil, badRequest("nothing was stored: `" + name + "` asks for a trial, and this route always applies the policy. " +
-				"Check a file with `gatehouse policy validate FILE`, or try statements against the policy in force with POST /admin/dry-run")
-		}
-		stored, err := p.storePosted(r.Context(), body)
-		if bad, ok := errors.AsType[badPolicyError](err); ok {
-			return nil, badRequest(bad.Error())
-		} else if err != nil {
-			return nil, err
-		}
-		// The policy binds from its commit on: the gateway asks for the catalog
-		// before it records another call. This only puts the log line here.
-		_, _ = p.refresh(r.Context())
-		return struct {
-			OK        bool     `json:"ok"`
-			AppliedAt string   `json:"applied_at"`
-			Hash      string   `json:"policy_hash"`
-			Warnings  []string `json:"warnings,omitempty"`
-		}{true, stored.appliedAt(), stored.Hash, p.checkLabels(r.Context())}, nil
-	})
+func (p *Provider) PolicyHandler() http.Handler { return p.routes().PolicyHandler() }
+
+// DryRunHandler serves POST /admin/dry-run. Its caller must have checked the
+// operator's token, and capped the body.
+func (p *Provider) DryRunHandler() http.Handler { return p.routes().DryRunHandler() }
+
+func (p *Provider) routes() admin.Routes {
+	return admin.Routes{Enabled: p.enabled(), Log: p.cfg.Log, Apply: p.applyPosted, DryRun: p.dryRun}
 }
 
-func (p *Provider) adminHandler(serve func(*http.Request, []byte) (any, error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var reply any
-		body, err := p.adminBody(r)
-		if err == nil {
-			reply, err = serve(r, body)
-		}
-		w.Header().Set("Content-Type", "application/json")
-		if err != nil {
-			refused := p.statusOf(r, err)
-			w.WriteHeader(refused.status)
-			reply = struct {
-				OK    bool   `json:"ok"`
-				Error string `json:"error"`
-			}{Error: refused.message}
-		}
-		_ = json.NewEncoder(w).Encode(reply) // it fails only if the client has gone
-	})
+func (p *Provider) applyPosted(ctx context.Context, text []byte) (admin.Applied, error) {
+	stored, err := p.storePosted(ctx, text)
+	if err != nil {
+		return admin.Applied{}, err
+	}
+	// The policy binds from its commit on: the gateway asks for the catalog
+	// before it records another call. This only puts the log line here.
+	_, _ = p.refresh(ctx)
+	return admin.Applied{At: stored.appliedAt(), Hash: stored.Hash, Warnings: p.checkLabels(ctx)}, nil
 }
 
-func (p *Provider) adminBody(r *http.Request) ([]byte, error) {
-	if !p.enabled() {
-		return nil, &statusError{http.StatusServiceUnavailable, "this gateway has no SQL tools: start it with GATEHOUSE_SQL_URL or GATEHOUSE_POLICY_FILE"}
+func (p *Provider) dryRun(ctx context.Context, request dryrun.Request) (dryrun.Answer, error) {
+	if err := request.Validate(); err != nil {
+		return dryrun.Answer{}, admin.BadRequest(err.Error())
 	}
-	body, err := io.ReadAll(r.Body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, &statusError{http.StatusRequestEntityTooLarge, "the body is over 1 MiB"}
-	} else if err != nil {
-		return nil, badRequest("the body could not be read: " + err.Error())
+	active, err := p.usablePolicy(ctx)
+	if err != nil {
+		return dryrun.Answer{}, err
 	}
-	return body, nil
+	db := active.database(request.Database)
+	if db == nil {
+		return dryrun.Answer{}, admin.BadRequest(fmt.Sprintf("unknown database %q: use one of %s", request.Database, strings.Join(active.names(), ", ")))
+	}
+	return dryrun.Database{
+		Policy: db.policy, PolicyHash: active.file.Hash, Tenant: db.tenant, Catalog: db.catalog, Decide: db.verdicts,
+	}.Run(ctx, request), nil
 }
 
-func (p *Provider) statusOf(r *http.Request, err error) *statusError {
-	if refused, ok := errors.AsType[*statusError](err); ok {
-		return refused
+func (p *Provider) usablePolicy(ctx context.Context) (*activePolicy, error) {
+	active, err := p.refresh(ctx)
+	if err == nil && active.fault != nil {
+		return nil, &admin.Error{Status: http.StatusServiceUnavailable, Message: active.fault.Error()}
 	}
-	p.cfg.Log.Error("an admin request failed", "path", r.URL.Path, "error", err)
-	if errors.Is(err, store.ErrUnavailable) {
-		return &statusError{http.StatusServiceUnavailable, "the store is unavailable: try again shortly"}
+	return active, err
+}
+
+// Databases implements tool.PolicyTester.
+func (p *Provider) Databases(ctx context.Context) ([]string, error) {
+	a, err := p.usablePolicy(ctx)
+	if err != nil {
+		return nil, forPerson(err)
 	}
-	return &statusError{http.StatusInternalServerError, "the request failed: the gateway's log has the cause"}
+	return a.names(), nil
+}
+
+// Try implements tool.PolicyTester, by the path of POST /admin/dry-run.
+func (p *Provider) Try(ctx context.Context, database, statement string) (tool.Verdict, error) {
+	answer, err := p.dryRun(ctx, dryrun.Request{Database: database, SQL: &statement})
+	if err != nil {
+		return tool.Verdict{}, forPerson(err)
+	}
+	v := answer.Verdicts[0]
+	return tool.Verdict{Decision: v.Decision, Rule: v.MatchedRule, Reason: v.Reason, Tables: v.Tables, TextOnly: !answer.UsedCatalog}, nil
+}
+
+func forPerson(err error) error {
+	if refused, ok := errors.AsType[*admin.Error](err); ok {
+		return &tool.Error{Class: "refused", Message: refused.Message}
+	}
+	return err
 }

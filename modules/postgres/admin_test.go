@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/dryrun"
 	"github.com/gatehouse/gatehouse/policy"
 	"github.com/gatehouse/gatehouse/store"
 	"github.com/gatehouse/gatehouse/store/storetest"
@@ -61,7 +62,7 @@ func TestWhichPolicyIsInForce(t *testing.T) {
 	})
 }
 
-func TestAskingForATrialStoresNoPolicy(t *testing.T) {
+func TestAskingForADryRunStoresNoPolicy(t *testing.T) {
 	st := newStore(t)
 	p := start(t, st, Config{URL: "postgres:///unused", ApplyFile: true, PolicyFile: policyFile(t, "table_access: {default: read}")})
 	withQuery := func(query string) http.Handler {
@@ -128,7 +129,7 @@ func TestPoolsFollowThePolicy(t *testing.T) {
 	has(t, query(t, p, writer(), `TABLE v`).body, `"new"`)
 	result, err := step.Run(t.Context(), tool.Scope{})
 	has(t, fmt.Sprint(string(result.JSON), err), `"old"`)
-	if old.pool != nil {
+	if old.pool.IsOpen() {
 		t.Error("the old database's pool is still open")
 	}
 	if find(t, replica, writer(), "query") != nil {
@@ -174,9 +175,9 @@ func TestDryRun(t *testing.T) {
 	has(t, query(t, p, writer(), `TABLE "Order Lines"`).body, `"rowCount":0`)
 
 	probes := func(n int) string {
-		var list []probe
+		var list []dryrun.Probe
 		for i := range n {
-			list = append(list, probe{Table: fmt.Sprint("t", i), Action: "select"})
+			list = append(list, dryrun.Probe{Table: fmt.Sprint("t", i), Action: "select"})
 		}
 		return `{"probes":` + encode(t, list) + `}`
 	}

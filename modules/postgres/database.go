@@ -4,19 +4,32 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
-	"encoding/json"
-	"fmt"
+	"errors"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/catalog"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
 )
 
+// A target is what outlasts a change of policy: the connections to one URL,
+// and its catalog as one role finds it on one search path.
+type target struct {
+	source  catalog.Source
+	pool    *pgexec.LazyPool
+	catalog *catalog.Cache
+}
+
+func newTarget(url string, p *policy.Policy) *target {
+	source, pool := catalog.SourceOf(url, p), pgexec.NewLazyPool(url)
+	return &target{source: source, pool: pool, catalog: catalog.NewCache(pool, source)}
+}
+
 // A database is one target under one policy.
 type database struct {
+	*target
 	name     string
 	policy   *policy.Policy
-	target   *target
 	settings pgexec.Settings
 	tenant   string
 	maskKey  string
@@ -26,9 +39,7 @@ type database struct {
 }
 
 func (p *Provider) newDatabase(d policy.Database, t *target) *database {
-	if wanted := d.Policy.NeedsDefinitions(); t.definitions.Swap(wanted) != wanted {
-		t.catalog.invalidate()
-	}
+	t.catalog.KeepDefinitions(d.Policy.NeedsDefinitions())
 	limits := d.Policy.Limits()
 	db := &database{
 		name: d.Name, policy: d.Policy, target: t, tenant: p.cfg.Tenant,
@@ -48,98 +59,78 @@ func (db *database) mayRead(c tool.Caller) bool { return c.Holds(db.readers...) 
 
 func (db *database) mayWrite(c tool.Caller) bool { return !c.ReadOnly && c.Holds(db.writers...) }
 
-// session runs statements under the search path of a snapshot, by which they were judged.
-func (db *database) session(c tool.Caller, under *snapshot) pgexec.Session {
+// session runs statements under the search path of a snapshot, by which they were decided.
+func (db *database) session(c tool.Caller, under *catalog.Snapshot) pgexec.Session {
 	owner := c.Credential
 	if owner == "" {
 		owner = "user " + c.User
 	}
 	s := pgexec.Session{Owner: owner, Settings: db.settings}
-	s.Settings.SearchPath = under.server.setting
+	s.Settings.SearchPath = under.Server.SearchPath
 	if role := db.policy.Role(); role != "" {
 		s.Locals = append(s.Locals, pgexec.Local{Name: "role", Value: role})
 	}
 	return s
 }
 
-// A ruling is a verdict, and the check that the catalog behind it is current.
-type ruling struct {
+// A decision is a verdict, and the check that the catalog behind it is current.
+type decision struct {
 	policy.Verdict
 	check pgexec.Check
 	// snapshot is nil for a verdict from the text alone.
-	snapshot *snapshot
+	snapshot *catalog.Snapshot
 }
 
 // sessionFor is the session of an allowed statement and of its preview.
-func (db *database) sessionFor(c tool.Caller, r ruling) pgexec.Session {
-	s := db.session(c, r.snapshot)
-	s.Check = r.check
-	if r.NeedsMaskKey {
+func (db *database) sessionFor(c tool.Caller, d decision) pgexec.Session {
+	s := db.session(c, d.snapshot)
+	s.Check = d.check
+	if d.NeedsMaskKey {
 		s.Locals = append(s.Locals, pgexec.Local{Name: policy.MaskKeySetting, Value: db.maskKey})
 	}
 	return s
 }
 
 // decide is the one decision path, of live calls and dry runs. It gives a
-// ruling for each request, and loads the catalog again at most once. With an
+// decision for each request, and loads the catalog again at most once. With an
 // error, the verdicts come from the text alone, and must allow nothing to run.
 // If willRun is set, an allowed statement is left to make its own check.
-func (db *database) decide(ctx context.Context, willRun bool, requests ...policy.Request) ([]ruling, error) {
-	rulings := make([]ruling, len(requests))
+func (db *database) decide(ctx context.Context, willRun bool, requests ...policy.Request) ([]decision, error) {
+	decisions := make([]decision, len(requests))
 	for i := range requests {
 		requests[i].Tenant = cmp.Or(requests[i].Tenant, db.tenant)
 	}
-	_, err := db.consult(ctx, func(s *snapshot) (known bool) {
+	_, err := db.catalog.GetIf(ctx, func(s *catalog.Snapshot) (known bool) {
 		known = true
 		for i, request := range requests {
-			v := db.policy.Decide(s.catalog, request)
-			rulings[i] = ruling{v, s.check(v.Relies, v.Writes), s}
-			known = known && !v.UnknownName && (willRun && v.Allowed || !db.outdated(ctx, rulings[i]))
+			v := db.policy.Decide(s.Catalog, request)
+			decisions[i] = decision{v, s.Check(v.Relies, v.Writes), s}
+			known = known && !v.UnknownName && (willRun && v.Allowed || !db.outdated(ctx, decisions[i]))
 		}
 		return known
 	})
 	if err != nil {
 		for i, request := range requests {
-			rulings[i] = ruling{Verdict: db.policy.Decide(nil, request)}
+			decisions[i] = decision{Verdict: db.policy.Decide(nil, request)}
 		}
 	}
-	return rulings, err
+	return decisions, err
 }
 
-// catalog returns the cached snapshot, or a new one.
-func (db *database) catalog(ctx context.Context) (*snapshot, error) {
-	return db.consult(ctx, func(*snapshot) bool { return true })
+// verdicts decides about statements that will not run.
+func (db *database) verdicts(ctx context.Context, requests []policy.Request) ([]policy.Verdict, error) {
+	decisions, err := db.decide(ctx, false, requests...)
+	verdicts := make([]policy.Verdict, len(decisions))
+	for i, d := range decisions {
+		verdicts[i] = d.Verdict
+	}
+	return verdicts, err
 }
 
-// consult shows the cached catalog to look. If look misses a name, it is shown
-// a catalog that was read after this call began.
-func (db *database) consult(ctx context.Context, look func(*snapshot) (known bool)) (*snapshot, error) {
-	if s := db.target.catalog.cached(); s != nil && look(s) {
-		return s, nil
-	}
-	s, err := db.target.catalog.reload(ctx, db.target.loadSnapshot)
-	if err != nil {
-		return nil, err
-	}
-	look(s)
-	return s, nil
-}
-
-// inspect runs a query of ours that gives one JSON object for each T.
-func inspect[T any](ctx context.Context, t *target, s pgexec.Session, query string, params ...any) ([]T, error) {
-	var rows [][]byte
-	err := t.use(func(pool *pgexec.Pool) (err error) {
-		rows, err = pool.Inspect(ctx, s, query, params...)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	items := make([]T, len(rows))
-	for i, row := range rows {
-		if err := json.Unmarshal(row, &items[i]); err != nil {
-			return nil, fmt.Errorf("read the database's catalog: %w", err)
-		}
-	}
-	return items, nil
+// outdated reports whether a verdict that runs nothing rests on definitions that
+// have changed. While that can't be learned, the verdict stands.
+func (db *database) outdated(ctx context.Context, d decision) bool {
+	return d.check.Condition != "" && errors.Is(db.pool.Use(func(pool *pgexec.Pool) error {
+		return pool.Check(ctx, db.sessionFor(tool.Caller{}, d))
+	}), pgexec.ErrStale)
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/catalog"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
 )
 
@@ -110,10 +112,10 @@ type describedRow struct {
 	}
 }
 
-// readings lists what a name may mean, the most literal first.
-func readings(path []string, schema, table string) (names []policy.Name) {
+// candidateNames lists what a name may mean, the most literal first.
+func candidateNames(path []string, schema, table string) (names []policy.Name) {
 	if schema != "" || len(path) == 0 {
-		path = []string{cmp.Or(schema, defaultSchema)}
+		path = []string{cmp.Or(schema, catalog.DefaultSchema)}
 	}
 	for _, candidate := range path {
 		names = append(names, policy.Name{Schema: candidate, Name: table})
@@ -134,14 +136,14 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 		return r.deny(tool.RuleInvalidArguments, "The name of a schema or a table can't hold a NUL character."), nil
 	}
 	var names []policy.Name
-	s, err := r.db.consult(ctx, func(s *snapshot) bool {
-		names = readings(s.server.Path, schema, table)
-		return slices.ContainsFunc(names, func(n policy.Name) bool { return s.names[n] && n.Name == table })
+	s, err := r.db.catalog.GetIf(ctx, func(s *catalog.Snapshot) bool {
+		names = candidateNames(s.Server.Path, schema, table)
+		return slices.ContainsFunc(names, func(n policy.Name) bool { return s.Has(n) && n.Name == table })
 	})
 	if err != nil {
-		return tool.Step{Facts: r.facts}, r.db.undecided(err)
+		return tool.Step{Facts: r.facts}, r.db.catalogError(err)
 	}
-	name := names[max(0, slices.IndexFunc(names, func(n policy.Name) bool { return s.names[n] }))]
+	name := names[max(0, slices.IndexFunc(names, func(n policy.Name) bool { return s.Has(n) }))]
 	r.facts.Tables = []string{name.String()}
 	access := r.db.access(s, name, r.Caller)
 	if access == policy.Deny {
@@ -149,7 +151,7 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 			"The policy denies the table `%s`, or one that it is made of. An operator decides that under table_access; list_tables shows what you may use.", name)), nil
 	}
 	return tool.Step{Facts: r.facts, Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-		rows, err := inspect[describedRow](ctx, r.db.target, r.db.session(r.Caller, s), describeQuery, name.Schema, name.Name)
+		rows, err := pgexec.InspectJSON[describedRow](ctx, r.db.pool, r.db.session(r.Caller, s), describeQuery, name.Schema, name.Name)
 		if err != nil {
 			return tool.Result{}, r.db.failed(err)
 		}
@@ -162,7 +164,7 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 		d.ForeignKeys = slices.DeleteFunc(d.ForeignKeys, func(k foreignKey) bool {
 			return r.db.access(s, policy.Name{Schema: k.References.Schema, Name: k.References.Table}, r.Caller) == policy.Deny
 		})
-		masks := r.db.policy.Masks(s.catalog, name)
+		masks := r.db.policy.Masks(s.Catalog, name)
 		for i, c := range d.Columns {
 			d.Columns[i].Mask = masks[c.Name]
 		}

@@ -9,9 +9,9 @@ import (
 	"github.com/gatehouse/gatehouse/policy"
 )
 
-// effect words a forecast for the approver.
-func (q *queryCall) effect(f forecast) (tool.Effect, error) {
-	e := tool.Effect{Statement: q.verdict.LogSQL, Witness: f.witness(), Warning: f.Unknown}
+// effect words a preview for the approver.
+func (q *queryCall) effect(p writePreview) (tool.Effect, error) {
+	e := tool.Effect{Statement: q.verdict.LogSQL, Witness: p.witness(), Warning: p.Unknown}
 	for _, param := range q.statement.Params {
 		encoded, err := json.Marshal(param)
 		if err != nil {
@@ -19,10 +19,10 @@ func (q *queryCall) effect(f forecast) (tool.Effect, error) {
 		}
 		e.Params = append(e.Params, encoded)
 	}
-	if f.Unknown != "" {
-		e.Summary = "Run " + q.verdict.StatementType + " on " + few(q.verdict.Tables)
+	if p.Unknown != "" {
+		e.Summary = "Run " + q.verdict.StatementType + " on " + shortList(q.verdict.Tables)
 	} else {
-		e.Summary, e.Warning, e.RowCount, e.Sample = f.summary()+" in "+q.verdict.Target.String(), f.warning(), new(f.count()), f.sample()
+		e.Summary, e.Warning, e.RowCount, e.Sample = p.summary()+" in "+q.verdict.Target.String(), p.warning(), new(p.count()), p.sample()
 	}
 	if column := q.verdict.ComparesMasked; column != "" && q.verdict.Hold != "" {
 		e.Warning = strings.TrimSpace("It compares the masked values of " + column + ", not the real ones. " + e.Warning)
@@ -33,7 +33,7 @@ func (q *queryCall) effect(f forecast) (tool.Effect, error) {
 	return e, nil
 }
 
-func few(tables []string) string {
+func shortList(tables []string) string {
 	const shown = 3
 	switch {
 	case len(tables) == 0:
@@ -44,10 +44,10 @@ func few(tables []string) string {
 	return strings.Join(tables, ", ")
 }
 
-func (f forecast) summary() string {
+func (p writePreview) summary() string {
 	var parts []string
 	for _, action := range []string{"delete", "update", "insert"} {
-		if n := f.rows.Counts[action]; n == 1 {
+		if n := p.rows.Counts[action]; n == 1 {
 			parts = append(parts, action+" 1 row")
 		} else if n > 1 {
 			parts = append(parts, fmt.Sprintf("%s %d rows", action, n))
@@ -60,25 +60,25 @@ func (f forecast) summary() string {
 	return strings.ToUpper(text[:1]) + text[1:]
 }
 
-func (f forecast) warning() string {
+func (p writePreview) warning() string {
 	var sentences []string
-	if len(f.target.Cascades) > 0 && f.rows.Counts["delete"] > 0 {
-		sentences = append(sentences, "Foreign keys also delete or change rows of "+few(f.target.Cascades)+", which are not counted.")
+	if len(p.target.Cascades) > 0 && p.rows.Counts["delete"] > 0 {
+		sentences = append(sentences, "Foreign keys also delete or change rows of "+shortList(p.target.Cascades)+", which are not counted.")
 	}
-	if f.target.Indirect {
+	if p.target.Indirect {
 		sentences = append(sentences, "The table has triggers or rules, whose effects are not shown.")
 	}
 	return strings.Join(sentences, " ")
 }
 
-func (f forecast) sample() *tool.Table {
+func (p writePreview) sample() *tool.Table {
 	// The preview sends one character more, to show that a value goes on.
 	const maxCharacters = 300
-	if len(f.rows.Sample) == 0 {
+	if len(p.rows.Sample) == 0 {
 		return nil
 	}
-	table := &tool.Table{Columns: f.Columns}
-	for _, values := range f.rows.Sample {
+	table := &tool.Table{Columns: p.Columns}
+	for _, values := range p.rows.Sample {
 		row := make([]string, len(values))
 		for i, value := range values {
 			if value == nil {

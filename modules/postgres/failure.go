@@ -25,8 +25,8 @@ type problem struct {
 	class string
 }
 
-// explain returns nil for a cancellation, and for a fault of ours.
-func (db *database) explain(err error) *problem {
+// problemOf returns nil for a cancellation, and for a fault of ours.
+func (db *database) problemOf(err error) *problem {
 	name := "The database"
 	if db.name != policy.DefaultDatabase {
 		name += " " + db.name
@@ -48,7 +48,7 @@ func (db *database) explain(err error) *problem {
 	switch {
 	case errors.Is(err, pgexec.ErrStale):
 		return &problem{
-			class: tool.ClassStale, SQLState: "40001", Message: "A definition that the statement uses changed after it was judged.",
+			class: tool.ClassStale, SQLState: "40001", Message: "A definition that the statement uses changed after it was checked.",
 			Hint: "Nothing was changed. Try again once the schema change has ended.",
 		}
 	case errors.Is(err, pgexec.ErrBusy):
@@ -84,9 +84,9 @@ func withoutData(e *pgexec.ServerError) string {
 // failed is the error of a call that was allowed.
 func (db *database) failed(err error) error {
 	if errors.Is(err, pgexec.ErrStale) {
-		db.target.catalog.invalidate()
+		db.catalog.Invalidate()
 	}
-	if p := db.explain(err); p != nil {
+	if p := db.problemOf(err); p != nil {
 		return p.toolError()
 	}
 	return err
@@ -103,9 +103,9 @@ func (p *problem) toolError() *tool.Error {
 	}{true, p}}
 }
 
-// undecided is the error of a call that can't be judged without the catalog.
-func (db *database) undecided(err error) error {
-	p := db.explain(err)
+// catalogError is the error of a call that can't be decided without the catalog.
+func (db *database) catalogError(err error) error {
+	p := db.problemOf(err)
 	if errors.Is(err, context.DeadlineExceeded) && p == nil {
 		p = &problem{SQLState: "57014", Message: "Reading it took too long."}
 	}

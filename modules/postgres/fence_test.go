@@ -14,7 +14,7 @@ func TestAFencedWriteTakesARowThatChangedMeanwhile(t *testing.T) {
 		INSERT INTO accounts VALUES (9, true, 100); CREATE VIEW open_accounts AS SELECT id, balance FROM accounts WHERE shown`)
 	p := start(t, newStore(t), Config{URL: url, PolicyFile: policyFile(t,
 		"table_access: {default: deny, tables: {open_accounts: read_write}}\nlimits: {lock_timeout_ms: 30000}")})
-	step := propose(t, p, "UPDATE open_accounts SET balance = balance - 10 WHERE id = 9 AND balance - 10 >= 0 RETURNING balance")
+	step := prepareStep(t, p, "UPDATE open_accounts SET balance = balance - 10 WHERE id = 9 AND balance - 10 >= 0 RETURNING balance")
 	other := connectPlainly(t, url)
 	if _, err := other.Exec(t.Context(), "BEGIN; UPDATE accounts SET balance = 99"); err != nil {
 		t.Fatal(err)

@@ -16,14 +16,14 @@ func writeGroupOf(database string) string { return "sql." + database + ".write" 
 
 // groups has the general groups even with no database, so that rights can
 // be given before one is set up.
-func (l *lineup) groups() []tool.Group {
+func (a *activePolicy) groups() []tool.Group {
 	read := tool.Group{Name: groupRead, Description: "Read every SQL database, as far as the policy allows"}
 	write := tool.Group{
 		Name: groupWrite, Description: "Read and change every SQL database, as far as the policy allows",
 		Includes: []string{groupRead},
 	}
 	var single []tool.Group
-	for _, db := range l.databases {
+	for _, db := range a.databases {
 		if db.name == policy.DefaultDatabase {
 			continue
 		}
@@ -42,9 +42,9 @@ func (l *lineup) groups() []tool.Group {
 }
 
 // readable lists the databases that a caller may use.
-func (l *lineup) readable(c tool.Caller) []*database {
+func (a *activePolicy) readable(c tool.Caller) []*database {
 	var databases []*database
-	for _, db := range l.databases {
+	for _, db := range a.databases {
 		if db.mayRead(c) {
 			databases = append(databases, db)
 		}

@@ -53,23 +53,23 @@ func (q *queryCall) checkLimit(changed changedRows) error {
 // each row that it changed must be accounted for by one of the preview's. It
 // may change fewer: a trigger or row security can skip some.
 func (q *queryCall) witnessGuard(witness string) pgexec.Guard {
-	var f forecast
+	var p writePreview
 	return pgexec.Guard{
 		OneSnapshot: true,
 		Before: func(tx *pgexec.Tx) (err error) {
-			if f, err = q.forecast(tx); err == nil && f.witness() != witness {
+			if p, err = q.readPreview(tx); err == nil && p.witness() != witness {
 				return errOtherRows
 			}
 			return err
 		},
 		After: func(tx *pgexec.Tx, affected int64) error {
 			var untouched int64
-			if f.rows.Places != "" {
-				if err := readJSON(tx, f.Untouched, pgexec.Texts(f.rows.Tables, f.rows.Places), &untouched); err != nil {
+			if p.rows.Places != "" {
+				if err := readJSON(tx, p.Untouched, pgexec.Texts(p.rows.Tables, p.rows.Places), &untouched); err != nil {
 					return err
 				}
 			}
-			if affected > f.count()-untouched {
+			if affected > p.count()-untouched {
 				return errOtherRows
 			}
 			return nil

@@ -35,7 +35,7 @@ func startStock(t *testing.T, more string) (p *Provider, url string) {
 	return start(t, newStore(t), Config{URL: url, PolicyFile: policyFile(t, stockPolicy+more)}), url
 }
 
-func propose(t *testing.T, p *Provider, sql string, params ...any) tool.Step {
+func prepareStep(t *testing.T, p *Provider, sql string, params ...any) tool.Step {
 	t.Helper()
 	args := encode(t, map[string]any{"sql": sql, "params": append([]any{}, params...), "intent": "test", "idempotency_key": "k"})
 	step, err := prepare(t, find(t, p, writer(), "query"), writer(), args)
@@ -112,7 +112,7 @@ func TestPreviewThenApprove(t *testing.T) {
 		t.Run(c.sql, func(t *testing.T) {
 			execute(t, url, `TRUNCATE items, feed, parts, notes RESTART IDENTITY; INSERT INTO items (name, price) VALUES ('a', 1), ('b', 2), ('c', 3);
 				INSERT INTO feed VALUES ('a', 10), ('z', 20); INSERT INTO parts VALUES (1, 0), (2, 0); INSERT INTO notes VALUES (1, 'Hi')`)
-			step := propose(t, p, c.sql, c.params...)
+			step := prepareStep(t, p, c.sql, c.params...)
 			e := show(t, step)
 			got := e.Summary
 			if e.Sample != nil {
@@ -137,7 +137,7 @@ func TestWritesThatCannotBeShown(t *testing.T) {
 		"UPDATE items SET price = tick() WHERE id = 1":                                       "read-only transaction",
 		"SELECT id FROM items FOR UPDATE":                                                    "only locks",
 	} {
-		step := propose(t, p, sql)
+		step := prepareStep(t, p, sql)
 		e := show(t, step)
 		has(t, e.Warning, warning)
 		if _, err := approve(t, step, e); err != nil || e.RowCount != nil {
@@ -159,7 +159,7 @@ func TestPreviewRefusesWhatCannotSucceed(t *testing.T) {
 		"DELETE FROM items WHERE id = $1":                        "08P01",
 		"WITH d AS (DELETE FROM items WHERE nope = 1) SELECT 1 ": "42703",
 	} {
-		if _, err := propose(t, p, sql).Preview(t.Context()); classOf(err) != class {
+		if _, err := prepareStep(t, p, sql).Preview(t.Context()); classOf(err) != class {
 			t.Errorf("%s: got %v, want %s", sql, err, class)
 		}
 	}
@@ -178,7 +178,7 @@ func TestApprovalChecksTheRows(t *testing.T) {
 		{"UPDATE items SET tags = '{x}' WHERE id = second_time()", "SELECT", tool.ClassConflict},
 		{"UPDATE items SET price = 7 WHERE id = 1", "UPDATE items SET price = 8 WHERE id = 2", "<nil>"},
 	} {
-		step := propose(t, p, c.sql)
+		step := prepareStep(t, p, c.sql)
 		e := show(t, step)
 		execute(t, url, c.meanwhile)
 		if _, err := approve(t, step, e); classOf(err) != c.want {
@@ -199,13 +199,13 @@ func TestMaxAffectedRows(t *testing.T) {
 		"WITH u AS (UPDATE items SET price = 5 WHERE id > 1) SELECT * FROM generate_series(1, 9) n": false,
 		"SELECT * FROM items FOR UPDATE":                                                            false,
 	} {
-		_, err := propose(t, p, sql).Run(t.Context(), tool.Scope{})
+		_, err := prepareStep(t, p, sql).Run(t.Context(), tool.Scope{})
 		if hold, _ := errors.AsType[*tool.Hold](err); held && (hold == nil || hold.Rule != "max_affected_rows") || !held && err != nil {
 			t.Errorf("%s: %v", sql, err)
 		}
 	}
 	has(t, query(t, p, writer(), "SELECT max(price) FROM items").body, `"5.00"`)
-	step := propose(t, p, "DELETE FROM items WHERE id > 0")
+	step := prepareStep(t, p, "DELETE FROM items WHERE id > 0")
 	if result, err := approve(t, step, show(t, step)); err != nil || result.RowsAffected != 3 {
 		t.Errorf("the approved write changed %d rows: %v", result.RowsAffected, err)
 	}
@@ -215,7 +215,7 @@ func TestPolicyHolds(t *testing.T) {
 	p, _ := startStock(t, "approvals: {row_changes: true}")
 	// A section that is left out keeps its value.
 	post(t, p.PolicyHandler(), stockPolicy, http.StatusOK)
-	step := propose(t, p, "DELETE FROM items WHERE id = 1")
+	step := prepareStep(t, p, "DELETE FROM items WHERE id = 1")
 	has(t, encode(t, step.Hold)+encode(t, step.Approvers), `"Rule":"row_changes"`, "public.items", `["sql.approver"]`)
 	has(t, post(t, p.DryRunHandler(), `{"sql":"DELETE FROM items WHERE id = 1"}`, http.StatusOK), `"decision":"hold"`, `"matched_rule":"row_changes"`)
 }
@@ -229,7 +229,7 @@ func TestLostConnections(t *testing.T) {
 		"DELETE FROM feed WHERE price = 10": tool.ClassUnavailable,
 		"INSERT INTO feed VALUES ('n', 1)":  tool.ClassUncertain,
 	} {
-		step := propose(t, p, sql)
+		step := prepareStep(t, p, sql)
 		e := show(t, step)
 		has(t, e.Warning, "triggers")
 		if _, err := approve(t, step, e); classOf(err) != class {

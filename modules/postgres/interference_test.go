@@ -70,7 +70,7 @@ func (s statements) write(depth int, form string) string {
 			}},
 			"<query>": {{
 				"SELECT id, email FROM leads", "TABLE plain", "TABLE people", "SELECT (home).*, id FROM leads", "SELECT (l).*, 1 AS n FROM leads l",
-				"SELECT 1 AS id, <ref> AS b", "VALUES (1, 'm')", "SELECT v.*, 'm' AS email FROM leads l, LATERAL (VALUES ((l.home).*)) v",
+				"SELECT 1 AS id, <ref> AS b", "VALUES (1, 'm')", "SELECT v.*, 'm' AS email FROM leads l, LATERAL (VALUES ((a.home).*)) v",
 			}, {"SELECT * FROM <item>", "SELECT id, label FROM plain UNION SELECT 2, <value>", "SELECT 1 AS id, <value> AS email"}},
 			"<item>": {{
 				"leads <name><list>", "plain <name><list>", "people <name><list>", "(<query>) <name><list>", "(<query>) <name><list>",

@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"time"
+
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/catalog"
 )
 
 // checkLabels logs and returns the labels and masks that suit no column. It
@@ -15,8 +17,8 @@ func (p *Provider) checkLabels(ctx context.Context) (warnings []string) {
 			continue
 		}
 		var found []string
-		_, err := db.consult(ctx, func(s *snapshot) bool {
-			found = db.policy.Check(s.catalog)
+		_, err := db.catalog.GetIf(ctx, func(s *catalog.Snapshot) bool {
+			found = db.policy.Check(s.Catalog)
 			return len(found) == 0
 		})
 		if err != nil {

@@ -50,7 +50,7 @@ func TestLabels(t *testing.T) {
 	if _, err := c.Exec(t.Context(), "BEGIN; LOCK tickets"); err != nil {
 		t.Fatal(err)
 	}
-	p.current.Load().databases[0].target.catalog.invalidate()
+	p.current.Load().databases[0].catalog.Invalidate()
 	has(t, query(t, p, writer(), "SELECT id FROM kept").step.Untrusted, "public.tickets.body")
 }
 

@@ -7,14 +7,14 @@ import (
 	"github.com/gatehouse/gatehouse/policy"
 )
 
-func (l *lineup) listDatabasesTool() definition {
+func (a *activePolicy) listDatabasesTool() definition {
 	return definition{
 		name:        "list_databases",
 		title:       "List databases",
 		description: "List the databases that you may use, each with its default table access and its guardrails. The other SQL tools take these names.",
 		prepare: func(_ context.Context, r request) (tool.Step, error) {
 			return tool.Step{Facts: r.facts, Run: func(_ context.Context, scope tool.Scope) (tool.Result, error) {
-				return l.listDatabases(r.Caller, scope)
+				return a.listDatabases(r.Caller, scope)
 			}}, nil
 		},
 	}
@@ -28,9 +28,9 @@ type listedDatabase struct {
 	BlockDML            bool         `json:"guardrails_block_dml"`
 }
 
-func (l *lineup) listDatabases(c tool.Caller, scope tool.Scope) (tool.Result, error) {
+func (a *activePolicy) listDatabases(c tool.Caller, scope tool.Scope) (tool.Result, error) {
 	databases := []listedDatabase{}
-	for _, db := range l.readable(c) {
+	for _, db := range a.readable(c) {
 		g := db.policy.Guardrails()
 		databases = append(databases, listedDatabase{db.name, db.policy.DefaultLevel(), g.BlockUnqualifiedDML, g.BlockDDL, g.BlockDML})
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/catalog"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
 )
 
@@ -33,7 +35,7 @@ const (
 ) t`
 )
 
-func (l *lineup) listTablesTool() definition {
+func (a *activePolicy) listTablesTool() definition {
 	return definition{
 		name:  "list_tables",
 		title: "List tables",
@@ -41,7 +43,7 @@ func (l *lineup) listTablesTool() definition {
 			"It also names the other schemas. Start here to learn what a database holds.",
 		arguments: map[string]property{"schema": textProperty(maxNameLength, "The schema to list. The default is the first on the search path, usually public.")},
 		database:  "The database to list. Leave it out to list every database.",
-		prepare:   l.prepareListTables,
+		prepare:   a.prepareListTables,
 	}
 }
 
@@ -70,12 +72,12 @@ type lookupAttempt struct {
 	Table  string `json:"table,omitempty"`
 }
 
-func (l *lineup) prepareListTables(ctx context.Context, r request) (tool.Step, error) {
+func (a *activePolicy) prepareListTables(ctx context.Context, r request) (tool.Step, error) {
 	schema := r.Text("schema")
-	r.facts.Attempt = lookupAttempt{Schema: cmp.Or(schema, defaultSchema)}
+	r.facts.Attempt = lookupAttempt{Schema: cmp.Or(schema, catalog.DefaultSchema)}
 	if r.db != nil && schema == "" {
-		if s, err := r.db.catalog(ctx); err == nil {
-			r.facts.Attempt = lookupAttempt{Schema: s.server.home()}
+		if s, err := r.db.catalog.Get(ctx); err == nil {
+			r.facts.Attempt = lookupAttempt{Schema: s.Server.FirstSchema()}
 		}
 	}
 	if strings.ContainsRune(schema, 0) {
@@ -83,7 +85,7 @@ func (l *lineup) prepareListTables(ctx context.Context, r request) (tool.Step, e
 	}
 	return tool.Step{Facts: r.facts, Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
 		if r.db == nil {
-			return l.listEverywhere(ctx, r.Caller, schema, scope)
+			return a.listEverywhere(ctx, r.Caller, schema, scope)
 		}
 		list, err := r.db.listTables(ctx, r.Caller, schema, r.db.policy.Limits().MaxBytes, scope)
 		if err != nil {
@@ -93,8 +95,8 @@ func (l *lineup) prepareListTables(ctx context.Context, r request) (tool.Step, e
 	}}, nil
 }
 
-func (l *lineup) listEverywhere(ctx context.Context, c tool.Caller, schema string, scope tool.Scope) (tool.Result, error) {
-	databases := l.readable(c)
+func (a *activePolicy) listEverywhere(ctx context.Context, c tool.Caller, schema string, scope tool.Scope) (tool.Result, error) {
+	databases := a.readable(c)
 	lists, errs := make([]tableList, len(databases)), make([]error, len(databases))
 	var running sync.WaitGroup
 	for i, db := range databases {
@@ -111,7 +113,7 @@ func (l *lineup) listEverywhere(ctx context.Context, c tool.Caller, schema strin
 		if errs[i] == nil {
 			continue
 		}
-		p := db.explain(errs[i])
+		p := db.problemOf(errs[i])
 		if p == nil {
 			return tool.Result{}, errs[i]
 		}
@@ -127,20 +129,20 @@ func (l *lineup) listEverywhere(ctx context.Context, c tool.Caller, schema strin
 }
 
 func (db *database) listTables(ctx context.Context, c tool.Caller, schema string, maxBytes int, scope tool.Scope) (tableList, error) {
-	s, err := db.consult(ctx, func(s *snapshot) bool {
-		return !db.outdated(ctx, ruling{check: s.check(policy.Dependencies{}, true), snapshot: s})
+	s, err := db.catalog.GetIf(ctx, func(s *catalog.Snapshot) bool {
+		return !db.outdated(ctx, decision{check: s.Check(policy.Dependencies{}, true), snapshot: s})
 	})
 	if err != nil {
 		return tableList{}, err
 	}
-	schema = cmp.Or(schema, s.server.home())
+	schema = cmp.Or(schema, s.Server.FirstSchema())
 	folded := strings.ToLower(schema)
-	tables, err := inspect[listedTable](ctx, db.target, db.session(c, s), tablesQuery, schema, folded)
+	tables, err := pgexec.InspectJSON[listedTable](ctx, db.pool, db.session(c, s), tablesQuery, schema, folded)
 	if err != nil {
 		return tableList{}, err
 	}
-	s, err = db.consult(ctx, func(s *snapshot) bool {
-		return !slices.ContainsFunc(tables, func(t listedTable) bool { return !s.names[t.name()] })
+	s, err = db.catalog.GetIf(ctx, func(s *catalog.Snapshot) bool {
+		return !slices.ContainsFunc(tables, func(t listedTable) bool { return !s.Has(t.name()) })
 	})
 	if err != nil {
 		return tableList{}, err
@@ -164,7 +166,7 @@ func (db *database) listTables(ctx context.Context, c tool.Caller, schema string
 			list.Tables = append(list.Tables, t)
 		}
 	}
-	if why := s.server.readOnly(); why != "" {
+	if why := s.Server.WhyReadOnly(); why != "" {
 		list.Note = strings.TrimSpace("The database " + why + ". It is read-only, so no table can be written. " + list.Note)
 	}
 	return list, nil
@@ -180,9 +182,9 @@ func (t listedTable) size() int {
 }
 
 // access is what this caller may do with a table.
-func (db *database) access(s *snapshot, name policy.Name, c tool.Caller) policy.Level {
-	level := db.policy.Level(s.catalog, name)
-	if level == policy.ReadWrite && (!db.mayWrite(c) || db.policy.Guardrails().BlockDML || s.server.readOnly() != "") {
+func (db *database) access(s *catalog.Snapshot, name policy.Name, c tool.Caller) policy.Level {
+	level := db.policy.Level(s.Catalog, name)
+	if level == policy.ReadWrite && (!db.mayWrite(c) || db.policy.Guardrails().BlockDML || s.Server.WhyReadOnly() != "") {
 		return policy.Read
 	}
 	return level

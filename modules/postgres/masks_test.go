@@ -110,7 +110,7 @@ func TestMasksAroundAQuery(t *testing.T) {
 		"UPDATE scratch SET email = 'new' WHERE id IN (SELECT id FROM people WHERE email = '" + hash + "') RETURNING email",
 		"DELETE FROM scratch WHERE id = 1",
 	} {
-		step := propose(t, w.masked, sql)
+		step := prepareStep(t, w.masked, sql)
 		effect := show(t, step)
 		if effect.Sample == nil || effect.Statement != sql || w.leaks(encode(t, effect)) {
 			t.Fatalf("%s: %+v", sql, effect)
@@ -159,7 +159,7 @@ func (s statements) fill(depth int, form string) string {
 				"SELECT t.id, u.email FROM <source> t LEFT JOIN <source> u ON u.id = t.id AND <test>",
 				"SELECT t.id, email FROM <source> t JOIN <source> u USING (email)",
 				"SELECT id, email FROM <source> t NATURAL JOIN (SELECT id, email FROM <source> v) u",
-				"SELECT t.id, l.email FROM <source> t, LATERAL (SELECT <value> AS email) l",
+				"SELECT t.id, a.email FROM <source> t, LATERAL (SELECT <value> AS email) l",
 				"SELECT count(*)::int AS id, t.email FROM <source> t GROUP BY t.email",
 				"(<query>) UNION (<query>)", "(<query>) EXCEPT (<query>)",
 				"WITH people AS (<query>) SELECT id, email FROM <source> t",

@@ -35,7 +35,7 @@ func (c *poolCollector) Describe(out chan<- *prometheus.Desc) {
 func (c *poolCollector) Collect(out chan<- prometheus.Metric) {
 	for _, db := range c.provider.current.Load().databases {
 		var stat *pgxpool.Stat
-		err := db.target.use(func(pool *pgexec.Pool) error {
+		err := db.pool.Use(func(pool *pgexec.Pool) error {
 			stat = pool.Stat()
 			return nil
 		})

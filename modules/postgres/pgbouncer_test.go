@@ -96,7 +96,7 @@ role: `+role)
 	check(ask("TABLE motto"))
 	check(ask("TABLE motto"), "table_access")
 
-	step := propose(t, p, "DELETE FROM people WHERE note = $1 RETURNING email, current_user", "a")
+	step := prepareStep(t, p, "DELETE FROM people WHERE note = $1 RETURNING email, current_user", "a")
 	effect := show(t, step)
 	check(effect.Summary+encode(t, effect.Sample), "Delete 1 row")
 	execute(t, direct, "UPDATE people SET note = 'a'")

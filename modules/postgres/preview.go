@@ -47,15 +47,15 @@ type writeTarget struct {
 	Cascades []string
 }
 
-// A forecast is what a write would do, as seen in one transaction.
-type forecast struct {
+// A writePreview is what a write would do, as seen in one transaction.
+type writePreview struct {
 	policy.Preview
 	target writeTarget
-	rows   forecastRows
+	rows   previewRows
 }
 
-// forecastRows is the result of policy.Preview.Rows.
-type forecastRows struct {
+// previewRows is the result of policy.Preview.Rows.
+type previewRows struct {
 	Counts                  map[string]int64
 	Sample                  [][]*string
 	Witness, Tables, Places string
@@ -66,25 +66,25 @@ type previewError struct{ *pgexec.ServerError }
 
 func (e previewError) Unwrap() error { return e.ServerError }
 
-func (q *queryCall) forecast(tx *pgexec.Tx) (f forecast, err error) {
+func (q *queryCall) readPreview(tx *pgexec.Tx) (p writePreview, err error) {
 	params, err := tx.Params(q.statement)
 	if err != nil {
-		return f, err
+		return p, err
 	}
 	if name := q.verdict.Target; name != (policy.Name{}) {
-		if err := readJSON(tx, targetQuery, pgexec.Texts(sqlquote.Identifier(name.Schema, name.Name)), &f.target); err != nil {
-			return f, err
+		if err := readJSON(tx, targetQuery, pgexec.Texts(sqlquote.Identifier(name.Schema, name.Name)), &p.target); err != nil {
+			return p, err
 		}
 	}
-	if f.Preview, err = q.db.policy.Preview(q.verdict, f.target.Table); err != nil {
-		return f, err
+	if p.Preview, err = q.db.policy.Preview(q.verdict, p.target.Table); err != nil {
+		return p, err
 	}
-	if f.Plan != "" {
-		_, err = tx.Value(f.Plan, params)
+	if p.Plan != "" {
+		_, err = tx.Value(p.Plan, params)
 	}
 	planned := err == nil
-	if planned && f.Rows != "" {
-		err = readJSON(tx, f.Rows, params, &f.rows)
+	if planned && p.Rows != "" {
+		err = readJSON(tx, p.Rows, params, &p.rows)
 	}
 	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
 		// It points into a text that the agent didn't write.
@@ -93,10 +93,10 @@ func (q *queryCall) forecast(tx *pgexec.Tx) (f forecast, err error) {
 		// Cardinality, data and constraint errors would end the write too, and a
 		// lock may soon be free.
 		if planned && !e.EndsLongTransaction() && !slices.Contains([]string{"21", "22", "23", "40", "55"}, e.Class()) {
-			return f, previewError{e}
+			return p, previewError{e}
 		}
 	}
-	return f, err
+	return p, err
 }
 
 func readJSON(tx *pgexec.Tx, sql string, params pgexec.Params, into any) error {
@@ -107,29 +107,29 @@ func readJSON(tx *pgexec.Tx, sql string, params pgexec.Params, into any) error {
 	return json.Unmarshal(text, into)
 }
 
-func (f forecast) count() int64 {
-	return f.rows.Counts["insert"] + f.rows.Counts["update"] + f.rows.Counts["delete"]
+func (p writePreview) count() int64 {
+	return p.rows.Counts["insert"] + p.rows.Counts["update"] + p.rows.Counts["delete"]
 }
 
-func (f forecast) witness() string {
-	if f.Unknown != "" {
+func (p writePreview) witness() string {
+	if p.Unknown != "" {
 		return unchecked
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, f.rows.Counts, f.rows.Witness)))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, p.rows.Counts, p.rows.Witness)))
 }
 
 func (q *queryCall) preview(ctx context.Context) (tool.Effect, error) {
-	var f forecast
-	err := q.db.target.use(func(pool *pgexec.Pool) error {
+	var p writePreview
+	err := q.db.pool.Use(func(pool *pgexec.Pool) error {
 		return pool.Examine(ctx, q.session, func(tx *pgexec.Tx) (err error) {
-			f, err = q.forecast(tx)
+			p, err = q.readPreview(tx)
 			return err
 		})
 	})
 	if e, ok := errors.AsType[previewError](err); ok {
-		f.Unknown = "Its rows can't be counted or checked beforehand. Read the statement. Postgres said of the preview: " + e.Error()
+		p.Unknown = "Its rows can't be counted or checked beforehand. Read the statement. Postgres said of the preview: " + e.Error()
 	} else if err != nil {
 		return tool.Effect{}, q.db.failed(err)
 	}
-	return q.effect(f)
+	return q.effect(p)
 }

@@ -1,9 +1,12 @@
 // Package postgres provides the SQL tools: query, list_tables, describe_table
 // and list_databases.
 //
-// Package policy judges each statement against a catalog that is loaded and
-// cached here, and internal/pgexec runs it. The policy itself lives in the
+// Package policy decides about each statement, on a snapshot from
+// internal/catalog, and internal/pgexec runs it. The policy itself lives in the
 // store, so that every process of a team enforces the same one.
+//
+// What operators use to look at a database or a policy is in internal/inspect,
+// propose, dryrun and admin, and only exported from here.
 package postgres
 
 import (
@@ -51,7 +54,7 @@ type Provider struct {
 
 	// swapping orders the changes of current.
 	swapping sync.Mutex
-	current  atomic.Pointer[lineup]
+	current  atomic.Pointer[activePolicy]
 }
 
 // New loads the policy. A database may be down.
@@ -63,18 +66,18 @@ func New(ctx context.Context, st *store.Store, cfg Config) (*Provider, error) {
 		cfg.Log = slog.Default()
 	}
 	p := &Provider{store: st, cfg: cfg, own: policy.Default()}
-	p.current.Store(p.newLineup(nil, nil))
+	p.current.Store(p.newActivePolicy(nil, nil))
 	if cfg.PolicyFile != "" {
 		if err := p.loadFile(ctx); err != nil {
 			return nil, fmt.Errorf("policy file %s: %w", cfg.PolicyFile, err)
 		}
 	}
-	l, err := p.refresh(ctx)
+	a, err := p.refresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if l.fault != nil {
-		return nil, l.fault
+	if a.fault != nil {
+		return nil, a.fault
 	}
 	p.checkLabels(ctx)
 	return p, nil
@@ -105,11 +108,11 @@ func (p *Provider) Name() string { return "postgres" }
 // Catalog implements tool.Provider. If this process can't use a policy that
 // another has stored, it logs why and offers no tools.
 func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
-	l, err := p.refresh(ctx)
+	a, err := p.refresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return l.catalog, nil
+	return a.catalog, nil
 }
 
 // Close closes each database's connections, as soon as its running calls end.
@@ -117,6 +120,6 @@ func (p *Provider) Close() {
 	p.swapping.Lock()
 	defer p.swapping.Unlock()
 	for _, db := range p.current.Load().databases {
-		db.target.retire()
+		db.pool.Retire()
 	}
 }

@@ -46,8 +46,8 @@ type queryAttempt struct {
 func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 	db := r.db
 	params, _ := r.Args["params"].([]any)
-	rulings, err := db.decide(ctx, true, policy.Request{SQL: r.Text("sql"), MayWrite: db.mayWrite(r.Caller)})
-	verdict := rulings[0].WithParams(params)
+	decisions, err := db.decide(ctx, true, policy.Request{SQL: r.Text("sql"), MayWrite: db.mayWrite(r.Caller)})
+	verdict := decisions[0].WithParams(params)
 	r.facts.Attempt = queryAttempt{SQL: verdict.LogSQL, Fingerprint: verdict.Fingerprint, Params: params}
 	r.facts.StatementType, r.facts.Tables = verdict.StatementType, verdict.Tables
 	if len(verdict.Beneath) > 0 {
@@ -59,11 +59,11 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 	case !verdict.Allowed:
 		return r.deny(string(verdict.Rule), verdict.Reason), nil
 	case err != nil:
-		return tool.Step{Facts: r.facts}, db.undecided(err)
+		return tool.Step{Facts: r.facts}, db.catalogError(err)
 	}
 
 	limits := db.policy.Limits()
-	q := &queryCall{db: db, session: db.sessionFor(r.Caller, rulings[0]), verdict: verdict, statement: pgexec.Statement{
+	q := &queryCall{db: db, session: db.sessionFor(r.Caller, decisions[0]), verdict: verdict, statement: pgexec.Statement{
 		SQL: verdict.SQL, Params: params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes,
 	}}
 	step := tool.Step{Writes: verdict.Writes, Untrusted: verdict.Untrusted, Facts: r.facts, Run: q.run}
@@ -118,7 +118,7 @@ func (q *queryCall) run(ctx context.Context, scope tool.Scope) (tool.Result, err
 }
 
 func (db *database) run(ctx context.Context, s pgexec.Session, st pgexec.Statement, verdict policy.Verdict) (result pgexec.Result, err error) {
-	err = db.target.use(func(pool *pgexec.Pool) error {
+	err = db.pool.Use(func(pool *pgexec.Pool) error {
 		if !verdict.Writes {
 			result, err = pool.Read(ctx, s, st)
 			return err
@@ -126,7 +126,7 @@ func (db *database) run(ctx context.Context, s pgexec.Session, st pgexec.Stateme
 		result, err = pool.Write(ctx, s, st)
 		if verdict.ChangesSchema {
 			// Also after an error, which may hide a commit.
-			db.target.catalog.invalidate()
+			db.catalog.Invalidate()
 			pool.ForgetTypes()
 		}
 		return err

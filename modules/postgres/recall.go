@@ -39,8 +39,8 @@ func recallQuery(ctx context.Context, db *database, call tool.Call, kept tool.Re
 	}
 	why := "the policy has changed since. Read them with a SELECT."
 	if db != nil {
-		rulings, err := db.decide(ctx, false, policy.Request{SQL: call.Text("sql"), MayWrite: true})
-		if v := rulings[0].Verdict; err != nil {
+		decisions, err := db.decide(ctx, false, policy.Request{SQL: call.Text("sql"), MayWrite: true})
+		if v := decisions[0].Verdict; err != nil {
 			why = "the database's catalog could not be read to check them. Ask again shortly."
 		} else if v.Allowed && (!v.Masked || rulesOf(v) == kept.Rules) {
 			kept.Untrusted = v.Untrusted

@@ -69,13 +69,13 @@ func TestAHotStandbyRefusesWritesAtOnce(t *testing.T) {
 	cfg := Config{URL: cluster.URL, PolicyFile: policyFile(t, "table_access: {default: read_write, tables: {cards: deny}}\napprovals: {writes: true}")}
 	p := start(t, newStore(t), cfg)
 	const write = "DELETE FROM t WHERE id = 1"
-	step := propose(t, p, write)
+	step := prepareStep(t, p, write)
 
 	execute(t, cluster.URL, "COPY (SELECT WHERE false) TO PROGRAM 'touch standby.signal'")
 	cluster.Stop()
 	cluster.Start()
 	if _, err := step.Preview(t.Context()); classOf(err) != tool.ClassStale {
-		t.Errorf("a write that was judged before the change was previewed: %v", err)
+		t.Errorf("a write that was checked before the change was previewed: %v", err)
 	}
 	for _, sql := range []string{write, "SELECT FROM t FOR UPDATE"} {
 		has(t, query(t, p, writer(), sql).body, `"policy_rule":"read_only_database"`, "hot standby")
@@ -88,7 +88,7 @@ func TestAHotStandbyRefusesWritesAtOnce(t *testing.T) {
 
 	execute(t, cluster.URL, "SELECT pg_promote()")
 	has(t, call(t, p, writer(), "list_tables", `{}`).body, `"access":"read_write"`)
-	has(t, show(t, propose(t, p, write)).Summary, "Delete 1 row")
+	has(t, show(t, prepareStep(t, p, write)).Summary, "Delete 1 row")
 
 	execute(t, cluster.URL, "ALTER ROLE postgres SET default_transaction_read_only = on")
 	has(t, query(t, start(t, newStore(t), cfg), writer(), write).body, `"read_only_database"`, "default_transaction_read_only")

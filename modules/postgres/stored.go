@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/admin"
 	"github.com/gatehouse/gatehouse/policy"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -73,9 +74,6 @@ func (p *Provider) storeFile(ctx context.Context) error {
 	})
 }
 
-// A badPolicyError is a posted policy that was refused.
-type badPolicyError struct{ error }
-
 // storePosted merges inside the transaction, so that of two posts to different
 // replicas neither loses the other's sections.
 func (p *Provider) storePosted(ctx context.Context, text []byte) (stored *storedPolicy, err error) {
@@ -86,7 +84,7 @@ func (p *Provider) storePosted(ctx context.Context, text []byte) (stored *stored
 		}
 		file, err := p.merge(before, text)
 		if err != nil {
-			return badPolicyError{err}
+			return admin.BadRequest(err.Error())
 		}
 		stored, err = p.replaceStored(ctx, tx, before, file, sourceAdmin)
 		return err
@@ -135,4 +133,14 @@ func (p *Provider) replaceStored(ctx context.Context, tx *store.Tx, before *stor
 	tx.Audit(event)
 	tx.Invalidate()
 	return stored, tx.SetSetting(ctx, policySetting, value)
+}
+
+// PolicyAtStart returns the policy that a server would enforce if it started
+// now with this file, or with nil for none. It stores nothing.
+func PolicyAtStart(ctx context.Context, st *store.Store, file *policy.File, getenv func(string) string) (*policy.File, error) {
+	stored, err := readStored(ctx, st)
+	if err != nil || stored == nil || file != nil && file.Hash != stored.FileHash {
+		return file, err
+	}
+	return policy.Parse([]byte(stored.Text), getenv)
 }

@@ -66,41 +66,41 @@ type request struct {
 	facts tool.Facts
 }
 
-func (l *lineup) newCatalog() *tool.Catalog {
-	catalog := &tool.Catalog{Groups: l.groups()}
-	if len(l.databases) == 0 {
+func (a *activePolicy) newCatalog() *tool.Catalog {
+	catalog := &tool.Catalog{Groups: a.groups()}
+	if len(a.databases) == 0 {
 		return catalog
 	}
 	catalog.Instructions = instructions
-	definitions := []definition{queryTool(), l.listTablesTool(), describeTableTool()}
-	if len(l.databases) > 1 {
-		definitions = append(definitions, l.listDatabasesTool())
+	definitions := []definition{queryTool(), a.listTablesTool(), describeTableTool()}
+	if len(a.databases) > 1 {
+		definitions = append(definitions, a.listDatabasesTool())
 	}
 	for _, d := range definitions {
-		t := l.fit(d, l.databases, true)
+		t := a.toolFor(d, a.databases, true)
 		t.Tailor = func(c tool.Caller) *tool.Tool {
-			databases := l.readable(c)
+			databases := a.readable(c)
 			if len(databases) == 0 {
 				return nil
 			}
-			return l.fit(d, databases, slices.ContainsFunc(databases, func(db *database) bool { return db.mayWrite(c) }))
+			return a.toolFor(d, databases, slices.ContainsFunc(databases, func(db *database) bool { return db.mayWrite(c) }))
 		}
 		catalog.Tools = append(catalog.Tools, t)
 	}
 	return catalog
 }
 
-// fit builds a tool for someone who sees the given databases.
-func (l *lineup) fit(d definition, databases []*database, mayWrite bool) *tool.Tool {
+// toolFor builds a tool for someone who sees the given databases.
+func (a *activePolicy) toolFor(d definition, databases []*database, mayWrite bool) *tool.Tool {
 	t := &tool.Tool{
 		Name: d.name, Title: d.title, Description: d.description,
 		Access:  tool.Access{Kind: tool.Read},
 		Refuse:  refusal,
-		Prepare: func(ctx context.Context, call tool.Call) (tool.Step, error) { return l.prepare(ctx, d, call) },
+		Prepare: func(ctx context.Context, call tool.Call) (tool.Step, error) { return a.prepare(ctx, d, call) },
 	}
 	if d.recall != nil {
 		t.Recall = func(ctx context.Context, call tool.Call, kept tool.Result) (tool.Result, error) {
-			db := l.database(call.Text("database"))
+			db := a.database(call.Text("database"))
 			if db != nil && !db.mayRead(call.Caller) {
 				db = nil
 			}
@@ -123,7 +123,7 @@ func (l *lineup) fit(d definition, databases []*database, mayWrite bool) *tool.T
 		"intent": textProperty(500, "Why you make this call, in one sentence. People read it in the audit log."),
 	}}
 	maps.Copy(input.Properties, d.arguments)
-	if len(l.databases) > 1 && d.database != "" {
+	if len(a.databases) > 1 && d.database != "" {
 		input.Properties["database"] = property{Type: "string", Description: d.database, Enum: names}
 		if d.needsDatabase {
 			input.Required = append(input.Required, "database")
@@ -133,10 +133,10 @@ func (l *lineup) fit(d definition, databases []*database, mayWrite bool) *tool.T
 	return t
 }
 
-func (l *lineup) prepare(ctx context.Context, d definition, call tool.Call) (tool.Step, error) {
+func (a *activePolicy) prepare(ctx context.Context, d definition, call tool.Call) (tool.Step, error) {
 	name := call.Text("database")
-	r := request{Call: call, db: l.database(name)}
-	r.facts = tool.Facts{Intent: cleanIntent(call.Text("intent")), Tenant: l.tenant}
+	r := request{Call: call, db: a.database(name)}
+	r.facts = tool.Facts{Intent: cleanIntent(call.Text("intent")), Tenant: a.tenant}
 	if r.db != nil && r.db.mayRead(call.Caller) {
 		r.facts.Database = r.db.name
 	} else if r.db != nil || name != "" || d.needsDatabase {

@@ -82,7 +82,7 @@ func TestQuery(t *testing.T) {
 		has(t, query(t, p, writer(), `TABLE late`).body, `"table_access"`)
 		has(t, query(t, p, writer(), `TABLE absent`).body, `"42P01"`)
 		has(t, query(t, p, writer(), `CREATE TABLE notes (n int)`).body, `"rowCount":0`)
-		if p.current.Load().databases[0].target.catalog.cached() != nil {
+		if p.current.Load().databases[0].catalog.Cached() != nil {
 			t.Error("the catalog outlived a schema change")
 		}
 		has(t, query(t, p, writer(), `TABLE notes`).body, `"rows":[]`)

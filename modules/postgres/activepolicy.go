@@ -11,9 +11,9 @@ import (
 	"github.com/gatehouse/gatehouse/policy"
 )
 
-// A lineup is one policy with its databases and tools. It never changes once
+// An activePolicy is one policy with its databases and tools. It never changes once
 // in force, so a call is decided and run under the same rules.
-type lineup struct {
+type activePolicy struct {
 	file      *policy.File
 	databases []*database
 	catalog   *tool.Catalog
@@ -26,31 +26,31 @@ type lineup struct {
 	fault error
 }
 
-func (p *Provider) newLineup(file *policy.File, databases []*database) *lineup {
-	l := &lineup{file: file, databases: databases, tenant: p.cfg.Tenant}
-	l.catalog = l.newCatalog()
-	return l
+func (p *Provider) newActivePolicy(file *policy.File, databases []*database) *activePolicy {
+	a := &activePolicy{file: file, databases: databases, tenant: p.cfg.Tenant}
+	a.catalog = a.newCatalog()
+	return a
 }
 
 // database finds one by name. The only one needs no name.
-func (l *lineup) database(name string) *database {
-	for _, db := range l.databases {
-		if db.name == name || name == "" && len(l.databases) == 1 {
+func (a *activePolicy) database(name string) *database {
+	for _, db := range a.databases {
+		if db.name == name || name == "" && len(a.databases) == 1 {
 			return db
 		}
 	}
 	return nil
 }
 
-func (l *lineup) names() (names []string) {
-	for _, db := range l.databases {
+func (a *activePolicy) names() (names []string) {
+	for _, db := range a.databases {
 		names = append(names, db.name)
 	}
 	return names
 }
 
 // refresh puts the store's policy in force, if it isn't yet.
-func (p *Provider) refresh(ctx context.Context) (*lineup, error) {
+func (p *Provider) refresh(ctx context.Context) (*activePolicy, error) {
 	p.swapping.Lock()
 	defer p.swapping.Unlock()
 	old := p.current.Load()
@@ -65,9 +65,9 @@ func (p *Provider) refresh(ctx context.Context) (*lineup, error) {
 		return old, nil
 	}
 
-	next, err := p.assemble(stored, old)
+	next, err := p.buildPolicy(stored, old)
 	if err != nil {
-		next = p.newLineup(nil, nil)
+		next = p.newActivePolicy(nil, nil)
 		next.fault = fmt.Errorf("%s can't be used: %w", p.origin(stored), err)
 		p.cfg.Log.Error("no SQL tools are offered", "error", next.fault)
 	} else {
@@ -77,7 +77,7 @@ func (p *Provider) refresh(ctx context.Context) (*lineup, error) {
 	p.current.Store(next)
 	for _, db := range old.databases {
 		if !slices.ContainsFunc(next.databases, func(kept *database) bool { return kept.target == db.target }) {
-			db.target.retire()
+			db.pool.Retire()
 		}
 	}
 	return next, nil
@@ -102,8 +102,8 @@ func (p *Provider) fileOf(stored *storedPolicy) (*policy.File, error) {
 	return policy.Parse([]byte(stored.Text), p.cfg.Getenv)
 }
 
-// assemble keeps the connections and catalog of each database that stays.
-func (p *Provider) assemble(stored *storedPolicy, old *lineup) (*lineup, error) {
+// buildPolicy keeps the connections and catalog of each database that stays.
+func (p *Provider) buildPolicy(stored *storedPolicy, old *activePolicy) (*activePolicy, error) {
 	file, err := p.fileOf(stored)
 	if err != nil {
 		return nil, err
@@ -113,8 +113,8 @@ func (p *Provider) assemble(stored *storedPolicy, old *lineup) (*lineup, error) 
 	}
 	databases := make([]*database, len(file.Databases))
 	for i, d := range file.Databases {
-		t := &target{address: addressOf(p.urlOf(d), d.Policy)}
-		if before := old.database(d.Name); before != nil && before.target.address == t.address {
+		t := newTarget(p.urlOf(d), d.Policy)
+		if before := old.database(d.Name); before != nil && before.source == t.source {
 			t = before.target
 		}
 		if d.Policy.ScopesTenant() && p.cfg.Tenant == "" {
@@ -122,7 +122,7 @@ func (p *Provider) assemble(stored *storedPolicy, old *lineup) (*lineup, error) 
 		}
 		databases[i] = p.newDatabase(d, t)
 	}
-	return p.newLineup(file, databases), nil
+	return p.newActivePolicy(file, databases), nil
 }
 
 func (p *Provider) urlOf(d policy.Database) string {

@@ -33,11 +33,11 @@ func TestFunctionCasesOnALoadedCatalog(t *testing.T) {
 		}
 		p := start(t, newStore(t), Config{URL: url, PolicyFile: policyFile(t, suite.Policy)})
 		for _, c := range suite.Cases {
-			rulings, err := p.current.Load().databases[0].decide(t.Context(), false, policy.Request{SQL: c.SQL, MayWrite: true})
-			if got := cmp.Or(string(rulings[0].Rule), "allow"); err != nil || got != c.Want {
-				t.Errorf("%s: got %s, want %s: %s %v", c.SQL, got, c.Want, rulings[0].Reason, err)
+			decisions, err := p.current.Load().databases[0].decide(t.Context(), false, policy.Request{SQL: c.SQL, MayWrite: true})
+			if got := cmp.Or(string(decisions[0].Rule), "allow"); err != nil || got != c.Want {
+				t.Errorf("%s: got %s, want %s: %s %v", c.SQL, got, c.Want, decisions[0].Reason, err)
 			}
-			has(t, rulings[0].Reason, c.Reason)
+			has(t, decisions[0].Reason, c.Reason)
 			if c.Want == "allow" {
 				has(t, query(t, p, writer(), c.SQL).body, `"rowCount"`)
 			}

@@ -1,19 +1,11 @@
-package postgres
+package catalog
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"slices"
-	"time"
 
-	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
 )
-
-// catalogTimeout is apart from a policy's statement timeout, which may be too
-// short for a large catalog.
-const catalogTimeout = 30 * time.Second
 
 // listedClass holds for the rows of pg_class that a snapshot has.
 const listedClass = `relkind IN ('r', 'p', 'f', 'v', 'm', 'S', 'i', 'I') AND relpersistence <> 't'
@@ -80,75 +72,6 @@ type relationRow struct {
 	Barrier, ReturnsSets, HasRules bool
 	Generated                      map[string][]string
 	Stamps                         [5]*int64
-}
-
-// A snapshot is a database's catalog at one moment.
-type snapshot struct {
-	catalog *policy.Catalog
-	names   map[policy.Name]bool
-	taken   time.Time
-	server  server
-
-	stamps       map[policy.Name]*relationStamps
-	stampsByName map[string]int64
-	routines     routinesRow
-}
-
-func (t *target) loadSnapshot() (*snapshot, error) {
-	// Several calls may wait for this load, so none of them can cancel it.
-	ctx, cancel := context.WithTimeout(context.Background(), 2*catalogTimeout)
-	defer cancel()
-	taken := time.Now()
-	session := pgexec.Session{
-		Settings: pgexec.Settings{SearchPath: "pg_catalog", StatementTimeout: catalogTimeout, LockTimeout: time.Second},
-		// Compiling these queries would take longer than running them.
-		Locals: []pgexec.Local{{Name: "jit", Value: "off"}},
-	}
-	srv, err := t.readServer(ctx, session)
-	if err != nil {
-		return nil, err
-	}
-	if srv.Version >= 17 {
-		// A role's limit is meant for its statements.
-		session.Locals = append(session.Locals, pgexec.Local{Name: "transaction_timeout", Value: "0"})
-	}
-	rows, err := inspect[relationRow](ctx, t, session, relationsQuery(), t.definitions.Load())
-	if _, refused := errors.AsType[*pgexec.ServerError](err); refused && t.definitions.Load() {
-		// Printing a view locks what it reads, which a migration or a refresh may
-		// hold. Without definitions, decisions only become more cautious.
-		rows, err = inspect[relationRow](ctx, t, session, relationsQuery(), false)
-	}
-	if err != nil {
-		return nil, err
-	}
-	// These come second, so that they have whatever a view calls.
-	routines, err := inspect[routinesRow](ctx, t, session, routinesQuery(srv.Version))
-	if err != nil {
-		return nil, err
-	}
-	return newSnapshot(srv, rows, routines[0], taken), nil
-}
-
-func newSnapshot(srv server, rows []relationRow, routines routinesRow, taken time.Time) *snapshot {
-	s := &snapshot{
-		taken: taken, server: srv, routines: routines, names: make(map[policy.Name]bool, len(rows)),
-		stamps: make(map[policy.Name]*relationStamps, len(rows)), stampsByName: make(map[string]int64, len(rows)),
-	}
-	byOID := make(map[uint32]policy.Name, len(rows))
-	for _, row := range rows {
-		byOID[row.OID] = policy.Name{Schema: row.Schema, Name: row.Name}
-	}
-	relations := make([]policy.Relation, len(rows))
-	for i, row := range rows {
-		name := byOID[row.OID]
-		s.names[name] = true
-		s.stamps[name] = &relationStamps{row.OID, row.Stamps[0], row.Stamps[1], row.Stamps[2], row.Stamps[3], row.Stamps[4]}
-		s.stampsByName[row.Name] += *row.Stamps[0]
-		relations[i] = row.relation(byOID)
-	}
-	s.catalog = policy.NewCatalog(srv.Path, relations).WithRoutines(routines.Routines).
-		WithServer(policy.Server{Version: srv.Version, ReadOnly: srv.readOnly(), Closed: srv.Closed})
-	return s
 }
 
 func (row relationRow) relation(byOID map[uint32]policy.Name) policy.Relation {

@@ -1,4 +1,4 @@
-package postgres
+package catalog
 
 import "github.com/gatehouse/gatehouse/policy"
 

@@ -1,4 +1,6 @@
-package postgres
+// Package propose writes a first policy for a database, from the names and types
+// of its columns. It reads no row. `gatehouse policy init` prints the result.
+package propose
 
 import (
 	"context"
@@ -6,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/inspect"
 )
 
 // proposalQuery leaves out partitions and views, which take their rules from
@@ -75,10 +79,10 @@ const proposalEnd = `
 # limits: {statement_timeout_ms: 30000, max_rows: 1000, max_affected_rows: 10000}
 `
 
-// Propose writes a first policy for a database: every table readable, none
+// Policy gives the text of a policy file with every table readable, none
 // writable, and a mask on each column that looks personal or secret.
-func Propose(ctx context.Context, url string) (string, error) {
-	tables, err := inspectOnce[proposedTable](ctx, url, proposalQuery)
+func Policy(ctx context.Context, url string) (string, error) {
+	tables, err := inspect.Query[proposedTable](ctx, url, proposalQuery)
 	if err != nil {
 		return "", fmt.Errorf("read the database's tables: %w", err)
 	}

@@ -1,8 +1,10 @@
-package postgres
+package inspect
 
 import (
 	"context"
 	"fmt"
+
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/catalog"
 )
 
 // Rights are what the database itself lets a role do.
@@ -33,7 +35,7 @@ type TableRights struct {
 // Partitions and the relations of extensions are left out: nobody grants on them by hand.
 const rightsQuery = `SELECT json_build_object('role', r.rolname, 'superuser', r.rolsuper, 'bypass_rls', r.rolbypassrls,
 	'login_superuser', (SELECT rolsuper FROM pg_roles WHERE rolname = session_user),
-	` + readOnlyFacts + `,
+	` + catalog.ReadOnlyFields + `,
 	'powers', array_remove(ARRAY[CASE WHEN r.rolcreaterole THEN 'CREATEROLE' END, CASE WHEN r.rolcreatedb THEN 'CREATEDB' END,
 			CASE WHEN r.rolreplication THEN 'REPLICATION' END], NULL)
 		|| ARRAY(SELECT b.rolname::text FROM pg_roles b WHERE pg_has_role(r.oid, b.oid, 'MEMBER') AND b.rolname IN
@@ -49,22 +51,22 @@ const rightsQuery = `SELECT json_build_object('role', r.rolname, 'superuser', r.
 
 // ReadRights describes a role, or the user in url if role is empty.
 func ReadRights(ctx context.Context, url, role string) (Rights, error) {
-	rows, err := inspectOnce[struct {
+	rows, err := Query[struct {
 		Rights
-		readOnlyState
+		catalog.ReadOnlyState
 	}](ctx, url, rightsQuery, role)
 	if err != nil {
 		return Rights{}, err
 	} else if len(rows) == 0 {
 		return Rights{}, fmt.Errorf("there is no role %s", role)
 	}
-	rows[0].ReadOnly = rows[0].readOnly()
+	rows[0].ReadOnly = rows[0].WhyReadOnly()
 	return rows[0].Rights, nil
 }
 
 // MayTakeRole reports whether a role exists, and the user in url is a member of it.
 func MayTakeRole(ctx context.Context, url, role string) (bool, error) {
-	rows, err := inspectOnce[struct{}](ctx, url,
+	rows, err := Query[struct{}](ctx, url,
 		`SELECT json_build_object() FROM pg_roles WHERE rolname = $1 AND pg_has_role(session_user, oid, 'MEMBER')`, role)
 	return len(rows) > 0, err
 }

@@ -1,13 +1,10 @@
 package postgres
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/bouncertest"
-	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
-	"github.com/gatehouse/gatehouse/policy"
 	"github.com/gatehouse/gatehouse/store/storetest"
 )
 
@@ -65,8 +62,8 @@ func TestChangedDefinitionsBindTheNextCall(t *testing.T) {
 				{"SELECT 'a'::code", "ALTER DOMAIN code ADD CHECK (peek(1, 1)::int > 0)", "public.peek"},
 			} {
 				execute(t, direct, shifting)
-				p.current.Load().databases[0].target.catalog.invalidate()
-				step := propose(t, p, c.sql)
+				p.current.Load().databases[0].catalog.Invalidate()
+				step := prepareStep(t, p, c.sql)
 				execute(t, direct, c.change)
 				if result, err := step.Run(t.Context(), tool.Scope{}); classOf(err) != tool.ClassStale {
 					t.Errorf("%s after %s: %s, %v", c.sql, c.change, result.JSON, err)
@@ -101,33 +98,10 @@ func TestOrdinaryWorkIsNeverStale(t *testing.T) {
 		"INSERT INTO parts VALUES (1, 'a')", "ALTER TABLE plain ADD m int", "CREATE INDEX i ON plain (n)", "DROP INDEX i",
 		"CREATE TABLE parts_3 PARTITION OF parts FOR VALUES IN (3)", "TRUNCATE parts", "SELECT * INTO made FROM plain", "DROP TABLE made",
 	} {
-		step := propose(t, p, sql)
+		step := prepareStep(t, p, sql)
 		execute(t, url, "ANALYZE plain; CREATE TABLE other (); DROP TABLE other")
 		if _, err := step.Run(t.Context(), tool.Scope{}); classOf(err) == tool.ClassStale || err != nil && step.Writes {
 			t.Errorf("%s: %v", sql, err)
-		}
-	}
-}
-
-// An approved write keeps one snapshot, which hides what is committed later.
-func TestAWriteSeesChangesPastItsSnapshot(t *testing.T) {
-	p, url := startShifting(t)
-	db := p.current.Load().databases[0]
-	for source, change := range map[string]string{"outer_view": replaceView, "parts": attachPartition} {
-		sql := "INSERT INTO copies SELECT v FROM " + source
-		rulings, err := db.decide(t.Context(), false, policy.Request{SQL: sql, MayWrite: true})
-		if err != nil {
-			t.Fatal(err)
-		}
-		_, err = db.run(t.Context(), db.sessionFor(writer(), rulings[0]), pgexec.Statement{SQL: sql, Guard: pgexec.Guard{
-			OneSnapshot: true,
-			Before: func(tx *pgexec.Tx) error {
-				defer execute(t, url, change)
-				return readJSON(tx, "SELECT 1", pgexec.Params{}, new(int))
-			},
-		}}, rulings[0].Verdict)
-		if !errors.Is(err, pgexec.ErrStale) {
-			t.Errorf("%s: %v", change, err)
 		}
 	}
 }
@@ -150,19 +124,6 @@ func BenchmarkPointSelect(b *testing.B) {
 					}
 				}
 			})
-		}
-	}
-}
-
-func BenchmarkLoadTenThousandTables(b *testing.B) {
-	url := execute(b, storetest.Database(b), `DO $$BEGIN FOR i IN 1..10000 LOOP
-		EXECUTE format('CREATE TABLE t%s (id int PRIMARY KEY, a int, b varchar(20), c date, d bool, e int8)', i);
-		IF i % 20 = 0 THEN EXECUTE format('CREATE VIEW v%s AS SELECT id, lower(b) FROM t%1$s', i); COMMIT; END IF;
-	END LOOP; END$$`)
-	target := start(b, newStore(b), Config{URL: url, PolicyFile: policyFile(b, shiftingPolicy)}).current.Load().databases[0].target
-	for b.Loop() {
-		if _, err := target.loadSnapshot(); err != nil {
-			b.Fatal(err)
 		}
 	}
 }

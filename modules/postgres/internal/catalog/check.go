@@ -1,13 +1,10 @@
-package postgres
+package catalog
 
 import (
 	"bytes"
-	"context"
-	"errors"
 	"strconv"
 	"strings"
 
-	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
 	"github.com/gatehouse/gatehouse/policy/sqlquote"
@@ -105,8 +102,8 @@ func (s *sum) bind(value []byte) string {
 	return "$" + strconv.Itoa(len(s.params))
 }
 
-// check holds while the definitions in r are those of the snapshot.
-func (s *snapshot) check(r policy.Dependencies, writes bool) pgexec.Check {
+// Check holds while the definitions in r are those of the snapshot.
+func (s *Snapshot) Check(r policy.Dependencies, writes bool) pgexec.Check {
 	all := make([]*relationStamps, 0, len(r.Relations)+len(r.Relatives))
 	for _, names := range [][]policy.Name{r.Relations, r.Relatives} {
 		for _, name := range names {
@@ -132,13 +129,13 @@ func (s *snapshot) check(r policy.Dependencies, writes bool) pgexec.Check {
 	if r.Operators {
 		total.add(operatorsStamp, s.routines.OperatorsStamp)
 	}
-	if len(total.sql) > 0 && len(s.server.Path) > 1 {
+	if len(total.sql) > 0 && len(s.Server.Path) > 1 {
 		// Postgres passes over a schema that the role may no longer use.
-		total.add(`(pg_catalog.current_schemas(false) @> `+total.bind(nameArray(s.server.Path))+`::name[])::int`, 1)
+		total.add(`(pg_catalog.current_schemas(false) @> `+total.bind(nameArray(s.Server.Path))+`::name[])::int`, 1)
 	}
 	if writes {
 		standby := int64(0)
-		if s.server.Standby {
+		if s.Server.Standby {
 			standby = 1
 		}
 		total.add(`pg_catalog.pg_is_in_recovery()::int`, standby)
@@ -173,12 +170,4 @@ func lock(tables []policy.Name) string {
 		quoted[i] = sqlquote.Identifier(name.Schema, name.Name)
 	}
 	return "LOCK TABLE " + strings.Join(quoted, ", ") + " IN SHARE UPDATE EXCLUSIVE MODE"
-}
-
-// outdated reports whether a verdict that runs nothing rests on definitions that
-// have changed. While that can't be learned, the verdict stands.
-func (db *database) outdated(ctx context.Context, r ruling) bool {
-	return r.check.Condition != "" && errors.Is(db.target.use(func(pool *pgexec.Pool) error {
-		return pool.Check(ctx, db.sessionFor(tool.Caller{}, r))
-	}), pgexec.ErrStale)
 }

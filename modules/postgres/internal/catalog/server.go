@@ -1,4 +1,4 @@
-package postgres
+package catalog
 
 import (
 	"cmp"
@@ -11,12 +11,13 @@ import (
 	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
-const (
-	defaultSchema = "public"
-	oldestVersion = 13
-)
+// DefaultSchema stands in for a search path that is empty or not known.
+const DefaultSchema = "public"
 
-const readOnlyFacts = `'standby', pg_is_in_recovery(), 'readOnlyByDefault', current_setting('default_transaction_read_only')::bool`
+const oldestVersion = 13
+
+// ReadOnlyFields are the arguments of json_build_object that give a ReadOnlyState.
+const ReadOnlyFields = `'standby', pg_is_in_recovery(), 'readOnlyByDefault', current_setting('default_transaction_read_only')::bool`
 
 // serverQuery takes the policy's role, a whole search path, and the schema to put
 // before the role's path if there is none. Postgres itself then works out which
@@ -24,7 +25,7 @@ const readOnlyFacts = `'standby', pg_is_in_recovery(), 'readOnlyByDefault', curr
 //
 // A connection's own default may be older than the last ALTER ROLE or ALTER
 // DATABASE, and SET ROLE doesn't apply the new role's, so those are looked up.
-const serverQuery = `SELECT json_build_object('version', current_setting('server_version_num')::int / 10000, ` + readOnlyFacts + `,
+const serverQuery = `SELECT json_build_object('version', current_setting('server_version_num')::int / 10000, ` + ReadOnlyFields + `,
 	'path', ARRAY(SELECT name FROM unnest(current_schemas(false)) WITH ORDINALITY s (name, n)
 		WHERE name <> 'gatehouse' AND name !~ '^pg_' ORDER BY n),
 	'closed', ARRAY(SELECT nspname FROM pg_namespace WHERE NOT has_schema_privilege(oid, 'USAGE')))
@@ -37,24 +38,25 @@ FROM (SELECT set_config('search_path', 'pg_catalog, ' || coalesce(nullif($2, '')
 	FROM (SELECT CASE WHEN EXISTS (SELECT FROM pg_roles WHERE rolname = $1::text AND pg_has_role(session_user, oid, 'MEMBER'))
 		THEN set_config('role', $1, true) ELSE current_user END OFFSET 0) AS role (name) OFFSET 0) AS path`
 
-// A server is the Postgres behind a target, as the policy's role finds it.
-type server struct {
+// A Server is the Postgres behind a Source, as the policy's role finds it.
+type Server struct {
 	// Version is the major one.
 	Version int
-	readOnlyState
+	ReadOnlyState
 
 	// Path has the schemas that are searched after pg_catalog. Closed has those that
 	// the role may not use.
 	Path, Closed []string
 
-	// setting is Path as statements run under it.
-	setting string
+	// SearchPath is Path as statements run under it.
+	SearchPath string
 }
 
-type readOnlyState struct{ Standby, ReadOnlyByDefault bool }
+// ReadOnlyState has the reasons for which a database may take no writes.
+type ReadOnlyState struct{ Standby, ReadOnlyByDefault bool }
 
-// readOnly says why the database takes no writes, or is empty.
-func (s readOnlyState) readOnly() string {
+// WhyReadOnly says why the database takes no writes, or is empty.
+func (s ReadOnlyState) WhyReadOnly() string {
 	switch {
 	case s.Standby:
 		return "is a hot standby"
@@ -64,30 +66,30 @@ func (s readOnlyState) readOnly() string {
 	return ""
 }
 
-// home is the schema that tools take if none is named.
-func (s server) home() string {
+// FirstSchema is the schema that tools take if none is named.
+func (s Server) FirstSchema() string {
 	if len(s.Path) == 0 {
-		return defaultSchema
+		return DefaultSchema
 	}
 	return s.Path[0]
 }
 
-func (t *target) readServer(ctx context.Context, session pgexec.Session) (server, error) {
-	fromURL, first, err := pgexec.SearchPathOf(t.url)
+func readServer(ctx context.Context, pool *pgexec.LazyPool, source Source, session pgexec.Session) (Server, error) {
+	fromURL, first, err := pgexec.SearchPathOf(source.url)
 	if err != nil {
-		return server{}, &pgexec.ConnectionError{Cause: err}
+		return Server{}, &pgexec.ConnectionError{Cause: err}
 	}
-	rows, err := inspect[server](ctx, t, session, serverQuery,
-		t.role, cmp.Or(t.searchPath, fromURL), spellPath([]string{cmp.Or(first, defaultSchema)}))
+	rows, err := pgexec.InspectJSON[Server](ctx, pool, session, serverQuery,
+		source.role, cmp.Or(source.searchPath, fromURL), spellPath([]string{cmp.Or(first, DefaultSchema)}))
 	if err != nil {
-		return server{}, err
+		return Server{}, err
 	}
 	s := rows[0]
 	if s.Version < oldestVersion {
 		return s, &pgexec.ConnectionError{Cause: fmt.Errorf("it is Postgres %d, and the SQL tools need %d or later", s.Version, oldestVersion)}
 	}
 	// This places temporary tables, which would otherwise come first.
-	s.setting = spellPath(slices.Concat(s.Path, []string{"pg_temp"}))
+	s.SearchPath = spellPath(slices.Concat(s.Path, []string{"pg_temp"}))
 	return s, nil
 }
 

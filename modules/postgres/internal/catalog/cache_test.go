@@ -1,4 +1,4 @@
-package postgres
+package catalog
 
 import (
 	"sync"
@@ -10,17 +10,17 @@ import (
 func TestCatalogLoadsAreSharedAndPaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const loadTime = 100 * time.Millisecond
-		var cache catalogCache
+		var cache Cache
 		var starts []time.Time
-		load := func() (*snapshot, error) {
-			s := &snapshot{taken: time.Now()}
+		cache.load = func(bool) (*Snapshot, error) {
+			s := &Snapshot{taken: time.Now()}
 			starts = append(starts, s.taken)
 			time.Sleep(loadTime) // on the test's own clock
 			return s, t.Context().Err()
 		}
 		reload := func() {
 			asked := time.Now()
-			if s, err := cache.reload(t.Context(), load); err != nil || s.taken.Before(asked) {
+			if s, err := cache.Reload(t.Context()); err != nil || s.taken.Before(asked) {
 				t.Errorf("asked at %v, got %+v, %v", asked, s, err)
 			}
 		}
@@ -30,18 +30,18 @@ func TestCatalogLoadsAreSharedAndPaced(t *testing.T) {
 			callers.Go(reload)
 		}
 		callers.Wait()
-		if len(starts) != 2 || starts[1].Sub(starts[0]) != (1+restFactor)*loadTime || cache.cached() == nil {
+		if len(starts) != 2 || starts[1].Sub(starts[0]) != (1+restFactor)*loadTime || cache.Cached() == nil {
 			t.Errorf("loads started at %v", starts)
 		}
 
-		time.Sleep(maxCatalogAge)
-		if cache.cached() != nil {
+		time.Sleep(maxAge)
+		if cache.Cached() != nil {
 			t.Error("an old catalog is still used")
 		}
 		callers.Go(reload)
 		synctest.Wait()
-		cache.invalidate()
-		if callers.Wait(); cache.cached() != nil {
+		cache.Invalidate()
+		if callers.Wait(); cache.Cached() != nil {
 			t.Error("a catalog from before a schema change is used")
 		}
 	})

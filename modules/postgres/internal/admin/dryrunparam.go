@@ -1,4 +1,4 @@
-package postgres
+package admin
 
 import (
 	"net/url"
@@ -14,7 +14,7 @@ const applyWords = `(apply|commit|save|store|persist|write|execute|enforce|activ
 var (
 	punctuation = regexp.MustCompile(`[^a-z0-9]`)
 
-	rehearsalWord = regexp.MustCompile(`dryrun|^(no|not|dont|donot|skip)` + applyWords + `$|^(x|is|only|just)?` +
+	dryRunWord = regexp.MustCompile(`dryrun|^(no|not|dont|donot|skip)` + applyWords + `$|^(x|is|only|just)?` +
 		`(preview|dry|validat(e|ion)|verify|check|lint|test(ing)?|try|trial|simulat(e|ion)|rehears(e|al)|pretend|whatif|noop|plan|diff)` +
 		`(only|mode|run|policy)?$`)
 	applyWord = regexp.MustCompile(`^` + applyWords + `$`)
@@ -22,9 +22,9 @@ var (
 	modeWord  = regexp.MustCompile(`^(mode|action|op|operation|run|runmode|cmd|command|do|only)$`)
 )
 
-// rehearsalParam names a parameter of the query whose sender expects nothing to
+// dryRunParam names a parameter of the query whose sender expects nothing to
 // be applied, or is empty. url.ParseQuery won't do, as it drops a malformed pair.
-func rehearsalParam(query string) string {
+func dryRunParam(query string) string {
 	bare := func(text string) string { return punctuation.ReplaceAllString(strings.ToLower(text), "") }
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return strings.ContainsRune("&;?", r) }) {
 		if decoded, err := url.QueryUnescape(pair); err == nil {
@@ -33,10 +33,10 @@ func rehearsalParam(query string) string {
 		written, value, _ := strings.Cut(pair, "=")
 		name, value := bare(written), bare(value)
 		switch {
-		case rehearsalWord.MatchString(name):
+		case dryRunWord.MatchString(name):
 			return written
 		case applyWord.MatchString(name) && falseWord.MatchString(value),
-			(modeWord.MatchString(name) || applyWord.MatchString(name)) && rehearsalWord.MatchString(value):
+			(modeWord.MatchString(name) || applyWord.MatchString(name)) && dryRunWord.MatchString(value):
 			return pair
 		}
 	}

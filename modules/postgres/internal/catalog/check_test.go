@@ -1,0 +1,103 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/policy"
+	"github.com/gatehouse/gatehouse/store/storetest"
+)
+
+func execute(t testing.TB, url, sql string) string {
+	t.Helper()
+	c, err := pgx.Connect(t.Context(), url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = c.Close(context.Background()) }()
+	if _, err := c.Exec(t.Context(), sql); err != nil {
+		t.Fatal(err)
+	}
+	return url
+}
+
+// A fixture is a database under a strict policy.
+type fixture struct {
+	url    string
+	policy *policy.Policy
+	pool   *pgexec.LazyPool
+}
+
+func newFixture(t testing.TB, setUp string) fixture {
+	t.Helper()
+	file, err := policy.Parse([]byte("table_access: {default: read_write, tables: {vault.cards: deny}}\nsearch_path: [public, more]"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	url := execute(t, storetest.Database(t), setUp)
+	f := fixture{url, file.Databases[0].Policy, pgexec.NewLazyPool(url)}
+	t.Cleanup(f.pool.Retire)
+	return f
+}
+
+func (f fixture) load(t testing.TB) *Snapshot {
+	t.Helper()
+	s, err := Load(f.pool, SourceOf(f.url, f.policy), true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+const shop = `DROP SCHEMA IF EXISTS public, vault, more CASCADE; CREATE SCHEMA public; CREATE SCHEMA vault; CREATE SCHEMA more;
+	CREATE TABLE vault.cards (n int, v text); CREATE TABLE plain (n int, v text); CREATE TABLE copies (v text);
+	CREATE VIEW inner_view AS SELECT v FROM plain; CREATE VIEW outer_view AS TABLE inner_view;
+	CREATE TABLE parts (n int, v text) PARTITION BY LIST (n); CREATE TABLE parts_1 PARTITION OF parts FOR VALUES IN (1);
+	CREATE DOMAIN code AS text`
+
+// An approved write keeps one snapshot, which hides what is committed later.
+func TestAWriteSeesChangesPastItsSnapshot(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, shop)
+	for source, change := range map[string]string{
+		"outer_view": "CREATE OR REPLACE VIEW inner_view AS SELECT v FROM vault.cards",
+		"parts":      "ALTER TABLE parts ATTACH PARTITION vault.cards FOR VALUES IN (2)",
+	} {
+		s := f.load(t)
+		v := f.policy.Decide(s.Catalog, policy.Request{SQL: "INSERT INTO copies SELECT v FROM " + source, MayWrite: true})
+		session := pgexec.Session{Settings: pgexec.Settings{SearchPath: s.Server.SearchPath}, Check: s.Check(v.Relies, true)}
+		write := func(meanwhile string) error {
+			return f.pool.Use(func(pool *pgexec.Pool) error {
+				_, err := pool.Write(t.Context(), session, pgexec.Statement{SQL: v.SQL, Guard: pgexec.Guard{
+					OneSnapshot: true,
+					Before: func(tx *pgexec.Tx) error {
+						defer execute(t, f.url, meanwhile)
+						_, err := tx.Value("SELECT 1", pgexec.Params{})
+						return err
+					},
+				}})
+				return err
+			})
+		}
+		if err := write("BEGIN; " + change + "; ROLLBACK"); err != nil {
+			t.Errorf("%s, rolled back: %v", change, err)
+		}
+		if err := write(change); !errors.Is(err, pgexec.ErrStale) {
+			t.Errorf("%s: %v", change, err)
+		}
+	}
+}
+
+func BenchmarkLoadTenThousandTables(b *testing.B) {
+	f := newFixture(b, `DO $$BEGIN FOR i IN 1..10000 LOOP
+		EXECUTE format('CREATE TABLE t%s (id int PRIMARY KEY, a int, b varchar(20), c date, d bool, e int8)', i);
+		IF i % 20 = 0 THEN EXECUTE format('CREATE VIEW v%s AS SELECT id, lower(b) FROM t%1$s', i); COMMIT; END IF;
+	END LOOP; END$$`)
+	for b.Loop() {
+		f.load(b)
+	}
+}
