@@ -1,7 +1,7 @@
 package catalog
 
 import (
-	"bytes"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -10,153 +10,153 @@ import (
 	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
-// A stamp is a sum over rows of a system catalog. Each row adds a hash of the
-// transaction that wrote it, so a change shows even if it was changed back.
-// VACUUM and ANALYZE write in place, and don't count.
+// The conditions of a check beside its checksum.
 const (
-	rowStamp = `pg_catalog.hashtext(xmin::text)`
-	sumOf    = `(SELECT coalesce(pg_catalog.sum(`
-	stampOf  = sumOf + rowStamp + `), 0) FROM pg_catalog.`
+	// Postgres passes over a schema that the role may no longer use. %s is the path.
+	pathIsUsable = `pg_catalog.current_schemas(false) @> %s::name[]`
 
-	// Renaming a schema writes no row of the objects in it.
-	classStamp    = `pg_catalog.hashtext(xmin::text || relnamespace::regnamespace::text)`
-	functionStamp = `pg_catalog.hashtext(xmin::text || pronamespace::regnamespace::text)`
+	isStandby = `pg_catalog.pg_is_in_recovery()`
+	isPrimary = `NOT pg_catalog.pg_is_in_recovery()`
 
-	// ownObject holds for what was made after initdb.
-	ownObject = `oid >= 16384::oid`
-
-	operatorsStamp = stampOf + `pg_operator WHERE ` + ownObject + `) + ` + stampOf + `pg_cast WHERE ` + ownObject + `)`
-	checksStamp    = stampOf + `pg_constraint WHERE contypid >= 16384::oid)`
-	typeStamp      = `pg_catalog.hashtext(xmin::text || typnamespace::regnamespace::text)`
+	// A write at REPEATABLE READ sees no row for a partition that was attached since
+	// its snapshot, while pg_partition_tree finds it. %s is an array of oids.
+	noHiddenPartitions = `0 = (SELECT pg_catalog.count(*) FROM pg_catalog.pg_class c, pg_catalog.pg_partition_tree(c.oid) t
+		WHERE c.oid = ANY (%s) AND c.relkind = 'p' AND t.level > 0
+			AND NOT EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhrelid = t.relid::oid))`
 )
 
-// latest is 0 for a row that a transaction has changed and committed since the
-// snapshot, and otherwise 1. A write at REPEATABLE READ still sees such a row,
-// while its statement went by the new one.
-const latest = `(SELECT CASE WHEN since < 0 THEN 1
-		ELSE (pg_catalog.pg_xact_status((oldest::text::int8 + since)::text::xid8) <> 'committed')::int END
-	FROM pg_catalog.pg_snapshot_xmin(pg_catalog.pg_current_snapshot()) oldest,
-		pg_catalog.int48mi(pg_catalog.age(oldest::xid), pg_catalog.age(xmax)) since)`
+// Check holds while the definitions in d are those of the snapshot, and for a
+// write while the server has not become a standby or been promoted.
+//
+// It runs with every statement, so its text depends only on the relations and on
+// which parts it has: a connection can then keep its plan.
+func (s *Snapshot) Check(d policy.Dependencies, writes bool) pgexec.Check {
+	used, all := s.entries(d.Relations), s.entries(d.Relations, d.Relatives)
 
-// newPartitions counts those that such a write has no row for.
-const newPartitions = `(SELECT pg_catalog.count(*) FROM pg_catalog.pg_class c, pg_catalog.pg_partition_tree(c.oid) t
-	WHERE c.relkind = 'p' AND t.level > 0 AND NOT EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhrelid = t.relid::oid) AND c.oid`
+	var b checkBuilder
+	b.addRelations(classRows, all, func(r *entry) *int64 { return r.Class })
+	b.addRelations(parentRows, all, func(r *entry) *int64 { return r.Parents })
+	b.addRelations(childRows, all, children)
+	b.addRelations(columnRows, used, func(r *entry) *int64 { return r.Columns })
+	b.addRelations(ruleRows, used, func(r *entry) *int64 { return r.Rules })
+	b.addNames(namedClassRows, d.Missing, s.classChecksums)
+	b.addNames(namedFunctionRows, d.Functions, s.routines.FunctionChecksums)
+	b.addNames(namedTypeRows, d.Types, s.routines.TypeChecksums)
+	if len(d.Types) > 0 {
+		b.add(domainCheckRows, s.routines.DomainChecksChecksum)
+	}
+	if d.Operators {
+		b.add(operatorAndCastRows, s.routines.OperatorsChecksum)
+	}
 
-// relationStamps has nil for a part that can't appear without Class changing.
-type relationStamps struct {
-	OID                                      uint32
-	Class, Parents, Children, Columns, Rules *int64
-}
-
-// A sum is the two sides of a check: SQL that adds up stamps, and their total
-// in the snapshot.
-type sum struct {
-	sql    []byte
-	params [][]byte
-	total  int64
-}
-
-func (s *sum) add(sql string, total int64) {
-	s.sql, s.total = append(append(s.sql, " + "...), sql...), s.total+total
-}
-
-// addRelations writes the ids into the text, so that the planner sees how few they are.
-func (s *sum) addRelations(query string, relations []*relationStamps, part func(*relationStamps) *int64) {
-	var ids []byte
-	var total int64
-	for _, r := range relations {
-		if stamp := part(r); stamp != nil {
-			ids, total = strconv.AppendUint(append(ids, ','), uint64(r.OID), 10), total+*stamp
+	var conditions []string
+	if len(b.queries) > 0 {
+		conditions = append(conditions, b.checksumMatches(writes))
+		if len(s.Server.Path) > 1 {
+			conditions = append(conditions, fmt.Sprintf(pathIsUsable, b.bind(nameArray(s.Server.Path))))
 		}
 	}
-	if ids != nil {
-		s.add(query+` = ANY ('{`+string(ids[1:])+`}'::oid[]))`, total)
+	if writes {
+		conditions = append(conditions, s.writeConditions(used)...)
+	}
+	if len(conditions) == 0 {
+		return pgexec.Check{}
+	}
+	return pgexec.Check{Condition: strings.Join(conditions, " AND "), Params: b.params, Early: d.Redefines, Lock: lock(d.Altered)}
+}
+
+func (s *Snapshot) writeConditions(used []*entry) []string {
+	conditions := []string{isPrimary}
+	if s.Server.Standby {
+		conditions = []string{isStandby}
+	}
+	if parents, _ := oidArray(used, children); parents != "" {
+		conditions = append(conditions, fmt.Sprintf(noHiddenPartitions, parents))
+	}
+	return conditions
+}
+
+func children(r *entry) *int64 { return r.Children }
+
+func (s *Snapshot) entries(lists ...[]policy.Name) (entries []*entry) {
+	for _, names := range lists {
+		for _, name := range names {
+			entries = append(entries, s.relations[name])
+		}
+	}
+	return entries
+}
+
+// A checkBuilder collects queries for catalog rows, and the checksum that those
+// rows had in the snapshot.
+type checkBuilder struct {
+	queries  []string
+	expected int64
+	params   [][]byte
+}
+
+func (b *checkBuilder) add(query string, checksum int64) {
+	b.queries, b.expected = append(b.queries, query), b.expected+checksum
+}
+
+// addRelations writes the oids into the text, so that the planner sees how few they are.
+func (b *checkBuilder) addRelations(query string, relations []*entry, kind func(*entry) *int64) {
+	if oids, checksum := oidArray(relations, kind); oids != "" {
+		b.add(fmt.Sprintf(query, oids), checksum)
 	}
 }
 
-// addNames hides the names from the planner, which would otherwise plan anew
-// for each call.
-func (s *sum) addNames(query string, names []string, stamps map[string]int64) {
+// addNames hides the names from the planner in a subquery. It would otherwise
+// plan anew for each call.
+func (b *checkBuilder) addNames(query string, names []string, checksums map[string]int64) {
 	if len(names) == 0 {
 		return
 	}
-	var total int64
+	var checksum int64
 	for _, name := range names {
-		total += stamps[name]
+		checksum += checksums[name]
 	}
-	s.add(query+` = ANY ((SELECT `+s.bind(nameArray(names))+`::name[])::name[]))`, total)
+	b.add(fmt.Sprintf(query, `(SELECT `+b.bind(nameArray(names))+`::name[])::name[]`), checksum)
 }
 
-// nameArray takes at least one name.
-func nameArray(names []string) (list []byte) {
-	for _, name := range names {
-		escaped := strings.ReplaceAll(strings.ReplaceAll(name, `\`, `\\`), `"`, `\"`)
-		list = append(append(append(list, `,"`...), escaped...), '"')
+func (b *checkBuilder) checksumMatches(writes bool) string {
+	rows, expected := strings.Join(b.queries, " UNION ALL "), b.bind(strconv.FormatInt(b.expected, 10))
+	if writes {
+		return expected + `::int8 = ` + latestChecksumOf(rows)
 	}
-	list[0] = '{'
-	return append(list, '}')
+	return expected + `::int8 = ` + checksumOf(rows)
 }
 
-func (s *sum) bind(value []byte) string {
-	s.params = append(s.params, value)
-	return "$" + strconv.Itoa(len(s.params))
+// bind returns the placeholder of a new parameter.
+func (b *checkBuilder) bind(value string) string {
+	b.params = append(b.params, []byte(value))
+	return "$" + strconv.Itoa(len(b.params))
 }
 
-// Check holds while the definitions in r are those of the snapshot.
-func (s *Snapshot) Check(r policy.Dependencies, writes bool) pgexec.Check {
-	all := make([]*relationStamps, 0, len(r.Relations)+len(r.Relatives))
-	for _, names := range [][]policy.Name{r.Relations, r.Relatives} {
-		for _, name := range names {
-			all = append(all, s.stamps[name])
+// oidArray spells the relations that have a checksum of one kind, and adds those
+// up. If none has, the text is empty.
+func oidArray(relations []*entry, kind func(*entry) *int64) (sql string, checksum int64) {
+	var oids []string
+	for _, r := range relations {
+		if own := kind(r); own != nil {
+			oids, checksum = append(oids, r.oid), checksum+*own
 		}
 	}
-	shown := all[:len(r.Relations)]
+	if oids == nil {
+		return "", 0
+	}
+	return `'{` + strings.Join(oids, ",") + `}'::oid[]`, checksum
+}
 
-	total := sum{sql: make([]byte, 0, 512*min(len(all), 2))}
-	total.addRelations(sumOf+classStamp+`), 0) FROM pg_catalog.pg_class WHERE oid`, all, func(r *relationStamps) *int64 { return r.Class })
-	total.addRelations(stampOf+`pg_inherits WHERE inhrelid`, all, func(r *relationStamps) *int64 { return r.Parents })
-	total.addRelations(stampOf+`pg_inherits WHERE inhparent`, all, func(r *relationStamps) *int64 { return r.Children })
-	total.addRelations(stampOf+`pg_attribute WHERE attnum > 0 AND attrelid`, shown, func(r *relationStamps) *int64 { return r.Columns })
-	total.addRelations(stampOf+`pg_rewrite WHERE ev_class`, shown, func(r *relationStamps) *int64 { return r.Rules })
-	if len(r.Missing) > 0 {
-		total.addNames(sumOf+classStamp+`), 0) FROM pg_catalog.pg_class WHERE `+listedClass+` AND relname`, r.Missing, s.stampsByName)
+var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// nameArray is the value of a name[] parameter.
+func nameArray(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = `"` + arrayEscapes.Replace(name) + `"`
 	}
-	total.addNames(sumOf+functionStamp+`), 0) FROM pg_catalog.pg_proc WHERE `+ownObject+` AND proname`, r.Functions, s.routines.FunctionStamps)
-	if len(r.Types) > 0 {
-		total.addNames(sumOf+typeStamp+`), 0) FROM pg_catalog.pg_type WHERE `+ownObject+` AND typname`, r.Types, s.routines.TypeStamps)
-		total.add(checksStamp, s.routines.ChecksStamp)
-	}
-	if r.Operators {
-		total.add(operatorsStamp, s.routines.OperatorsStamp)
-	}
-	if len(total.sql) > 0 && len(s.Server.Path) > 1 {
-		// Postgres passes over a schema that the role may no longer use.
-		total.add(`(pg_catalog.current_schemas(false) @> `+total.bind(nameArray(s.Server.Path))+`::name[])::int`, 1)
-	}
-	if writes {
-		standby := int64(0)
-		if s.Server.Standby {
-			standby = 1
-		}
-		total.add(`pg_catalog.pg_is_in_recovery()::int`, standby)
-	}
-	if len(total.sql) == 0 {
-		return pgexec.Check{}
-	}
-	if writes {
-		total.sql = bytes.ReplaceAll(total.sql, []byte(sumOf), []byte(sumOf+latest+" * "))
-		total.addRelations(newPartitions, shown, func(r *relationStamps) *int64 {
-			if r.Children == nil {
-				return nil
-			}
-			return new(int64)
-		})
-	}
-	expected := total.bind(strconv.AppendInt(nil, total.total, 10))
-	return pgexec.Check{
-		Condition: expected + "::int8 = " + string(total.sql[len(" + "):]), Params: total.params,
-		Early: r.Redefines, Lock: lock(r.Altered),
-	}
+	return "{" + strings.Join(quoted, ",") + "}"
 }
 
 // lock keeps others from redefining tables or attaching to them, and lets them

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
 	"github.com/gatehouse/gatehouse/store/storetest"
 )
 
@@ -58,6 +59,52 @@ const shop = `DROP SCHEMA IF EXISTS public, vault, more CASCADE; CREATE SCHEMA p
 	CREATE VIEW inner_view AS SELECT v FROM plain; CREATE VIEW outer_view AS TABLE inner_view;
 	CREATE TABLE parts (n int, v text) PARTITION BY LIST (n); CREATE TABLE parts_1 PARTITION OF parts FOR VALUES IN (1);
 	CREATE DOMAIN code AS text`
+
+// Each part of a check fails on a change of its own kind, and on no other.
+func TestEachPartOfACheck(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, shop)
+	public := func(name string) []policy.Name { return []policy.Name{{Schema: "public", Name: name}} }
+	const awkward = `a"\b,{c} %s`
+	for change, d := range map[string]policy.Dependencies{
+		"ALTER TABLE plain RENAME TO other":                                     {Relations: public("plain")},
+		"ALTER SCHEMA public RENAME TO other; CREATE SCHEMA public":             {Relatives: public("plain")},
+		"ALTER TABLE plain INHERIT vault.cards":                                 {Relatives: public("plain")},
+		"ALTER TABLE parts DETACH PARTITION parts_1":                            {Relations: public("parts")},
+		"ALTER TABLE plain RENAME n TO m; ALTER TABLE plain RENAME m TO n":      {Relations: public("plain")},
+		"CREATE OR REPLACE VIEW inner_view AS SELECT v FROM copies":             {Relations: public("inner_view")},
+		"CREATE TABLE more." + sqlquote.Identifier(awkward) + " ()":             {Missing: []string{"plain", awkward}},
+		"CREATE FUNCTION more.f() RETURNS int LANGUAGE sql AS 'SELECT 1'":       {Functions: []string{"f"}},
+		"CREATE DOMAIN more.code AS int":                                        {Types: []string{"code"}},
+		"ALTER DOMAIN code ADD CHECK (VALUE <> '')":                             {Types: []string{"another"}},
+		"CREATE OPERATOR ## (leftarg = int, rightarg = int, function = int4pl)": {Operators: true},
+		"CREATE CAST (plain AS int) WITH INOUT":                                 {Operators: true},
+		"DROP SCHEMA more":                                                      {Relations: public("plain")},
+	} {
+		execute(t, f.url, "DROP SCHEMA IF EXISTS other CASCADE; "+shop)
+		s := f.load(t)
+		expect := func(want error) {
+			t.Helper()
+			for _, writes := range []bool{false, true} {
+				session := pgexec.Session{Settings: pgexec.Settings{SearchPath: s.Server.SearchPath}, Check: s.Check(d, writes)}
+				if err := f.pool.Use(func(pool *pgexec.Pool) error { return pool.Check(t.Context(), session) }); !errors.Is(err, want) {
+					t.Errorf("%s, writes %t: got %v, want %v", change, writes, err, want)
+				}
+			}
+		}
+		execute(t, f.url, "ANALYZE plain; CREATE TABLE unrelated (); CREATE FUNCTION g() RETURNS int LANGUAGE sql AS 'SELECT 1'")
+		expect(nil)
+		execute(t, f.url, change)
+		expect(pgexec.ErrStale)
+	}
+}
+
+func TestAReadThatDependsOnNothingHasNoCheck(t *testing.T) {
+	s := &Snapshot{Server: Server{Path: []string{"public", "more"}}}
+	if got := s.Check(policy.Dependencies{}, false).Condition; got != "" {
+		t.Errorf("the check is %s", got)
+	}
+}
 
 // An approved write keeps one snapshot, which hides what is committed later.
 func TestAWriteSeesChangesPastItsSnapshot(t *testing.T) {

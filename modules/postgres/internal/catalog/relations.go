@@ -13,7 +13,7 @@ const listedClass = `relkind IN ('r', 'p', 'f', 'v', 'm', 'S', 'i', 'I') AND rel
 
 // relationsQuery is one statement, so that it sees one moment. Its subqueries
 // are index lookups, which stay fast when the planner's statistics are stale.
-// Postgres's own views are judged by name, so their queries are not read.
+// Postgres's own views are checked by name, so their queries are not read.
 func relationsQuery() string {
 	return `SELECT row_to_json(r) FROM (
 	SELECT c.oid::int8, n.nspname AS schema, c.relname AS name, c.relkind::text AS kind, a.columns, a.types, a."baseTypes",
@@ -38,21 +38,23 @@ func relationsQuery() string {
 				WHERE d.adrelid = c.oid AND d.adnum = g.attnum AND a.attrelid = c.oid AND a.attnum = m[1]::int2))
 			FROM pg_attribute g WHERE g.attrelid = c.oid AND g.attgenerated <> '' AND NOT g.attisdropped) END AS generated,
 		CASE WHEN c.relkind IN ('i', 'I') THEN (SELECT indrelid::int8 FROM pg_index WHERE indexrelid = c.oid) END AS "table",
-		ARRAY[c.stamp, ` + stampOf + `pg_inherits WHERE inhrelid = c.oid),
-			CASE WHEN c.relhassubclass THEN ` + stampOf + `pg_inherits WHERE inhparent = c.oid) END, a.stamp,
-			CASE WHEN c.relkind IN ('v', 'm') THEN ` + stampOf + `pg_rewrite WHERE ev_class = c.oid) END] AS stamps
-	FROM (SELECT *, ` + classStamp + ` AS stamp FROM pg_class WHERE ` + listedClass + `) c
+		json_build_object('class', c.hash, 'columns', a.checksum,
+			'parents', (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_inherits WHERE inhrelid = c.oid),
+			'children', CASE WHEN c.relhassubclass THEN (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_inherits WHERE inhparent = c.oid) END,
+			'rules', CASE WHEN c.relkind IN ('v', 'm') THEN (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_rewrite WHERE ev_class = c.oid) END
+		) AS checksums
+	FROM (SELECT *, ` + classHash + ` AS hash FROM pg_class WHERE ` + listedClass + `) c
 	JOIN pg_namespace n ON n.oid = c.relnamespace,
 	LATERAL (SELECT CASE WHEN c.relkind IN ('v', 'm') AND n.nspname NOT IN ('pg_catalog', 'information_schema')
 		THEN (SELECT ev_action::text FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '1') END AS tree OFFSET 0) w,
-	LATERAL (SELECT sum(stamp) AS stamp, bool_or(attgenerated <> '') AS generates,
+	LATERAL (SELECT sum(hash) AS checksum, bool_or(attgenerated <> '') AS generates,
 			array_agg(attname) FILTER (WHERE NOT attisdropped) AS columns,
 			array_agg(attnum) FILTER (WHERE NOT attisdropped) AS numbers,
 			array_agg(format_type(atttypid, atttypmod)) FILTER (WHERE NOT attisdropped) AS types,
 			json_object_agg(attname, (WITH RECURSIVE d (id, modifier, depth) AS (SELECT atttypid, atttypmod, 0 UNION ALL
 					SELECT typbasetype, typtypmod, depth + 1 FROM d, LATERAL (SELECT * FROM pg_type WHERE oid = id OFFSET 0) t WHERE typtype = 'd')
 				SELECT format_type(id, modifier) FROM d ORDER BY depth DESC LIMIT 1)) FILTER (WHERE atttypid >= 10000) AS "baseTypes"
-		FROM (SELECT attname, attnum, atttypid, atttypmod, attisdropped, attgenerated, ` + rowStamp + ` AS stamp FROM pg_attribute
+		FROM (SELECT attname, attnum, atttypid, atttypmod, attisdropped, attgenerated, ` + rowHash + ` AS hash FROM pg_attribute
 			WHERE c.relkind NOT IN ('i', 'I') AND attrelid = c.oid AND attnum > 0 ORDER BY attnum) a) a
 ) r`
 }
@@ -71,7 +73,7 @@ type relationRow struct {
 	Definition                     string
 	Barrier, ReturnsSets, HasRules bool
 	Generated                      map[string][]string
-	Stamps                         [5]*int64
+	Checksums                      relationChecksums
 }
 
 func (row relationRow) relation(byOID map[uint32]policy.Name) policy.Relation {

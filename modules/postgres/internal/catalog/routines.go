@@ -92,15 +92,16 @@ func routinesQuery(version int) string {
 		WHERE t.` + ownObject + ` AND (typtype IN ('d', 'r', 'm', 'e') OR typtype = 'b' AND typcategory <> 'A'
 			OR typtype = 'c' AND (SELECT relkind = 'c' FROM pg_class WHERE oid = typrelid))),
 	'ungroupable', ` + ungroupableTypes + `,
-	'functionStamps', (SELECT json_object_agg(proname, stamp) FROM (SELECT proname, sum(` + functionStamp + `) AS stamp
+	'functionChecksums', (SELECT json_object_agg(proname, checksum) FROM (SELECT proname, sum(` + functionHash + `) AS checksum
 		FROM pg_proc WHERE ` + ownObject + ` GROUP BY 1) s),
-	'typeStamps', (SELECT json_object_agg(typname, stamp) FROM (SELECT typname, sum(` + typeStamp + `) AS stamp
+	'typeChecksums', (SELECT json_object_agg(typname, checksum) FROM (SELECT typname, sum(` + typeHash + `) AS checksum
 		FROM pg_type WHERE ` + ownObject + ` GROUP BY 1) s),
-	'checksStamp', ` + checksStamp + `, 'operatorsStamp', ` + operatorsStamp + `)`
+	'domainChecksChecksum', ` + checksumOf(domainCheckRows) + `,
+	'operatorsChecksum', ` + checksumOf(operatorAndCastRows) + `)`
 }
 
 type routinesRow struct {
 	policy.Routines
-	FunctionStamps, TypeStamps  map[string]int64
-	ChecksStamp, OperatorsStamp int64
+	FunctionChecksums, TypeChecksums        map[string]int64
+	DomainChecksChecksum, OperatorsChecksum int64
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/gatehouse/gatehouse/policy"
@@ -13,18 +14,25 @@ type Snapshot struct {
 
 	taken time.Time
 
-	stamps       map[policy.Name]*relationStamps
-	stampsByName map[string]int64
-	routines     routinesRow
+	relations map[policy.Name]*entry
+	// classChecksums adds up the relations of one name, in all schemas.
+	classChecksums map[string]int64
+	routines       routinesRow
+}
+
+// An entry is what a check needs of a relation.
+type entry struct {
+	oid string
+	relationChecksums
 }
 
 // Has reports whether there is a relation of exactly this name.
-func (s *Snapshot) Has(name policy.Name) bool { return s.stamps[name] != nil }
+func (s *Snapshot) Has(name policy.Name) bool { return s.relations[name] != nil }
 
 func newSnapshot(srv Server, rows []relationRow, routines routinesRow, taken time.Time) *Snapshot {
 	s := &Snapshot{
 		taken: taken, Server: srv, routines: routines,
-		stamps: make(map[policy.Name]*relationStamps, len(rows)), stampsByName: make(map[string]int64, len(rows)),
+		relations: make(map[policy.Name]*entry, len(rows)), classChecksums: make(map[string]int64, len(rows)),
 	}
 	byOID := make(map[uint32]policy.Name, len(rows))
 	for _, row := range rows {
@@ -33,8 +41,8 @@ func newSnapshot(srv Server, rows []relationRow, routines routinesRow, taken tim
 	relations := make([]policy.Relation, len(rows))
 	for i, row := range rows {
 		name := byOID[row.OID]
-		s.stamps[name] = &relationStamps{row.OID, row.Stamps[0], row.Stamps[1], row.Stamps[2], row.Stamps[3], row.Stamps[4]}
-		s.stampsByName[row.Name] += *row.Stamps[0]
+		s.relations[name] = &entry{strconv.FormatUint(uint64(row.OID), 10), row.Checksums}
+		s.classChecksums[row.Name] += *row.Checksums.Class
 		relations[i] = row.relation(byOID)
 	}
 	s.Catalog = policy.NewCatalog(srv.Path, relations).WithRoutines(routines.Routines).
