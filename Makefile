@@ -18,7 +18,11 @@ RELEASE = gatehouse-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 TEST = go test -count=1 -timeout=40m $(TESTFLAGS)
 SQL_TESTS = ./modules/postgres/...
 
-.PHONY: build run test test-sql lint api bench demo dist
+# test-quick leaves out the packages that run the built binary, which are also
+# those with a browser, and the one that only searches for a difference.
+SLOW_PACKAGES = /cmd/gatehouse/internal/e2e|/cmd/gatehouse-bench|/differential
+
+.PHONY: build run test test-quick test-sql lint api bench demo dist
 
 build:
 	@.ci/need $(BUILD_NEEDS)
@@ -31,6 +35,11 @@ test:
 	@.ci/need $(TEST_NEEDS)
 	.ci/with-postgres $(TEST) ./...
 	.ci/each-postgres --others "$(POSTGRES_VERSIONS)" $(TEST) $(SQL_TESTS)
+
+# With -short, a property test tries a fifth as many inputs.
+test-quick:
+	@.ci/need $(BUILD_NEEDS) postgres pgbouncer
+	.ci/with-postgres $(TEST) -short $$(go list ./... | grep -Ev '($(SLOW_PACKAGES))$$')
 
 test-sql:
 	@.ci/need $(BUILD_NEEDS) pgbouncer
