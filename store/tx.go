@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"time"
 )
 
@@ -20,14 +21,26 @@ type Tx struct {
 	chain      *chainState // set once the chain is locked
 }
 
-// Write runs fn in a transaction, and commits it if fn returns nil.
+// Write runs fn in a transaction, and commits it if fn returns nil. If the
+// transaction has audit rows, an error other than ErrUncertain means that it was
+// not committed.
 func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 	deadline, ok := ctx.Deadline()
 	if !ok {
 		deadline = time.Now().Add(txTimeout)
 	}
-	bounded, cancel := context.WithDeadline(ctx, deadline)
+	bounded, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
 	defer cancel()
+	if err := ctx.Err(); err != nil {
+		return classify(err)
+	}
+	// A caller who leaves ends the transaction, but does not cut its COMMIT short.
+	detach := context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			cancel()
+		}
+	})
+	defer detach()
 	sqlTx, err := pastEndedConnections(func() (*sql.Tx, error) { return s.writer.BeginTx(bounded, nil) })
 	if err != nil {
 		return classify(err)
@@ -41,8 +54,11 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 	if err := tx.extendChain(ctx); err != nil {
 		return err
 	}
+	if !detach() {
+		return classify(ctx.Err())
+	}
 	if err := sqlTx.Commit(); err != nil {
-		return classify(err)
+		return tx.afterFailedCommit(context.WithoutCancel(ctx), err)
 	}
 	if tx.chain != nil {
 		s.lastChain.Store(tx.chain)

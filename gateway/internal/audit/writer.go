@@ -235,8 +235,9 @@ func (w *Writer) commit(batch []entry) error {
 		w.metrics.CommitSeconds.Observe(time.Since(start).Seconds())
 	}
 	if err != nil {
-		if !errors.Is(err, store.ErrUnavailable) {
-			err = fmt.Errorf("%w: %w", store.ErrUnavailable, err)
+		// Whatever the cause, and even if the rows were written, no call runs on them.
+		if !errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrUncertain) {
+			err = fmt.Errorf("%w: %s", store.ErrUnavailable, err.Error())
 		}
 		w.metrics.CommitErrors.Inc()
 		w.log.Error("the audit log can't be written, so calls are refused", "error", err)
