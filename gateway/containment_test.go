@@ -25,13 +25,13 @@ func TestUntrustedTextHoldsWritesEverywhereUntilCleared(t *testing.T) {
 			args := `{"as":"` + way + `"}`
 			b.want(replica.post(b.agent, "/api/bank/tip", args), 200)
 			first, end := b.session(b.agent)
-			b.want(first("desk__read", args), 200, "outside words")
+			b.want(first("help__read", args), 200, "outside words")
 			end()
 
 			second, _ := replica.session(b.agent)
 			plan := second("bank__tip", args).field("plan_id")
 			b.want(b.get(b.approver, "/api/plans/"+plan), 200, "untrusted text from ticket.body")
-			b.want(b.post(b.agent, "/api/desk/echo", `{}`), 200)
+			b.want(b.post(b.agent, "/api/help/echo", `{}`), 200)
 			b.want(b.post(sibling, "/api/bank/tip", args), 200)
 			b.clear()
 			same(b.rig, b.hold("bank__tip", args), plan)
@@ -58,9 +58,9 @@ func TestAPlansOutcomeContainsWhenItIsFetched(t *testing.T) {
 func TestApprovingDoesNotClearAndPeopleAreNotContained(t *testing.T) {
 	eachBank(t, gateway.Config{}, func(b *bank) {
 		owner := b.signIn("owner")
-		b.want(b.post(owner, "/api/desk/read", `{}`), 200)
+		b.want(b.post(owner, "/api/help/read", `{}`), 200)
 		b.want(b.post(owner, "/api/bank/tip", `{}`), 200)
-		b.want(b.post(b.agent, "/api/desk/read", `{}`), 200)
+		b.want(b.post(b.agent, "/api/help/read", `{}`), 200)
 		b.want(b.approve(b.hold("bank__tip", `{"n":1}`)), 200)
 		b.hold("bank__tip", `{"n":2}`)
 		b.wantPaid(2)
@@ -73,7 +73,7 @@ func TestEachReasonForAHoldIsASentence(t *testing.T) {
 			return b.get(b.approver, "/api/plans/"+b.hold(name, `{}`)).field("held_because")
 		}
 		same(b.rig, why("bank__book"), "Payments need approval.")
-		b.want(b.post(b.agent, "/api/desk/read", `{}`), 200)
+		b.want(b.post(b.agent, "/api/help/read", `{}`), 200)
 		const contained = "This credential has received untrusted text from ticket.body, so its writes are held until a person clears the containment."
 		same(b.rig, why("bank__tip"), contained)
 		same(b.rig, why("bank__wire"), contained+" Payments need approval.")

@@ -24,6 +24,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
+	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/mcp"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
@@ -127,7 +128,8 @@ type Gateway struct {
 	stopSweeping func()
 }
 
-// New asks each provider for its tools, and starts the background work.
+// New asks each provider for its tools, and starts the background work. A
+// provider that can't list them is left out until it can.
 func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
 	cfg.Modules = cmp.Or(cfg.Modules, registry.New(cfg.Store, nil))
@@ -153,8 +155,10 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	g.storeGauge("gatehouse_plans_waiting", "Plans that wait for a person, on all replicas.", g.plans.CountWaiting)
 
 	var err error
-	providers := slices.Concat(cfg.Providers, []tool.Provider{g.plans.Provider()})
-	if g.authority, err = access.New(ctx, cfg.Store, cfg.Identity, g.sessions, providers, cfg.Log); err != nil {
+	loader := &catalog.Loader{
+		Store: cfg.Store, Providers: slices.Concat(cfg.Providers, []tool.Provider{g.plans.Provider()}), Metrics: g.metrics, Log: cfg.Log,
+	}
+	if g.authority, err = access.New(ctx, cfg.Store, cfg.Identity, g.sessions, loader); err != nil {
 		return nil, err
 	}
 	g.audit = audit.NewWriter(cfg.Store, g.metrics, cfg.Log)

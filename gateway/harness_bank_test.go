@@ -58,8 +58,8 @@ func newBank(t testing.TB, cfg store.Config, settings gateway.Config) *bank {
 // start adds a gateway on the bank's store.
 func (b *bank) start(t testing.TB, clock *storetest.Clock, settings gateway.Config) *rig {
 	settings.Providers, settings.LocalURL, settings.RatePerMinute = []tool.Provider{b}, "http://gatehouse.test", 1e9
-	return newRig(t, b.cfg, clock, settings, newTool("desk__read", tool.Read, readTicket), newTool("desk__names", tool.Read, listNames),
-		newTool("desk__restore", tool.Read, restoreText), newTool("desk__echo", tool.Read, echoArgs))
+	return newRig(t, b.cfg, clock, settings, newTool("help__read", tool.Read, readTicket), newTool("help__names", tool.Read, listNames),
+		newTool("help__restore", tool.Read, restoreText), newTool("help__echo", tool.Read, echoArgs))
 }
 
 func (b *bank) offer(keep func(*tool.Tool) bool) *tool.Catalog {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -42,6 +43,32 @@ func echoArgs(_ context.Context, call tool.Call) (tool.Step, error) {
 	}}, nil
 }
 
+const testKey = "5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a"
+
+// A logBuffer can be read while the gateway's background work logs.
+type logBuffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *logBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *logBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
+
+func (b *logBuffer) Reset() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.text.Reset()
+}
+
 // A rig is a gateway in this process, with a user "owner" in test.user.
 type rig struct {
 	testing.TB
@@ -50,7 +77,7 @@ type rig struct {
 	identity *identity.Service
 	gateway  *gateway.Gateway
 	handler  http.Handler
-	log      *bytes.Buffer
+	log      *logBuffer
 }
 
 func eachRig(t *testing.T, test func(r *rig), tools ...*tool.Tool) {
@@ -63,7 +90,7 @@ func eachRig(t *testing.T, test func(r *rig), tools ...*tool.Tool) {
 
 func newRig(t testing.TB, cfg store.Config, clock *storetest.Clock, settings gateway.Config, tools ...*tool.Tool) *rig {
 	cfg.Now = clock.Now
-	r := &rig{TB: t, clock: clock, store: storetest.Open(t, cfg), log: &bytes.Buffer{}}
+	r := &rig{TB: t, clock: clock, store: storetest.Open(t, cfg), log: &logBuffer{}}
 	r.identity = identity.New(r.store)
 	settings.Store, settings.Identity, settings.IndexerToken, settings.Version = r.store, r.identity, "indexer", "test"
 	settings.Log = slog.New(slog.NewTextHandler(r.log, nil))
@@ -79,6 +106,16 @@ func (r *rig) must(err error) {
 	r.Helper()
 	if err != nil {
 		r.Fatal(err)
+	}
+}
+
+// eventually waits for background work that gives no signal.
+func (r *rig) eventually(done func() bool) {
+	r.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.Fatal("it never happened")
+		}
 	}
 }
 
@@ -105,6 +142,7 @@ func (r *rig) token(readOnly bool) (id, secret string) {
 
 type answer struct {
 	status int
+	header http.Header
 	body   string
 	Result struct {
 		IsError    bool            `json:"isError"`
@@ -122,7 +160,7 @@ func (r *rig) send(req *http.Request, token string) answer {
 	req.Header.Set("Authorization", "Bearer "+token)
 	recorder := httptest.NewRecorder()
 	r.handler.ServeHTTP(recorder, req)
-	a := answer{status: recorder.Code, body: recorder.Body.String()}
+	a := answer{status: recorder.Code, header: recorder.Header(), body: recorder.Body.String()}
 	if req.URL.Path == "/mcp" {
 		r.must(json.Unmarshal(recorder.Body.Bytes(), &a))
 	}

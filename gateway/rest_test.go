@@ -14,21 +14,23 @@ import (
 
 func TestRESTStatuses(t *testing.T) {
 	eachBank(t, gateway.Config{}, func(b *bank) {
-		b.want(b.post(b.agent, "/api/desk/echo", ""), 200, "{}")
+		b.want(b.post(b.agent, "/api/help/echo", ""), 200, "{}")
 		b.want(b.post(b.agent, "/api/bank/wire", `{}`), 202, "plan_id")
-		b.want(b.post(b.agent, "/api/desk/echo", `[`), 400, "invalid arguments")
-		b.want(b.post("", "/api/desk/echo", `{}`), 401)
+		b.want(b.post(b.agent, "/api/help/echo", `[`), 400, "invalid arguments")
+		b.want(b.post("", "/api/help/echo", `{}`), 401)
 		b.want(b.approve("nonsense"), 404)
-		hidden := b.post(b.approver, "/api/desk/echo", `{}`)
+		hidden := b.post(b.approver, "/api/help/echo", `{}`)
 		b.want(hidden, 404)
-		same(b.rig, hidden.body, b.post(b.approver, "/api/desk/missing", `{}`).body)
+		same(b.rig, hidden.body, b.post(b.approver, "/api/help/missing", `{}`).body)
 		for status, failure := range map[int]error{
-			400: &tool.Error{Class: "funds"}, 409: &tool.Error{Class: tool.ClassConflict}, 500: errors.New("inner cause"),
+			400: &tool.Error{Class: "funds"}, 409: &tool.Error{Class: tool.ClassConflict},
 			502: &tool.Error{Class: tool.ClassUncertain}, 503: &tool.Error{Class: tool.ClassUnavailable},
 		} {
 			b.running = func() error { return failure }
 			b.want(b.post(b.agent, "/api/bank/tip", `{}`), status, "auditId")
 		}
+		b.running = func() error { return errors.New("inner cause") }
+		b.want(b.post(b.signIn("owner"), "/api/bank/book", `{}`), 500, "auditId")
 	})
 }
 

@@ -14,6 +14,7 @@ const sweepInterval = time.Minute
 func (g *Gateway) startSweeping() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
+	running.Go(func() { g.authority.Run(ctx) })
 	running.Go(func() { g.plans.Run(ctx) })
 	running.Go(func() { g.mcp.PollCancellations(ctx) })
 	running.Go(func() { g.trail.Run(ctx) })

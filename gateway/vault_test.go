@@ -17,13 +17,13 @@ import (
 
 func (c caller) mask(values ...string) []string {
 	var result struct{ Names []string }
-	_ = json.Unmarshal(c("desk__names", `{"of":`+marshal(values)+`}`).Result.Structured, &result) // then there are none
+	_ = json.Unmarshal(c("help__names", `{"of":`+marshal(values)+`}`).Result.Structured, &result) // then there are none
 	return result.Names
 }
 
 // restore gives "ended" for a token that is refused with advice.
 func (c caller) restore(text string) string {
-	a := c("desk__restore", `{"text":`+marshal(text)+`}`)
+	a := c("help__restore", `{"text":`+marshal(text)+`}`)
 	if strings.Contains(a.field("error"), "read the record again") {
 		return "ended"
 	}
@@ -64,7 +64,7 @@ func TestACredentialsTokensLastADayFromTheirLastUse(t *testing.T) {
 		call.mask("Ada", "Bo", "Cy")
 		b.clock.Advance(day)
 		same(b.rig, call.restore("NAME_1"), "Ada")
-		b.want(b.post(b.agent, "/api/desk/names", `{"of":["Bo"]}`), 200, "NAME_2")
+		b.want(b.post(b.agent, "/api/help/names", `{"of":["Bo"]}`), 200, "NAME_2")
 		b.clock.Advance(day)
 		same(b.rig, call.restore("NAME_3"), "ended")
 		same(b.rig, fmt.Sprint(call.mask("Cy")), "[NAME_4]")

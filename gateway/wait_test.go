@@ -34,7 +34,7 @@ func TestAThousandWaitersHoldNoConnection(t *testing.T) {
 		for b.store.Stats().InUse > 0 {
 			runtime.Gosched()
 		}
-		b.want(b.post(b.agent, "/api/desk/echo", `{}`), 200)
+		b.want(b.post(b.agent, "/api/help/echo", `{}`), 200)
 		b.want(b.start(b.TB, b.clock, gateway.Config{}).post(b.approver, "/api/reject/"+plan, ""), 200)
 		for _, a := range answers() {
 			if !strings.Contains(a.body, `"status":"rejected"`) {
@@ -79,7 +79,7 @@ func BenchmarkCallBesideWaiters(b *testing.B) {
 			bank := newBank(b, store.Config{URL: "sqlite://" + filepath.Join(b.TempDir(), "gatehouse.db")}, gateway.Config{})
 			answers := bank.park(bank.hold("bank__wire", `{}`), waiters)
 			for b.Loop() {
-				bank.want(bank.call(bank.agent, "desk__echo", `{}`), 200)
+				bank.want(bank.call(bank.agent, "help__echo", `{}`), 200)
 			}
 			bank.gateway.Drain()
 			answers()

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
+	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -34,6 +34,6 @@ func refused(err error) error {
 // CheckSchema says why the gateway would leave out a tool with this input, so
 // that a Host can refuse the module instead.
 func CheckSchema(input []byte) error {
-	_, err := catalog.CompileSchema(input)
+	_, err := arguments.Compile(input)
 	return err
 }

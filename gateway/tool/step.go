@@ -34,6 +34,7 @@ type Step struct {
 
 	// Writes says that Run may change data. The caller then also waits until
 	// the outcome is on disk. Any write may be held, so it should have a Preview.
+	// Hold and InStore each imply it.
 	Writes bool
 
 	// InStore says that the write goes only to the gateway's own store. Run then
@@ -59,7 +60,7 @@ type Step struct {
 	Preview func(context.Context) (Effect, error)
 
 	// Run does the work, at most once, after the decision is on disk. Its
-	// context ends when the caller cancels or disconnects.
+	// context ends when the caller cancels or disconnects, or its credential ends.
 	Run func(context.Context, Scope) (Result, error)
 }
 
@@ -112,7 +113,7 @@ type Transaction interface {
 // A Result is the answer to a call that ran.
 type Result struct {
 	// JSON is a valid, compact JSON object in the provider's own shape. It is
-	// spliced into the answer as it is.
+	// spliced into the answer as it is. Empty stands for {}.
 	JSON json.RawMessage
 
 	// Personal marks the personal values in JSON, in order, whoever calls. The
@@ -170,6 +171,10 @@ const (
 	// since. Nothing was changed, and the gateway prepares the call again.
 	ClassStale = "stale"
 
-	// ClassUncertain is a write that may or may not have been applied.
+	// ClassCancelled is a step that stopped when its context ended, and changed nothing.
+	ClassCancelled = "cancelled"
+
+	// ClassUncertain is a write that may or may not have been applied. Any error
+	// of a write that is not InStore counts as this, unless it is an *Error or a *Hold.
 	ClassUncertain = "outcome_unknown"
 )

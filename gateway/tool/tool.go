@@ -19,6 +19,7 @@ type Provider interface {
 	// after every change to the store's generation, so this is also where a
 	// provider picks up what another process changed. It returns the same
 	// pointer while nothing has changed, and never modifies one it returned.
+	// After an error, the gateway goes on without the provider, and asks again.
 	Catalog(ctx context.Context) (*Catalog, error)
 }
 
@@ -110,4 +111,5 @@ type Tool struct {
 
 // IntentSchema is the JSON Schema of the argument "intent", in which an agent
 // says why it calls. A provider that offers it passes it on as Facts.Intent.
+// Calls that differ only in such an intent are the same call, and share a plan.
 const IntentSchema = `{"type":"string","maxLength":500,"description":"Why you make this call, in one sentence, for the audit log and an approver. No personal data."}`

@@ -17,7 +17,7 @@ import (
 // whose refusal could repeat it.
 const (
 	idProperty     = `"id":{"type":"string","minLength":1,"maxLength":128,"description":"The user name."}`
-	intentProperty = `"intent":{"type":"string","maxLength":500,"description":"Why you make this call, in one sentence."}`
+	intentProperty = `"intent":` + tool.IntentSchema
 	keyProperty    = `"idempotency_key":{"type":"string","minLength":1,"maxLength":200,` +
 		`"description":"A new value repeats on purpose a change that ran in the last ten minutes."}`
 	groupsProperty = `"groups":{"type":"array","maxItems":200,"items":{"type":"string","maxLength":200},` +

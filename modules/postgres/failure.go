@@ -89,6 +89,9 @@ func (db *database) failed(err error) error {
 	if p := db.problemOf(err); p != nil {
 		return p.toolError()
 	}
+	if errors.Is(err, context.Canceled) { // before the COMMIT, or the outcome would be unknown
+		return &tool.Error{Class: tool.ClassCancelled, Message: "the call was cancelled"}
+	}
 	return err
 }
 

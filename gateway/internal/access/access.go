@@ -8,7 +8,6 @@ package access
 
 import (
 	"context"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 
@@ -68,16 +67,13 @@ type Principal struct {
 
 // An Authority is safe for concurrent use.
 type Authority struct {
-	store     *store.Store
-	identity  *identity.Service
-	sessions  *session.Table
-	providers []tool.Provider
-	log       *slog.Logger
+	store    *store.Store
+	identity *identity.Service
+	sessions *session.Table
+	loader   *catalog.Loader
 
-	epoch atomic.Pointer[epoch]
-
-	loading sync.Mutex
-	latest  *catalog.Catalog
+	epoch   atomic.Pointer[epoch]
+	watched watchedCalls
 }
 
 // An epoch holds what was read after its generation was seen. Whatever changed
@@ -85,7 +81,8 @@ type Authority struct {
 type epoch struct {
 	generation int64
 	catalog    atomic.Pointer[catalog.Catalog]
-	bearers    sync.Map // identity.Digest → *known
+	loading    sync.Mutex // lets one request load the catalog for all
+	bearers    sync.Map   // identity.Digest → *known
 }
 
 type known struct {
@@ -94,9 +91,10 @@ type known struct {
 	view   *catalog.View
 }
 
-// New loads the catalog, so a provider that can't list its tools fails here.
-func New(ctx context.Context, s *store.Store, ids *identity.Service, sessions *session.Table, providers []tool.Provider, log *slog.Logger) (*Authority, error) {
-	a := &Authority{store: s, identity: ids, sessions: sessions, providers: providers, log: log}
+// New loads the catalog. Run does the background work.
+func New(ctx context.Context, s *store.Store, ids *identity.Service, sessions *session.Table, loader *catalog.Loader) (*Authority, error) {
+	a := &Authority{store: s, identity: ids, sessions: sessions, loader: loader}
+	a.watched.set = map[*watchedCall]struct{}{}
 	a.epoch.Store(&epoch{})
 	_, err := a.Catalog(ctx)
 	return a, err
@@ -227,16 +225,15 @@ func (a *Authority) catalogOf(ctx context.Context, e *epoch) (*catalog.Catalog, 
 	if c := e.catalog.Load(); c != nil {
 		return c, nil
 	}
-	a.loading.Lock()
-	defer a.loading.Unlock()
+	e.loading.Lock()
+	defer e.loading.Unlock()
 	if c := e.catalog.Load(); c != nil {
 		return c, nil
 	}
-	c, err := catalog.Load(ctx, a.providers, a.latest, a.log)
+	c, err := a.loader.Load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	a.latest = c
 	e.catalog.Store(c)
 	return c, nil
 }

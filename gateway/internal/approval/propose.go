@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
@@ -31,11 +30,8 @@ const (
 // A CallKey is equal for calls that ask for the same thing.
 type CallKey []byte
 
-// KeyOf leaves out the intent, and goes by what tokens stand for, so a retry
-// has the same key in other words and in another session.
+// KeyOf goes by what tokens stand for, so a retry has the same key in another session.
 func (s *PlanStore) KeyOf(credential, toolName string, args map[string]any, tokens vault.Snapshot) (CallKey, error) {
-	args = maps.Clone(args)
-	delete(args, "intent")
 	mac := hmac.New(sha256.New, s.callKey)
 	err := json.NewEncoder(mac).Encode([]any{credential, toolName, tokens.Within(args)})
 	return mac.Sum(nil), err

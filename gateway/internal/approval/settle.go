@@ -29,7 +29,7 @@ type Note struct {
 	Reason   string `json:"reason,omitempty"`
 }
 
-// Event returns an audit row that continues the story of the plan's call.
+// Event returns an audit row that goes with those of the plan's call.
 func (p *Plan) Event(note Note) *store.Event {
 	note.PlanID, note.Proposer = p.ID, p.User
 	e := store.NewEvent(store.Approval, p.User, note)

@@ -13,7 +13,7 @@ import (
 const getSchema = `{"type":"object","required":["id"],"additionalProperties":false,"properties":{
 	"id":{"type":"string","maxLength":100,"description":"The plan_id of an approval_required answer."},
 	"wait_seconds":{"type":"integer","minimum":0,"maximum":50,"description":"How long to wait for a decision. The default is 0."},
-	"intent":{"type":"string","maxLength":500,"description":"Why you make this call, in one sentence."}}}`
+	"intent":` + tool.IntentSchema + `}}`
 
 type provider struct{ catalog *tool.Catalog }
 

@@ -3,26 +3,26 @@
 package catalog
 
 import (
-	"context"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
 // A Catalog is everything on offer at one moment. It never changes.
 type Catalog struct {
-	parts  []part
-	groups map[string]tool.Group
-	log    *slog.Logger
+	parts    []part
+	complete bool
+	groups   map[string]tool.Group
+	log      *slog.Logger
 
 	mu      sync.Mutex
 	views   map[string]*View
-	schemas map[string]*Schema // by their text, as views mostly share them
+	schemas map[string]*arguments.Schema // by their text, as views mostly share them
 }
 
 type part struct {
@@ -30,21 +30,13 @@ type part struct {
 	*tool.Catalog
 }
 
-// Load asks every provider. It returns previous, which may be nil, if none of
-// them has changed.
-func Load(ctx context.Context, providers []tool.Provider, previous *Catalog, log *slog.Logger) (*Catalog, error) {
-	parts := make([]part, len(providers))
-	for i, p := range providers {
-		offered, err := p.Catalog(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("list the tools of %s: %w", p.Name(), err)
-		}
-		parts[i] = part{p.Name(), offered}
-	}
-	if previous != nil && slices.Equal(parts, previous.parts) {
-		return previous, nil
-	}
-	c := &Catalog{parts: parts, log: log, views: map[string]*View{}, schemas: map[string]*Schema{}}
+// Of returns the catalog of one provider by itself, which logs nothing.
+func Of(provider string, offered *tool.Catalog) *Catalog {
+	return merge([]part{{provider, offered}}, true, slog.New(slog.DiscardHandler))
+}
+
+func merge(parts []part, complete bool, log *slog.Logger) *Catalog {
+	c := &Catalog{parts: parts, complete: complete, log: log, views: map[string]*View{}, schemas: map[string]*arguments.Schema{}}
 	c.groups = map[string]tool.Group{tool.AdminGroup: {
 		Name: tool.AdminGroup, Description: "Administer Gatehouse and its accounts", Sensitive: true,
 	}}
@@ -55,8 +47,11 @@ func Load(ctx context.Context, providers []tool.Provider, previous *Catalog, log
 			}
 		}
 	}
-	return c, nil
+	return c
 }
+
+// Complete is false if a provider is left out.
+func (c *Catalog) Complete() bool { return c.complete }
 
 // Groups lists the groups that exist, by name.
 func (c *Catalog) Groups() []tool.Group {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
+	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
@@ -16,6 +18,9 @@ type View struct {
 	Tools        []*Entry
 	Instructions string
 
+	// Faults say why tools that these callers should have are left out.
+	Faults []error
+
 	byName map[string]*Entry
 }
 
@@ -23,7 +28,7 @@ type View struct {
 type Entry struct {
 	*tool.Tool
 	Provider string
-	Schema   *Schema
+	Schema   *arguments.Schema
 }
 
 // Find returns nil for a hidden tool and an unknown one alike.
@@ -42,27 +47,30 @@ func (c *Catalog) View(caller tool.Caller) *View {
 
 func (c *Catalog) buildView(caller tool.Caller) *View {
 	v := &View{byName: map[string]*Entry{}}
+	leaveOut := func(p part, name string, err error) {
+		// One bad tool makes real clients drop all the others.
+		c.log.Error("a tool is left out", "provider", p.provider, "tool", name, "error", err)
+		v.Faults = append(v.Faults, fmt.Errorf("the tool %q is left out: %w", name, err))
+	}
 	var instructions []string
 	for _, p := range c.parts {
 		before := len(v.Tools)
-		for _, t := range p.Tools {
-			if t.Tailor != nil {
-				t = t.Tailor(caller)
-			}
-			if t == nil || !caller.Holds(t.Access.Groups...) || caller.ReadOnly && t.Access.Kind != tool.Read {
+		for _, listed := range p.Tools {
+			if listed == nil {
+				leaveOut(p, "", errors.New("it is nil"))
 				continue
 			}
-			schema, err := c.check(t)
-			if err == nil && v.byName[t.Name] != nil {
-				err = fmt.Errorf("%s already has a tool of this name", v.byName[t.Name].Provider)
+			entry, err := c.entryFor(caller, listed)
+			switch {
+			case err != nil:
+				leaveOut(p, listed.Name, err)
+			case entry == nil:
+			case v.byName[entry.Name] != nil:
+				leaveOut(p, entry.Name, fmt.Errorf("%s already has a tool of this name", v.byName[entry.Name].Provider))
+			default:
+				entry.Provider, v.byName[entry.Name] = p.provider, entry
+				v.Tools = append(v.Tools, entry)
 			}
-			if err != nil {
-				// One bad tool makes real clients drop all the others.
-				c.log.Error("a tool is left out", "provider", p.provider, "tool", t.Name, "error", err)
-				continue
-			}
-			v.byName[t.Name] = &Entry{Tool: t, Provider: p.provider, Schema: schema}
-			v.Tools = append(v.Tools, v.byName[t.Name])
 		}
 		if len(v.Tools) > before && p.Instructions != "" {
 			instructions = append(instructions, p.Instructions)
@@ -73,25 +81,40 @@ func (c *Catalog) buildView(caller tool.Caller) *View {
 	return v
 }
 
-var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
-
-func (c *Catalog) check(t *tool.Tool) (*Schema, error) {
-	switch {
-	case !toolName.MatchString(t.Name):
-		return nil, fmt.Errorf("its name must match %s", toolName)
-	case t.Title == "" || t.Description == "":
-		return nil, errors.New("it needs a title and a description")
-	case t.Access.Kind < tool.Read || t.Access.Kind > tool.Destructive:
-		return nil, errors.New("it must say whether it reads, writes or destroys")
-	case t.Prepare == nil:
-		return nil, errors.New("it has no Prepare")
-	}
-	if c.schemas[string(t.Input)] == nil {
-		schema, err := CompileSchema(t.Input)
-		if err != nil {
+// entryFor returns nil for a tool that the caller does not have.
+func (c *Catalog) entryFor(caller tool.Caller, t *tool.Tool) (_ *Entry, err error) {
+	if tailor := t.Tailor; tailor != nil {
+		if t, err = contract.Guard(func() (*tool.Tool, error) { return tailor(caller), nil }); err != nil {
 			return nil, err
 		}
-		c.schemas[string(t.Input)] = schema
 	}
-	return c.schemas[string(t.Input)], nil
+	if t == nil || !caller.Holds(t.Access.Groups...) || caller.ReadOnly && t.Access.Kind != tool.Read {
+		return nil, nil
+	}
+	if err := check(t); err != nil {
+		return nil, err
+	}
+	if c.schemas[string(t.Input)] == nil {
+		if c.schemas[string(t.Input)], err = arguments.Compile(t.Input); err != nil {
+			return nil, err
+		}
+	}
+	return &Entry{Tool: t, Schema: c.schemas[string(t.Input)]}, nil
+}
+
+var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+
+func check(t *tool.Tool) error {
+	switch {
+	case !toolName.MatchString(t.Name):
+		return fmt.Errorf("its name must match %s", toolName)
+	case t.Title == "" || t.Description == "":
+		return errors.New("it needs a title and a description")
+	case t.Access.Kind < tool.Read || t.Access.Kind > tool.Destructive:
+		return errors.New("it must say whether it reads, writes or destroys")
+	case t.Prepare == nil:
+		return errors.New("it has no Prepare")
+	default:
+		return nil
+	}
 }

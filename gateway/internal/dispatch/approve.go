@@ -202,8 +202,10 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review, tries int) (*ca
 // obstacle words an error that left everything as it was.
 func (d *Dispatcher) obstacle(c *call, err error) error {
 	switch known := describe(err); {
-	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.Canceled):
+	case errors.Is(err, store.ErrUnavailable):
 		return err
+	case known.Class == tool.ClassCancelled:
+		return context.Canceled
 	case known.Class == classInternal:
 		return fmt.Errorf("approve %s: %w", c.Tool, err)
 	case known.Class == tool.ClassUnavailable, known.Class == tool.ClassStale:

@@ -8,13 +8,11 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -23,6 +21,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
+	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -117,20 +116,37 @@ type call struct {
 	hold    *tool.Hold
 	earlier *approval.Plan
 
+	// attempt is the encoded Facts.Attempt, if the step has one.
+	attempt json.RawMessage
+
 	// undecided is why the provider could not decide.
 	undecided error
 	auditID   string
+
+	// wrote says that data was changed, or may have been. From then on the call
+	// ends in a Response that says so, as a client repeats a call after an error.
+	wrote bool
 }
 
-// Call returns an error if the call could not be authorized or recorded, or if
-// the store failed under it.
+// Call returns an error if the call could not be authorized or recorded, if the
+// store failed under it, or if its credential ended. It has then changed nothing.
 func (d *Dispatcher) Call(ctx context.Context, req Request) (Response, error) {
+	p, err := d.Authority.Provisional(ctx, req.Auth)
 	c := &call{Request: req, start: time.Now(), queryID: ulid.Make().String()}
-	resp, err := d.attempt(ctx, c)
-	for tries := 1; err == nil && resp.Class == tool.ClassStale && tries < maxSteps; tries++ {
-		// The log keeps the failed step, and the new decision under the same query id.
-		c = &call{Request: req, start: c.start, queryID: c.queryID}
+	var resp Response
+	if err == nil {
+		ctx, stop := d.Authority.Watch(ctx, p)
+		defer stop()
 		resp, err = d.attempt(ctx, c)
+		for tries := 1; err == nil && resp.Class == tool.ClassStale && tries < maxSteps; tries++ {
+			// The log keeps the failed step, and the new decision under the same query id.
+			c = &call{Request: req, start: c.start, queryID: c.queryID}
+			resp, err = d.attempt(ctx, c)
+		}
+		if access.Ended(ctx) && !c.wrote {
+			d.count(c, Failed)
+			return Response{}, identity.ErrUnauthenticated
+		}
 	}
 	switch {
 	case err == nil:
@@ -141,11 +157,15 @@ func (d *Dispatcher) Call(ctx context.Context, req Request) (Response, error) {
 	return resp, err
 }
 
+// attempt has a guard of its own, as no transport has one: what a provider hands
+// over can cause a panic later, as a metric's label that is not UTF-8 does.
 func (d *Dispatcher) attempt(ctx context.Context, c *call) (Response, error) {
-	if err := d.decide(ctx, c); err != nil {
-		return Response{}, err
-	}
-	return d.carryOut(ctx, c)
+	return contract.Guard(func() (Response, error) {
+		if err := d.decide(ctx, c); err != nil {
+			return Response{}, err
+		}
+		return d.carryOut(ctx, c)
+	})
 }
 
 func (d *Dispatcher) decide(ctx context.Context, c *call) error {
@@ -163,7 +183,7 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 				return err
 			}
 		}
-		if err := d.weigh(ctx, c); err != nil {
+		if err := d.decideHold(ctx, c); err != nil {
 			return err
 		}
 
@@ -179,55 +199,6 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 	return fmt.Errorf("%w: rights kept changing during the call", store.ErrUnavailable)
 }
 
-func (d *Dispatcher) prepareWithVault(ctx context.Context, c *call) (err error) {
-	if caller := c.principal.Caller; caller.IsAgent() {
-		c.vault = d.Vaults.Open(caller.Credential, cmp.Or(c.Auth.Session, c.Auth.Process))
-		c.prepare(ctx, c.vault)
-		err = c.vault.Extend(ctx)
-	} else {
-		c.prepare(ctx, vault.Snapshot(nil))
-	}
-	if errors.Is(c.undecided, store.ErrUnavailable) {
-		return c.undecided
-	}
-	return err
-}
-
-func (c *call) prepare(ctx context.Context, tokens tool.Vault) {
-	deny := func(rule, reason string) { c.step = tool.Step{Denial: &tool.Denial{Rule: rule, Reason: reason}} }
-	c.undecided = nil
-	var err error
-	c.args, err = decodeArgs(c.Args)
-	if c.entry = c.principal.View.Find(c.Tool); c.entry == nil {
-		deny(ruleUnknownTool, "the tool does not exist, or the caller may not use it")
-		return
-	}
-	if err != nil {
-		deny(tool.RuleInvalidArguments, err.Error())
-		return
-	}
-	if c.entry.NullIsAbsent {
-		dropNulls(c.args)
-	}
-	call := tool.Call{Caller: c.principal.Caller, Args: c.args, Vault: tokens}
-	if err := c.entry.Schema.Validate(c.args); err != nil {
-		var advice []string
-		if c.entry.Advise != nil {
-			advice, _ = guard(func() ([]string, error) { return c.entry.Advise(call), nil }) // the refusal stands without it
-		}
-		deny(tool.RuleInvalidArguments, strings.Join(append([]string{err.Error()}, advice...), "; "))
-		return
-	}
-
-	c.step, c.undecided = guard(func() (tool.Step, error) { return c.entry.Prepare(ctx, call) })
-	switch {
-	case c.undecided != nil:
-		c.step.Denial = &tool.Denial{Rule: ruleUndecided, Reason: describe(c.undecided).Message}
-	case c.step.Denial == nil && c.step.Writes && c.principal.Caller.ReadOnly:
-		c.step.Denial = &tool.Denial{Rule: "scope", Reason: "this credential is read-only"}
-	}
-}
-
 func (d *Dispatcher) carryOut(ctx context.Context, c *call) (Response, error) {
 	if denial := c.step.Denial; denial != nil {
 		provider, _ := c.labels()
@@ -238,7 +209,7 @@ func (d *Dispatcher) carryOut(ctx context.Context, c *call) (Response, error) {
 		case c.undecided != nil:
 			return d.failure(ctx, c, c.undecided)
 		default:
-			return c.refusal(*denial)
+			return d.refusal(c, *denial), nil
 		}
 	}
 	if c.hold != nil {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -19,15 +21,15 @@ const (
 	ruleRepeated    = "repeated"
 )
 
-// weigh decides whether an agent's write waits for a person. Every such write
+// decideHold decides whether an agent's write waits for a person. Every such write
 // is looked up among the plans, or a retry could run beside its own plan once
 // the reason for the hold is gone.
-func (d *Dispatcher) weigh(ctx context.Context, c *call) (err error) {
+func (d *Dispatcher) decideHold(ctx context.Context, c *call) (err error) {
 	c.hold, c.earlier, c.key = nil, nil, nil
 	if c.step.Denial != nil || !c.step.Writes || !c.principal.Caller.IsAgent() {
 		return nil
 	}
-	if c.key, err = d.Plans.KeyOf(c.principal.Caller.Credential, c.entry.Name, c.args, c.vault.Restored()); err != nil {
+	if c.key, err = d.Plans.KeyOf(c.principal.Caller.Credential, c.entry.Name, c.request(), c.vault.Restored()); err != nil {
 		return err
 	}
 	if c.earlier, err = d.Plans.Earlier(ctx, d.Store, c.key); err != nil {
@@ -42,6 +44,20 @@ func (d *Dispatcher) weigh(ctx context.Context, c *call) (err error) {
 		c.hold = c.step.Hold
 	}
 	return nil
+}
+
+// request returns the arguments that say what the call asks for, so that a retry
+// in other words finds its plan. An "intent" is left out only where it is the
+// agent's account of why it calls: an upstream tool's may be what it acts on.
+func (c *call) request() map[string]any {
+	intent, _ := c.args["intent"].(string)
+	logged := strings.TrimSpace(c.step.Facts.Intent)
+	if !c.entry.Schema.HasIntent && (logged == "" || logged != strings.TrimSpace(intent)) {
+		return c.args
+	}
+	args := maps.Clone(c.args)
+	delete(args, "intent")
+	return args
 }
 
 func containment(source string) *tool.Hold {
@@ -84,9 +100,9 @@ func (d *Dispatcher) propose(ctx context.Context, c *call) (Response, error) {
 // consent is then to the tool as it is defined now.
 func (c *call) preview(ctx context.Context, tokens vault.Snapshot) (tool.Effect, error) {
 	if c.step.Preview != nil {
-		return guard(func() (tool.Effect, error) { return c.step.Preview(ctx) })
+		return contract.Guard(func() (tool.Effect, error) { return c.step.Preview(ctx) })
 	}
-	args, err := encode(tokens.Within(c.args))
+	args, err := contract.Object(tokens.Within(c.args))
 	definition := sha256.Sum256(fmt.Appendf(nil, "%q %d %s", c.entry.Description, c.entry.Access.Kind, c.entry.Schema.JSON))
 	return tool.Effect{
 		Summary: c.entry.Title, Statement: string(args), Warning: "This tool has no preview. These are its arguments.", Witness: string(definition[:]),
@@ -125,7 +141,7 @@ func (c *call) plan(effect tool.Effect) *approval.Plan {
 		Title: c.entry.Title, Summary: effect.Summary, Intent: facts.Intent, Held: c.whyHeld(), ContainedBy: source,
 		ClientName: clip(c.ClientName), ClientVersion: clip(c.ClientVersion), Tenant: facts.Tenant, Database: facts.Database,
 	}
-	args, _ := encode(c.args) // they were decoded from JSON
+	args, _ := contract.Object(c.args) // they were decoded from JSON
 	return &approval.Plan{
 		Tool: c.entry.Name, User: c.principal.Caller.User, Credential: c.principal.Caller.Credential, QueryID: c.queryID,
 		Approvers: c.approvers(), Brief: brief, Effect: &effect,
@@ -149,24 +165,23 @@ func (d *Dispatcher) answerWith(ctx context.Context, c *call, p *approval.Plan) 
 	const again = "to do it once more, add a new idempotency_key"
 	switch p.State {
 	case approval.Approved:
+		c.wrote = true
 		outcome, err := d.Recall(ctx, p)
 		if err != nil {
-			return d.failure(ctx, c, err)
+			return d.applied(c, err), nil
 		}
-		outcome.Result = outcome.Result[:len(outcome.Result)-1]
-		after := fmt.Sprintf(`"repeat_of":{"plan_id":%q,"note":"this is the outcome of the same call, which ran a moment ago; %s"}}`, p.ID, again)
-		if len(outcome.Result) > 1 {
-			after = "," + after
-		}
-		return d.deliver(ctx, nil, c, outcome.Nest(nil, []byte(after)))
+		outcome.Result = openObject(outcome.Result)
+		repeat := fmt.Appendf(nil, `"repeat_of":{"plan_id":%q,"note":"this is the outcome of the same call, which ran a moment ago; %s"}}`, p.ID, again)
+		return d.deliverOutside(ctx, c, outcome.Nest(nil, repeat))
 	case approval.Unknown:
 		return d.failure(ctx, c, &tool.Error{Class: tool.ClassUncertain, Message: fmt.Sprintf(
 			"the same call ran a moment ago as the plan %s, and whether it was applied is unknown: check the data; %s", p.ID, again)})
 	default:
-		return respond(Held, heldBody{
+		body, err := contract.Object(heldBody{
 			Status: "approval_required", Required: true, PlanID: p.ID, ReviewURL: d.Plans.ReviewURL(p), ExpiresAt: p.ExpiresAt,
 			Reason: p.Held, AuditID: c.auditID,
 			Instruction: "Nothing has changed yet. Ask a person to open review_url and decide, then call plan__get with this plan_id for the outcome.",
 		})
+		return Response{Outcome: Held, JSON: body}, err
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
+	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
@@ -17,18 +19,24 @@ func (d *Dispatcher) Recall(ctx context.Context, p *approval.Plan) (approval.Out
 		return approval.Outcome{}, err
 	}
 	kept, entry := p.Outcome, agent.View.Find(p.Tool)
+	if len(kept.Result) == 0 { // as stores of format 6 may have it
+		kept.Result = []byte("{}")
+	}
 	if entry == nil && kept.Rules != "" {
 		return approval.Outcome{Result: []byte(withheldResult)}, nil
 	} else if entry == nil || entry.Recall == nil {
 		return kept, nil
 	}
-	args, err := decodeArgs(p.Call.Args)
+	args, err := arguments.Decode(p.Call.Args)
 	if err != nil {
 		return approval.Outcome{}, err
 	}
-	result, err := guard(func() (tool.Result, error) {
+	result, err := contract.Guard(func() (tool.Result, error) {
 		return entry.Recall(ctx, tool.Call{Caller: agent.Caller, Args: args, Vault: p.Call.Tokens},
 			tool.Result{JSON: kept.Result, Personal: kept.Personal, Untrusted: kept.Untrusted, Rules: kept.Rules})
 	})
+	if err == nil {
+		result, err = contract.Result(result)
+	}
 	return approval.Outcome{Result: result.JSON, Personal: result.Personal, Untrusted: cmp.Or(result.Untrusted, kept.Untrusted)}, err
 }

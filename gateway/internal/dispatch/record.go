@@ -43,10 +43,10 @@ func (c *call) decisionEvents() (attempt, decision *store.Event) {
 	} else if c.hold != nil {
 		payload.Decision, payload.Rule, payload.Reason = "HOLD", c.hold.Rule, c.hold.Reason
 	}
-	if facts.Attempt == nil {
-		facts.Attempt = c.argumentNames()
+	if c.attempt == nil {
+		return c.event(store.Attempted, c.argumentNames()), c.event(store.Decided, payload)
 	}
-	return c.event(store.Attempted, facts.Attempt), c.event(store.Decided, payload)
+	return c.withColumns(&store.Event{Type: store.Attempted, Payload: c.attempt}), c.event(store.Decided, payload)
 }
 
 // argumentNames stands in for the arguments where no provider has said which
@@ -74,8 +74,12 @@ func (c *call) outcomeEvent(started time.Time, result tool.Result, err error) *s
 }
 
 func (c *call) event(t store.EventType, payload any) *store.Event {
-	e := store.NewEvent(t, c.principal.Caller.User, payload)
-	e.QueryID, e.Credential, e.Tool = c.queryID, c.principal.Caller.Credential, clip(c.Tool)
+	return c.withColumns(store.NewEvent(t, "", payload))
+}
+
+// withColumns fills in the columns that all rows of a call share.
+func (c *call) withColumns(e *store.Event) *store.Event {
+	e.QueryID, e.User, e.Credential, e.Tool = c.queryID, c.principal.Caller.User, c.principal.Caller.Credential, clip(c.Tool)
 	e.AgentName, e.AgentVersion = clip(c.ClientName), clip(c.ClientVersion)
 	e.Tenant, e.Database, e.Intent = c.step.Facts.Tenant, c.step.Facts.Database, c.step.Facts.Intent
 	return e

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -18,7 +18,7 @@ func (d *Dispatcher) run(ctx context.Context, c *call) (Response, error) {
 		return d.runInStore(ctx, c)
 	}
 	started := time.Now()
-	result, err := c.execute(ctx, tool.Scope{AuditID: c.auditID})
+	result, err := d.execute(ctx, c, tool.Scope{AuditID: c.auditID})
 	if hold, ok := errors.AsType[*tool.Hold](err); ok && c.key != nil {
 		return d.holdAfterAll(ctx, c, hold)
 	}
@@ -31,14 +31,15 @@ func (d *Dispatcher) run(ctx context.Context, c *call) (Response, error) {
 	if err != nil {
 		return d.failure(ctx, c, err)
 	}
-	return d.deliver(ctx, nil, c, result)
+	c.wrote = c.step.Writes
+	return d.deliverOutside(ctx, c, result)
 }
 
 // runInStore commits the write, its mask tokens and its outcome row together.
 func (d *Dispatcher) runInStore(ctx context.Context, c *call) (resp Response, err error) {
 	started := time.Now()
 	err = d.Store.Write(ctx, func(tx *store.Tx) error {
-		result, err := c.execute(ctx, tool.Scope{AuditID: c.auditID, Tx: tx})
+		result, err := d.execute(ctx, c, tool.Scope{AuditID: c.auditID, Tx: tx})
 		if err != nil {
 			return err
 		}
@@ -49,9 +50,13 @@ func (d *Dispatcher) runInStore(ctx context.Context, c *call) (resp Response, er
 	if hold, ok := errors.AsType[*tool.Hold](err); ok && c.key != nil {
 		return d.holdAfterAll(ctx, c, hold)
 	}
+	if errors.Is(err, store.ErrUncertain) {
+		err = uncertain(err)
+	}
 	if err != nil {
 		return d.recordFailure(ctx, c, started, err)
 	}
+	c.wrote = true
 	return resp, nil
 }
 
@@ -60,56 +65,44 @@ func (d *Dispatcher) recordFailure(ctx context.Context, c *call, started time.Ti
 	return d.failure(ctx, c, err)
 }
 
-func (c *call) execute(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-	if err := ctx.Err(); err != nil {
-		return tool.Result{}, err
-	}
-	result, err := guard(func() (tool.Result, error) { return c.step.Run(ctx, scope) })
-	c.step.Untrusted = cmp.Or(result.Untrusted, c.step.Untrusted) // an error may carry the text too
-	return result, err
-}
-
-// deliver is the one way by which a result leaves: after the mark for untrusted
-// text, and masked. tx may be nil.
-func (d *Dispatcher) deliver(ctx context.Context, tx *store.Tx, c *call, result tool.Result) (resp Response, err error) {
-	caller := c.principal.Caller
-	if err := d.contain(ctx, tx, c, cmp.Or(result.Untrusted, c.step.Untrusted)); err != nil {
-		return Response{}, err
-	}
-	resp = Response{Outcome: OK, JSON: result.JSON}
-	if len(result.Personal) > 0 && caller.Masked() {
-		resp.JSON, err = c.vault.Mask(ctx, tx, result)
-	}
-	if result.Link != "" && !caller.IsAgent() {
-		resp.Link = d.Plans.BaseURL + result.Link
-	}
-	return resp, err
-}
-
-// contain asks the store even if the credential was contained when the call
-// began, as a person may have cleared that since.
-func (d *Dispatcher) contain(ctx context.Context, tx *store.Tx, c *call, source string) error {
-	if source == "" || !c.principal.Caller.IsAgent() {
-		return nil
-	}
-	mark := func(tx *store.Tx) error { return d.Identity.Contain(ctx, tx, c.principal.Credential, source) }
-	if tx != nil {
-		return mark(tx)
-	}
-	if c.principal.Credential.ContainedBy != "" {
-		if generation, err := d.Store.Generation(ctx); err != nil || generation == c.principal.Generation {
-			return err
+// execute calls Run. An error means that nothing has changed, or will once the
+// store's transaction is rolled back, unless its class is tool.ClassUncertain.
+func (d *Dispatcher) execute(ctx context.Context, c *call, scope tool.Scope) (result tool.Result, err error) {
+	if err = ctx.Err(); err == nil {
+		result, err = contract.Guard(func() (tool.Result, error) { return c.step.Run(ctx, scope) })
+		c.step.Untrusted = cmp.Or(result.Untrusted, c.step.Untrusted) // an error may carry the text too
+		if c.step.Writes && !c.step.InStore && !saysUnchanged(err) {
+			return d.endOfOutsideWrite(c, result, err)
 		}
 	}
-	return d.Store.Write(ctx, mark)
+	switch {
+	case access.Ended(ctx):
+		return tool.Result{}, errCredentialEnded
+	case err != nil:
+		return result, err
+	default:
+		return contract.Result(result)
+	}
 }
 
-// guard turns a provider's panic into the failure of one call.
-func guard[T any](f func() (T, error)) (result T, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
-	}()
-	return f()
+// saysUnchanged takes only a provider's word for it that a write did not happen.
+func saysUnchanged(err error) bool {
+	if known, ok := errors.AsType[*tool.Error](err); ok {
+		return known.Class != tool.ClassUncertain
+	}
+	_, held := errors.AsType[*tool.Hold](err)
+	return held
+}
+
+// endOfOutsideWrite is for one that has happened, or may have. Nothing takes it back.
+func (d *Dispatcher) endOfOutsideWrite(c *call, result tool.Result, err error) (tool.Result, error) {
+	if _, told := errors.AsType[*tool.Error](err); told {
+		return result, err
+	} else if err != nil {
+		return result, uncertain(err)
+	}
+	if result, err = contract.Result(result); err != nil {
+		result.JSON, result.Personal = d.applied(c, err).JSON, nil
+	}
+	return result, nil
 }

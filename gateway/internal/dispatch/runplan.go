@@ -13,6 +13,9 @@ import (
 // settleTries bounds the attempts, a second apart, to store how a write ended.
 const settleTries = 10
 
+const lostCommit = "the store failed while it committed, so the write may have been applied: " +
+	"look at the plan again, which still waits if it was not"
+
 // approveInStore commits the write, the plan's state and the audit rows
 // together. A crash at any point leaves the plan waiting and nothing written.
 func (d *Dispatcher) approveInStore(ctx context.Context, r review, c *call, scope tool.Scope) (Decision, error) {
@@ -24,7 +27,7 @@ func (d *Dispatcher) approveInStore(ctx context.Context, r review, c *call, scop
 			return err
 		}
 		scope.Tx = tx
-		if result, failure = c.execute(ctx, scope); failure != nil {
+		if result, failure = d.executePlan(ctx, c, scope); failure != nil {
 			return failure
 		}
 		if err := d.Plans.End(ctx, tx, r.plan, approval.Approved, by, c.outcome(result, nil)); err != nil {
@@ -33,6 +36,10 @@ func (d *Dispatcher) approveInStore(ctx context.Context, r review, c *call, scop
 		tx.Audit(c.outcomeEvent(started, result, nil))
 		return r.confirm(ctx, tx)
 	})
+	if errors.Is(err, store.ErrUncertain) && failure == nil {
+		d.Log.Error("the outcome of an approved write is unknown", "plan_id", r.plan.ID, "error", err)
+		return Decision{PlanID: r.plan.ID, State: approval.Unknown, Error: lostCommit}, nil
+	}
 	if failure == nil {
 		return d.decision(r, approval.Approved, result, nil), err
 	}
@@ -67,7 +74,7 @@ func (d *Dispatcher) approveOutside(ctx context.Context, r review, c *call, scop
 	go claim.Keep(ctx)
 
 	started := time.Now()
-	result, failure := c.execute(ctx, scope)
+	result, failure := d.executePlan(ctx, c, scope)
 	state := endOf(failure)
 	if state == approval.Unknown {
 		d.Log.Error("the outcome of an approved write is unknown", "plan_id", r.plan.ID, "error", failure)
@@ -93,16 +100,24 @@ func (d *Dispatcher) approveOutside(ctx context.Context, r review, c *call, scop
 	return d.decision(r, state, result, failure), nil
 }
 
-// endOf takes only a provider's word for it that a write did not happen.
+// executePlan is execute for as long as the agent's credential lasts.
+func (d *Dispatcher) executePlan(ctx context.Context, c *call, scope tool.Scope) (tool.Result, error) {
+	ctx, stop := d.Authority.Watch(ctx, c.principal)
+	defer stop()
+	return d.execute(ctx, c, scope)
+}
+
+// endOf says what becomes of a plan after an error of execute.
 func endOf(failure error) approval.State {
-	known, ok := errors.AsType[*tool.Error](failure)
-	switch {
-	case failure == nil:
+	if failure == nil {
 		return approval.Approved
-	case !ok, known.Class == tool.ClassUncertain:
-		return approval.Unknown
-	case known.Class == tool.ClassConflict, known.Class == tool.ClassUnavailable, known.Class == tool.ClassStale:
+	}
+	known, told := errors.AsType[*tool.Error](failure)
+	switch {
+	case !told, known.Class == tool.ClassConflict, known.Class == tool.ClassUnavailable, known.Class == tool.ClassStale:
 		return approval.Waiting
+	case known.Class == tool.ClassUncertain:
+		return approval.Unknown
 	default:
 		return approval.Failed
 	}

@@ -21,6 +21,7 @@ type Metrics struct {
 	CallSeconds   *prometheus.HistogramVec // provider, tool
 	Denials       *prometheus.CounterVec   // provider, rule
 	AuthFailures  *prometheus.CounterVec   // reason
+	CatalogErrors *prometheus.CounterVec   // provider
 	RateLimited   prometheus.Counter
 	CommitSeconds prometheus.Histogram
 	CommitErrors  prometheus.Counter
@@ -54,6 +55,9 @@ func New(version string, s *store.Store) *Metrics {
 		AuthFailures: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "gatehouse_auth_failures_total", Help: "Requests refused for their token, origin or password.",
 		}, []string{"reason"}),
+		CatalogErrors: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "gatehouse_catalog_errors_total", Help: "Times that a provider could not list its tools, and was left out.",
+		}, []string{"provider"}),
 		RateLimited: with.NewCounter(prometheus.CounterOpts{
 			Name: "gatehouse_rate_limited_total", Help: "Requests refused by the rate limit.",
 		}),

@@ -1,4 +1,4 @@
-package dispatch
+package arguments
 
 import (
 	"bytes"
@@ -13,25 +13,21 @@ import (
 
 // The validator works on exact fractions, so 1e999999 would cost it dearly.
 const (
-	maxArgDepth       = 64
+	maxDepth          = 64
 	maxNumberLength   = 1000
 	maxExponentDigits = 3
 )
 
-// decodeArgs reads the arguments once and exactly, and that one value is both
+// Decode reads the arguments once and exactly, and that one value is both
 // validated and used: numbers keep their digits, names keep their case, and a
 // repeated name or invalid Unicode is an error.
-func decodeArgs(raw []byte) (map[string]any, error) {
+func Decode(raw []byte) (map[string]any, error) {
 	if len(raw) == 0 {
 		return map[string]any{}, nil
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw))
-	value, err := decodeValue(decoder)
+	value, err := decode(raw, maxDepth)
 	if err != nil {
 		return nil, fmt.Errorf("invalid arguments: %w", err)
-	}
-	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("invalid arguments: there is more after the JSON value")
 	}
 	switch value := value.(type) {
 	case map[string]any:
@@ -41,6 +37,19 @@ func decodeArgs(raw []byte) (map[string]any, error) {
 	default:
 		return nil, errors.New("invalid arguments: they must be a JSON object")
 	}
+}
+
+// decode reads one value that is nested at most depth deep.
+func decode(raw []byte, depth int) (any, error) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw))
+	value, err := decodeValue(decoder, depth)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("there is more after the JSON value")
+	}
+	return value, nil
 }
 
 func dropNulls(value any) {
@@ -59,13 +68,13 @@ func dropNulls(value any) {
 	}
 }
 
-func decodeValue(d *jsontext.Decoder) (any, error) {
+func decodeValue(d *jsontext.Decoder, depth int) (any, error) {
 	token, err := d.ReadToken()
 	if err != nil {
 		return nil, err
 	}
-	if d.StackDepth() > maxArgDepth {
-		return nil, fmt.Errorf("they are nested more than %d deep", maxArgDepth)
+	if d.StackDepth() > depth {
+		return nil, fmt.Errorf("they are nested more than %d deep", maxDepth)
 	}
 	switch token.Kind() {
 	case '"':
@@ -77,7 +86,7 @@ func decodeValue(d *jsontext.Decoder) (any, error) {
 	case '[':
 		list := []any{}
 		for d.PeekKind() != ']' {
-			item, err := decodeValue(d)
+			item, err := decodeValue(d, depth)
 			if err != nil {
 				return nil, err
 			}
@@ -93,7 +102,7 @@ func decodeValue(d *jsontext.Decoder) (any, error) {
 				return nil, err
 			}
 			name := key.String() // the token is void after the next read
-			if object[name], err = decodeValue(d); err != nil {
+			if object[name], err = decodeValue(d, depth); err != nil {
 				return nil, err
 			}
 		}

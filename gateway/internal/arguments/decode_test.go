@@ -1,4 +1,4 @@
-package dispatch
+package arguments
 
 import (
 	"bytes"
@@ -9,18 +9,18 @@ import (
 	"unicode/utf8"
 )
 
-// FuzzDecodeArgs checks that accepted arguments mean what the standard library
+// FuzzDecode checks that accepted arguments mean what the standard library
 // takes them to mean.
-func FuzzDecodeArgs(f *testing.F) {
+func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{
 		`{"sql":"SELECT 1","params":[1.50,-0,1e3,null,true,{"a":[]}],"é":"\ud83d\ude00"}`, `null`, `[]`, `{} {}`,
 		`{"a":1,"\u0061":2}`, `{"a":"\ud800"}`, "{\"\xff\":1}", `{"a":1e9999}`, `{"a":[1,]}`, `{"a"}`, `{"a":[}`,
-		`{"a":` + strings.Repeat("[", maxArgDepth) + strings.Repeat("]", maxArgDepth) + `}`,
+		`{"a":` + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth) + `}`,
 	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		got, err := decodeArgs(raw)
+		got, err := Decode(raw)
 		if err != nil || len(raw) == 0 {
 			return
 		}

@@ -1,12 +1,19 @@
-package catalog
+// Package arguments turns the JSON that a client sent into the one value that
+// the provider, the audit log and a plan all see: decoded exactly, repaired
+// where a client's habit would get it refused, and valid under the tool's schema.
+package arguments
 
 import (
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
 const maxSchemaBytes = 16_000
@@ -16,12 +23,15 @@ type Schema struct {
 	// JSON is compact.
 	JSON json.RawMessage
 
+	// HasIntent says that the argument "intent" is that of tool.IntentSchema.
+	HasIntent bool
+
 	compiled *jsonschema.Schema
 }
 
-// CompileSchema also refuses the legal schemas over which real clients drop a
+// Compile also refuses the legal schemas over which real clients drop a
 // server's tools.
-func CompileSchema(text []byte) (*Schema, error) {
+func Compile(text []byte) (*Schema, error) {
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, text); err != nil {
 		return nil, fmt.Errorf("its schema is not JSON: %w", err)
@@ -51,7 +61,13 @@ func CompileSchema(text []byte) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its schema is invalid: %w", err)
 	}
-	return &Schema{JSON: compact.Bytes(), compiled: compiled}, nil
+	return &Schema{JSON: compact.Bytes(), HasIntent: hasIntent(root), compiled: compiled}, nil
+}
+
+func hasIntent(root map[string]any) bool {
+	standard, _ := jsonschema.UnmarshalJSON(strings.NewReader(tool.IntentSchema)) // a constant
+	properties, _ := root["properties"].(map[string]any)
+	return reflect.DeepEqual(properties["intent"], standard)
 }
 
 func checkPortable(node any, path string) error {

@@ -1,4 +1,4 @@
-package catalog
+package arguments
 
 import (
 	"encoding/json"
@@ -15,9 +15,9 @@ import (
 // maxProblems keeps a refusal small enough for a model to read.
 const maxProblems = 40
 
-// Validate names every bad argument and what it should be. It repeats no
+// validate names every bad argument and what it should be. It repeats no
 // value, because its words also go to the audit log.
-func (s *Schema) Validate(args map[string]any) error {
+func (s *Schema) validate(args map[string]any) error {
 	invalid, ok := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(args))
 	if !ok {
 		return nil

@@ -1,0 +1,96 @@
+package gateway_test
+
+import (
+	"bytes"
+	"net"
+	"net/url"
+	"sync/atomic"
+	"testing"
+)
+
+// A commitFault cuts the next connection that commits a write to the ledger.
+type commitFault struct {
+	// reachesServer lets the COMMIT through, and drops only its answer.
+	reachesServer bool
+
+	// thenDown cuts all other connections too, until the test says otherwise.
+	thenDown bool
+}
+
+// A commitProxy stands between a store and its Postgres.
+type commitProxy struct {
+	url   string
+	fault atomic.Pointer[commitFault]
+	down  atomic.Bool
+}
+
+func newCommitProxy(t *testing.T, database string) *commitProxy {
+	address, err := url.Parse(database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	server := address.Host
+	// With no cached statements, the text of each passes the proxy.
+	address.Host, address.RawQuery = listener.Addr().String(), "sslmode=disable&default_query_exec_mode=describe_exec"
+	p := &commitProxy{url: address.String()}
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go p.serve(client, server)
+		}
+	}()
+	return p
+}
+
+func (p *commitProxy) serve(client net.Conn, address string) {
+	defer func() { _ = client.Close() }()
+	server, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	var committing atomic.Pointer[commitFault]
+	go func() {
+		defer func() { _ = server.Close() }()
+		booked := false
+		pass(client, server, func(sent []byte) bool {
+			if p.down.Load() {
+				return false
+			}
+			booked = booked && !bytes.Contains(sent, []byte("begin\x00")) || bytes.Contains(sent, []byte("INSERT INTO ledger"))
+			if booked && bytes.Contains(sent, []byte("commit\x00")) {
+				committing.Store(p.fault.Swap(nil))
+			}
+			fault := committing.Load()
+			return fault == nil || fault.reachesServer
+		})
+	}()
+	pass(server, client, func([]byte) bool {
+		fault := committing.Load()
+		if fault != nil && fault.thenDown {
+			p.down.Store(true)
+		}
+		return fault == nil
+	})
+}
+
+// pass copies until one side closes, or allow refuses what was read.
+func pass(from, to net.Conn, allow func([]byte) bool) {
+	buffer := make([]byte, 1<<16)
+	for {
+		n, err := from.Read(buffer)
+		if err != nil || !allow(buffer[:n]) {
+			return
+		}
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}

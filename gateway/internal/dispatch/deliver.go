@@ -1,0 +1,57 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// deliver is the one way by which a result leaves: after the mark for untrusted
+// text, and masked. tx may be nil.
+func (d *Dispatcher) deliver(ctx context.Context, tx *store.Tx, c *call, result tool.Result) (resp Response, err error) {
+	caller := c.principal.Caller
+	if access.Ended(ctx) {
+		return Response{}, errCredentialEnded
+	}
+	if err := d.contain(ctx, tx, c, cmp.Or(result.Untrusted, c.step.Untrusted)); err != nil {
+		return Response{}, err
+	}
+	resp = Response{Outcome: OK, JSON: result.JSON}
+	if len(result.Personal) > 0 && caller.Masked() {
+		resp.JSON, err = c.vault.Mask(ctx, tx, result)
+	}
+	if result.Link != "" && !caller.IsAgent() {
+		resp.Link = d.Plans.BaseURL + result.Link
+	}
+	return resp, err
+}
+
+// deliverOutside is deliver with no transaction that a failure would roll back.
+func (d *Dispatcher) deliverOutside(ctx context.Context, c *call, result tool.Result) (Response, error) {
+	resp, err := d.deliver(ctx, nil, c, result)
+	if err != nil && c.wrote {
+		return d.applied(c, err), nil
+	}
+	return resp, err
+}
+
+// contain asks the store even if the credential was contained when the call
+// began, as a person may have cleared that since.
+func (d *Dispatcher) contain(ctx context.Context, tx *store.Tx, c *call, source string) error {
+	if source == "" || !c.principal.Caller.IsAgent() {
+		return nil
+	}
+	mark := func(tx *store.Tx) error { return d.Identity.Contain(ctx, tx, c.principal.Credential, source) }
+	if tx != nil {
+		return mark(tx)
+	}
+	if c.principal.Credential.ContainedBy != "" {
+		if generation, err := d.Store.Generation(ctx); err != nil || generation == c.principal.Generation {
+			return err
+		}
+	}
+	return d.Store.Write(ctx, mark)
+}

@@ -1,0 +1,71 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
+	"github.com/gatehouse/gatehouse/gateway/internal/contract"
+	"github.com/gatehouse/gatehouse/gateway/internal/vault"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+func (d *Dispatcher) prepareWithVault(ctx context.Context, c *call) (err error) {
+	if caller := c.principal.Caller; caller.IsAgent() {
+		c.vault = d.Vaults.Open(caller.Credential, cmp.Or(c.Auth.Session, c.Auth.Process))
+		c.prepare(ctx, c.vault)
+		err = c.vault.Extend(ctx)
+	} else {
+		c.prepare(ctx, vault.Snapshot(nil))
+	}
+	if errors.Is(c.undecided, store.ErrUnavailable) {
+		return c.undecided
+	}
+	return err
+}
+
+// prepare finds the tool, reads the arguments and asks the provider. Whatever
+// stops it on the way leaves a step with a Denial.
+func (c *call) prepare(ctx context.Context, tokens tool.Vault) {
+	deny := func(rule, reason string) { c.step = tool.Step{Denial: &tool.Denial{Rule: rule, Reason: reason}} }
+	c.undecided, c.attempt = nil, nil
+	var err error
+	c.args, err = arguments.Decode(c.Args)
+	if c.entry = c.principal.View.Find(c.Tool); c.entry == nil {
+		deny(ruleUnknownTool, "the tool does not exist, or the caller may not use it")
+		return
+	}
+	if err != nil {
+		deny(tool.RuleInvalidArguments, err.Error())
+		return
+	}
+	c.args, err = c.entry.Schema.Accept(c.args, c.entry.NullIsAbsent)
+	call := tool.Call{Caller: c.principal.Caller, Args: c.args, Vault: tokens}
+	if err != nil {
+		var advice []string
+		if c.entry.Advise != nil {
+			advice, _ = contract.Guard(func() ([]string, error) { return c.entry.Advise(call), nil }) // the refusal stands without it
+		}
+		deny(tool.RuleInvalidArguments, strings.Join(append([]string{err.Error()}, advice...), "; "))
+		return
+	}
+
+	c.step, c.undecided = contract.Guard(func() (tool.Step, error) { return c.entry.Prepare(ctx, call) })
+	if c.undecided == nil {
+		c.step, c.undecided = contract.Step(c.step)
+	}
+	if attempt := c.step.Facts.Attempt; attempt != nil {
+		c.attempt, err = contract.Guard(func() ([]byte, error) { return json.Marshal(attempt) })
+		c.undecided = cmp.Or(c.undecided, err)
+	}
+	switch {
+	case c.undecided != nil:
+		c.step.Denial = &tool.Denial{Rule: ruleUndecided, Reason: describe(c.undecided).Message}
+	case c.step.Denial == nil && c.step.Writes && c.principal.Caller.ReadOnly:
+		c.step.Denial = &tool.Denial{Rule: "scope", Reason: "this credential is read-only"}
+	}
+}
