@@ -18,6 +18,7 @@ type ChainCheck struct {
 	At time.Time `json:"at"`
 
 	// Verified counts the rows that verified. Through is the newest row at the start.
+	// The JSON names are those of stored checks.
 	Verified int64  `json:"sound"`
 	Through  string `json:"through"`
 

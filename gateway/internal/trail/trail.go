@@ -2,11 +2,12 @@
 //
 // Every call waits for the commit of its audit rows, so the log has no index
 // that would serve a search. This package follows behind instead. It cuts the
-// log into blocks, and writes down for each which of its rows are alike. A
-// search reads that summary, and then only the rows that it shows.
+// log into blocks, and groups the rows of each by what a search can ask for.
+// A search reads that summary, and then only the rows that it shows.
 //
 // A block is written once, by whichever replica comes first. One that starts
-// before the log's oldest row is ignored, and what remains of it is summarized anew.
+// before the log's oldest row is ignored, and what remains of it is summarized
+// anew.
 package trail
 
 import (
