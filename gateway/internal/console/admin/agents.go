@@ -22,11 +22,11 @@ func (agentsPage) Template() string { return "agents.html" }
 
 func (p Pages) showAgents(v *page.Visit) error {
 	data := agentsPage{Owner: v.Request.Form.Get("owner")}
-	list, err := agents.Live(v, p.Identity, agents.Everyone)
+	live, err := agents.Live(v, p.Identity, agents.Everyone)
 	if err != nil {
 		return err
 	}
-	data.Agents = slices.DeleteFunc(list, func(c identity.Credential) bool { return data.Owner != "" && c.User != data.Owner })
+	data.Agents = slices.DeleteFunc(live, func(c identity.Credential) bool { return data.Owner != "" && c.User != data.Owner })
 	return v.Render(http.StatusOK, data)
 }
 
@@ -39,12 +39,12 @@ func (p Pages) clearContainment(v *page.Visit) error {
 }
 
 func (p Pages) changeAgent(v *page.Visit, change func(ctx context.Context, tx *store.Tx, by, id string) error, notice string) error {
-	list, err := agents.Live(v, p.Identity, agents.Everyone)
+	live, err := agents.Live(v, p.Identity, agents.Everyone)
 	if err != nil {
 		return err
 	}
 	id := v.Field("id")
-	if !slices.ContainsFunc(list, func(c identity.Credential) bool { return c.ID == id }) {
+	if !slices.ContainsFunc(live, func(c identity.Credential) bool { return c.ID == id }) {
 		return page.NewError(http.StatusNotFound, "There is no such token or app, or it has ended already.")
 	}
 	if err := p.writeAsAdmin(v, func(tx *store.Tx) error { return change(v.Ctx, tx, v.User(), id) }); err != nil {

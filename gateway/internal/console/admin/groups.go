@@ -38,7 +38,7 @@ func (p Pages) setGroups(v *page.Visit) error {
 		return err
 	}
 	// A page left open must not hand back a group that was taken away since.
-	if v.Field("held") != data.Held() {
+	if v.Field("held") != data.HeldGroups() {
 		return v.RenderAgain(page.NewError(http.StatusConflict, "These groups were changed after you opened the page, so nothing was saved. They are shown as they are now."), data)
 	}
 	if data.Choices, err = groupChoices(v, tickedGroups(v)); err != nil {

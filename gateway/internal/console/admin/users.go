@@ -28,8 +28,8 @@ type userPage struct {
 
 func (userPage) Template() string { return "user.html" }
 
-// Held lets a form say which groups it started from.
-func (u userPage) Held() string { return strings.Join(u.Groups, " ") }
+// HeldGroups lets a form say which groups it started from.
+func (u userPage) HeldGroups() string { return strings.Join(u.Groups, " ") }
 
 func (p Pages) loadUserPage(v *page.Visit) (data *userPage, err error) {
 	data = &userPage{}

@@ -24,7 +24,7 @@ func (detailPage) Template() string { return "detail.html" }
 
 type timelineRow struct {
 	*trail.Row
-	Words           eventtext.Description
+	Description     eventtext.Description
 	IndentedPayload string
 }
 

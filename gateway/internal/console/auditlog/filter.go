@@ -50,9 +50,9 @@ func readFilter(form url.Values) filterForm {
 		}
 	}
 	f.filter = trail.Filter{User: f.Get("person"), Credential: f.Get("agent"), Tool: f.Get("tool"), Table: f.Get("table")}
-	kinds := showChoices()
-	if i := slices.IndexFunc(kinds, func(k showChoice) bool { return k.Name == f.Get("show") }); i >= 0 {
-		f.filter.Kinds = kinds[i].kinds
+	choices := showChoices()
+	if i := slices.IndexFunc(choices, func(c showChoice) bool { return c.Name == f.Get("show") }); i >= 0 {
+		f.filter.Kinds = choices[i].kinds
 	} else {
 		f.Errors["show"] = "Choose one from the list."
 	}

@@ -31,8 +31,8 @@ func describeLines(lines []trail.Line, labels map[string]string) []describedLine
 func describeLine(line trail.Line, labels map[string]string) describedLine {
 	l := describedLine{Line: line, Agent: labels[line.Credential]}
 	if !line.IsCall() {
-		words := eventtext.Row(line.Row)
-		l.What, l.Detail = words.What, words.Facts
+		d := eventtext.Row(line.Row)
+		l.What, l.Detail = d.What, d.Facts
 		return l
 	}
 	l.What = line.Tool

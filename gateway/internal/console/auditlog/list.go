@@ -14,13 +14,13 @@ import (
 const pageLength = 50
 
 type listPage struct {
-	Filter  filterForm
-	Periods []periodLink
-	Kinds   []showChoice
-	People  []identity.User
-	Agents  agents.List
-	Tools   []string
-	Tables  []string
+	Filter      filterForm
+	Periods     []periodLink
+	ShowChoices []showChoice
+	People      []identity.User
+	Agents      agents.List
+	Tools       []string
+	Tables      []string
 
 	Lines         []describedLine
 	Older, Newest string
@@ -32,7 +32,7 @@ func (listPage) Template() string { return "list.html" }
 
 func (p Pages) showList(v *page.Visit) (err error) {
 	f := readFilter(v.Request.Form)
-	data := listPage{Filter: f, Periods: f.periods(v.Today()), Kinds: showChoices()}
+	data := listPage{Filter: f, Periods: f.periods(v.Today()), ShowChoices: showChoices()}
 	if data.Indexing, err = CatchUp(v.Ctx, p.Dispatcher, p.Trail); err != nil {
 		return err
 	}

@@ -14,26 +14,26 @@ import (
 // Row describes a row of any type.
 func Row(r *trail.Row) Description {
 	fields := r.Fields
-	words := func(what, facts string) Description { return Description{At: r.At(), What: what, Facts: facts} }
+	describe := func(what, facts string) Description { return Description{At: r.At(), What: what, Facts: facts} }
 	switch r.Type {
 	case store.Attempted:
-		return words("Asked", "")
+		return describe("Asked", "")
 	case store.Decided:
 		what := map[trail.Kind]string{trail.Allowed: "Allowed", trail.Denied: "Denied", trail.Held: "Held for a person"}[fields.Decision]
 		if fields.Rule != "" {
 			what += " by the rule " + fields.Rule
 		}
-		return words(what, fields.Reason)
+		return describe(what, fields.Reason)
 	case store.Executed:
-		return words("Ran", fmt.Sprintf("%s returned, %d changed, in %.1f ms", page.Plural(fields.Returned, "row"), fields.Affected, fields.Milliseconds))
+		return describe("Ran", fmt.Sprintf("%s returned, %d changed, in %.1f ms", page.Plural(fields.Returned, "row"), fields.Affected, fields.Milliseconds))
 	case store.Failed:
-		return words("Failed", fields.Error)
+		return describe("Failed", fields.Error)
 	case store.Approval:
-		return words(describeApproval(fields), fields.Reason)
+		return describe(describeApproval(fields), fields.Reason)
 	case store.Module:
-		return words("Module "+fields.Action, strings.TrimSpace(fields.Module+" "+fields.Version))
+		return describe("Module "+fields.Action, strings.TrimSpace(fields.Module+" "+fields.Version))
 	case store.PolicyReloaded:
-		return words("Policy loaded", "")
+		return describe("Policy loaded", "")
 	default:
 		return SecurityEvent(&r.Event)
 	}

@@ -60,7 +60,7 @@ func NewRouter(e *echo.Echo, cfg Config) Router {
 // With returns a router whose handlers render the templates in own. Those can
 // use the partials and static files of this package, of own and of shared.
 func (r Router) With(own Files, shared ...Files) Router {
-	base := Files{FS: files, Funcs: r.baseFuncs()}
+	base := Files{FS: files, Funcs: baseFuncs(r.static)}
 	all := slices.Concat([]Files{base}, shared, []Files{own})
 	for _, f := range all {
 		r.static.add(f.FS)

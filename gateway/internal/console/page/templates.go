@@ -49,9 +49,9 @@ func parsePage(from embed.FS, file string, with []Files) *template.Template {
 	return template.Must(t.ParseFS(from, file))
 }
 
-func (r Router) baseFuncs() template.FuncMap {
+func baseFuncs(static staticFiles) template.FuncMap {
 	return template.FuncMap{
-		"asset":          r.static.url,
+		"asset":          static.url,
 		"count":          message.NewPrinter(language.English).Sprint,
 		"date":           func(t time.Time) string { return t.UTC().Format("2\u00a0Jan\u00a02006") },
 		"dateTime":       func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },

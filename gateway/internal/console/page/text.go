@@ -10,8 +10,8 @@ import (
 // A visiblePart is text that can be seen, and the code of the character after it that can't.
 type visiblePart struct{ Text, Code string }
 
-// splitInvisible cuts text at each character that a reader would miss, or that would
-// reorder its neighbours, so that what a person approves is what they read.
+// splitInvisible cuts text at each character that a reader would miss, or that
+// would reorder its neighbours, so that what a person approves is what they read.
 func splitInvisible(text string) []visiblePart {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	var parts []visiblePart
