@@ -23,6 +23,9 @@ USER 10001:10001
 # The default SQLite store and its key land here.
 WORKDIR /data
 VOLUME /data
+# The sessions of one OAuth client share a refresh token. Without this, one that
+# refreshes late is taken for a thief, and ends the connection for all.
+ENV GATEHOUSE_REFRESH_GRACE=2m
 EXPOSE 8080 9464
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
     CMD ["curl", "--fail", "--silent", "--noproxy", "*", "http://127.0.0.1:8080/ready"]

@@ -21,6 +21,8 @@ services:
       GATEHOUSE_PUBLIC_URL: https://${DOMAIN:?set it in .env to the public host name}
       GATEHOUSE_TRUSTED_PROXIES: &caddy-address 172.30.80.2
     env_file:
+      # Sets GATEHOUSE_REFRESH_GRACE=2m. It is a file so that gatehouse.env can override it.
+      - path: defaults.env
       - path: gatehouse.env
         required: false
     volumes: ["./config:/etc/gatehouse:ro"]

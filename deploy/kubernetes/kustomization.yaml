@@ -11,6 +11,9 @@ configMapGenerator:
       - GATEHOUSE_PUBLIC_URL=https://gatehouse.example.com
       # The addresses of the ingress controller's pods, such as 10.42.0.0/16.
       - GATEHOUSE_TRUSTED_PROXIES=
+      # The sessions of one OAuth client share a refresh token. Without this, one that
+      # refreshes late is taken for a thief, and ends the connection for all.
+      - GATEHOUSE_REFRESH_GRACE=2m
   # For a policy, add `files: [policy.yaml]` here, and
   # GATEHOUSE_POLICY_FILE=/etc/gatehouse/policy.yaml above.
   - name: gatehouse-files
