@@ -79,6 +79,7 @@ type Config struct {
 	RedirectSchemes []string
 
 	// RefreshGrace is how long a used refresh token still yields its successor.
+	// Zero means ten seconds, while that is unused. A negative value means never.
 	RefreshGrace time.Duration
 
 	// OIDC, if set, adds team sign-in.

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -11,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/ory/fosite"
 
 	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
@@ -26,11 +29,10 @@ type Request struct {
 
 	RedirectURI string
 
-	client client
+	client  client
+	checked fosite.AuthorizeRequest
 
-	// namedRedirect is empty if the request left the address to the registration.
-	namedRedirect                     string
-	state, challenge, issuer, address string
+	state, issuer, address string
 }
 
 // An AuthorizeError is a request that is wrong.
@@ -60,71 +62,77 @@ func (s *Server) Authorize(r *http.Request) (*Request, error) {
 	if err != nil || len(r.URL.RawQuery) > maxBody {
 		return nil, &AuthorizeError{Code: "invalid_request", Description: "The application's link is malformed or too long."}
 	}
-	req, err := s.identify(r, query)
-	if refused, ok := errors.AsType[*refusal](err); ok {
-		return nil, &AuthorizeError{Code: refused.Code, Description: refused.Description}
-	}
-	if err != nil {
+	req, err := s.checkAuthorization(r, query)
+	refused, ok := errors.AsType[*refusal](err)
+	switch {
+	case err == nil:
+		return req, nil
+	case !ok:
 		return nil, err
-	}
-	if refused := checkParameters(query, req.issuer); refused != nil {
+	case req == nil:
+		return nil, &AuthorizeError{Code: refused.Code, Description: refused.Description}
+	default:
 		return nil, &AuthorizeError{Code: refused.Code, Description: refused.Description, Redirect: req.refuse(refused.Code, refused.Description)}
+	}
+}
+
+// checkAuthorization returns a request, even with an error, once its return
+// address is verified.
+func (s *Server) checkAuthorization(r *http.Request, query url.Values) (*Request, error) {
+	if refused := checkOnce(query, "client_id", "redirect_uri"); refused != nil {
+		return nil, refused
+	}
+	shown := fositeRequest(http.MethodGet, query, "client_id", "redirect_uri", "response_type", "response_mode", "code_challenge", "code_challenge_method")
+	// fosite demands a state, which OAuth 2.1 doesn't. answer leaves this one out.
+	shown.Form.Set("state", cmp.Or(query.Get("state"), "none"))
+	address := s.cfg.ClientAddress(r)
+	ctx := withCall(r.Context(), address)
+	checked, err := s.provider.NewAuthorizeRequest(ctx, shown)
+
+	c, found := checked.GetClient().(*publicClient)
+	switch {
+	case errors.Is(err, fosite.ErrNotFound):
+		return nil, badRequest("invalid_client", "The application is not registered here, or its registration has expired. Remove the connection in the application, and add it again.")
+	case !found:
+		return nil, fromFosite(ctx, err)
+	case len(c.RedirectURIs) == 0:
+		return nil, badRequest("invalid_request", "The return address (redirect_uri) is not one that the application registered, or its scheme is not in GATEHOUSE_REDIRECT_SCHEMES.")
+	}
+	req := &Request{
+		ClientName: c.name, ClientHost: documentHost(c.id), RedirectURI: c.RedirectURIs[0],
+		client: c.client, checked: *checked.(*fosite.AuthorizeRequest),
+		state: query.Get("state"), issuer: s.cfg.BaseURL(r), address: address,
+	}
+	if refused := checkOnce(query, "response_type", "response_mode", "scope", "state", "code_challenge", "code_challenge_method"); refused != nil {
+		return req, refused
+	}
+	switch {
+	// RFC 6749 has invalid_request for the first two, where fosite has other codes.
+	case query.Get("response_type") == "":
+		return req, badRequest("invalid_request", "Send response_type=code.")
+	case errors.Is(err, fosite.ErrUnsupportedResponseMode):
+		return req, badRequest("invalid_request", "The only response_mode is query.")
+	// fosite lets "CODE" through here, and refuses it after consent.
+	case errors.Is(err, fosite.ErrUnsupportedResponseType), err == nil && !checked.GetResponseTypes().ExactOne("code"):
+		return req, badRequest("unsupported_response_type", "The only response_type is code.")
+	case err != nil:
+		return req, fromFosite(ctx, err)
+	}
+	if refused := cmp.Or(checkChallenge(query), checkResource(query, req.issuer)); refused != nil {
+		return req, refused
 	}
 	return req, nil
 }
 
-// identify finds the client, and verifies its return address.
-func (s *Server) identify(r *http.Request, query url.Values) (*Request, error) {
-	if refused := checkOnce(query, "client_id", "redirect_uri"); refused != nil {
-		return nil, refused
-	}
-	id, named := query.Get("client_id"), query.Get("redirect_uri")
-	find, host := s.storedClient, documentHost(id)
-	if host != "" {
-		find = s.documentClient
-	}
-	c, err := find(r.Context(), id)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, badRequest("invalid_client", "The application is not registered here, or its registration has expired. Remove the connection in the application, and add it again.")
-	}
-	if err != nil {
-		return nil, err
-	}
-	redirect := named
-	if named == "" && len(c.redirects) == 1 {
-		redirect = c.redirects[0]
-	}
-	// A scheme may have been withdrawn since the client registered.
-	if !acceptableRedirect(redirect, s.cfg.RedirectSchemes) ||
-		!slices.ContainsFunc(c.redirects, func(registered string) bool { return sameRedirect(registered, redirect) }) {
-		return nil, badRequest("invalid_request", "The return address (redirect_uri) is not one that the application registered, or its scheme is not in GATEHOUSE_REDIRECT_SCHEMES.")
-	}
-	return &Request{
-		ClientName: c.name, ClientHost: host, RedirectURI: redirect,
-		client: c, namedRedirect: named, state: query.Get("state"), challenge: query.Get("code_challenge"),
-		issuer: s.cfg.BaseURL(r), address: s.cfg.ClientAddress(r),
-	}, nil
-}
-
-// checkParameters stands in for fosite's check, which demands a state and
-// registered scopes, and looks at PKCE only after consent.
-func checkParameters(query url.Values, issuer string) *refusal {
-	if refused := checkOnce(query, "response_type", "response_mode", "scope", "state", "code_challenge", "code_challenge_method"); refused != nil {
-		return refused
-	}
+// checkChallenge spares the person a consent that can't be redeemed. fosite
+// looks at PKCE only after it.
+func checkChallenge(query url.Values) *refusal {
 	challenge := query.Get("code_challenge")
 	hash, err := base64.RawURLEncoding.DecodeString(challenge)
-	switch mode := query.Get("response_mode"); {
-	case query.Get("response_type") == "":
-		return badRequest("invalid_request", "Send response_type=code.")
-	case query.Get("response_type") != "code":
-		return badRequest("unsupported_response_type", "The only response_type is code.")
-	case mode != "" && mode != "query":
-		return badRequest("invalid_request", "The only response_mode is query.")
-	case query.Get("code_challenge_method") != "S256" || err != nil || len(hash) != sha256.Size || base64.RawURLEncoding.EncodeToString(hash) != challenge:
+	if query.Get("code_challenge_method") != "S256" || err != nil || len(hash) != sha256.Size || base64.RawURLEncoding.EncodeToString(hash) != challenge {
 		return badRequest("invalid_request", "PKCE is required: send code_challenge_method=S256 and a code_challenge of 43 base64url characters.")
 	}
-	return checkResource(query, issuer)
+	return nil
 }
 
 // Allow records a consent, and returns the address that takes its code to the
@@ -133,35 +141,36 @@ func (s *Server) Allow(ctx context.Context, req *Request, consent Consent) (redi
 	if len(consent.Groups) == 0 || consent.Lifetime <= 0 {
 		return "", &identity.RefusedError{Reason: "a connection needs at least one group, and an end date in the future"}
 	}
-	code := newSecret("code_")
-	err = s.cfg.Store.Write(ctx, func(tx *store.Tx) error {
+	var response fosite.AuthorizeResponder
+	ctx = withCall(ctx, req.address)
+	err = s.write(ctx, func(tx *store.Tx) error {
 		user, err := s.cfg.Identity.User(ctx, tx, consent.User)
 		if err != nil {
 			return err
 		}
-		now := s.cfg.Store.Now()
 		var waiting int
 		err = tx.QueryRow(ctx, `SELECT count(*) FROM oauth_codes WHERE user_name = $1 AND credential_id = '' AND expires_at > $2`,
-			user.Name, now.UnixMilli()).Scan(&waiting)
+			user.Name, s.cfg.Store.Now().UnixMilli()).Scan(&waiting)
 		if err != nil {
 			return err
 		}
 		if waiting >= s.limits.codesPerUser {
 			return &identity.RefusedError{Reason: fmt.Sprintf("%d connections that you allowed are unfinished: try again in a few minutes", waiting)}
 		}
-		if err := s.keepClient(ctx, tx, req.client, ""); err != nil {
+		if err := s.saveClient(ctx, tx, req.client, ""); err != nil {
 			return err
 		}
-		_, err = tx.Exec(ctx, `INSERT INTO oauth_codes (hash, client_id, user_name, label, scopes, read_only, lifetime_ms, redirect_uri, challenge, credential_id, expires_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, '', $10)`,
-			hashOf(code), req.client.id, user.Name, req.client.name, strings.Join(slices.Compact(slices.Sorted(slices.Values(consent.Groups))), " "),
-			consent.ReadOnly, consent.Lifetime.Milliseconds(), req.namedRedirect, req.challenge, now.Add(codeLifetime).UnixMilli())
-		return err
+		checked := req.checked // a copy, as fosite changes it
+		response, err = s.provider.NewAuthorizeResponse(ctx, &checked, &session{consent: identity.TokenRequest{
+			User: user.Name, Label: req.client.name, Scopes: slices.Compact(slices.Sorted(slices.Values(consent.Groups))),
+			ReadOnly: consent.ReadOnly, Lifetime: consent.Lifetime,
+		}})
+		return fromFosite(ctx, err)
 	})
 	if err != nil {
 		return "", err
 	}
-	return req.answer(url.Values{"code": {code}}), nil
+	return req.answer(url.Values{"code": {response.GetCode()}}), nil
 }
 
 // Deny records a refusal, and returns the address that tells the application.
@@ -182,7 +191,8 @@ func (req *Request) refuse(code, description string) string {
 	return req.answer(url.Values{"error": {code}, "error_description": {description}})
 }
 
-// answer adds to the return address, whose own query stays as it is.
+// answer adds to the return address, whose own query stays as it is. fosite's
+// writer would encode that again, and adds no iss to an error.
 func (req *Request) answer(params url.Values) string {
 	params.Set("iss", req.issuer)
 	if req.state != "" {

@@ -1,17 +1,11 @@
 package oauth
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/gatehouse/gatehouse/store"
 )
 
 const (
@@ -79,45 +73,4 @@ func cleanName(name string) string {
 		return "Unnamed application"
 	}
 	return string(runes[:min(len(runes), maxName)])
-}
-
-// storedClient finds a client, or gives store.ErrNotFound.
-func (s *Server) storedClient(ctx context.Context, id string) (client, error) {
-	// Postgres fails on some bytes, which would look like an outage.
-	if len(id) > maxURL || strings.ContainsFunc(id, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return client{}, store.ErrNotFound
-	}
-	c := client{id: id}
-	var redirects string
-	err := s.cfg.Store.QueryRow(ctx, `SELECT name, redirect_uris FROM oauth_clients WHERE id = $1 AND expires_at > $2`,
-		id, s.cfg.Store.Now().UnixMilli()).Scan(&c.name, &redirects)
-	c.redirects = strings.Fields(redirects)
-	return c, err
-}
-
-// keepClient stores a client, or renews it. Its end never moves closer.
-func (s *Server) keepClient(ctx context.Context, tx *store.Tx, c client, network string) error {
-	now := s.cfg.Store.Now()
-	_, err := tx.Exec(ctx, `INSERT INTO oauth_clients (id, name, redirect_uris, network, used, seen_at, expires_at)
-		VALUES ($1, $2, $3, $4, FALSE, $5, $6)
-		ON CONFLICT (id) DO UPDATE SET name = excluded.name, redirect_uris = excluded.redirect_uris, seen_at = excluded.seen_at,
-			network = excluded.network,
-			expires_at = CASE WHEN oauth_clients.expires_at > $6 THEN oauth_clients.expires_at ELSE $6 END`,
-		c.id, c.name, strings.Join(c.redirects, " "), network, now.UnixMilli(), now.Add(unusedClientLifetime).UnixMilli())
-	return err
-}
-
-// caller identifies the client of a token or revocation request. It reads only
-// the store, so a connection outlives an outage of its document's host. A secret
-// is ignored: some clients send one although they were given none.
-func (s *Server) caller(r *http.Request, form url.Values) (client, error) {
-	id := form.Get("client_id")
-	if user, _, ok := r.BasicAuth(); ok && id == "" {
-		id, _ = url.QueryUnescape(user) // empty, and so unknown, on failure
-	}
-	c, err := s.storedClient(r.Context(), id)
-	if errors.Is(err, store.ErrNotFound) {
-		return c, &refusal{http.StatusUnauthorized, "invalid_client", "The client_id is missing, unknown or expired. Register and authorize again."}
-	}
-	return c, err
 }

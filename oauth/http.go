@@ -8,9 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
-
-	"github.com/ory/fosite"
 
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -31,14 +28,12 @@ func badRequest(code, description string) *refusal {
 	return &refusal{http.StatusBadRequest, code, description}
 }
 
-// verdictOf tells fosite's refusals from its failures, for which it is nil.
-func verdictOf(err error) *refusal {
-	e, ok := errors.AsType[*fosite.RFC6749Error](err)
-	if !ok || e.CodeField >= http.StatusInternalServerError {
-		return nil
-	}
-	// RFC 6749 allows no double quote in a description.
-	return &refusal{e.CodeField, e.ErrorField, strings.ReplaceAll(e.HintField, `"`, "'")}
+func errUnknownClient() *refusal {
+	return &refusal{http.StatusUnauthorized, "invalid_client", "The client_id is missing, unknown or expired. Register and authorize again."}
+}
+
+func errInvalidGrant() *refusal {
+	return badRequest("invalid_grant", "The code or refresh token is unknown, expired or revoked, or its owner is disabled. Authorize again.")
 }
 
 func writeJSON(w http.ResponseWriter, status int, body any) {
@@ -92,7 +87,8 @@ func readBody(r *http.Request) ([]byte, error) {
 	return body, nil
 }
 
-// readForm reads the body only: a secret in a URL would end up in logs.
+// readForm reads the body only: a secret in a URL would end up in logs. It takes
+// a missing client_id from Basic authentication.
 func readForm(r *http.Request) (url.Values, error) {
 	body, err := readBody(r)
 	if err != nil {
@@ -105,7 +101,22 @@ func readForm(r *http.Request) (url.Values, error) {
 	if refused := checkOnce(form, "grant_type", "client_id", "code", "code_verifier", "redirect_uri", "refresh_token", "token"); refused != nil {
 		return nil, refused
 	}
+	if user, _, ok := r.BasicAuth(); ok && form.Get("client_id") == "" {
+		id, _ := url.QueryUnescape(user) // empty, and so unknown, on failure
+		form.Set("client_id", id)
+	}
 	return form, nil
+}
+
+// checkPresent refuses a form that lacks its client, or the named secret.
+func checkPresent(form url.Values, secret string) error {
+	switch {
+	case form.Get("client_id") == "":
+		return errUnknownClient()
+	case form.Get(secret) == "":
+		return badRequest("invalid_request", "The parameter "+secret+" is missing.")
+	}
+	return nil
 }
 
 func checkOnce(params url.Values, names ...string) *refusal {

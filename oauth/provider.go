@@ -3,124 +3,160 @@ package oauth
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/ory/fosite"
 	"github.com/ory/fosite/handler/oauth2"
 	"github.com/ory/fosite/handler/pkce"
+
+	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
 )
 
-// provider returns a fosite whose storage is this exchange.
-func (x *exchange) provider() *fosite.Fosite {
+// newProvider builds the server's one fosite. It sets no lifespans: fosite would
+// count them from the system's clock, and every date here is by the store's.
+func newProvider(s *Server) *fosite.Fosite {
 	config := &fosite.Config{
-		EnforcePKCE:              true,
-		RefreshTokenScopes:       []string{}, // a refresh token whatever the scopes
-		ScopeStrategy:            fosite.ExactScopeStrategy,
+		EnforcePKCE:            true,
+		MinParameterEntropy:    1, // the least: fosite reads anything lower as 8
+		OmitRedirectScopeParam: true,
+		RefreshTokenScopes:     []string{}, // a refresh token whatever the scopes
+
+		// Clients register no scopes. A grant's are the groups that the person ticked.
+		ScopeStrategy:            func([]string, string) bool { return true },
 		AudienceMatchingStrategy: fosite.ExactAudienceMatchingStrategy,
-		ClientAuthenticationStrategy: func(context.Context, *http.Request, url.Values) (fosite.Client, error) {
-			return publicClient(x.client.id), nil
-		},
 	}
-	rows, strategy := storage{x}, secrets{x}
-	config.TokenEndpointHandlers = fosite.TokenEndpointHandlers{
-		&oauth2.AuthorizeExplicitGrantHandler{
-			AccessTokenStrategy: strategy, RefreshTokenStrategy: strategy, AuthorizeCodeStrategy: strategy,
-			CoreStorage: rows, TokenRevocationStorage: rows, Config: config,
-		},
-		&pkce.Handler{AuthorizeCodeStrategy: strategy, Storage: rows, Config: config},
-		&oauth2.RefreshTokenGrantHandler{
-			AccessTokenStrategy: strategy, RefreshTokenStrategy: strategy, TokenRevocationStorage: rows, Config: config,
-		},
+	rows, secrets := storage{s}, strategy{s}
+	proofs := &pkce.Handler{AuthorizeCodeStrategy: secrets, Storage: rows, Config: config}
+	codes := &oauth2.AuthorizeExplicitGrantHandler{
+		AccessTokenStrategy: secrets, RefreshTokenStrategy: secrets, AuthorizeCodeStrategy: secrets,
+		CoreStorage: rows, TokenRevocationStorage: grantEnder{rows, codeReused}, Config: config,
 	}
-	return &fosite.Fosite{Config: config}
+	refreshes := &oauth2.RefreshTokenGrantHandler{
+		AccessTokenStrategy: secrets, RefreshTokenStrategy: secrets,
+		TokenRevocationStorage: grantEnder{rows, refreshTokenReused}, Config: config,
+	}
+	config.AuthorizeEndpointHandlers = fosite.AuthorizeEndpointHandlers{codes, proofs}
+	// PKCE goes first. A used code lies in browser histories and proxy logs, and
+	// must not end its grant without the verifier.
+	config.TokenEndpointHandlers = fosite.TokenEndpointHandlers{proofs, codes, refreshes}
+	config.RevocationHandlers = fosite.RevocationHandlers{&oauth2.TokenRevocationHandler{
+		AccessTokenStrategy: secrets, RefreshTokenStrategy: secrets,
+		TokenRevocationStorage: revocationStorage{grantEnder{rows, applicationAsked}},
+	}}
+	return fosite.NewOAuth2Provider(rows, config)
 }
 
-func publicClient(id string) fosite.Client {
-	return &fosite.DefaultClient{ID: id, Public: true, GrantTypes: []string{codeGrant, refreshGrant}}
+// storage is the store as fosite sees it. The id of a fosite request is the id
+// of its grant.
+type storage struct{ *Server }
+
+// A session is what fosite carries from a code or token to those that follow it.
+type session struct {
+	fosite.DefaultSession
+
+	// consent is set for a code.
+	consent identity.TokenRequest
+
+	// owner and serial are set for a token. A grant's refresh tokens count from 1.
+	owner  identity.State
+	serial int
 }
 
-// storage shows fosite the one secret that an exchange has loaded. fosite never
-// sees scopes: they are the person's choice, and live in the grant.
-type storage struct{ x *exchange }
-
-// presented returns the request that the secret came from, with ifUsed if this
-// is its second use.
-func (s storage) presented(signature string, ifUsed error) (fosite.Requester, error) {
-	if signature != s.x.signature {
-		return nil, fosite.ErrNotFound
-	}
-	request := fosite.NewRequest()
-	request.Client, request.Session = publicClient(s.x.issuedTo), new(fosite.DefaultSession)
-	if code := s.x.code; code != nil {
-		request.Form = url.Values{"redirect_uri": {code.redirect}, "code_challenge": {code.challenge}, "code_challenge_method": {"S256"}}
-	}
-	if s.x.used {
-		return request, ifUsed
-	}
-	return request, nil
+func (s *session) Clone() fosite.Session {
+	clone := *s
+	clone.ExpiresAt = maps.Clone(s.ExpiresAt)
+	return &clone
 }
 
-func (s storage) wrote(err error) error {
-	if s.x.failure == nil {
-		s.x.failure = err
+func sessionOf(request fosite.Requester) *session { return request.GetSession().(*session) }
+
+// A call is one use of the provider. It reaches storage in the context.
+type call struct {
+	// address is the caller's, for the security log.
+	address string
+
+	// tx is set while fosite issues a code or tokens.
+	tx *store.Tx
+
+	// raced is set once another request has used the secret that this one found unused.
+	raced bool
+
+	// failure is storage's first error. fosite drops some, and blames others on
+	// the client, which would then discard a connection that is sound.
+	failure error
+}
+
+type callKey struct{}
+
+func withCall(ctx context.Context, address string) context.Context {
+	return context.WithValue(ctx, callKey{}, &call{address: address})
+}
+
+func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
+
+// write runs fn in a transaction that storage joins.
+func (s *Server) write(ctx context.Context, fn func(*store.Tx) error) error {
+	c := callOf(ctx)
+	defer func() { c.tx = nil }()
+	return s.cfg.Store.Write(ctx, func(tx *store.Tx) error {
+		c.tx = tx
+		return fn(tx)
+	})
+}
+
+func (s storage) reader(ctx context.Context) store.Reader {
+	if tx := callOf(ctx).tx; tx != nil {
+		return tx
+	}
+	return s.cfg.Store
+}
+
+// toFosite passes on an error of storage, and keeps it for fromFosite.
+func toFosite(ctx context.Context, err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return fosite.ErrNotFound
+	}
+	if c := callOf(ctx); c.failure == nil {
+		c.failure = err
 	}
 	return err
 }
 
-func (s storage) GetAuthorizeCodeSession(_ context.Context, signature string, _ fosite.Session) (fosite.Requester, error) {
-	return s.presented(signature, fosite.ErrInvalidatedAuthorizeCode)
+// fromFosite turns the provider's error into a *refusal, or into the failure
+// behind it.
+func fromFosite(ctx context.Context, err error) error {
+	e, ok := errors.AsType[*fosite.RFC6749Error](err)
+	switch {
+	case !ok:
+		return err
+	case callOf(ctx).failure != nil:
+		return callOf(ctx).failure
+	case errors.Is(e, fosite.ErrInvalidClient):
+		return errUnknownClient()
+	case errors.Is(e, fosite.ErrNotFound), errors.Is(e, fosite.ErrTokenExpired):
+		return errInvalidGrant()
+	case e.CodeField >= http.StatusInternalServerError:
+		return errors.Join(e, e.Cause())
+	}
+	// RFC 6749 allows only these characters in a description.
+	return &refusal{e.CodeField, e.ErrorField, strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' || r == '"' || r == '\\' {
+			return '\''
+		}
+		return r
+	}, e.HintField)}
 }
 
-func (s storage) GetPKCERequestSession(_ context.Context, signature string, _ fosite.Session) (fosite.Requester, error) {
-	return s.presented(signature, fosite.ErrNotFound)
+// fositeRequest shows fosite only the named parameters. It would refuse or act
+// on others that the server ignores, such as client_assertion and request_uri.
+func fositeRequest(method string, params url.Values, names ...string) *http.Request {
+	form := url.Values{}
+	for _, name := range names {
+		form.Set(name, params.Get(name))
+	}
+	return &http.Request{Method: method, Form: form, PostForm: form}
 }
-
-func (s storage) GetRefreshTokenSession(_ context.Context, signature string, _ fosite.Session) (fosite.Requester, error) {
-	return s.presented(signature, fosite.ErrInactiveToken)
-}
-
-func (s storage) InvalidateAuthorizeCodeSession(ctx context.Context, _ string) error {
-	return s.wrote(s.x.redeem(ctx))
-}
-
-func (s storage) RotateRefreshToken(ctx context.Context, _, signature string) error {
-	_, err := s.x.tx.Exec(ctx, `UPDATE oauth_refresh_tokens SET used = TRUE WHERE hash = $1`, hashBytes(signature))
-	return s.wrote(err)
-}
-
-func (s storage) CreateAccessTokenSession(ctx context.Context, signature string, _ fosite.Requester) error {
-	return s.wrote(s.x.addAccessToken(ctx, signature))
-}
-
-func (s storage) CreateRefreshTokenSession(ctx context.Context, signature, _ string, _ fosite.Requester) error {
-	return s.wrote(s.x.addRefreshToken(ctx, signature))
-}
-
-// On a second use fosite revokes both kinds of token. Ending the grant does both.
-
-func (s storage) RevokeRefreshToken(ctx context.Context, _ string) error {
-	return s.wrote(s.x.endForReuse(ctx))
-}
-func (storage) RevokeAccessToken(context.Context, string) error { return nil }
-
-// These rows go with their code or their grant, in Sweep.
-
-func (storage) DeletePKCERequestSession(context.Context, string) error  { return nil }
-func (storage) DeleteRefreshTokenSession(context.Context, string) error { return nil }
-
-// No token request calls these.
-
-func (storage) CreateAuthorizeCodeSession(context.Context, string, fosite.Requester) error {
-	return errors.ErrUnsupported
-}
-
-func (storage) CreatePKCERequestSession(context.Context, string, fosite.Requester) error {
-	return errors.ErrUnsupported
-}
-
-func (storage) GetAccessTokenSession(context.Context, string, fosite.Session) (fosite.Requester, error) {
-	return nil, errors.ErrUnsupported
-}
-
-func (storage) DeleteAccessTokenSession(context.Context, string) error { return errors.ErrUnsupported }

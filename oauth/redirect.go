@@ -52,3 +52,16 @@ func sameRedirect(registered, requested string) bool {
 	b, okB := parseURL(requested)
 	return okA && okB && isLoopbackHTTP(a) && isLoopbackHTTP(b) && a.Hostname() == b.Hostname() && a.RequestURI() == b.RequestURI()
 }
+
+// matchRedirect returns the one address that a request may return to, or none.
+func (c client) matchRedirect(named string, schemes []string) []string {
+	if named == "" && len(c.redirects) == 1 {
+		named = c.redirects[0]
+	}
+	// A scheme may have been withdrawn since the client registered.
+	if !acceptableRedirect(named, schemes) ||
+		!slices.ContainsFunc(c.redirects, func(registered string) bool { return sameRedirect(registered, named) }) {
+		return nil
+	}
+	return []string{named}
+}

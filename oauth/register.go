@@ -18,9 +18,9 @@ const (
 	// usedClientLifetime counts from the end of a client's last grant.
 	usedClientLifetime = 90 * 24 * time.Hour
 
-	// flowTime is how long a registration is safe from eviction, and counts
+	// evictionDelay is how long a registration is safe from eviction, and counts
 	// against its network.
-	flowTime = time.Hour
+	evictionDelay = time.Hour
 
 	// renewalPause is how long a repeated registration writes nothing.
 	renewalPause = time.Minute
@@ -55,7 +55,7 @@ func (s *Server) register(r *http.Request) (clientMetadata, error) {
 	// Equal registrations share an id, and so one row. A hosted application
 	// that registers once for each of its users never meets a limit.
 	c.id = s.mac("oauth client id", c.name+"\n"+strings.Join(c.redirects, " "))
-	if err := s.admit(r.Context(), c, networkOf(s.cfg.ClientAddress(r))); err != nil {
+	if err := s.saveRegistration(r.Context(), c, networkOf(s.cfg.ClientAddress(r))); err != nil {
 		return clientMetadata{}, err
 	}
 	grants := []string{codeGrant}
@@ -65,7 +65,7 @@ func (s *Server) register(r *http.Request) (clientMetadata, error) {
 	return clientMetadata{ID: c.id, Name: c.name, Redirects: c.redirects, GrantTypes: grants, ResponseTypes: []string{"code"}, Method: "none"}, nil
 }
 
-func (s *Server) admit(ctx context.Context, c client, network string) error {
+func (s *Server) saveRegistration(ctx context.Context, c client, network string) error {
 	// A flood is answered before it queues for the writer that calls need.
 	now := s.cfg.Store.Now()
 	var seen int64
@@ -77,7 +77,7 @@ func (s *Server) admit(ctx context.Context, c client, network string) error {
 	if stored && seen > now.Add(-renewalPause).UnixMilli() {
 		return nil
 	}
-	if _, err := s.checkRoom(ctx, s.cfg.Store, c.id, network); err != nil {
+	if _, err := s.checkClientLimits(ctx, s.cfg.Store, c.id, network); err != nil {
 		if _, full := errors.AsType[*refusal](err); full && stored {
 			return nil // it works, but is not renewed
 		}
@@ -87,26 +87,26 @@ func (s *Server) admit(ctx context.Context, c client, network string) error {
 		if err := tx.Lock(ctx, "oauth clients"); err != nil {
 			return err
 		}
-		evict, err := s.checkRoom(ctx, tx, c.id, network)
+		evict, err := s.checkClientLimits(ctx, tx, c.id, network)
 		if err != nil {
 			return err
 		}
 		if evict != "" {
 			_, err := tx.Exec(ctx, `DELETE FROM oauth_clients WHERE id = $1 AND used = FALSE AND seen_at <= $2`,
-				evict, s.cfg.Store.Now().Add(-flowTime).UnixMilli())
+				evict, s.cfg.Store.Now().Add(-evictionDelay).UnixMilli())
 			if err != nil {
 				return err
 			}
 		}
-		return s.keepClient(ctx, tx, c, network)
+		return s.saveClient(ctx, tx, c, network)
 	})
 }
 
-// checkRoom refuses a client past the limits, or names one that must make way.
+// checkClientLimits refuses a client past the limits, or names one that must make way.
 // A renewal counts against its network too, or one network could gather
 // registrations hour by hour until it holds every place.
-func (s *Server) checkRoom(ctx context.Context, r store.Reader, id, network string) (evict string, err error) {
-	recent := s.cfg.Store.Now().Add(-flowTime).UnixMilli()
+func (s *Server) checkClientLimits(ctx context.Context, r store.Reader, id, network string) (evict string, err error) {
+	recent := s.cfg.Store.Now().Add(-evictionDelay).UnixMilli()
 	var known, fromNetwork, unused int
 	err = r.QueryRow(ctx, `SELECT (SELECT count(*) FROM oauth_clients WHERE id = $1),
 		(SELECT count(*) FROM oauth_clients WHERE network = $2 AND NOT used AND seen_at > $3 AND id <> $1)`, id, network, recent).Scan(&known, &fromNetwork)

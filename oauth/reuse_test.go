@@ -7,8 +7,9 @@ import (
 	"time"
 )
 
-func TestOneOfSixteenUsesSucceeds(t *testing.T) {
+func TestWithoutGraceOneOfSixteenUsesSucceeds(t *testing.T) {
 	each(t, func(f *fixture) {
+		f.cfg.RefreshGrace = -1
 		for action, form := range map[string]string{
 			"code_reused":          f.codeForm(f.code(""), ""),
 			"refresh_token_reused": f.refreshForm(f.connect().Refresh, ""),
@@ -94,6 +95,7 @@ func TestRefreshingOftenDoesNotHideATheft(t *testing.T) {
 			for i := range 5 {
 				chain = append(chain, f.refresh(chain[i].Refresh, "").ok())
 			}
+			equal(f, "the thief's token at first", f.works(chain[5].Access), true)
 			f.must(f.Sweep(f.Context()))
 			equal(f, "rows", f.count("oauth_refresh_tokens"), 3)
 			f.refresh(chain[stolen].Refresh, "").dead()

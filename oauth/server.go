@@ -4,7 +4,12 @@
 // Authorize checks a request, the caller shows it to the person, and Allow
 // stores the consent under a code. Redeeming the code creates the grant, which
 // is an ordinary credential of package identity: checking an access token never
-// comes here. fosite decides each token request inside one store transaction.
+// comes here.
+//
+// One fosite provider authorizes, issues, refreshes and revokes. provider.go
+// builds it, over the storage in clientstore.go, codestore.go and tokenstore.go.
+// Registration, metadata, resource, iss and the grace of a refresh token are
+// not part of fosite.
 package oauth
 
 import (
@@ -13,6 +18,8 @@ import (
 	"log/slog"
 	"net/http"
 	"time"
+
+	"github.com/ory/fosite"
 
 	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
@@ -40,13 +47,15 @@ type Config struct {
 	RedirectSchemes []string
 
 	// RefreshGrace is how long a used refresh token gets its first answer
-	// again. After that, a second use ends the grant.
+	// again. After that, a second use ends the grant. Zero means ten seconds,
+	// and only while the new tokens are unused. A negative value means never.
 	RefreshGrace time.Duration
 }
 
 // A Server is safe for concurrent use. Servers on one store act as one.
 type Server struct {
 	cfg       Config
+	provider  *fosite.Fosite
 	documents *documents
 	limits    limits
 }
@@ -58,11 +67,13 @@ type limits struct {
 
 // New returns an authorization server.
 func New(cfg Config) *Server {
-	return &Server{
+	s := &Server{
 		cfg:       cfg,
 		documents: newDocuments(cfg.Store.Now, isPublic, nil),
 		limits:    limits{unusedClients: 10_000, clientsPerNetwork: 200, codesPerUser: 100, refreshTokensPerGrant: 100},
 	}
+	s.provider = newProvider(s)
+	return s
 }
 
 // Sweep drops what has expired. Call it once a minute.

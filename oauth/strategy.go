@@ -13,6 +13,10 @@ import (
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
+// strategy makes and checks fosite's secrets. A secret is random, and is found
+// by the hash of all of it, so finding its row proves it genuine.
+type strategy struct{ *Server }
+
 func newSecret(kind string) string {
 	return "gatehouse_" + kind + strings.ToLower(rand.Text()+rand.Text())
 }
@@ -22,13 +26,12 @@ func hashOf(secret string) []byte {
 	return digest[:]
 }
 
-// signatureOf is the hash as fosite passes it around, and hashBytes its inverse.
-func signatureOf(secret string) string { return hex.EncodeToString(hashOf(secret)) }
+// signatureOf is how fosite names a secret to storage: its hash and, for a
+// refresh token, the grant that it names.
+func signatureOf(secret, grant string) string { return string(hashOf(secret)) + grant }
 
-func hashBytes(signature string) []byte {
-	hash, _ := hex.DecodeString(signature) // signatureOf made it
-	return hash
-}
+func hashIn(signature string) []byte  { return []byte(signature[:sha256.Size]) }
+func grantIn(signature string) string { return signature[sha256.Size:] }
 
 // mac signs text with the store's key for that purpose.
 func (s *Server) mac(purpose, text string) string {
@@ -45,42 +48,62 @@ func (s *Server) signRefreshToken(random, grant string) string {
 	return text + "." + s.mac("oauth refresh token", text)
 }
 
-// grantNamedBy returns "" for a token that the server didn't sign, and for a
-// grant's first, which is made before the grant and whose row always stays.
-func (s *Server) grantNamedBy(token string) string {
+func (strategy) GenerateAuthorizeCode(context.Context, fosite.Requester) (code, signature string, err error) {
+	code = newSecret("code_")
+	return code, signatureOf(code, ""), nil
+}
+
+func (strategy) GenerateAccessToken(context.Context, fosite.Requester) (token, signature string, err error) {
+	token = newSecret("")
+	return token, signatureOf(token, ""), nil
+}
+
+func (s strategy) GenerateRefreshToken(_ context.Context, request fosite.Requester) (token, signature string, err error) {
+	token = s.signRefreshToken(newSecret("refresh_"), request.GetID())
+	return token, signatureOf(token, request.GetID()), nil
+}
+
+func (strategy) AuthorizeCodeSignature(_ context.Context, code string) string {
+	return signatureOf(code, "")
+}
+
+func (strategy) AccessTokenSignature(_ context.Context, token string) string {
+	return signatureOf(token, "")
+}
+
+// RefreshTokenSignature names no grant for a token that the server didn't sign.
+func (s strategy) RefreshTokenSignature(_ context.Context, token string) string {
 	random, rest, _ := strings.Cut(token, ".")
 	grant, _, _ := strings.Cut(rest, ".")
 	if !hmac.Equal([]byte(token), []byte(s.signRefreshToken(random, grant))) {
-		return ""
+		grant = ""
 	}
-	return grant
+	return signatureOf(token, grant)
 }
 
-// secrets is fosite's token strategy. A secret is random and is found by the
-// hash of all of it, so nothing is left to validate. Expiry is checked when its
-// row is read, by the store's clock.
-type secrets struct{ x *exchange }
-
-func withSignature(secret string) (string, string, error) {
-	return secret, signatureOf(secret), nil
+func (s strategy) ValidateAuthorizeCode(_ context.Context, request fosite.Requester, _ string) error {
+	return s.checkExpiry(request, fosite.AuthorizeCode)
 }
 
-func (secrets) GenerateAuthorizeCode(context.Context, fosite.Requester) (string, string, error) {
-	return withSignature(newSecret("code_"))
+func (s strategy) ValidateAccessToken(_ context.Context, request fosite.Requester, _ string) error {
+	return s.checkToken(request, fosite.AccessToken)
 }
 
-func (secrets) GenerateAccessToken(context.Context, fosite.Requester) (string, string, error) {
-	return withSignature(newSecret(""))
+func (s strategy) ValidateRefreshToken(_ context.Context, request fosite.Requester, _ string) error {
+	return s.checkToken(request, fosite.RefreshToken)
 }
 
-func (s secrets) GenerateRefreshToken(context.Context, fosite.Requester) (string, string, error) {
-	return withSignature(s.x.server.signRefreshToken(newSecret("refresh_"), s.x.grant.ID))
+func (s strategy) checkToken(request fosite.Requester, kind fosite.TokenType) error {
+	if sessionOf(request).owner != identity.Active {
+		// The one error that fosite reports as invalid_grant.
+		return fosite.ErrTokenExpired
+	}
+	return s.checkExpiry(request, kind)
 }
 
-func (secrets) AuthorizeCodeSignature(_ context.Context, s string) string { return signatureOf(s) }
-func (secrets) AccessTokenSignature(_ context.Context, s string) string   { return signatureOf(s) }
-func (secrets) RefreshTokenSignature(_ context.Context, s string) string  { return signatureOf(s) }
-
-func (secrets) ValidateAuthorizeCode(context.Context, fosite.Requester, string) error { return nil }
-func (secrets) ValidateAccessToken(context.Context, fosite.Requester, string) error   { return nil }
-func (secrets) ValidateRefreshToken(context.Context, fosite.Requester, string) error  { return nil }
+func (s strategy) checkExpiry(request fosite.Requester, kind fosite.TokenType) error {
+	if !s.cfg.Store.Now().Before(request.GetSession().GetExpiresAt(kind)) {
+		return fosite.ErrTokenExpired
+	}
+	return nil
+}

@@ -2,7 +2,6 @@ package oauth
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
@@ -40,129 +39,118 @@ func (s *Server) ServeToken(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-func (s *Server) token(r *http.Request) (tokens issued, err error) {
-	ctx := r.Context()
+func (s *Server) token(r *http.Request) (issued, error) {
 	form, err := readForm(r)
-	if err != nil {
-		return tokens, err
-	}
-	var parameter string
-	switch form.Get("grant_type") {
-	case codeGrant:
-		parameter = "code"
-	case refreshGrant:
-		parameter = "refresh_token"
-	case "":
-		return tokens, badRequest("invalid_request", "Send grant_type, in a body of type application/x-www-form-urlencoded.")
-	default:
-		return tokens, badRequest("unsupported_grant_type", "The grant types are authorization_code and refresh_token.")
-	}
-	c, err := s.caller(r, form)
-	if err != nil {
-		return tokens, err
-	}
-	secret := form.Get(parameter)
-	if secret == "" {
-		return tokens, badRequest("invalid_request", "The parameter "+parameter+" is missing.")
-	}
-	if refused := checkResource(form, s.cfg.BaseURL(r)); refused != nil {
-		return tokens, refused
-	}
-	// A guess never queues for the writer that calls need.
-	if parameter == "code" {
-		err = s.cfg.Store.QueryRow(ctx, `SELECT 1 FROM oauth_codes WHERE hash = $1`, hashOf(secret)).Scan(new(int))
-	} else {
-		_, err = s.findRefreshToken(ctx, s.cfg.Store, secret)
-	}
-	if err != nil {
-		return tokens, deadIfMissing(err)
-	}
-
-	var verdict *refusal
-	err = s.cfg.Store.Write(ctx, func(tx *store.Tx) error {
-		// Uses of one secret take turns, so each sees what the last one did.
-		if err := tx.Lock(ctx, "oauth/"+signatureOf(secret)); err != nil {
-			return err
-		}
-		x := &exchange{server: s, tx: tx, client: c, address: s.cfg.ClientAddress(r)}
-		tokens, err = x.run(ctx, form)
-		// A refusal is committed, as it may have ended the grant.
-		if verdict, _ = errors.AsType[*refusal](err); verdict != nil {
-			return nil //nolint:nilerr // the verdict is returned after the commit
-		}
-		return err
-	})
-	if err == nil && verdict != nil {
-		return tokens, verdict
-	}
-	return tokens, err
-}
-
-func errDead() *refusal {
-	return badRequest("invalid_grant", "The code or refresh token is unknown, expired or revoked, or its owner is disabled. Authorize again.")
-}
-
-// run lets fosite decide the request, and stores what it issues.
-func (x *exchange) run(ctx context.Context, form url.Values) (issued, error) {
-	if form.Get("grant_type") == codeGrant {
-		if err := x.loadCode(ctx, form.Get("code"), form.Get("code_verifier")); err != nil {
-			return issued{}, err
-		}
-	} else {
-		successor, err := x.loadRefreshToken(ctx, form.Get("refresh_token"))
-		if err != nil {
-			return issued{}, err
-		}
-		if successor != nil {
-			return x.repeat(successor)
-		}
-	}
-
-	provider := x.provider()
-	request, err := provider.NewAccessRequest(ctx, &http.Request{Method: http.MethodPost, Form: form, PostForm: form}, new(fosite.DefaultSession))
-	var response fosite.AccessResponder
-	if err == nil {
-		response, err = provider.NewAccessResponse(ctx, request)
-	}
-	if x.failure != nil {
-		return issued{}, x.failure
-	}
-	if verdict := verdictOf(err); verdict != nil {
-		return issued{}, verdict
-	}
 	if err != nil {
 		return issued{}, err
 	}
-	refresh, _ := response.GetExtra("refresh_token").(string)
-	tokens := issued{Access: response.GetAccessToken(), Refresh: refresh, Scope: strings.Join(x.grant.Scopes, " "), Until: x.accessUntil}
-	if x.code != nil || x.server.cfg.RefreshGrace <= 0 {
-		return tokens, nil
+	if err := checkGrantType(form); err != nil {
+		return issued{}, err
 	}
-	return tokens, x.keepSuccessor(ctx, tokens)
-}
-
-func (x *exchange) successorPlace() string { return "oauth_refresh_tokens/" + x.signature }
-
-func (x *exchange) keepSuccessor(ctx context.Context, tokens issued) error {
-	plain, err := json.Marshal(tokens)
-	if err != nil {
-		return err
+	if refused := checkResource(form, s.cfg.BaseURL(r)); refused != nil {
+		return issued{}, refused
 	}
-	cfg := x.server.cfg
-	_, err = x.tx.Exec(ctx, `UPDATE oauth_refresh_tokens SET successor = $1, grace_until = $2 WHERE hash = $3`,
-		cfg.Store.Seal(plain, x.successorPlace()), cfg.Store.Now().Add(cfg.RefreshGrace).UnixMilli(), hashBytes(x.signature))
-	return err
-}
-
-// repeat gives the answer that the token's first use got.
-func (x *exchange) repeat(successor []byte) (tokens issued, err error) {
-	if x.owner != identity.Active {
-		return tokens, errDead()
+	ctx := withCall(r.Context(), s.cfg.ClientAddress(r))
+	tokens, err := s.exchange(ctx, form)
+	if errors.Is(err, errOvertaken) {
+		// Only a second pass shows fosite the secret as used.
+		callOf(ctx).raced = true
+		tokens, err = s.exchange(ctx, form)
 	}
-	plain, err := x.server.cfg.Store.Unseal(successor, x.successorPlace())
-	if err != nil {
-		return tokens, err
+	if errors.Is(err, errOvertaken) {
+		return issued{}, errInvalidGrant()
 	}
-	err = json.Unmarshal(plain, &tokens)
+	if repeated, ok := errors.AsType[*repeatedRefresh](err); ok {
+		return repeated.answer, nil
+	}
 	return tokens, err
+}
+
+// checkGrantType gives the codes of RFC 6749 where fosite gives others.
+func checkGrantType(form url.Values) error {
+	switch form.Get("grant_type") {
+	case codeGrant:
+		return checkPresent(form, "code")
+	case refreshGrant:
+		return checkPresent(form, "refresh_token")
+	case "":
+		return badRequest("invalid_request", "Send grant_type, in a body of type application/x-www-form-urlencoded.")
+	default:
+		return badRequest("unsupported_grant_type", "The grant types are authorization_code and refresh_token.")
+	}
+}
+
+// errOvertaken is a secret that was used by another request, after this one had
+// found it unused.
+var errOvertaken = errors.New("the code or refresh token was used meanwhile")
+
+// exchange has fosite check a request, and then answer it in one transaction.
+// The check only reads, unless it ends a grant. So a refusal spends nothing, and
+// a guess never queues for the writer that calls need.
+func (s *Server) exchange(ctx context.Context, form url.Values) (tokens issued, err error) {
+	request, err := s.provider.NewAccessRequest(ctx,
+		fositeRequest(http.MethodPost, form, "grant_type", "client_id", "code", "code_verifier", "redirect_uri", "refresh_token"), new(session))
+	if err != nil {
+		return issued{}, fromFosite(ctx, err)
+	}
+	err = s.write(ctx, func(tx *store.Tx) error {
+		tokens, err = s.issue(ctx, tx, request)
+		return err
+	})
+	return tokens, err
+}
+
+func (s *Server) issue(ctx context.Context, tx *store.Tx, request fosite.AccessRequester) (issued, error) {
+	refreshing, grantOf := request.GetGrantTypes().ExactOne(refreshGrant), s.createGrant
+	if refreshing {
+		grantOf = s.liveGrant
+	}
+	grant, err := grantOf(ctx, tx, request)
+	if err != nil {
+		return issued{}, err
+	}
+	until := s.cfg.Store.Now().Add(accessLifetime)
+	if until.After(grant.ExpiresAt) {
+		until = grant.ExpiresAt
+	}
+	request.SetID(grant.ID)
+	request.GetSession().SetExpiresAt(fosite.AccessToken, until)
+
+	response, err := s.provider.NewAccessResponse(ctx, request)
+	if errors.Is(err, fosite.ErrInvalidatedAuthorizeCode) || errors.Is(err, fosite.ErrInactiveToken) {
+		return issued{}, errOvertaken
+	}
+	if err != nil {
+		return issued{}, fromFosite(ctx, err)
+	}
+	refresh, _ := response.GetExtra("refresh_token").(string)
+	tokens := issued{Access: response.GetAccessToken(), Refresh: refresh, Scope: strings.Join(request.GetGrantedScopes(), " "), Until: until}
+	if refreshing {
+		err = s.startGrace(ctx, tx, request.GetRequestForm().Get("refresh_token"), tokens)
+	}
+	return tokens, err
+}
+
+// createGrant turns a code's consent into a grant, and keeps its client for it.
+func (s *Server) createGrant(ctx context.Context, tx *store.Tx, request fosite.Requester) (identity.Credential, error) {
+	grant, err := s.cfg.Identity.CreateGrant(ctx, tx, sessionOf(request).consent)
+	if _, refused := errors.AsType[*identity.RefusedError](err); refused {
+		return grant, errInvalidGrant()
+	}
+	if err != nil {
+		return grant, err
+	}
+	_, err = tx.Exec(ctx, `UPDATE oauth_clients SET used = TRUE, network = '',
+		expires_at = CASE WHEN expires_at > $1 THEN expires_at ELSE $1 END WHERE id = $2`,
+		grant.ExpiresAt.Add(usedClientLifetime).UnixMilli(), request.GetClient().GetID())
+	return grant, err
+}
+
+// liveGrant reads a refresh's grant again, as it may have ended since the check.
+func (s *Server) liveGrant(ctx context.Context, tx *store.Tx, request fosite.Requester) (identity.Credential, error) {
+	grant, owner, err := s.cfg.Identity.Grant(ctx, tx, request.GetID())
+	if errors.Is(err, store.ErrNotFound) || err == nil && owner != identity.Active {
+		return grant, errInvalidGrant()
+	}
+	return grant, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gatehouse/gatehouse/oauth/internal/firstuse"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -24,7 +25,8 @@ type Bearer struct {
 	ExpiresAt   time.Time
 }
 
-// Authenticate returns what a secret proves now, or ErrUnauthenticated.
+// Authenticate returns what a secret proves now, or ErrUnauthenticated. It may
+// write the first use of an access token, so it must not run in a transaction.
 func (s *Service) Authenticate(ctx context.Context, secret Digest) (Bearer, error) {
 	var groups string
 	var expires int64
@@ -34,6 +36,9 @@ func (s *Service) Authenticate(ctx context.Context, secret Digest) (Bearer, erro
 		secret[:], s.store.Now().UnixMilli(), string(Active)), &groups, &expires)
 	if errors.Is(err, store.ErrNotFound) {
 		return Bearer{}, ErrUnauthenticated
+	}
+	if err == nil && c.Kind == OAuthGrant {
+		err = firstuse.Report(ctx, s.store, secret[:])
 	}
 	if err != nil {
 		return Bearer{}, err

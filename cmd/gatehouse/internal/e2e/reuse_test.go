@@ -34,10 +34,10 @@ func serveReplicas(s *site) (srv, replica *server, a app, consent page) {
 	return srv, s.with("GATEHOUSE_PUBLIC_URL=" + srv.url).serve(), a, a.consent("ada")
 }
 
-func TestACodeOrRefreshTokenWorksOnce(t *testing.T) {
+func TestWithoutGraceACodeOrRefreshTokenWorksOnce(t *testing.T) {
 	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
-		srv, replica, a, consent := serveReplicas(s)
+		srv, replica, a, consent := serveReplicas(s.with("GATEHOUSE_REFRESH_GRACE=0s"))
 		allow := func() *url.URL { return consent.form("Allow").submit().leaves() }
 		for _, body := range []string{a.exchangeForm(allow()), a.refreshForm(a.exchange(allow()))} {
 			won := atOnce(srv, replica, body)
@@ -48,7 +48,7 @@ func TestACodeOrRefreshTokenWorksOnce(t *testing.T) {
 			a.refresh(won[0]).is(400)
 		}
 		wantWords(t, consent.visitor.open("/security").text(),
-			"No app is connected", "Authorization code reused", "Refresh token reused", "GATEHOUSE_REFRESH_GRACE=60s")
+			"No app is connected", "Authorization code reused", "Refresh token reused", "GATEHOUSE_REFRESH_GRACE=2m")
 	})
 }
 

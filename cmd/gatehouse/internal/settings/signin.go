@@ -96,10 +96,14 @@ func appScheme(text string) (string, error) {
 }
 
 // grace is bounded, as a stolen refresh token goes unnoticed for that long.
+// grace gives a negative time for 0s, as the gateway takes zero for its default.
 func grace(text string) (time.Duration, error) {
 	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 || d > 10*time.Minute {
-		return 0, fmt.Errorf("%q is not a time from 0s to 10m, such as 60s", text)
+		return 0, fmt.Errorf("%q is not a time from 0s to 10m, such as 2m", text)
+	}
+	if d == 0 {
+		return -1, nil
 	}
 	return d, nil
 }

@@ -1,0 +1,39 @@
+// Package firstuse tells every replica whether a new access token has been
+// presented yet. Package oauth watches the token that a refresh issues, and
+// package identity reports it when it checks the token.
+//
+// A watch is a row of the store's counters, which are swept once they end.
+package firstuse
+
+import (
+	"context"
+	"encoding/hex"
+	"time"
+
+	"github.com/gatehouse/gatehouse/store"
+)
+
+func counter(hash []byte) string { return "token-uses/" + hex.EncodeToString(hash) }
+
+// Watch watches the token with that hash until the given time.
+func Watch(ctx context.Context, tx *store.Tx, hash []byte, until time.Time) error {
+	_, err := tx.Exec(ctx, `INSERT INTO counters (name, used, ends_at) VALUES ($1, 0, $2)`, counter(hash), until.UnixMilli())
+	return err
+}
+
+// Unused reports whether a token is being watched, and has not been presented.
+func Unused(ctx context.Context, s *store.Store, hash []byte) (unused bool, err error) {
+	err = s.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM counters WHERE name = $1 AND used = 0 AND ends_at > $2)`,
+		counter(hash), s.Now().UnixMilli()).Scan(&unused)
+	return unused, err
+}
+
+// Report records that a token was presented. It writes only at the first use
+// of a watched token.
+func Report(ctx context.Context, s *store.Store, hash []byte) error {
+	unused, err := Unused(ctx, s, hash)
+	if unused {
+		_, err = s.Exec(ctx, `UPDATE counters SET used = 1 WHERE name = $1`, counter(hash))
+	}
+	return err
+}
