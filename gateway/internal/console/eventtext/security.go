@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
+	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -49,16 +50,7 @@ var signInMethods = map[string]string{
 
 // SecurityEvent describes a SECURITY row, for the person that it concerns.
 func SecurityEvent(e *store.Event) Description {
-	var note struct {
-		Action  string   `json:"action"`
-		By      string   `json:"by"`
-		Address string   `json:"address"`
-		Label   string   `json:"label"`
-		Method  string   `json:"method"`
-		Detail  string   `json:"detail"`
-		Source  string   `json:"source"`
-		Groups  []string `json:"groups"`
-	}
+	var note identity.SecurityNote
 	_ = json.Unmarshal(e.Payload, &note) // a field of another shape is just left out
 	d := Description{
 		At: time.UnixMilli(e.Time), What: actionTitles[note.Action], Advice: note.Detail,
