@@ -150,7 +150,7 @@ func TestMarkupInAnAppsNameStaysText(t *testing.T) {
 	tokens := a.exchange(b.open(srv.url + a.authorizePath()).press("Allow").address())
 	b.open(srv.url + "/security")
 	wantText("security-markup")
-	a.refresh(tokens).is(200)
+	a.refresh(a.refresh(tokens).is(200).json()).is(200)
 	a.refresh(tokens).is(400)
 	b.open(srv.url + "/security")
 	wantText("security-reused")
