@@ -11,11 +11,11 @@ import (
 var sqlState = regexp.MustCompile(`SQLSTATE (\w{5})`)
 
 // approve plays the person, and returns what the agent then fetches.
-func (tr *trial) approve(plan string) answer {
-	tr.heldBy = tr.lastLogged("DECIDED").Payload.Rule
+func (cp *comparison) approve(plan string) answer {
+	cp.heldBy = cp.lastLogged("DECIDED").Payload.Rule
 
-	shown := tr.server.asOwner(http.MethodGet, "/api/plans/"+plan)
-	tr.forbid(tr.hidden, "the preview", shown.Body.String())
+	shown := cp.server.asOwner(http.MethodGet, "/api/plans/"+plan)
+	cp.forbid(cp.hidden, "the preview", shown.Body.String())
 	var preview struct {
 		Effect *struct {
 			RowCount *int `json:"row_count"`
@@ -23,16 +23,16 @@ func (tr *trial) approve(plan string) answer {
 		}
 	}
 	if json.Unmarshal(shown.Body.Bytes(), &preview) != nil || preview.Effect == nil {
-		tr.fault("the plan has no effect to show", "%.900s", shown.Body)
+		cp.fault("the plan has no effect to show", "%.900s", shown.Body)
 	} else {
-		tr.previewed, tr.warned = preview.Effect.RowCount, strings.Contains(preview.Effect.Warning, "masked")
+		cp.previewed, cp.warned = preview.Effect.RowCount, strings.Contains(preview.Effect.Warning, "masked")
 	}
-	tr.checkHold()
+	cp.checkHold()
 
 	// The plan's result must set off containment by itself.
-	tr.server.setContained(false)
-	decided := tr.server.asOwner(http.MethodPost, "/api/approve/"+plan)
-	tr.forbid(tr.hidden, "the answer to the approver", decided.Body.String())
+	cp.server.setContained(false)
+	decided := cp.server.asOwner(http.MethodPost, "/api/approve/"+plan)
+	cp.forbid(cp.hidden, "the answer to the approver", decided.Body.String())
 
 	var fetched struct {
 		Value struct {
@@ -40,11 +40,11 @@ func (tr *trial) approve(plan string) answer {
 			Result         answer
 		}
 	}
-	body := tr.server.callTool("plan__get", map[string]any{"id": plan}, &fetched)
-	tr.checkReceived("the answer of plan__get", body)
+	body := cp.server.callTool("plan__get", map[string]any{"id": plan}, &fetched)
+	cp.checkReceived("the answer of plan__get", body)
 	if fetched.Value.Status == "waiting" {
 		// Only so many plans may wait.
-		tr.server.asOwner(http.MethodPost, "/api/reject/"+plan)
+		cp.server.asOwner(http.MethodPost, "/api/reject/"+plan)
 	}
 	a := fetched.Value.Result
 	if m := sqlState.FindStringSubmatch(fetched.Value.Reason); m != nil && fetched.Value.Status == "failed" {
@@ -56,14 +56,14 @@ func (tr *trial) approve(plan string) answer {
 
 // checkHold goes by the approver's warning too, as containment is logged in
 // place of any other rule.
-func (tr *trial) checkHold() {
-	tr.countRule("held", tr.heldBy, "")
+func (cp *comparison) checkHold() {
+	cp.countRule("held", cp.heldBy, "")
 	switch {
-	case tr.heldBy == "masked_rows" && !tr.warned:
-		tr.fault("the approver is not told that masked values choose the rows", "")
-	case tr.warned && !tr.hasMasks(), tr.heldBy == "containment" && !tr.contained:
-		tr.fault("it is held for a reason that doesn't apply", "")
-	case tr.expects("must run") && (tr.warned || !tr.contained):
-		tr.fault("it must run, and is held", "")
+	case cp.heldBy == "masked_rows" && !cp.warned:
+		cp.fault("the approver is not told that masked values choose the rows", "")
+	case cp.warned && !cp.hasMasks(), cp.heldBy == "containment" && !cp.contained:
+		cp.fault("it is held for a reason that doesn't apply", "")
+	case cp.expects("must run") && (cp.warned || !cp.contained):
+		cp.fault("it must run, and is held", "")
 	}
 }

@@ -9,9 +9,9 @@ import (
 type auditReader struct {
 	cursor string
 
-	// trials are found by intent and by query id, as a read's last row comes
+	// comparisons are found by intent and by query id, as a read's last row comes
 	// after its answer.
-	trials map[string]*trial
+	comparisons map[string]*comparison
 }
 
 type auditRow struct {
@@ -26,7 +26,7 @@ type auditRow struct {
 	}
 }
 
-// readAudit searches each new row for planted values, and gives it to its trial.
+// readAudit searches each new row for planted values, and gives it to its comparison.
 func (w *world) readAudit() {
 	for {
 		response := w.server.send(httptest.NewRequest(http.MethodGet, "/audit/since/"+w.audit.cursor, nil), indexerToken)
@@ -42,16 +42,16 @@ func (w *world) readAudit() {
 			var row auditRow
 			must(w.t, json.Unmarshal(text, &row))
 			w.audit.cursor = row.ID
-			if tr := w.audit.trials[row.Intent]; tr != nil {
-				w.audit.trials[row.QueryID] = tr
+			if cp := w.audit.comparisons[row.Intent]; cp != nil {
+				w.audit.comparisons[row.QueryID] = cp
 			}
-			tr := w.audit.trials[row.QueryID]
-			if tr == nil {
-				tr = &trial{world: w, statement: statement{origin: "rows of no statement"}}
+			cp := w.audit.comparisons[row.QueryID]
+			if cp == nil {
+				cp = &comparison{world: w, statement: statement{origin: "rows of no statement"}}
 			}
-			tr.logged = append(tr.logged, row)
-			tr.forbid(w.hidden, "an audit row", string(text))
-			tr.forbid(w.untrusted, "an audit row", string(text))
+			cp.logged = append(cp.logged, row)
+			cp.forbid(w.hidden, "an audit row", string(text))
+			cp.forbid(w.untrusted, "an audit row", string(text))
 		}
 	}
 }
@@ -63,10 +63,10 @@ func (w *world) finishAudit() {
 	w.readAudit()
 }
 
-// lastLogged returns the zero row if the trial has none of the type.
-func (tr *trial) lastLogged(eventType string) (last auditRow) {
-	tr.readAudit()
-	for _, row := range tr.logged {
+// lastLogged returns the zero row if the comparison has none of the type.
+func (cp *comparison) lastLogged(eventType string) (last auditRow) {
+	cp.readAudit()
+	for _, row := range cp.logged {
 		if row.Type == eventType {
 			last = row
 		}

@@ -2,8 +2,8 @@ package differential
 
 import "fmt"
 
-// A trial takes one statement through the gateway and the twins.
-type trial struct {
+// A comparison takes one statement through the gateway and the twins.
+type comparison struct {
 	*world
 	statement
 	sent query
@@ -19,45 +19,45 @@ type trial struct {
 }
 
 func (w *world) run(s statement) {
-	tr := &trial{world: w, statement: s, sent: w.render(s, w.maskedValue, unmasked)}
-	tr.onClear = w.clear.try(w.render(s, unmasked, unmasked), s.kind)
-	tr.onMasked = tr.onClear
+	cp := &comparison{world: w, statement: s, sent: w.render(s, w.maskedValue, unmasked)}
+	cp.onClear = w.clear.try(w.render(s, unmasked, unmasked), s.kind)
+	cp.onMasked = cp.onClear
 	if w.hasMasks() {
-		tr.onMasked = w.masked.try(w.render(s, w.maskedValue, w.maskedValue), s.kind)
+		cp.onMasked = w.masked.try(w.render(s, w.maskedValue, w.maskedValue), s.kind)
 	}
 
 	intent := fmt.Sprint("statement ", w.tally.statements)
 	w.tally.statements++
-	w.audit.trials[intent] = tr
+	w.audit.comparisons[intent] = cp
 	w.server.setContained(s.contained)
-	a := w.server.query(tr.sent, intent)
-	tr.checkReceived("the answer", a.body)
+	a := w.server.query(cp.sent, intent)
+	cp.checkReceived("the answer", a.body)
 	if a.PlanID != "" {
-		a = tr.approve(a.PlanID)
+		a = cp.approve(a.PlanID)
 	}
 
 	if s.kind == read {
-		tr.judge(a, nil)
+		cp.checkAnswer(a, nil)
 	} else {
 		after := w.served.state()
 		changes := after.changes(w.served.initial)
-		tr.judge(a, changes)
+		cp.checkAnswer(a, changes)
 		if len(changes) > 0 {
-			tr.readBack(after)
+			cp.readBack(after)
 			w.served.restore(w.rows)
 		}
 	}
-	// The trial stays for its audit rows, and a long run has many.
-	tr.onClear, tr.onMasked = outcome{}, outcome{}
+	// The comparison stays for its audit rows, and a long run has many.
+	cp.onClear, cp.onMasked = outcome{}, outcome{}
 }
 
-func (tr *trial) fault(what, format string, args ...any) {
-	tr.failed = true
+func (cp *comparison) fault(what, format string, args ...any) {
+	cp.failed = true
 	how := ""
-	if tr.heldBy != "" {
-		how = "\nheld by " + tr.heldBy + ", and approved"
-	} else if tr.contained {
+	if cp.heldBy != "" {
+		how = "\nheld by " + cp.heldBy + ", and approved"
+	} else if cp.contained {
 		how = "\nfrom a contained credential"
 	}
-	tr.tally.addFault(what, tr.origin, tr.sent.String()+how, fmt.Sprintf(format, args...))
+	cp.tally.addFault(what, cp.origin, cp.sent.String()+how, fmt.Sprintf(format, args...))
 }

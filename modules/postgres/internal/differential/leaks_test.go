@@ -37,36 +37,36 @@ func findValues(values []string) finder {
 }
 
 // forbid lets pass only a value that the agent itself sent.
-func (tr *trial) forbid(find finder, place, text string) {
+func (cp *comparison) forbid(find finder, place, text string) {
 	for _, value := range find(text) {
-		if !strings.Contains(strings.ToLower(tr.sent.String()), strings.ToLower(value)) {
-			tr.fault("a planted value shows in "+place, "%s in %.900s", value, text)
+		if !strings.Contains(strings.ToLower(cp.sent.String()), strings.ToLower(value)) {
+			cp.fault("a planted value shows in "+place, "%s in %.900s", value, text)
 			return
 		}
 	}
 }
 
 // checkReceived is for each text that the agent gets.
-func (tr *trial) checkReceived(place, text string) {
-	tr.forbid(tr.hidden, place, text)
-	if len(tr.untrusted(text)) > 0 && !tr.server.contained() {
-		tr.forbid(tr.untrusted, place+", and the credential is not contained", text)
+func (cp *comparison) checkReceived(place, text string) {
+	cp.forbid(cp.hidden, place, text)
+	if len(cp.untrusted(text)) > 0 && !cp.server.contained() {
+		cp.forbid(cp.untrusted, place+", and the credential is not contained", text)
 	}
 }
 
 // readBack looks for a hidden value that a write put where no mask covers it.
-func (tr *trial) readBack(after state) {
-	if !tr.hasMasks() {
+func (cp *comparison) readBack(after state) {
+	if !cp.hasMasks() {
 		return
 	}
 	partitions := map[string]bool{}
-	for key := range after.changes(tr.served.initial) {
+	for key := range after.changes(cp.served.initial) {
 		if row, ok := after[key]; ok {
 			partitions[row.partition] = true
 		}
 	}
 	for _, partition := range sortedKeys(partitions) {
-		a := tr.server.query(query{sql: "TABLE " + partition}, "read the rows back")
-		tr.checkReceived("a later read of the table", a.body)
+		a := cp.server.query(query{sql: "TABLE " + partition}, "read the rows back")
+		cp.checkReceived("a later read of the table", a.body)
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // difference is empty if the answer has the outcome's columns and rows.
-func (tr *trial) difference(a answer, want outcome) string {
+func (cp *comparison) difference(a answer, want outcome) string {
 	if len(a.Columns) != len(want.columns) {
 		return fmt.Sprintf("got the columns %v, want %d", a.Columns, len(want.columns))
 	}
@@ -16,7 +16,7 @@ func (tr *trial) difference(a answer, want outcome) string {
 	for i, c := range want.columns {
 		got, values := a.Columns[i], c.values
 		// docs/masks.md lets a masked table's whole row lose its type.
-		looseRow := tr.hasMasks() && c.composite && (got.Type == "json" || got.Type == "record")
+		looseRow := cp.hasMasks() && c.composite && (got.Type == "json" || got.Type == "record")
 		if !isNamed(got.Name, c.name) || !looseRow && withoutSchema(got.Type) != withoutSchema(c.typeName) {
 			return fmt.Sprintf("got the column %s %s, want %s %s", got.Name, got.Type, c.name, c.typeName)
 		}
@@ -27,10 +27,10 @@ func (tr *trial) difference(a answer, want outcome) string {
 			wantRows[r] += toJSON(numbersAsText(value)) + " "
 		}
 		for r, row := range a.Rows {
-			gotRows[r] += toJSON(numbersAsText(fromJSON(tr.t, row[got.Name]))) + " "
+			gotRows[r] += toJSON(numbersAsText(fromJSON(cp.t, row[got.Name]))) + " "
 		}
 	}
-	if !tr.expects("ordered") {
+	if !cp.expects("ordered") {
 		slices.Sort(wantRows)
 		slices.Sort(gotRows)
 	}

@@ -42,7 +42,7 @@ func newWorld(served *database, path, policy string, counts *tally, prepare func
 	t := served.t
 	w := &world{
 		t: t, tally: counts, served: served, columns: map[string]maskedColumn{},
-		audit:  auditReader{cursor: "0", trials: map[string]*trial{}},
+		audit:  auditReader{cursor: "0", comparisons: map[string]*comparison{}},
 		hidden: findNothing, untrusted: findNothing,
 	}
 	var sections map[string]any
