@@ -89,8 +89,9 @@ func (db *database) failed(err error) error {
 	if p := db.problemOf(err); p != nil {
 		return p.toolError()
 	}
-	if errors.Is(err, context.Canceled) { // before the COMMIT, or the outcome would be unknown
-		return &tool.Error{Class: tool.ClassCancelled, Message: "the call was cancelled"}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		// This came before any COMMIT. The gateway would take a plain error for an uncertain write.
+		return fmt.Errorf("%w: %w", &tool.Error{Class: tool.ClassCancelled, Message: "the call was cancelled"}, err)
 	}
 	return err
 }

@@ -75,9 +75,9 @@ func (p *Pool) Check(ctx context.Context, s Session) error {
 	return p.use(ctx, s, (*conn).check)
 }
 
-// vetted lets an error of Postgres out only if the check holds. The error ended
+// errorIfCurrent lets an error of Postgres out only if the check holds. The error ended
 // its transaction before the check could run, and may quote any value.
-func (p *Pool) vetted(ctx context.Context, s Session, err error) error {
+func (p *Pool) errorIfCurrent(ctx context.Context, s Session, err error) error {
 	if _, fromServer := errors.AsType[*ServerError](err); fromServer {
 		if checkErr := p.Check(ctx, s); checkErr != nil {
 			return checkErr

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -21,6 +22,14 @@ const (
 
 	// cancelGrace is how long Postgres gets to act on a cancel request.
 	cancelGrace = 2 * time.Second
+
+	// queuedCancels is how many cancel requests go unheeded before a statement
+	// counts as waiting in a pooler's queue, where they don't reach it.
+	queuedCancels = 3
+
+	// maxQueuedBytes fits PgBouncer's default pkt_buf. Only with all of an exchange
+	// in that buffer does it see that the client has left before it runs it.
+	maxQueuedBytes = 4000
 
 	// answerGrace is how long after the statement timeout a silent server
 	// counts as gone.
@@ -42,6 +51,12 @@ type conn struct {
 	// outcome is that of the check queued last.
 	outcome *outcome
 	plans   [keptPlans]string
+
+	// cancelled is the Err of the context of the call that has the connection.
+	cancelled func() error
+	// mayBeQueued says that a pooler may not yet have given the exchange under way a
+	// backend. Such an exchange opens a transaction, and never carries a write.
+	mayBeQueued atomic.Bool
 
 	session       Session
 	placement     placement
@@ -105,7 +120,8 @@ func (c *conn) queueParsed(r *reply, name string, params [][]byte) {
 }
 
 // exchange sends what is queued and reads every answer: one round trip. After
-// a *ServerError, Postgres has skipped the rest of the queue.
+// a *ServerError, Postgres has skipped the rest of the queue. For a call that
+// was cancelled it sends nothing, so no statement starts and no write commits.
 func (c *conn) exchange(r *reply) error {
 	c.send(&pgproto3.Sync{})
 	out, err := c.out, c.queueErr
@@ -114,6 +130,11 @@ func (c *conn) exchange(r *reply) error {
 		c.forgetPlans()
 		return fmt.Errorf("encode the statement: %w", err)
 	}
+	if err := c.cancelled(); err != nil {
+		c.forgetPlans()
+		return err
+	}
+	c.mayBeQueued.Store(c.placement != inSession && !c.inTransaction)
 	var deadline time.Time
 	if timeout := c.session.Settings.StatementTimeout; timeout > 0 {
 		deadline = time.Now().Add(timeout + answerGrace)
@@ -222,6 +243,7 @@ func (c *conn) abandon() {
 
 // watch cancels the running statement in Postgres when ctx ends.
 func (c *conn) watch(ctx context.Context) (unwatch func() (cancelled bool)) {
+	c.cancelled = ctx.Err
 	finished, interrupted := make(chan struct{}), make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(interrupted)
@@ -238,12 +260,17 @@ func (c *conn) watch(ctx context.Context) (unwatch func() (cancelled bool)) {
 }
 
 // interrupt repeats its request, as Postgres ignores one that arrives before
-// the statement has started.
+// the statement has started. A pooler drops a waiting statement only when its
+// client leaves.
 func (c *conn) interrupt(finished <-chan struct{}) {
 	ctx, cancel := context.WithTimeout(context.Background(), cancelGrace)
 	defer cancel()
-	for {
+	for sent := 1; ; sent++ {
 		_ = c.pg.CancelRequest(ctx) // tried again below
+		if sent >= queuedCancels && c.mayBeQueued.Load() {
+			// This follows a request at once: a statement that started in between would run on.
+			cancel()
+		}
 		select {
 		case <-finished:
 			return

@@ -58,6 +58,10 @@ func (e *ServerError) EndsLongTransaction() bool {
 	return e.SQLState == "25P04" || e.SQLState == "25P03"
 }
 
+// leavesOutcomeOpen holds if the sender, such as a pooler or a foreign data
+// wrapper, has itself lost the server that does the work.
+func (e *ServerError) leavesOutcomeOpen() bool { return e.Class() == "08" || e.SQLState == "40003" }
+
 func (e *ServerError) Error() string { return e.Message + " (SQLSTATE " + e.SQLState + ")" }
 
 // languageSource matches the files of PL/pgSQL and the other procedural languages.

@@ -6,29 +6,29 @@ import (
 	"time"
 )
 
-// shares caps the connections that one owner uses at once. Its further
+// ownerLimits caps the connections that one owner uses at once. Its further
 // statements wait in line, outside the pool's own queue.
-type shares struct {
+type ownerLimits struct {
 	limit int
 
 	mu     sync.Mutex
-	owners map[string]*share
+	owners map[string]*ownerSlots
 }
 
-type share struct {
+type ownerSlots struct {
 	slots chan struct{}
 	users int // running or waiting
 }
 
-func newShares(limit int) *shares {
-	return &shares{limit: limit, owners: map[string]*share{}}
+func newOwnerLimits(limit int) *ownerLimits {
+	return &ownerLimits{limit: limit, owners: map[string]*ownerSlots{}}
 }
 
-func (s *shares) enter(ctx context.Context, owner string) (leave func(), err error) {
+func (s *ownerLimits) enter(ctx context.Context, owner string) (leave func(), err error) {
 	s.mu.Lock()
 	own := s.owners[owner]
 	if own == nil {
-		own = &share{slots: make(chan struct{}, s.limit)}
+		own = &ownerSlots{slots: make(chan struct{}, s.limit)}
 		s.owners[owner] = own
 	}
 	own.users++
@@ -44,7 +44,7 @@ func (s *shares) enter(ctx context.Context, owner string) (leave func(), err err
 	}, nil
 }
 
-func (s *shares) forget(owner string, own *share) {
+func (s *ownerLimits) forget(owner string, own *ownerSlots) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if own.users--; own.users == 0 {
@@ -52,7 +52,7 @@ func (s *shares) forget(owner string, own *share) {
 	}
 }
 
-func (s *share) take(ctx context.Context) error {
+func (s *ownerSlots) take(ctx context.Context) error {
 	select {
 	case s.slots <- struct{}{}:
 		return nil

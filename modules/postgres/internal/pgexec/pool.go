@@ -1,5 +1,5 @@
 // Package pgexec runs statements on a target database, under pinned settings
-// and within limits. It decides nothing: its caller has judged the statement.
+// and within limits. It decides nothing: its caller has checked the statement.
 //
 // pgx connects and pools. The messages of a statement are sent and read here,
 // so that a read takes one round trip and an oversized row is skipped without
@@ -7,6 +7,7 @@
 package pgexec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ const (
 // A Pool holds the connections to one database.
 type Pool struct {
 	conns  *pgxpool.Pool
-	shares *shares
+	limits *ownerLimits
 	types  typeCache
 
 	// placement is the one that a new connection starts with.
@@ -57,7 +58,7 @@ func Open(url string) (*Pool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("create its pool: %w", err)
 	}
-	p := &Pool{conns: conns, shares: newShares(max(1, int(cfg.MaxConns)*3/4)), placement: parsed.placement}
+	p := &Pool{conns: conns, limits: newOwnerLimits(max(1, int(cfg.MaxConns)*3/4)), placement: parsed.placement}
 	p.replies.New = func() any { return new(reply) }
 	return p, nil
 }
@@ -71,8 +72,11 @@ func (p *Pool) Stat() *pgxpool.Stat { return p.conns.Stat() }
 // use lends work a connection. If that turns out to have died in the pool, as
 // after a restart, work runs once more on a new one. A connection counts as
 // alive from its first answer, so work must get one before it sends a write.
+//
+// A call that fails after ctx has ended gives ctx.Err(), and changed nothing,
+// unless it gives ErrOutcomeUnknown.
 func (p *Pool) use(ctx context.Context, s Session, work func(*conn) error) error {
-	leave, err := p.shares.enter(ctx, s.Owner)
+	leave, err := p.limits.enter(ctx, s.Owner)
 	if err != nil {
 		return err
 	}
@@ -90,9 +94,7 @@ func (p *Pool) useOnce(ctx context.Context, s Session, work func(*conn) error) (
 	waiting, stopWaiting := context.WithTimeoutCause(ctx, maxWait, ErrBusy)
 	pooled, err := p.conns.Acquire(waiting)
 	if err != nil {
-		if err = (&ConnectionError{Cause: err}); waiting.Err() != nil {
-			err = context.Cause(waiting)
-		}
+		err = cmp.Or(ctx.Err(), context.Cause(waiting), error(&ConnectionError{Cause: err}))
 		stopWaiting()
 		return false, err
 	}

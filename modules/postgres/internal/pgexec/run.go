@@ -1,7 +1,9 @@
 package pgexec
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -36,7 +38,8 @@ func (r *reply) reset(st Statement, abandonable bool) {
 }
 
 // Read runs a statement in a read-only transaction. That takes one round trip,
-// unless a parameter is a list or a column's type must be looked up.
+// unless a parameter is a list, a column's type must be looked up, or it is long
+// and goes through a pooler.
 func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error) {
 	r := p.replies.Get().(*reply)
 	defer p.replies.Put(r)
@@ -57,14 +60,15 @@ func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error
 	})
 	switch {
 	case err != nil:
-		err = p.vetted(ctx, s, err)
+		err = p.errorIfCurrent(ctx, s, err)
 	case !checked.answered:
 		// The read was abandoned.
 		err = p.Check(ctx, s)
 	case !checked.held:
 		err = ErrStale
 	}
-	if err != nil {
+	// A read may end before a cancel request reaches it.
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return Result{}, err
 	}
 	types := p.types.cached(r.types)
@@ -110,6 +114,17 @@ func (c *conn) readWith(r *reply, queue func()) error {
 		return c.exchange(r)
 	}
 	c.queueBegin(beginRead)
+	queue()
+	c.queue("ROLLBACK")
+	if c.placement == inSession || len(c.out) <= maxQueuedBytes {
+		return c.exchange(r)
+	}
+	// This read could not be withdrawn from a pooler's queue, so BEGIN waits there alone.
+	c.out, c.queued = c.out[:0], 0
+	c.queueBegin(beginRead)
+	if err := c.exchange(nil); err != nil {
+		return err
+	}
 	queue()
 	c.queue("ROLLBACK")
 	return c.exchange(r)
@@ -166,19 +181,17 @@ func (p *Pool) Write(ctx context.Context, s Session, st Statement) (Result, erro
 				return err
 			}
 		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 		return c.commit()
 	})
-	return result, p.vetted(ctx, s, err)
+	return result, p.errorIfCurrent(ctx, s, err)
 }
 
 func (c *conn) commit() error {
 	c.distrustSession()
 	c.queue("COMMIT")
 	err := c.exchange(nil)
-	if err != nil && c.broken {
+	e, fromServer := errors.AsType[*ServerError](err)
+	if err != nil && c.broken || fromServer && e.leavesOutcomeOpen() {
 		return fmt.Errorf("%w: %s", ErrOutcomeUnknown, err.Error())
 	}
 	return err

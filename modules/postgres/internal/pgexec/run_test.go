@@ -186,7 +186,7 @@ func TestSlowStatementsLeaveRoomAndCanBeCancelled(t *testing.T) {
 	cancel()
 	running.Wait()
 	awaitSleepers(t, url, 0)
-	equal(t, len(p.shares.owners), 0)
+	equal(t, len(p.limits.owners), 0)
 }
 
 func TestManyFastClientsOfOneOwnerAreServed(t *testing.T) {

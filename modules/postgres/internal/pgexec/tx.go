@@ -36,7 +36,7 @@ func (p *Pool) Examine(ctx context.Context, s Session, work func(*Tx) error) err
 		}
 		return c.check()
 	})
-	return p.vetted(ctx, s, err)
+	return p.errorIfCurrent(ctx, s, err)
 }
 
 // Params are a statement's parameters, with the types that it gives them. So
