@@ -98,7 +98,7 @@ func TestCommands(t *testing.T) {
 			move{by: a, tool: "patient__create", args: `{"name":"Bo","idempotency_key":"k"}`, refused: is("other arguments")},
 			move{by: a, tool: "patient__create", args: `{"name":"Bo","ward":"West","fee_minor":9007199254740993}`, keep: "bo=value.id",
 				want: is("value.fee_minor=9007199254740993")},
-			move{by: a, tool: "lead__create", args: `{"expected_close":"soon","expected_revenue_minor":"1","stage":"won","colour":1}`,
+			move{by: a, tool: "lead__create", args: `{"expected_close":"soon","expected_revenue_minor":"much","stage":"won","colour":1}`,
 				refused: is("`title`", "`expected_close`", "`expected_revenue_minor`", "lead__qualify", "`colour`")},
 			move{by: a, tool: "patient__list", args: `{"order":[{"field":"ward","dir":"desc"}],"limit":1}`, want: is("value.0.id=$bo", "value.1=(missing)")},
 			move{by: a, tool: "patient__search", args: `{"limit":1}`, want: is("total=2")},

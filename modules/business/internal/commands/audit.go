@@ -9,9 +9,10 @@ import (
 // removed stands in the audit log for a value that it must not hold.
 const removed = "[removed]"
 
-// facts relies on the tool's schema for the shape of the arguments.
-func (c modelTools) facts(call tool.Call) tool.Facts {
-	attempt := redact(c.model, fieldsOf(call))
+// facts relies on the tool's schema for the shape of the arguments. It logs the
+// fields as they take effect, so that a null in an update always is one that clears.
+func (c modelTools) facts(call tool.Call, fields map[string]any) tool.Facts {
+	attempt := redact(c.model, fields)
 	for _, name := range []string{model.ID, model.Version} {
 		if v, ok := call.Args[name]; ok {
 			attempt[name] = v

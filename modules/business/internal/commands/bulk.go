@@ -100,6 +100,9 @@ func readEntries(ctx context.Context, req *bulk.Request) ([]bulk.Entry, error) {
 	rows, hasRows := req.Call.Args["rows"].([]any)
 	text, hasCSV := req.Call.Args["csv"].(string)
 	columns, _ := req.Call.Args["columns"].(map[string]any)
+	if hasRows && hasCSV { // an empty one is a client's filler
+		hasRows, hasCSV = len(rows) > 0, text != ""
+	}
 	switch {
 	case hasRows == hasCSV:
 		return nil, argumentError{errors.New("give either `rows` or `csv`")}
@@ -111,7 +114,7 @@ func readEntries(ctx context.Context, req *bulk.Request) ([]bulk.Entry, error) {
 	entries := make([]bulk.Entry, len(rows))
 	for i, row := range rows {
 		var err error
-		if entries[i], err = req.Parse(ctx, sheet.Row{Values: row.(map[string]any)}); err != nil {
+		if entries[i], err = req.Parse(ctx, sheet.Row{Values: rights.ForCreate(req.Model, row.(map[string]any))}); err != nil {
 			return nil, err
 		}
 	}

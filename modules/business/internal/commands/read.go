@@ -23,7 +23,7 @@ func (c modelTools) getTool() *tool.Tool {
 		Description: description + ". `frozen` says that it can no longer be edited. " + c.model.Description,
 		Input:       c.withID(objectOf(properties{})).forRead(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
-			return tool.Step{Facts: c.facts(call), Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
+			return tool.Step{Facts: c.facts(call, nil), Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
 				result, err := c.get(ctx, call.Text(model.ID))
 				return result, toolError(err)
 			}}, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
@@ -39,10 +40,13 @@ func (c modelTools) adviseQuery(call tool.Call) []string {
 	return problemTexts(problems)
 }
 
-func (c modelTools) adviseInput(call tool.Call) []string {
-	ctx := context.Background()
-	in, problems, _ := rights.Input(ctx, call, c.model, wellTyped(c.model, fieldsOf(call))) // as above
-	return problemTexts(append(problems, record.MissingRefs(ctx, c.store, c.model, in.Values)...))
+func (c modelTools) adviseInput(pick fieldPicker) func(tool.Call) []string {
+	return func(call tool.Call) []string {
+		ctx := context.Background()
+		fields, problems := pick(call)
+		in, more, _ := rights.Input(ctx, call, c.model, wellTyped(c.model, fields)) // as above
+		return problemTexts(slices.Concat(problems, more, record.MissingRefs(ctx, c.store, c.model, in.Values)))
+	}
 }
 
 func problemTexts(problems []tool.Problem) []string {

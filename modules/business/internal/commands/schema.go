@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
@@ -17,6 +18,7 @@ const (
 	maxSchemaBytes = 16_000
 
 	maxClauses = 50
+	maxCleared = 100
 	maxText    = 500
 )
 
@@ -31,7 +33,7 @@ type jsonSchema struct {
 	Minimum   *int `json:"minimum,omitempty"`
 	Maximum   int  `json:"maximum,omitempty"`
 	MinLength int  `json:"minLength,omitempty"`
-	MaxLength int  `json:"maxLength,omitempty"`
+	MaxLength *int `json:"maxLength,omitempty"`
 	MaxItems  int  `json:"maxItems,omitempty"`
 
 	Items                *jsonSchema `json:"items,omitempty"`
@@ -54,17 +56,24 @@ func oneOf(options ...string) *jsonSchema { return &jsonSchema{Type: "string", E
 
 // forRead and forWrite add what every such tool takes, and give the JSON.
 func (s *jsonSchema) forRead() json.RawMessage {
-	s.Properties["intent"] = &jsonSchema{Type: "string", MaxLength: maxText, Description: "Why you make this call, for the audit log and an approver. No personal data."}
-	encoded, _ := json.Marshal(s) // it always encodes
+	all := map[string]any{"intent": json.RawMessage(tool.IntentSchema)}
+	for name, property := range s.Properties {
+		all[name] = property
+	}
+	root := struct {
+		*jsonSchema
+		Properties map[string]any `json:"properties"`
+	}{s, all}
+	encoded, _ := json.Marshal(root) // it always encodes
 	if len(encoded) >= maxSchemaBytes {
 		s.dropDescriptions() // obop__meta still has them
-		encoded, _ = json.Marshal(s)
+		encoded, _ = json.Marshal(root)
 	}
 	return encoded
 }
 
 func (s *jsonSchema) forWrite() json.RawMessage {
-	s.Properties["idempotency_key"] = &jsonSchema{Type: "string", MinLength: 1, MaxLength: 200, Description: "A retry with the same key and arguments gives the first answer, and changes nothing."}
+	s.Properties["idempotency_key"] = &jsonSchema{Type: "string", MinLength: 1, MaxLength: new(200), Description: "A retry with the same key and arguments gives the first answer, and changes nothing."}
 	return s.forRead()
 }
 
@@ -123,17 +132,21 @@ func (c modelTools) fieldSchema(f *model.Field, nullable bool) *jsonSchema {
 }
 
 // recordSchema has the fields that the caller may write, but for skip. In an
-// update nothing is required, and null clears what may be empty.
+// update nothing is required, and every field takes null. The gateway would drop
+// a null that the schema refuses, and so hide an attempt to clear a required field.
 func (c modelTools) recordSchema(m *model.Model, update bool, skip *model.Field) *jsonSchema {
 	s := objectOf(properties{})
 	for _, f := range rights.Writable(c.caller, m) {
 		if f == skip {
 			continue
 		}
-		s.Properties[f.Name] = c.fieldSchema(f, update && !f.Required)
+		s.Properties[f.Name] = c.fieldSchema(f, update)
 		if !update && f.MustBeGiven() {
 			s.Required = append(s.Required, f.Name)
 		}
+	}
+	if update {
+		s.Properties[rights.ClearArgument(m)] = clearSchema()
 	}
 	if rights.WritesLines(c.caller, m) {
 		line, description := c.recordSchema(m.Lines, update, m.Lines.Parent), "Its lines."
@@ -146,8 +159,18 @@ func (c modelTools) recordSchema(m *model.Model, update bool, skip *model.Field)
 	return s
 }
 
+// clearSchema takes null and "" as an empty list. Were they refused, the gateway
+// would drop the argument, and the call's other nulls would erase their fields.
+func clearSchema() *jsonSchema {
+	names := &jsonSchema{Type: "array", Items: &jsonSchema{Type: "string"}, MaxItems: maxCleared}
+	return &jsonSchema{
+		AnyOf:       []*jsonSchema{names, {Type: "null"}, {Type: "string", MaxLength: new(0)}},
+		Description: `The names of the fields to empty. If this is sent, even as [] or null, null and "" leave a field as it is.`,
+	}
+}
+
 func (c modelTools) withID(s *jsonSchema) *jsonSchema {
-	s.Properties[model.ID] = &jsonSchema{Type: "string", MinLength: 1, MaxLength: 100, Description: "The id of the " + c.model.Noun() + "."}
+	s.Properties[model.ID] = &jsonSchema{Type: "string", MinLength: 1, MaxLength: new(100), Description: "The id of the " + c.model.Noun() + "."}
 	s.Required = []string{model.ID}
 	return s
 }
@@ -180,7 +203,7 @@ func (c modelTools) listSchema() *jsonSchema {
 
 func (c modelTools) searchSchema() *jsonSchema {
 	s := c.listSchema()
-	s.Properties["text"] = &jsonSchema{Type: "string", MaxLength: maxText, Description: "Text to find, in any case."}
+	s.Properties["text"] = &jsonSchema{Type: "string", MaxLength: new(maxText), Description: "Text to find, in any case."}
 	s.Properties["total"] = &jsonSchema{Type: "boolean", Description: "false saves counting the matches."}
 	s.Properties["aggregate"] = objectOf(properties{
 		"group_by": {AnyOf: []*jsonSchema{arrayOf(c.unmaskedFieldName(), ""), c.unmaskedFieldName()}},

@@ -42,8 +42,8 @@ type write struct {
 	// probes are the paths of rights.Probes.
 	probes []string
 
-	// sent has the fields as the caller gave them.
-	sent map[string]any
+	// fields are those of a create or an update, with their mask tokens.
+	fields map[string]any
 
 	// keyFields are shown to an approver even if they stay the same.
 	keyFields []*model.Field
@@ -53,7 +53,7 @@ type write struct {
 
 func (c modelTools) step(call tool.Call, w write) tool.Step {
 	return tool.Step{
-		Writes: true, InStore: true, Hold: w.hold, Facts: c.facts(call),
+		Writes: true, InStore: true, Hold: w.hold, Facts: c.facts(call, w.fields),
 		Approvers: []string{cmp.Or(w.group, c.model.WriteGroup)},
 		Preview: func(ctx context.Context) (tool.Effect, error) {
 			effect, err := c.previewWrite(ctx, call, w)
@@ -135,7 +135,7 @@ func (c modelTools) runWrite(ctx context.Context, tx *store.Tx, writer *record.W
 		return tool.Result{}, hold
 	}
 	a := newAnswer(c.caller)
-	a.RowsAffected, a.sent = int64(len(changes)), w.sent
+	a.RowsAffected, a.sent = int64(len(changes)), w.fields
 	if w.deletes {
 		a.encode(row.Values)
 	} else {

@@ -15,13 +15,14 @@ import (
 
 func (c modelTools) createTool() *tool.Tool {
 	m := c.model
+	fields := func(call tool.Call) (map[string]any, []tool.Problem) { return rights.ForCreate(m, fieldsOf(call)), nil }
 	return &tool.Tool{
 		Title:        "Create " + m.Noun(),
 		Description:  fmt.Sprintf("Create one %s. %s%s", m.Noun(), m.Description, c.approvalNote(m.CreateApproval)),
 		Input:        c.recordSchema(m, false, nil).forWrite(),
-		Advise:       c.adviseInput,
+		Advise:       c.adviseInput(fields),
 		NullIsAbsent: true,
-		Prepare: c.prepareInput(func(_ tool.Call, in record.Input) write {
+		Prepare: c.prepareInput(fields, func(_ tool.Call, in record.Input) write {
 			w := write{name: "create", verb: "Create", apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
 				return w.Create(ctx, m, in)
 			}}
@@ -34,12 +35,15 @@ func (c modelTools) createTool() *tool.Tool {
 }
 
 func (c modelTools) updateTool() *tool.Tool {
+	fields := func(call tool.Call) (map[string]any, []tool.Problem) {
+		return rights.ForUpdate(c.model, fieldsOf(call))
+	}
 	return &tool.Tool{
 		Title:       "Update " + c.model.Noun(),
-		Description: "Change fields of one " + c.model.Noun() + ". Fields left out stay as they are, and null clears one.",
+		Description: fmt.Sprintf("Change fields of one %s. Fields left out stay as they are. To empty a field, name it in `%s`. A call without `%[2]s` empties every field that is null.", c.model.Noun(), rights.ClearArgument(c.model)),
 		Input:       c.withVersion(c.recordSchema(c.model, true, nil)).forWrite(),
-		Advise:      c.adviseInput,
-		Prepare: c.prepareInput(func(call tool.Call, in record.Input) write {
+		Advise:      c.adviseInput(fields),
+		Prepare: c.prepareInput(fields, func(call tool.Call, in record.Input) write {
 			return write{name: "update", verb: "Change", apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
 				return w.Update(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version]), in)
 			}}
@@ -47,17 +51,21 @@ func (c modelTools) updateTool() *tool.Tool {
 	}
 }
 
-func (c modelTools) prepareInput(plan func(tool.Call, record.Input) write) func(context.Context, tool.Call) (tool.Step, error) {
+// A fieldPicker takes from a call the fields and lines that it means to write.
+type fieldPicker func(tool.Call) (map[string]any, []tool.Problem)
+
+func (c modelTools) prepareInput(pick fieldPicker, plan func(tool.Call, record.Input) write) func(context.Context, tool.Call) (tool.Step, error) {
 	return func(ctx context.Context, call tool.Call) (tool.Step, error) {
-		in, problems, err := rights.Input(ctx, call, c.model, fieldsOf(call))
+		fields, problems := pick(call)
+		in, more, err := rights.Input(ctx, call, c.model, fields)
 		if err != nil {
 			return tool.Step{}, err
 		}
-		if len(problems) > 0 {
-			return invalid(c.facts(call), append(problems, record.MissingRefs(ctx, c.store, c.model, in.Values)...)), nil
+		if problems = append(problems, more...); len(problems) > 0 {
+			return invalid(c.facts(call, fields), append(problems, record.MissingRefs(ctx, c.store, c.model, in.Values)...)), nil
 		}
 		w := plan(call, in)
-		w.sent = call.Args
+		w.fields = fields
 		if w.probes = rights.Probes(c.caller, c.model, in); w.hold == nil && len(w.probes) > 0 {
 			w.hold = probeHold()
 		}

@@ -24,7 +24,7 @@ func (r *argumentReader) filter(ctx context.Context, path string, m *model.Model
 	switch visibility := VisibilityOf(r.Caller, f); {
 	case visibility == recordapi.Withheld:
 		r.refuse(path+".field", fmt.Sprintf("can't be %s, which is withheld from you", f.Name))
-	case op == record.IsNull && value != nil && !isBool:
+	case op == record.IsNull && !blank(value) && !isBool:
 		r.refuse(path+".value", "must be true or false for is_null")
 	case op == record.IsNull:
 		filter.Values = []any{value != false}
