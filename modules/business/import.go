@@ -70,7 +70,7 @@ func (p *Provider) Import(ctx context.Context, req ImportRequest) (Report, error
 	if err := p.Sweep(ctx); err != nil {
 		return Report{}, err
 	}
-	r, err := importer.New(p.store, &p.installed).Import(ctx, importer.Request{
+	r, err := importer.New(p.store, p.installed).Import(ctx, importer.Request{
 		Operator: req.Operator, FileName: req.FileName, Model: req.Model, CSV: req.CSV,
 		Sheet: sheet.Options{Columns: req.Columns, IgnoreUnknown: req.IgnoreUnknown, DateOrder: written.DateOrder(req.DateOrder), Encoding: req.Encoding},
 		Mode:  bulk.Mode(req.Mode), DryRun: req.DryRun, MatchOn: req.MatchOn, Progress: req.Progress,

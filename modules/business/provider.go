@@ -21,7 +21,7 @@ import (
 // A Provider offers the tools of the installed modules.
 type Provider struct {
 	store     *store.Store
-	installed installed.Cache
+	installed *installed.Cache
 
 	// catalog has the tools of set.
 	mu      sync.Mutex
@@ -30,7 +30,7 @@ type Provider struct {
 }
 
 // New returns the provider for the modules in a store.
-func New(s *store.Store) *Provider { return &Provider{store: s} }
+func New(s *store.Store) *Provider { return &Provider{store: s, installed: new(installed.Cache)} }
 
 // Name implements tool.Provider.
 func (*Provider) Name() string { return installed.Provider }
@@ -44,7 +44,7 @@ func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if set != p.set {
-		p.set, p.catalog = set, commands.Catalog(p.store, &p.installed, set)
+		p.set, p.catalog = set, commands.Catalog(p.store, p.installed, set)
 	}
 	return p.catalog, nil
 }
@@ -55,5 +55,5 @@ func (p *Provider) Sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return importer.New(p.store, &p.installed).Sweep(ctx)
+	return importer.New(p.store, p.installed).Sweep(ctx)
 }
