@@ -8,7 +8,6 @@ import (
 
 	"github.com/gatehouse/gatehouse/cmd/gatehouse/internal/doctor"
 	"github.com/gatehouse/gatehouse/gateway"
-	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -47,30 +46,15 @@ func (a *app) checkExtensions(ctx context.Context) (findings []doctor.Finding) {
 		return []doctor.Finding{{Check: "extensions", Status: doctor.Warning, Message: "they were not checked, as they need the store"}}
 	}
 	defer func() { _ = s.Close() }() // only read
+	const remedy = "Check the extension's settings, or ask whoever built this binary."
 	err = a.withExtensions(ctx, gateway.Config{Store: s, Log: a.log}, func(cfg gateway.Config) error {
 		for _, provider := range cfg.Providers {
-			findings = append(findings, checkProvider(ctx, provider))
+			findings = append(findings, doctor.CheckProvider(ctx, provider, remedy))
 		}
 		return nil
 	})
 	if err != nil {
-		findings = append(findings, extensionFailure("extensions", err))
+		findings = append(findings, doctor.Finding{Check: "extensions", Status: doctor.Failure, Message: err.Error(), Remedy: remedy})
 	}
 	return findings
-}
-
-func checkProvider(ctx context.Context, provider tool.Provider) doctor.Finding {
-	check := "provider " + provider.Name()
-	catalog, err := provider.Catalog(ctx)
-	if err == nil && catalog == nil {
-		err = errors.New("it returned no catalog")
-	}
-	if err != nil {
-		return extensionFailure(check, err)
-	}
-	return doctor.Finding{Check: check, Status: doctor.OK, Message: fmt.Sprintf("it lists its tools (%d)", len(catalog.Tools))}
-}
-
-func extensionFailure(check string, err error) doctor.Finding {
-	return doctor.Finding{Check: check, Status: doctor.Failure, Message: err.Error(), Remedy: "Check the extension's settings, or ask whoever built this binary."}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/cmd/gatehouse/internal/settings"
+	"github.com/gatehouse/gatehouse/modules/business"
 )
 
 // Status is how a check came out.
@@ -52,6 +53,8 @@ func Run(ctx context.Context, exam Exam) []Finding {
 	st := e.checkStore(ctx)
 	if st != nil {
 		defer func() { _ = st.Close() }() // only read
+		e.findings = append(e.findings, CheckProvider(ctx, business.New(st),
+			"Run the gatehouse that installed the modules, or a newer one. If the store is damaged, use `gatehouse restore`."))
 		e.checkUpstreams(ctx, st)
 	}
 	e.checkSQL(ctx, st)
