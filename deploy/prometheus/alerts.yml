@@ -53,6 +53,14 @@ groups:
           summary: Calls fail inside the gateway.
           description: The log has each cause under its audit id.
 
+      - alert: GatehouseProviderLeftOut
+        expr: increase(gatehouse_catalog_errors_total[2m]) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: A provider cannot list its tools, so agents go without them.
+          description: Run gatehouse doctor, or read the log.
+
       - alert: GatehouseManyDenials
         expr: sum by (provider, rule) (rate(gatehouse_denials_total[5m])) > 0.5
         for: 10m

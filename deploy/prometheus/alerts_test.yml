@@ -191,3 +191,19 @@ tests:
             exp_annotations:
               summary: The approvals inbox has not been empty for a day.
               description: Approve or reject the plans before they expire.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_catalog_errors_total{provider="business"}
+        values: 0x4 60+60x10
+      - series: gatehouse_catalog_errors_total{provider="mcp"}
+        values: 0x4 1x10
+    alert_rule_test:
+      - {alertname: GatehouseProviderLeftOut, eval_time: 7m}
+      - alertname: GatehouseProviderLeftOut
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical, provider: business}
+            exp_annotations:
+              summary: A provider cannot list its tools, so agents go without them.
+              description: Run gatehouse doctor, or read the log.

@@ -21,8 +21,8 @@ func TestConformance(t *testing.T) {
 		id := createParty(t, s, p)
 		return providertest.Subject{Provider: p, Calls: []providertest.Call{
 			{Tool: "obop__meta", Args: `{}`},
-			{Tool: "party__create", Args: `{"name":"Bo","kind":"person"}`},
-			{Tool: "party__bulk_create", Args: `{"records":[{"name":"Cy","kind":"person"}]}`},
+			{Tool: "party__create", Args: `{"name":"Bo"}`},
+			{Tool: "party__bulk_create", Args: `{"rows":[{"name":"Cy"}]}`},
 			{Tool: "party__update", Args: `{"id":"` + id + `","city":"Bern"}`},
 			{Tool: "party__get", Args: `{"id":"` + id + `"}`},
 			{Tool: "party__list", Args: `{}`},
@@ -45,7 +45,7 @@ func createParty(t *testing.T, s *store.Store, p *business.Provider) (id string)
 	r.must(err)
 	person := tool.Caller{User: "owner", Groups: []string{"base.user"}}
 	create := catalog.Tools[slices.IndexFunc(catalog.Tools, func(t *tool.Tool) bool { return t.Name == "party__create" })].Tailor(person)
-	step, err := create.Prepare(t.Context(), tool.Call{Caller: person, Args: map[string]any{"name": "Ada", "kind": "person"}, Vault: noTokens{}})
+	step, err := create.Prepare(t.Context(), tool.Call{Caller: person, Args: map[string]any{"name": "Ada"}, Vault: noTokens{}})
 	r.must(err)
 	var created struct{ Value struct{ ID string } }
 	r.must(s.Write(t.Context(), func(tx *store.Tx) error {

@@ -101,3 +101,21 @@ func TestDoctorAsksUpstreamServers(t *testing.T) {
 	tr.http.Close()
 	s.wantExit(1, "a check failed", "doctor")
 }
+
+func TestDoctorNamesAProviderThatIsLeftOut(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.addShop()
+	token := s.member("ada", "sql.read,crm.user")
+	s.serve().stop() // which installs the default modules
+	parse(t, s.run("doctor", "--json")).at("findings").find("check", "provider business").want("status", "ok")
+	s.tamper(`UPDATE modules SET manifest = 'not TOML' WHERE id = 'crm'`)
+
+	out := s.try("", "doctor", "--json")
+	wantWords(t, parse(t, out.stdout).want("ok", false).at("findings").find("check", "provider business").text("message"), "crm.toml")
+	srv := s.serve()
+	a := srv.session(token)
+	a.query("TABLE orders")
+	wantNoWords(t, encode(a.tools()), "lead__list")
+	wantWords(t, srv.log(), "a provider is left out", "crm.toml")
+}

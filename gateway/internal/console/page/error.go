@@ -86,6 +86,8 @@ func (v *Visit) Explain(err error) (status int, text string) {
 		return http.StatusNotFound, "There is no such plan, or you hold no group that may decide about it."
 	case errors.Is(err, identity.ErrUnauthenticated):
 		return http.StatusUnauthorized, "You were signed out. Sign in again."
+	case errors.Is(err, store.ErrUncertain):
+		return http.StatusBadGateway, "The gateway's store failed while it saved this, so the change may have been applied. Look before you repeat it."
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.Canceled):
 		return http.StatusServiceUnavailable, "The gateway's store is unavailable. Try again shortly."
 	default:
