@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"net"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -104,7 +105,7 @@ func TestDoctorAsksUpstreamServers(t *testing.T) {
 
 func TestDoctorNamesAProviderThatIsLeftOut(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newSite(t, "GATEHOUSE_DB=sqlite://"+filepath.Join(t.TempDir(), "gatehouse.db"))
 	s.addShop()
 	token := s.member("ada", "sql.read,crm.user")
 	s.serve().stop() // which installs the default modules
