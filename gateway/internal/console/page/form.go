@@ -37,13 +37,14 @@ func UnixLineEnds(text string) string { return strings.ReplaceAll(text, "\r\n", 
 // A Form is a page that can be shown again with what was wrong. It embeds FormError.
 type Form interface {
 	Data
-	setError(string)
+	SetError(string)
 }
 
 // FormError is what the partial "form error" shows.
 type FormError struct{ Error string }
 
-func (f *FormError) setError(text string) { f.Error = text }
+// SetError implements Form.
+func (f *FormError) SetError(text string) { f.Error = text }
 
 // RenderAgain shows a form once more, as it was filled in, if err is the sender's
 // to fix. It returns any other error.
@@ -52,6 +53,6 @@ func (v *Visit) RenderAgain(err error, form Form) error {
 	if status == 0 || status >= http.StatusInternalServerError {
 		return err
 	}
-	form.setError(text)
+	form.SetError(text)
 	return v.Render(status, form)
 }
