@@ -15,8 +15,7 @@ import (
 	"github.com/mattn/go-sqlite3"
 )
 
-// An error of a query that wraps none of these, nor the context's error, is a
-// fault that trying again won't mend. Transports answer it with 500.
+// Every error of a query wraps one of these, or the context's error.
 var (
 	// ErrNotFound is a QueryRow without a row.
 	ErrNotFound = errors.New("not found")
@@ -34,6 +33,10 @@ var (
 	// ErrUncertain is the ErrUnavailable of a transaction with audit rows that may
 	// have been committed: the answer was lost, and the store could not be asked.
 	ErrUncertain = fmt.Errorf("%w, and the change may have been applied", ErrUnavailable)
+
+	// ErrFault is any other failure, such as a missing table. Trying again won't
+	// mend it, so transports answer it with 500.
+	ErrFault = errors.New("a query of the store failed")
 )
 
 func classify(err error) error {
@@ -49,7 +52,7 @@ func classify(err error) error {
 	case isOutage(err):
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	default:
-		return fmt.Errorf("the store refused a query: %w", err)
+		return fmt.Errorf("%w: %w", ErrFault, err)
 	}
 }
 

@@ -23,7 +23,9 @@ type damagedError struct{ error }
 // refused marks the verdict of a draft or a host. What the store or the context
 // caused stays a fault.
 func refused(err error) error {
-	faults := []error{store.ErrUnavailable, store.ErrNotFound, store.ErrDuplicate, store.ErrReferenced, context.Canceled, context.DeadlineExceeded}
+	faults := []error{
+		store.ErrUnavailable, store.ErrFault, store.ErrNotFound, store.ErrDuplicate, store.ErrReferenced, context.Canceled, context.DeadlineExceeded,
+	}
 	_, damaged := errors.AsType[damagedError](err)
 	if err == nil || damaged || slices.ContainsFunc(faults, func(fault error) bool { return errors.Is(err, fault) }) {
 		return err
