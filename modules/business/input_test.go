@@ -65,3 +65,23 @@ func TestEverydayInput(t *testing.T) {
 		)
 	})
 }
+
+// The schema of these admits text, so the gateway leaves it to the provider.
+func TestQuotedValuesAreReadByTheirField(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		a := r.agent("product.manager")
+		search := func(op, value string) string {
+			return `{"filter":[{"field":"list_price_minor","op":"` + op + `","value":` + value + `}]}`
+		}
+		r.play(
+			move{by: a, tool: "product__create", args: `{"name":"Bolt","sku":"1","list_price_minor":"5"}`, want: is("value.list_price_minor=5", "value.sku=1")},
+			move{by: a, tool: "product__bulk_create", args: `{"rows":[{"name":"Nut","sku":"2","list_price_minor":"7"}]}`, want: is("value.created=1")},
+			move{by: a, tool: "product__search", args: search("gt", `"5"`), want: is("total=1")},
+			move{by: a, tool: "product__search", args: search("in", `"[5,\"7\"]"`), want: is("total=2")},
+			move{by: a, tool: "product__search", args: search("is_null", `"false"`), want: is("total=2")},
+			move{by: a, tool: "product__search", args: search("eq", `"5.50"`), refused: is("minor units")},
+			move{by: a, tool: "product__search", args: search("in", `"5,7"`), refused: is("must be an array")},
+			move{by: a, tool: "product__search", args: search("in", `"[[5]]"`), refused: is("`filter.0.value.0`")},
+		)
+	})
+}

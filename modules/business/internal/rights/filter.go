@@ -2,7 +2,9 @@ package rights
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
@@ -15,6 +17,11 @@ func (r *argumentReader) filter(ctx context.Context, path string, m *model.Model
 	f, op, value := field(m, args["field"]), record.Op(name), args["value"]
 	if f == nil {
 		return record.Filter{}, false
+	}
+	if text, quoted := value.(string); quoted && op == record.In {
+		value = unquotedList(text)
+	} else if op == record.IsNull {
+		value = unquotedBool(value)
 	}
 	before := len(r.problems)
 	filter := record.Filter{Field: f, Op: op}
@@ -42,6 +49,18 @@ func (r *argumentReader) filter(ctx context.Context, path string, m *model.Model
 		r.operand(ctx, path+".value", &filter, wholeDay(f, op, value))
 	}
 	return filter, len(r.problems) == before
+}
+
+// unquotedList reads the JSON text that some clients send for a list. One that the
+// tool's schema would refuse for its length stays text.
+func unquotedList(text string) any {
+	var items []any
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if !json.Valid([]byte(text)) || decoder.Decode(&items) != nil || items == nil || len(items) > MaxLimit {
+		return text
+	}
+	return items
 }
 
 // wholeDay lets a date bound a range of times: it stands for all of that day in UTC.

@@ -49,30 +49,40 @@ func (r *argumentReader) restore(ctx context.Context, path string, v any) (a arg
 // parse says no more of a restored value than that it does not fit.
 func (r *argumentReader) parse(path string, f *model.Field, a argument) (value any, ok bool) {
 	if len(a.tokens) == 0 {
-		value, err := f.Parse(a.value)
+		value, err := f.Parse(fromText(f, a.value))
 		if err != nil {
 			r.refuse(path, err.Error())
 		}
 		return value, err == nil
 	}
-	value, err := f.Parse(fromTokenText(f, a.value.(string)))
+	value, err := f.Parse(fromText(f, a.value))
 	if err != nil {
 		r.refuse(path, "can't take what this mask token stands for: use a token that was read from a field of the same kind")
 	}
 	return value, err == nil
 }
 
-// fromTokenText undoes what the vault does to a number or a boolean.
-func fromTokenText(f *model.Field, text string) any {
+// fromText reads a number or a boolean that a token stood for, or that a client
+// quoted. The gateway does the latter elsewhere, but can't where a schema admits
+// text too: for a filter, a masked field or a row of a bulk call.
+func fromText(f *model.Field, v any) any {
+	text, _ := v.(string)
 	switch f.Kind {
 	case model.Number, model.Money:
-		return json.Number(text)
-	case model.Bool:
-		if b, err := strconv.ParseBool(text); err == nil {
-			return b
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
+			return json.Number(text)
 		}
+	case model.Bool:
+		return unquotedBool(v)
 	}
-	return text
+	return v
+}
+
+func unquotedBool(v any) any {
+	if v == "true" || v == "false" {
+		return v == "true"
+	}
+	return v
 }
 
 // IsFreeText reports whether the field takes any text, and so a token in a sentence.
