@@ -16,7 +16,7 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-func TestAPlanRunsOnceApprovedAndTellsItsStory(t *testing.T) {
+func TestAPlanRunsOnceApprovedAndIsAudited(t *testing.T) {
 	eachBank(t, gateway.Config{}, func(b *bank) {
 		for i, name := range []string{"bank__book", "bank__wire"} {
 			const args = `{"to":"Ada Byron","intent":"the rent is due"}`

@@ -82,7 +82,7 @@ func (s *Store) verifyNoneBeforeBase(ctx context.Context, base link) error {
 	return &BrokenChainError{Problem: fmt.Sprintf("row %s was added before the chain's start", id)}
 }
 
-// verifyNonePastHead judges the rows above an earlier head by the head of their
+// verifyNonePastHead checks the rows above an earlier head by the head of their
 // own snapshot, as writers add rows meanwhile.
 func (s *Store) verifyNonePastHead(ctx context.Context, earlier link) error {
 	return s.Query(ctx, `SELECT head, seq, audit.id FROM audit, chain WHERE seq > $1 ORDER BY seq`, []any{earlier.Seq}, func(row Row) error {

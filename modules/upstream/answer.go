@@ -19,19 +19,19 @@ type body struct {
 	Content []any  `json:"content,omitempty"`
 }
 
-// relayed is the start of every result that carries the server's text.
-func (r relay) relayed() (result tool.Result) {
-	if r.spec.Untrusted {
-		result.Untrusted = r.name()
+// serverResult is the start of every result that carries the server's text.
+func (t proxiedTool) serverResult() (result tool.Result) {
+	if t.spec.Untrusted {
+		result.Untrusted = t.name()
 	}
 	return result
 }
 
-func (r relay) answered(a remote.Answer) (result tool.Result, err error) {
-	result = r.relayed()
+func (t proxiedTool) answered(a remote.Answer) (result tool.Result, err error) {
+	result = t.serverResult()
 	b := body{Status: "ok", Value: a.Structured, Content: slices.DeleteFunc(a.Content, func(block any) bool { return repeats(block, a.Structured) })}
 	if a.IsError {
-		b.Status, b.Error = "error", r.name()+" reported an error"
+		b.Status, b.Error = "error", t.name()+" reported an error"
 		return result, &tool.Error{Class: classUpstream, Message: b.Error, Body: b}
 	}
 	result.JSON, err = encode(b, "")
@@ -51,10 +51,10 @@ func repeats(block, structured any) bool {
 	return decoder.Decode(&value) == nil && reflect.DeepEqual(value, structured)
 }
 
-func (r relay) failed(f *remote.Failure) (tool.Result, error) {
-	e := &tool.Error{Class: classUpstream, Message: r.blame(f)}
+func (t proxiedTool) failed(f *remote.Failure) (tool.Result, error) {
+	e := &tool.Error{Class: classUpstream, Message: t.describe(f)}
 	switch {
-	case f.MayHaveActed && r.spec.Writing():
+	case f.MayHaveActed && t.spec.Writing():
 		e.Class, e.Message = tool.ClassUncertain, e.Message+"; the write may have been applied, so check before you repeat it"
 	case !f.MayHaveActed && !f.Final:
 		e = unsent(e.Message)
@@ -63,7 +63,7 @@ func (r relay) failed(f *remote.Failure) (tool.Result, error) {
 		return tool.Result{}, e
 	}
 	e.Body = body{Status: "error", Error: e.Message, Content: []any{map[string]string{"type": "text", "text": f.Said}}}
-	return r.relayed(), e
+	return t.serverResult(), e
 }
 
 // encode leaves < and > as they are, for a model or a person to read.

@@ -102,7 +102,7 @@ func (m *module) offer(catalog *tool.Catalog) {
 	catalog.Groups = append(catalog.Groups, m.Groups...)
 	for _, t := range m.Tools {
 		if pinned := m.pinned[t.Name]; !pinned.Withdrawn {
-			catalog.Tools = append(catalog.Tools, relay{m, t, pinned}.tool())
+			catalog.Tools = append(catalog.Tools, proxiedTool{m, t, pinned}.tool())
 		}
 	}
 }

@@ -22,7 +22,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		applySQLFlags()
 		_, wrong := settings.Read(os.Getenv)
-		findings := doctor.Run(cmd.Context(), doctor.Exam{Settings: a.Settings, SettingsErr: wrong, Unknown: settings.Unknown(os.Environ()), Getenv: os.Getenv})
+		findings := doctor.Run(cmd.Context(), doctor.Installation{Settings: a.Settings, SettingsErr: wrong, Unknown: settings.Unknown(os.Environ()), Getenv: os.Getenv})
 		findings = append(findings, a.checkExtensions(cmd.Context())...)
 		failed := slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Status == doctor.Failure })
 

@@ -10,7 +10,7 @@ import (
 )
 
 // checkDiscovery reads the two documents by which an MCP client finds the sign-in.
-func (e *examiner) checkDiscovery(ctx context.Context) {
+func (e *checker) checkDiscovery(ctx context.Context) {
 	const check = "public URL"
 	if e.PublicURL == "" {
 		e.pass(check, "none is set, so discovery was not checked; remote clients need GATEHOUSE_PUBLIC_URL")

@@ -1,4 +1,4 @@
-// Package doctor examines an installation, and changes nothing.
+// Package doctor checks an installation, and changes nothing.
 package doctor
 
 import (
@@ -30,8 +30,8 @@ type Finding struct {
 	Remedy  string `json:"remedy,omitempty"`
 }
 
-// An Exam is what there is to examine.
-type Exam struct {
+// An Installation is what there is to check.
+type Installation struct {
 	settings.Settings
 
 	// SettingsErr is from settings.Read, and Unknown from settings.Unknown.
@@ -41,14 +41,14 @@ type Exam struct {
 	Getenv func(string) string
 }
 
-type examiner struct {
-	Exam
+type checker struct {
+	Installation
 	findings []Finding
 }
 
 // Run makes every check that an earlier failure doesn't rule out.
-func Run(ctx context.Context, exam Exam) []Finding {
-	e := &examiner{Exam: exam}
+func Run(ctx context.Context, installation Installation) []Finding {
+	e := &checker{Installation: installation}
 	e.checkSettings()
 	st := e.checkStore(ctx)
 	if st != nil {
@@ -62,19 +62,19 @@ func Run(ctx context.Context, exam Exam) []Finding {
 	return e.findings
 }
 
-func (e *examiner) pass(check, format string, args ...any) {
+func (e *checker) pass(check, format string, args ...any) {
 	e.findings = append(e.findings, Finding{check, OK, fmt.Sprintf(format, args...), ""})
 }
 
-func (e *examiner) warn(check, message, remedy string) {
+func (e *checker) warn(check, message, remedy string) {
 	e.findings = append(e.findings, Finding{check, Warning, message, remedy})
 }
 
-func (e *examiner) fail(check, message, remedy string) {
+func (e *checker) fail(check, message, remedy string) {
 	e.findings = append(e.findings, Finding{check, Failure, message, remedy})
 }
 
-func (e *examiner) checkSettings() {
+func (e *checker) checkSettings() {
 	const check = "settings"
 	if e.SettingsErr == nil {
 		e.pass(check, "each has a valid form")

@@ -11,7 +11,7 @@ import (
 
 const leastRole = "Connect as a role with only the rights that the policy needs: docs/security.md has the statements."
 
-func (e *examiner) checkRole(ctx context.Context, check string, d policy.Database, catalog *policy.Catalog) error {
+func (e *checker) checkRole(ctx context.Context, check string, d policy.Database, catalog *policy.Catalog) error {
 	if role := d.Policy.Role(); role != "" {
 		if ok, err := postgres.MayTakeRole(ctx, d.URL, role); err != nil {
 			return err

@@ -11,7 +11,7 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-func (e *examiner) checkSQL(ctx context.Context, st *store.Store) {
+func (e *checker) checkSQL(ctx context.Context, st *store.Store) {
 	if e.SQLURL == "" && e.PolicyFile == "" {
 		e.pass("sql", "no database is set, so there are no SQL tools")
 		return
@@ -28,7 +28,7 @@ func (e *examiner) checkSQL(ctx context.Context, st *store.Store) {
 	}
 }
 
-func (e *examiner) policyAtStart(ctx context.Context, st *store.Store) (file *policy.File, err error) {
+func (e *checker) policyAtStart(ctx context.Context, st *store.Store) (file *policy.File, err error) {
 	if e.PolicyFile != "" {
 		text, err := os.ReadFile(e.PolicyFile)
 		if err != nil {
@@ -44,7 +44,7 @@ func (e *examiner) policyAtStart(ctx context.Context, st *store.Store) (file *po
 	return cmp.Or(file, policy.Default()), err
 }
 
-func (e *examiner) checkDatabase(ctx context.Context, d policy.Database) {
+func (e *checker) checkDatabase(ctx context.Context, d policy.Database) {
 	check := "database"
 	if d.Name != policy.DefaultDatabase {
 		check += " " + d.Name

@@ -12,7 +12,7 @@ import (
 )
 
 // checkStore returns nil if there is no store to read.
-func (e *examiner) checkStore(ctx context.Context) *store.Store {
+func (e *checker) checkStore(ctx context.Context) *store.Store {
 	const check = "store"
 	st, err := store.OpenExisting(ctx, store.Config{URL: e.DB, SecretKey: e.SecretKey})
 	if errors.Is(err, store.ErrNoStore) {
@@ -48,7 +48,7 @@ func (e *examiner) checkStore(ctx context.Context) *store.Store {
 	return st
 }
 
-func (e *examiner) checkDisk(path string) {
+func (e *checker) checkDisk(path string) {
 	const (
 		check  = "disk"
 		remedy = "Free some space, or set GATEHOUSE_AUDIT_RETENTION."

@@ -9,7 +9,7 @@ import (
 )
 
 // checkUpstreams lists each server's tools, as an upgrade would, and calls none.
-func (e *examiner) checkUpstreams(ctx context.Context, st *store.Store) {
+func (e *checker) checkUpstreams(ctx context.Context, st *store.Store) {
 	modules, err := store.Modules(ctx, st)
 	if err != nil {
 		e.fail("modules", err.Error(), "If the store is damaged, use `gatehouse restore`.")

@@ -74,14 +74,14 @@ func TestDecidingInTheBrowser(t *testing.T) {
 	log := srv.auditLog()
 	for decision, plan := range map[string]doc{"approved": post, "rejected": update} {
 		queryID := log.find("id", plan.text("auditId")).text("query_id")
-		var story []string
+		var actions []string
 		for _, row := range log.items() {
 			if row.text("query_id") == queryID && row.text("event_type") == "APPROVAL" {
 				row.want("payload.proposer", "bob").want("payload.plan_id", plan.text("plan_id"))
-				story = append(story, row.text("payload.action")+":"+row.text("payload.by"))
+				actions = append(actions, row.text("payload.action")+":"+row.text("payload.by"))
 			}
 		}
-		if got, want := strings.Join(story, " "), "proposed: "+decision+":ada"; got != want {
+		if got, want := strings.Join(actions, " "), "proposed: "+decision+":ada"; got != want {
 			t.Errorf("the audit log tells %q, want %q", got, want)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/gatehouse/gatehouse/store/storetest"
 )
 
-func TestDoctorJudgesTheRole(t *testing.T) {
+func TestDoctorChecksTheRole(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "GATEHOUSE_SECRET_KEY="+strings.Repeat("5a", 32))
 	db := s.addShop()

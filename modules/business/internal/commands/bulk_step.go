@@ -83,7 +83,7 @@ func (c *bulkCall) run(ctx context.Context, scope tool.Scope) (tool.Result, erro
 // dryRun neither uses nor checks the idempotency key.
 func (c *bulkCall) dryRun(ctx context.Context, _ tool.Scope) (tool.Result, error) {
 	var r recordapi.Report
-	_, err := c.trialRun(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
+	_, err := c.runAndRollBack(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
 		var entries []bulk.Entry
 		if r, entries, err = c.write(ctx, tx, w); err != nil {
 			return err
@@ -103,7 +103,7 @@ func (c *bulkCall) preview(ctx context.Context) (tool.Effect, error) {
 	var r recordapi.Report
 	var entries []bulk.Entry
 	var replayed bool
-	effect, err := c.trialRun(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
+	effect, err := c.runAndRollBack(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
 		_, replayed, err = c.withKey(ctx, tx, func() (_ tool.Result, err error) {
 			r, entries, err = c.write(ctx, tx, w)
 			return tool.Result{}, err

@@ -92,7 +92,7 @@ func (c modelTools) once(ctx context.Context, tx *store.Tx, call tool.Call, w wr
 func (c modelTools) previewWrite(ctx context.Context, call tool.Call, w write) (tool.Effect, error) {
 	var row record.Row
 	var replayed bool
-	effect, err := c.trialRun(ctx, func(tx *store.Tx, writer *record.Writer) (err error) {
+	effect, err := c.runAndRollBack(ctx, func(tx *store.Tx, writer *record.Writer) (err error) {
 		_, replayed, err = c.once(ctx, tx, call, w, func() (_ tool.Result, err error) {
 			row, err = w.apply(ctx, writer)
 			return tool.Result{}, err

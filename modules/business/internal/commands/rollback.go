@@ -10,11 +10,11 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-var errRolledBack = errors.New("rolled back after a trial run")
+var errRolledBack = errors.New("rolled back after a dry run")
 
-// trialRun does a write, has it described, and rolls it back. It appends the
+// runAndRollBack does a write, has it described, and rolls it back. It appends the
 // witness of the changes to any that describe gives.
-func (c modelTools) trialRun(ctx context.Context, write func(*store.Tx, *record.Writer) error, describe func(*preview.Describer) tool.Effect) (effect tool.Effect, err error) {
+func (c modelTools) runAndRollBack(ctx context.Context, write func(*store.Tx, *record.Writer) error, describe func(*preview.Describer) tool.Effect) (effect tool.Effect, err error) {
 	err = c.store.Write(ctx, func(tx *store.Tx) error {
 		w, err := c.writer(ctx, tx)
 		if err != nil {
