@@ -1,22 +1,19 @@
 // Package mcp speaks the Model Context Protocol, over Streamable HTTP and over
 // stdio. It decides nothing: calls go to the dispatcher.
 //
-// mcp-go, run without state, answers the handshakes and checks the 2026-07-28
-// headers. Sessions, cancellation, batches and the two tool methods are ours:
-// the library keeps sessions in one process, lets one token cancel another's
-// call, and encodes every result twice.
+// Each catalog view has an mcp-go server without sessions, which answers the
+// handshakes, lists the view's tools and calls them. The transports, sessions,
+// cancellation and batches are ours: mcp-go keeps sessions in one process, lets
+// one token cancel another's call, has no batches, and parses leniently.
 package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
@@ -30,9 +27,6 @@ const (
 	statelessVersion = mcp.ProtocolVersion20260728
 	batchVersion     = mcp.ProtocolVersion20250326
 	maxBatch         = 100
-
-	instructions = "Gatehouse stands between you and this team's data. Every call is checked and recorded. " +
-		"You see only the tools that you may use. A refusal names its cause and the way out: follow it, or tell the person you work for."
 )
 
 // Versions lists the revisions served, newest first.
@@ -53,22 +47,17 @@ type Config struct {
 // A Server is safe for concurrent use.
 type Server struct {
 	Config
-	library *server.MCPServer
-	running runningCalls
-	buffers bufferPool
-
-	// statelessMembers start every result of 2026-07-28.
+	views            viewServers
+	running          runningCalls
+	buffers          bufferPool
 	statelessMembers []byte
 }
 
 // NewServer returns a server for both transports.
 func NewServer(cfg Config) *Server {
-	members := appendString([]byte(`"resultType":"complete","_meta":{"`+mcp.MetaKeyServerInfo+`":{"name":"`+serverName+`","version":`), cfg.Version)
-	return &Server{
-		Config:           cfg,
-		library:          server.NewMCPServer(serverName, cfg.Version, server.WithTitle("Gatehouse"), server.WithToolCapabilities(false)),
-		statelessMembers: append(members, `}},`...),
-	}
+	s := &Server{Config: cfg, statelessMembers: statelessMembers(cfg.Version)}
+	s.views = viewServers{version: cfg.Version, handler: s.handleTool}
+	return s
 }
 
 // A sender is who a message came from.
@@ -116,9 +105,9 @@ func (s *Server) handle(ctx context.Context, from sender, m *message) (reply, er
 	case !m.isRequest():
 		return reply{}, nil
 	case m.Method == mcp.MethodToolsList:
-		return s.listTools(p.View, m, stateless), nil
+		return s.listTools(ctx, p.View, m, stateless)
 	case m.Method == mcp.MethodInitialize, m.Method == mcp.MethodPing, m.Method == mcp.MethodServerDiscover:
-		return s.askLibrary(ctx, p, m, stateless)
+		return s.handshake(ctx, p, m, stateless)
 	default:
 		r := reply{body: (&rpcError{id: m.ID, Code: mcp.METHOD_NOT_FOUND, Message: fmt.Sprintf("the method %.100q is not supported", m.Method)}).encode()}
 		if stateless {
@@ -142,47 +131,4 @@ func checkMeta(m *message) *rpcError {
 func unsupportedVersion(m *message, version string) *rpcError {
 	e := mcp.UnsupportedProtocolVersionError{Version: fmt.Sprintf("%.40s", version), Supported: Versions()}.JSONRPCError().Error
 	return &rpcError{id: m.ID, Code: e.Code, Message: e.Message, Data: e.Data}
-}
-
-// askLibrary has mcp-go answer, and adds what depends on the caller.
-func (s *Server) askLibrary(ctx context.Context, p access.Principal, m *message, stateless bool) (reply, error) {
-	var r reply
-	var result any
-	switch response := s.library.HandleMessage(server.WithSupportedProtocolVersions(ctx, Versions()), m.raw).(type) {
-	case mcp.JSONRPCResponse:
-		result = response.Result
-	case mcp.JSONRPCError:
-		r = errorReply(http.StatusBadRequest, &rpcError{id: m.ID, Code: response.Error.Code, Message: response.Error.Message, Data: response.Error.Data})
-		if stateless && response.Error.Code == mcp.METHOD_NOT_FOUND {
-			r.status = http.StatusNotFound
-		}
-		return r, nil
-	default:
-		return errorReply(http.StatusBadRequest, &rpcError{id: m.ID, Code: mcp.INVALID_REQUEST, Message: "a request can't also have a result"}), nil
-	}
-
-	advice := strings.TrimSpace(instructions + "\n\n" + p.View.Instructions)
-	switch typed := result.(type) {
-	case mcp.DiscoverResult:
-		typed.Instructions = advice
-		result = typed
-	case mcp.InitializeResult:
-		if !slices.Contains(Versions(), typed.ProtocolVersion) {
-			typed.ProtocolVersion = mcp.ProtocolVersion20251125
-		}
-		typed.Instructions = advice
-		result = typed
-		var request mcp.InitializeRequest
-		if err := json.Unmarshal(m.raw, &request); err != nil {
-			return reply{}, err
-		}
-		storable := func(text string) string { return fmt.Sprintf("%.128s", strings.ReplaceAll(text, "\x00", "")) }
-		r.opened = &session.Session{
-			Credential: p.Credential.ID, Protocol: typed.ProtocolVersion,
-			ClientName: storable(request.Params.ClientInfo.Name), ClientVersion: storable(request.Params.ClientInfo.Version),
-		}
-	}
-	encoded, err := json.Marshal(result)
-	r.body = append(append(openResponse(nil, m.ID, "result"), encoded...), '}')
-	return r, err
 }

@@ -1,0 +1,109 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+)
+
+var errUnknownTool = errors.New("unknown tool")
+
+// A toolCall goes with the context through mcp-go to the tool's handler.
+type toolCall struct {
+	request dispatch.Request
+
+	// dispatched is set once the dispatcher has the call. err is kept here as
+	// mcp-go would turn it into text, and its type decides the HTTP status.
+	dispatched bool
+	err        error
+}
+
+type toolCallKey struct{}
+
+// callTool takes the caller's view from the cache, which may be stale. That is
+// safe because the dispatcher has the last word on every name: it confirms the
+// view as it records its decision.
+func (s *Server) callTool(ctx context.Context, from sender, m *message, stateless bool) (reply, error) {
+	p, err := s.Authority.Provisional(ctx, from.auth)
+	if err != nil {
+		return reply{}, err
+	}
+	library, err := s.views.of(p.View)
+	if err != nil {
+		return reply{}, err
+	}
+	call := &toolCall{request: dispatch.Request{
+		Auth: from.auth, Tool: m.Params.Name, Args: m.Params.Arguments,
+		ClientName: from.client.Name, ClientVersion: from.client.Version,
+	}}
+
+	// mcp-go reads only the name. It would decode the arguments and _meta several
+	// times more, at two to three times the cost for a small call, and would refuse
+	// a number such as 1e999 with no audit row. Its id is never shown or cancelled,
+	// and is a string because that is the cheapest to decode.
+	request := appendString([]byte(`{"jsonrpc":"2.0","id":"","method":"tools/call","params":{"name":`), m.Params.Name)
+	response, _ := library.HandleMessage(context.WithValue(ctx, toolCallKey{}, call), append(request, `}}`...)).(mcp.JSONRPCResponse)
+	result, _ := response.Result.(*mcp.CallToolResult)
+	if !call.dispatched {
+		// The view lacks the name. The dispatcher audits the attempt, or finds
+		// that the caller got this tool a moment ago.
+		result = s.dispatch(ctx, call)
+	}
+	switch {
+	case errors.Is(call.err, errUnknownTool):
+		return errorReply(0, &rpcError{id: m.ID, Code: mcp.INVALID_PARAMS, Message: fmt.Sprintf("%v: %.128s", errUnknownTool, m.Params.Name)}), nil
+	case call.err != nil:
+		return reply{}, call.err
+	case result == nil:
+		return reply{}, fmt.Errorf("mcp-go dropped the result of %s", m.Params.Name)
+	default:
+		return reply{body: s.encodeCallResult(m, result, stateless)}, nil
+	}
+}
+
+// handleTool is the handler of every tool in mcp-go.
+func (s *Server) handleTool(ctx context.Context, _ mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	call := ctx.Value(toolCallKey{}).(*toolCall)
+	result := s.dispatch(ctx, call)
+	return result, call.err
+}
+
+// dispatch returns nil if it sets call.err.
+func (s *Server) dispatch(ctx context.Context, call *toolCall) *mcp.CallToolResult {
+	resp, err := s.Dispatcher.Call(ctx, call.request)
+	if err == nil && resp.Outcome == dispatch.UnknownTool {
+		err = errUnknownTool
+	}
+	if call.dispatched, call.err = true, err; err != nil {
+		return nil
+	}
+	return &mcp.CallToolResult{RawStructuredContent: resp.JSON, IsError: resp.Outcome.IsError()}
+}
+
+// encodeCallResult is by hand for speed: it splices the provider's JSON in.
+// mcp-go would scan and compact that again at each level of the answer, which
+// for 100 KB costs several times as much as the whole call.
+func (s *Server) encodeCallResult(m *message, result *mcp.CallToolResult, stateless bool) []byte {
+	// The JSON goes in twice, once with its quotes escaped.
+	raw := []byte(result.RawStructuredContent)
+	b := append(openResponse(s.buffers.get(len(raw)*9/4+512), m.ID, "result"), '{')
+	if stateless {
+		b = append(b, s.statelessMembers...)
+	}
+	b = appendString(append(b, `"content":[{"type":"text","text":`...), raw)
+	b = append(append(b, `}],"structuredContent":`...), raw...)
+	b = strconv.AppendBool(append(b, `,"isError":`...), result.IsError)
+	return append(b, `}}`...)
+}
+
+// statelessMembers start the result of a call under 2026-07-28. mcp-go adds them
+// only to a request whose _meta it has decoded.
+func statelessMembers(version string) []byte {
+	b := []byte(`"resultType":"complete","_meta":{"` + mcp.MetaKeyServerInfo + `":{"name":"` + serverName + `","version":`)
+	return append(appendString(b, version), `}},`...)
+}

@@ -1,0 +1,92 @@
+package mcp
+
+import (
+	"encoding/json"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"weak"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+const (
+	toolsPerPage = 200
+
+	instructions = "Gatehouse stands between you and this team's data. Every call is checked and recorded. " +
+		"You see only the tools that you may use. A refusal names its cause and the way out: follow it, or tell the person you work for."
+)
+
+// A viewServer is mcp-go with the tools and instructions of one catalog view.
+// It must not refer to the view, or neither would ever be collected.
+type viewServer struct {
+	*server.MCPServer
+
+	// definitions has each tool as mcp-go encodes it, by name.
+	definitions map[string][]byte
+}
+
+// viewServers keeps a server for as long as its view is in use.
+type viewServers struct {
+	version string
+	handler server.ToolHandlerFunc
+
+	byView sync.Map // weak.Pointer[catalog.View] → func() (*viewServer, error)
+}
+
+// of builds a view's server on first use, without holding up other views.
+func (v *viewServers) of(view *catalog.View) (*viewServer, error) {
+	key := weak.Make(view)
+	build, ok := v.byView.Load(key)
+	if !ok {
+		build, ok = v.byView.LoadOrStore(key, sync.OnceValues(func() (*viewServer, error) { return v.build(key.Value()) }))
+		if !ok {
+			runtime.AddCleanup(view, v.byView.Delete, any(key))
+		}
+	}
+	defer runtime.KeepAlive(view)
+	return build.(func() (*viewServer, error))()
+}
+
+func (v *viewServers) build(view *catalog.View) (*viewServer, error) {
+	s := &viewServer{definitions: make(map[string][]byte, len(view.Tools))}
+	s.MCPServer = server.NewMCPServer(serverName, v.version,
+		server.WithTitle("Gatehouse"),
+		server.WithInstructions(strings.TrimSpace(instructions+"\n\n"+view.Instructions)),
+		server.WithToolCapabilities(false),
+		server.WithPaginationLimit(toolsPerPage),
+	)
+	for _, entry := range view.Tools {
+		t := libraryTool(entry)
+		definition, err := json.Marshal(t)
+		if err != nil {
+			return nil, fmt.Errorf("encode the tool %s: %w", t.Name, err)
+		}
+		s.definitions[t.Name] = definition
+		if mcp.ValidateParamHeaderAnnotations(&t) != nil {
+			// AddTool panics on a bad x-mcp-header, which an upstream server may
+			// send. Clients still get the whole schema, from the definition.
+			t.RawInputSchema = json.RawMessage(`{"type":"object"}`)
+		}
+		s.AddTool(t, v.handler)
+	}
+	return s, nil
+}
+
+func libraryTool(e *catalog.Entry) mcp.Tool {
+	return mcp.Tool{
+		Name: e.Name, Title: e.Title, Description: e.Description, RawInputSchema: e.Schema.JSON,
+		Annotations: mcp.ToolAnnotation{
+			Title:           e.Title,
+			ReadOnlyHint:    new(e.Access.Kind == tool.Read),
+			DestructiveHint: new(e.Access.Kind == tool.Destructive),
+			IdempotentHint:  new(e.Access.Kind == tool.Read),
+			OpenWorldHint:   new(e.OpenWorld),
+		},
+	}
+}
