@@ -107,14 +107,14 @@ func (s *Server) checkAuthorization(r *http.Request, query url.Values) (*Request
 		return req, refused
 	}
 	switch {
-	// RFC 6749 has invalid_request for the first two, where fosite has other codes.
+	// fosite has other codes than RFC 6749 for a missing type and a wrong mode. It
+	// lets "CODE" through here, and refuses it after consent.
 	case query.Get("response_type") == "":
 		return req, badRequest("invalid_request", "Send response_type=code.")
+	case query.Get("response_type") != "code":
+		return req, badRequest("unsupported_response_type", "The only response_type is code.")
 	case errors.Is(err, fosite.ErrUnsupportedResponseMode):
 		return req, badRequest("invalid_request", "The only response_mode is query.")
-	// fosite lets "CODE" through here, and refuses it after consent.
-	case errors.Is(err, fosite.ErrUnsupportedResponseType), err == nil && !checked.GetResponseTypes().ExactOne("code"):
-		return req, badRequest("unsupported_response_type", "The only response_type is code.")
 	case err != nil:
 		return req, fromFosite(ctx, err)
 	}

@@ -56,7 +56,7 @@ func (f *fixture) wantErrorRedirect(redirect, code string) {
 func TestAVerifiedAddressIsToldTheError(t *testing.T) {
 	each(t, func(f *fixture) {
 		for code, cases := range map[string][]string{
-			"unsupported_response_type": {"response_type=token", "response_type=code+id_token"},
+			"unsupported_response_type": {"response_type=token", "response_type=code+id_token", "response_type=code+", "response_type=token&response_mode=x"},
 			"invalid_target":            {"resource=https://other.example/mcp"},
 			"invalid_request": {
 				"response_type=", "response_mode=fragment", "scope=a&scope=b",

@@ -86,5 +86,5 @@ func (s *Server) unused(ctx context.Context, tokens issued) (unused bool, err er
 	if err != nil || !unused {
 		return false, err
 	}
-	return firstuse.Unused(ctx, s.cfg.Store, hashOf(tokens.Access))
+	return firstuse.UnusedAt(ctx, s.cfg.Store, hashOf(tokens.Access), callOf(ctx).arrived)
 }

@@ -2,6 +2,9 @@ package oauth
 
 import (
 	"bytes"
+	"io"
+	"net/http"
+	"sync"
 	"testing"
 	"time"
 
@@ -89,5 +92,31 @@ func TestTheLoserOfARaceIsAnsweredThoughTheWinnerIsAtWork(t *testing.T) {
 		answer := f.post(loser.ServeToken, f.refreshForm(old.Refresh, "")).ok()
 		equal(f, "the loser's token", answer.Access, winner.Access)
 		equal(f, "the grant lives", f.works(winner.Access), true)
+	})
+}
+
+// A slowBody does something before it lets itself be read.
+type slowBody struct {
+	io.Reader
+	meanwhile func()
+}
+
+func (b slowBody) Read(p []byte) (int, error) {
+	b.meanwhile()
+	return b.Reader.Read(p)
+}
+
+func TestARepeatThatArrivedBeforeTheNewTokenWasUsedIsAnswered(t *testing.T) {
+	each(t, func(f *fixture) {
+		old := f.connect()
+		next := f.refresh(old.Refresh, "").ok()
+		again := f.post(func(w http.ResponseWriter, r *http.Request) {
+			r.Body = io.NopCloser(slowBody{r.Body, sync.OnceFunc(func() {
+				f.clock.Advance(time.Millisecond)
+				equal(f, "the new token", f.works(next.Access), true)
+			})})
+			f.ServeToken(w, r)
+		}, f.refreshForm(old.Refresh, ""))
+		equal(f, "the answer", again.ok().Refresh, next.Refresh)
 	})
 }

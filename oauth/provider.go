@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/ory/fosite"
 	"github.com/ory/fosite/handler/oauth2"
@@ -81,6 +82,9 @@ type call struct {
 
 	// tx is set while fosite issues a code or tokens.
 	tx *store.Tx
+
+	// arrived is when a token request came in.
+	arrived time.Time
 
 	// raced is set once another request has used the secret that this one found unused.
 	raced bool

@@ -67,7 +67,7 @@ func (r endReason) advice() string {
 	if r == codeReused {
 		return "The authorization code was used twice, so the connection was ended."
 	}
-	return "A refresh token was used twice, so the connection was ended. If several windows of the application share it, set GATEHOUSE_REFRESH_GRACE=2m."
+	return "A refresh token was used twice, so the connection was ended. If several windows of the application share it, set GATEHOUSE_REFRESH_GRACE=2m, or more, up to 10m."
 }
 
 // A grantEnder is the storage of one fosite handler, which revokes for one

@@ -85,6 +85,7 @@ func (s strategy) ValidateAuthorizeCode(_ context.Context, request fosite.Reques
 	return s.checkExpiry(request, fosite.AuthorizeCode)
 }
 
+// ValidateAccessToken is for fosite's introspection, which the bearer cache stands in for.
 func (s strategy) ValidateAccessToken(_ context.Context, request fosite.Requester, _ string) error {
 	return s.checkToken(request, fosite.AccessToken)
 }

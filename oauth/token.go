@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"net/http"
 	"net/url"
@@ -40,6 +41,8 @@ func (s *Server) ServeToken(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) token(r *http.Request) (issued, error) {
+	ctx := withCall(r.Context(), s.cfg.ClientAddress(r))
+	callOf(ctx).arrived = s.cfg.Store.Now()
 	form, err := readForm(r)
 	if err != nil {
 		return issued{}, err
@@ -50,7 +53,6 @@ func (s *Server) token(r *http.Request) (issued, error) {
 	if refused := checkResource(form, s.cfg.BaseURL(r)); refused != nil {
 		return issued{}, refused
 	}
-	ctx := withCall(r.Context(), s.cfg.ClientAddress(r))
 	tokens, err := s.exchange(ctx, form)
 	if errors.Is(err, errOvertaken) {
 		// Only a second pass shows fosite the secret as used.
@@ -93,7 +95,16 @@ func (s *Server) exchange(ctx context.Context, form url.Values) (tokens issued, 
 	if err != nil {
 		return issued{}, fromFosite(ctx, err)
 	}
+	secret := form.Get("code")
+	if form.Get("grant_type") == refreshGrant {
+		secret = form.Get("refresh_token")
+	}
 	err = s.write(ctx, func(tx *store.Tx) error {
+		// Every release takes this lock, and one relies on it alone. Replicas of two
+		// releases share a store during a rolling upgrade.
+		if err := tx.Lock(ctx, "oauth/"+hex.EncodeToString(hashOf(secret))); err != nil {
+			return err
+		}
 		tokens, err = s.issue(ctx, tx, request)
 		return err
 	})

@@ -53,6 +53,8 @@ func (s storage) GetAccessTokenSession(ctx context.Context, signature string, _ 
 	return request, nil
 }
 
+// DeleteAccessTokenSession is part of fosite's storage, though none of our flows
+// ends one token by itself.
 func (s storage) DeleteAccessTokenSession(ctx context.Context, signature string) error {
 	return toFosite(ctx, s.cfg.Store.Write(ctx, func(tx *store.Tx) error {
 		tx.Invalidate()

@@ -2,7 +2,8 @@
 // presented yet. Package oauth watches the token that a refresh issues, and
 // package identity reports it when it checks the token.
 //
-// A watch is a row of the store's counters, which are swept once they end.
+// A watch is a row of the store's counters, which are swept once they end. Its
+// count is the time of the first use, or 0.
 package firstuse
 
 import (
@@ -21,19 +22,21 @@ func Watch(ctx context.Context, tx *store.Tx, hash []byte, until time.Time) erro
 	return err
 }
 
-// Unused reports whether a token is being watched, and has not been presented.
-func Unused(ctx context.Context, s *store.Store, hash []byte) (unused bool, err error) {
-	err = s.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM counters WHERE name = $1 AND used = 0 AND ends_at > $2)`,
-		counter(hash), s.Now().UnixMilli()).Scan(&unused)
+// UnusedAt reports whether a token is being watched, and had not been presented
+// by the given time.
+func UnusedAt(ctx context.Context, s *store.Store, hash []byte, at time.Time) (unused bool, err error) {
+	err = s.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM counters WHERE name = $1 AND (used = 0 OR used > $2) AND ends_at > $2)`,
+		counter(hash), at.UnixMilli()).Scan(&unused)
 	return unused, err
 }
 
 // Report records that a token was presented. It writes only at the first use
 // of a watched token.
 func Report(ctx context.Context, s *store.Store, hash []byte) error {
-	unused, err := Unused(ctx, s, hash)
+	now := s.Now()
+	unused, err := UnusedAt(ctx, s, hash, now)
 	if unused {
-		_, err = s.Exec(ctx, `UPDATE counters SET used = 1 WHERE name = $1`, counter(hash))
+		_, err = s.Exec(ctx, `UPDATE counters SET used = $1 WHERE name = $2 AND used = 0`, now.UnixMilli(), counter(hash))
 	}
 	return err
 }
