@@ -12,6 +12,10 @@ import (
 // first, and Gemini CLI the second.
 var clientExtras = []string{"toolCallId", "wait_for_previous"}
 
+// maxWork bounds the values that one repair looks at, counting each as often as it
+// is looked at. Past it, the arguments are refused as they were sent.
+const maxWork = 150_000
+
 // Accept returns the arguments as the tool gets them, beside an error that names
 // what is still wrong with them. Arguments that are valid as they were sent stay
 // as they are, and so does each valid part of others. With nullIsAbsent, it first
@@ -20,27 +24,42 @@ func (s *Schema) Accept(args map[string]any, nullIsAbsent bool) (map[string]any,
 	if nullIsAbsent {
 		dropNulls(args)
 	}
-	if valid(s.compiled, args) {
+	refusal := s.validate(args)
+	if refusal == nil {
 		return args, nil
 	}
-	value, _ := repairer{nullIsAbsent: nullIsAbsent}.repair(s.compiled, args)
-	args = value.(map[string]any) // only text changes its type
-	if !valid(s.compiled, args) {
-		args = maps.Clone(args)
-		maps.DeleteFunc(args, func(name string, _ any) bool {
-			return slices.Contains(clientExtras, name) && s.compiled.Properties[name] == nil
-		})
+	r, own := repairer{nullIsAbsent: nullIsAbsent, work: new(0)}, s.WithoutClientExtras(args)
+	value, changed := r.repair(s.compiled, own)
+	if *r.work > maxWork {
+		value, changed = own, false
 	}
+	if !changed && len(own) == len(args) {
+		return args, refusal
+	}
+	args = value.(map[string]any) // only text changes its type
 	return args, s.validate(args)
 }
 
-func valid(schema *jsonschema.Schema, value any) bool { return schema.Validate(value) == nil }
+// WithoutClientExtras returns a copy of args without what a client has added for
+// its own use. An argument that the schema names is the tool's.
+func (s *Schema) WithoutClientExtras(args map[string]any) map[string]any {
+	args = maps.Clone(args)
+	for _, name := range clientExtras {
+		if s.compiled.Properties[name] == nil {
+			delete(args, name)
+		}
+	}
+	return args
+}
 
 // A repairer stands at one value. It undoes two habits of models and agent
 // frameworks: null or "" for an optional member, and JSON text for a value of
 // another type. It modifies no value, as several branches of a schema try the same.
 type repairer struct {
 	nullIsAbsent bool
+
+	// work counts towards maxWork, for the whole repair.
+	work *int
 
 	// depth counts the objects and lists around the value.
 	depth int
@@ -52,18 +71,31 @@ type repairer struct {
 
 // inside returns the repairer for a member or an item.
 func (r repairer) inside() repairer {
-	return repairer{nullIsAbsent: r.nullIsAbsent, depth: r.depth + 1}
+	return repairer{nullIsAbsent: r.nullIsAbsent, work: r.work, depth: r.depth + 1}
 }
 
-// repair returns what it could make of a value, which may still be invalid.
+// valid takes the work that a check of the value is. It is false once there is too much.
+func (r repairer) valid(schema *jsonschema.Schema, value any, work int) bool {
+	*r.work += work
+	return *r.work <= maxWork && schema.Validate(value) == nil
+}
+
+// repair returns what it could make of a value, which may still be invalid. It
+// need not check an object or a list first, as the parts of a valid one are valid.
 func (r repairer) repair(schema *jsonschema.Schema, value any) (_ any, changed bool) {
-	if schema == nil || slices.Contains(r.applied, schema) || valid(schema, value) {
+	if schema == nil || slices.Contains(r.applied, schema) {
+		return value, false
+	}
+	if *r.work++; *r.work > maxWork {
 		return value, false
 	}
 	r.applied = append(slices.Clip(r.applied), schema)
 	keep := func(repaired any, differs bool) { value, changed = repaired, changed || differs }
 
 	if text, ok := value.(string); ok {
+		if r.valid(schema, text, 0) {
+			return value, false
+		}
 		keep(r.fromText(schema, text))
 	}
 	switch container := value.(type) {
@@ -71,6 +103,9 @@ func (r repairer) repair(schema *jsonschema.Schema, value any) (_ any, changed b
 		keep(r.members(schema, container))
 	case []any:
 		keep(r.items(schema, container))
+	case string:
+	default:
+		return value, changed
 	}
 	keep(r.repair(schema.Ref, value))
 	for _, part := range schema.AllOf {
@@ -104,7 +139,7 @@ func (r repairer) fromText(schema *jsonschema.Schema, text string) (_ any, chang
 		return text, false // "null" must not come to erase a field
 	}
 	named := schema.Types != nil && slices.ContainsFunc(schema.Types.ToStrings(), func(name string) bool { return slices.Contains(names, name) })
-	listed := (schema.Enum != nil || schema.Const != nil) && valid(schema, value)
+	listed := (schema.Enum != nil || schema.Const != nil) && r.valid(schema, value, 1)
 	if named || listed {
 		return value, true
 	}
@@ -117,11 +152,21 @@ func (r repairer) members(schema *jsonschema.Schema, object map[string]any) (_ a
 	repaired := maps.Clone(object)
 	for name, member := range object {
 		declared := schema.Properties[name]
-		if (member == nil || member == "") && declared != nil && !slices.Contains(schema.Required, name) && !valid(declared, member) {
+		optional := declared != nil && !slices.Contains(schema.Required, name)
+		if optional && (member == nil || member == "") && !r.valid(declared, member, 1) {
 			delete(repaired, name)
 			changed = true
-		} else if member, differs := r.inside().repair(memberSchema(schema, name), member); differs {
-			repaired[name], changed = member, true
+			continue
+		}
+		fixed, differs := r.inside().repair(memberSchema(schema, name), member)
+		if !differs {
+			continue
+		}
+		repaired[name], changed = fixed, true
+		// An object of nothing but blanks is a blank too, where {} may mean something.
+		before, _ := member.(map[string]any)
+		if after, _ := fixed.(map[string]any); optional && len(before) > 0 && len(after) == 0 {
+			delete(repaired, name)
 		}
 	}
 	return repaired, changed
@@ -141,6 +186,9 @@ func memberSchema(object *jsonschema.Schema, name string) *jsonschema.Schema {
 }
 
 func (r repairer) items(schema *jsonschema.Schema, list []any) (_ any, changed bool) {
+	if schema.MaxItems != nil && len(list) > *schema.MaxItems {
+		return list, false
+	}
 	repaired := slices.Clone(list)
 	for i, item := range list {
 		if item, differs := r.inside().repair(itemSchema(schema, i), item); differs {
@@ -166,21 +214,30 @@ func itemSchema(list *jsonschema.Schema, i int) *jsonschema.Schema {
 	return rest
 }
 
-// anyOf takes the first branch that a repair satisfies. Failing that, it takes
-// the first that changes anything, so that a refusal names the fault that is left.
+// anyOf leaves a value that a branch takes as it is. Otherwise it takes the first
+// branch that a repair satisfies, and failing that the first that changes anything,
+// so that a refusal names the fault that is left.
 func (r repairer) anyOf(branches []*jsonschema.Schema, value any) (_ any, changed bool) {
-	if slices.ContainsFunc(branches, func(branch *jsonschema.Schema) bool { return valid(branch, value) }) {
+	type attempt struct {
+		branch  *jsonschema.Schema
+		value   any
+		changed bool
+		work    int
+	}
+	attempts := make([]attempt, len(branches))
+	for i, branch := range branches {
+		before := *r.work
+		repaired, differs := r.repair(branch, value)
+		attempts[i] = attempt{branch, repaired, differs, *r.work - before}
+	}
+	first := slices.IndexFunc(attempts, func(a attempt) bool { return a.changed })
+	if first < 0 || slices.ContainsFunc(attempts, func(a attempt) bool { return !a.changed && r.valid(a.branch, value, a.work) }) {
 		return value, false
 	}
-	nearest := value
-	for _, branch := range branches {
-		repaired, differs := r.repair(branch, value)
-		if differs && valid(branch, repaired) {
-			return repaired, true
-		}
-		if differs && !changed {
-			nearest, changed = repaired, true
+	for _, a := range attempts {
+		if a.changed && r.valid(a.branch, a.value, a.work) {
+			return a.value, true
 		}
 	}
-	return nearest, changed
+	return attempts[first].value, true
 }

@@ -26,6 +26,8 @@ const orderSchema = `{"type":"object","additionalProperties":false,"required":["
 		"credit":{"anyOf":[{"type":"integer","maximum":50},{"type":"null"}]},
 		"either":{"anyOf":[{"type":"integer"},{"type":"string"}]},
 		"pair":{"type":"array","prefixItems":[{"type":"string"},{"type":"integer"}]},
+		"range":{"type":"object","properties":{"from":{"type":"integer"}}},
+		"names":{"anyOf":[{"type":"array"},{"type":"string","maxLength":0}]},
 		"filter":{"type":"object","additionalProperties":{"type":"integer"}},
 		"shape":{"oneOf":[
 			{"type":"object","required":["radius"],"properties":{"radius":{"type":"integer"},"label":{"type":"integer"}}},
@@ -56,6 +58,8 @@ func TestWhatClientsSendIsAccepted(t *testing.T) {
 		`"limit":"5","price":" 1.50 ","urgent":"false"`:              `,"limit":5,"price":1.50,"urgent":false`,
 		`"price":"12345678901234567890.10"`:                          `,"price":12345678901234567890.10`,
 		`"params":"[7,\"8\",null]"`:                                  `,"params":[7,"8",null]`,
+		`"range":{"from":null}`:                                      ``,
+		`"limit":null,"range":{}`:                                    `,"range":{}`,
 		`"size":"2"`:                                                 `,"size":2`,
 		`"credit":"5"`:                                               `,"credit":5`,
 		`"credit":""`:                                                ``,
@@ -94,6 +98,7 @@ func TestWhatIsAmbiguousOrWrongStaysRefused(t *testing.T) {
 		`{"id":"7","credit":"500"}`:               "`credit` must be at most 50",
 		`{"id":"7","credit":"null"}`:              "`credit` must be integer, not string",
 		`{"id":"7","code":"123"}`:                 "`code` must match",
+		`{"id":"7","names":"a"}`:                  "arguments: `names` must be array, not string",
 		`{"id":"7","params":"7"}`:                 "`params` must be array, not string",
 		`{"id":"7","filter":{"owner":null}}`:      "`filter.owner` must be integer, not null",
 		`{"id":"7","filter":"{\"a\":1,\"a\":2}"}`: "`filter` must be object, not string",
@@ -128,6 +133,24 @@ func TestOtherSchemas(t *testing.T) {
 		if got, err := accept(t, c.schema, c.sent); err != nil || got != c.want {
 			t.Errorf("%s: got %s, %v", c.name, got, err)
 		}
+	}
+}
+
+func TestARepairThatTakesTooMuchWorkIsGivenUp(t *testing.T) {
+	const tree = `{"type":"object","properties":{"a":{"$ref":"#/$defs/n"}},"$defs":{"n":{"anyOf":[{"type":"integer"},
+		{"type":"object","properties":{"a":{"$ref":"#/$defs/n"}}},{"type":"object","properties":{"a":{"$ref":"#/$defs/n"},"b":{}}}]}}}`
+	nested := func(depth int, leaf string) string {
+		return strings.Repeat(`{"a":`, depth) + leaf + strings.Repeat("}", depth)
+	}
+	if got, err := accept(t, tree, nested(5, `"1"`)); err != nil || got != nested(5, "1") {
+		t.Errorf("got %s, %v", got, err)
+	}
+	if got, err := accept(t, tree, nested(13, `"1"`)); err == nil || got != nested(13, `"1"`) {
+		t.Errorf("got %s, %v", got, err)
+	}
+	lines := strings.Repeat(`{"sku":"1","quantity":"2","parts":null},`, 10_000)
+	if _, err := accept(t, orderSchema, `{"id":"7","lines":[`+lines+`{"sku":"1"}]}`); err != nil {
+		t.Errorf("a long call is refused: %.200v", err)
 	}
 }
 

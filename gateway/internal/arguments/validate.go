@@ -70,13 +70,25 @@ func (s *Schema) problems(found []string, e *jsonschema.ValidationError) []strin
 			found = append(found, fmt.Sprintf("%s breaks the schema's %s", at(), strings.Join(k.KeywordPath(), "/")))
 		}
 		for _, cause := range e.Causes {
-			// Of a value that may be null, "must be null" is no advice.
-			if t, isType := cause.ErrorKind.(*kind.Type); !isType || len(e.Causes) == 1 || !slices.Equal(t.Want, []string{"null"}) {
+			if len(e.Causes) == 1 || !wantsBlank(cause) {
 				found = s.problems(found, cause)
 			}
 		}
 	}
 	return found
+}
+
+// wantsBlank finds the branch that lets a value be null or "". That it should be
+// one of them is no advice.
+func wantsBlank(e *jsonschema.ValidationError) bool {
+	switch k := e.ErrorKind.(type) {
+	case *kind.Type:
+		return slices.Equal(k.Want, []string{"null"})
+	case *kind.MaxLength:
+		return k.Want == 0
+	default:
+		return false
+	}
 }
 
 func (s *Schema) propertiesAt(location []string) string {
