@@ -35,14 +35,14 @@ func openPostgres(url string) (engine, error) {
 	cfg.RuntimeParams["default_transaction_isolation"] = "read committed"
 
 	// Writers have their own pool, so that slow pages can't hold up decisions.
-	pool := func() *sql.DB {
+	pool := func(size int) *sql.DB {
 		db := stdlib.OpenDB(*cfg, stdlib.OptionAfterConnect(requireDurableCommits))
-		db.SetMaxOpenConns(postgresConnections)
-		db.SetMaxIdleConns(postgresConnections)
+		db.SetMaxOpenConns(size)
+		db.SetMaxIdleConns(size)
 		db.SetConnMaxIdleTime(5 * time.Minute)
 		return db
 	}
-	return engine{reader: pool(), writer: pool(), dialect: Postgres}, nil
+	return engine{reader: pool(postgresConnections), writer: pool(postgresConnections), urgent: pool(1), dialect: Postgres}, nil
 }
 
 // requireDurableCommits overrides a server that acknowledges commits before

@@ -31,13 +31,27 @@ type rowFunc func(dest ...any) error
 
 func (f rowFunc) Scan(dest ...any) error { return f(dest...) }
 
+type urgentKey struct{}
+
+// Urgent gives the reads under a context a connection that no other read takes.
+// It is for a few quick ones that must not wait behind calls, such as those that
+// find out which calls to cancel.
+func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
+
+func (s *Store) readerFor(ctx context.Context) *sql.DB {
+	if ctx.Value(urgentKey{}) != nil {
+		return s.urgent
+	}
+	return s.reader
+}
+
 // QueryRow implements Reader.
 func (s *Store) QueryRow(ctx context.Context, query string, args ...any) Row {
 	return rowFunc(func(dest ...any) error {
 		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 		defer cancel()
 		row, _ := pastEndedConnections(func() (*sql.Row, error) { // Scan gives the error again
-			row := s.reader.QueryRowContext(ctx, s.dialect.bind(query), s.dialect.arguments(query, args)...)
+			row := s.readerFor(ctx).QueryRowContext(ctx, s.dialect.bind(query), s.dialect.arguments(query, args)...)
 			return row, row.Err()
 		})
 		return classify(row.Scan(dest...))
@@ -49,7 +63,7 @@ func (s *Store) Query(ctx context.Context, query string, args []any, each func(R
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	rows, err := pastEndedConnections(func() (*sql.Rows, error) {
-		return s.reader.QueryContext(ctx, s.dialect.bind(query), s.dialect.arguments(query, args)...)
+		return s.readerFor(ctx).QueryContext(ctx, s.dialect.bind(query), s.dialect.arguments(query, args)...)
 	})
 	if err != nil {
 		return classify(err)

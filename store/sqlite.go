@@ -41,13 +41,13 @@ func openSQLite(name string) (engine, error) {
 	dsn := fmt.Sprintf("file:%s?%s&_busy_timeout=%d", (&url.URL{Path: path}).EscapedPath(), sqliteOptions, sqliteLockWait.Milliseconds())
 	writer := sql.OpenDB(sqliteConnector(dsn + "&_journal_mode=WAL&_txlock=immediate"))
 	writer.SetMaxOpenConns(1)
-	reader, err := sql.Open("sqlite3", dsn+"&_query_only=on")
-	if err != nil {
-		return engine{}, errors.Join(fmt.Errorf("open the store: %w", err), writer.Close())
+	readers := func(size int) *sql.DB {
+		db, _ := sql.Open("sqlite3", dsn+"&_query_only=on") // it fails only for an unknown driver
+		db.SetMaxOpenConns(size)
+		db.SetMaxIdleConns(size)
+		return db
 	}
-	reader.SetMaxOpenConns(sqliteReaders)
-	reader.SetMaxIdleConns(sqliteReaders)
-	return engine{reader: reader, writer: writer, dialect: SQLite, path: path}, nil
+	return engine{reader: readers(sqliteReaders), writer: writer, urgent: readers(1), dialect: SQLite, path: path}, nil
 }
 
 // lockSQLite locks the store's folder, which leaves no lock file behind.

@@ -46,6 +46,9 @@ type engine struct {
 	reader, writer *sql.DB
 	dialect        Dialect
 
+	// urgent is one more connection that reads. See Urgent.
+	urgent *sql.DB
+
 	// path is the SQLite file.
 	path string
 }
@@ -106,7 +109,9 @@ func (s *Store) setUp(ctx context.Context, secretKey string) error {
 // Close releases the connections.
 func (s *Store) Close() error { return errors.Join(s.appender.close(), s.close()) }
 
-func (e engine) close() error { return errors.Join(e.reader.Close(), e.writer.Close()) }
+func (e engine) close() error {
+	return errors.Join(e.urgent.Close(), e.reader.Close(), e.writer.Close())
+}
 
 // Now is the current time.
 func (s *Store) Now() time.Time { return s.now() }

@@ -36,7 +36,7 @@ func (a *Authority) retryCatalog(ctx context.Context) {
 	if inUse == nil || inUse.Complete() {
 		return
 	}
-	if c, err := a.loader.Load(ctx); err == nil && c != inUse {
+	if c, err := a.loader.Retry(ctx); err == nil && c != inUse {
 		a.Forget()
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 // watchInterval is how late a call learns that its credential has ended, in
@@ -64,6 +65,7 @@ func (a *Authority) cancelEnded(ctx context.Context) {
 	if len(calls) == 0 {
 		return
 	}
+	ctx = store.Urgent(ctx) // the calls themselves may have taken every other connection
 	generation, err := a.store.Generation(ctx)
 	if err != nil {
 		return
