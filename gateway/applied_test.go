@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/gatehouse/gatehouse/gateway"
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -114,6 +115,9 @@ func TestALostAnswerToCommitIsLookedInto(t *testing.T) {
 	b.want(b.approve(plan), http.StatusOK, `"approved"`)
 	b.wantPaid(2)
 
+	if testing.Short() {
+		return // each case below waits out the search for its commit
+	}
 	b.wantNoRetry(book(commitFault{reachesServer: true, thenDown: true}), http.StatusBadGateway, "may have been applied")
 	proxy.down.Store(false)
 	b.wantPaid(3)
@@ -124,6 +128,21 @@ func TestALostAnswerToCommitIsLookedInto(t *testing.T) {
 	proxy.down.Store(false)
 	b.want(b.approve(plan), http.StatusConflict, "already approved")
 	b.wantPaid(4)
+
+	plan = b.hold("bank__book", `{"n":3}`)
+	proxy.fault.Store(&commitFault{reachesServer: true, thenDown: true})
+	b.wantNoRetry(b.post(b.approver, "/api/reject/"+plan, ""), http.StatusBadGateway, "may have been applied")
+	proxy.down.Store(false)
+
+	// The claim of an outside write comes before the write, and is given back.
+	plan = b.hold("bank__wire", `{}`)
+	proxy.fault.Store(&commitFault{reachesServer: true, thenDown: true})
+	defer time.AfterFunc(7*time.Second, func() { proxy.down.Store(false) }).Stop() // past the search for the commit
+	if a := b.approve(plan); a.status != http.StatusOK {
+		b.want(a, http.StatusServiceUnavailable)
+		b.want(b.approve(plan), http.StatusOK)
+	}
+	b.wantPaid(5)
 	_, err := b.store.VerifyChain(t.Context(), nil)
 	b.must(err)
 }

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gatehouse/gatehouse/gateway"
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -164,6 +166,21 @@ func TestOnlyAStatedPurposeIsLeftOutOfACallsIdentity(t *testing.T) {
 	}, standard, stepTool("acts_on_it", held), logging("logs_intent", "intent"), logging("logs_why", "why"))
 }
 
+func TestAClientsOwnArgumentsAreNoPartOfACallsIdentity(t *testing.T) {
+	eachBank(t, gateway.Config{}, func(b *bank) { // whose schemas take any argument
+		same(b.rig, b.hold("bank__wire", `{"to":"Ada","toolCallId":"call_1"}`), b.hold("bank__wire", `{"to":"Ada","toolCallId":"call_2"}`))
+	})
+}
+
+func TestASpanThatIsNoWholeValueFailsTheCall(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		_, token := r.token(false)
+		r.want(r.post(token, "/api/names/get", `{}`), http.StatusInternalServerError)
+	}, stepTool("names__get", tool.Step{Run: func(context.Context, tool.Scope) (tool.Result, error) {
+		return tool.Result{JSON: []byte(`{"n":"Ada"}`), Personal: []tool.Span{{Start: 6, End: 9, Field: "name"}}}, nil
+	}}))
+}
+
 func TestThePlanTheLogAndTheProviderSeeTheRepairedArguments(t *testing.T) {
 	pay := newTool("pay", tool.Write, func(ctx context.Context, call tool.Call) (tool.Step, error) {
 		step, err := echoArgs(ctx, call)
@@ -229,4 +246,26 @@ func TestAProviderThatCannotListItsToolsIsLeftOutUntilItCan(t *testing.T) {
 		r.eventually(func() bool { return r.call(token, "flaky__echo", `{}`).Error.Code == 0 })
 		r.contains(r.log.String(), "a provider is left out", "provider=flaky", "panic: inner detail", "lists its tools again")
 	})
+}
+
+func TestCallsDoNotWaitAgainForAProviderThatHangs(t *testing.T) {
+	t.Parallel()
+	flaky := &flakyProvider{catalog: &tool.Catalog{Tools: []*tool.Tool{newTool("flaky__echo", tool.Read, echoArgs)}}}
+	slow := func() error { time.Sleep(300 * time.Millisecond); return errors.New("it timed out") }
+	flaky.failure.Store(&slow)
+	cfg := store.Config{URL: "sqlite://" + filepath.Join(t.TempDir(), "gatehouse.db")}
+	r := newRig(t, cfg, &storetest.Clock{}, gateway.Config{Providers: []tool.Provider{flaky}, RatePerMinute: 1e9}, newTool("echo", tool.Read, echoArgs))
+	r.addOwner()
+	_, token := r.token(false)
+
+	asked, release := make(chan struct{}), make(chan struct{})
+	hang := func() error { asked <- struct{}{}; <-release; return errors.New("it timed out") }
+	r.call(token, "echo", `{}`)
+	flaky.failure.Store(&hang)
+	<-asked
+	r.write(func(tx *store.Tx) error { tx.Invalidate(); return nil })
+	same(r, string(r.call(token, "echo", `{"a":1}`).Result.Structured), `{"a":1}`)
+	flaky.failure.Store(nil)
+	close(release)
+	r.eventually(func() bool { return r.call(token, "flaky__echo", `{}`).Error.Code == 0 })
 }

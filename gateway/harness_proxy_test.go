@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// A commitFault cuts the next connection that commits a write to the ledger.
+// A commitFault cuts the next connection that commits a write to the ledger or a plan.
 type commitFault struct {
 	// reachesServer lets the COMMIT through, and drops only its answer.
 	reachesServer bool
@@ -59,13 +59,14 @@ func (p *commitProxy) serve(client net.Conn, address string) {
 	var committing atomic.Pointer[commitFault]
 	go func() {
 		defer func() { _ = server.Close() }()
-		booked := false
+		wrote := false
 		pass(client, server, func(sent []byte) bool {
 			if p.down.Load() {
 				return false
 			}
-			booked = booked && !bytes.Contains(sent, []byte("begin\x00")) || bytes.Contains(sent, []byte("INSERT INTO ledger"))
-			if booked && bytes.Contains(sent, []byte("commit\x00")) {
+			wrote = wrote && !bytes.Contains(sent, []byte("begin\x00")) || bytes.Contains(sent, []byte("INSERT INTO ledger")) ||
+				bytes.Contains(sent, []byte("UPDATE plans SET state"))
+			if wrote && bytes.Contains(sent, []byte("commit\x00")) {
 				committing.Store(p.fault.Swap(nil))
 			}
 			fault := committing.Load()

@@ -101,6 +101,11 @@ func TestACancelledWriteSaysWhatBecameOfIt(t *testing.T) {
 		plan, person := r.call(token, "held", `{}`).field("plan_id"), r.signIn("owner")
 		a := slow.during(func() answer { return r.post(person, "/api/approve/"+plan, "") }, func() { revoke(r, id) })
 		r.want(a, http.StatusConflict, `"failed"`, "its credential has ended")
+
+		_, token = r.token(false)
+		plan, person = r.call(token, "held", `{}`).field("plan_id"), r.person("worker", "test.user")
+		a = slow.during(func() answer { return r.post(person, "/api/approve/"+plan, "") }, func() { endings()["offboarded"](r, "") })
+		r.want(a, http.StatusConflict, `"failed"`, "its approver's sign-in has ended")
 	}, preparing,
 		slow.tool("write__stops", tool.Step{Writes: true}, stopped),
 		slow.tool("write__commits", tool.Step{Writes: true}, nil),
@@ -123,6 +128,28 @@ func TestACancelledWriteToTheStoreIsRolledBack(t *testing.T) {
 	a := slow.during(func() answer { return r.call(b.agent, "book", `{}`) }, func() { endings()["revoked"](b.rig, b.agentID) })
 	r.want(a, http.StatusUnauthorized)
 	b.wantPaid(0)
+}
+
+func TestACallIsCancelledWhileEveryReaderOfTheStoreIsTaken(t *testing.T) {
+	t.Parallel()
+	slow := newSlowCall()
+	eachRig(t, func(r *rig) {
+		id, token := r.token(false)
+		release := make(chan struct{})
+		defer close(release)
+		r.want(slow.during(func() answer { return r.call(token, "read", `{}`) }, func() {
+			for range r.store.Stats().MaxOpenConnections {
+				taken := make(chan struct{})
+				go func() {
+					_ = r.store.Query(r.Context(), `SELECT 1`, nil, func(store.Row) error { close(taken); <-release; return nil })
+				}()
+				<-taken
+			}
+			endings()["revoked"](r, id)
+		}), http.StatusUnauthorized)
+		// A reader's timeout would have freed its connection.
+		same(r, r.store.Stats().InUse, r.store.Stats().MaxOpenConnections)
+	}, slow.tool("read", tool.Step{}, nil))
 }
 
 func TestTheEndOfAnotherCredentialLeavesACallRunning(t *testing.T) {

@@ -75,7 +75,7 @@ func TestWhatCouldNotSucceedIsRefusedAtOnce(t *testing.T) {
 			{"add", `{"id":"OWNER","groups":[]}`, "already exists"},
 			{"add", `{"id":"two words","groups":[]}`, "not a user name"},
 			{"add", `{"id":"clerk","groups":["crm"]}`, "not a group"},
-			{"add", `{"id":"clerk","groups":[],"password":""}`, "8 to 1024 characters"},
+			{"add", `{"id":"clerk","groups":[],"password":"short"}`, "8 to 1024 characters"},
 			{"set_groups", `{"id":"owner","groups":[]}`, "last administrator"},
 			{"disable", `{"id":"owner"}`, "last administrator"},
 			{"offboard", `{"id":"owner"}`, "last administrator"},

@@ -37,7 +37,8 @@ func (p *Provider) setGroups(ctx context.Context, call tool.Call) (tool.Step, er
 // add hashes here, as that is too slow for the transaction that Run gets.
 func (p *Provider) add(ctx context.Context, call tool.Call) (tool.Step, error) {
 	var hash identity.PasswordHash
-	password, given := call.Args["password"].(string)
+	password := call.Text("password")
+	given := password != ""
 	c := change{
 		summary: "Add the account %s", adds: true, invites: !given,
 		apply: func(ctx context.Context, tx *store.Tx, by, name string) error {

@@ -12,7 +12,7 @@ import (
 func TestConformance(t *testing.T) {
 	providertest.Run(t, func(s *store.Store) providertest.Subject {
 		return providertest.Subject{Provider: accounts.New(s, identity.New(s)), Calls: []providertest.Call{
-			{Tool: "user_account__add", Args: `{"id":"ada","groups":["crm.user"]}`},
+			{Tool: "user_account__add", Args: `{"id":"ada","groups":["crm.user"],"password":""}`},
 			{Tool: "user_account__list", Args: `{}`},
 			{Tool: "user_account__get", Args: `{"id":"ada"}`},
 			{Tool: "user_account__set_groups", Args: `{"id":"ada","groups":[]}`},

@@ -78,6 +78,8 @@ func TestQuotedValuesAreReadByTheirField(t *testing.T) {
 			move{by: a, tool: "product__bulk_create", args: `{"rows":[{"name":"Nut","sku":"2","list_price_minor":"7"}]}`, want: is("value.created=1")},
 			move{by: a, tool: "product__search", args: search("gt", `"5"`), want: is("total=1")},
 			move{by: a, tool: "product__search", args: search("in", `"[5,\"7\"]"`), want: is("total=2")},
+			move{by: a, tool: "product__search", args: search("in", `[5,null]`), want: is("total=1")},
+			move{by: a, tool: "product__search", args: `{"aggregate":{"group_by":null,"measures":null}}`, want: is("value.0.name=Bolt")},
 			move{by: a, tool: "product__search", args: search("is_null", `"false"`), want: is("total=2")},
 			move{by: a, tool: "product__search", args: search("eq", `"5.50"`), refused: is("minor units")},
 			move{by: a, tool: "product__search", args: search("in", `"5,7"`), refused: is("must be an array")},

@@ -26,6 +26,15 @@ var (
 // pass for an outage after which the caller should try again.
 func uncertain(cause error) error { return fmt.Errorf("%w: %s", errUncertain, cause.Error()) }
 
+// nothingRan takes the doubt out of a lost commit that came before the write, such
+// as that of a plan. It is safe to try again.
+func nothingRan(err error) error {
+	if errors.Is(err, store.ErrUncertain) {
+		return fmt.Errorf("%w: %s", store.ErrUnavailable, err.Error())
+	}
+	return err
+}
+
 // describe returns what the caller and the audit log may know of an error.
 func describe(err error) *tool.Error {
 	if known, ok := errors.AsType[*tool.Error](err); ok {

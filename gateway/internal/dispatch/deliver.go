@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -21,7 +22,10 @@ func (d *Dispatcher) deliver(ctx context.Context, tx *store.Tx, c *call, result 
 	}
 	resp = Response{Outcome: OK, JSON: result.JSON}
 	if len(result.Personal) > 0 && caller.Masked() {
-		resp.JSON, err = c.vault.Mask(ctx, tx, result)
+		if resp.JSON, err = c.vault.Mask(ctx, tx, result); err == nil {
+			// A span that was not one whole value has broken the JSON.
+			_, err = contract.Result(tool.Result{JSON: resp.JSON})
+		}
 	}
 	if result.Link != "" && !caller.IsAgent() {
 		resp.Link = d.Plans.BaseURL + result.Link

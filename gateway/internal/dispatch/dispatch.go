@@ -99,6 +99,20 @@ type Response struct {
 	Link string
 }
 
+// Fault is for a caller within the gateway, which has its own way to show one. It
+// is store.ErrUncertain for a write that may have been applied, and nil if the
+// call did not fail, or says why it did.
+func (r Response) Fault() error {
+	switch {
+	case r.Class == tool.ClassUncertain:
+		return fmt.Errorf("%w: %s", store.ErrUncertain, r.JSON)
+	case r.Outcome == Fault:
+		return fmt.Errorf("a call failed: %s", r.JSON)
+	default:
+		return nil
+	}
+}
+
 // A call is the state of one request on its way through.
 type call struct {
 	Request
@@ -154,7 +168,7 @@ func (d *Dispatcher) Call(ctx context.Context, req Request) (Response, error) {
 	case errors.Is(err, store.ErrUnavailable):
 		d.count(c, unrecorded)
 	}
-	return resp, err
+	return resp, nothingRan(err)
 }
 
 // attempt has a guard of its own, as no transport has one: what a provider hands

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
@@ -50,13 +49,11 @@ func (d *Dispatcher) decideHold(ctx context.Context, c *call) (err error) {
 // in other words finds its plan. An "intent" is left out only where it is the
 // agent's account of why it calls: an upstream tool's may be what it acts on.
 func (c *call) request() map[string]any {
-	intent, _ := c.args["intent"].(string)
-	logged := strings.TrimSpace(c.step.Facts.Intent)
-	if !c.entry.Schema.HasIntent && (logged == "" || logged != strings.TrimSpace(intent)) {
-		return c.args
+	args := c.entry.Schema.WithoutClientExtras(c.args)
+	intent, _ := args["intent"].(string)
+	if logged := strings.TrimSpace(c.step.Facts.Intent); c.entry.Schema.HasIntent || logged != "" && logged == strings.TrimSpace(intent) {
+		delete(args, "intent")
 	}
-	args := maps.Clone(c.args)
-	delete(args, "intent")
 	return args
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
@@ -12,6 +13,8 @@ import (
 
 // settleTries bounds the attempts, a second apart, to store how a write ended.
 const settleTries = 10
+
+const neverStarted = "the store failed before the write started"
 
 const lostCommit = "the store failed while it committed, so the write may have been applied: " +
 	"look at the plan again, which still waits if it was not"
@@ -27,7 +30,7 @@ func (d *Dispatcher) approveInStore(ctx context.Context, r review, c *call, scop
 			return err
 		}
 		scope.Tx = tx
-		if result, failure = d.executePlan(ctx, c, scope); failure != nil {
+		if result, failure = d.executePlan(ctx, r, c, scope); failure != nil {
 			return failure
 		}
 		if err := d.Plans.End(ctx, tx, r.plan, approval.Approved, by, c.outcome(result, nil)); err != nil {
@@ -68,27 +71,27 @@ func (d *Dispatcher) approveOutside(ctx context.Context, r review, c *call, scop
 		}
 		return r.confirm(ctx, tx)
 	})
+	if errors.Is(err, store.ErrUncertain) {
+		// If the claim stands, and this fails too, the plan will read as unknown.
+		_ = d.persist(ctx, func(tx *store.Tx) error {
+			return claim.Settle(ctx, tx, approval.Waiting, approval.Outcome{Reason: neverStarted})
+		})
+	}
 	if err != nil {
-		return Decision{}, err
+		return Decision{}, nothingRan(err)
 	}
 	go claim.Keep(ctx)
 
 	started := time.Now()
-	result, failure := d.executePlan(ctx, c, scope)
+	result, failure := d.executePlan(ctx, r, c, scope)
 	state := endOf(failure)
 	if state == approval.Unknown {
 		d.Log.Error("the outcome of an approved write is unknown", "plan_id", r.plan.ID, "error", failure)
 	}
-	for try := 1; ; try++ {
-		err = d.Store.Write(ctx, func(tx *store.Tx) error {
-			tx.Audit(c.outcomeEvent(started, result, failure))
-			return claim.Settle(ctx, tx, state, c.outcome(result, failure))
-		})
-		if !errors.Is(err, store.ErrUnavailable) || try == settleTries {
-			break
-		}
-		time.Sleep(time.Second)
-	}
+	err = d.persist(ctx, func(tx *store.Tx) error {
+		tx.Audit(c.outcomeEvent(started, result, failure))
+		return claim.Settle(ctx, tx, state, c.outcome(result, failure))
+	})
 	if err != nil {
 		// The approver is told the truth all the same.
 		d.Log.Error("the end of a plan was not stored, so it will read as unknown", "plan_id", r.plan.ID, "state", state, "error", err)
@@ -100,11 +103,27 @@ func (d *Dispatcher) approveOutside(ctx context.Context, r review, c *call, scop
 	return d.decision(r, state, result, failure), nil
 }
 
-// executePlan is execute for as long as the agent's credential lasts.
-func (d *Dispatcher) executePlan(ctx context.Context, c *call, scope tool.Scope) (tool.Result, error) {
-	ctx, stop := d.Authority.Watch(ctx, c.principal)
-	defer stop()
-	return d.execute(ctx, c, scope)
+// persist outlasts a short outage of the store.
+func (d *Dispatcher) persist(ctx context.Context, write func(*store.Tx) error) error {
+	for try := 1; ; try++ {
+		if err := d.Store.Write(ctx, write); !errors.Is(err, store.ErrUnavailable) || try == settleTries {
+			return err
+		}
+		time.Sleep(time.Second)
+	}
+}
+
+// executePlan is execute for as long as the credentials of the approver and of the agent last.
+func (d *Dispatcher) executePlan(ctx context.Context, r review, c *call, scope tool.Scope) (tool.Result, error) {
+	approver, stopApprover := d.Authority.Watch(ctx, r.person)
+	defer stopApprover()
+	both, stopAgent := d.Authority.Watch(approver, c.principal)
+	defer stopAgent()
+	result, err := d.execute(both, c, scope)
+	if errors.Is(err, errCredentialEnded) && access.Ended(approver) {
+		err = &tool.Error{Class: tool.ClassCancelled, Message: "the call was cancelled, as its approver's sign-in has ended"}
+	}
+	return result, err
 }
 
 // endOf says what becomes of a plan after an error of execute.

@@ -89,6 +89,10 @@ func (g *Guard) explain(err error, c echo.Context) (status int, message string) 
 		return http.StatusNotFound, session.ErrUnknown.Error()
 	case errors.Is(err, context.Canceled):
 		return statusClientGone, "the request was cancelled"
+	case errors.Is(err, store.ErrUncertain):
+		g.Log.Warn("the outcome of a request is unknown", "route", c.Path(), "error", err)
+		g.Audit.Doubt()
+		return http.StatusBadGateway, "the gateway's store failed while it committed, so the change may have been applied: look before you repeat it"
 	case errors.Is(err, store.ErrUnavailable):
 		g.Log.Warn("a request was refused", "route", c.Path(), "error", err)
 		g.Audit.Doubt()

@@ -101,8 +101,8 @@ func (cl *Client) call(ctx context.Context, name string, args arguments, answer 
 	if err := decoder.Decode(answer); err != nil || resp.Outcome == dispatch.OK {
 		return err
 	}
-	if resp.Outcome == dispatch.Fault {
-		return fmt.Errorf("%s: %s", name, resp.JSON)
+	if err := resp.Fault(); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	var body struct{ Error string }
 	if err := json.Unmarshal(resp.JSON, &body); err != nil {

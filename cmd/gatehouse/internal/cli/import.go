@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gatehouse/gatehouse/modules/business"
+	"github.com/gatehouse/gatehouse/store"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
@@ -42,7 +43,9 @@ func (a *app) importCommand() *cobra.Command {
 	cmd.RunE = a.withStore(func(in *invocation, _ []string) error {
 		report, err := in.importFile(req)
 		progress("")
-		if err != nil {
+		if errors.Is(err, store.ErrUncertain) {
+			return fmt.Errorf("the file may have been imported, so look at the records before you repeat it: %w", err)
+		} else if err != nil {
 			return fmt.Errorf("nothing was imported: %w", err)
 		}
 		if *asJSON {

@@ -48,8 +48,8 @@ func callAccounts[T account | []account](v *page.Visit, d *dispatch.Dispatcher, 
 		return value, "", err
 	case resp.Outcome == dispatch.OK:
 		return answer.Value, resp.Link, nil
-	case resp.Outcome == dispatch.Fault:
-		return value, "", fmt.Errorf("user_account__%s: %s", verb, answer.Error)
+	case resp.Fault() != nil:
+		return value, "", fmt.Errorf("user_account__%s: %w", verb, resp.Fault())
 	default:
 		return value, "", accountRefusal(verb, answer.Error)
 	}

@@ -184,12 +184,12 @@ func (c modelTools) withVersion(s *jsonSchema) *jsonSchema {
 }
 
 func (c modelTools) listSchema() *jsonSchema {
-	value := &jsonSchema{AnyOf: []*jsonSchema{{Type: "string"}, {Type: "integer"}, {Type: "boolean"}}}
+	value := &jsonSchema{AnyOf: []*jsonSchema{{Type: "string"}, {Type: "integer"}, {Type: "boolean"}, {Type: "null"}}}
 	filter := objectOf(properties{
 		"field": oneOf(rights.Names(rights.FieldsWith(c.caller, c.model, recordapi.Unmasked, recordapi.Masked))...),
 		"op":    oneOf("eq", "ne", "contains", "starts_with", "in", "gt", "gte", "lt", "lte", "is_null"),
 		"value": {
-			AnyOf:       append(slices.Clone(value.AnyOf), &jsonSchema{Type: "array", Items: value, MaxItems: rights.MaxLimit}, &jsonSchema{Type: "null"}),
+			AnyOf:       append(slices.Clone(value.AnyOf), &jsonSchema{Type: "array", Items: value, MaxItems: rights.MaxLimit}),
 			Description: "An array for in; true (the default) or false for is_null.",
 		},
 	}, "field", "op")

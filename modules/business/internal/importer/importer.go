@@ -54,7 +54,7 @@ type Request struct {
 var errDryRun = errors.New("a dry run is rolled back")
 
 // Import creates the records, all in one step. Rows that fail are in the
-// report. With an error, nothing was created.
+// report. With an error other than store.ErrUncertain, nothing was created.
 func (im *Importer) Import(ctx context.Context, req Request) (recordapi.Report, error) {
 	set, err := im.installed.Models(ctx, im.store)
 	if err != nil {
@@ -74,23 +74,33 @@ func (im *Importer) Import(ctx context.Context, req Request) (recordapi.Report, 
 
 	j := &job{Importer: im, bulk: b, req: req, set: set, started: im.store.Now()}
 	if err := j.auditStart(ctx); err != nil {
-		return recordapi.Report{}, err
+		return recordapi.Report{}, auditFailure("start", err)
 	}
 	err = j.run(ctx)
 	switch {
 	case err == nil:
 		return j.report.Report, nil
+	case errors.Is(err, store.ErrUncertain): // if the records were committed, so was the outcome
+		return recordapi.Report{}, err
 	case ctx.Err() != nil:
 		err = fmt.Errorf("the import was interrupted: %w", context.Cause(ctx))
 	}
 	ctx = context.WithoutCancel(ctx)
 	if err := im.store.Write(ctx, func(tx *store.Tx) error { j.auditOutcome(tx, err); return nil }); err != nil {
-		return recordapi.Report{}, fmt.Errorf("record the outcome of the import: %w", err)
+		return recordapi.Report{}, auditFailure("outcome", err)
 	}
 	if errors.Is(err, bulk.ErrRowsFailed) || errors.Is(err, errDryRun) {
 		return j.report.Report, nil
 	}
 	return recordapi.Report{}, err
+}
+
+// auditFailure is for a row that comes with no records, so they are not in doubt.
+func auditFailure(row string, err error) error {
+	if errors.Is(err, store.ErrUncertain) {
+		err = store.ErrUnavailable
+	}
+	return fmt.Errorf("record the %s of the import: %w", row, err)
 }
 
 // operator is a person with every group.

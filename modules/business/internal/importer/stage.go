@@ -39,8 +39,8 @@ func (j *job) runStaged(ctx context.Context, rows *sheet.Reader) error {
 		// A signal must not leave it open whether this committed.
 		err = j.publish(context.WithoutCancel(ctx), stage)
 	}
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, store.ErrUncertain) { // then the lease sees to an unpublished stage
+		return err
 	}
 	ctx = context.WithoutCancel(ctx)
 	_, dropErr := j.store.Exec(ctx, `UPDATE business_stages SET lease_until = 0 WHERE id = $1`, stage)
