@@ -25,7 +25,10 @@ func (s *site) loseCommit(work func()) {
 	go func() { defer close(done); work() }()
 	eventually(s.t, "the write is in its COMMIT", p.reached)
 	exec(`ALTER DATABASE NAME ALLOW_CONNECTIONS false`)
-	exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'NAME' AND application_name = 'gatehouse store'`)
+	// The idle connections go first, or one could tell what became of the COMMIT.
+	const terminate = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'NAME' AND application_name = 'gatehouse store'`
+	exec(terminate + ` AND wait_event IS DISTINCT FROM 'advisory'`)
+	exec(terminate)
 	<-done
 	exec(`ALTER DATABASE NAME ALLOW_CONNECTIONS true`)
 	p.lift()

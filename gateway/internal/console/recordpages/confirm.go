@@ -2,11 +2,13 @@ package recordpages
 
 import (
 	"crypto/rand"
+	"errors"
 	"net/http"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/records"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 type confirmPage struct {
@@ -54,7 +56,10 @@ func runCommand(v recordsVisit) error {
 	if err != nil {
 		return err
 	}
-	if refusal := v.client.Run(v.Ctx, v.model, action.Name, v.id, v.Field("version"), v.Field("key")); refusal != nil {
+	refusal := v.client.Run(v.Ctx, v.model, action.Name, v.id, v.Field("version"), v.Field("key"))
+	if errors.Is(refusal, store.ErrUncertain) { // which a failure to show the record would hide
+		return refusal
+	} else if refusal != nil {
 		data, err := v.loadConfirmPage()
 		if err != nil {
 			return err

@@ -2,10 +2,12 @@ package recordpages
 
 import (
 	"crypto/rand"
+	"errors"
 	"net/http"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/records"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 type formPage struct {
@@ -38,7 +40,9 @@ func saveRecord(v recordsVisit) error {
 		data.RemoveLine(v.Field("remove"))
 	default:
 		id, err := v.client.Save(v.Ctx, data.Form, v.Field("key"))
-		if err != nil {
+		if errors.Is(err, store.ErrUncertain) { // which a failure to show the form would hide
+			return err
+		} else if err != nil {
 			return v.renderForm(data, err)
 		}
 		return v.RedirectWithNotice(v.model.Path()+"/"+id, "The "+v.model.Noun()+" was saved.")
