@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gatehouse/gatehouse/modules/business"
-	"github.com/gatehouse/gatehouse/store"
 	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 // errorsShown is how many errors of an import a terminal gets.
