@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/bouncertest"
@@ -31,18 +30,15 @@ func TestAKeptPlanAnswersAsANewOneDoes(t *testing.T) {
 			"DROP TABLE people",
 		} {
 			execute(t, direct, change)
-			for _, args := range []string{
-				`{"intent":"test","sql":"SELECT * FROM people WHERE id = %d%s"}`,
-				`{"intent":"test","sql":"SELECT email, note FROM people WHERE id = %d%s"}`,
-				`{"intent":"test","params":[%d],"sql":"SELECT * FROM people WHERE id = $1%s"}`,
-			} {
-				for key := range 10 { // Postgres settles on one plan after five runs
+			for key := range 10 { // Postgres settles on one plan after five runs
+				for _, args := range []string{
+					`{"intent":"test","sql":"SELECT * FROM people WHERE id = %d%s"}`,
+					`{"intent":"test","sql":"SELECT email, note FROM people WHERE id = %d%s"}`,
+					`{"intent":"test","params":[%d],"sql":"SELECT * FROM people WHERE id = $1%s"}`,
+				} {
 					got := call(t, p, writer(), "query", fmt.Sprintf(args, key, "")).body
 					if want := call(t, p, writer(), "query", fmt.Sprintf(args, key, " AND true")).body; got != want {
 						t.Fatalf("%v, after %s: %s\n got %s\nwant %s", c, change, args, got, want)
-					}
-					if key > 0 && !strings.Contains(got, `"rows":`) {
-						break // no plan to settle on, and each unknown name waits for a catalog load
 					}
 				}
 			}
