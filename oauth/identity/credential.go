@@ -3,6 +3,7 @@ package identity
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"errors"
 	"strings"
 	"time"
@@ -38,18 +39,24 @@ type Credential struct {
 	ExpiresAt time.Time `json:"expires_at"`
 	RevokedAt time.Time `json:"revoked_at,omitzero"`
 
+	// AuthenticatedAt is when the person of a sign-in last proved who they are. An
+	// identity provider may vouch for an earlier time than CreatedAt.
+	AuthenticatedAt time.Time `json:"-"`
+
 	// ContainedBy is where it received untrusted text, until a person clears that.
 	ContainedBy string `json:"contained_by,omitempty"`
 }
 
-const credentialColumns = `c.id, c.kind, c.user_name, c.label, c.scopes, c.read_only, c.created_at, c.expires_at, c.revoked_at, c.contained_by`
+const credentialColumns = `c.id, c.kind, c.user_name, c.label, c.scopes, c.read_only, c.created_at, c.expires_at, c.revoked_at, c.contained_by,
+	COALESCE(c.authenticated_at, c.created_at)`
 
 func scanCredential(row store.Row, more ...any) (Credential, error) {
 	var c Credential
 	var scopes string
-	var created, expires, revoked int64
-	err := row.Scan(append([]any{&c.ID, &c.Kind, &c.User, &c.Label, &scopes, &c.ReadOnly, &created, &expires, &revoked, &c.ContainedBy}, more...)...)
+	var created, expires, revoked, authenticated int64
+	err := row.Scan(append([]any{&c.ID, &c.Kind, &c.User, &c.Label, &scopes, &c.ReadOnly, &created, &expires, &revoked, &c.ContainedBy, &authenticated}, more...)...)
 	c.Scopes, c.CreatedAt, c.ExpiresAt = strings.Fields(scopes), time.UnixMilli(created).UTC(), time.UnixMilli(expires).UTC()
+	c.AuthenticatedAt = time.UnixMilli(authenticated).UTC()
 	if revoked != 0 {
 		c.RevokedAt = time.UnixMilli(revoked).UTC()
 	}
@@ -94,9 +101,13 @@ func (s *Service) issue(ctx context.Context, tx *store.Tx, c *Credential, lifeti
 	}
 	now := s.store.Now().UTC().Truncate(time.Millisecond)
 	c.ID, c.User, c.CreatedAt, c.ExpiresAt = ulid.Make().String(), owner.Name, now, now.Add(lifetime)
-	_, err = tx.Exec(ctx, `INSERT INTO credentials (id, kind, user_name, label, scopes, read_only, created_at, expires_at, revoked_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0)`,
-		c.ID, string(c.Kind), c.User, c.Label, strings.Join(c.Scopes, " "), c.ReadOnly, now.UnixMilli(), c.ExpiresAt.UnixMilli())
+	earlier := sql.NullInt64{Int64: c.AuthenticatedAt.UnixMilli(), Valid: !c.AuthenticatedAt.IsZero() && c.AuthenticatedAt.Before(now)}
+	if !earlier.Valid {
+		c.AuthenticatedAt = now
+	}
+	_, err = tx.Exec(ctx, `INSERT INTO credentials (id, kind, user_name, label, scopes, read_only, created_at, expires_at, authenticated_at, revoked_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0)`,
+		c.ID, string(c.Kind), c.User, c.Label, strings.Join(c.Scopes, " "), c.ReadOnly, now.UnixMilli(), c.ExpiresAt.UnixMilli(), earlier)
 	if err != nil {
 		return "", err
 	}

@@ -51,7 +51,7 @@ func RecentSignIn(next Handler) Handler {
 }
 
 func (v *Visit) signedInRecently() bool {
-	return v.Store.Now().Sub(v.Principal.Credential.CreatedAt) <= maxSignInAge
+	return v.Store.Now().Sub(v.Principal.Credential.AuthenticatedAt) <= maxSignInAge
 }
 
 // AdminOnly is SignedIn, for administrators. For others the page doesn't exist.
