@@ -52,6 +52,7 @@ func (g *Gateway) Handler() http.Handler {
 	console.Route(e, g.consoleConfig())
 
 	withPreflight(http.MethodPost, "/api/auth/login", api.Login, guard.Origin)
+	withPreflight(http.MethodPost, "/api/auth/logout", api.Logout(guard.Bearer(access.API, api.Command)), guard.Origin)
 	withPreflight(http.MethodGet, "/api/meta", guard.MaybeBearer(access.API, api.Meta), guard.Origin)
 	withPreflight(http.MethodGet, "/api/openapi.json", guard.MaybeBearer(access.API, api.OpenAPI), guard.Origin)
 	withToken := func(method, path string, h middleware.Handler) {

@@ -60,3 +60,9 @@ func (s *Service) Lookup(ctx context.Context, id string) (Bearer, error) {
 	}
 	return Bearer{Credential: c, OwnerGroups: owner.Groups, ExpiresAt: c.ExpiresAt}, err
 }
+
+// RecordUse moves a credential's LastUsedAt forward.
+func (s *Service) RecordUse(ctx context.Context, id string, at time.Time) error {
+	_, err := s.store.Exec(ctx, `UPDATE credentials SET used_at = $1 WHERE id = $2 AND used_at < $1`, at.UnixMilli(), id)
+	return err
+}

@@ -39,6 +39,9 @@ type Credential struct {
 	ExpiresAt time.Time `json:"expires_at"`
 	RevokedAt time.Time `json:"revoked_at,omitzero"`
 
+	// LastUsedAt may be a minute behind. It is zero until a use is seen.
+	LastUsedAt time.Time `json:"last_used_at,omitzero"`
+
 	// AuthenticatedAt is when the person of a sign-in last proved who they are. An
 	// identity provider may vouch for an earlier time than CreatedAt.
 	AuthenticatedAt time.Time `json:"-"`
@@ -48,15 +51,18 @@ type Credential struct {
 }
 
 const credentialColumns = `c.id, c.kind, c.user_name, c.label, c.scopes, c.read_only, c.created_at, c.expires_at, c.revoked_at, c.contained_by,
-	COALESCE(c.authenticated_at, c.created_at)`
+	COALESCE(c.authenticated_at, c.created_at), c.used_at`
 
 func scanCredential(row store.Row, more ...any) (Credential, error) {
 	var c Credential
 	var scopes string
-	var created, expires, revoked, authenticated int64
-	err := row.Scan(append([]any{&c.ID, &c.Kind, &c.User, &c.Label, &scopes, &c.ReadOnly, &created, &expires, &revoked, &c.ContainedBy, &authenticated}, more...)...)
+	var created, expires, revoked, authenticated, used int64
+	err := row.Scan(append([]any{&c.ID, &c.Kind, &c.User, &c.Label, &scopes, &c.ReadOnly, &created, &expires, &revoked, &c.ContainedBy, &authenticated, &used}, more...)...)
 	c.Scopes, c.CreatedAt, c.ExpiresAt = strings.Fields(scopes), time.UnixMilli(created).UTC(), time.UnixMilli(expires).UTC()
 	c.AuthenticatedAt = time.UnixMilli(authenticated).UTC()
+	if used != 0 {
+		c.LastUsedAt = time.UnixMilli(used).UTC()
+	}
 	if revoked != 0 {
 		c.RevokedAt = time.UnixMilli(revoked).UTC()
 	}

@@ -151,7 +151,7 @@ func (s *Service) startSession(ctx context.Context, tx *store.Tx, user string, b
 	if err := s.limitSignIns(ctx, tx, user); err != nil {
 		return SignIn{}, err
 	}
-	c := Credential{Kind: BrowserSession, User: user, Scopes: []string{}}
+	c := Credential{Kind: BrowserSession, User: user, Label: address, Scopes: []string{}}
 	secret, err := s.issue(ctx, tx, &c, loginLifetime)
 	if err != nil {
 		return SignIn{}, err

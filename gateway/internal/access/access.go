@@ -10,6 +10,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
@@ -74,6 +75,7 @@ type Authority struct {
 
 	epoch   atomic.Pointer[epoch]
 	watched watchedCalls
+	uses    unsavedUses
 }
 
 // An epoch holds what was read after its generation was seen. Whatever changed
@@ -89,6 +91,9 @@ type known struct {
 	identity.Bearer
 	caller tool.Caller
 	view   *catalog.View
+
+	// cachedUntil comes at least once a minute, which is how a use is noticed.
+	cachedUntil time.Time
 }
 
 // New loads the catalog. Run does the background work.
@@ -171,7 +176,7 @@ func (a *Authority) principal(ctx context.Context, e *epoch, t Auth) (Principal,
 // credential works at once.
 func (a *Authority) bearer(ctx context.Context, e *epoch, secret identity.Digest) (*known, error) {
 	if value, ok := e.bearers.Load(secret); ok {
-		if k := value.(*known); a.store.Now().Before(k.ExpiresAt) {
+		if k := value.(*known); a.store.Now().Before(k.cachedUntil) {
 			return k, nil
 		}
 	}
@@ -181,6 +186,9 @@ func (a *Authority) bearer(ctx context.Context, e *epoch, secret identity.Digest
 	}
 	k, err := a.rightsOf(ctx, e, b)
 	if err == nil {
+		now := a.store.Now()
+		k.cachedUntil = now.Add(min(b.ExpiresAt.Sub(now), usePrecision))
+		a.uses.note(b.Credential, now)
 		e.bearers.Store(secret, k)
 	}
 	return k, err

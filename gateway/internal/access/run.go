@@ -9,9 +9,9 @@ import (
 // retryInterval spaces the attempts to get back a provider that is left out.
 const retryInterval = time.Second
 
-// Run cancels the calls of credentials that have ended, and asks again for the
-// tools of providers that are left out, until ctx ends. A slow provider does not
-// hold up the former.
+// Run cancels the calls of credentials that have ended, saves the last uses, and
+// asks again for the tools of providers that are left out, until ctx ends. None
+// of these holds up another.
 func (a *Authority) Run(ctx context.Context) {
 	every := func(interval time.Duration, work func(context.Context)) {
 		ticker := time.NewTicker(interval)
@@ -27,6 +27,7 @@ func (a *Authority) Run(ctx context.Context) {
 	}
 	var running sync.WaitGroup
 	running.Go(func() { every(retryInterval, a.retryCatalog) })
+	running.Go(func() { every(saveInterval, func(ctx context.Context) { _ = a.SaveUses(ctx) }) }) // a failure is tried again
 	every(watchInterval, a.cancelEnded)
 	running.Wait()
 }

@@ -25,7 +25,7 @@ type Handler func(echo.Context, Admitted) error
 // Bearer admits requests with a token for the transport, within its rate limit.
 func (g *Guard) Bearer(transport access.Transport, next Handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		secret := bearerSecret(c.Request())
+		secret := BearerSecret(c.Request())
 		if secret == "" {
 			return identity.ErrUnauthenticated
 		}
@@ -46,7 +46,7 @@ func (g *Guard) Bearer(transport access.Transport, next Handler) echo.HandlerFun
 func (g *Guard) MaybeBearer(transport access.Transport, next Handler) echo.HandlerFunc {
 	checked := g.Bearer(transport, next)
 	return func(c echo.Context) error {
-		if bearerSecret(c.Request()) == "" {
+		if BearerSecret(c.Request()) == "" {
 			return next(c, Admitted{})
 		}
 		return checked(c)
@@ -56,7 +56,7 @@ func (g *Guard) MaybeBearer(transport access.Transport, next Handler) echo.Handl
 // challenge points a client to the sign-in, and returns the 401's message.
 func (g *Guard) challenge(c echo.Context) string {
 	setChallenge(c, `resource_metadata="`+g.Site.BaseURL(c.Request())+`/.well-known/oauth-protected-resource/mcp"`)
-	if bearerSecret(c.Request()) == "" {
+	if BearerSecret(c.Request()) == "" {
 		return "a token is needed: send the header Authorization: Bearer TOKEN"
 	}
 	return "the token is unknown, expired, revoked, or not meant for this route"
@@ -65,7 +65,7 @@ func (g *Guard) challenge(c echo.Context) string {
 // setChallenge sets the header of a 401. Only a request that had a token is
 // given an error code (RFC 6750, section 3.1).
 func setChallenge(c echo.Context, params ...string) {
-	if bearerSecret(c.Request()) != "" {
+	if BearerSecret(c.Request()) != "" {
 		params = append(params, `error="invalid_token"`)
 	}
 	c.Response().Header().Set("WWW-Authenticate", strings.TrimSpace("Bearer "+strings.Join(params, ", ")))
@@ -76,7 +76,7 @@ func (g *Guard) Operator(token string) echo.MiddlewareFunc {
 	want := identity.DigestOf(token) // digests hide the token's length, too
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
-			if got := identity.DigestOf(bearerSecret(c.Request())); subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+			if got := identity.DigestOf(BearerSecret(c.Request())); subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
 				g.Metrics.AuthFailures.WithLabelValues(metrics.BadOperator).Inc()
 				setChallenge(c)
 				return echo.NewHTTPError(http.StatusUnauthorized, "this route needs its operator token as a bearer token")
@@ -87,7 +87,8 @@ func (g *Guard) Operator(token string) echo.MiddlewareFunc {
 	}
 }
 
-func bearerSecret(r *http.Request) string {
+// BearerSecret is empty if the request has no bearer token.
+func BearerSecret(r *http.Request) string {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return ""

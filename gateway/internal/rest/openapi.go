@@ -78,10 +78,11 @@ func (a *API) OpenAPI(c echo.Context, in middleware.Admitted) error {
 		if err != nil {
 			return err
 		}
-		doc.addCommands(p)
 		if !p.Caller.IsAgent() {
+			doc.addLogout()
 			doc.addPlans()
 		}
+		doc.addCommands(p)
 	}
 	return c.JSON(http.StatusOK, doc)
 }
@@ -91,6 +92,13 @@ func (d *document) add(method, path string, op operation) {
 	op.Responses[401] = response("The token is missing or has ended.", "Error")
 	op.Responses[404] = response("It does not exist, or is not for this caller.", "Error")
 	d.Paths[path] = map[string]operation{method: op}
+}
+
+func (d *document) addLogout() {
+	d.add("post", "/api/auth/logout", operation{
+		ID: "logout", Summary: "End the bearer token that is sent", Tags: []string{"auth"},
+		Responses: map[int]payload{200: response("The token has ended.", "Object")},
+	})
 }
 
 func (d *document) addCommands(p access.Principal) {

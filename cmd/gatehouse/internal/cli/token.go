@@ -74,7 +74,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		header := []string{"ID", "USER", "LABEL", "SCOPES", "STATE", "EXPIRES", "CONTAINED BY"}
+		header := []string{"ID", "USER", "LABEL", "SCOPES", "STATE", "EXPIRES", "CONTAINED BY", "CREATED", "LAST USED"}
 		return printList(in.OutOrStdout(), *asJSON, tokens, header, func(c identity.Credential) []string {
 			state := "active"
 			switch {
@@ -85,7 +85,12 @@ func (a *app) tokenListCommand() *cobra.Command {
 			case c.ReadOnly:
 				state = "read-only"
 			}
-			return []string{c.ID, c.User, c.Label, strings.Join(c.Scopes, ","), state, c.ExpiresAt.Format(time.DateOnly), c.ContainedBy}
+			const minute = "2006-01-02T15:04Z"
+			used := ""
+			if !c.LastUsedAt.IsZero() {
+				used = c.LastUsedAt.Format(minute)
+			}
+			return []string{c.ID, c.User, c.Label, strings.Join(c.Scopes, ","), state, c.ExpiresAt.Format(time.DateOnly), c.ContainedBy, c.CreatedAt.Format(minute), used}
 		})
 	})
 	return cmd
