@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/formstore"
 )
 
 const sweepInterval = time.Minute
@@ -37,8 +39,8 @@ func (g *Gateway) startSweeping() (stop func()) {
 		running.Wait()
 		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		defer cancel()
-		if err := g.sessions.Save(ctx); err != nil {
-			g.cfg.Log.Warn("the last use of sessions was not saved", "error", err)
+		if err := errors.Join(g.sessions.Save(ctx), g.authority.SaveUses(ctx)); err != nil {
+			g.cfg.Log.Warn("the last use of sessions and credentials was not saved", "error", err)
 		}
 	}
 }
@@ -49,6 +51,7 @@ func (g *Gateway) sweep(ctx context.Context) error {
 	var errs []error
 	own := []func(context.Context) error{
 		g.sessions.Sweep, g.vaults.Sweep, g.plans.Sweep, g.oauth.Sweep, g.cfg.Identity.Sweep, g.cfg.Store.SweepCounters, g.trail.Sweep,
+		func(ctx context.Context) error { return formstore.Sweep(ctx, g.cfg.Store) },
 	}
 	for _, sweep := range append(own, g.cfg.Sweeps...) {
 		errs = append(errs, sweep(ctx))

@@ -75,6 +75,7 @@ func Route(e *echo.Echo, cfg Config) {
 	auditlog.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail}.Route(r)
 	admin.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Modules: cfg.Modules, PolicyTester: cfg.PolicyTester}.Route(r)
 	security.Pages{Identity: cfg.Identity}.Route(r)
+	r.CatchStrays(map[string]string{"/login": "/signin", "/logout": "/signout", "/admin": "/manage"})
 }
 
 // navigation lists the sections that a signed-in person may open.

@@ -60,6 +60,7 @@ func (v *visitor) sendBody(method, address, content string, header http.Header) 
 	for range 10 {
 		request, err := http.NewRequestWithContext(v.t.Context(), method, address, strings.NewReader(content))
 		must(v.t, err)
+		request.Header.Set("Accept", "text/html")
 		maps.Copy(request.Header, header)
 		response, err := v.client.Do(request)
 		must(v.t, err)
@@ -190,6 +191,7 @@ func (p page) read(n, button *html.Node) form {
 	must(p.t, err)
 	return form{p.visitor, action.String(), values, http.Header{
 		"Content-Type": {"application/x-www-form-urlencoded"}, "Origin": {p.visitor.base}, "Sec-Fetch-Site": {"same-origin"},
+		"Referer": {p.address.String()},
 	}}
 }
 

@@ -30,13 +30,12 @@ type Pages struct {
 func (p Pages) Route(r page.Router) {
 	r = r.With(page.Files{FS: files})
 	recent := func(h page.Handler) page.Handler { return page.AdminOnly(page.RecentSignIn(h)) }
-	recentOrResend := func(h page.Handler) page.Handler { return page.AdminOnly(page.RecentSignInOrResend(h)) }
 
 	r.Get("/manage", page.AdminOnly(p.showUsers))
 	r.Get("/manage/new-user", recent(showNewUser))
-	r.Post("/manage/new-user", recentOrResend(p.addUser))
+	r.Post("/manage/new-user", recent(p.addUser)).Refill(recent(showNewUser))
 	r.Get("/manage/users/:name", page.AdminOnly(p.showUser))
-	r.Post("/manage/users/:name", recentOrResend(p.setGroups))
+	r.Post("/manage/users/:name", recent(p.setGroups)).Refill(recent(p.refillGroups))
 	r.Post("/manage/users/:name/disable", recent(p.changeState("disable", "is disabled, and so are their agents.")))
 	r.Post("/manage/users/:name/enable", recent(p.changeState("enable", "is enabled.")))
 	r.Get("/manage/users/:name/offboard", recent(p.showOffboard))
@@ -53,15 +52,12 @@ func (p Pages) Route(r page.Router) {
 	// manifest names, with secrets from the gateway's environment.
 	r.Get("/manage/modules", page.AdminOnly(p.showModules))
 	r.Get("/manage/modules/new", recent(editManifest))
-	r.Post("/manage/modules/new", recentOrResend(editManifest))
-	r.Post("/manage/modules/plan", recentOrResend(p.planModule))
-	r.Post("/manage/modules/apply", recentOrResend(p.applyModule))
-	// Signing in again leads back to the page that a form was on.
-	r.Get("/manage/modules/plan", page.AdminOnly(redirectToModules))
-	r.Get("/manage/modules/apply", page.AdminOnly(redirectToModules))
+	r.Post("/manage/modules/new", page.AdminOnly(editManifest)).Refill(recent(editManifest))
+	r.Post("/manage/modules/plan", recent(p.planModule)).Refill(recent(refillModule))
+	r.Post("/manage/modules/apply", recent(p.applyModule)).Refill(recent(refillModule))
 
 	r.Get("/manage/policy", page.AdminOnly(p.tryStatement))
-	r.Post("/manage/policy", page.AdminOnly(p.tryStatement))
+	r.Post("/manage/policy", page.AdminOnly(p.tryStatement)).Refill(page.AdminOnly(p.tryStatement))
 }
 
 // writeAsAdmin checks the right again where it can't be lost before the commit.

@@ -39,13 +39,14 @@ func (p Pages) clearContainment(v *page.Visit) error {
 }
 
 func (p Pages) changeAgent(v *page.Visit, change func(ctx context.Context, tx *store.Tx, by, id string) error, notice string) error {
-	live, err := agents.Live(v, p.Identity, agents.Everyone)
+	// One that has ended counts too: another tab, or its owner, may have come first.
+	all, err := agents.All(v, p.Identity, agents.Everyone)
 	if err != nil {
 		return err
 	}
 	id := v.Field("id")
-	if !slices.ContainsFunc(live, func(c identity.Credential) bool { return c.ID == id }) {
-		return page.NewError(http.StatusNotFound, "There is no such token or app, or it has ended already.")
+	if !slices.ContainsFunc(all, func(c identity.Credential) bool { return c.ID == id }) {
+		return page.NewError(http.StatusNotFound, "There is no such token or app.")
 	}
 	if err := p.writeAsAdmin(v, func(tx *store.Tx) error { return change(v.Ctx, tx, v.User(), id) }); err != nil {
 		return err

@@ -32,17 +32,34 @@ func groupChoices(v *page.Visit, ticked []string) ([]rights.GroupChoice, error) 
 // tickedGroups is never nil, as no groups is a choice too.
 func tickedGroups(v *page.Visit) []string { return append([]string{}, v.Request.PostForm["groups"]...) }
 
+// readGroups puts the form's ticks on the page. It refuses a form that started from
+// other groups, which could hand back one that was taken away since.
+func readGroups(v *page.Visit, data *userPage) (err error) {
+	if v.Field("held") != data.HeldGroups() {
+		return page.NewError(http.StatusConflict, "These groups were changed after you opened the page, so nothing was saved. They are shown as they are now.")
+	}
+	data.Choices, err = groupChoices(v, tickedGroups(v))
+	return err
+}
+
+func (p Pages) refillGroups(v *page.Visit) error {
+	data, err := p.loadUserPage(v)
+	if err != nil {
+		return err
+	}
+	if err := readGroups(v, data); err != nil {
+		return v.RenderAgain(err, data)
+	}
+	return v.Render(http.StatusOK, data)
+}
+
 func (p Pages) setGroups(v *page.Visit) error {
 	data, err := p.loadUserPage(v)
 	if err != nil {
 		return err
 	}
-	// A page left open must not hand back a group that was taken away since.
-	if v.Field("held") != data.HeldGroups() {
-		return v.RenderAgain(page.NewError(http.StatusConflict, "These groups were changed after you opened the page, so nothing was saved. They are shown as they are now."), data)
-	}
-	if data.Choices, err = groupChoices(v, tickedGroups(v)); err != nil {
-		return err
+	if err := readGroups(v, data); err != nil {
+		return v.RenderAgain(err, data)
 	}
 	changed, _, err := callAccounts[account](v, p.Dispatcher, "set_groups", accountArguments{data.Name, tickedGroups(v)})
 	if err != nil {

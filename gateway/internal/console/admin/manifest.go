@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -35,12 +34,7 @@ func editManifest(v *page.Visit) error {
 // sentManifest is the uploaded file, or else the pasted text.
 func sentManifest(v *page.Visit) (registry.Source, error) {
 	text := v.Field("manifest")
-	if file, _, err := v.Request.FormFile("file"); err == nil {
-		defer func() { _ = file.Close() }() // it was only read
-		content, err := io.ReadAll(file)
-		if err != nil {
-			return registry.Source{}, err
-		}
+	if content, chosen := v.Upload("file"); chosen {
 		text = string(content)
 	}
 	if strings.TrimSpace(text) == "" {

@@ -37,7 +37,14 @@ func (p Pages) showModules(v *page.Visit) error {
 	return v.Render(http.StatusOK, data)
 }
 
-func redirectToModules(v *page.Visit) error { return v.Redirect("/manage/modules") }
+// refillModule makes no plan, as that counts as a change.
+func refillModule(v *page.Visit) error {
+	source, err := sentManifest(v)
+	if err != nil {
+		return v.RedirectNotDone("/manage/modules")
+	}
+	return v.Render(http.StatusOK, &manifestPage{Text: source.Text})
+}
 
 // A modulePlanPage is what a form asks for, and the plan for it.
 type modulePlanPage struct {

@@ -16,31 +16,37 @@ type newUserPage struct {
 
 func (newUserPage) Template() string { return "new_user.html" }
 
+// Basis implements page.Editor.
+func (newUserPage) Basis() string { return "" }
+
 type setUpLinkPage struct{ Name, Link string }
 
 func (setUpLinkPage) Template() string { return "setup_link.html" }
 
+func readNewUser(v *page.Visit) (*newUserPage, error) {
+	choices, err := groupChoices(v, tickedGroups(v))
+	return &newUserPage{Name: strings.TrimSpace(v.Field("name")), Choices: choices}, err
+}
+
 func showNewUser(v *page.Visit) error {
-	choices, err := groupChoices(v, nil)
+	data, err := readNewUser(v)
 	if err != nil {
 		return err
 	}
-	return v.Render(http.StatusOK, &newUserPage{Choices: choices})
+	return v.Render(http.StatusOK, data)
 }
 
 func (p Pages) addUser(v *page.Visit) error {
-	name := strings.TrimSpace(v.Field("name"))
-	choices, err := groupChoices(v, tickedGroups(v))
+	data, err := readNewUser(v)
 	if err != nil {
 		return err
 	}
-	data := &newUserPage{Name: name, Choices: choices}
-	if name == "" {
+	if data.Name == "" {
 		return v.RenderAgain(page.NewError(http.StatusBadRequest, "Give the user a name."), data)
 	}
-	added, link, err := callAccounts[account](v, p.Dispatcher, "add", accountArguments{name, tickedGroups(v)})
+	added, link, err := callAccounts[account](v, p.Dispatcher, "add", accountArguments{data.Name, tickedGroups(v)})
 	if err != nil {
 		return v.RenderAgain(err, data)
 	}
-	return v.Render(http.StatusOK, setUpLinkPage{added.Name, link})
+	return v.RenderResult(setUpLinkPage{added.Name, link})
 }

@@ -40,5 +40,5 @@ func (p Pages) resetSignIn(v *page.Visit) error {
 		return v.RenderAgain(err, &resetPage{account: a})
 	}
 	link := p.Dispatcher.Plans.BaseURL + "/setup?" + url.Values{"token": {secret}}.Encode()
-	return v.Render(http.StatusOK, setUpLinkPage{a.Name, link})
+	return v.RenderResult(setUpLinkPage{a.Name, link})
 }

@@ -31,6 +31,9 @@ func (userPage) Template() string { return "user.html" }
 // HeldGroups lets a form say which groups it started from.
 func (u userPage) HeldGroups() string { return strings.Join(u.Groups, " ") }
 
+// Basis implements page.Editor.
+func (u userPage) Basis() string { return u.HeldGroups() }
+
 func (p Pages) loadUserPage(v *page.Visit) (data *userPage, err error) {
 	data = &userPage{}
 	if data.account, err = p.accountInPath(v); err == nil {

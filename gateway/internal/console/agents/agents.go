@@ -43,8 +43,9 @@ func Live(v *page.Visit, ids *identity.Service, owner string) (List, error) {
 	return live, err
 }
 
-// LiveOfKind is Live for only tokens, or only apps.
+// LiveOfKind is Live for one kind of credential.
 func LiveOfKind(v *page.Visit, ids *identity.Service, kind identity.Kind, owner string) (List, error) {
+	_ = v.Authority.SaveUses(v.Ctx) // the list is worth showing without the latest
 	all, err := ids.Credentials(v.Ctx, kind, owner)
 	slices.Reverse(all)
 	return slices.DeleteFunc(all, func(c identity.Credential) bool { return !c.RevokedAt.IsZero() || !v.Store.Now().Before(c.ExpiresAt) }), err

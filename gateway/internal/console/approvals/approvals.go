@@ -27,7 +27,7 @@ func (p Pages) Route(r page.Router) {
 	r = r.With(Files())
 	r.Get("/approvals", page.SignedIn(p.showInbox))
 	r.Get("/approvals/:id", page.SignedIn(p.showPlan))
-	r.Post("/approvals/:id", page.SignedIn(p.decidePlan))
+	r.Post("/approvals/:id", page.SignedIn(p.decidePlan)).Refill(p.showPlan)
 }
 
 // StateColour names the colour of a state in console.css.

@@ -68,7 +68,7 @@ func (p Pages) decidePlan(v *page.Visit) error {
 	}
 	// The plan is not read again, as a failure to do so would lose the link.
 	data.State, data.DecidedBy, data.Link = decision.State, v.User(), decision.Link
-	return v.Render(http.StatusOK, data)
+	return v.RenderResult(data)
 }
 
 // refuseDecision shows the refusal above the plan as it is now.

@@ -25,7 +25,7 @@ type Pages struct{ OAuth *oauth.Server }
 func (p Pages) Route(r page.Router) {
 	r = r.With(page.Files{FS: files}, rights.Files())
 	r.Get("/oauth/authorize", p.withAppRequest(showConsent))
-	r.Post("/oauth/authorize", p.withAppRequest(p.decideConsent))
+	r.Post("/oauth/authorize", p.withAppRequest(p.decideConsent)).Refill(p.withAppRequest(refillConsent))
 }
 
 type consentPage struct {
@@ -91,6 +91,11 @@ func refuseApp(v *page.Visit, err error) error {
 }
 
 func showConsent(v *page.Visit, data *consentPage) error { return v.Render(http.StatusOK, data) }
+
+func refillConsent(v *page.Visit, data *consentPage) error {
+	_, _ = data.Rights.Read(v) // what is wrong is said when it is sent
+	return showConsent(v, data)
+}
 
 func (p Pages) decideConsent(v *page.Visit, data *consentPage) error {
 	var to string

@@ -14,6 +14,7 @@ const UntilClosed = 0
 
 const (
 	noticeCookie   = "gatehouse_notice"
+	warningCookie  = "gatehouse_warning"
 	noticeLifetime = time.Minute
 )
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/formstore"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
@@ -37,14 +38,6 @@ type ErrorPage struct {
 
 // Template implements Data.
 func (ErrorPage) Template() string { return "error.html" }
-
-func renderError(v *Visit, status int, text string) error {
-	return v.Render(status, ErrorPage{Title: errorTitle(status), Text: text})
-}
-
-func sendJSONError(v *Visit, status int, text string) error {
-	return v.echo.JSON(status, map[string]string{"error": text})
-}
 
 func errorTitle(status int) string {
 	switch {
@@ -86,6 +79,8 @@ func (v *Visit) Explain(err error) (status int, text string) {
 		return http.StatusNotFound, "There is no such plan, or you hold no group that may decide about it."
 	case errors.Is(err, identity.ErrUnauthenticated):
 		return http.StatusUnauthorized, "You were signed out. Sign in again."
+	case errors.Is(err, formstore.ErrNoOutcome):
+		return http.StatusConflict, "This form was sent before, and it is not known whether that worked. Look before you send it again."
 	case errors.Is(err, store.ErrUncertain):
 		return http.StatusBadGateway, "The gateway's store failed while it saved this, so the change may have been applied. Look before you repeat it."
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.Canceled):

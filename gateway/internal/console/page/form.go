@@ -2,6 +2,7 @@ package page
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 
@@ -16,7 +17,7 @@ func (v *Visit) parseForm(crossOrigin *http.CrossOriginProtection) error {
 	}
 	err := v.Request.ParseForm()
 	if err == nil && strings.HasPrefix(v.Request.Header.Get("Content-Type"), "multipart/form-data") {
-		err = v.Request.ParseMultipartForm(middleware.MaxBody) // so no upload reaches the disk
+		err = v.parseUploads()
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return NewError(http.StatusRequestEntityTooLarge, "What you sent is over the limit of 1 MiB, so nothing was done. "+
@@ -26,6 +27,29 @@ func (v *Visit) parseForm(crossOrigin *http.CrossOriginProtection) error {
 		return NewError(http.StatusBadRequest, "The form could not be read.")
 	}
 	return nil
+}
+
+func (v *Visit) parseUploads() error {
+	if err := v.Request.ParseMultipartForm(middleware.MaxBody); err != nil { // so no upload reaches the disk
+		return err
+	}
+	v.uploads = map[string][]byte{}
+	for name, files := range v.Request.MultipartForm.File {
+		file, err := files[0].Open()
+		if err == nil {
+			v.uploads[name], err = io.ReadAll(file)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Upload is the content of a file in the posted form, if one was chosen.
+func (v *Visit) Upload(name string) (content []byte, chosen bool) {
+	content, chosen = v.uploads[name]
+	return content, chosen
 }
 
 // Field is a value of the posted form. The address has no say in it.

@@ -1,9 +1,6 @@
 package page
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"net/http"
 	"time"
@@ -17,25 +14,58 @@ import (
 // into lasting access.
 const maxSignInAge = 15 * time.Minute
 
+// Identify sets Auth, and Principal if the browser has a live session.
+func (v *Visit) Identify() (signedIn bool, err error) {
+	v.Auth = access.Auth{Transport: access.Console, Secret: v.Session()}
+	v.Principal, err = v.Authority.Current(v.Ctx, v.Auth)
+	if errors.Is(err, identity.ErrUnauthenticated) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Session stands for the secret in the browser's cookie, whether or not that still works.
+func (v *Visit) Session() identity.Digest { return identity.DigestOf(v.Cookie(SessionCookie)) }
+
 // SignedIn admits a person with a live session, and their own forms only.
 func SignedIn(next Handler) Handler {
 	return func(v *Visit) error {
-		v.Auth = access.Auth{Transport: access.Console, Secret: identity.DigestOf(v.Cookie(SessionCookie))}
-		principal, err := v.Authority.Current(v.Ctx, v.Auth)
-		if errors.Is(err, identity.ErrUnauthenticated) {
-			return v.Redirect(WithNext("/signin", v.returnPath()))
+		signedIn, err := v.Identify()
+		if err == nil && signedIn {
+			err = v.Limiter.Take(v.Ctx, v.Principal.Credential.ID, 1)
 		}
+		switch {
+		case err != nil:
+			return err
+		case v.Request.Method == http.MethodPost:
+			return v.admitForm(signedIn, next)
+		case signedIn:
+			return next(v)
+		default:
+			return v.Redirect(WithNext("/signin", v.address))
+		}
+	}
+}
+
+func (v *Visit) admitForm(signedIn bool, next Handler) error {
+	token, ok := v.sentToken()
+	switch {
+	case !signedIn && (!ok || token.User == ""):
+		return v.RedirectWithWarning(WithNext("/signin", v.formPage()), "Nothing was done, as you are not signed in.")
+	case !signedIn:
+		return v.answerSignedOut(token)
+	case !ok || token.User != v.User():
+		return NewError(http.StatusForbidden, "This form is from another person's sign-in, or is damaged, so nothing was done. Go back, reload the page and try again.")
+	case token.expired(v.Store.Now()):
+		kept, err := v.keepForm(token.User)
 		if err != nil {
 			return err
 		}
-		v.Principal = principal
-		if err := v.Limiter.Take(v.Ctx, principal.Credential.ID, 1); err != nil {
-			return err
-		}
-		if v.Request.Method == http.MethodPost && !hmac.Equal([]byte(v.Field("csrf")), []byte(v.CSRFToken())) && !v.isResent() {
-			return NewError(http.StatusForbidden, "This form is from an earlier sign-in, so nothing was done. Go back, reload the page and try again.")
-		}
+		return v.RedirectWithWarning(kept, "")
+	case v.route.forScripts:
 		return next(v)
+	default:
+		return v.runOnce(token, next)
 	}
 }
 
@@ -43,31 +73,41 @@ func SignedIn(next Handler) Handler {
 // after maxSignInAge.
 func RecentSignIn(next Handler) Handler {
 	return func(v *Visit) error {
-		if !v.signedInRecently() {
-			return v.RedirectWithNotice(WithNext("/signin", v.returnPath()), "Sign in again to make this change.")
+		if v.Store.Now().Sub(v.Principal.Credential.AuthenticatedAt) <= maxSignInAge {
+			return next(v)
 		}
-		return next(v)
+		if v.Request.Method != http.MethodPost {
+			return v.RedirectWithNotice(signInAgain(v.address), "Sign in again to make this change.")
+		}
+		kept, err := v.keepForm(v.User())
+		if err != nil {
+			return err
+		}
+		return v.RedirectWithWarning(signInAgain(kept), "Sign in again to make this change. "+v.keptNotice())
 	}
 }
 
-func (v *Visit) signedInRecently() bool {
-	return v.Store.Now().Sub(v.Principal.Credential.AuthenticatedAt) <= maxSignInAge
-}
+// signInAgain asks for new proof, which an identity provider's own session is not.
+func signInAgain(next string) string { return withParam(WithNext("/signin", next), "again", "1") }
 
 // AdminOnly is SignedIn, for administrators. For others the page doesn't exist.
 func AdminOnly(next Handler) Handler {
 	return SignedIn(func(v *Visit) error {
 		if !v.IsAdmin() {
-			return NewError(http.StatusNotFound, "There is no such page, or you hold no group that opens it.")
+			return errNoPage
 		}
 		return next(v)
 	})
 }
 
-// CSRFToken ties a form to the session. It backs up the check of the request's
-// origin, which lets through browsers that don't say where a form came from.
-func (v *Visit) CSRFToken() string {
-	mac := hmac.New(sha256.New, v.Store.Key("console forms"))
-	mac.Write(v.Auth.Secret[:])
-	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+// Anyone is the guard of a form that needs no sign-in. It refuses nobody: a form
+// without a token, or from a flood, runs and leaves nothing in the store.
+func Anyone(next Handler) Handler {
+	return func(v *Visit) error {
+		token, ok := v.sentToken()
+		if !ok || token.User != "" || v.Limiter.Take(v.Ctx, "address "+v.ClientAddress(), 1) != nil {
+			return next(v)
+		}
+		return v.runOnce(token, next)
+	}
 }

@@ -2,7 +2,10 @@ package page
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"html/template"
+	"net/http"
 	"strings"
 )
 
@@ -15,11 +18,17 @@ type Data interface {
 
 // layoutData is the root of every template's data.
 type layoutData struct {
-	User, CSRF string
-	Notice     string
-	Nav        []NavLink
-	Page       Data
+	User            string
+	Notice, Warning string
+	NoticeSlot      template.HTML
+	Nav             []NavLink
+	Page            Data
+
+	visit *Visit
 }
+
+// CSRF is what the partial "csrf" holds.
+func (l layoutData) CSRF() string { return l.visit.CSRFToken() }
 
 // A NavLink leads to a section of the console.
 type NavLink struct {
@@ -30,25 +39,41 @@ type NavLink struct {
 	Current bool
 }
 
-// Render answers with a page, and the notice that waits for it, if any.
+// Render answers with a page, and the notice that waits for it, if any. If it
+// answers a form, that has changed nothing.
 func (v *Visit) Render(status int, data Data) error {
 	load, ok := v.templates[data.Template()]
 	if !ok {
 		return fmt.Errorf("this route has no template %s", data.Template())
 	}
-	layout := layoutData{Notice: v.TakeCookie(noticeCookie), Page: data}
-	if v.Principal.Credential != nil {
-		layout.User, layout.CSRF, layout.Nav = v.User(), v.CSRFToken(), v.navLinks()
+	if editor, ok := data.(Editor); ok {
+		if redirected, err := v.pinEditor(editor); redirected || err != nil {
+			return err
+		}
 	}
-	// A template that fails must not leave half a page with status 200.
+	layout := layoutData{
+		Notice: v.TakeCookie(noticeCookie), Warning: cmp.Or(v.warning, v.TakeCookie(warningCookie)), NoticeSlot: noticeSlot,
+		Page: data, visit: v,
+	}
+	if v.Principal.Credential != nil {
+		layout.User, layout.Nav = v.User(), v.navLinks()
+	}
 	var body bytes.Buffer
 	if err := load().ExecuteTemplate(&body, "layout", layout); err != nil {
 		return err
 	}
-	v.Response.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.Response.WriteHeader(status)
-	_, err := body.WriteTo(v.Response)
-	return err
+	v.answer = &answer{status: status, page: body.Bytes()}
+	return nil
+}
+
+// RenderResult is Render for a form that changed something, and has more to show
+// than a notice, such as a secret. The page can be seen again for 15 minutes.
+func (v *Visit) RenderResult(data Data) error {
+	if err := v.Render(http.StatusOK, data); err != nil {
+		return err
+	}
+	v.answer.changed = true
+	return nil
 }
 
 func (v *Visit) navLinks() []NavLink {

@@ -1,11 +1,9 @@
-// Package page is what every page of the console builds on: routing, the Visit
-// that a handler gets, guards, forms, cookies, errors and rendering. It has the
-// layout and the main style sheet, and knows no section of the console.
 package page
 
 import (
 	"log/slog"
 	"net/http"
+	"path"
 	"slices"
 
 	"github.com/labstack/echo/v4"
@@ -45,11 +43,19 @@ type Router struct {
 	crossOrigin *http.CrossOriginProtection
 	static      staticFiles
 	templates   templates
+	routes      map[string]*Route
+}
+
+// A Route is a path with its page, its form's target, or both.
+type Route struct {
+	show, refill Handler
+	takesForms   bool
+	forScripts   bool
 }
 
 // NewRouter also adds the route for static files to e.
 func NewRouter(e *echo.Echo, cfg Config) Router {
-	r := Router{echo: e, config: &cfg, crossOrigin: http.NewCrossOriginProtection(), static: staticFiles{}}
+	r := Router{echo: e, config: &cfg, crossOrigin: http.NewCrossOriginProtection(), static: staticFiles{}, routes: map[string]*Route{}}
 	// A proxy may have replaced the Host that the check would compare with.
 	// Without a public URL this fails, and then there is nothing to add.
 	_ = r.crossOrigin.AddTrustedOrigin(cfg.Site.PublicURL)
@@ -72,17 +78,57 @@ func (r Router) With(own Files, shared ...Files) Router {
 }
 
 // Get adds a page.
-func (r Router) Get(path string, h Handler) { r.echo.GET(path, r.serve(h, renderError)) }
+func (r Router) Get(path string, h Handler) { r.route(path).show = h }
 
 // Post adds the target of a form.
-func (r Router) Post(path string, h Handler) { r.echo.POST(path, r.serve(h, renderError)) }
+func (r Router) Post(path string, h Handler) *Route {
+	route := r.route(path)
+	route.takesForms = true
+	r.echo.POST(path, r.serve(route, h))
+	return route
+}
 
-// PostJSON is Post for a script, which gets an error as {"error": text}.
-func (r Router) PostJSON(path string, h Handler) { r.echo.POST(path, r.serve(h, sendJSONError)) }
+// PostJSON is Post for a script, which gets an error as {"error": text}. It must
+// change nothing that would matter if it ran twice.
+func (r Router) PostJSON(path string, h Handler) *Route {
+	route := r.Post(path, h)
+	route.forScripts = true
+	return route
+}
 
-func (r Router) serve(h Handler, sendError func(v *Visit, status int, text string) error) echo.HandlerFunc {
+// Refill has the form's values kept if its sender must sign in first. Then h gets
+// them as if they were posted, and shows the form with them. It must change
+// nothing. A form with an account's password has no Refill, so that none is stored.
+func (route *Route) Refill(h Handler) { route.refill = h }
+
+func (r Router) route(path string) *Route {
+	if r.routes[path] == nil {
+		r.routes[path] = &Route{show: redirectToParent}
+		r.echo.GET(path, r.serve(r.routes[path], r.routes[path].get))
+	}
+	return r.routes[path]
+}
+
+func (route *Route) get(v *Visit) error {
+	switch query := v.Request.URL.Query(); {
+	case route.takesForms && query.Has(answerParam):
+		return v.showSavedAnswer(v.takeParam(answerParam))
+	case route.takesForms && query.Has(keptParam):
+		return SignedIn(showKeptForm)(v)
+	default:
+		return route.show(v)
+	}
+}
+
+// redirectToParent is the page at an address that only takes a form.
+func redirectToParent(v *Visit) error { return v.Redirect(path.Dir(v.Request.URL.EscapedPath())) }
+
+func (r Router) serve(route *Route, h Handler) echo.HandlerFunc {
 	return func(e echo.Context) error {
-		v := &Visit{Config: r.config, Response: e.Response(), Request: e.Request(), Ctx: e.Request().Context(), echo: e, templates: r.templates}
+		v := &Visit{
+			Config: r.config, Response: e.Response(), Request: e.Request(), Ctx: e.Request().Context(),
+			echo: e, templates: r.templates, route: route, address: e.Request().URL.RequestURI(),
+		}
 		for _, name := range e.ParamNames() {
 			v.Request.SetPathValue(name, e.Param(name))
 		}
@@ -91,15 +137,10 @@ func (r Router) serve(h Handler, sendError func(v *Visit, status int, text strin
 		if err == nil {
 			err = h(v)
 		}
-		if err == nil || v.Response.Committed {
+		if err := v.answerError(err); err != nil {
 			return err
 		}
-		status, text := v.Explain(err)
-		if status == 0 {
-			v.Log.Error("a page failed", "route", e.Path(), "error", err)
-			status, text = http.StatusInternalServerError, "Something failed inside the gateway. Its log has the cause."
-		}
-		return sendError(v, status, text)
+		return v.writeAnswer()
 	}
 }
 

@@ -54,10 +54,12 @@ func baseFuncs(static staticFiles) template.FuncMap {
 		"asset":          static.url,
 		"count":          message.NewPrinter(language.English).Sprint,
 		"date":           func(t time.Time) string { return t.UTC().Format("2\u00a0Jan\u00a02006") },
-		"dateTime":       func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
+		"dateTime":       dateTime,
 		"isoDate":        func(t time.Time) string { return t.UTC().Format(time.DateOnly) },
 		"plural":         Plural,
 		"splitBackticks": splitBackticks,
 		"splitInvisible": splitInvisible,
 	}
 }
+
+func dateTime(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }

@@ -26,6 +26,16 @@ type Visit struct {
 
 	echo      echo.Context
 	templates templates
+	route     *Route
+
+	// address is the request's path and query, as they arrived.
+	address string
+	uploads map[string][]byte
+
+	// These go into the page that is being made.
+	formID, csrf, warning string
+
+	answer *answer
 }
 
 // BaseURL is the gateway's address, as the browser knows it.

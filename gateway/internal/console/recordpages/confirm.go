@@ -1,7 +1,6 @@
 package recordpages
 
 import (
-	"crypto/rand"
 	"errors"
 	"net/http"
 	"slices"
@@ -15,9 +14,6 @@ type confirmPage struct {
 	page.FormError
 	*records.View
 	Action records.Action
-
-	// Key makes a form that is sent twice run once.
-	Key string
 }
 
 func (confirmPage) Template() string { return "confirm.html" }
@@ -40,7 +36,7 @@ func (v recordsVisit) loadConfirmPage() (*confirmPage, error) {
 		return nil, err
 	}
 	view, err := v.client.View(v.Ctx, v.model, v.id)
-	return &confirmPage{View: view, Key: rand.Text(), Action: action}, err
+	return &confirmPage{View: view, Action: action}, err
 }
 
 func confirmCommand(v recordsVisit) error {
@@ -56,7 +52,7 @@ func runCommand(v recordsVisit) error {
 	if err != nil {
 		return err
 	}
-	refusal := v.client.Run(v.Ctx, v.model, action.Name, v.id, v.Field("version"), v.Field("key"))
+	refusal := v.client.Run(v.Ctx, v.model, action.Name, v.id, v.Field("version"), v.SendingKey())
 	if errors.Is(refusal, store.ErrUncertain) { // which a failure to show the record would hide
 		return refusal
 	} else if refusal != nil {

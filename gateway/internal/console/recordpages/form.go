@@ -1,7 +1,6 @@
 package recordpages
 
 import (
-	"crypto/rand"
 	"errors"
 	"net/http"
 
@@ -14,14 +13,14 @@ type formPage struct {
 	page.FormError
 	*records.Form
 
-	// Key makes a form that is sent twice run once.
-	Key string
-
 	// Focus is the line that was just added.
 	Focus *records.Line
 }
 
 func (formPage) Template() string { return "form.html" }
+
+// Basis implements page.Editor.
+func (p formPage) Basis() string { return p.Version }
 
 func showRecordForm(v recordsVisit) error {
 	f, err := v.client.Form(v.Ctx, v.model, v.id)
@@ -29,6 +28,10 @@ func showRecordForm(v recordsVisit) error {
 		return err
 	}
 	return v.renderForm(&formPage{Form: f}, nil)
+}
+
+func refillRecordForm(v recordsVisit) error {
+	return v.renderForm(&formPage{Form: v.client.Read(v.model, v.id, v.Request.PostForm)}, nil)
 }
 
 func saveRecord(v recordsVisit) error {
@@ -39,7 +42,7 @@ func saveRecord(v recordsVisit) error {
 	case v.Request.PostForm.Has("remove"):
 		data.RemoveLine(v.Field("remove"))
 	default:
-		id, err := v.client.Save(v.Ctx, data.Form, v.Field("key"))
+		id, err := v.client.Save(v.Ctx, data.Form, v.SendingKey())
 		if errors.Is(err, store.ErrUncertain) { // which a failure to show the form would hide
 			return err
 		} else if err != nil {
@@ -51,7 +54,6 @@ func saveRecord(v recordsVisit) error {
 }
 
 func (v recordsVisit) renderForm(data *formPage, refusal error) error {
-	data.Key = rand.Text()
 	if err := v.client.AddChoices(v.Ctx, data.Form); err != nil {
 		return err
 	}

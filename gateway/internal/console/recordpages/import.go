@@ -1,9 +1,7 @@
 package recordpages
 
 import (
-	"crypto/rand"
 	"encoding/base64"
-	"io"
 	"net/http"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
@@ -18,7 +16,6 @@ type importPage struct {
 	records.Upload
 	Model  *records.Model
 	Report *records.Report
-	Key    string
 }
 
 func (importPage) Template() string { return "import.html" }
@@ -30,11 +27,17 @@ func showImport(v recordsVisit) error {
 	return v.Render(http.StatusOK, &importPage{Model: v.model})
 }
 
+// refillImport shows the preview, whichever button was pressed.
+func refillImport(v recordsVisit) error {
+	v.Request.PostForm.Del("import")
+	return importRecords(v)
+}
+
 func importRecords(v recordsVisit) error {
-	data := &importPage{Model: v.model, Key: rand.Text()}
+	data := &importPage{Model: v.model}
 	err := v.readUpload(&data.Upload)
 	if err == nil && v.Request.PostForm.Has("import") {
-		if data.Report, err = v.client.Import(v.Ctx, v.model, &data.Upload, v.Field("key")); err == nil {
+		if data.Report, err = v.client.Import(v.Ctx, v.model, &data.Upload, v.SendingKey()); err == nil {
 			return v.RedirectWithNotice(v.model.Path(), "Imported "+page.Plural(data.Report.Created, "record")+" from "+page.Plural(data.Report.Total, "row")+".")
 		}
 	} else if err == nil {
@@ -53,8 +56,8 @@ func (v recordsVisit) readUpload(u *records.Upload) error {
 		u.Columns = append(u.Columns, records.Binding{Header: headers[i], Field: fields[i]})
 	}
 	content, err := base64.RawURLEncoding.DecodeString(v.Field("content"))
-	if file, _, absent := v.Request.FormFile("file"); absent == nil {
-		content, err = io.ReadAll(file)
+	if file, chosen := v.Upload("file"); chosen {
+		content, err = file, nil
 	}
 	switch {
 	case err != nil || len(content) == 0:

@@ -1,18 +1,12 @@
 package recordpages
 
 import (
-	"crypto/rand"
 	"net/http"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/records"
 )
 
-type viewPage struct {
-	*records.View
-
-	// Key makes a form that is sent twice run once.
-	Key string
-}
+type viewPage struct{ *records.View }
 
 func (viewPage) Template() string { return "view.html" }
 
@@ -24,5 +18,5 @@ func showRecord(v recordsVisit) error {
 	if err != nil {
 		return err
 	}
-	return v.Render(http.StatusOK, viewPage{View: view, Key: rand.Text()})
+	return v.Render(http.StatusOK, viewPage{view})
 }

@@ -15,6 +15,7 @@ type overviewPage struct {
 	Groups       []string
 	Factors      identity.Factors
 	Apps, Tokens credentialForms
+	SignIns      []signIn
 	Log          []eventtext.Description
 	URL          string
 }
@@ -41,6 +42,9 @@ func (p Pages) showOverview(v *page.Visit) error {
 		return err
 	}
 	if data.Tokens.List, err = agents.LiveOfKind(v, p.Identity, identity.AgentToken, user.Name); err != nil {
+		return err
+	}
+	if data.SignIns, err = p.liveSignIns(v); err != nil {
 		return err
 	}
 	events, err := p.Identity.SecurityLog(v.Ctx, user.Name, logLength)

@@ -14,7 +14,9 @@ type passkeyPage struct {
 
 func (passkeyPage) Template() string { return "passkey.html" }
 
-func showPasskey(v *page.Visit) error { return v.Render(http.StatusOK, &passkeyPage{}) }
+func showPasskey(v *page.Visit) error {
+	return v.Render(http.StatusOK, &passkeyPage{Label: v.Field("label")})
+}
 
 func (p Pages) beginPasskey(v *page.Visit) error {
 	ceremony, err := p.Identity.BeginPasskey(v.Ctx, v.BaseURL(), v.User())

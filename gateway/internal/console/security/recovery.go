@@ -1,8 +1,6 @@
 package security
 
 import (
-	"net/http"
-
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 )
 
@@ -18,7 +16,14 @@ func afterFactorAdded(v *page.Visit, notice string, codes []string) error {
 	if len(codes) == 0 {
 		return backToOverview(v, notice, nil)
 	}
-	return v.Render(http.StatusOK, recoveryPage{Done: notice, Codes: codes})
+	return v.RenderResult(recoveryPage{Done: notice, Codes: codes})
+}
+
+func askToRenewRecoveryCodes(v *page.Visit) error {
+	return page.Confirmation{
+		Question: "Make new recovery codes?", Consequence: "The codes that you have saved stop working at once.",
+		Button: "Make new codes", Cancel: "/security",
+	}.Show(v)
 }
 
 func (p Pages) renewRecoveryCodes(v *page.Visit) error {

@@ -1,5 +1,5 @@
 // Package security has a person's own Security pages: their password, second
-// steps, tokens and connected apps.
+// steps, sign-ins, tokens and connected apps.
 package security
 
 import (
@@ -24,20 +24,24 @@ func (p Pages) Route(r page.Router) {
 
 	r.Get("/security", page.SignedIn(p.showOverview))
 	r.Post("/security/revoke", page.SignedIn(p.revokeCredential))
+	r.Post("/security/end", page.SignedIn(p.endSignIn))
+	r.Post("/security/end-others", page.SignedIn(p.endOtherSignIns))
 	r.Post("/security/containment", page.SignedIn(p.clearContainment))
 	r.Get("/security/password", recent(p.showPassword))
 	r.Post("/security/password", recent(p.changePassword))
 	r.Get("/security/totp", recent(p.showTOTP))
-	r.Post("/security/totp", recent(p.confirmTOTP))
+	r.Post("/security/totp", recent(p.confirmTOTP)).Refill(recent(p.showTOTP))
+	r.Get("/security/totp/remove", recent(p.askToRemoveTOTP))
 	r.Post("/security/totp/remove", recent(p.removeTOTP))
+	r.Get("/security/recovery", recent(askToRenewRecoveryCodes))
 	r.Post("/security/recovery", recent(p.renewRecoveryCodes))
 	r.Get("/security/passkeys", recent(showPasskey))
-	r.PostJSON("/security/passkeys/options", recent(p.beginPasskey))
-	r.Post("/security/passkeys", recent(p.addPasskey))
+	r.PostJSON("/security/passkeys/options", recent(p.beginPasskey)).Refill(recent(showPasskey))
+	r.Post("/security/passkeys", recent(p.addPasskey)).Refill(recent(showPasskey))
 	r.Post("/security/passkeys/remove", recent(p.removePasskey))
 	r.Post("/security/passkeys/alone", recent(p.allowPasskeyAlone))
 	r.Get("/security/tokens", recent(showNewToken))
-	r.Post("/security/tokens", page.SignedIn(page.RecentSignInOrResend(p.createToken)))
+	r.Post("/security/tokens", recent(p.createToken)).Refill(recent(refillToken))
 }
 
 // backToOverview ends a change that was made from the Security page.

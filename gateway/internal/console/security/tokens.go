@@ -21,12 +21,24 @@ type tokenPage struct {
 
 func (tokenPage) Template() string { return "token.html" }
 
+// Basis implements page.Editor.
+func (tokenPage) Basis() string { return "" }
+
 func showNewToken(v *page.Visit) error {
 	offer, err := rights.Offer(v)
 	if err != nil {
 		return err
 	}
 	return v.Render(http.StatusOK, &tokenPage{Rights: offer})
+}
+
+func refillToken(v *page.Visit) error {
+	offer, err := rights.Offer(v)
+	if err != nil {
+		return err
+	}
+	_, _ = offer.Read(v) // what is wrong is said when it is sent
+	return v.Render(http.StatusOK, &tokenPage{Label: v.Field("label"), Rights: offer})
 }
 
 func (p Pages) createToken(v *page.Visit) (err error) {
@@ -48,7 +60,7 @@ func (p Pages) createToken(v *page.Visit) (err error) {
 		return v.RenderAgain(err, data)
 	}
 	data.Secret = secret
-	return v.Render(http.StatusOK, data)
+	return v.RenderResult(data)
 }
 
 // ownCredential finds the person's token or app that the form names.

@@ -31,7 +31,7 @@ func (p Pages) finishOIDC(v *page.Visit) error {
 	if err != nil {
 		return v.RenderAgain(RewordFailure(v, err, "This account can't sign in here. Ask an administrator."), p.newSignInPage(v))
 	}
-	return continueSignIn(v, in, v.NextPath())
+	return p.continueSignIn(v, in, v.NextPath())
 }
 
 func (p Pages) oidcFailed(v *page.Visit, err error) error {

@@ -42,7 +42,7 @@ func (p Pages) signInWithPasskey(v *page.Visit) error {
 	in, err := p.Identity.FinishPasskeySignIn(v.Ctx, v.BaseURL(), TakePasskeyState(v), []byte(v.Field("response")), v.ClientAddress())
 	switch {
 	case err == nil:
-		return continueSignIn(v, in, v.NextPath())
+		return p.continueSignIn(v, in, v.NextPath())
 	case isSecondStep(v):
 		return p.renderSecondStep(v, RewordFailure(v, err, "That passkey was not accepted."))
 	default:

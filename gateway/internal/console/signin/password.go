@@ -32,5 +32,5 @@ func (p Pages) signInWithPassword(v *page.Visit) error {
 	if err != nil {
 		return v.RenderAgain(RewordFailure(v, err, "The user name or password is wrong."), p.newSignInPage(v))
 	}
-	return continueSignIn(v, in, v.NextPath())
+	return p.continueSignIn(v, in, v.NextPath())
 }

@@ -20,7 +20,7 @@ func (secondStepPage) Template() string { return "second_step.html" }
 func (p Pages) renderSecondStep(v *page.Visit, failure error) error {
 	in, err := p.Identity.PendingSignIn(v.Ctx, v.Cookie(pendingCookie))
 	if errors.Is(err, identity.ErrSignIn) {
-		return v.RedirectWithNotice(page.WithNext("/signin", v.NextPath()), "That sign-in has expired. Start again.")
+		return leaveSecondStep(v)
 	}
 	if err != nil {
 		return err
@@ -32,6 +32,16 @@ func (p Pages) renderSecondStep(v *page.Visit, failure error) error {
 	return v.Render(http.StatusOK, data)
 }
 
+// leaveSecondStep is for a sign-in that has expired, or that is finished and was come back to.
+func leaveSecondStep(v *page.Visit) error {
+	if v.Request.Method == http.MethodGet {
+		if signedIn, _ := v.Identify(); signedIn {
+			return v.Redirect(v.NextPath())
+		}
+	}
+	return v.RedirectWithWarning(page.WithNext("/signin", v.NextPath()), "That sign-in has expired. Start again.")
+}
+
 func (p Pages) showSecondStep(v *page.Visit) error { return p.renderSecondStep(v, nil) }
 
 func (p Pages) signInWithCode(v *page.Visit) error {
@@ -39,5 +49,5 @@ func (p Pages) signInWithCode(v *page.Visit) error {
 	if err != nil {
 		return p.renderSecondStep(v, RewordFailure(v, err, "That code is wrong, or has been used."))
 	}
-	return continueSignIn(v, in, v.NextPath())
+	return p.continueSignIn(v, in, v.NextPath())
 }

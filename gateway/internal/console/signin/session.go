@@ -5,14 +5,17 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/oauth/identity"
-	"github.com/gatehouse/gatehouse/store"
 )
 
-// continueSignIn goes on to the second step, or starts the session.
-func continueSignIn(v *page.Visit, in identity.SignIn, next string) error {
+// continueSignIn goes on to the second step, or starts the session. That ends the
+// browser's earlier one, which nobody could sign out of any more.
+func (p Pages) continueSignIn(v *page.Visit, in identity.SignIn, next string) error {
 	if in.Pending != "" {
 		v.SetCookie(pendingCookie, in.Pending, stepLifetime)
 		return v.Redirect(page.WithNext("/signin/code", next))
+	}
+	if err := p.Identity.SignOut(v.Ctx, identity.BrowserSession, v.Session()); err != nil {
+		return err
 	}
 	v.TakeCookie(pendingCookie)
 	v.SetCookie(page.SessionCookie, in.Session, page.UntilClosed)
@@ -29,10 +32,16 @@ func RewordFailure(v *page.Visit, err error, text string) error {
 	return page.NewError(status, text)
 }
 
+func confirmSignOut(v *page.Visit) error {
+	return page.Confirmation{Question: "Sign out?", Consequence: "Your tokens and connected apps keep working.", Button: "Sign out", Cancel: "/"}.Show(v)
+}
+
+// signOut has no guard: it must work from any tab, over the rate limit, and while
+// the person is disabled. Another site can't send it, as no form of its passes.
 func (p Pages) signOut(v *page.Visit) error {
-	if err := v.WriteStore(func(tx *store.Tx) error { return p.Identity.Revoke(v.Ctx, tx, v.User(), v.Principal.Credential.ID) }); err != nil {
+	if err := p.Identity.SignOut(v.Ctx, identity.BrowserSession, v.Session()); err != nil {
 		return err
 	}
-	v.DeleteCookie(page.SessionCookie)
+	v.TakeCookie(page.SessionCookie)
 	return v.RedirectWithNotice(page.WithNext("/signin", v.NextPath()), "You are signed out.")
 }

@@ -46,7 +46,7 @@ func (p Pages) finishSetUp(v *page.Visit) error {
 	if err != nil {
 		return v.RenderAgain(err, data)
 	}
-	return continueSignIn(v, in, "/")
+	return p.continueSignIn(v, in, "/")
 }
 
 // CheckRepeatedPassword compares the two fields of the partial "new password".

@@ -29,18 +29,19 @@ type Pages struct {
 func (p Pages) Route(r page.Router) {
 	r = r.With(Files())
 	r.Get("/setup", p.showSetUp)
-	r.Post("/setup", p.finishSetUp)
+	r.Post("/setup", page.Anyone(p.finishSetUp))
 	r.Get("/signin", p.showSignIn)
-	r.Post("/signin", p.signInWithPassword)
+	r.Post("/signin", page.Anyone(p.signInWithPassword))
 	r.Get("/signin/code", p.showSecondStep)
-	r.Post("/signin/code", p.signInWithCode)
+	r.Post("/signin/code", page.Anyone(p.signInWithCode))
 	r.PostJSON("/signin/passkey/options", p.beginPasskeySignIn)
-	r.Post("/signin/passkey", p.signInWithPasskey)
+	r.Post("/signin/passkey", page.Anyone(p.signInWithPasskey))
 	if p.OIDC != nil {
 		r.Get("/signin/oidc", p.beginOIDC)
 		r.Get("/signin/oidc/callback", p.finishOIDC)
 	}
-	r.Post("/signout", page.SignedIn(p.signOut))
+	r.Get("/signout", page.SignedIn(confirmSignOut))
+	r.Post("/signout", p.signOut)
 }
 
 // These cookies carry a sign-in from one step to the next.

@@ -1,0 +1,43 @@
+package page
+
+import "net/http"
+
+// An answer is a page or a redirect. It is written when the handler has returned,
+// so that it can be saved first. A download goes straight to Visit.Response.
+type answer struct {
+	status int
+
+	// page is nil for a redirect.
+	page []byte
+
+	// changed is set if the form that it answers has changed something.
+	changed bool
+}
+
+func (v *Visit) writeAnswer() error {
+	if v.answer == nil || v.Response.Committed {
+		return nil
+	}
+	if v.answer.page != nil {
+		v.Response.Header().Set("Content-Type", "text/html; charset=utf-8")
+	}
+	v.Response.WriteHeader(v.answer.status)
+	_, err := v.Response.Write(v.answer.page)
+	return err
+}
+
+// answerError makes a page of a handler's error. It returns one that came too late for that.
+func (v *Visit) answerError(err error) error {
+	if err == nil || v.Response.Committed {
+		return err
+	}
+	status, text := v.Explain(err)
+	if status == 0 {
+		v.Log.Error("a page failed", "route", v.echo.Path(), "error", err)
+		status, text = http.StatusInternalServerError, "Something failed inside the gateway. Its log has the cause."
+	}
+	if v.route.forScripts && v.Request.Method == http.MethodPost {
+		return v.echo.JSON(status, map[string]string{"error": text})
+	}
+	return v.Render(status, ErrorPage{Title: errorTitle(status), Text: text})
+}
