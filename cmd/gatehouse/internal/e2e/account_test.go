@@ -25,7 +25,7 @@ func TestLoginNeedsTheCodeUntilAReset(t *testing.T) {
 	const fresh = "new " + password
 	choose := v.open(link).form("Save password").set("password", fresh).set("password_again", fresh)
 	wantWords(t, choose.submit().isAt("/").visitor.open("/security").text(), "Sign-in reset", "Set-up link used")
-	choose.submit().is(400)
+	choose.set("password", "another one").set("password_again", "another one").submit().is(400)
 	login(srv, "ada", password).is(401)
 	login(srv, "ada", fresh).is(200)
 }
@@ -43,19 +43,22 @@ func TestLastingChangesNeedARecentSignIn(t *testing.T) {
 		for _, path := range []string{"/security/password", "/security/totp", "/security/passkeys", "/security/tokens"} {
 			wantWords(t, v.open(path).isAt("/signin").text(), "Sign in again")
 		}
-		kept := create.submit().is(403).says("Sign in again").form("Continue").submit().is(403).form("Continue")
-		parse(t, s.run("token", "list", "--json")).want("", []any{})
-		v.open("/security/tokens").signIn("ada").isAt("/security/tokens")
+		signIn := create.submit().says("Sign in again", "is kept")
+		kept := signIn.address.Query().Get("next")
+		v.open(kept).isAt("/signin")
 
-		create.submit().is(403).says("earlier sign-in")
-		elsewhere, bobs := kept, kept
-		elsewhere.action = srv.url + "/security/recovery"
-		elsewhere.submit().is(403)
+		// Neither the form nor what is kept of it serves another person.
 		s.person("bob", "sql.read")
+		bobs := create
 		bobs.visitor = srv.visitor().open("/").signIn("bob").visitor
-		bobs.submit().is(403).says("earlier sign-in")
-		kept.submit().is(200).says("Copy your token")
+		bobs.submit().is(403).says("another person's sign-in")
+		wantNoWords(t, bobs.visitor.open(kept).says("another person's sign-in").body, "late")
+
+		again := signIn.signIn("ada").isAt("/security/tokens").says("nothing was done yet")
+		parse(t, s.run("token", "list", "--json")).want("", []any{})
+		again.form("Create token").submit().is(200).says("Copy your token")
 		parse(t, s.run("token", "list", "--json")).find("label", "late")
+		wantList(t, v.open(kept).offers("label"), "")
 	})
 }
 

@@ -44,7 +44,8 @@ func newBrowser(t *testing.T) *browser {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		// Nothing that the browser does leaves this machine.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
-		// These cost time at the start or on each page, and no test goes back or uses the browser's own controls.
+		// These cost time at the start or on each page. Without BackForwardCache, Back fetches
+		// the page again, which is the harder case.
 		chromedp.Flag("disable-features", "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"+
 			"PreloadTopChromeWebUI,SpareRendererForSitePerProcess,RenderDocument,BackForwardCache,Translate,OptimizationHints,MediaRouter"),
 	}

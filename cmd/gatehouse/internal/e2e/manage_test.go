@@ -31,7 +31,7 @@ func TestAdministratorManagesAUser(t *testing.T) {
 		wantList(t, refused.form("Add user").values["groups"], "crm.user")
 		wantWords(t, refused.offers("name")[0], "no <b>name")
 		link := setUpLink(t, refused.form("Add user").set("name", name).submit().is(200).text())
-		blank.form("Add user").set("name", name).submit().is(400).says("already exists")
+		root.open("/manage/new-user").form("Add user").set("name", name).submit().is(400).says("already exists")
 		choose := func(link string) page {
 			return srv.visitor().open(link).form("Save password").set("password", password).set("password_again", password).submit()
 		}
@@ -84,7 +84,7 @@ func TestAdministratorStopsAnotherPersonsAgent(t *testing.T) {
 
 		agents.form("Revoke").submit().says("Revoked", "No tokens")
 		srv.agent(token).post(initialize(sessionRevision)).is(401)
-		agents.form("Revoke").submit().is(404)
+		agents.form("Revoke").set("id", "none").submit().is(404)
 	})
 }
 

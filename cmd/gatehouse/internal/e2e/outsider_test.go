@@ -15,15 +15,19 @@ import (
 	"github.com/gatehouse/gatehouse/store/storetest"
 )
 
-// consoleRoutes asks the router, so that a page added later is tested too. It
-// leaves out only what is no page, or is for everyone.
-func consoleRoutes(t *testing.T) (routes []*echo.Route) {
+// consoleRoutes leaves out only what is no page, or is for everyone.
+func consoleRoutes(t *testing.T) []*echo.Route {
+	t.Helper()
+	return routesBut(t, regexp.MustCompile(`^/(mcp|api|oauth|\.well-known|health|ready|metrics|static|setup|signin|signout|security)(/|$)`))
+}
+
+// routesBut asks the router, so that a page added later is tested too.
+func routesBut(t *testing.T, others *regexp.Regexp) (routes []*echo.Route) {
 	t.Helper()
 	s := storetest.Open(t, store.Config{URL: "sqlite://" + filepath.Join(t.TempDir(), "routes.db"), SecretKey: strings.Repeat("5a", 32)})
 	g, err := gateway.New(t.Context(), gateway.Config{Store: s, Identity: identity.New(s)})
 	must(t, err)
 	defer func() { must(t, g.Close()) }()
-	others := regexp.MustCompile(`^/(mcp|api|oauth|\.well-known|health|ready|metrics|static|setup|signin|signout|security)(/|$)`)
 	for _, r := range g.Handler().(*echo.Echo).Routes() {
 		if !others.MatchString(r.Path) {
 			routes = append(routes, r)

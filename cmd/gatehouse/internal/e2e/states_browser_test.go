@@ -43,7 +43,7 @@ func TestPlansThatEndBadlyInTheBrowser(t *testing.T) {
 	b.open(srv.url + "/audit?show=all").fits("audit-plans")
 }
 
-func TestAPickerAndALapsedSignInInTheBrowser(t *testing.T) {
+func TestAPickerInTheBrowser(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "GATEHOUSE_DB=sqlite://"+filepath.Join(t.TempDir(), "gatehouse.db"), "GATEHOUSE_SECRET_KEY="+strings.Repeat("5a", 32))
 	s.person("root", "platform.admin,"+clerkGroups)
@@ -51,12 +51,4 @@ func TestAPickerAndALapsedSignInInTheBrowser(t *testing.T) {
 	s.run("import", "party", s.file("parties.csv", "name,city\nTwin,Kiel\nTwin,Jena\n"+strings.Repeat("Firm,\n", 100)))
 	b.open(srv.url + "/manage/policy").signIn("root").sees("No SQL database").fits("manage-policy-none")
 	b.open(srv.url+"/records/lead/new").fill("Title", "Bolts").fill("Party", "Twin").press("Save").sees("Kiel", "Jena").fits("records-picker")
-
-	b.open(srv.url + "/manage/modules/new")
-	script[string](b, `text => document.querySelector("textarea").value = text`, fleetManifest)
-	s.tamper(`UPDATE credentials SET created_at = created_at - 16 * 60 * 1000`)
-	s.run("user", "set-groups", "root", "--groups", "platform.admin") // which empties the server's caches
-	b.press("Show the plan").sees("Sign in again").fits("resend")
-	script[bool](b, `async password => (await fetch("/signin", {method: "POST", body: new URLSearchParams({username: "root", password})})).ok`, password)
-	b.press("Continue").sees("Install fleet 1.0.0")
 }

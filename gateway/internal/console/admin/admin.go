@@ -52,7 +52,7 @@ func (p Pages) Route(r page.Router) {
 	// manifest names, with secrets from the gateway's environment.
 	r.Get("/manage/modules", page.AdminOnly(p.showModules))
 	r.Get("/manage/modules/new", recent(editManifest))
-	r.Post("/manage/modules/new", page.AdminOnly(editManifest)).Refill(recent(editManifest))
+	r.Post("/manage/modules/new", recent(editManifest)).Refill(recent(editManifest))
 	r.Post("/manage/modules/plan", recent(p.planModule)).Refill(recent(refillModule))
 	r.Post("/manage/modules/apply", recent(p.applyModule)).Refill(recent(refillModule))
 

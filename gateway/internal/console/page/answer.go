@@ -14,9 +14,15 @@ type answer struct {
 	changed bool
 }
 
+func (v *Visit) isScript() bool { return v.route.forScripts && v.Request.Method == http.MethodPost }
+
 func (v *Visit) writeAnswer() error {
 	if v.answer == nil || v.Response.Committed {
 		return nil
+	}
+	// A script that followed the redirect itself would use up the notice.
+	if v.answer.page == nil && v.isScript() {
+		return v.echo.JSON(http.StatusForbidden, map[string]string{"location": v.Response.Header().Get("Location")})
 	}
 	if v.answer.page != nil {
 		v.Response.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -36,7 +42,7 @@ func (v *Visit) answerError(err error) error {
 		v.Log.Error("a page failed", "route", v.echo.Path(), "error", err)
 		status, text = http.StatusInternalServerError, "Something failed inside the gateway. Its log has the cause."
 	}
-	if v.route.forScripts && v.Request.Method == http.MethodPost {
+	if v.isScript() {
 		return v.echo.JSON(status, map[string]string{"error": text})
 	}
 	return v.Render(status, ErrorPage{Title: errorTitle(status), Text: text})

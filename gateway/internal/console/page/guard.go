@@ -47,6 +47,8 @@ func SignedIn(next Handler) Handler {
 	}
 }
 
+var errForeignForm = NewError(http.StatusForbidden, "This form is from another person's sign-in, or is damaged, so nothing was done. Go back, reload the page and try again.")
+
 func (v *Visit) admitForm(signedIn bool, next Handler) error {
 	token, ok := v.sentToken()
 	switch {
@@ -55,14 +57,14 @@ func (v *Visit) admitForm(signedIn bool, next Handler) error {
 	case !signedIn:
 		return v.answerSignedOut(token)
 	case !ok || token.User != v.User():
-		return NewError(http.StatusForbidden, "This form is from another person's sign-in, or is damaged, so nothing was done. Go back, reload the page and try again.")
+		return errForeignForm
 	case token.expired(v.Store.Now()):
 		kept, err := v.keepForm(token.User)
 		if err != nil {
 			return err
 		}
 		return v.RedirectWithWarning(kept, "")
-	case v.route.forScripts:
+	case v.isScript():
 		return next(v)
 	default:
 		return v.runOnce(token, next)
@@ -98,6 +100,17 @@ func AdminOnly(next Handler) Handler {
 		}
 		return next(v)
 	})
+}
+
+// EverSignedIn admits a form from any page that was shown after a sign-in, whatever
+// has become of that. The form is not counted once, nor against the rate limit.
+func EverSignedIn(next Handler) Handler {
+	return func(v *Visit) error {
+		if token, ok := v.sentToken(); !ok || token.User == "" {
+			return errForeignForm
+		}
+		return next(v)
+	}
 }
 
 // Anyone is the guard of a form that needs no sign-in. It refuses nobody: a form

@@ -88,8 +88,8 @@ func (r Router) Post(path string, h Handler) *Route {
 	return route
 }
 
-// PostJSON is Post for a script, which gets an error as {"error": text}. It must
-// change nothing that would matter if it ran twice.
+// PostJSON is Post for a script, which gets an error as {"error": text} and a
+// redirect as {"location": address}. It must change nothing that would matter twice.
 func (r Router) PostJSON(path string, h Handler) *Route {
 	route := r.Post(path, h)
 	route.forScripts = true

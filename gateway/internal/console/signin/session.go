@@ -36,8 +36,7 @@ func confirmSignOut(v *page.Visit) error {
 	return page.Confirmation{Question: "Sign out?", Consequence: "Your tokens and connected apps keep working.", Button: "Sign out", Cancel: "/"}.Show(v)
 }
 
-// signOut has no guard: it must work from any tab, over the rate limit, and while
-// the person is disabled. Another site can't send it, as no form of its passes.
+// signOut must work from an old tab, over the rate limit, and while the person is disabled.
 func (p Pages) signOut(v *page.Visit) error {
 	if err := p.Identity.SignOut(v.Ctx, identity.BrowserSession, v.Session()); err != nil {
 		return err

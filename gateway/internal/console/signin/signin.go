@@ -41,7 +41,7 @@ func (p Pages) Route(r page.Router) {
 		r.Get("/signin/oidc/callback", p.finishOIDC)
 	}
 	r.Get("/signout", page.SignedIn(confirmSignOut))
-	r.Post("/signout", p.signOut)
+	r.Post("/signout", page.EverSignedIn(p.signOut))
 }
 
 // These cookies carry a sign-in from one step to the next.

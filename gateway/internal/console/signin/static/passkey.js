@@ -5,8 +5,14 @@ for (const form of document.querySelectorAll("form[data-passkey]")) {
   form.hidden = false;
   document.querySelector("[data-without-passkeys]")?.remove();
 
+  // A second click must not start a second ceremony, which would end the first.
+  let busy = false;
+  addEventListener("pageshow", () => busy = false);
+
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
+    if (busy) return;
+    busy = true;
     const problem = form.querySelector("[role=alert]");
     problem.hidden = true;
     try {
@@ -14,8 +20,8 @@ for (const form of document.querySelectorAll("form[data-passkey]")) {
         method: "POST",
         body: new URLSearchParams(new FormData(form)),
       });
-      if (answer.redirected) return location.assign(answer.url);
-      const { publicKey, error } = await answer.json();
+      const { publicKey, error, location } = await answer.json();
+      if (location) return window.location.assign(location);
       if (error) throw new Error(error);
       const credential = form.dataset.passkey === "create"
         ? await navigator.credentials.create({ publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(publicKey) })
@@ -28,6 +34,7 @@ for (const form of document.querySelectorAll("form[data-passkey]")) {
         InvalidStateError: "This device already has a passkey for your account.",
       }[error.name] ?? error.message;
       problem.hidden = false;
+      busy = false;
     }
   });
 }
