@@ -42,7 +42,7 @@ func (c *checker) checkCatalog(ctx context.Context) (tool.Caller, *catalog.View)
 	all := merged.PersonGroups(groups)
 	rights := [][]string{all}
 	for _, group := range all {
-		rights = append(rights, merged.AgentGroups([]string{group}, all))
+		rights = append(rights, merged.WithIncluded(group))
 	}
 	for _, held := range rights {
 		for _, caller := range []tool.Caller{{}, {Credential: "agent"}, {Credential: "agent", ReadOnly: true}} {

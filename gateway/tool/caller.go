@@ -1,6 +1,9 @@
 package tool
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // AdminGroup gives a person every group. As the scope of a credential, it
 // opens only the tools that name it.
@@ -21,6 +24,10 @@ type Caller struct {
 	// agent has only those that both its scopes and its owner allow.
 	Groups []string
 
+	// OwnerLacks has the groups that an agent's scopes allow and its owner
+	// doesn't. It explains a refusal, and is no right: Tailor must not read it.
+	OwnerLacks []string
+
 	// ReadOnly callers must not change anything.
 	ReadOnly bool
 }
@@ -34,4 +41,20 @@ func (c Caller) Masked() bool { return c.IsAgent() && !c.Holds(UnmaskedGroup) }
 // Holds reports whether the caller has any of the groups.
 func (c Caller) Holds(groups ...string) bool {
 	return slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(c.Groups, g) })
+}
+
+// Needs words a refusal to a caller that holds none of the groups, any of which
+// would do: "needs the group crm.user". For an agent, it adds whether its scopes
+// or its owner fall short, as the way out differs.
+func (c Caller) Needs(groups ...string) string {
+	needs := "needs the group " + strings.Join(groups, " or ")
+	given := slices.IndexFunc(groups, func(g string) bool { return slices.Contains(c.OwnerLacks, g) })
+	switch {
+	case given >= 0:
+		return "needs the group " + groups[given] + ", which this credential was given, but its owner " + c.User + " does not hold"
+	case c.IsAgent():
+		return needs + ", which this credential was not given"
+	default:
+		return needs
+	}
 }

@@ -220,7 +220,7 @@ func (a *Authority) rightsOf(ctx context.Context, e *epoch, b identity.Bearer) (
 	caller := tool.Caller{User: b.Credential.User, Groups: c.PersonGroups(b.OwnerGroups)}
 	if b.Credential.Kind.IsAgent() {
 		caller.Credential, caller.ReadOnly = b.Credential.ID, b.Credential.ReadOnly
-		caller.Groups = c.AgentGroups(b.Credential.Scopes, b.OwnerGroups)
+		caller.Groups, caller.OwnerLacks = c.AgentGroups(b.Credential.Scopes, b.OwnerGroups)
 	}
 	return &known{Bearer: b, caller: caller, view: c.View(caller)}, nil
 }

@@ -95,6 +95,9 @@ type Response struct {
 	// Problems are the reasons for a refusal, if the tool tells them apart.
 	Problems []tool.Problem
 
+	// WhyMissing is to be appended to the transport's message for an UnknownTool.
+	WhyMissing string
+
 	// Link is a secret address, for a person only.
 	Link string
 }
@@ -219,7 +222,7 @@ func (d *Dispatcher) carryOut(ctx context.Context, c *call) (Response, error) {
 		d.Metrics.Denials.WithLabelValues(provider, denial.Rule).Inc()
 		switch {
 		case c.entry == nil:
-			return Response{Outcome: UnknownTool}, nil
+			return Response{Outcome: UnknownTool, WhyMissing: whyToolsAreMissing(c.principal.Caller)}, nil
 		case c.undecided != nil:
 			return d.failure(ctx, c, c.undecided)
 		default:

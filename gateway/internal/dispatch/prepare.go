@@ -36,7 +36,7 @@ func (c *call) prepare(ctx context.Context, tokens tool.Vault) {
 	var err error
 	c.args, err = arguments.Decode(c.Args)
 	if c.entry = c.principal.View.Find(c.Tool); c.entry == nil {
-		deny(ruleUnknownTool, "the tool does not exist, or the caller may not use it")
+		deny(ruleUnknownTool, "the tool does not exist, or the caller may not use it"+whyToolsAreMissing(c.principal.Caller))
 		return
 	}
 	if err != nil {

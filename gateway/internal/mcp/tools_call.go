@@ -56,7 +56,7 @@ func (s *Server) callTool(ctx context.Context, from sender, m *message, stateles
 	}
 	switch {
 	case errors.Is(call.err, errUnknownTool):
-		return errorReply(0, &rpcError{id: m.ID, Code: mcp.INVALID_PARAMS, Message: fmt.Sprintf("%v: %.128s", errUnknownTool, m.Params.Name)}), nil
+		return errorReply(0, &rpcError{id: m.ID, Code: mcp.INVALID_PARAMS, Message: call.err.Error()}), nil
 	case call.err != nil:
 		return reply{}, call.err
 	case result == nil:
@@ -77,7 +77,7 @@ func (s *Server) handleTool(ctx context.Context, _ mcp.CallToolRequest) (*mcp.Ca
 func (s *Server) dispatch(ctx context.Context, call *toolCall) *mcp.CallToolResult {
 	resp, err := s.Dispatcher.Call(ctx, call.request)
 	if err == nil && resp.Outcome == dispatch.UnknownTool {
-		err = errUnknownTool
+		err = fmt.Errorf("%w: %.128s%s", errUnknownTool, call.request.Tool, resp.WhyMissing)
 	}
 	if call.dispatched, call.err = true, err; err != nil {
 		return nil

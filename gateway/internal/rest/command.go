@@ -38,7 +38,7 @@ func (a *API) Command(c echo.Context, in middleware.Admitted) error {
 	case err != nil:
 		return err
 	case resp.Outcome == dispatch.UnknownTool:
-		return echo.NewHTTPError(http.StatusNotFound, "there is no such command, or you may not use it: GET /api/meta lists yours")
+		return echo.NewHTTPError(http.StatusNotFound, "there is no such command, or you may not use it: GET /api/meta lists yours"+resp.WhyMissing)
 	case resp.Class == tool.ClassUnavailable:
 		return c.JSONBlob(http.StatusServiceUnavailable, resp.JSON)
 	case resp.Class == tool.ClassUncertain:

@@ -1,0 +1,92 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+// Groups lists the groups that exist, by name.
+func (c *Catalog) Groups() []tool.Group {
+	return slices.SortedFunc(maps.Values(c.groups), func(a, b tool.Group) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// WithIncluded adds the groups that these include, at any depth, and sorts them.
+// The admin group stands only for itself here, as it does among scopes.
+func (c *Catalog) WithIncluded(groups ...string) []string {
+	all := slices.Clone(groups)
+	for i := 0; i < len(all); i++ {
+		for _, included := range c.groups[all[i]].Includes {
+			// No module may make an administrator of its users.
+			if included != tool.AdminGroup && !slices.Contains(all, included) {
+				all = append(all, included)
+			}
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// PersonGroups spells out what a person with these groups holds.
+func (c *Catalog) PersonGroups(groups []string) []string {
+	if slices.Contains(groups, tool.AdminGroup) {
+		groups = slices.AppendSeq(slices.Clone(groups), maps.Keys(c.groups))
+	}
+	return c.WithIncluded(groups...)
+}
+
+// AgentGroups spells out an agent's scopes, and splits them by whether its owner
+// holds them. A scope that nobody offers opens nothing, so no owner lacks it.
+func (c *Catalog) AgentGroups(scopes, ownerGroups []string) (held, ownerLacks []string) {
+	owner := c.PersonGroups(ownerGroups)
+	for _, g := range c.WithIncluded(scopes...) {
+		if slices.Contains(owner, g) {
+			held = append(held, g)
+		} else if _, offered := c.groups[g]; offered {
+			ownerLacks = append(ownerLacks, g)
+		}
+	}
+	return held, ownerLacks
+}
+
+// Sensitive reports whether a group is sensitive, or includes one that is.
+func (c *Catalog) Sensitive(group string) bool {
+	return slices.ContainsFunc(c.WithIncluded(group), func(g string) bool { return c.groups[g].Sensitive })
+}
+
+// Writes reports whether a group gives an agent a tool that can change data.
+func (c *Catalog) Writes(group string) bool {
+	return slices.ContainsFunc(c.agentView(group, false).Tools, func(e *Entry) bool { return e.Access.Kind != tool.Read })
+}
+
+// LeastUseful picks from held the group that an agent starts with: the first, in
+// the providers' order, whose tools only read. Failing that, it is the first with
+// a tool that reads, or the first at all. It picks no sensitive group, so it may
+// return "".
+func (c *Catalog) LeastUseful(held []string) string {
+	var candidates []string
+	for _, p := range c.parts {
+		for _, g := range p.Groups {
+			if slices.Contains(held, g.Name) && !c.Sensitive(g.Name) {
+				candidates = append(candidates, g.Name)
+			}
+		}
+	}
+	reads := func(g string) bool { return len(c.agentView(g, true).Tools) > 0 }
+	for _, fits := range []func(string) bool{
+		func(g string) bool { return reads(g) && !c.Writes(g) },
+		reads,
+		func(string) bool { return true },
+	} {
+		if i := slices.IndexFunc(candidates, fits); i >= 0 {
+			return candidates[i]
+		}
+	}
+	return ""
+}
+
+func (c *Catalog) agentView(group string, readOnly bool) *View {
+	return c.View(tool.Caller{User: "anyone", Credential: "any", Groups: c.WithIncluded(group), ReadOnly: readOnly})
+}
