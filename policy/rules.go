@@ -24,8 +24,7 @@ func (d *decision) scope() *denial {
 	if !d.usage.Writes() || d.request.MayWrite {
 		return nil
 	}
-	return &denial{rule: RuleScope, reason: "it changes or locks " + d.target() +
-		", and this credential may only read. Writing needs the group `sql.write`, or `sql.<database>.write`"}
+	return &denial{rule: RuleScope, reason: "it changes or locks " + d.target() + ", and this credential may only read"}
 }
 
 func (d *decision) statementKind() *denial {

@@ -24,7 +24,7 @@ const (
 // Request is a statement and what its sender may do.
 type Request struct {
 	SQL string
-	// MayWrite is false for a caller that holds only a read group.
+	// MayWrite is false for a caller that is read-only, or holds only a read group.
 	MayWrite bool
 	// Tenant is the value that tenant scope requires.
 	Tenant string

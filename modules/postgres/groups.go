@@ -51,3 +51,16 @@ func (a *activePolicy) readable(c tool.Caller) []*database {
 	}
 	return databases
 }
+
+// whyNoWrite names each cause for which mayWrite is false.
+func (db *database) whyNoWrite(c tool.Caller) string {
+	const readOnly = "It was made read-only: to write, its owner must connect the app again, or make a new token, with Read-only off."
+	switch {
+	case !c.ReadOnly:
+		return "Writing " + c.Needs(db.writers...) + "."
+	case c.Holds(db.writers...):
+		return readOnly
+	default:
+		return readOnly + " Writing also " + c.Needs(db.writers...) + "."
+	}
+}

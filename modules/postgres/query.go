@@ -56,6 +56,8 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 	switch {
 	case r.facts.Intent == "":
 		return r.deny(tool.RuleInvalidArguments, "intent is blank. Say in one sentence why you run this statement."), nil
+	case verdict.Rule == policy.RuleScope:
+		return r.deny(string(verdict.Rule), verdict.Reason+" "+db.whyNoWrite(r.Caller)), nil
 	case !verdict.Allowed:
 		return r.deny(string(verdict.Rule), verdict.Reason), nil
 	case err != nil:

@@ -28,7 +28,7 @@ func Input(ctx context.Context, call tool.Call, m *model.Model, args map[string]
 		case WritesLines(call.Caller, m):
 			in.Lines = r.lines(ctx, m.Lines, args[name])
 		default:
-			r.refuse(Lines, "needs the group "+m.Lines.WriteGroup)
+			r.refuse(Lines, call.Caller.Needs(m.Lines.WriteGroup))
 		}
 	}
 	return in, r.problems, r.fault
@@ -70,7 +70,7 @@ func (r *argumentReader) assign(ctx context.Context, to model.Record, m *model.M
 	case f.ReadOnly:
 		r.refuse(path, whyReadOnly(f))
 	case !inGroup(r.Caller, f):
-		r.refuse(path, "needs the group "+f.Group)
+		r.refuse(path, r.Caller.Needs(f.Group))
 	default:
 		a, ok := r.restore(ctx, path, v)
 		if !ok {
