@@ -173,7 +173,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	})
 	g.oauth = oauth.New(oauth.Config{
 		Store: cfg.Store, Identity: cfg.Identity, Log: cfg.Log, BaseURL: g.site.BaseURL, ClientAddress: g.site.ClientAddress,
-		RedirectSchemes: cfg.RedirectSchemes, RefreshGrace: cfg.RefreshGrace,
+		RedirectSchemes: cfg.RedirectSchemes, RefreshGrace: cfg.RefreshGrace, WithIncluded: g.withIncluded,
 	})
 	g.stopSweeping = g.startSweeping()
 	return g, nil

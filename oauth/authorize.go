@@ -29,6 +29,10 @@ type Request struct {
 
 	RedirectURI string
 
+	// Scopes are the words of its scope parameter, without repeats. They may be
+	// anything, and bind nobody.
+	Scopes []string
+
 	client  client
 	checked fosite.AuthorizeRequest
 
@@ -53,6 +57,10 @@ type Consent struct {
 	Groups   []string
 	ReadOnly bool
 	Lifetime time.Duration
+
+	// Replaces has the ids of grants that end once the new one exists. Only those
+	// among Connections count.
+	Replaces []string
 }
 
 // Authorize checks the query of r, and stores nothing. Any error but an
@@ -99,7 +107,7 @@ func (s *Server) checkAuthorization(r *http.Request, query url.Values) (*Request
 		return nil, badRequest("invalid_request", "The return address (redirect_uri) is not one that the application registered, or its scheme is not in GATEHOUSE_REDIRECT_SCHEMES.")
 	}
 	req := &Request{
-		ClientName: c.name, ClientHost: documentHost(c.id), RedirectURI: c.RedirectURIs[0],
+		ClientName: c.name, ClientHost: documentHost(c.id), RedirectURI: c.RedirectURIs[0], Scopes: splitScope(query.Get("scope")),
 		client: c.client, checked: *checked.(*fosite.AuthorizeRequest),
 		state: query.Get("state"), issuer: s.cfg.BaseURL(r), address: address,
 	}
@@ -122,6 +130,11 @@ func (s *Server) checkAuthorization(r *http.Request, query url.Values) (*Request
 		return req, refused
 	}
 	return req, nil
+}
+
+// splitScope takes commas too, which no group has and some clients send.
+func splitScope(scope string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(strings.Fields(strings.ReplaceAll(scope, ",", " ")))))
 }
 
 // checkChallenge spares the person a consent that can't be redeemed. fosite
@@ -160,8 +173,13 @@ func (s *Server) Allow(ctx context.Context, req *Request, consent Consent) (redi
 		if err := s.saveClient(ctx, tx, req.client, ""); err != nil {
 			return err
 		}
+		replaces, err := s.grantsOfApp(ctx, tx, req, user.Name)
+		if err != nil {
+			return err
+		}
+		replaces = slices.DeleteFunc(replaces, func(id string) bool { return !slices.Contains(consent.Replaces, id) })
 		checked := req.checked // a copy, as fosite changes it
-		response, err = s.provider.NewAuthorizeResponse(ctx, &checked, &session{consent: identity.TokenRequest{
+		response, err = s.provider.NewAuthorizeResponse(ctx, &checked, &session{replaces: replaces, consent: identity.TokenRequest{
 			User: user.Name, Label: req.client.name, Scopes: slices.Compact(slices.Sorted(slices.Values(consent.Groups))),
 			ReadOnly: consent.ReadOnly, Lifetime: consent.Lifetime,
 		}})

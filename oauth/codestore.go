@@ -19,10 +19,11 @@ func accessRequestOf(ctx context.Context) fosite.AccessRequester {
 
 func (s storage) CreateAuthorizeCodeSession(ctx context.Context, signature string, request fosite.Requester) error {
 	consent := sessionOf(request).consent
-	_, err := callOf(ctx).tx.Exec(ctx, `INSERT INTO oauth_codes (hash, client_id, user_name, label, scopes, read_only, lifetime_ms, redirect_uri, challenge, credential_id, expires_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, '', '', $9)`,
+	_, err := callOf(ctx).tx.Exec(ctx, `INSERT INTO oauth_codes (hash, client_id, user_name, label, scopes, read_only, lifetime_ms, redirect_uri, challenge, credential_id, expires_at, replaces)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, '', '', $9, $10)`,
 		hashIn(signature), request.GetClient().GetID(), consent.User, consent.Label, strings.Join(consent.Scopes, " "), consent.ReadOnly,
-		consent.Lifetime.Milliseconds(), request.GetRequestForm().Get("redirect_uri"), s.cfg.Store.Now().Add(codeLifetime).UnixMilli())
+		consent.Lifetime.Milliseconds(), request.GetRequestForm().Get("redirect_uri"), s.cfg.Store.Now().Add(codeLifetime).UnixMilli(),
+		strings.Join(sessionOf(request).replaces, " "))
 	return toFosite(ctx, err)
 }
 
@@ -80,15 +81,16 @@ func (storage) DeletePKCERequestSession(context.Context, string) error { return 
 func (s storage) findCode(ctx context.Context, signature string, into *session) (*fosite.Request, error) {
 	request, consent := fosite.NewRequest(), &into.consent
 	var issuedTo client
-	var scopes, redirect, challenge string
+	var scopes, redirect, challenge, replaces string
 	var lifetime, expires int64
-	err := s.reader(ctx).QueryRow(ctx, `SELECT credential_id, client_id, user_name, label, scopes, read_only, lifetime_ms, redirect_uri, challenge, expires_at
+	err := s.reader(ctx).QueryRow(ctx, `SELECT credential_id, client_id, user_name, label, scopes, read_only, lifetime_ms, redirect_uri, challenge, expires_at, replaces
 		FROM oauth_codes WHERE hash = $1`, hashIn(signature)).
-		Scan(&request.ID, &issuedTo.id, &consent.User, &consent.Label, &scopes, &consent.ReadOnly, &lifetime, &redirect, &challenge, &expires)
+		Scan(&request.ID, &issuedTo.id, &consent.User, &consent.Label, &scopes, &consent.ReadOnly, &lifetime, &redirect, &challenge, &expires, &replaces)
 	if err != nil {
 		return nil, err
 	}
 	consent.Scopes, consent.Lifetime = strings.Fields(scopes), time.Duration(lifetime)*time.Millisecond
+	into.replaces = strings.Fields(replaces)
 	into.SetExpiresAt(fosite.AuthorizeCode, time.UnixMilli(expires))
 	request.Client, request.Session, request.GrantedScope = newPublicClient(issuedTo), into, consent.Scopes
 	request.Form = url.Values{"redirect_uri": {redirect}, "code_challenge": {challenge}, "code_challenge_method": {"S256"}}

@@ -59,8 +59,9 @@ type storage struct{ *Server }
 type session struct {
 	fosite.DefaultSession
 
-	// consent is set for a code.
-	consent identity.TokenRequest
+	// consent is set for a code, with the grants that it replaces.
+	consent  identity.TokenRequest
+	replaces []string
 
 	// owner and serial are set for a token. A grant's refresh tokens count from 1.
 	owner  identity.State

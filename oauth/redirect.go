@@ -53,6 +53,13 @@ func sameRedirect(registered, requested string) bool {
 	return okA && okB && isLoopbackHTTP(a) && isLoopbackHTTP(b) && a.Hostname() == b.Hostname() && a.RequestURI() == b.RequestURI()
 }
 
+// sameHost ignores ports, and which name loopback goes by.
+func sameHost(first, second string) bool {
+	a, okA := parseURL(first)
+	b, okB := parseURL(second)
+	return okA && okB && (isLoopbackHTTP(a) && isLoopbackHTTP(b) || a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()))
+}
+
 // matchRedirect returns the one address that a request may return to, or none.
 func (c client) matchRedirect(named string, schemes []string) []string {
 	if named == "" && len(c.redirects) == 1 {

@@ -50,6 +50,10 @@ type Config struct {
 	// again. After that, a second use ends the grant. Zero means ten seconds,
 	// and only while the new tokens are unused. A negative value means never.
 	RefreshGrace time.Duration
+
+	// WithIncluded, if set, adds the groups that a grant's own include today, so
+	// that the scope of a token response names all that the grant has.
+	WithIncluded func(ctx context.Context, groups []string) []string
 }
 
 // A Server is safe for concurrent use. Servers on one store act as one.

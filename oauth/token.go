@@ -28,6 +28,9 @@ func (s *Server) ServeToken(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, err)
 		return
 	}
+	if s.cfg.WithIncluded != nil {
+		tokens.Scope = strings.Join(s.cfg.WithIncluded(r.Context(), strings.Fields(tokens.Scope)), " ")
+	}
 	writeJSON(w, http.StatusOK, struct {
 		Access    string `json:"access_token"`
 		Type      string `json:"token_type"`
@@ -142,7 +145,8 @@ func (s *Server) issue(ctx context.Context, tx *store.Tx, request fosite.AccessR
 	return tokens, err
 }
 
-// createGrant turns a code's consent into a grant, and keeps its client for it.
+// createGrant turns a code's consent into a grant, ends those that it replaces,
+// and keeps its client for it.
 func (s *Server) createGrant(ctx context.Context, tx *store.Tx, request fosite.Requester) (identity.Credential, error) {
 	grant, err := s.cfg.Identity.CreateGrant(ctx, tx, sessionOf(request).consent)
 	if _, refused := errors.AsType[*identity.RefusedError](err); refused {
@@ -150,6 +154,11 @@ func (s *Server) createGrant(ctx context.Context, tx *store.Tx, request fosite.R
 	}
 	if err != nil {
 		return grant, err
+	}
+	for _, old := range sessionOf(request).replaces {
+		if err := s.cfg.Identity.Revoke(ctx, tx, grant.User, old); err != nil {
+			return grant, err
+		}
 	}
 	_, err = tx.Exec(ctx, `UPDATE oauth_clients SET used = TRUE, network = '',
 		expires_at = CASE WHEN expires_at > $1 THEN expires_at ELSE $1 END WHERE id = $2`,

@@ -1,0 +1,2 @@
+-- The grants that end when the code is redeemed, separated by spaces.
+ALTER TABLE oauth_codes ADD COLUMN replaces TEXT NOT NULL DEFAULT '';
