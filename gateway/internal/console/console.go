@@ -68,7 +68,7 @@ func Route(e *echo.Echo, cfg Config) {
 		Navigation: cfg.navigation,
 	})
 	signin.Pages{Identity: cfg.Identity, OIDC: cfg.OIDC}.Route(r)
-	consent.Pages{OAuth: cfg.OAuth}.Route(r)
+	consent.Pages{OAuth: cfg.OAuth, Identity: cfg.Identity}.Route(r)
 	home.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Sessions: cfg.Sessions, Trail: cfg.Trail}.Route(r)
 	approvals.Pages{Dispatcher: cfg.Dispatcher}.Route(r)
 	recordpages.Pages{Dispatcher: cfg.Dispatcher, MetaTool: cfg.MetaTool}.Route(r)

@@ -7,19 +7,24 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/oauth"
+	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
-//go:embed templates/*.html
+//go:embed templates/*.html static
 var files embed.FS
 
 // Pages serves /oauth/authorize.
-type Pages struct{ OAuth *oauth.Server }
+type Pages struct {
+	OAuth    *oauth.Server
+	Identity *identity.Service
+}
 
 // Route adds the page to r.
 func (p Pages) Route(r page.Router) {
@@ -31,7 +36,12 @@ func (p Pages) Route(r page.Router) {
 type consentPage struct {
 	page.FormError
 	*oauth.Request
+	Asked  askedScopes
 	Rights rights.Form
+
+	// Connections are the app's earlier grants, and Replaces the ids of the ticked ones.
+	Connections []rights.Agent
+	Replaces    []string
 
 	// Self is the address of this page, which carries the app's request.
 	Self string
@@ -41,6 +51,9 @@ type consentPage struct {
 }
 
 func (consentPage) Template() string { return "consent.html" }
+
+// Replacing reports whether a connection is ticked to be replaced.
+func (c consentPage) Replacing(id string) bool { return slices.Contains(c.Replaces, id) }
 
 // withAppRequest checks the app's request before the person is asked to sign in.
 // Anyone can register a return address, so nobody is sent to one until they have.
@@ -55,14 +68,28 @@ func (p Pages) withAppRequest(next func(*page.Visit, *consentPage) error) page.H
 		if err != nil {
 			return refuseApp(v, err)
 		}
-		return page.SignedIn(page.RecentSignIn(func(v *page.Visit) (err error) {
-			data := &consentPage{Request: request, Self: v.Request.URL.RequestURI(), ReturnHost: returnHost(request.RedirectURI)}
-			if data.Rights, err = rights.Offer(v); err != nil {
+		return page.SignedIn(page.RecentSignIn(func(v *page.Visit) error {
+			data, err := p.loadConsent(v, request)
+			if err != nil {
 				return err
 			}
 			return next(v, data)
 		}))(v)
 	}
+}
+
+func (p Pages) loadConsent(v *page.Visit, request *oauth.Request) (_ *consentPage, err error) {
+	data := &consentPage{Request: request, Self: v.Request.URL.RequestURI(), ReturnHost: returnHost(request.RedirectURI)}
+	if data.Rights, err = rights.Offer(v, request.Scopes...); err != nil {
+		return nil, err
+	}
+	data.Asked = sortScopes(request.Scopes, data.Rights.Groups)
+	connections, err := p.OAuth.Connections(v.Ctx, request, v.User())
+	if err != nil {
+		return nil, err
+	}
+	data.Connections, err = rights.Agents(v, p.Identity, connections)
+	return data, err
 }
 
 func returnHost(address string) string {
@@ -99,15 +126,18 @@ func refillConsent(v *page.Visit, data *consentPage) error {
 
 func (p Pages) decideConsent(v *page.Visit, data *consentPage) error {
 	var to string
-	var err error
+	groups, err := data.Rights.Read(v)
+	data.Replaces = v.Request.PostForm["replace"]
+	if data.Rights.Retick(v) {
+		return v.Render(http.StatusOK, data)
+	}
 	switch v.Field("decision") {
 	case "deny":
 		to, err = p.OAuth.Deny(v.Ctx, data.Request, v.User())
 	case "allow":
-		var groups []string
-		if groups, err = data.Rights.Read(v); err == nil {
+		if err == nil {
 			to, err = p.OAuth.Allow(v.Ctx, data.Request, oauth.Consent{
-				User: v.User(), Groups: groups, ReadOnly: data.Rights.ReadOnly, Lifetime: data.Rights.Lifetime(),
+				User: v.User(), Groups: groups, ReadOnly: data.Rights.ReadOnly, Lifetime: data.Rights.Lifetime(), Replaces: data.Replaces,
 			})
 		}
 	default:
