@@ -48,6 +48,9 @@ func (p Pages) createToken(v *page.Visit) (err error) {
 	}
 	var secret string
 	groups, err := data.Rights.Read(v)
+	if data.Rights.Retick(v) {
+		return v.Render(http.StatusOK, data)
+	}
 	if err == nil {
 		err = v.WriteStore(func(tx *store.Tx) (err error) {
 			_, secret, err = p.Identity.CreateToken(v.Ctx, tx, v.User(), identity.TokenRequest{
