@@ -99,7 +99,7 @@ func TestConnectingAnAppInTheBrowser(t *testing.T) {
 			fill("Code", codeAt(t, secret, now)).press("Continue").isAt("/signin/code").sees("has been used").shot("code-refused").
 			fill("Code", codeAt(t, secret, now.Add(30*time.Second))).press("Continue").
 			isAt("/oauth/authorize").sees("Claude", redirect, "cannot verify").shot("consent").
-			click("Read-only").click("7 days").press("Allow").sees("Back in the app")
+			click("Read-only").click("All but sensitive").click("7 days").press("Allow").sees("Back in the app")
 		const formData = "application/x-www-form-urlencoded"
 		tokens := fetch("/oauth/token", formData, a.exchangeForm(b.address())).want("status", 200).at("body")
 		fetch("/oauth/revoke", formData, "token=unknown&client_id="+a.id).want("status", 200)

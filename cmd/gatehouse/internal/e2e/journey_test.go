@@ -21,7 +21,7 @@ func TestFromFirstStartToACallInAudit(t *testing.T) {
 	b.press("Admin").press("Modules").press("Install").sees("Install helpdesk").press("Apply").sees("Done")
 	b.press("Records").press("Helpdesk ticket").press("New helpdesk ticket").fill("Subject", "The printer is jammed").press("Save").sees("The printer is jammed")
 
-	b.press("Home").press("New token").fill("Label", "Shop assistant").click("Read-only").press("Create token")
+	b.press("Home").press("New token").fill("Label", "Shop assistant").click("Read-only").click("All but sensitive").press("Create token")
 	token := b.texts("#token")[0]
 	wantTicked(1)
 	a := srv.session(token)

@@ -117,10 +117,10 @@ func TestAGrantOnlyNarrows(t *testing.T) {
 	consent := a.consent("ada")
 	again := func() form { return consent.visitor.open(a.authorizePath()).form("Allow") }
 	wantList(t, consent.offers("days"), "1 30 7 90")
-	if ticked := again().values; slices.Contains(ticked["groups"], "platform.admin") || !slices.Contains(ticked["groups"], "sql.write") || !ticked.Has("read_only") {
+	if ticked := again().values; !slices.Equal(ticked["groups"], []string{"sql.read"}) || !ticked.Has("read_only") {
 		t.Errorf("the page starts with %v", ticked)
 	}
-	wantNoWrite(connect(again()))
+	wantNoWrite(connect(again().set("groups", "sql.write")))
 	wantNoWrite(connect(again().set("read_only").set("groups", "sql.read")))
 
 	bobs := a.consent("bob")
@@ -135,7 +135,7 @@ func TestAGrantOnlyNarrows(t *testing.T) {
 		}
 	}
 
-	writer := connect(again().set("read_only"))
+	writer := connect(again().set("read_only").set("groups", "sql.write"))
 	writer.query(insertOrder)
 	db.wantRows("orders", 1)
 	srv.run("user", "disable", "ada")

@@ -217,7 +217,7 @@ func (r releasedSite) wantConnectedApp(srv *server) {
 	// The token that the release saw used still ends the grant.
 	connected.refresh(doc{r.t, object{"refresh_token": r.facts.text("used_refresh_token")}}).is(400)
 	srv.agent(next.text("access_token")).post(initialize(sessionRevision)).is(401)
-	wantLead(connected.exchange(connected.consent("ada").form("Allow").submit().leaves()))
+	wantLead(connected.exchange(connected.consent("ada").form("Allow").set("groups", "crm.user").submit().leaves()))
 }
 
 func (r releasedSite) wantChainGoesOn() {
