@@ -6,6 +6,7 @@ import (
 	"embed"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/registry"
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -28,7 +29,7 @@ type Pages struct {
 
 // Route adds the pages to r.
 func (p Pages) Route(r page.Router) {
-	r = r.With(page.Files{FS: files})
+	r = r.With(page.Files{FS: files}, rights.Files())
 	recent := func(h page.Handler) page.Handler { return page.AdminOnly(page.RecentSignIn(h)) }
 
 	r.Get("/manage", page.AdminOnly(p.showUsers))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -15,7 +16,7 @@ import (
 type agentsPage struct {
 	// Owner is empty for everyone.
 	Owner  string
-	Agents []identity.Credential
+	Agents []rights.Agent
 }
 
 func (agentsPage) Template() string { return "agents.html" }
@@ -26,7 +27,10 @@ func (p Pages) showAgents(v *page.Visit) error {
 	if err != nil {
 		return err
 	}
-	data.Agents = slices.DeleteFunc(live, func(c identity.Credential) bool { return data.Owner != "" && c.User != data.Owner })
+	live = slices.DeleteFunc(live, func(c identity.Credential) bool { return data.Owner != "" && c.User != data.Owner })
+	if data.Agents, err = rights.Agents(v, p.Identity, live); err != nil {
+		return err
+	}
 	return v.Render(http.StatusOK, data)
 }
 

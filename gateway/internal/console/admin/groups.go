@@ -22,9 +22,9 @@ func groupChoices(v *page.Visit, ticked []string) ([]rights.GroupChoice, error) 
 			groups = append(groups, tool.Group{Name: name, Description: "Opens nothing at present: no installed module has this group"})
 		}
 	}
-	choices := make([]rights.GroupChoice, len(groups))
-	for i, g := range groups {
-		choices[i] = rights.GroupChoice{Group: g, Ticked: slices.Contains(ticked, g.Name)}
+	choices := rights.Choices(catalog, groups)
+	for i, g := range choices {
+		choices[i].Ticked = slices.Contains(ticked, g.Name)
 	}
 	return choices, nil
 }

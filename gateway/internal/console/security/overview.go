@@ -6,6 +6,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/eventtext"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
@@ -24,7 +25,7 @@ func (overviewPage) Template() string { return "overview.html" }
 
 // credentialForms are credentials, with the token for the forms beside each.
 type credentialForms struct {
-	List []identity.Credential
+	List []rights.Agent
 	CSRF string
 }
 
@@ -38,10 +39,10 @@ func (p Pages) showOverview(v *page.Visit) error {
 	if data.Factors, err = p.Identity.Factors(v.Ctx, user.Name); err != nil {
 		return err
 	}
-	if data.Apps.List, err = agents.LiveOfKind(v, p.Identity, identity.OAuthGrant, user.Name); err != nil {
+	if data.Apps.List, err = p.liveAgents(v, identity.OAuthGrant); err != nil {
 		return err
 	}
-	if data.Tokens.List, err = agents.LiveOfKind(v, p.Identity, identity.AgentToken, user.Name); err != nil {
+	if data.Tokens.List, err = p.liveAgents(v, identity.AgentToken); err != nil {
 		return err
 	}
 	if data.SignIns, err = p.liveSignIns(v); err != nil {
@@ -55,4 +56,12 @@ func (p Pages) showOverview(v *page.Visit) error {
 		data.Log = append(data.Log, eventtext.SecurityEvent(e))
 	}
 	return v.Render(http.StatusOK, data)
+}
+
+func (p Pages) liveAgents(v *page.Visit, kind identity.Kind) ([]rights.Agent, error) {
+	live, err := agents.LiveOfKind(v, p.Identity, kind, v.User())
+	if err != nil {
+		return nil, err
+	}
+	return rights.Agents(v, p.Identity, live)
 }
