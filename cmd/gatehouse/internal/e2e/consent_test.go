@@ -17,7 +17,7 @@ const ladderManifest = `
 id = "ladder"
 name = "Ladder"
 version = "1.0.0"
-depends = ["invoicing"]
+dependencies = { invoicing = "^1" }
 
 [[group]]
 name = "ladder.top"
@@ -100,7 +100,7 @@ func TestIncludedGroupsAreNamedEverywhere(t *testing.T) {
 
 	for _, path := range []string{srv.register("Another").authorizePath(), "/security/tokens", "/manage/new-user"} {
 		wantWords(t, v.open(path).text(), "ladder.top Includes invoicing.manager , invoicing.user",
-			"invoicing.user Comes with invoicing.manager or ladder.top", "sql.write Includes sql.read")
+			"invoicing.user Included in invoicing.manager , ladder.top", "sql.write Includes sql.read")
 	}
 	wantWords(t, v.open("/manage/new-user").text(), "Includes every group")
 	wantNoWords(t, v.open("/security/tokens").text(), "Includes every group")
@@ -139,11 +139,11 @@ func TestConsentTicksWhatWasAskedFor(t *testing.T) {
 		user, scope, ticked, says string
 		toWrite                   bool
 	}{
-		{"ada", "sql.read", "sql.read", "Asks for sql.read Unverified", false},
+		{"ada", "sql.read", "sql.read", "Asks for sql.read Read-only", false},
 		{"ada", "", "sql.read", "No group in particular", false},
 		{"ada", "openid offline_access claudeai", "sql.read", "claudeai offline_access openid No group here", false},
 		{"ada", "openid product.user", "product.user", "product.user asked for", false},
-		{"ada", "crm.user,invoicing.manager  crm.user", "crm.user invoicing.manager invoicing.user", "Asks for crm.user invoicing.manager Unverified", true},
+		{"ada", "crm.user,invoicing.manager  crm.user", "crm.user invoicing.manager invoicing.user", "Asks for crm.user invoicing.manager Read-only", true},
 		{"ada", "sql.write platform.admin privacy.unmasked", "sql.read sql.write", "platform.admin privacy.unmasked Sensitive, so given only if you tick it", true},
 		{"ada", "<b>a</b> b c d e f g h i j product.user " + strings.Repeat("0", 65), "product.user", "<b>a</b> b c d e f g h No group here, so ignored 3 other words", false},
 		{"bob", "sql.write", "sql.read", "sql.write Can't be given", false},
@@ -261,11 +261,12 @@ func TestChoosingRightsInTheBrowser(t *testing.T) {
 	b.open(srv.url + a.authorizePath() + "&scope=sql.read").signIn("ada").shot("consent-asked")
 	wantAllowInView()
 	chooseGroups()
-	script[chromedp.Void](b, `() => { window.pressed = []; addEventListener("click", e => pressed.push(e.target.outerHTML)); addEventListener("submit", () => pressed.push("submit")) }`)
+	script[chromedp.Void](b, `() => { window.sentBy = []; addEventListener("submit", e => sentBy.push(e.submitter.formMethod)) }`)
 	for _, field := range []string{"[name=groups]", "[name=read_only]", "[name=days]:checked"} {
 		b.pressEnterOn(field)
 	}
-	wantList(t, script[[]string](b, `() => pressed`), "")
+	wantList(t, script[[]string](b, `() => sentBy.filter(method => method !== "dialog")`), "")
+	wantList(t, b.isAt("/oauth/authorize").ticked(), "sql.read")
 	a.exchange(b.press("Allow").address()).want("scope", "sql.read")
 
 	b.open(srv.url + "/security/tokens").shot("token-rights")
