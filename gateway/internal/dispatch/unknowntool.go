@@ -11,11 +11,14 @@ import (
 // hidden tool still can't be told from one that doesn't exist.
 func whyToolsAreMissing(c tool.Caller) (why string) {
 	if c.ReadOnly {
-		why += ". This credential is read-only, so it has no tool that changes data: for those, " +
+		why += ". If it changes data, the cause is that this credential is read-only: " +
 			"its owner must connect the app again, or make a new token, with Read-only off"
 	}
 	if len(c.OwnerLacks) > 0 {
-		why += ". This credential was given groups that its owner " + c.User + " does not hold, so it lacks their tools: " + strings.Join(c.OwnerLacks, ", ")
+		why += ". If it needs " + strings.Join(c.OwnerLacks, " or ") + ", the cause is that this credential's owner " + c.User + " does not hold that group"
+	}
+	if why != "" {
+		why += ". Otherwise it does not exist, or this credential was not given its group"
 	}
 	return why
 }

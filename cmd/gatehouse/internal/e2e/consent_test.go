@@ -296,12 +296,13 @@ func TestARefusalNamesWhatTheCredentialLacks(t *testing.T) {
 			srv.send("POST /api/lead/create", encode(lead), bearer(token)).is(404).body,
 		}
 	}
-	const notGiven, notHeld = "needs the group sql.write, which this credential was not given", "its owner ada does not hold"
+	const notGiven, notHeld = "needs the group sql.write, which this credential was not given", "owner ada does not hold"
 
 	for _, why := range append(whyCommand(readOnly), whySQL(readOnly)) {
 		wantWords(t, why, "read-only", "Read-only off")
 		wantNoWords(t, why, "sql.write", "crm.user")
 	}
+	wantWords(t, srv.session(readOnly).call("party__list", object{}).text("error.message"), "If it changes data", "was not given its group")
 	wantWords(t, whySQL(readOnlyReader), "Read-only off", notGiven)
 	wantWords(t, whySQL(reader), notGiven)
 	for _, why := range append(whyCommand(reader), whySQL(reader)) {

@@ -17,7 +17,7 @@ func TestReplicasLoseNothingWhenOneIsKilled(t *testing.T) {
 
 	authorizeAlone(lb.server, lb.url, lb.client.Transport, sessionRevision)
 	client := lb.register("An app")
-	tokens := client.exchange(client.consent("ada").form("Allow").submit().leaves())
+	tokens := client.exchange(client.consent("ada").form("Allow").set("groups", "base.user", "sql.read").submit().leaves())
 	ada, a := lb.restLogin("ada"), lb.session(tokens.text("access_token"))
 
 	party := ada.run("party/create", object{"name": "Grace Hopper"}).text("id")
