@@ -226,7 +226,10 @@ func TestConnectingAgainOffersToReplace(t *testing.T) {
 	if len(connections) != 2 {
 		t.Fatalf("got the connections %v, want two", connections)
 	}
-	back := again.form("Allow").set("groups", "crm.user").set("replace", connections[0]).submit().leaves()
+	// The choice outlasts a sign-in that ends meanwhile.
+	replace := again.form("Allow").set("groups", "crm.user").set("replace", connections[0])
+	consent.visitor.open("/security").form("Sign out").submit()
+	back := replace.submit().signIn("ada").form("Allow").submit().leaves()
 	wide.post(initialize(sessionRevision)).is(200)
 	first.exchange(back).want("scope", "crm.user")
 	wide.post(initialize(sessionRevision)).is(401)

@@ -55,6 +55,12 @@ func (consentPage) Template() string { return "consent.html" }
 // Replacing reports whether a connection is ticked to be replaced.
 func (c consentPage) Replacing(id string) bool { return slices.Contains(c.Replaces, id) }
 
+// read fills the page in as it was sent, and returns the groups that the app gets.
+func (c *consentPage) read(v *page.Visit) ([]string, error) {
+	c.Replaces = v.Request.PostForm["replace"]
+	return c.Rights.Read(v)
+}
+
 // withAppRequest checks the app's request before the person is asked to sign in.
 // Anyone can register a return address, so nobody is sent to one until they have.
 func (p Pages) withAppRequest(next func(*page.Visit, *consentPage) error) page.Handler {
@@ -84,6 +90,7 @@ func (p Pages) loadConsent(v *page.Visit, request *oauth.Request) (_ *consentPag
 		return nil, err
 	}
 	data.Asked = sortScopes(request.Scopes, data.Rights.Groups)
+	_ = v.Authority.SaveUses(v.Ctx) // the connections are worth showing without their latest use
 	connections, err := p.OAuth.Connections(v.Ctx, request, v.User())
 	if err != nil {
 		return nil, err
@@ -120,14 +127,13 @@ func refuseApp(v *page.Visit, err error) error {
 func showConsent(v *page.Visit, data *consentPage) error { return v.Render(http.StatusOK, data) }
 
 func refillConsent(v *page.Visit, data *consentPage) error {
-	_, _ = data.Rights.Read(v) // what is wrong is said when it is sent
+	_, _ = data.read(v) // what is wrong is said when it is sent
 	return showConsent(v, data)
 }
 
 func (p Pages) decideConsent(v *page.Visit, data *consentPage) error {
 	var to string
-	groups, err := data.Rights.Read(v)
-	data.Replaces = v.Request.PostForm["replace"]
+	groups, err := data.read(v)
 	if data.Rights.Retick(v) {
 		return v.Render(http.StatusOK, data)
 	}
