@@ -109,7 +109,12 @@ func (w *formWorld) proposeUser(name string) string {
 // tick leaves only one of the checkboxes with this name ticked.
 func (b *browser) tick(name, value string) *browser {
 	b.t.Helper()
-	script[bool](b, `(name, value) => { for (const box of document.getElementsByName(name)) box.checked = box.value === value; return true }`, name, value)
+	script[bool](b, `(name, value) => {
+		const boxes = [...document.getElementsByName(name)];
+		for (const box of boxes) if (box.checked) box.click();
+		boxes.find(box => box.value === value).click();
+		return true;
+	}`, name, value)
 	return b
 }
 

@@ -64,6 +64,16 @@ func TestAResultIsOnlyForItsSenderAndNotForLong(t *testing.T) {
 	})
 }
 
+func TestConsentSentTwiceGivesOneCode(t *testing.T) {
+	t.Parallel()
+	srv, _ := serveApps(newSite(t), "sql.read")
+	a := srv.register("An app")
+	allow := a.consent("ada").form("Allow")
+	first, second := allow.submit().leaves(), allow.submit().leaves()
+	wantList(t, []string{second.String()}, first.String())
+	a.exchange(second)
+}
+
 func TestARefusedFormRunsAgain(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

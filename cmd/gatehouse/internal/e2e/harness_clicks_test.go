@@ -54,16 +54,16 @@ func (s *site) serveOverSlowLink() *slowLink {
 }
 
 // doubleClick presses a button, and again once the server has answered into the void.
-// The button of a passkey is pressed twice at once, as its script must ignore the second.
+// That of a passkey or a consent is pressed twice at once, as a script must ignore the second.
 func (b *browser) doubleClick(l *slowLink, text string) *browser {
 	b.t.Helper()
-	passkey := script[bool](b, `words => { window.oldPage = true; return "passkey" in `+findVisible+`("button", words).form.dataset }`, text)
-	l.lose.Store(!passkey)
+	scripted := script[bool](b, `words => { window.oldPage = true; return `+findVisible+`("button", words).form.matches("[data-passkey], .consent") }`, text)
+	l.lose.Store(!scripted)
 	script[chromedp.Void](b, `(words, lost) => {
 		const button = `+findVisible+`("button", words);
 		(lost ? fetch(lost) : Promise.resolve()).then(() => button.click());
 		button.click();
-	}`, text, map[bool]string{false: lostPath}[passkey])
+	}`, text, map[bool]string{false: lostPath}[scripted])
 	eventually(b.t, "the double click on "+text+" leads to a page", func() bool {
 		ctx, cancel := context.WithTimeout(b.tab, patience)
 		defer cancel()
