@@ -2,7 +2,7 @@ package tool
 
 import "context"
 
-// A PolicyTester says what its policy would do with a statement, and runs
+// A PolicyTester says what its policy would do with a statement, and changes
 // nothing. Of its errors, a person may read an *Error.
 type PolicyTester interface {
 	// Databases is empty if none is set up.
@@ -15,12 +15,28 @@ type PolicyTester interface {
 // A Verdict is a PolicyTester's answer.
 type Verdict struct {
 	// Decision is allow, hold or deny.
-	Decision     string
-	Rule, Reason string
-	Tables       []string
+	Decision string
+
+	// Rule and Reason are those of an agent's call. Entry is the part of the policy
+	// that decides, and is the Rule too where a call has none.
+	Rule, Reason, Entry string
+	Tables              []string
 
 	// TextOnly says that the database's catalog could not be read.
 	TextOnly bool
+
+	// Failure is the error that a call would get now, though the policy lets it through.
+	Failure string
+
+	// Effect says what a write would change. Doubt says what only a real call can show.
+	Effect, Doubt string
+
+	// Writes and Untrusted are those of the call's Step.
+	Writes    bool
+	Untrusted string
+
+	// Logged is the statement as the audit log may keep it.
+	Logged string
 }
 
 // Judge is another name for PolicyTester.

@@ -133,6 +133,10 @@ type Result struct {
 	Rules string
 
 	RowsReturned, RowsAffected int64
+
+	// RecordIDs tell the audit log which records a write was about. They hold no
+	// personal data.
+	RecordIDs []string
 }
 
 // An Error is a failure that the caller may read, and can often fix. Of any
@@ -147,6 +151,10 @@ type Error struct {
 
 	// Problems, if set, are Message taken apart.
 	Problems []Problem
+
+	// Locked says that another transaction holds the data, so the same call may
+	// succeed shortly. An approver is then told to try again, not to reject.
+	Locked bool
 }
 
 // A Problem is one reason for a refusal, so that a form can mark its field.

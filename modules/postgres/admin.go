@@ -2,12 +2,10 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 
-	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/admin"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/dryrun"
 )
@@ -39,17 +37,25 @@ func (p *Provider) dryRun(ctx context.Context, request dryrun.Request) (dryrun.A
 	if err := request.Validate(); err != nil {
 		return dryrun.Answer{}, admin.BadRequest(err.Error())
 	}
-	active, err := p.usablePolicy(ctx)
+	active, db, err := p.namedDatabase(ctx, request.Database)
 	if err != nil {
 		return dryrun.Answer{}, err
-	}
-	db := active.database(request.Database)
-	if db == nil {
-		return dryrun.Answer{}, admin.BadRequest(fmt.Sprintf("unknown database %q: use one of %s", request.Database, strings.Join(active.names(), ", ")))
 	}
 	return dryrun.Database{
 		Policy: db.policy, PolicyHash: active.file.Hash, Tenant: db.tenant, Catalog: db.catalog, Decide: db.verdicts,
 	}.Run(ctx, request), nil
+}
+
+func (p *Provider) namedDatabase(ctx context.Context, name string) (*activePolicy, *database, error) {
+	active, err := p.usablePolicy(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	db := active.database(name)
+	if db == nil {
+		return nil, nil, admin.BadRequest(fmt.Sprintf("unknown database %q: use one of %s", name, strings.Join(active.names(), ", ")))
+	}
+	return active, db, nil
 }
 
 func (p *Provider) usablePolicy(ctx context.Context) (*activePolicy, error) {
@@ -58,30 +64,4 @@ func (p *Provider) usablePolicy(ctx context.Context) (*activePolicy, error) {
 		return nil, &admin.Error{Status: http.StatusServiceUnavailable, Message: active.fault.Error()}
 	}
 	return active, err
-}
-
-// Databases implements tool.PolicyTester.
-func (p *Provider) Databases(ctx context.Context) ([]string, error) {
-	a, err := p.usablePolicy(ctx)
-	if err != nil {
-		return nil, forPerson(err)
-	}
-	return a.names(), nil
-}
-
-// Try implements tool.PolicyTester, by the path of POST /admin/dry-run.
-func (p *Provider) Try(ctx context.Context, database, statement string) (tool.Verdict, error) {
-	answer, err := p.dryRun(ctx, dryrun.Request{Database: database, SQL: &statement})
-	if err != nil {
-		return tool.Verdict{}, forPerson(err)
-	}
-	v := answer.Verdicts[0]
-	return tool.Verdict{Decision: v.Decision, Rule: v.MatchedRule, Reason: v.Reason, Tables: v.Tables, TextOnly: !answer.UsedCatalog}, nil
-}
-
-func forPerson(err error) error {
-	if refused, ok := errors.AsType[*admin.Error](err); ok {
-		return &tool.Error{Class: "refused", Message: refused.Message}
-	}
-	return err
 }

@@ -23,6 +23,15 @@ type problem struct {
 
 	// class replaces SQLState as the error's class, if the gateway acts on it.
 	class string
+
+	// locked is tool.Error.Locked.
+	locked bool
+}
+
+// A failedAnswer is the answer to a call that was allowed, and failed.
+type failedAnswer struct {
+	Allowed bool     `json:"allowed"`
+	Error   *problem `json:"error"`
 }
 
 // problemOf returns nil for a cancellation, and for a fault of ours.
@@ -43,7 +52,7 @@ func (db *database) problemOf(err error) *problem {
 			Hint: "This is a timeout that the database sets for the role. Nothing was changed. Make the statement faster, or split it up.",
 		}
 	} else if ok {
-		return &problem{SQLState: e.SQLState, Message: e.Message, Hint: e.Hint, Position: e.Position, logged: withoutData(e)}
+		return &problem{SQLState: e.SQLState, Message: e.Message, Hint: e.Hint, Position: e.Position, logged: withoutData(e), locked: e.MetLock()}
 	}
 	switch {
 	case errors.Is(err, pgexec.ErrStale):
@@ -101,10 +110,7 @@ func (p *problem) toolError() *tool.Error {
 	if message == "" {
 		message = p.Message
 	}
-	return &tool.Error{Class: cmp.Or(p.class, p.SQLState), Message: message, Body: struct {
-		Allowed bool     `json:"allowed"`
-		Error   *problem `json:"error"`
-	}{true, p}}
+	return &tool.Error{Class: cmp.Or(p.class, p.SQLState), Message: message, Locked: p.locked, Body: failedAnswer{true, p}}
 }
 
 // catalogError is the error of a call that can't be decided without the catalog.

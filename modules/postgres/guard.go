@@ -83,10 +83,9 @@ func conflict(err error) error {
 	e, ok := errors.AsType[*pgexec.ServerError](err)
 	switch {
 	case errors.Is(err, errOtherRows), ok && e.SQLState == "40001":
-		return &tool.Error{Class: tool.ClassConflict, Message: "The rows are no longer those that were shown, so nothing was changed. " +
-			"Reject this plan, and have the statement sent again."}
-	case ok && (e.SQLState == "40P01" || e.SQLState == "55P03"):
-		return &tool.Error{Class: tool.ClassConflict, Message: "Another transaction holds the rows, so nothing was changed. Try again shortly."}
+		return &tool.Error{Class: tool.ClassConflict, Message: "The rows are no longer those that were shown, so nothing was changed."}
+	case ok && e.MetLock():
+		return &tool.Error{Class: tool.ClassConflict, Locked: true, Message: "Another transaction holds the rows, so nothing was changed."}
 	}
 	return nil
 }

@@ -47,7 +47,8 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 	db := r.db
 	params, _ := r.Args["params"].([]any)
 	decisions, err := db.decide(ctx, true, policy.Request{SQL: r.Text("sql"), MayWrite: db.mayWrite(r.Caller)})
-	verdict := decisions[0].WithParams(params)
+	decisions[0].Verdict = decisions[0].WithParams(params)
+	verdict := &decisions[0].Verdict
 	r.facts.Attempt = queryAttempt{SQL: verdict.LogSQL, Fingerprint: verdict.Fingerprint, Params: params}
 	r.facts.StatementType, r.facts.Tables = verdict.StatementType, verdict.Tables
 	if len(verdict.Beneath) > 0 {
@@ -64,10 +65,7 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 		return tool.Step{Facts: r.facts}, db.catalogError(err)
 	}
 
-	limits := db.policy.Limits()
-	q := &queryCall{db: db, session: db.sessionFor(r.Caller, decisions[0]), verdict: verdict, statement: pgexec.Statement{
-		SQL: verdict.SQL, Params: params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes,
-	}}
+	q := db.newQueryCall(r.Caller, decisions[0], params)
 	step := tool.Step{Writes: verdict.Writes, Untrusted: verdict.Untrusted, Facts: r.facts, Run: q.run}
 	if verdict.Writes {
 		step.Preview, step.Approvers = q.preview, []string{groupApprover}
@@ -84,6 +82,13 @@ type queryCall struct {
 	session   pgexec.Session
 	statement pgexec.Statement
 	verdict   policy.Verdict
+}
+
+func (db *database) newQueryCall(c tool.Caller, d decision, params []any) *queryCall {
+	limits := db.policy.Limits()
+	return &queryCall{db: db, session: db.sessionFor(c, d), verdict: d.Verdict, statement: pgexec.Statement{
+		SQL: d.SQL, Params: params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes,
+	}}
 }
 
 func (q *queryCall) run(ctx context.Context, scope tool.Scope) (tool.Result, error) {

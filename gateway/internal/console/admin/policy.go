@@ -3,11 +3,15 @@ package admin
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 type policyPage struct {
@@ -15,6 +19,9 @@ type policyPage struct {
 	Databases           []string
 	Database, Statement string
 	Verdict             *tool.Verdict
+
+	// Contained are the agents whose writes are held now, whatever the policy says.
+	Contained agents.List
 }
 
 func (policyPage) Template() string { return "policy.html" }
@@ -45,8 +52,24 @@ func (p Pages) fillPolicyPage(v *page.Visit, data *policyPage) (err error) {
 		return page.NewError(http.StatusBadRequest, "Write a statement to try.")
 	}
 	verdict, err := p.PolicyTester.Try(v.Ctx, data.Database, data.Statement)
-	if err == nil {
-		data.Verdict = &verdict
+	if err != nil {
+		return err
 	}
+	if err := recordTry(v, data.Database, verdict); err != nil {
+		return err
+	}
+	data.Verdict = &verdict
+	live, err := agents.Live(v, p.Identity, agents.Everyone)
+	data.Contained = slices.DeleteFunc(live, func(c identity.Credential) bool { return c.ContainedBy == "" })
 	return err
+}
+
+// recordTry comes before the verdict is shown, as an error or a count tells of the data.
+func recordTry(v *page.Visit, database string, verdict tool.Verdict) error {
+	event := store.NewEvent(store.Security, v.User(), map[string]string{"action": "statement_tried", "sql_raw": verdict.Logged})
+	event.Database = database
+	return v.WriteStore(func(tx *store.Tx) error {
+		tx.Audit(event)
+		return nil
+	})
 }

@@ -60,14 +60,20 @@ func (c *bulkCall) run(ctx context.Context, scope tool.Scope) (tool.Result, erro
 		return tool.Result{}, err
 	}
 	result, replayed, err := c.withKey(ctx, tx, func() (tool.Result, error) {
-		r, _, err := c.write(ctx, tx, w)
+		r, entries, err := c.write(ctx, tx, w)
 		if err != nil {
 			return tool.Result{}, err
 		}
 		if scope.Approval != nil && scope.Approval.Witness != preview.Witness(c.set, w.Changes()) {
 			return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: "other rows would be created than when the plan was made: reject it, and have it proposed again"}
 		}
-		return reportResult(r)
+		result, err := reportResult(r)
+		for _, e := range entries {
+			if e.ID != "" {
+				result.RecordIDs = append(result.RecordIDs, e.ID)
+			}
+		}
+		return result, err
 	})
 	if err != nil || !replayed {
 		return result, err

@@ -136,6 +136,7 @@ func (c modelTools) runWrite(ctx context.Context, tx *store.Tx, writer *record.W
 	}
 	a := newAnswer(c.caller)
 	a.RowsAffected, a.sent = int64(len(changes)), w.fields
+	a.RecordIDs = []string{row.Values[model.ID].(string)}
 	if w.deletes {
 		a.encode(row.Values)
 	} else {

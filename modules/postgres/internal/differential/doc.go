@@ -1,7 +1,8 @@
 // Package differential has only tests. They send statements through the whole
 // gateway, as an agent does, and run the same statements directly on copies of
 // the database. The two must agree, unless a rule that the docs name stops the
-// statement, and nothing that the policy hides may show.
+// statement, and nothing that the policy hides may show. Each call must also go as
+// Try a statement said that it would.
 //
 // TestGenerated draws its statements from the grammar in testdata:
 //

@@ -27,6 +27,7 @@ type server struct {
 	handler http.Handler
 	store   *store.Store
 	people  *identity.Service
+	tester  tool.PolicyTester
 
 	agent                  identity.Credential
 	agentToken, ownerToken string
@@ -42,6 +43,7 @@ func newServer(t *testing.T, url, policy string) *server {
 	provider, err := postgres.New(ctx, s.store, postgres.Config{URL: url, PolicyFile: file, ApplyFile: true, Log: quiet})
 	must(t, err)
 	t.Cleanup(provider.Close)
+	s.tester = provider
 	g, err := gateway.New(ctx, gateway.Config{
 		Store: s.store, Identity: s.people, Providers: []tool.Provider{provider},
 		IndexerToken: indexerToken, RatePerMinute: 1 << 30, Log: quiet,

@@ -58,6 +58,9 @@ func (e *ServerError) EndsLongTransaction() bool {
 	return e.SQLState == "25P04" || e.SQLState == "25P03"
 }
 
+// MetLock reports whether the statement gave up waiting for another transaction.
+func (e *ServerError) MetLock() bool { return e.SQLState == "40P01" || e.SQLState == "55P03" }
+
 // leavesOutcomeOpen holds if the sender, such as a pooler or a foreign data
 // wrapper, has itself lost the server that does the work.
 func (e *ServerError) leavesOutcomeOpen() bool { return e.Class() == "08" || e.SQLState == "40003" }

@@ -46,6 +46,9 @@ type Params struct {
 	types  []uint32
 }
 
+// Expected is how many the statement takes.
+func (p Params) Expected() int { return len(p.types) }
+
 // Texts makes parameters whose types are left to the statement.
 func Texts(texts ...string) (p Params) {
 	for _, text := range texts {

@@ -1,0 +1,32 @@
+package differential
+
+import (
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+// checkTry compares what Try a statement foretold with the call that followed. Try
+// has no parameters, so of a statement with some it knows only a denial.
+func (cp *comparison) checkTry(v tool.Verdict, a answer) {
+	var agrees bool
+	switch {
+	case v.Decision == "deny" || a.Rule != "":
+		agrees = v.Decision == "deny" && v.Rule == a.Rule && v.Reason == a.Reason
+	case len(cp.sent.params) > 0 && v.Failure == "":
+		agrees = v.Doubt != ""
+	case v.Failure != "":
+		agrees = a.Error != nil && strings.Contains(v.Failure, a.Error.SQLState)
+	case v.Writes && cp.contained:
+		agrees = a.PlanID != ""
+	case v.Decision == "hold":
+		agrees = a.PlanID != "" && v.Reason == a.Reason && v.Rule == cp.lastLogged("DECIDED").Payload.Rule
+	case v.Doubt != "":
+		agrees = a.PlanID == "" || strings.Contains(v.Doubt, "it is held")
+	default:
+		agrees = a.PlanID == "" && a.Error == nil
+	}
+	if !agrees {
+		cp.fault("Try a statement foretold something else", "%+v\n%.900s", v, a.body)
+	}
+}
