@@ -53,6 +53,12 @@ func (s *Store) deleteAfter(ctx context.Context, previous link, cursor string, l
 		if broken != nil {
 			tx.Audit(NewEvent(Security, "", map[string]string{"action": "broken_chain_deleted", "problem": broken.Problem}))
 		}
+		// That a person's agent has made its first call stays true without the rows.
+		_, err = tx.Exec(ctx, `INSERT INTO deleted_callers (user_name) SELECT DISTINCT user_name FROM audit
+			WHERE seq > $1 AND seq <= $2 AND event_type = 'DECIDED' AND mcp_token_id <> '' ON CONFLICT DO NOTHING`, previous.Seq, base.Seq)
+		if err != nil {
+			return err
+		}
 		deleted, err = tx.Exec(ctx, `DELETE FROM audit WHERE seq > $1 AND seq <= $2`, previous.Seq, base.Seq)
 		return err
 	})

@@ -101,7 +101,7 @@ func (s *PlanStore) insert(ctx context.Context, tx *store.Tx, key CallKey, p *Pl
 	if err := errors.Join(briefErr, err); err != nil {
 		return err
 	}
-	tx.Audit(p.Event(Note{Action: "proposed", Reason: p.Held}))
+	tx.Audit(p.Event(Note{Action: ActionProposed, Reason: p.Held}))
 	_, err = tx.Exec(ctx, `INSERT INTO plans (id, credential_id, tool, query_id, call_key, approvers, state, brief, content,
 		decided_by, created_at, expires_at, ended_at, claim, lease_until, notify_at, notify_tries)
 		VALUES ($1, $2, $3, $4, $5, $6, 'waiting', $7, $8, '', $9, $10, 0, '', 0, $9, 0)`,

@@ -15,28 +15,13 @@ const (
 
 	// retention is how long an ended plan is kept. Its audit rows stay.
 	retention = 30 * 24 * time.Hour
+
+	// sweepLock is needed as every replica sweeps the same plans, in no fixed order.
+	sweepLock = "plan sweep"
 )
 
 // ErrMoved is a plan that is no longer in the state that a move starts from.
 var ErrMoved = errors.New("the plan was decided meanwhile")
-
-// A Note is the payload of an APPROVAL row.
-type Note struct {
-	Action   string `json:"action"`
-	PlanID   string `json:"plan_id"`
-	Proposer string `json:"proposer"`
-	By       string `json:"by,omitempty"`
-	Reason   string `json:"reason,omitempty"`
-}
-
-// Event returns an audit row that goes with those of the plan's call.
-func (p *Plan) Event(note Note) *store.Event {
-	note.PlanID, note.Proposer = p.ID, p.User
-	e := store.NewEvent(store.Approval, p.User, note)
-	e.QueryID, e.Credential, e.Tool = p.QueryID, p.Credential, p.Tool
-	e.AgentName, e.AgentVersion, e.Intent, e.Tenant, e.Database = p.ClientName, p.ClientVersion, p.Intent, p.Tenant, p.Database
-	return e
-}
 
 // Lock keeps a plan waiting until tx ends, or returns ErrMoved.
 func (s *PlanStore) Lock(ctx context.Context, tx *store.Tx, p *Plan) error {
@@ -124,13 +109,27 @@ func (c *Claim) Settle(ctx context.Context, tx *store.Tx, to State, outcome Outc
 
 // Sweep writes down the plans that have lapsed, and drops old ones.
 func (s *PlanStore) Sweep(ctx context.Context) error {
-	lapsed, err := s.list(ctx, s.Store, `WHERE p.ended_at = 0 AND NOT (`+isOpen+`) LIMIT 1000`)
-	if err != nil {
+	if err := s.EndLapsed(ctx); err != nil {
 		return err
 	}
 	return s.Store.Write(ctx, func(tx *store.Tx) error {
-		// Every replica sweeps the same plans, in no fixed order.
-		if err := tx.Lock(ctx, "plan sweep"); err != nil {
+		if err := tx.Lock(ctx, sweepLock); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `DELETE FROM plans WHERE ended_at BETWEEN 1 AND $1`, s.now()-retention.Milliseconds())
+		return err
+	})
+}
+
+// EndLapsed writes down the plans that have ended by the clock or with their
+// credential. Until then, the audit log has them as open.
+func (s *PlanStore) EndLapsed(ctx context.Context) error {
+	lapsed, err := s.list(ctx, s.Store, `WHERE p.ended_at = 0 AND NOT (`+isOpen+`) LIMIT 1000`)
+	if err != nil || len(lapsed) == 0 {
+		return err
+	}
+	return s.Store.Write(ctx, func(tx *store.Tx) error {
+		if err := tx.Lock(ctx, sweepLock); err != nil {
 			return err
 		}
 		for _, p := range lapsed {
@@ -147,7 +146,6 @@ func (s *PlanStore) Sweep(ctx context.Context) error {
 				tx.Audit(p.Event(Note{Action: string(p.State), By: p.DecidedBy, Reason: p.Reason}))
 			}
 		}
-		_, err := tx.Exec(ctx, `DELETE FROM plans WHERE ended_at BETWEEN 1 AND $1`, s.now()-retention.Milliseconds())
-		return err
+		return nil
 	})
 }

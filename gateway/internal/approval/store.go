@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"regexp"
 	"strings"
@@ -149,21 +148,6 @@ func (s *PlanStore) Show(ctx context.Context, person tool.Caller, id string) (*P
 		p.Effect.Changes, p.Effect.Sample = nil, nil
 	}
 	return p, nil
-}
-
-// Inbox lists the newest plans that are VisibleTo a person: those that are open,
-// or those that have ended.
-func (s *PlanStore) Inbox(ctx context.Context, person tool.Caller, open bool, limit int) ([]*Plan, error) {
-	visible, args := `c.user_name = $2`, []any{person.User, limit}
-	for _, group := range person.Groups {
-		args = append(args, " "+group+" ")
-		visible += fmt.Sprintf(` OR replace(p.approvers, $%d, '') <> p.approvers`, len(args)+1)
-	}
-	which := isOpen
-	if !open {
-		which = `NOT (` + isOpen + `)`
-	}
-	return s.list(ctx, s.Store, `WHERE `+which+` AND (`+visible+`) ORDER BY p.id DESC LIMIT $3`, args...)
 }
 
 // CountWaiting counts the open plans, on all replicas.

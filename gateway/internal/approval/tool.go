@@ -10,6 +10,9 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
+// GetTool names the tool that tells an agent the outcome of a plan.
+const GetTool = "plan__get"
+
 const getSchema = `{"type":"object","required":["id"],"additionalProperties":false,"properties":{
 	"id":{"type":"string","maxLength":100,"description":"The plan_id of an approval_required answer."},
 	"wait_seconds":{"type":"integer","minimum":0,"maximum":50,"description":"How long to wait for a decision. The default is 0."},
@@ -25,12 +28,12 @@ func (s *PlanStore) Provider() tool.Provider {
 	return provider{&tool.Catalog{
 		Instructions: "Some changes wait for a person. The answer then has the status approval_required: " +
 			"give its review_url to the person you work for, and call plan__get for the outcome. Don't repeat the call or work around it.",
-		Tools: []*tool.Tool{{Name: "plan__get", Tailor: func(c tool.Caller) *tool.Tool {
+		Tools: []*tool.Tool{{Name: GetTool, Tailor: func(c tool.Caller) *tool.Tool {
 			if !c.IsAgent() || c.ReadOnly {
 				return nil
 			}
 			return &tool.Tool{
-				Name: "plan__get", Title: "Get the outcome of a plan", Input: json.RawMessage(getSchema),
+				Name: GetTool, Title: "Get the outcome of a plan", Input: json.RawMessage(getSchema),
 				Description: "Learn what became of a call that answered approval_required. The status is waiting, approved (it ran, and " +
 					"result is its answer), rejected, failed, expired, cancelled, or unknown (it may have run: check before trying again).",
 				Access: tool.Access{Groups: c.Groups, Kind: tool.Read}, Prepare: s.prepareGet,

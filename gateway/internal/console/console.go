@@ -24,7 +24,6 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
-	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
 	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 	"github.com/gatehouse/gatehouse/gateway/registry"
@@ -45,7 +44,6 @@ type Config struct {
 	Limiter    *middleware.Limiter
 	OAuth      *oauth.Server
 	Metrics    *metrics.Metrics
-	Sessions   *session.Table
 	Trail      *trail.Trail
 	Log        *slog.Logger
 
@@ -69,7 +67,7 @@ func Route(e *echo.Echo, cfg Config) {
 	})
 	signin.Pages{Identity: cfg.Identity, OIDC: cfg.OIDC}.Route(r)
 	consent.Pages{OAuth: cfg.OAuth, Identity: cfg.Identity}.Route(r)
-	home.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Sessions: cfg.Sessions, Trail: cfg.Trail}.Route(r)
+	home.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail}.Route(r)
 	approvals.Pages{Dispatcher: cfg.Dispatcher}.Route(r)
 	recordpages.Pages{Dispatcher: cfg.Dispatcher, MetaTool: cfg.MetaTool}.Route(r)
 	auditlog.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail}.Route(r)

@@ -115,7 +115,7 @@ func (d *Dispatcher) review(ctx context.Context, auth access.Auth, id string, de
 			return Decision{}, err
 		}
 		if person.Caller.IsAgent() {
-			event := store.NewEvent(store.Approval, person.Caller.User, approval.Note{Action: "refused", PlanID: clip(id), Reason: errAgent.Reason})
+			event := store.NewEvent(store.Approval, person.Caller.User, approval.Note{Action: approval.ActionRefused, PlanID: clip(id), Reason: errAgent.Reason})
 			event.Credential = person.Caller.Credential
 			return Decision{}, cmp.Or(d.Audit.Decide(0, event), error(errAgent))
 		}
@@ -137,7 +137,7 @@ func (d *Dispatcher) review(ctx context.Context, auth access.Auth, id string, de
 			continue
 		}
 		if refused, ok := errors.AsType[*DecisionError](err); ok {
-			d.Audit.Record(plan.Event(approval.Note{Action: "refused", By: person.Caller.User, Reason: refused.Reason}))
+			d.Audit.Record(plan.Event(approval.Note{Action: approval.ActionRefused, By: person.Caller.User, Reason: refused.Reason}))
 		} else if err == nil {
 			d.Plans.Wake(id)
 		}
@@ -180,7 +180,7 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review, tries int) (*ca
 	case c.undecided != nil:
 		return nil, d.obstacle(c, c.undecided)
 	case c.step.Denial != nil:
-		return nil, outdated("the call would be refused today, so nothing was run: %s", c.step.Denial.Reason)
+		return nil, outdated("the call would be refused today, so nothing was run. Reject it. %s", quote(c.step.Denial.Reason))
 	case !r.person.Caller.Holds(c.approvers()...):
 		return nil, outdated("the call now needs an approver in %s, so nothing was run", strings.Join(c.approvers(), " or "))
 	}
@@ -196,10 +196,11 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review, tries int) (*ca
 	if now, _ := d.Plans.Get(ctx, p.ID); now != nil && now.State != approval.Waiting {
 		return nil, approval.ErrMoved
 	}
-	return nil, d.obstacle(c, cmp.Or(err, error(&tool.Error{Class: tool.ClassConflict, Message: "its records, its rows or its tool have changed since"})))
+	return nil, d.obstacle(c, cmp.Or(err, error(&tool.Error{Class: tool.ClassConflict})))
 }
 
-// obstacle words an error that left everything as it was.
+// obstacle words an error that left everything as it was. The advice is the
+// gateway's alone, as a provider writes its own for the agent.
 func (d *Dispatcher) obstacle(c *call, err error) error {
 	switch known := describe(err); {
 	case errors.Is(err, store.ErrUnavailable):
@@ -210,8 +211,16 @@ func (d *Dispatcher) obstacle(c *call, err error) error {
 		return fmt.Errorf("approve %s: %w", c.Tool, err)
 	case known.Class == tool.ClassUnavailable, known.Class == tool.ClassStale:
 		return &DecisionError{Unreached, "nothing was run, and the plan still waits: " + known.Message}
+	case known.Locked:
+		return outdated("another transaction holds the rows, so nothing was run, and the plan still waits. Try again shortly")
+	case known.Class == tool.ClassConflict:
+		return outdated("the plan is no longer what was shown, so nothing was run: its records, its rows or its tool have changed since. " +
+			"Reject it, or have the agent make the call again")
 	default:
-		return outdated("the plan is no longer what was shown, so nothing was run: %s. Reject it, or have the agent make the call again",
-			strings.TrimSuffix(known.Message, "."))
+		return outdated("the plan is no longer what was shown, so nothing was run. Reject it. %s", quote(known.Message))
 	}
+}
+
+func quote(forAgent string) string {
+	return "The agent would now be told: “" + strings.TrimSuffix(forAgent, ".") + "”"
 }

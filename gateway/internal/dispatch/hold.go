@@ -14,11 +14,8 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
-// The gateway's own rules for a hold.
-const (
-	ruleContainment = "containment"
-	ruleRepeated    = "repeated"
-)
+// ruleContainment holds each write of a contained credential.
+const ruleContainment = "containment"
 
 // decideHold decides whether an agent's write waits for a person. Every such write
 // is looked up among the plans, or a retry could run beside its own plan once
@@ -36,7 +33,7 @@ func (d *Dispatcher) decideHold(ctx context.Context, c *call) (err error) {
 	}
 	switch source := c.principal.Credential.ContainedBy; {
 	case c.earlier != nil:
-		c.hold = &tool.Hold{Rule: ruleRepeated, Reason: "the call repeats the plan " + c.earlier.ID}
+		c.hold = repetition(c.earlier)
 	case source != "":
 		c.hold = containment(source)
 	default:
@@ -62,15 +59,28 @@ func containment(source string) *tool.Hold {
 		"this credential has received untrusted text from %s, so its writes are held until a person clears the containment", source)}
 }
 
+func repetition(p *approval.Plan) *tool.Hold {
+	return &tool.Hold{Rule: approval.RuleRepeated, Reason: approval.RepeatsPlan + p.ID}
+}
+
 // holdAfterAll holds a write that was rolled back.
 func (d *Dispatcher) holdAfterAll(ctx context.Context, c *call, hold *tool.Hold) (Response, error) {
-	c.hold, c.step.Hold = hold, hold
-	_, decided := c.decisionEvents()
-	if err := d.Audit.Decide(0, decided); err != nil {
+	c.step.Hold = hold
+	if err := d.recordHold(c, hold); err != nil {
 		return Response{}, err
 	}
-	c.auditID = decided.ID
 	return d.propose(ctx, c)
+}
+
+// recordHold decides about a call once more.
+func (d *Dispatcher) recordHold(c *call, hold *tool.Hold) error {
+	c.hold = hold
+	_, decided := c.decisionEvents()
+	if err := d.Audit.Decide(0, decided); err != nil {
+		return err
+	}
+	c.auditID = decided.ID
+	return nil
 }
 
 // propose answers a held call with its plan.
@@ -89,6 +99,12 @@ func (d *Dispatcher) propose(ctx context.Context, c *call) (Response, error) {
 	}
 	if err != nil {
 		return d.recordFailure(ctx, c, started, err)
+	}
+	// The same call may have made its plan since this one was decided.
+	if repeats := repetition(plan); plan.QueryID != c.queryID && *c.hold != *repeats {
+		if err := d.recordHold(c, repeats); err != nil {
+			return Response{}, err
+		}
 	}
 	return d.answerWith(ctx, c, plan)
 }

@@ -25,8 +25,9 @@ type timing struct {
 
 type executed struct {
 	timing
-	RowsReturned int64 `json:"rows_returned"`
-	RowsAffected int64 `json:"rows_affected"`
+	RowsReturned int64    `json:"rows_returned"`
+	RowsAffected int64    `json:"rows_affected"`
+	RecordIDs    []string `json:"record_ids,omitempty"`
 }
 
 type failed struct {
@@ -70,7 +71,7 @@ func (c *call) outcomeEvent(started time.Time, result tool.Result, err error) *s
 		known := describe(err)
 		return c.event(store.Failed, failed{t, known.Class, known.Message})
 	}
-	return c.event(store.Executed, executed{t, result.RowsReturned, result.RowsAffected})
+	return c.event(store.Executed, executed{t, result.RowsReturned, result.RowsAffected, result.RecordIDs})
 }
 
 func (c *call) event(t store.EventType, payload any) *store.Event {

@@ -14,7 +14,7 @@ import (
 // settleTries bounds the attempts, a second apart, to store how a write ended.
 const settleTries = 10
 
-const neverStarted = "the store failed before the write started"
+var errNeverStarted = &tool.Error{Class: tool.ClassUnavailable, Message: "the store failed before the write started"}
 
 const lostCommit = "the store failed while it committed, so the write may have been applied: " +
 	"look at the plan again, which still waits if it was not"
@@ -74,7 +74,8 @@ func (d *Dispatcher) approveOutside(ctx context.Context, r review, c *call, scop
 	if errors.Is(err, store.ErrUncertain) {
 		// If the claim stands, and this fails too, the plan will read as unknown.
 		_ = d.persist(ctx, func(tx *store.Tx) error {
-			return claim.Settle(ctx, tx, approval.Waiting, approval.Outcome{Reason: neverStarted})
+			tx.Audit(c.outcomeEvent(time.Now(), tool.Result{}, errNeverStarted))
+			return claim.Settle(ctx, tx, approval.Waiting, approval.Outcome{Reason: errNeverStarted.Message})
 		})
 	}
 	if err != nil {

@@ -55,7 +55,7 @@ func (a *API) Plans(c echo.Context, in middleware.Admitted) error {
 	if err != nil {
 		return err
 	}
-	plans, err := a.Dispatcher.Plans.Inbox(c.Request().Context(), person, true, maxPlansListed)
+	plans, err := a.Dispatcher.Plans.Open(c.Request().Context(), person, maxPlansListed)
 	if err != nil {
 		return err
 	}

@@ -130,10 +130,3 @@ func (t *Table) Count(ctx context.Context) (n int64, err error) {
 		t.store.Now().Add(-idleLifetime).UnixMicro()).Scan(&n)
 	return n, err
 }
-
-// AnyOpen reports whether an agent of a user has a session. An empty user means anyone.
-func (t *Table) AnyOpen(ctx context.Context, user string) (open bool, err error) {
-	err = t.store.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM mcp_sessions s JOIN credentials c ON c.id = s.credential_id
-		WHERE $1 = '' OR c.user_name = $1)`, user).Scan(&open)
-	return open, err
-}

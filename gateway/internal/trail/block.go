@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -31,6 +33,9 @@ type block struct {
 
 	// lateRows belong to calls that started before this block.
 	lateRows []lateRow
+
+	// planRows has the id of the plan of each APPROVAL row, by seq.
+	planRows map[int64]string
 
 	// startedCalls has the ids of the calls that start in this block.
 	startedCalls map[string]bool
@@ -78,6 +83,7 @@ func readBlock(ctx context.Context, s *store.Store, g gap) (*block, error) {
 		first:        g.first,
 		counts:       map[int64]Count{},
 		groups:       map[groupKey][]byte{},
+		planRows:     map[int64]string{},
 		startedCalls: map[string]bool{},
 		decisions:    map[string]decisionPayload{},
 	}
@@ -99,27 +105,27 @@ func readBlock(ctx context.Context, s *store.Store, g gap) (*block, error) {
 func (b *block) add(r sourceRow) {
 	b.last = r.seq
 	eventType := store.EventType(r.eventType)
+	key := groupKey{hour: r.unixMS / hourMS, kind: Kind(eventType), user: userKey(r.user), credential: r.credential, tool: r.tool}
+	count := b.counts[key.hour]
 	switch {
-	case eventType == store.Attempted:
+	case eventType == store.Attempted && !b.startedCalls[r.callID]:
 		b.startedCalls[r.callID] = true
+		count.Calls++ // and not at its decision, of which it may have two
 	case r.inCall && !b.startedCalls[r.callID]:
 		b.lateRows = append(b.lateRows, lateRow{seq: r.seq, callID: r.callID})
 	}
 
-	key := groupKey{hour: r.unixMS / hourMS, kind: Kind(eventType), user: r.user, credential: r.credential, tool: r.tool}
-	count := b.counts[key.hour]
 	switch eventType {
 	case store.Attempted, store.Executed, store.Failed:
 		// A call's line is its decision.
 	case store.Decided:
 		decision := b.decodeDecision(r.payload)
-		count.Calls++
 		if decision.Decision == Denied {
 			count.Denials++
 		}
 		b.addDecision(key, r.seq, decision)
 	case store.Approval:
-		b.addApproval(key, r.seq, r.payload)
+		b.addApproval(key, r)
 	default:
 		b.addToGroup(key, r.seq)
 	}
@@ -137,22 +143,24 @@ func (b *block) addDecision(key groupKey, seq int64, decision decisionPayload) {
 }
 
 // addApproval lists a row under the plan's owner, and again under whoever else decided.
-func (b *block) addApproval(key groupKey, seq int64, payload string) {
-	b.addToGroup(key, seq)
-	var fields PayloadFields
-	err := json.Unmarshal([]byte(payload), &fields)
-	if err != nil || fields.By == "" || fields.By == key.user {
-		return
+func (b *block) addApproval(key groupKey, r sourceRow) {
+	b.addToGroup(key, r.seq)
+	var note approval.Note
+	_ = json.Unmarshal([]byte(r.payload), &note) // as in decodeDecision
+	if r.inCall {
+		b.planRows[r.seq] = indexKey(note.PlanID)
 	}
-	key.kind, key.user = kindDecider, asStored(fields.By)
-	b.addToGroup(key, seq)
+	if decider := userKey(note.By); decider != "" && decider != key.user {
+		key.kind, key.user = kindDecider, decider
+		b.addToGroup(key, r.seq)
+	}
 }
 
 func (b *block) addToGroup(key groupKey, seq int64) {
 	b.groups[key] = binary.AppendUvarint(b.groups[key], uint64(seq-b.first))
 }
 
-// decodeDecision gives each table once, as its tableKey.
+// decodeDecision gives each table once, as its indexKey.
 func (b *block) decodeDecision(payload string) decisionPayload {
 	if cached, ok := b.decisions[payload]; ok {
 		return cached
@@ -162,7 +170,7 @@ func (b *block) decodeDecision(payload string) decisionPayload {
 	var tables []string
 	for _, name := range decision.Tables {
 		if name != "" {
-			tables = append(tables, tableKey(name))
+			tables = append(tables, indexKey(name))
 		}
 	}
 	slices.Sort(tables)
@@ -171,5 +179,8 @@ func (b *block) decodeDecision(payload string) decisionPayload {
 	return decision
 }
 
-// tableKey fits a name, which may be an agent's invention, into an index.
-func tableKey(name string) string { return fmt.Sprintf("%.200s", asStored(name)) }
+// indexKey fits a name, which may be an agent's invention, into an index.
+func indexKey(name string) string { return fmt.Sprintf("%.200s", asStored(name)) }
+
+// userKey is the same for a name in any case.
+func userKey(name string) string { return strings.ToLower(asStored(name)) }

@@ -26,14 +26,14 @@ func (t *Trail) lines(ctx context.Context, seqs []int64) ([]Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	calls := slices.DeleteFunc(slices.Clone(rows), func(r *Row) bool { return r.Type != store.Decided })
-	byCall, err := t.rowsOfCalls(ctx, listRowColumns, calls)
+	inCalls := slices.DeleteFunc(slices.Clone(rows), func(r *Row) bool { return r.Type != store.Decided && r.Type != store.Approval })
+	byCall, err := t.rowsOfCalls(ctx, listRowColumns, inCalls)
 	if err != nil {
 		return nil, err
 	}
 	var lines []Line
 	for _, r := range slices.Backward(rows) {
-		line := Line{r, []*Row{r}}
+		line := Line{Row: r, Rows: []*Row{r}, Plan: planOf(byCall[r.QueryID])}
 		if line.IsCall() {
 			line.Rows = byCall[r.QueryID]
 			if line.last(store.Decided).seq != r.seq {
@@ -42,7 +42,7 @@ func (t *Trail) lines(ctx context.Context, seqs []int64) ([]Line, error) {
 		}
 		lines = append(lines, line)
 	}
-	return lines, nil
+	return lines, t.addRepeatedPlans(ctx, lines)
 }
 
 // rowsOfCalls returns the rows of each call, from the one before its given row on.
@@ -88,16 +88,21 @@ func (t *Trail) rowsOfCalls(ctx context.Context, columns string, from []*Row) (m
 func (t *Trail) LineOf(ctx context.Context, id string) (Line, error) {
 	r, err := scanRow(t.store.QueryRow(ctx, `SELECT `+fullRowColumns+` FROM audit WHERE id = $1`, asStored(id)))
 	if err != nil || r.QueryID == r.ID {
-		return Line{r, []*Row{r}}, err
+		return Line{Row: r, Rows: []*Row{r}}, err
 	}
 	start, err := t.firstRowOfCall(ctx, r)
 	if err != nil {
 		return Line{}, err
 	}
 	byCall, err := t.rowsOfCalls(ctx, fullRowColumns, []*Row{start, r})
-	line := Line{Rows: byCall[r.QueryID]}
+	if err != nil {
+		return Line{}, err
+	}
+	line := Line{Rows: byCall[r.QueryID], Plan: planOf(byCall[r.QueryID])}
 	line.Row = cmp.Or(line.last(store.Decided), r)
-	return line, err
+	lines := []Line{line}
+	err = t.addRepeatedPlans(ctx, lines)
+	return lines[0], err
 }
 
 // firstRowOfCall finds the first row of r's call that still exists. It is close by, or

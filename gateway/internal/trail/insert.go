@@ -13,12 +13,15 @@ const lateRowsTable = "audit_strays"
 // rowsPerInsert is small, so that few different statements are ever prepared.
 const rowsPerInsert = 32
 
-// insert writes a block to the summary's three tables.
+// insert writes a block to the summary's tables.
 func (b *block) insert(ctx context.Context, tx *store.Tx) error {
 	if err := b.insertCounts(ctx, tx); err != nil {
 		return err
 	}
 	if err := b.insertGroups(ctx, tx); err != nil {
+		return err
+	}
+	if err := b.insertPlanRows(ctx, tx); err != nil {
 		return err
 	}
 	return b.insertLateRows(ctx, tx)
@@ -39,6 +42,15 @@ func (b *block) insertGroups(ctx context.Context, tx *store.Tx) error {
 	for key, members := range b.groups {
 		part := len(rows) + 1 // only tells a block's groups apart
 		rows = append(rows, []any{b.first, part, key.hour, string(key.kind), key.table, key.user, key.credential, key.tool, members})
+	}
+	return insertRows(ctx, tx, into, rows)
+}
+
+func (b *block) insertPlanRows(ctx context.Context, tx *store.Tx) error {
+	const into = `audit_plans (block, seq, plan_id)`
+	var rows [][]any
+	for seq, plan := range b.planRows {
+		rows = append(rows, []any{b.first, seq, plan})
 	}
 	return insertRows(ctx, tx, into, rows)
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -19,17 +21,23 @@ type Row struct {
 
 // PayloadFields has the fields of every type of row that a reader is told in words.
 type PayloadFields struct {
-	SQL string `json:"sql_raw"`
+	SQL    string          `json:"sql_raw"`
+	Params json.RawMessage `json:"params"`
+
+	// Target is the id among a command's arguments.
+	Target string `json:"id"`
 
 	Decision Kind     `json:"decision"`
 	Rule     string   `json:"policy_rule"`
 	Reason   string   `json:"reason"`
 	Tables   []string `json:"tables_touched"`
 
-	Milliseconds float64 `json:"exec_ms"`
-	Returned     int     `json:"rows_returned"`
-	Affected     int     `json:"rows_affected"`
-	Error        string  `json:"error_message"`
+	Milliseconds float64  `json:"exec_ms"`
+	Returned     int      `json:"rows_returned"`
+	Affected     int      `json:"rows_affected"`
+	RecordIDs    []string `json:"record_ids"`
+	ErrorClass   string   `json:"error_class"`
+	Error        string   `json:"error_message"`
 
 	Action   string `json:"action"`
 	PlanID   string `json:"plan_id"`
@@ -44,7 +52,7 @@ func (r *Row) At() time.Time { return time.UnixMilli(r.Time).UTC() }
 
 // HasGatewayReason tells a reason of the gateway's from one that a person typed.
 func (r *Row) HasGatewayReason() bool {
-	return r.Type == store.Decided || r.Type == store.Failed || r.Type == store.Approval && r.Fields.Action != "rejected"
+	return r.Type == store.Decided || r.Type == store.Failed || r.Type == store.Approval && approval.State(r.Fields.Action) != approval.Rejected
 }
 
 const (
@@ -70,6 +78,10 @@ type Line struct {
 
 	// Rows has the rows of a call, oldest first, and of another event only Row.
 	Rows []*Row
+
+	// Plan is the one that a call proposed or repeats, or that an APPROVAL row is
+	// about. It is nil without one, or if all its rows were deleted.
+	Plan *Plan
 }
 
 // IsCall tells a call from any other event.
@@ -78,21 +90,30 @@ func (l Line) IsCall() bool { return l.Type == store.Decided }
 // Attempt is the row that says what was asked. Like the others, it may be nil.
 func (l Line) Attempt() *Row { return l.last(store.Attempted) }
 
-// Outcome is the row that says how the run ended.
+// Outcome is the row that says how the call's run ended. A retry has none: it
+// was the plan that ran.
 func (l Line) Outcome() *Row {
+	if l.Plan != nil && l.Repeats() == "" {
+		return l.Plan.Outcome
+	}
 	if r := l.last(store.Executed, store.Failed); r != nil && r.seq > l.seq {
 		return r
 	}
 	return nil
 }
 
-// Plan is the row that says where the call's plan stands.
-func (l Line) Plan() *Row { return l.last(store.Approval) }
+// Repeats is the id of the plan that a retry found. It is empty for any other
+// line, and for a retry that made a plan of its own, as the data had changed.
+func (l Line) Repeats() string {
+	if !l.IsCall() || l.Fields.Rule != approval.RuleRepeated || l.last(store.Approval) != nil {
+		return ""
+	}
+	return strings.TrimPrefix(l.Fields.Reason, approval.RepeatsPlan)
+}
 
 func (l Line) last(types ...store.EventType) *Row {
 	for _, r := range slices.Backward(l.Rows) {
-		// A decision that was refused has changed nothing.
-		if slices.Contains(types, r.Type) && r.Fields.Action != "refused" {
+		if slices.Contains(types, r.Type) {
 			return r
 		}
 	}

@@ -33,7 +33,8 @@ const maxWindow = 256 * blockRows
 
 // A Filter picks lines. What is left empty picks all.
 type Filter struct {
-	// User also finds the rows in which they decided about a plan, unless Agents is set.
+	// User is a name in any case. It also finds the rows in which they decided about a
+	// plan, unless Agents is set.
 	User, Credential, Tool, Table string
 	Kinds                         []Kind
 
@@ -66,8 +67,8 @@ func asStored(text string) string {
 }
 
 func (f Filter) condition(p *params) string {
-	where := `table_name = ` + p.add(tableKey(f.Table))
-	for _, match := range [][2]string{{"user_name", f.User}, {"credential_id", f.Credential}, {"tool", f.Tool}} {
+	where := `table_name = ` + p.add(indexKey(f.Table))
+	for _, match := range [][2]string{{"user_name", userKey(f.User)}, {"credential_id", f.Credential}, {"tool", f.Tool}} {
 		if match[1] != "" {
 			where += ` AND ` + match[0] + ` = ` + p.add(asStored(match[1]))
 		}
@@ -154,13 +155,14 @@ func (t *Trail) Search(ctx context.Context, f Filter, from int64, limit int) (pa
 	return page, err
 }
 
-// MayHave reports whether a line matches, or could have before rows were deleted.
-func (t *Trail) MayHave(ctx context.Context, f Filter) (bool, error) {
-	var pruned bool
-	if err := t.store.QueryRow(ctx, `SELECT COALESCE(`+oldestSeq+`, 2) > 1`).Scan(&pruned); err != nil || pruned {
-		return pruned, err
+// AgentHasCalled reports whether an agent of a user has ever made a call, even if
+// its rows were deleted. An empty user means anyone.
+func (t *Trail) AgentHasCalled(ctx context.Context, user string) (called bool, err error) {
+	err = t.store.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM deleted_callers WHERE $1 = '' OR user_name = $1)`, user).Scan(&called)
+	if err != nil || called {
+		return called, err
 	}
-	seqs, err := t.find(ctx, f, math.MaxInt64, 1)
+	seqs, err := t.find(ctx, Filter{User: user, Agents: true, Kinds: CallKinds()}, math.MaxInt64, 1)
 	return len(seqs) > 0, err
 }
 
@@ -179,7 +181,7 @@ func scanOne[T any](row store.Row) (value T, err error) {
 	return value, err
 }
 
-// A Count is of decisions. Calls includes Denials.
+// A Count is of calls. Calls includes Denials.
 type Count struct{ Calls, Denials int64 }
 
 // Counts returns n periods from start on. start and period are whole hours.

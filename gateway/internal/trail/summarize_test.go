@@ -7,7 +7,8 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// Stores hold summaries that earlier versions wrote, and those are never rebuilt.
+// Stores hold summaries that earlier versions wrote, so a change of form needs a
+// migration that empties them.
 func TestTheSummaryKeepsItsStoredForm(t *testing.T) {
 	each(t, func(t *testing.T, f fixture) {
 		event := func(eventType store.EventType, call string, payload map[string]any) *store.Event {

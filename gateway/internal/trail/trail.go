@@ -74,7 +74,7 @@ func (t *Trail) Sweep(ctx context.Context) error {
 			return err
 		}
 		err = t.store.Write(ctx, func(tx *store.Tx) error {
-			for _, table := range []string{"audit_blocks", "audit_groups", lateRowsTable} {
+			for _, table := range []string{"audit_blocks", "audit_groups", "audit_plans", lateRowsTable} {
 				if _, err := tx.Exec(ctx, `DELETE FROM `+table+` WHERE block < $1`, min(oldest, first+2*blockRows)); err != nil {
 					return err
 				}

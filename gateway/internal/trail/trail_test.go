@@ -182,9 +182,12 @@ func TestALineIsWholeHoweverFarApartItsRowsAre(t *testing.T) {
 				t.Errorf("from %s: got %d rows, decided %s", e.Type, len(line.Rows), line.Fields.Decision)
 			}
 		}
+		if counts, err := f.Counts(t.Context(), f.clock.Now(), time.Hour, 1); err != nil || counts[0].Calls != 1 {
+			t.Errorf("counted %v, %v, want one call", counts, err)
+		}
 		page, err := f.Search(t.Context(), Filter{Kinds: []Kind{Allowed, Held}}, 0, 10)
 		f.must(err)
-		if len(page.Lines) != 1 || page.Lines[0].Plan().Fields.By != "b" || page.Lines[0].Outcome().Fields.Affected != 2 {
+		if len(page.Lines) != 1 || page.Lines[0].Plan.Decision().Fields.By != "b" || page.Lines[0].Outcome().Fields.Affected != 2 {
 			t.Errorf("got %+v, want one line with its approver and outcome", page.Lines)
 		}
 	})

@@ -26,6 +26,9 @@ func TestFromFirstStartToACallInAudit(t *testing.T) {
 	wantTicked(1)
 	a := srv.session(token)
 	wantTicked(2)
+	a.send("DELETE /mcp", "")
+	wantTicked(2)
+	a = srv.session(token)
 	a.query("SELECT name, price FROM products ORDER BY price DESC LIMIT 5")
 	a.denied("table_access", "SELECT * FROM cards")
 	plan := a.propose("query", object{"sql": "UPDATE products SET price = 12 WHERE id = 1", "intent": "Match the new price list"})
@@ -33,6 +36,7 @@ func TestFromFirstStartToACallInAudit(t *testing.T) {
 	a.denied("dangerous_statement", "DROP TABLE orders")
 	b.open(plan.text("review_url")).press("Approve")
 	wantNoWords(t, b.press("Home").sees("Shop assistant has read untrusted text", "denied").text(), "Welcome")
+	wantTicked(3)
 
 	b.press("Audit").press("Shop assistant").press("Verify now").sees("The chain verifies").shot("journey")
 	wantList(t, b.texts("#lines .result .tag"), "denied allowed approved denied allowed")

@@ -52,6 +52,7 @@ func TestTheStoreOfAReleaseOpensWhole(t *testing.T) {
 		}
 		ada.approve(r.facts.text("waiting_sql_plan")).is(200)
 		r.shop.wantRows("tickets WHERE state = 'closed'", 1)
+		r.wantPlansInAudit(srv)
 		r.wantChainGoesOn()
 	})
 }

@@ -2,6 +2,7 @@ package approvals
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
@@ -16,7 +17,8 @@ const (
 )
 
 type inboxPage struct {
-	Open, Ended []*approval.Plan
+	// Others are the open plans that the person may see, and can't approve.
+	Waiting, Others, Ended []*approval.Plan
 
 	// More is set if older plans wait than those listed.
 	More bool
@@ -25,21 +27,33 @@ type inboxPage struct {
 func (inboxPage) Template() string { return "inbox.html" }
 
 func (p Pages) showInbox(v *page.Visit) error {
-	open, err := p.Dispatcher.Plans.Inbox(v.Ctx, v.Principal.Caller, true, inboxLength+1)
+	waiting, err := WaitingFor(v, p.Dispatcher, inboxLength+1)
 	if err != nil {
 		return err
 	}
-	data := inboxPage{Open: open[:min(len(open), inboxLength)], More: len(open) > inboxLength}
-	if data.Ended, err = p.Dispatcher.Plans.Inbox(v.Ctx, v.Principal.Caller, false, decidedLength); err != nil {
+	open, err := p.Dispatcher.Plans.Open(v.Ctx, v.Principal.Caller, inboxLength)
+	if err != nil {
+		return err
+	}
+	data := inboxPage{Waiting: waiting[:min(len(waiting), inboxLength)], More: len(waiting) > inboxLength}
+	data.Others = slices.DeleteFunc(open, func(plan *approval.Plan) bool {
+		return slices.ContainsFunc(waiting, func(listed *approval.Plan) bool { return listed.ID == plan.ID })
+	})
+	if data.Ended, err = p.Dispatcher.Plans.Ended(v.Ctx, v.Principal.Caller, decidedLength); err != nil {
 		return err
 	}
 	return v.Render(http.StatusOK, data)
 }
 
+// WaitingFor lists the newest plans that the person could approve.
+func WaitingFor(v *page.Visit, d *dispatch.Dispatcher, limit int) ([]*approval.Plan, error) {
+	return d.Plans.Awaiting(v.Ctx, v.Principal.Caller, d.FourEyes, limit)
+}
+
 // WaitingBadge counts the plans that wait for the person. It is empty if the
 // store is down, as the page that says so has it too.
 func WaitingBadge(v *page.Visit, d *dispatch.Dispatcher) string {
-	open, err := d.Plans.Inbox(v.Ctx, v.Principal.Caller, true, badgeLimit+1)
+	open, err := WaitingFor(v, d, badgeLimit+1)
 	switch {
 	case err != nil || len(open) == 0:
 		return ""

@@ -39,6 +39,9 @@ func (p Pages) Route(r page.Router) {
 func CatchUp(ctx context.Context, d *dispatch.Dispatcher, t *trail.Trail) (behind bool, err error) {
 	// The outcome of a read may still be queued. What is on disk is worth showing without it.
 	_ = d.Audit.Flush()
+	if err := d.Plans.EndLapsed(ctx); err != nil {
+		return false, err
+	}
 	done, err := t.CatchUp(ctx, catchUpTimeout)
 	return !done, err
 }

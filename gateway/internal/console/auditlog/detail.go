@@ -47,7 +47,7 @@ func (p Pages) showDetail(v *page.Visit) error {
 	for _, r := range line.Rows {
 		var indented bytes.Buffer
 		_ = json.Indent(&indented, r.Payload, "", "  ") // an edited payload is shown as it is
-		data.Timeline = append(data.Timeline, timelineRow{r, eventtext.Row(r), cmp.Or(indented.String(), string(r.Payload))})
+		data.Timeline = append(data.Timeline, timelineRow{r, eventtext.Row(r, line.Plan), cmp.Or(indented.String(), string(r.Payload))})
 	}
 	return v.Render(http.StatusOK, data)
 }

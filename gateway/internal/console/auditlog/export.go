@@ -13,7 +13,10 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 )
 
-const exportBatch = 500
+const (
+	exportBatch = 500
+	timeFormat  = "2006-01-02T15:04:05.000Z"
+)
 
 // exportCSV sends every line that the filter picks, a batch at a time.
 func (p Pages) exportCSV(v *page.Visit) error {
@@ -48,6 +51,7 @@ func (p Pages) writeCSV(v *page.Visit, filter trail.Filter, labels map[string]st
 	records := [][]string{{
 		"time", "id", "event_type", "person", "agent", "credential_id", "what", "detail", "database", "tenant", "tables", "intent",
 		"decision", "rule", "reason", "result", "decided_by", "rows_returned", "rows_affected", "error",
+		"params", "record_ids", "plan_id", "decided_at", "plan_reason",
 	}}
 	for from := int64(0); ; records = nil {
 		data, err := p.Trail.Search(v.Ctx, filter, from, exportBatch)
@@ -65,14 +69,18 @@ func (p Pages) writeCSV(v *page.Visit, filter trail.Filter, labels map[string]st
 }
 
 func (l describedLine) cells() []string {
-	var returned, affected, failure string
+	var returned, affected, failure, decidedAt string
 	if outcome := l.Outcome(); outcome != nil {
 		returned, affected, failure = strconv.Itoa(outcome.Fields.Returned), strconv.Itoa(outcome.Fields.Affected), outcome.Fields.Error
 	}
+	if !l.DecidedAt.IsZero() {
+		decidedAt = l.DecidedAt.Format(timeFormat)
+	}
 	cells := []string{
-		l.At().Format("2006-01-02T15:04:05.000Z"), l.ID, string(l.Type), l.User, l.Agent, l.Credential, l.What, l.Detail,
+		l.At().Format(timeFormat), l.ID, string(l.Type), l.User, l.Agent, l.Credential, l.What, l.Detail,
 		l.Database, l.Tenant, strings.Join(l.Fields.Tables, " "), l.Intent,
 		string(l.Fields.Decision), l.Fields.Rule, l.Fields.Reason, l.Result, l.Decider, returned, affected, failure,
+		l.Params, strings.Join(l.Records, " "), l.PlanID, decidedAt, l.PlanReason,
 	}
 	for i, cell := range cells {
 		cells[i] = page.CSVCell(cell)

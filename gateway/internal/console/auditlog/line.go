@@ -1,12 +1,21 @@
 package auditlog
 
 import (
+	"cmp"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/approvals"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/eventtext"
 	"github.com/gatehouse/gatehouse/gateway/internal/trail"
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
 )
+
+// unnamedDatabase is the log's name for the only database of a policy that names none.
+const unnamedDatabase = "__default__"
 
 // A describedLine is a call or another event, in words.
 type describedLine struct {
@@ -16,8 +25,26 @@ type describedLine struct {
 	Agent        string
 	What, Detail string
 
-	// Result is where a call stands, in the colour Colour. Decider is who decided about its plan.
-	Result, Colour, Decider string
+	// Params are those of a SQL statement, as JSON. Records are the ids that a command was about.
+	Params  string
+	Records []string
+
+	// Result is where a call stands, in the colour Colour.
+	Result, Colour string
+
+	PlanID string
+
+	// These are empty until the plan is decided, or has lapsed.
+	Decider, PlanReason string
+	DecidedAt           time.Time
+}
+
+// DatabaseName is empty for a database that has no name.
+func (l describedLine) DatabaseName() string {
+	if l.Database == unnamedDatabase {
+		return ""
+	}
+	return l.Database
 }
 
 func describeLines(lines []trail.Line, labels map[string]string) []describedLine {
@@ -31,26 +58,64 @@ func describeLines(lines []trail.Line, labels map[string]string) []describedLine
 func describeLine(line trail.Line, labels map[string]string) describedLine {
 	l := describedLine{Line: line, Agent: labels[line.Credential]}
 	if !line.IsCall() {
-		d := eventtext.Row(line.Row)
-		l.What, l.Detail = d.What, d.Facts
+		d := eventtext.Row(line.Row, line.Plan)
+		l.What, l.Detail, l.PlanID = d.What, cmp.Or(d.Facts, line.Fields.SQL), line.Fields.PlanID
 		return l
 	}
-	l.What = line.Tool
+	l.What, l.PlanID = line.Tool, line.Repeats()
 	if attempt := line.Attempt(); attempt != nil {
-		l.Detail = attempt.Fields.SQL
+		l.addAttempt(attempt.Fields)
 	}
-	plan, outcome := line.Plan(), line.Outcome()
-	switch {
-	case line.Fields.Decision == trail.Denied:
-		l.Result, l.Colour = "denied", "bad"
-	case plan != nil && plan.Fields.Action != "proposed":
-		l.Result, l.Colour, l.Decider = plan.Fields.Action, approvals.StateColour(approval.State(plan.Fields.Action)), plan.Fields.By
-	case outcome != nil && outcome.Type == store.Failed:
-		l.Result, l.Colour = "failed", "warn"
-	case line.Fields.Decision == trail.Held:
-		l.Result, l.Colour = "held", "warn"
-	default:
-		l.Result = "allowed"
+	if outcome := line.Outcome(); outcome != nil && len(outcome.Fields.RecordIDs) > 0 {
+		l.Records = outcome.Fields.RecordIDs
+	}
+	// A retry that failed by itself was not given the plan.
+	if line.Plan != nil && (line.Repeats() == "" || line.Outcome() == nil) {
+		l.addPlan(line.Plan)
+	} else {
+		l.Result, l.Colour = resultWithoutPlan(line)
 	}
 	return l
+}
+
+func (l *describedLine) addAttempt(asked trail.PayloadFields) {
+	switch {
+	case asked.SQL != "":
+		params := jsontext.Value(asked.Params).Clone()
+		_ = params.Format() // spells out what the log has escaped, such as < and &; there may be none
+		l.Detail, l.Params = asked.SQL, string(params)
+	case l.Tool == approval.GetTool:
+		l.PlanID = asked.Target
+	case asked.Target != "":
+		l.Records = []string{asked.Target}
+	}
+}
+
+func (l *describedLine) addPlan(plan *trail.Plan) {
+	l.PlanID = plan.ID
+	if plan.State == approval.Waiting {
+		l.Result, l.Colour = "held", "warn"
+		return
+	}
+	l.Result, l.Colour, l.PlanReason = string(plan.State), approvals.StateColour(plan.State), plan.Reason()
+	if decision := plan.Decision(); decision != nil {
+		l.Decider, l.DecidedAt = decision.Fields.By, decision.At()
+	}
+}
+
+func resultWithoutPlan(line trail.Line) (result, colour string) {
+	switch outcome := line.Outcome(); {
+	case line.Fields.Decision == trail.Denied:
+		return "denied", "bad"
+	case outcome != nil && outcome.Fields.ErrorClass == tool.ClassUncertain:
+		return "unknown", "warn"
+	case outcome != nil && outcome.Type == store.Failed:
+		return "failed", "warn"
+	case line.Repeats() != "": // the plan's own rows were deleted
+		return "repeated", ""
+	case line.Fields.Decision == trail.Held:
+		return "held", "warn"
+	default:
+		return "allowed", ""
+	}
 }

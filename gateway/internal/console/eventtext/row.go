@@ -11,8 +11,8 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// Row describes a row of any type.
-func Row(r *trail.Row) Description {
+// Row describes a row of any type. plan is that of its line, and may be nil.
+func Row(r *trail.Row, plan *trail.Plan) Description {
 	fields := r.Fields
 	describe := func(what, facts string) Description { return Description{At: r.At(), What: what, Facts: facts} }
 	switch r.Type {
@@ -29,7 +29,10 @@ func Row(r *trail.Row) Description {
 	case store.Failed:
 		return describe("Failed", fields.Error)
 	case store.Approval:
-		return describe(describeApproval(fields), fields.Reason)
+		if plan != nil && plan.IsVoid(r) {
+			return describe("An approval by "+fields.By+" did not go through", "")
+		}
+		return describe(describeApproval(fields))
 	case store.Module:
 		return describe("Module "+fields.Action, strings.TrimSpace(fields.Module+" "+fields.Version))
 	case store.PolicyReloaded:
@@ -39,17 +42,19 @@ func Row(r *trail.Row) Description {
 	}
 }
 
-func describeApproval(fields trail.PayloadFields) string {
+func describeApproval(fields trail.PayloadFields) (what, facts string) {
 	switch state := approval.State(fields.Action); {
-	case fields.Action == "proposed":
-		return "Plan proposed by an agent of " + fields.Proposer
-	case fields.Action == "refused":
-		return "A decision by " + cmp.Or(fields.By, "an agent") + " was not accepted"
+	case fields.Action == approval.ActionProposed:
+		return "Plan proposed by an agent of " + fields.Proposer, fields.Reason
+	case fields.Action == approval.ActionRefused:
+		return "A decision by " + cmp.Or(fields.By, "an agent") + " was not accepted", fields.Reason
 	case state == approval.Failed, state == approval.Unknown:
-		return "Plan approved by " + fields.By + ", outcome " + fields.Action
+		return "Plan approved by " + fields.By + ", outcome " + fields.Action, "The agent is told: “" + fields.Reason + "”"
+	case state == approval.Expired:
+		return "Plan expired", "Nobody decided in time."
 	case fields.By != "":
-		return "Plan " + fields.Action + " by " + fields.By
+		return "Plan " + fields.Action + " by " + fields.By, fields.Reason
 	default:
-		return "Plan " + fields.Action
+		return "Plan " + fields.Action, fields.Reason
 	}
 }

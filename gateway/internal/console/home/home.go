@@ -16,7 +16,6 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/auditlog"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
-	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
@@ -28,7 +27,6 @@ var files embed.FS
 type Pages struct {
 	Identity   *identity.Service
 	Dispatcher *dispatch.Dispatcher
-	Sessions   *session.Table
 	Trail      *trail.Trail
 }
 
@@ -69,7 +67,7 @@ func (p Pages) showHome(v *page.Visit) error {
 		}
 		data.Clients = append(data.Clients, clientSetUp{connect.Title(name), connect.Hint(name, false), snippet.String()})
 	}
-	open, err := p.Dispatcher.Plans.Inbox(v.Ctx, v.Principal.Caller, true, plansShown+1)
+	open, err := approvals.WaitingFor(v, p.Dispatcher, plansShown+1)
 	if err != nil {
 		return err
 	}

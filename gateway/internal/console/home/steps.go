@@ -5,7 +5,6 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
-	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
@@ -16,17 +15,23 @@ type firstSteps struct{ Credential, Client, Call bool }
 func (p Pages) loadFirstSteps(v *page.Visit) (steps firstSteps, err error) {
 	owner := v.User()
 	if v.IsAdmin() {
-		owner = ""
+		owner = agents.Everyone
 	}
-	list, err := agents.All(v, p.Identity, owner)
-	if err != nil || len(list) == 0 {
+	// A client that connected a moment ago must count.
+	if err := v.Authority.SaveUses(v.Ctx); err != nil {
 		return steps, err
 	}
-	called, err := p.Trail.MayHave(v.Ctx, trail.Filter{User: owner, Agents: true, Kinds: trail.CallKinds()})
-	if err != nil || called {
-		return firstSteps{true, true, true}, err
+	live, err := agents.Live(v, p.Identity, owner)
+	if err != nil {
+		return steps, err
 	}
-	opened, err := p.Sessions.AnyOpen(v.Ctx, owner)
-	connected := opened || slices.ContainsFunc(list, func(c identity.Credential) bool { return c.Kind == identity.OAuthGrant })
-	return firstSteps{Credential: true, Client: connected}, err
+	steps.Call, err = p.Trail.AgentHasCalled(v.Ctx, owner)
+	steps.Credential = len(live) > 0
+	steps.Client = steps.Credential && steps.Call || slices.ContainsFunc(live, hasClient)
+	return steps, err
+}
+
+// hasClient holds for any connected app, as a client made it.
+func hasClient(c identity.Credential) bool {
+	return c.Kind == identity.OAuthGrant || !c.LastUsedAt.IsZero()
 }
