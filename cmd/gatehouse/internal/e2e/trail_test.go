@@ -70,7 +70,7 @@ func TestAuditFiltersPagesAndExports(t *testing.T) {
 			bob.open(path).is(404)
 		}
 		s.tamper(`UPDATE audit SET user_name = 'ada' WHERE id = $1`, row)
-		wantWords(t, first.form("Verify now").submit().text(), "The chain is broken", row+" was edited")
+		wantWords(t, v.open("/audit").form("Verify now").submit().text(), "The chain is broken", row+" was edited")
 		wantWords(t, v.open("/").text(), row+" was edited")
 	})
 }
