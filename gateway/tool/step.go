@@ -157,12 +157,6 @@ type Error struct {
 	Locked bool
 }
 
-// A Problem is one reason for a refusal, so that a form can mark its field.
-type Problem struct {
-	// Field is a path in the arguments, such as "lines.0.quantity", or empty.
-	Field, Message string
-}
-
 func (e *Error) Error() string { return e.Message }
 
 // The classes of Error that the gateway acts on. Any other class says that the

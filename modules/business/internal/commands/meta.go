@@ -32,7 +32,7 @@ func metaTool(set *model.Set) *tool.Tool {
 func describeModules(c tool.Caller, set *model.Set) []recordapi.Module {
 	modules := []recordapi.Module{}
 	for _, module := range set.Modules {
-		described := recordapi.Module{ID: module.ID, Name: module.Name, Version: module.Version, Description: module.Description}
+		described := recordapi.Module{ID: module.ID, Name: module.Name, Version: module.Version, Description: wording(c, module.Description, module.PlainDescription)}
 		for _, m := range module.Models {
 			if rights.CanRead(c, m) {
 				described.Models = append(described.Models, describeModel(c, m))
@@ -47,7 +47,8 @@ func describeModules(c tool.Caller, set *model.Set) []recordapi.Module {
 
 func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 	d := recordapi.Model{
-		Name: m.Name, Label: m.Label(), Description: m.Description, Parent: nameOf(m.Parent), CreateApproval: m.CreateApproval,
+		Name: m.Name, Label: m.Label(), Description: wording(c, m.Description, m.PlainDescription),
+		Parent: nameOf(m.Parent), CreateApproval: m.CreateApproval,
 		Fields: []recordapi.Field{}, Actions: []recordapi.Action{},
 	}
 	if m.Display != nil && rights.VisibilityOf(c, m.Display) != recordapi.Withheld {
@@ -63,7 +64,7 @@ func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 		d.Commands = append(d.Commands, cmd.name)
 		if a := m.Action(cmd.name); a != nil {
 			d.Actions = append(d.Actions, recordapi.Action{
-				Name: a.Name, Label: actionLabel(a), Description: a.Description,
+				Name: a.Name, Label: a.Label(), Description: wording(c, a.Description, a.PlainDescription),
 				Field: nameOf(a.Field), From: a.From, To: a.To, Approval: a.Approval, Destructive: a.Destructive,
 			})
 		}
@@ -73,7 +74,8 @@ func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 			continue
 		}
 		field := recordapi.Field{
-			Name: f.Name, Label: f.Label(), Description: f.Description, Kind: f.Kind, Class: string(f.Class), Visibility: rights.VisibilityOf(c, f),
+			Name: f.Name, Label: f.Label(), Description: wording(c, f.Description, f.PlainDescription),
+			Kind: f.Kind, Class: string(f.Class), Visibility: rights.VisibilityOf(c, f),
 			Required: f.Required, ReadOnly: f.ReadOnly, HasDefault: f.Default != nil || f.Required && !f.MustBeGiven(), Options: f.Options,
 			Personal: f.Personal, Lookup: f.Lookup, Untrusted: f.Untrusted,
 			Sorted: f.Sorted(),
@@ -87,6 +89,13 @@ func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 		d.Fields = append(d.Fields, field)
 	}
 	return d
+}
+
+func wording(c tool.Caller, forAgents, forPeople string) string {
+	if c.IsAgent() {
+		return forAgents
+	}
+	return forPeople
 }
 
 func nameOf(f *model.Field) string {

@@ -109,7 +109,7 @@ func (c modelTools) previewWrite(ctx context.Context, call tool.Call, w write) (
 	if refusal, ok := errors.AsType[*record.Refusal](err); ok && len(w.probes) > 0 {
 		return tool.Effect{
 			Summary: w.verb + " " + c.model.Noun(),
-			Warning: "This can't be done as proposed: " + refusal.Error() + ".",
+			Warning: "This can't be done as proposed: " + tool.ForPeople(refusal.Problems...) + ".",
 		}, nil
 	}
 	return effect, err

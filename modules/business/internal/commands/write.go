@@ -96,7 +96,7 @@ func (c modelTools) deleteTool() *tool.Tool {
 func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 	description := a.Description
 	if description == "" {
-		description = actionLabel(a) + " one " + c.model.Noun() + "."
+		description = a.Label() + " one " + c.model.Noun() + "."
 	}
 	if a.Field != nil {
 		description += fmt.Sprintf(" Moves `%s` from %s to %s.", a.Field.Name, strings.Join(a.From, " or "), a.To)
@@ -106,12 +106,12 @@ func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 		hold = &tool.Hold{Rule: ruleApproval, Reason: fmt.Sprintf("each call of %s__%s needs a person's approval", c.model.Name, a.Name)}
 	}
 	return &tool.Tool{
-		Title:       actionLabel(a) + " " + c.model.Noun(),
+		Title:       a.Label() + " " + c.model.Noun(),
 		Description: description + c.approvalNote(a.Approval),
 		Input:       c.withVersion(objectOf(properties{})).forWrite(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			return c.step(call, write{
-				name: a.Name, verb: actionLabel(a), group: a.Group, hold: hold, keyFields: preview.KeyFields(c.model),
+				name: a.Name, verb: a.Label(), group: a.Group, hold: hold, keyFields: preview.KeyFields(c.model),
 				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
 					if err := w.CheckVersion(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version])); err != nil {
 						return record.Row{}, err
@@ -121,10 +121,6 @@ func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 			}), nil
 		},
 	}
-}
-
-func actionLabel(a *model.Action) string {
-	return strings.ToUpper(a.Name[:1]) + strings.ReplaceAll(a.Name[1:], "_", " ")
 }
 
 func (c modelTools) approvalNote(needed bool) string {

@@ -52,6 +52,7 @@ func Load(files []File) (*model.Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	addPlainTexts(l.set)
 	return l.set, nil
 }
 

@@ -55,10 +55,11 @@ type Record map[string]any
 
 // A Field is a column of a model.
 type Field struct {
-	Name, Description string
-	Model             *Model
-	Kind              Kind
-	Class             Class
+	Name, Description, PlainDescription string
+
+	Model *Model
+	Kind  Kind
+	Class Class
 
 	// Module declares the field. It is not the Model's for an added field.
 	Module *Module

@@ -36,6 +36,9 @@ func (s *Set) Model(name string) *Model {
 type Module struct {
 	ID, Version, Name, Description string
 
+	// PlainDescription is Description for people, here and in the other types.
+	PlainDescription string
+
 	// Groups has every group that the module names, but for other modules' own.
 	Groups     []tool.Group
 	Models     []*Model
@@ -75,8 +78,8 @@ type Model struct {
 	// Revision is that of its Set.
 	Revision string
 
-	Name, Description string
-	Module            *Module
+	Name, Description, PlainDescription string
+	Module                              *Module
 
 	// A holder of WriteGroup may also read.
 	ReadGroup, WriteGroup string

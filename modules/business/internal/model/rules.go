@@ -4,7 +4,7 @@ package model
 // Asserts are checked, the state moves, Set applies, the number is taken, the
 // record is written, and the Effects run.
 type Action struct {
-	Name, Description string
+	Name, Description, PlainDescription string
 
 	// Field is the select that moves from one of From to To. It may be nil.
 	Field *Field
@@ -30,8 +30,8 @@ type Rules struct {
 
 // An Assert refuses a write unless That is true.
 type Assert struct {
-	That    *Expr
-	Message string
+	That                  *Expr
+	Message, PlainMessage string
 
 	// Field is the one to blame. It may be nil.
 	Field *Field

@@ -63,15 +63,19 @@ func (f *Field) Label() string {
 // Label names the model for people: "Sale order" for sale_order.
 func (m *Model) Label() string { return label(m.Name) }
 
-func label(name string) string {
-	return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
-}
+// Label names the action for people: "Mark won" for mark_won.
+func (a *Action) Label() string { return label(a.Name) }
+
+func label(name string) string { return strings.ToUpper(name[:1]) + Words(name[1:]) }
+
+// Words spells a name or an option inside a sentence.
+func Words(name string) string { return strings.ReplaceAll(name, "_", " ") }
 
 // Fold makes texts equal that differ only in case.
 func Fold(text string) string { return cases.Fold().String(text) }
 
 // Noun is the model's name inside a sentence.
-func (m *Model) Noun() string { return strings.ReplaceAll(m.Name, "_", " ") }
+func (m *Model) Noun() string { return Words(m.Name) }
 
 // The lengths to which Truncate cuts a record's name, and any other value.
 const (

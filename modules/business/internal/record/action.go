@@ -2,10 +2,11 @@ package record
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
@@ -27,7 +28,11 @@ func (w *Writer) act(ctx context.Context, m *model.Model, a *model.Action, id st
 	}
 	if f := a.Field; f != nil {
 		if state, _ := row.Values[f.Name].(string); !slices.Contains(a.From, state) {
-			return refuse(f.Name, "must be %s for `%s`: read the %s to see where it stands", strings.Join(a.From, " or "), a.Name, m.Name)
+			from := strings.Join(a.From, " or ")
+			return refusal(blame(f, tool.Problem{
+				Message: fmt.Sprintf("must be %s for `%s`: read the %s to see where it stands", from, a.Name, m.Name),
+				Plain:   fmt.Sprintf("must be %s for “%s”", model.Words(from), a.Label()),
+			}))
 		}
 	}
 	stored := w.evaluator(m, row)
@@ -125,13 +130,4 @@ func (w *Writer) applyEffect(ctx context.Context, e model.Effect, id string, in 
 		return err
 	}
 	return w.act(ctx, m, e.Then, id)
-}
-
-// inOther words a Refusal of a record that the caller did not name, whose
-// fields are not those of the input.
-func inOther(m *model.Model, err error) error {
-	if r, ok := errors.AsType[*Refusal](err); ok {
-		return refuse("", "in the %s that this writes: %v", m.Name, r)
-	}
-	return err
 }

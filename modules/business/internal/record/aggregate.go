@@ -57,7 +57,7 @@ func Aggregate(ctx context.Context, r store.Reader, m *model.Model, q Query, by 
 		starts[i], columns = len(columns), append(columns, more...)
 	}
 	if len(problems) > 0 {
-		return nil, refusal(problems)
+		return nil, refusal(problems...)
 	}
 	cells, targets := scanTargets(len(columns))
 	return store.Collect(ctx, r, func(row store.Row) (g AggregateRow, err error) {

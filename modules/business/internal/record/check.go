@@ -17,7 +17,7 @@ func (d *draft) applyInput(ctx context.Context, values model.Record) {
 		case !fits(f, v):
 			d.reportField(f, "%s", invalidValue(f))
 		case f == d.Model.Parent && d.After[f.Name] != nil && v != d.After[f.Name]:
-			d.reportField(f, "can't change: delete the line, and add one to the other %s", f.To.Name)
+			d.reportField(f, "can't change: delete the line, and add one to the other %s", f.To.Noun())
 		default:
 			d.After[f.Name] = v
 		}
@@ -59,7 +59,7 @@ func (d *draft) checkPresent(ctx context.Context, f *model.Field) {
 	}
 	if id, ok := v.(string); ok && f.Kind == model.Ref && v != d.Before[f.Name] && d.fault == nil {
 		if found, err := d.w.find(ctx, f.To, id); d.ok(err) && found == nil {
-			d.reportField(f, "%s", noSuch(f.To))
+			d.reportOnce(f, notFound(f.To))
 		}
 	}
 }
@@ -124,7 +124,7 @@ func (d *draft) checkIndexes(ctx context.Context, f *model.Field) {
 		d.ok(err)
 	}
 	if taken {
-		d.reportField(f, "must be unique, and another %s has this value: choose another, or update that record", d.Model.Name)
+		d.reportField(f, "must be unique, and another %s has this value: choose another, or update that record", d.Model.Noun())
 	}
 	d.claim(u, true)
 	d.claim(uniqueValue{f, d.Before[f.Name]}, false)

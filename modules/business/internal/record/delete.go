@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
@@ -45,10 +46,14 @@ func (d *draft) checkUnreferenced(ctx context.Context, m *model.Model, going []m
 		if !d.ok(d.w.tx.QueryRow(ctx, query, args...).Scan(&n)) || n == 0 {
 			continue
 		}
-		referrers, them := fmt.Sprintf("%d %s records refer", n, f.Model.Name), "them"
+		refer, them := "records refer", "them"
 		if n == 1 {
-			referrers, them = "1 "+f.Model.Name+" record refers", "that"
+			refer, them = "record refers", "that"
 		}
-		d.report("", fmt.Sprintf("the %s can't be deleted, as %s to it by `%s`: change or delete %s first", m.Name, referrers, f.Name, them))
+		const format = "the %s can't be deleted, as %d %s %s to it by %s: change or delete %s first"
+		d.report(tool.Problem{
+			Message: fmt.Sprintf(format, m.Name, n, f.Model.Name, refer, "`"+f.Name+"`", them),
+			Plain:   fmt.Sprintf(format, m.Noun(), n, f.Model.Noun(), refer, "“"+f.Label()+"”", them),
+		})
 	}
 }

@@ -27,7 +27,7 @@ func (r *validation) err() error {
 	if r.fault != nil {
 		return r.fault
 	}
-	return refusal(r.problems)
+	return refusal(r.problems...)
 }
 
 func (r *validation) failed() bool { return r.fault != nil || len(r.problems) > 0 }
@@ -55,8 +55,9 @@ type draft struct {
 	// rearranged says that an update does more than drop lines and append others.
 	rearranged bool
 
-	// path comes before a field's name in a Problem.
-	path string
+	// place counts a line among those of its record from 1. It is 0 for a draft
+	// that is written by itself.
+	place int
 
 	// bad fields have a Problem, or depend on one that has.
 	bad []*model.Field
@@ -81,15 +82,29 @@ func (w *Writer) draft(ctx context.Context, m *model.Model, before Row, r *valid
 	return d
 }
 
-func (d *draft) report(field, message string) {
-	d.problems = append(d.problems, tool.Problem{Field: strings.TrimSuffix(d.path+field, "."), Message: message})
+func (d *draft) report(p tool.Problem) {
+	if d.place > 0 {
+		p = inLine(d.place, p)
+	}
+	d.problems = append(d.problems, p)
 }
 
-// reportField reports a field once.
+// inLine makes p a problem of the line at a place, which counts from 1.
+func inLine(place int, p tool.Problem) tool.Problem {
+	p.Field = strings.TrimSuffix(fmt.Sprintf("lines.%d.%s", place-1, p.Field), ".")
+	p.Label = strings.TrimSpace(fmt.Sprintf("line %d: %s", place, p.Label))
+	return p
+}
+
+// reportField is for words that suit agents and people alike.
 func (d *draft) reportField(f *model.Field, format string, args ...any) {
+	d.reportOnce(f, tool.Problem{Message: fmt.Sprintf(format, args...)})
+}
+
+func (d *draft) reportOnce(f *model.Field, p tool.Problem) {
 	if !slices.Contains(d.bad, f) {
 		d.bad = append(d.bad, f)
-		d.report(f.Name, fmt.Sprintf(format, args...))
+		d.report(blame(f, p))
 	}
 }
 
@@ -98,7 +113,7 @@ func (d *draft) env(ctx context.Context) model.Env {
 		Ref: func(f *model.Field, id string) (model.Record, error) {
 			found, err := d.w.find(ctx, f.To, id)
 			if !d.ok(err) || found == nil {
-				return nil, errors.New("needs the " + f.To.Name + " of `" + f.Name + "`, which doesn't exist")
+				return nil, errors.New("needs a record of " + f.To.Noun() + " that doesn't exist")
 			}
 			return found, nil
 		}}
@@ -141,7 +156,7 @@ func (d *draft) test(ctx context.Context, e *model.Expr) (holds, known bool) {
 	}
 	holds, err := e.True(d.env(ctx))
 	if err != nil {
-		d.report("", fmt.Sprintf("a rule of %s %v: correct the values that it reads", d.Model.Name, err))
+		d.report(tool.Problem{Message: fmt.Sprintf("a rule of the %s %v: correct the values that it reads", d.Model.Noun(), err)})
 	}
 	return holds, err == nil
 }
@@ -151,10 +166,10 @@ func (d *draft) assert(ctx context.Context, asserts []model.Assert) {
 		if holds, known := d.test(ctx, a.That); holds || !known {
 			continue
 		}
+		p := tool.Problem{Message: a.Message, Plain: a.PlainMessage}
 		if a.Field != nil {
-			d.report(a.Field.Name, a.Message)
-		} else {
-			d.report("", a.Message)
+			p = blame(a.Field, p)
 		}
+		d.report(p)
 	}
 }

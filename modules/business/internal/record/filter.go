@@ -66,7 +66,7 @@ func (q Query) where() (string, params, error) {
 	for _, f := range q.Filters {
 		condition, err := f.condition(&args)
 		if err != nil {
-			problems = append(problems, tool.Problem{Field: f.Field.Name, Message: err.Error()})
+			problems = append(problems, blame(f.Field, tool.Problem{Message: err.Error()}))
 		}
 		// SQLite would take the index of the select, and read every record in that state.
 		if f.Field.Kind == model.Select && (q.inOrder || q.prefixed() != nil) {
@@ -77,7 +77,7 @@ func (q Query) where() (string, params, error) {
 	for _, word := range words {
 		conditions = append(conditions, contains(q.TextIn, word, &args))
 	}
-	return strings.Join(conditions, " AND "), args, refusal(problems)
+	return strings.Join(conditions, " AND "), args, refusal(problems...)
 }
 
 // prefixed is the field of the first StartsWith, if there is one.

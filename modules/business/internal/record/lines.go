@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
@@ -18,7 +18,7 @@ func (d *draft) applyLines(ctx context.Context, inputs []model.Record) {
 	m := d.Model.Lines
 	if m == nil || len(inputs) > maxLines {
 		if len(inputs) > 0 {
-			d.report("lines", tooManyLines(d.Model))
+			d.report(tool.Problem{Field: "lines", Label: "the lines", Message: tooManyLines(d.Model)})
 		}
 		return
 	}
@@ -28,16 +28,18 @@ func (d *draft) applyLines(ctx context.Context, inputs []model.Record) {
 	staying := slices.DeleteFunc(slices.Clone(stored), func(line model.Record) bool { return old[idOf(line)] == nil })
 	d.lines = make([]model.Record, 0, len(inputs))
 	for i, in := range inputs {
-		path := "lines." + strconv.Itoa(i) + "."
 		before := old[idOf(in)]
 		delete(old, idOf(in))
 		if before == nil && in[model.ID] != nil {
-			d.report(path+model.ID, "must name a line of this "+d.Model.Name+", once: leave it out to add a line")
+			d.report(inLine(i+1, tool.Problem{
+				Field: model.ID, Message: "must name a line of this " + d.Model.Name + ", once: leave it out to add a line",
+				Plain: "it is not a line of this " + d.Model.Noun() + ", or is there twice: remove it",
+			}))
 			d.bad = append(d.bad, m.Fields...)
 			continue
 		}
 		line := d.w.draft(ctx, m, Row{Values: before}, d.validation)
-		line.path, line.After[m.Parent.Name], line.bad = path, id, slices.Clone(d.bad)
+		line.place, line.After[m.Parent.Name], line.bad = i+1, id, slices.Clone(d.bad)
 		line.bad = slices.DeleteFunc(line.bad, func(f *model.Field) bool { return f.Model == m })
 		line.applyInput(ctx, in)
 		if before != nil && line.differs() {
@@ -135,7 +137,7 @@ func (w *Writer) refreshParent(ctx context.Context, c Change) error {
 		parent.Lines[at] = line
 	}
 	if len(parent.Lines) > maxLines {
-		return refuse(m.Parent.Name, "%s", tooManyLines(m.Parent.To))
+		return refusal(blame(m.Parent, tool.Problem{Message: tooManyLines(m.Parent.To)}))
 	}
 	d := w.draft(ctx, m.Parent.To, parent, &validation{})
 	d.complete(ctx)
@@ -144,7 +146,7 @@ func (w *Writer) refreshParent(ctx context.Context, c Change) error {
 
 func tooManyLines(m *model.Model) string {
 	if m.Lines == nil {
-		return "can't be given, as a " + m.Name + " has none: leave them out"
+		return "can't be given, as a " + m.Noun() + " has none: leave them out"
 	}
-	return fmt.Sprintf("would be past the limit of %d lines for one %s: split it", maxLines, m.Name)
+	return fmt.Sprintf("would be past the limit of %d lines for one %s: split it", maxLines, m.Noun())
 }

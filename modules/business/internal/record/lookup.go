@@ -26,7 +26,7 @@ func (w *Writer) load(ctx context.Context, m *model.Model, id string) (row Row, 
 		return Row{}, err
 	}
 	if row.Values == nil {
-		return Row{}, refuse(model.ID, "%s", noSuch(m))
+		return Row{}, refusal(notFound(m))
 	}
 	if m.Lines == nil {
 		return row, nil

@@ -50,7 +50,7 @@ func Get(ctx context.Context, r store.Reader, m *model.Model, id string) (Row, e
 			}
 		}
 		if len(found) == 0 {
-			return Row{}, refuse(model.ID, "%s", noSuch(m))
+			return Row{}, refusal(notFound(m))
 		}
 		settled := row.Values[model.Version] == found[0][model.Version]
 		if row.Values = found[0]; settled || m.Lines == nil {
@@ -68,7 +68,7 @@ func MissingRefs(ctx context.Context, r store.Reader, m *model.Model, values mod
 	for _, f := range m.Fields {
 		if id, given := values[f.Name].(string); given && f.Kind == model.Ref {
 			if found, err := selectRecords(ctx, r, f.To, `id = $1 AND `+model.Published, id); err == nil && len(found) == 0 {
-				problems = append(problems, tool.Problem{Field: f.Name, Message: noSuch(f.To)})
+				problems = append(problems, blame(f, notFound(f.To)))
 			}
 		}
 	}

@@ -4,9 +4,6 @@
 package record
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
@@ -45,40 +42,4 @@ func (c Change) Verb() tool.Verb {
 	default:
 		return tool.Updates
 	}
-}
-
-// Refusal is the error for everything that the caller can fix.
-type Refusal struct {
-	// Problems repeat no value of a record, but for ids and the options of a
-	// select that everyone may read.
-	Problems []tool.Problem
-
-	// Conflict says that the record is no longer at the expected version.
-	Conflict bool
-}
-
-func (r *Refusal) Error() string {
-	parts := make([]string, len(r.Problems))
-	for i, p := range r.Problems {
-		if parts[i] = p.Message; p.Field != "" {
-			parts[i] = "`" + p.Field + "` " + p.Message
-		}
-	}
-	return strings.Join(parts, "; ")
-}
-
-func refuse(field, format string, args ...any) *Refusal {
-	return &Refusal{Problems: []tool.Problem{{Field: field, Message: fmt.Sprintf(format, args...)}}}
-}
-
-// refusal is nil without problems.
-func refusal(problems []tool.Problem) error {
-	if len(problems) == 0 {
-		return nil
-	}
-	return &Refusal{Problems: problems}
-}
-
-func noSuch(m *model.Model) string {
-	return "matches no " + m.Name + ": find the id with `" + m.Name + "__search`"
 }

@@ -2,8 +2,10 @@ package record
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
@@ -97,7 +99,10 @@ func (w *Writer) checkNotFrozen(ctx context.Context, m *model.Model, row Row) er
 		}
 		way = "use one of its actions (" + strings.Join(names, ", ") + "), or create a new one"
 	}
-	return refuse("", "this %s is frozen, so %s can't be changed or deleted: %s", m.Name, what, way)
+	return refusal(tool.Problem{
+		Message: fmt.Sprintf("this %s is frozen, so %s can't be changed or deleted: %s", m.Name, what, way),
+		Plain:   fmt.Sprintf("this %s is final, so %s can't be changed or deleted", m.Noun(), what),
+	})
 }
 
 // evaluator is a draft only for evaluating expressions over a stored record.

@@ -96,7 +96,7 @@ func (w *Writer) atomically(ctx context.Context, m *model.Model, write func() er
 	outcome := write()
 	switch {
 	case errors.Is(outcome, store.ErrReferenced):
-		outcome = refuse("", "the kept records of an uninstalled module still refer to this %s: install that module again and change them first", m.Name)
+		outcome = refuse("", "the kept records of an uninstalled module still refer to this %s: install that module again and change them first", m.Noun())
 	case errors.Is(outcome, store.ErrDuplicate):
 		outcome = refuse("", "this would repeat a value that must be unique, such as a number that an earlier format gave out: ask an administrator to check the module")
 	}

@@ -1,0 +1,71 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
+
+// Refusal is the error for everything that the caller can fix.
+type Refusal struct {
+	// Problems repeat no value of a record, but for ids and the options of a
+	// select that everyone may read.
+	Problems []tool.Problem
+
+	// Conflict says that the record is no longer at the expected version.
+	Conflict bool
+}
+
+func (r *Refusal) Error() string {
+	parts := make([]string, len(r.Problems))
+	for i, p := range r.Problems {
+		if parts[i] = p.Message; p.Field != "" {
+			parts[i] = "`" + p.Field + "` " + p.Message
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+// refuse is for words that suit agents and people alike, or that only a caller
+// who writes arguments can meet.
+func refuse(field, format string, args ...any) *Refusal {
+	return &Refusal{Problems: []tool.Problem{{Field: field, Message: fmt.Sprintf(format, args...)}}}
+}
+
+// refusal is nil without problems.
+func refusal(problems ...tool.Problem) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	return &Refusal{Problems: problems}
+}
+
+// blame makes p a problem of the field.
+func blame(f *model.Field, p tool.Problem) tool.Problem {
+	p.Field, p.Label = f.Name, f.Label()
+	return p
+}
+
+// notFound is the problem of an id, or of a ref to m.
+func notFound(m *model.Model) tool.Problem {
+	return tool.Problem{
+		Field: model.ID, Message: "matches no " + m.Name + ": find the id with `" + m.Name + "__search`",
+		Label: "this " + m.Noun(), Plain: "was not found: it may have been deleted",
+	}
+}
+
+// inOther words a Refusal of a record that the caller did not name, whose
+// fields are not those of the input.
+func inOther(m *model.Model, err error) error {
+	r, ok := errors.AsType[*Refusal](err)
+	if !ok {
+		return err
+	}
+	return refusal(tool.Problem{
+		Message: fmt.Sprintf("in the %s that this writes: %v", m.Name, r),
+		Plain:   fmt.Sprintf("in the %s that this writes: %s", m.Noun(), tool.ForPeople(r.Problems...)),
+	})
+}
