@@ -46,6 +46,10 @@ type Field struct {
 	// Default is nil unless it is a constant.
 	Default any `json:"default,omitempty"`
 
+	// Follows names the refs whose change gives the field its default again,
+	// unless the same update sets it.
+	Follows []string `json:"follows,omitempty"`
+
 	// Sorted says that an index keeps the field in order.
 	Sorted bool `json:"sorted,omitempty"`
 

@@ -78,7 +78,7 @@ func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 			Kind: f.Kind, Class: string(f.Class), Visibility: rights.VisibilityOf(c, f),
 			Required: f.Required, ReadOnly: f.ReadOnly, HasDefault: f.Default != nil || f.Required && !f.MustBeGiven(), Options: f.Options,
 			Personal: f.Personal, Lookup: f.Lookup, Untrusted: f.Untrusted,
-			Sorted: f.Sorted(),
+			Sorted: f.Sorted(), Follows: rights.Names(f.Follows),
 		}
 		if f.Default != nil && field.Visibility == recordapi.Unmasked {
 			field.Default = f.Default.Literal

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -40,7 +41,7 @@ func (c modelTools) updateTool() *tool.Tool {
 	}
 	return &tool.Tool{
 		Title:       "Update " + c.model.Noun(),
-		Description: fmt.Sprintf("Change fields of one %s. Fields left out stay as they are. To empty a field, name it in `%s`. A call without `%[2]s` empties every field that is null.", c.model.Noun(), rights.ClearArgument(c.model)),
+		Description: fmt.Sprintf("Change fields of one %s. Fields left out stay as they are. To empty a field, name it in `%s`. A call without `%[2]s` empties every field that is null.", c.model.Noun(), rights.ClearArgument(c.model)) + c.followNote(),
 		Input:       c.withVersion(c.recordSchema(c.model, true, nil)).forWrite(),
 		Advise:      c.adviseInput(fields),
 		Prepare: c.prepareInput(fields, func(call tool.Call, in record.Input) write {
@@ -49,6 +50,23 @@ func (c modelTools) updateTool() *tool.Tool {
 			}}
 		}),
 	}
+}
+
+// followNote names the fields that an update can change without being given them.
+func (c modelTools) followNote() (note string) {
+	for _, m := range []*model.Model{c.model, c.model.Lines} {
+		if m == nil {
+			continue
+		}
+		fields := rights.Writable(c.caller, m)
+		for _, ref := range fields {
+			following := slices.DeleteFunc(slices.Clone(fields), func(f *model.Field) bool { return !slices.Contains(f.Follows, ref) })
+			if len(following) > 0 {
+				note += fmt.Sprintf(" Changing `%s` of the %s gives these their defaults again, unless you send them too: %s.", ref.Name, m.Noun(), strings.Join(rights.Names(following), ", "))
+			}
+		}
+	}
+	return note
 }
 
 // A fieldPicker takes from a call the fields and lines that it means to write.

@@ -183,5 +183,17 @@ func (ml *moduleLoader) derive(t *table, key string, f *model.Field) *model.Expr
 			t.fail(key, "`%s` is not yet worked out here; declare it above the field that reads it", other.it.Name)
 		}
 	}
+	if !computed {
+		f.Follows = refsBehind(f.Model, c.Own)
+	}
 	return c.Expr
+}
+
+// refsBehind lists the refs among read, and those that they follow. A line's
+// parent never changes.
+func refsBehind(m *model.Model, read []*model.Field) []*model.Field {
+	return slices.DeleteFunc(slices.Clone(m.Fields), func(ref *model.Field) bool {
+		return ref.Kind != model.Ref || ref == m.Parent ||
+			!slices.ContainsFunc(read, func(f *model.Field) bool { return f == ref || slices.Contains(f.Follows, ref) })
+	})
 }

@@ -28,6 +28,7 @@ func (d *draft) applyInput(ctx context.Context, values model.Record) {
 		}
 	}
 	if d.Before != nil {
+		d.followRefs(ctx, values)
 		return
 	}
 	for _, f := range d.Model.Fields {
