@@ -134,7 +134,7 @@ func (d *Describer) Show(f *model.Field, v any) string {
 		return name
 	case d.created[id]:
 		return "the new " + f.To.Noun()
-	default:
-		return f.To.Label() + " " + id
+	default: // as the Records pages name it
+		return f.To.Label() + " " + id[max(len(id)-6, 0):]
 	}
 }
