@@ -23,6 +23,7 @@ var ErrNotFound = errors.New("there is no such record or command, or you hold no
 type Refusal struct {
 	Outcome  dispatch.Outcome
 	Message  string
+	class    string
 	problems []tool.Problem
 }
 
@@ -44,6 +45,11 @@ func Open(ctx context.Context, dispatcher *dispatch.Dispatcher, auth access.Auth
 	var meta struct{ Value struct{ Modules []Module } }
 	err := cl.call(ctx, metaTool, arguments{}, &meta)
 	cl.Modules = meta.Value.Modules
+	for _, module := range cl.Modules {
+		for _, m := range module.Models {
+			cl.linkRefs(m)
+		}
+	}
 	return cl, err
 }
 
@@ -62,11 +68,7 @@ func (cl *Client) Model(name string) *Model {
 // Run runs an action, or delete, on a record as it stood at a version. A repeat
 // with the same key changes nothing.
 func (cl *Client) Run(ctx context.Context, m *Model, command, id, version, key string) error {
-	err := cl.call(ctx, m.Name+"__"+command, withKey(withVersion(arguments{}, id, version), key), new(struct{}))
-	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Outcome == dispatch.Conflict {
-		refusal.Message = "someone changed this record after you opened it, so nothing was done. This is how it stands now"
-	}
-	return err
+	return cl.ask(ctx, "the form", m.Name+"__"+command, withKey(withVersion(arguments{}, id, version), key), new(struct{}))
 }
 
 // withVersion sends a bad version as 0, which is refused. With none, a command would overwrite.
@@ -108,7 +110,7 @@ func (cl *Client) call(ctx context.Context, name string, args arguments, answer 
 	if err := json.Unmarshal(resp.JSON, &body); err != nil {
 		return err
 	}
-	return &Refusal{resp.Outcome, body.Error, resp.Problems}
+	return &Refusal{resp.Outcome, body.Error, resp.Class, resp.Problems}
 }
 
 // A stored record is the answer of get.
@@ -122,7 +124,7 @@ type stored struct {
 
 func (cl *Client) get(ctx context.Context, m *Model, id string) (s stored, err error) {
 	err = cl.call(ctx, m.Name+"__get", arguments{"id": id}, &s)
-	if refusal, ok := errors.AsType[*Refusal](err); ok && len(refusal.problems) > 0 {
+	if refusal, ok := errors.AsType[*Refusal](err); ok && (len(refusal.problems) > 0 || refusal.Outcome == dispatch.Denied) {
 		err = ErrNotFound
 	}
 	return s, err
@@ -143,6 +145,6 @@ func (cl *Client) find(ctx context.Context, m *Model, args arguments) ([]record,
 		command, args["total"] = "__search", false
 	}
 	var answer struct{ Value []record }
-	err := cl.call(ctx, m.Name+command, args, &answer)
+	err := cl.ask(ctx, "the search", m.Name+command, args, &answer)
 	return answer.Value, err
 }

@@ -19,7 +19,7 @@ func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.W
 	if err != nil {
 		return err
 	}
-	fields := append([]*Field{{recordapi.Field{Name: "id"}}}, m.readable()...)
+	fields := append([]*Field{{Field: recordapi.Field{Name: "id"}}}, m.readable()...)
 	cells := make([]string, len(fields))
 	for i, f := range fields {
 		cells[i] = f.Header()

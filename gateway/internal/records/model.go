@@ -21,7 +21,15 @@ type Model struct {
 }
 
 // A Field is a column of a model.
-type Field struct{ recordapi.Field }
+type Field struct {
+	recordapi.Field
+
+	// Closed marks a ref to records that the person can't read.
+	Closed bool `json:"closed,omitempty"`
+
+	// Followed marks a ref whose change gives other fields their defaults again.
+	Followed bool `json:"-"`
+}
 
 // An Action is a step that a record can take.
 type Action = recordapi.Action
@@ -72,11 +80,5 @@ func (f *Field) textual() bool {
 	return f.Kind == recordapi.Text || f.Kind == recordapi.Longtext || f.Kind == recordapi.Sequence
 }
 
-// Hint is the description, less what it tells agents about minor units, in
-// which no person types.
-func (f *Field) Hint() string {
-	if f.Kind != recordapi.Money {
-		return f.Description
-	}
-	return strings.TrimLeft(minorUnits.ReplaceAllString(f.Description, ""), ". ")
-}
+// Hint says what the field is for.
+func (f *Field) Hint() string { return f.Description }

@@ -3,6 +3,7 @@ package records
 import (
 	"context"
 	"errors"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,8 +19,16 @@ const (
 
 var idShape = regexp.MustCompile(`^[0-9A-HJKMNP-TV-Z]{26}$`)
 
+// linkRefs works out what the meta tool leaves unsaid of a model's refs.
+func (cl *Client) linkRefs(m *Model) {
+	for _, ref := range m.Fields {
+		ref.Closed = ref.Kind == recordapi.Ref && !ref.Secret() && cl.Model(ref.To) == nil
+		ref.Followed = slices.ContainsFunc(m.Fields, func(f *Field) bool { return slices.Contains(f.Follows, ref.Name) })
+	}
+}
+
 // addRefChoices lets the inputs of one ref field be chosen by name. Those whose
-// target the person can't read are left to take an id.
+// target the person can't read are left to take its address.
 func (cl *Client) addRefChoices(ctx context.Context, f *Field, inputs []*Input) error {
 	m := cl.Model(f.To)
 	if m == nil {
@@ -41,6 +50,7 @@ func (cl *Client) addRefChoices(ctx context.Context, f *Field, inputs []*Input) 
 					in.Choices[i].Detail = ""
 				}
 			}
+			in.keepChoice(missingName)
 		}
 		return nil
 	}
@@ -57,9 +67,6 @@ func (cl *Client) addRefChoices(ctx context.Context, f *Field, inputs []*Input) 
 	}
 	return err
 }
-
-// Listed reports whether the input is a select element.
-func (in *Input) Listed() bool { return in.Choices != nil }
 
 func (m *Model) choices(found []record) (all []Choice) {
 	fields := m.columns("")
@@ -83,11 +90,11 @@ func (cl *Client) resolve(ctx context.Context, in *Input) error {
 	switch {
 	case in.Typed == "" || in.Value != "" || m == nil:
 		return nil
-	case idShape.MatchString(in.Typed):
-		in.Value = in.Typed
+	case idShape.MatchString(path.Base(in.Typed)):
+		in.Value = path.Base(in.Typed)
 		return nil
 	case !m.named():
-		in.Error = "needs the id that ends the address of the " + m.Noun()
+		in.Error = "needs the link to the " + m.Noun() + ": open it, and copy its address"
 		return nil
 	}
 	// Whole names come first, as the matches are sorted by name.
@@ -102,7 +109,7 @@ func (cl *Client) resolve(ctx context.Context, in *Input) error {
 	case len(found) == 0:
 		in.Error = "matches no " + m.Noun() + ": type how its name starts"
 	case len(found) > maxMatches:
-		in.Error, in.Matches = "matches more than these: choose one, type more of the name, or paste an id", m.choices(found[:maxMatches])
+		in.Error, in.Matches = "matches more than these: choose one, type more of the name, or paste its link", m.choices(found[:maxMatches])
 	default:
 		in.Error, in.Matches = "needs a choice: pick the one that you mean", m.choices(found)
 	}

@@ -5,15 +5,20 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
+	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
 // Save returns the record's id. After a Refusal, the form says what is wrong.
 // A repeat with the same key changes nothing.
 func (cl *Client) Save(ctx context.Context, f *Form, key string) (string, error) {
+	if f.displaced {
+		return "", &Refusal{Outcome: dispatch.Conflict, Message: "this form's fields changed while you were filling it in, so nothing was saved. " +
+			"Enter what is listed below where it now belongs, and save again"}
+	}
 	f.Lines = slices.DeleteFunc(f.Lines, func(l *Line) bool {
 		return l.ID == "" && !slices.ContainsFunc(l.Inputs, func(in *Input) bool { return strings.TrimSpace(in.Value+in.Typed) != "" })
 	})
@@ -30,18 +35,20 @@ func (cl *Client) Save(ctx context.Context, f *Form, key string) (string, error)
 		command, args = "__update", withVersion(args, f.ID, f.Version)
 	}
 	var saved stored
-	err := cl.call(ctx, f.Model.Name+command, withKey(args, key), &saved)
+	err := cl.ask(ctx, "the form", f.Model.Name+command, withKey(args, key), &saved)
 	refusal, refused := errors.AsType[*Refusal](err)
 	switch {
 	case !refused:
-	case refusal.Outcome == dispatch.Conflict && f.ID != "":
-		refusal.Message = "someone else changed this record while you were editing, so nothing was saved. The form now has their changes and yours: check it, and save again"
-		err = cmp.Or(cl.merge(ctx, f), err)
+	case f.ID != "" && (refusal.Outcome == dispatch.Conflict || slices.ContainsFunc(refusal.problems, isGone)):
+		message, failure := cl.merge(ctx, f)
+		err = cmp.Or[error](failure, &Refusal{Outcome: dispatch.Conflict, Message: message})
 	case len(refusal.problems) > 0:
 		f.mark(refusal)
 	}
 	return saved.Value.id(), err
 }
+
+func isGone(p tool.Problem) bool { return p.Field == "id" }
 
 const notSaved = "nothing was saved. Correct what is marked, and save again"
 
@@ -51,10 +58,15 @@ func (f *Form) mark(r *Refusal) {
 	for _, p := range r.problems {
 		i := slices.IndexFunc(all, func(in *Input) bool { return in.Path == p.Field || in.Path == fieldPrefix+p.Field })
 		if i < 0 {
-			f.Problems = append(f.Problems, strings.TrimSpace(p.Field+" "+p.Message))
+			f.Problems = append(f.Problems, prose.Sentence(tool.ForPeople(p)))
 			continue
 		}
-		all[i].Error, r.Message = cmp.Or(all[i].Error, p.Message), notSaved
+		in := all[i]
+		in.Error, r.Message = cmp.Or(in.Error, p.Plain, p.Message), notSaved
+		// The value is sent next time even if it stays, or it could not replace a bad default.
+		if in.following && !in.Closed {
+			in.Was = ""
+		}
 	}
 }
 
@@ -76,10 +88,10 @@ func (f *Form) arguments() arguments {
 func changes(inputs []*Input) arguments {
 	args := arguments{}
 	for _, in := range inputs {
-		blank := strings.TrimSpace(in.Value) == ""
+		in.following = in.Stored && (in.blank() || !in.touched()) && in.follows(inputs)
 		switch {
-		case in.Error != "", in.Stored && in.Value == in.Was && !in.Clear:
-		case !blank:
+		case in.Error != "", in.following, in.Stored && !in.touched():
+		case !in.blank():
 			var err error
 			if args[in.Name], err = in.parse(in.Value); err != nil {
 				in.Error = err.Error()
@@ -91,50 +103,4 @@ func changes(inputs []*Input) arguments {
 		}
 	}
 	return args
-}
-
-// merge moves a form to the record's current version. What the person typed
-// stays, and is marked where the other's change would be overwritten.
-func (cl *Client) merge(ctx context.Context, f *Form) error {
-	now, err := cl.Form(ctx, f.Model, f.ID)
-	if err != nil {
-		return err
-	}
-	if err := cl.mergeInputs(ctx, f.Model, f.Inputs, now.Inputs); err != nil {
-		return err
-	}
-	var lines []*Line
-	for _, mine := range f.Lines {
-		switch i := slices.IndexFunc(now.Lines, func(l *Line) bool { return l.ID == mine.ID }); {
-		case i >= 0:
-			err = cmp.Or(err, cl.mergeInputs(ctx, f.Model, mine.Inputs, now.Lines[i].Inputs))
-		case mine.ID == "":
-		case slices.ContainsFunc(mine.Inputs, func(in *Input) bool { return in.Value != in.Was }):
-			mine.ID, f.Problems = "", append(f.Problems, "They removed line "+strconv.Itoa(len(lines)+1)+", which you changed. Saving adds it again.")
-		default:
-			continue
-		}
-		lines = append(lines, mine)
-	}
-	added := slices.DeleteFunc(now.Lines, func(l *Line) bool { return slices.Contains(f.Known, l.ID) })
-	f.Lines, f.Known, f.Version = slices.Concat(lines, added), now.Known, now.Version
-	return err
-}
-
-func (cl *Client) mergeInputs(ctx context.Context, m *Model, mine, theirs []*Input) error {
-	for i, in := range mine {
-		now := theirs[i].Value
-		switch {
-		case in.Value == in.Was:
-			in.Value, in.Typed = now, ""
-		case now != in.Was && now != in.Value:
-			t, err := cl.table(ctx, m, []*Field{in.Field}, []record{{in.Name: now}})
-			if err != nil {
-				return err
-			}
-			in.Error = "was changed to “" + t.Rows[0].Cells[0].Text + "” by someone else: saving replaces that with yours"
-		}
-		in.Was = now
-	}
-	return nil
 }

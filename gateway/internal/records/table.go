@@ -12,6 +12,10 @@ const (
 
 	// maxLimit is the most that a command lists, or takes for one `in`.
 	maxLimit = 1000
+
+	// These stand for the name of a record that a ref points at.
+	closedName  = "Hidden from you"
+	missingName = "Not found"
 )
 
 // A Table is records as a page shows them.
@@ -32,7 +36,7 @@ type Row struct {
 	Cells      []Cell
 }
 
-// A Cell is one value. That of a ref has a Link, if the person may follow it.
+// A Cell is one value. That of a ref has a Link, or else says why it has none.
 type Cell struct {
 	*Field
 	Text, Link string
@@ -68,15 +72,35 @@ func (cl *Client) table(ctx context.Context, m *Model, fields []*Field, found []
 	for _, r := range found {
 		row := Row{Name: m.name(r), Link: m.Path() + "/" + r.id()}
 		for _, f := range fields {
-			cell := Cell{Field: f, Text: f.show(r)}
-			if name, ok := names[target{f.To, cell.Text}]; ok {
-				cell.Text, cell.Link = name, cl.Model(f.To).Path()+"/"+cell.Text
-			}
-			row.Cells = append(row.Cells, cell)
+			row.Cells = append(row.Cells, cl.cell(f, r, names))
 		}
 		t.Rows = append(t.Rows, row)
 	}
 	return t, err
+}
+
+func (cl *Client) cell(f *Field, r record, names map[target]string) Cell {
+	text := f.show(r)
+	switch name, found := names[target{f.To, text}]; {
+	case f.Kind != recordapi.Ref || text == "":
+		return Cell{Field: f, Text: text}
+	case found:
+		return Cell{Field: f, Text: name, Link: cl.Model(f.To).Path() + "/" + text}
+	case cl.Model(f.To) == nil:
+		return Cell{Field: f, Text: closedName}
+	default:
+		return Cell{Field: f, Text: missingName}
+	}
+}
+
+// spell gives a value of a form as a page shows it.
+func (cl *Client) spell(ctx context.Context, f *Field, value string) (string, error) {
+	r := record{f.Name: value}
+	if f.Kind == recordapi.Bool {
+		r[f.Name] = value == "true"
+	}
+	names, err := cl.names(ctx, []*Field{f}, []record{r})
+	return cl.cell(f, r, names).Text, err
 }
 
 type target struct{ model, id string }

@@ -2,17 +2,16 @@ package records
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/gateway/tool/written"
 )
-
-var minorUnits = regexp.MustCompile(`(?i),? ?in minor units( of [^.(]*)?( ?\([^)]*\))?`)
 
 // A record is as a command gives it, with its numbers as json.Number.
 type record map[string]any
@@ -99,8 +98,13 @@ func (f *Field) parse(typed string) (any, error) {
 		return calendar.Date(trimmed)
 	case f.Kind == recordapi.Datetime:
 		return calendar.Datetime(trimmed)
+	case f.Kind == recordapi.Bool && trimmed != "true" && trimmed != "false",
+		f.Kind == recordapi.Select && !slices.Contains(f.Options, trimmed):
+		return nil, errors.New("has a value that is no longer an option: choose another")
 	case f.Kind == recordapi.Bool:
-		return strconv.ParseBool(trimmed)
+		return trimmed == "true", nil
+	case f.Kind == recordapi.Ref: // an id, or the address of a record
+		return path.Base(trimmed), nil
 	case f.Kind == recordapi.Longtext, f.Secret():
 		return typed, nil
 	default:

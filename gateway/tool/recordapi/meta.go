@@ -72,6 +72,10 @@ type Action struct {
 	Destructive bool     `json:"destructive"`
 }
 
+// ClassKeyUsed is the class of the error for an idempotency key whose call was
+// carried out, and whose answer can't be repeated.
+const ClassKeyUsed = "idempotency_key_used"
+
 // Kind is the type of a field.
 type Kind string
 

@@ -52,8 +52,12 @@ type recordsVisit struct {
 func (p Pages) withRecords(next func(recordsVisit) error) page.Handler {
 	return page.SignedIn(func(v *page.Visit) error {
 		client, err := records.Open(v.Ctx, p.Dispatcher, v.Auth, p.MetaTool)
+		visit := recordsVisit{v, client, client.Model(v.Request.PathValue("model")), v.Request.PathValue("id")}
 		if err == nil {
-			err = next(recordsVisit{v, client, client.Model(v.Request.PathValue("model")), v.Request.PathValue("id")})
+			err = next(visit)
+		}
+		if errors.Is(err, records.ErrNotFound) {
+			err = showUnsaved(visit)
 		}
 		return refusalToPageError(err)
 	})

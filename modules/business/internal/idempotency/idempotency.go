@@ -13,14 +13,11 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/store"
 )
 
-const (
-	keyLifetime = 30 * 24 * time.Hour
-
-	classKeyUsed = "idempotency_key_used"
-)
+const keyLifetime = 30 * 24 * time.Hour
 
 // A storedAnswer is what a key replays. It was cut to a caller with Groups.
 type storedAnswer struct {
@@ -62,7 +59,7 @@ func Once(ctx context.Context, s *store.Store, tx *store.Tx, c tool.Caller, tool
 	case err != nil:
 		return r, false, err
 	case !hmac.Equal(earlier, digest):
-		return r, false, &tool.Error{Class: classKeyUsed, Message: "this `idempotency_key` was used with other arguments: send the same ones to get that answer, or use a new key"}
+		return r, false, &tool.Error{Class: recordapi.ClassKeyUsed, Message: "this `idempotency_key` was used with other arguments: send the same ones to get that answer, or use a new key"}
 	default:
 		r, err = replay(s, c, sealed, label)
 		return r, true, err
@@ -96,7 +93,7 @@ func replay(s *store.Store, c tool.Caller, sealed []byte, label string) (tool.Re
 		return tool.Result{}, err
 	}
 	if slices.ContainsFunc(stored.Groups, func(g string) bool { return !c.Holds(g) }) {
-		return tool.Result{}, &tool.Error{Class: classKeyUsed, Message: "the call with this `idempotency_key` was carried out, but you have lost rights since, so its answer can't be repeated: read the records again"}
+		return tool.Result{}, &tool.Error{Class: recordapi.ClassKeyUsed, Message: "the call with this `idempotency_key` was carried out, but you have lost rights since, so its answer can't be repeated: read the records again"}
 	}
 	return tool.Result{JSON: stored.JSON, Personal: stored.Personal, Untrusted: stored.Untrusted}, nil
 }
