@@ -119,7 +119,11 @@ func TestRecordsOfAnInstalledModule(t *testing.T) {
 
 func TestRecordFormsLoseNothing(t *testing.T) {
 	t.Parallel()
-	_, v := serveRecords(newSite(t), fleetManifest)
+	eachStore(t, recordFormsLoseNothing)
+}
+
+func recordFormsLoseNothing(t *testing.T, s *site) {
+	_, v := serveRecords(s, fleetManifest)
 
 	wantWords(t, v.open("/records/invoice/new").body, `placeholder="Default: EUR"`, `placeholder="Default: 1"`, `placeholder="Automatic"`)
 	bad := v.open("/records/lead/new").save("f.expected_revenue_minor", "1,234", "f.expected_close", "03/04/2026", "f.contact_name", "Kim").is(400)
