@@ -20,7 +20,7 @@ type formPage struct {
 func (formPage) Template() string { return "form.html" }
 
 // Basis implements page.Editor.
-func (p formPage) Basis() string { return p.Version }
+func (p formPage) Basis() string { return p.Version + p.Layout() }
 
 func showRecordForm(v recordsVisit) error {
 	f, err := v.client.Form(v.Ctx, v.model, v.id)
