@@ -2,6 +2,7 @@ package records
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -12,7 +13,7 @@ func (cl *Client) Read(m *Model, id string, sent url.Values) *Form {
 	now := f.layout()
 	shown := sentLayout(sent, now)
 	kept, displaced := keptLeftovers(sent), displacedLeftovers(sent, id != "", shown, now)
-	f.Leftovers, f.displaced, f.outdated = append(kept, displaced...), len(displaced) > 0, shown.encode() != now.encode()
+	f.Leftovers, f.displaced, f.outdated = slices.Concat(kept, displaced), len(displaced) > 0, shown.encode() != now.encode()
 
 	read := func(fields []*Field, shown []Field, prefix string, stored bool) (inputs []*Input) {
 		for _, field := range fields {

@@ -12,7 +12,9 @@ import (
 // names another record, so that a line doesn't keep its old product's price. A
 // given value stays, and so does everything when a ref is emptied.
 func (d *draft) followRefs(ctx context.Context, given model.Record) {
-	moved := func(ref *model.Field) bool { return d.After[ref.Name] != nil && d.After[ref.Name] != d.Before[ref.Name] }
+	moved := func(ref *model.Field) bool {
+		return d.After[ref.Name] != nil && d.After[ref.Name] != d.Before[ref.Name]
+	}
 	for _, f := range d.Model.Fields {
 		at := slices.IndexFunc(f.Follows, moved)
 		if _, set := given[f.Name]; set || at < 0 {
