@@ -26,9 +26,9 @@ func (p *Provider) Databases(ctx context.Context) ([]string, error) {
 	return a.names(), nil
 }
 
-// Try implements tool.PolicyTester, by the path of a call as far as that changes
-// nothing. A read runs, and its rows are dropped. A write is only previewed: to
-// run it and roll back would still take locks, fire triggers and use up sequences.
+// Try implements tool.PolicyTester, by the path of a call up to where the statement
+// would run. A read is planned, and a write previewed. To run one and roll back
+// would still load the database, take locks, fire triggers and use up sequences.
 func (p *Provider) Try(ctx context.Context, database, statement string) (tool.Verdict, error) {
 	_, db, err := p.namedDatabase(ctx, database)
 	if err != nil {
@@ -68,21 +68,41 @@ func (db *database) try(ctx context.Context, statement string) (tool.Verdict, er
 	case d.Writes:
 		err = q.tryWrite(ctx, &v)
 	default:
-		_, err = q.run(ctx, tool.Scope{})
+		err = q.tryRead(ctx, &v)
 	}
 	return v, err
 }
 
 // takesParams is false if Postgres can't say. What follows then meets the same error.
 func (q *queryCall) takesParams(ctx context.Context) bool {
-	var params pgexec.Params
-	err := q.db.pool.Use(func(pool *pgexec.Pool) error {
+	params, err := q.params(ctx)
+	return err == nil && params.Expected() > 0
+}
+
+func (q *queryCall) params(ctx context.Context) (params pgexec.Params, err error) {
+	err = q.db.pool.Use(func(pool *pgexec.Pool) error {
 		return pool.Examine(ctx, q.session, func(tx *pgexec.Tx) (err error) {
 			params, err = tx.Params(q.statement)
 			return err
 		})
 	})
-	return err == nil && params.Expected() > 0
+	return params, err
+}
+
+// tryRead has Postgres check names, types and the role's privileges.
+func (q *queryCall) tryRead(ctx context.Context, v *tool.Verdict) (err error) {
+	if q.verdict.StatementType == "SELECT" {
+		explain := q.statement
+		explain.SQL = "EXPLAIN " + explain.SQL
+		_, err = q.db.run(ctx, q.session, explain, q.verdict)
+	} else {
+		v.Doubt = "Postgres checks no more than the names in this kind of statement without running it."
+		_, err = q.params(ctx)
+	}
+	if err != nil {
+		return q.db.failed(err)
+	}
+	return nil
 }
 
 // tryWrite adds to v what a preview shows.

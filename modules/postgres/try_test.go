@@ -23,18 +23,20 @@ func TestTrySaysWhatACallWouldMeet(t *testing.T) {
 	const state = "SELECT (SELECT last_value FROM items_id_seq), (SELECT is_called FROM tally), sum(price), count(*) FROM items"
 	before := query(t, p, writer(), state).body
 	for sql, want := range map[string][]string{
-		"SELECT * FROM items":                      {`"Decision":"allow"`, `"Failure":""`, `"Doubt":""`},
-		"select * from nosuch":                     {`relation \"nosuch\" does not exist (SQLSTATE 42P01)`},
-		"SELECT 1 / (id - 2) FROM items":           {"division by zero"},
-		"SELECT * FROM items WHERE id = $1":        {`"Failure":""`, "its parameters"},
-		"SELECT text FROM notes":                   {`"Untrusted":"public.notes.text"`},
-		"SELECT 1; SELECT 2":                       {`"Decision":"deny","Rule":"multi_statement"`},
-		"SELECT tick()":                            {"read-only transaction"},
-		"UPDATE items SET nosuch = 1 WHERE id = 1": {"42703"},
-		"UPDATE items SET price = 9 WHERE id < 3":  {`"Decision":"allow"`, "Update 2 rows", "could still refuse it", `"Writes":true`},
-		"UPDATE items SET price = 9 WHERE id > 0":  {`"Decision":"hold","Rule":"max_affected_rows"`, "more than 2 rows", "Update 3 rows"},
-		"INSERT INTO items (name) VALUES ('new')":  {`"Decision":"allow"`, "Insert 1 row"},
-		"DROP TABLE parts":                         {`"Failure":""`, "could still refuse it"},
+		"SELECT * FROM items":                            {`"Decision":"allow"`, `"Failure":""`, `"Doubt":""`},
+		"select * from nosuch":                           {`relation \"nosuch\" does not exist (SQLSTATE 42P01)`},
+		"SELECT 1 / (id - 2) FROM items":                 {`"Failure":""`},
+		"EXPLAIN ANALYZE SELECT 1 / (id - 2) FROM items": {`"Failure":""`, "without running it"},
+		"EXPLAIN TABLE nosuch":                           {"42P01"},
+		"SELECT * FROM items WHERE id = $1":              {`"Failure":""`, "its parameters"},
+		"SELECT text FROM notes":                         {`"Untrusted":"public.notes.text"`},
+		"SELECT 1; SELECT 2":                             {`"Decision":"deny","Rule":"multi_statement"`},
+		"SELECT tick()":                                  {`"Failure":""`},
+		"UPDATE items SET nosuch = 1 WHERE id = 1":       {"42703"},
+		"UPDATE items SET price = 9 WHERE id < 3":        {`"Decision":"allow"`, "Update 2 rows", "could still refuse it", `"Writes":true`},
+		"UPDATE items SET price = 9 WHERE id > 0":        {`"Decision":"hold","Rule":"max_affected_rows"`, "more than 2 rows", "Update 3 rows"},
+		"INSERT INTO items (name) VALUES ('new')":        {`"Decision":"allow"`, "Insert 1 row"},
+		"DROP TABLE parts":                               {`"Failure":""`, "could still refuse it"},
 		"WITH d AS (DELETE FROM items WHERE id > 0 RETURNING id) SELECT count(*) FROM d": {"if it changes more than 2, it is held"},
 	} {
 		has(t, encode(t, try(t, p, sql)), want...)

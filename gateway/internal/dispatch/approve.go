@@ -180,7 +180,7 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review, tries int) (*ca
 	case c.undecided != nil:
 		return nil, d.obstacle(c, c.undecided)
 	case c.step.Denial != nil:
-		return nil, outdated("the call would be refused today, so nothing was run. Reject it. %s", quote(c.step.Denial.Reason))
+		return nil, outdated("the call would be refused today, so nothing was run. Reject it. %s", forApprover(c.step.Denial.Reason, c.step.Denial.Problems))
 	case !r.person.Caller.Holds(c.approvers()...):
 		return nil, outdated("the call now needs an approver in %s, so nothing was run", strings.Join(c.approvers(), " or "))
 	}
@@ -217,10 +217,14 @@ func (d *Dispatcher) obstacle(c *call, err error) error {
 		return outdated("the plan is no longer what was shown, so nothing was run: its records, its rows or its tool have changed since. " +
 			"Reject it, or have the agent make the call again")
 	default:
-		return outdated("the plan is no longer what was shown, so nothing was run. Reject it. %s", quote(known.Message))
+		return outdated("the plan is no longer what was shown, so nothing was run. Reject it. %s", forApprover(known.Message, known.Problems))
 	}
 }
 
-func quote(forAgent string) string {
+// forApprover quotes a refusal that has no wording for people.
+func forApprover(forAgent string, problems []tool.Problem) string {
+	if len(problems) > 0 {
+		return "The cause: " + tool.ForPeople(problems...)
+	}
 	return "The agent would now be told: “" + strings.TrimSuffix(forAgent, ".") + "”"
 }

@@ -24,9 +24,15 @@ func (cp *comparison) checkTry(v tool.Verdict, a answer) {
 	case v.Doubt != "":
 		agrees = a.PlanID == "" || strings.Contains(v.Doubt, "it is held")
 	default:
-		agrees = a.PlanID == "" && a.Error == nil
+		agrees = a.PlanID == "" && (a.Error == nil || cp.failsOnlyInItsData())
 	}
 	if !agrees {
 		cp.fault("Try a statement foretold something else", "%+v\n%.900s", v, a.body)
 	}
+}
+
+// failsOnlyInItsData asks Postgres whether it can plan a read that has failed.
+func (cp *comparison) failsOnlyInItsData() bool {
+	_, err := cp.masked.conn.Exec(cp.t.Context(), "EXPLAIN "+cp.render(cp.statement, cp.maskedValue, cp.maskedValue).sql)
+	return err == nil
 }
