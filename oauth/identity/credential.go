@@ -147,11 +147,16 @@ func lockCredential(ctx context.Context, tx *store.Tx, id string) (Credential, e
 
 // Revoke ends a credential. Revoking it again changes nothing.
 func (s *Service) Revoke(ctx context.Context, tx *store.Tx, by, id string) error {
+	return s.end(ctx, tx, by, id, "revoked")
+}
+
+// end records the credential's kind and how, such as token_revoked.
+func (s *Service) end(ctx context.Context, tx *store.Tx, by, id, how string) error {
 	c, err := lockCredential(ctx, tx, id)
 	if err != nil || !c.RevokedAt.IsZero() {
 		return err
 	}
-	record(tx, c.User, c.ID, SecurityNote{Action: string(c.Kind) + "_revoked", By: by, Label: c.Label})
+	record(tx, c.User, c.ID, SecurityNote{Action: string(c.Kind) + "_" + how, By: by, Label: c.Label})
 	tx.Invalidate()
 	_, err = tx.Exec(ctx, `UPDATE credentials SET revoked_at = $1 WHERE id = $2`, s.store.Now().UnixMilli(), c.ID)
 	return err

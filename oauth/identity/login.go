@@ -63,21 +63,6 @@ func (s *Service) Login(ctx context.Context, a Attempt) (c Credential, secret st
 	return c, secret, nil
 }
 
-// SignOut ends the credential of that kind that a secret stands for, even while its
-// owner is disabled. If there is none, or it has ended, nothing changes.
-func (s *Service) SignOut(ctx context.Context, kind Kind, secret Digest) error {
-	var id, user string
-	err := s.store.QueryRow(ctx, `SELECT c.id, c.user_name FROM bearers b JOIN credentials c ON c.id = b.credential_id
-		WHERE b.hash = $1 AND c.kind = $2 AND c.revoked_at = 0 AND c.expires_at > $3`, secret[:], string(kind), s.store.Now().UnixMilli()).Scan(&id, &user)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return s.store.Write(ctx, func(tx *store.Tx) error { return s.Revoke(ctx, tx, user, id) })
-}
-
 // attempt is a transaction that also commits when fn returns ErrSignIn, so
 // that the failure is counted and recorded.
 func (s *Service) attempt(ctx context.Context, fn func(*store.Tx) error) error {

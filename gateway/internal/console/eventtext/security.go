@@ -13,6 +13,7 @@ import (
 
 // actionTitles has the actions whose names don't read well as they are.
 var actionTitles = map[string]string{
+	"browser_replaced":        "Earlier sign-in of the same browser ended",
 	"browser_revoked":         "Signed out",
 	"code_reused":             "Authorization code reused",
 	"contained":               "Agent contained",

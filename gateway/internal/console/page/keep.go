@@ -76,5 +76,5 @@ func showKeptForm(v *Visit) error {
 
 // RedirectNotDone is for a Refill that finds nothing entered. It leads to the page with the form.
 func (v *Visit) RedirectNotDone(to string) error {
-	return v.RedirectWithWarning(to, notDone+"You can do it now.")
+	return v.RedirectWithWarning(to, notDone+"To go on, press the same button again.")
 }

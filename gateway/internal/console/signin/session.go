@@ -14,7 +14,7 @@ func (p Pages) continueSignIn(v *page.Visit, in identity.SignIn, next string) er
 		v.SetCookie(pendingCookie, in.Pending, stepLifetime)
 		return v.Redirect(page.WithNext("/signin/code", next))
 	}
-	if err := p.Identity.SignOut(v.Ctx, identity.BrowserSession, v.Session()); err != nil {
+	if err := p.Identity.EndReplacedSession(v.Ctx, v.Session()); err != nil {
 		return err
 	}
 	v.TakeCookie(pendingCookie)
