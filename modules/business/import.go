@@ -39,6 +39,18 @@ type ImportRequest struct {
 
 	// Progress, if set, is told after each batch how many rows have been read.
 	Progress func(rows int)
+
+	// HeaderRow, unless it is 0, names the header. KeepRows are created although
+	// they look like duplicates or totals. A spreadsheet numbers both.
+	HeaderRow int
+	KeepRows  []int
+
+	// Duplicates is warn, skip_identical or skip_similar. With "", only the
+	// first rows are checked, and none is skipped.
+	Duplicates string
+
+	// FailedRows, if set, gets the header, and the rows to mend, as CSV.
+	FailedRows io.Writer
 }
 
 // A Report is the outcome of an Import. Its fields are those of
@@ -57,6 +69,10 @@ type Report struct {
 	Notes         []string        `json:"notes,omitempty"`
 	Columns       []sheet.Binding `json:"columns,omitempty"`
 	Sample        *tool.Table     `json:"sample,omitempty"`
+
+	FailedRows      []int               `json:"failed_rows,omitempty"`
+	Warnings        []recordapi.Warning `json:"warnings,omitempty"`
+	WarningsOmitted int                 `json:"warnings_omitted,omitempty"`
 }
 
 // A RowError is one fault of a row.
@@ -72,8 +88,12 @@ func (p *Provider) Import(ctx context.Context, req ImportRequest) (Report, error
 	}
 	r, err := importer.New(p.store, p.installed).Import(ctx, importer.Request{
 		Operator: req.Operator, FileName: req.FileName, Model: req.Model, CSV: req.CSV,
-		Sheet: sheet.Options{Columns: req.Columns, IgnoreUnknown: req.IgnoreUnknown, DateOrder: written.DateOrder(req.DateOrder), Encoding: req.Encoding},
-		Mode:  bulk.Mode(req.Mode), DryRun: req.DryRun, MatchOn: req.MatchOn, Progress: req.Progress,
+		Sheet: sheet.Options{
+			Columns: req.Columns, IgnoreUnknown: req.IgnoreUnknown, DateOrder: written.DateOrder(req.DateOrder), Encoding: req.Encoding,
+			HeaderRow: req.HeaderRow, KeepRows: req.KeepRows,
+		},
+		Mode: bulk.Mode(req.Mode), DryRun: req.DryRun, MatchOn: req.MatchOn, Progress: req.Progress,
+		Duplicates: bulk.Duplicates(req.Duplicates), FailedRows: req.FailedRows,
 	})
 	if err != nil {
 		return Report{}, err
@@ -86,5 +106,6 @@ func (p *Provider) Import(ctx context.Context, req ImportRequest) (Report, error
 	return Report{
 		OK: r.OK, Total: r.Total, Created: r.Created, Skipped: r.Skipped, Failed: r.Failed,
 		Errors: rowErrors, ErrorsOmitted: r.ErrorsOmitted, IDs: r.IDs, DryRun: r.DryRun, Notes: r.Notes,
+		FailedRows: r.FailedRows, Warnings: r.Warnings, WarningsOmitted: r.WarningsOmitted,
 	}, nil
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// errorsShown is how many errors of an import a terminal gets.
+// errorsShown is how many errors, and how many warnings, of an import a terminal gets.
 const errorsShown = 50
 
 func (a *app) importCommand() *cobra.Command {
@@ -28,6 +28,10 @@ func (a *app) importCommand() *cobra.Command {
 	cmd.Flags().StringVar(&req.MatchOn, "match-on", "", "skip the rows whose value of this `field` exists already")
 	cmd.Flags().StringVar(&req.DateOrder, "date-order", "", "dmy or mdy, for dates such as 03/04/2026")
 	cmd.Flags().StringVar(&req.Encoding, "encoding", "", "the file's encoding, such as windows-1252 (default UTF-8, or what a BOM says)")
+	cmd.Flags().IntVar(&req.HeaderRow, "header-row", 0, "the header's `row`, as a spreadsheet numbers it (default: the row that names the most fields)")
+	cmd.Flags().StringVar(&req.Duplicates, "duplicates", "", "warn, skip_identical or skip_similar, for rows that look like a record or an earlier row (default: warn, of the first 1000 rows)")
+	cmd.Flags().IntSliceVar(&req.KeepRows, "keep-rows", nil, "create these `rows` although they look like duplicates or totals")
+	failedPath := cmd.Flags().String("failed-rows", "", "write the rows with errors to this new `file`, to mend and import")
 	asJSON := jsonFlag(cmd)
 	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
 		req.Model, req.FileName = args[0], args[1]
@@ -36,12 +40,16 @@ func (a *app) importCommand() *cobra.Command {
 			return usagef("--mode must be all_or_nothing or partial")
 		case !slices.Contains([]string{"", "dmy", "mdy"}, req.DateOrder):
 			return usagef("--date-order must be dmy or mdy")
+		case !slices.Contains([]string{"", "warn", "skip_identical", "skip_similar"}, req.Duplicates):
+			return usagef("--duplicates must be warn, skip_identical or skip_similar")
+		case req.HeaderRow < 0:
+			return usagef("--header-row counts from 1")
 		}
 		req.Columns, err = columnMap(*mappings)
 		return err
 	}
 	cmd.RunE = a.withStore(func(in *invocation, _ []string) error {
-		report, err := in.importFile(req)
+		report, err := in.importFile(req, *failedPath)
 		progress("")
 		if errors.Is(err, store.ErrUncertain) {
 			return fmt.Errorf("the file may have been imported, so look at the records before you repeat it: %w", err)
@@ -81,7 +89,7 @@ func columnMap(mappings []string) (map[string]string, error) {
 	return columns, nil
 }
 
-func (in *invocation) importFile(req business.ImportRequest) (business.Report, error) {
+func (in *invocation) importFile(req business.ImportRequest, failedPath string) (business.Report, error) {
 	if req.CSV = in.InOrStdin(); req.FileName != "-" {
 		file, err := os.Open(req.FileName)
 		if err != nil {
@@ -93,22 +101,44 @@ func (in *invocation) importFile(req business.ImportRequest) (business.Report, e
 	if _, err := in.registry(); err != nil {
 		return business.Report{}, err
 	}
-	return business.New(in.store).Import(in.ctx, req)
+	if failedPath == "" {
+		return business.New(in.store).Import(in.ctx, req)
+	}
+	// An existing file may be the input, or rows that are being mended.
+	failed, err := os.OpenFile(failedPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return business.Report{}, fmt.Errorf("--failed-rows must name a new file: %w", err)
+	}
+	req.FailedRows = failed
+	report, err := business.New(in.store).Import(in.ctx, req)
+	cleanUp := failed.Close()
+	if report.Failed == 0 && !errors.Is(err, store.ErrUncertain) {
+		cleanUp = os.Remove(failedPath)
+	}
+	if cleanUp != nil { // which is no reason to say that nothing was imported
+		fmt.Fprintln(in.ErrOrStderr(), "The file of failed rows may be incomplete:", cleanUp)
+	}
+	return report, err
 }
 
 func printReport(w io.Writer, r business.Report) {
 	for _, note := range r.Notes {
 		fmt.Fprintln(w, printable(note))
 	}
-	shown := r.Errors[:min(len(r.Errors), errorsShown)]
-	for _, e := range shown {
-		fmt.Fprintln(w, printable(e.String()))
-	}
-	if more := len(r.Errors) - len(shown) + r.ErrorsOmitted; more > 0 {
-		fmt.Fprintf(w, "There are %d more errors. --json lists the first %d.\n", more, len(r.Errors))
-	}
+	printFirst(w, "warnings", r.Warnings, r.WarningsOmitted)
+	printFirst(w, "errors", r.Errors, r.ErrorsOmitted)
 	if r.DryRun {
 		fmt.Fprint(w, "Dry run, so nothing was kept. ")
 	}
 	fmt.Fprintf(w, "Rows: %d. Created: %d. Skipped: %d. Failed: %d.\n", r.Total, r.Created, r.Skipped, r.Failed)
+}
+
+func printFirst[T fmt.Stringer](w io.Writer, noun string, listed []T, omitted int) {
+	shown := listed[:min(len(listed), errorsShown)]
+	for _, item := range shown {
+		fmt.Fprintln(w, printable(item.String()))
+	}
+	if more := len(listed) - len(shown) + omitted; more > 0 {
+		fmt.Fprintf(w, "There are %d more %s. --json lists the first %d.\n", more, noun, len(listed))
+	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+	"github.com/gatehouse/gatehouse/internal/csvfile"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
@@ -41,9 +42,19 @@ type Request struct {
 	// Match, if set, is the field by which a row is known to exist.
 	Match *model.Field
 
+	// Duplicates says which rows to compare with the records and with each
+	// other, and which to skip. With "", it is the first MaxRows of a CSV, and none.
+	Duplicates Duplicates
+
+	// ForPage gives errors their Plain.
+	ForPage bool
+
 	// Notes and Columns tell how a CSV was read, for the report.
 	Notes   []string
 	Columns []recordapi.Binding
+
+	// parsed counts the rows so far.
+	parsed int
 }
 
 // An Entry is one row. After Create, it has problems, or an ID, or was skipped.
@@ -51,8 +62,19 @@ type Entry struct {
 	Input record.Input
 	ID    string
 
-	line     int
+	// Source is zero unless the row is from a CSV.
+	Source csvfile.Row
+
+	// number counts the rows from 1.
+	number   int
 	problems []tool.Problem
+
+	// These are as in a sheet.Row.
+	total                recordapi.Likeness
+	namedLikeTotal, kept bool
+
+	// original is what the row duplicates, if anything.
+	original *original
 }
 
 // Matchable lists the fields that the caller may match on, by value or by token.
@@ -94,7 +116,8 @@ func (req *Request) Parse(ctx context.Context, row sheet.Row) (Entry, error) {
 			problems = append(problems, tool.Problem{Field: req.Match.Name, Message: "is masked, so only a mask token can be matched on it: give one, or match on another field"})
 		}
 	}
-	return Entry{line: row.Line, Input: in, problems: problems}, nil
+	req.parsed++
+	return Entry{Input: in, Source: row.Source, number: req.parsed, problems: problems, total: row.Total, namedLikeTotal: row.NamedLikeTotal, kept: row.Kept}, nil
 }
 
 // Next parses the next row of a sheet, or gives io.EOF.
@@ -123,65 +146,29 @@ func (req *Request) ReadAll(ctx context.Context, rows *sheet.Reader) (entries []
 	return nil, ErrTooManyRows
 }
 
-// matchKey is what two records that match have in common. A lookup field
-// ignores case, as it does in a filter.
-func (req *Request) matchKey(values model.Record) any {
-	if req.Match == nil {
-		return nil
-	}
-	if text, ok := values[req.Match.Name].(string); ok && req.folds() {
-		return model.Fold(text)
-	}
-	return values[req.Match.Name]
-}
-
-func (req *Request) folds() bool { return req.Match.Lookup && req.Match.Folded() }
-
-// Existing finds the entries' keys among the published records, and those of a stage.
-func (req *Request) Existing(ctx context.Context, r store.Reader, entries []Entry, stage int64) (map[any]bool, error) {
-	found := map[any]bool{}
-	var args []any
-	for _, e := range entries {
-		if key := req.matchKey(e.Input.Values); key != nil {
-			args = append(args, key)
-		}
-	}
-	if len(args) == 0 {
-		return found, nil
-	}
-	column := req.Match.Column()
-	if req.folds() {
-		column = req.Match.FoldedColumn()
-	}
-	query := fmt.Sprintf(`SELECT DISTINCT %[1]s FROM %s WHERE %[1]s IN %[3]s AND (%s OR %s = $%d)`,
-		column, req.Model.Table(), store.Placeholders(1, len(args)), model.Published, model.StageColumn, len(args)+1)
-	return found, r.Query(ctx, query, append(args, stage), func(row store.Row) error {
-		var key any
-		err := row.Scan(&key)
-		found[key] = true
-		return err
-	})
-}
-
-// Create stores the entries that have no problem, and whose key is not taken.
-func (req *Request) Create(ctx context.Context, w *record.Writer, entries []Entry, taken map[any]bool, stage int64) error {
+// Create stores the entries that have no problem, and are not skipped for what
+// exists. It adds them to that.
+func (req *Request) Create(ctx context.Context, w *record.Writer, entries []Entry, existing *Existing, stage int64) error {
 	var waiting []*Entry
 	for i := range entries {
 		if len(entries[i].problems) == 0 {
 			waiting = append(waiting, &entries[i])
 		}
 	}
-	// Of the rows that share a key, each waits to see whether the one before it is refused.
+	// A row that an earlier one would have skipped waits to see whether that is refused.
 	for len(waiting) > 0 {
 		var now, later []*Entry
 		var inputs []record.Input
-		tried := map[any]bool{}
+		tried := existing.withNothing()
 		for _, e := range waiting {
-			switch key := req.matchKey(e.Input.Values); {
-			case key == nil, !taken[key] && !tried[key]:
-				now, inputs, tried[key] = append(now, e), append(inputs, e.Input), true
-			case !taken[key]:
+			switch {
+			case existing.skips(e):
+				e.original = existing.originalOf(e)
+			case tried.skips(e):
 				later = append(later, e)
+			default:
+				now, inputs = append(now, e), append(inputs, e.Input)
+				tried.add(e)
 			}
 		}
 		if len(now) == 0 {
@@ -195,7 +182,8 @@ func (req *Request) Create(ctx context.Context, w *record.Writer, entries []Entr
 			if e.ID = ids[i]; e.ID == "" {
 				e.problems = refused[i].Problems
 			} else {
-				taken[req.matchKey(e.Input.Values)] = true
+				e.original = existing.originalOf(e)
+				existing.add(e)
 			}
 		}
 		waiting = later
@@ -211,9 +199,9 @@ func (req *Request) Write(ctx context.Context, tx *store.Tx, w *record.Writer, p
 	if err := w.Lock(ctx, req.Model); err != nil {
 		return r, nil, err
 	}
-	taken, err := req.Existing(ctx, tx, entries, 0)
+	existing, err := req.FindExisting(ctx, tx, entries, 0)
 	if err == nil {
-		err = req.Create(ctx, w, entries, taken, 0)
+		err = req.Create(ctx, w, entries, existing, 0)
 	}
 	if err != nil {
 		return r, nil, err

@@ -10,7 +10,7 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 )
 
-// maxReported bounds the errors and the ids in a report.
+// maxReported bounds each list in a report.
 const maxReported = 1000
 
 // A Report grows as rows are counted, until Finish.
@@ -19,6 +19,9 @@ type Report struct {
 
 	// unmatched counts the created rows that had no value to match on.
 	unmatched int
+
+	// duplicated counts the created rows that have an original.
+	duplicated int
 }
 
 // NewReport has counted no row yet.
@@ -33,6 +36,9 @@ func (req *Request) Count(r *Report, entries []Entry) {
 		switch {
 		case len(e.problems) > 0:
 			r.Failed++
+			if len(r.FailedRows) < maxReported && e.Source.Row != 0 {
+				r.FailedRows = append(r.FailedRows, e.Source.Row)
+			}
 		case e.ID == "":
 			r.Skipped++
 		default:
@@ -43,13 +49,49 @@ func (req *Request) Count(r *Report, entries []Entry) {
 			if req.Match != nil && req.matchKey(e.Input.Values) == nil {
 				r.unmatched++
 			}
+			if e.original != nil {
+				r.duplicated++
+			}
 		}
-		listed := min(len(e.problems), maxReported-len(r.Errors))
-		for _, p := range e.problems[:listed] {
-			r.Errors = append(r.Errors, recordapi.RowError{Row: r.Total, Line: e.line, Field: p.Field, Message: p.Message})
-		}
-		r.ErrorsOmitted += len(e.problems) - listed
+		r.Errors = appendListed(r.Errors, req.ErrorsOf(e), &r.ErrorsOmitted)
+		r.Warnings = appendListed(r.Warnings, e.warnings(), &r.WarningsOmitted)
 	}
+}
+
+// appendListed counts what goes beyond maxReported as omitted.
+func appendListed[T any](list, more []T, omitted *int) []T {
+	listed := min(len(more), maxReported-len(list))
+	*omitted += len(more) - listed
+	return append(list, more[:listed]...)
+}
+
+// ErrorsOf is empty unless the row failed.
+func (req *Request) ErrorsOf(e Entry) (all []recordapi.RowError) {
+	for _, p := range e.problems {
+		rowError := recordapi.RowError{Row: e.number, Line: e.Source.Line, SheetRow: e.Source.Row, Field: p.Field, Message: p.Message, LooksLike: e.total}
+		if req.ForPage {
+			rowError.Plain = p.Plain
+		}
+		all = append(all, rowError)
+	}
+	return all
+}
+
+func (e Entry) warnings() []recordapi.Warning {
+	w := recordapi.Warning{Row: e.number, Line: e.Source.Line, SheetRow: e.Source.Row, Skipped: e.ID == ""}
+	if e.namedLikeTotal && !w.Skipped {
+		w.LooksLike = recordapi.PossibleTotal
+	}
+	if o := e.original; o != nil {
+		w.LooksLike, w.ID, w.EarlierRow = o.likeness(), o.id, o.row
+		if o.shared != nil {
+			w.Field = o.shared.Name
+		}
+	}
+	if len(e.problems) > 0 || w.LooksLike == "" {
+		return nil
+	}
+	return []recordapi.Warning{w}
 }
 
 // Sample shows how the first good rows were read. It has only what the caller
@@ -80,6 +122,12 @@ func (req *Request) Finish(r *Report) (stands bool) {
 	if r.unmatched > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("Rows with no %s to match on count as new: %d.", req.Match.Name, r.unmatched))
 	}
+	if r.duplicated > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("Rows that look like a record or an earlier row, and are not skipped: %d.", r.duplicated))
+	}
+	if len(r.Warnings) > 0 && req.Duplicates == "" && r.Total > MaxRows {
+		r.Notes = append(r.Notes, fmt.Sprintf("Only the first %d rows were checked for duplicates. --duplicates checks all, and can skip them.", MaxRows))
+	}
 	return true
 }
 
@@ -90,11 +138,13 @@ type Attempt struct {
 	DryRun  bool   `json:"dry_run"`
 	MatchOn string `json:"match_on,omitempty"`
 	Rows    int    `json:"rows,omitempty"`
+
+	Duplicates Duplicates `json:"duplicates,omitempty"`
 }
 
 // Attempt leaves out a count of 0 rows.
 func (req *Request) Attempt(rows int) Attempt {
-	a := Attempt{Model: req.Model.Name, Mode: req.Mode, DryRun: req.DryRun, Rows: rows}
+	a := Attempt{Model: req.Model.Name, Mode: req.Mode, DryRun: req.DryRun, Rows: rows, Duplicates: req.Duplicates}
 	if req.Match != nil {
 		a.MatchOn = req.Match.Name
 	}

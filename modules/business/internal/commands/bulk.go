@@ -3,8 +3,10 @@ package commands
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -22,6 +24,10 @@ func (c modelTools) bulkTool() *tool.Tool {
 			"The records, each as %s__create takes it. The fields are %s.", m.Name, strings.Join(rights.Names(rights.Writable(c.caller, m)), ", "))},
 		"csv":            {Type: "string", Description: "Instead of rows: CSV text with a header of field names. Money is in major units (12.50), unless its header ends in _minor (1250)."},
 		"columns":        {Type: "object", Description: `For csv: gives a header its field, as in {"Company":"name"}. null or "" leaves a column out.`},
+		"column_fields":  {Type: "array", Items: &jsonSchema{Type: "string"}, Description: `For csv with empty or repeated headers, instead of columns: each column's field in order, or "".`},
+		"header_row":     {Type: "integer", Minimum: new(0), Maximum: math.MaxInt32, Description: "For csv: the header's row as a spreadsheet numbers it, or 0 to have it found."},
+		"keep_rows":      {Type: "array", Items: &jsonSchema{Type: "integer", Maximum: math.MaxInt32}, MaxItems: bulk.MaxRows, Description: "For csv: the sheet_row of each row to create although it looks like a duplicate or a total."},
+		"duplicates":     {Type: "string", Enum: bulk.DuplicateChoices(), Description: "For rows that look like a record or an earlier row: identical in every value, or similar in name. The default for csv is warn."},
 		"ignore_unknown": {Type: "boolean", Description: "For csv: leave out the columns that name no field. The report lists each column with its field."},
 		"date_order":     {Type: "string", Enum: []string{string(written.DayFirst), string(written.MonthFirst)}, Description: "For csv: how to read 03/04/2026."},
 		"mode":           {Type: "string", Enum: []string{string(bulk.AllOrNothing), string(bulk.Partial)}, Description: "With all_or_nothing, the default, one bad row stops all. partial keeps the good rows."},
@@ -56,13 +62,14 @@ func (c modelTools) prepareBulk(ctx context.Context, call tool.Call) (tool.Step,
 	req := &bulk.Request{
 		Call: call, Model: c.model, Match: c.model.Field(call.Text("match_on")),
 		Mode: cmp.Or(bulk.Mode(call.Text("mode")), bulk.AllOrNothing), DryRun: call.Args["dry_run"] == true,
+		Duplicates: bulk.Duplicates(call.Text("duplicates")), ForPage: !c.caller.IsAgent(),
 	}
 	entries, err := readEntries(ctx, req)
-	if errors.Is(err, bulk.ErrTooManyRows) {
-		err = argumentError{fmt.Errorf("`csv` has more than %d rows: split it, or have the operator run `gatehouse import`", bulk.MaxRows)}
-	}
 	facts := tool.Facts{Attempt: req.Attempt(len(entries)), Intent: call.Text("intent"), Tables: []string{c.model.Name}}
-	if _, conflicting := errors.AsType[argumentError](err); conflicting {
+	if errors.Is(err, bulk.ErrTooManyRows) {
+		tooMany := fmt.Sprintf(" has more than %d rows: split it, or have the operator run `gatehouse import`", bulk.MaxRows)
+		return invalid(facts, []tool.Problem{{Message: "`csv`" + tooMany, Plain: "the file" + tooMany}}), nil
+	} else if _, conflicting := errors.AsType[argumentError](err); conflicting {
 		return invalid(facts, []tool.Problem{{Message: err.Error()}}), nil
 	} else if _, unreadable := errors.AsType[*sheet.Error](err); unreadable {
 		return invalid(facts, []tool.Problem{{Field: "csv", Message: "can't be read: " + err.Error()}}), nil
@@ -124,11 +131,24 @@ func readEntries(ctx context.Context, req *bulk.Request) ([]bulk.Entry, error) {
 func readCSV(ctx context.Context, req *bulk.Request, text string, columns map[string]any) ([]bulk.Entry, error) {
 	options := sheet.Options{
 		Fields: rights.Writable(req.Call.Caller, req.Model), Columns: map[string]string{}, DateOrder: written.DateOrder(req.Call.Text("date_order")),
-		IgnoreUnknown: req.Call.Args["ignore_unknown"] == true,
+		IgnoreUnknown: req.Call.Args["ignore_unknown"] == true, HeaderRow: rowNumber(req.Call.Args["header_row"]),
 		Advice: sheet.Advice{
 			Columns:   "use `columns` to give a header its field, or null to leave its column out",
 			DateOrder: "set `date_order` to dmy or mdy",
+			HeaderRow: "name the header in `header_row`",
+			KeepRows:  "add its `sheet_row` to `keep_rows`",
 		},
+	}
+	kept, _ := req.Call.Args["keep_rows"].([]any)
+	for _, row := range kept {
+		options.KeepRows = append(options.KeepRows, rowNumber(row))
+	}
+	fields, _ := req.Call.Args["column_fields"].([]any)
+	for _, name := range fields {
+		options.ColumnFields = append(options.ColumnFields, name.(string))
+	}
+	if len(fields) > 0 && len(columns) > 0 {
+		return nil, argumentError{errors.New("give either `columns` or `column_fields`")}
 	}
 	for header, target := range columns {
 		name, isText := target.(string)
@@ -146,4 +166,11 @@ func readCSV(ctx context.Context, req *bulk.Request, text string, columns map[st
 		req.Columns = rows.Bindings()
 	}
 	return req.ReadAll(ctx, rows)
+}
+
+// rowNumber reads what the schema has checked to be an integer, or 0 for nil.
+func rowNumber(v any) int {
+	text, _ := v.(json.Number)
+	n, _ := text.Float64() // as 2.0 is an integer too
+	return int(n)
 }

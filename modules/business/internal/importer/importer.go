@@ -14,6 +14,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+	"github.com/gatehouse/gatehouse/internal/csvfile"
 	"github.com/gatehouse/gatehouse/modules/business/internal/bulk"
 	"github.com/gatehouse/gatehouse/modules/business/internal/installed"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
@@ -47,6 +48,11 @@ type Request struct {
 	DryRun  bool
 	MatchOn string
 
+	Duplicates bulk.Duplicates
+
+	// FailedRows, if set, gets the header, and the rows to mend, as CSV.
+	FailedRows io.Writer
+
 	// Progress, if set, is told after each batch how many rows have been read.
 	Progress func(rows int)
 }
@@ -60,7 +66,7 @@ func (im *Importer) Import(ctx context.Context, req Request) (recordapi.Report, 
 	if err != nil {
 		return recordapi.Report{}, err
 	}
-	b := &bulk.Request{Call: tool.Call{Caller: operator(set)}, Model: set.Model(req.Model), Mode: cmp.Or(req.Mode, bulk.AllOrNothing), DryRun: req.DryRun}
+	b := &bulk.Request{Call: tool.Call{Caller: operator(set)}, Model: set.Model(req.Model), Mode: cmp.Or(req.Mode, bulk.AllOrNothing), DryRun: req.DryRun, Duplicates: req.Duplicates}
 	if b.Model == nil {
 		var names []string
 		for _, m := range set.Models() {
@@ -70,6 +76,9 @@ func (im *Importer) Import(ctx context.Context, req Request) (recordapi.Report, 
 	}
 	if err := b.MatchOn(req.MatchOn); err != nil {
 		return recordapi.Report{}, err
+	}
+	if choices := bulk.DuplicateChoices(); req.Duplicates != "" && !slices.Contains(choices, string(req.Duplicates)) {
+		return recordapi.Report{}, fmt.Errorf("duplicates can't be handled with %.40q: name one of %s", req.Duplicates, strings.Join(choices, ", "))
 	}
 
 	j := &job{Importer: im, bulk: b, req: req, set: set, started: im.store.Now()}
@@ -124,6 +133,9 @@ type job struct {
 	report  bulk.Report
 	started time.Time
 
+	// failed is nil without FailedRows.
+	failed *csvfile.FailedWriter
+
 	// queryID ties its audit rows together.
 	queryID string
 }
@@ -135,12 +147,17 @@ func (j *job) run(ctx context.Context) error {
 	options.Advice = sheet.Advice{
 		Columns:   "give a column its field with --map Header=field, and leave one out with --map Header= or --ignore-unknown",
 		DateOrder: "give --date-order dmy or mdy",
+		HeaderRow: "name the header with --header-row",
+		KeepRows:  "name its row with --keep-rows",
 	}
 	rows, err := sheet.Open(j.req.CSV, options)
 	if err != nil {
 		return err
 	}
 	j.bulk.Notes = rows.Notes
+	if err := j.startFailedRows(rows); err != nil {
+		return err
+	}
 	if record.CanStage(j.bulk.Model) {
 		return j.runStaged(ctx, rows)
 	}
@@ -152,7 +169,9 @@ func (j *job) run(ctx context.Context) error {
 		return err
 	}
 	return j.store.Write(ctx, func(tx *store.Tx) (err error) {
-		if j.report, _, err = j.bulk.Write(ctx, tx, record.NewWriter(tx, j.store.Now()), entries); err != nil {
+		var outcomes []bulk.Entry
+		j.report, outcomes, err = j.bulk.Write(ctx, tx, record.NewWriter(tx, j.store.Now()), entries)
+		if err := cmp.Or(j.writeFailedRows(outcomes), err); err != nil {
 			return err
 		}
 		if j.bulk.DryRun {

@@ -68,19 +68,22 @@ func (j *job) stageRows(ctx context.Context, rows *sheet.Reader, stage int64) er
 			break
 		}
 		// Without an index this reads the whole table, so it stays out of the transaction.
-		taken, err := j.bulk.Existing(ctx, j.store, entries, stage)
+		existing, err := j.bulk.FindExisting(ctx, j.store, entries, stage)
 		if err == nil {
 			err = limiter.write(ctx, func(tx *store.Tx) error {
 				if err := checkLease(tx.Exec(ctx, `UPDATE business_stages SET lease_until = $1 WHERE id = $2 AND lease_until > 0`, j.leaseEnd(), stage)); err != nil {
 					return err
 				}
-				return j.bulk.Create(ctx, record.NewWriter(tx, j.store.Now()), entries, taken, stage)
+				return j.bulk.Create(ctx, record.NewWriter(tx, j.store.Now()), entries, existing, stage)
 			})
 		}
 		// A change of modules explains a failure better than the failure does.
 		if changed := j.checkModulesUnchanged(ctx); changed != nil {
 			return changed
 		} else if err != nil {
+			return err
+		}
+		if err := j.writeFailedRows(entries); err != nil {
 			return err
 		}
 		if j.bulk.Count(&j.report, entries); j.req.Progress != nil {
@@ -106,9 +109,8 @@ func (j *job) batch(ctx context.Context, rows *sheet.Reader) (entries []bulk.Ent
 		} else if err != nil {
 			return nil, err
 		}
-		for _, value := range e.Input.Values {
-			text, _ := value.(string)
-			size += len(text)
+		for _, cell := range e.Source.Cells {
+			size += len(cell)
 		}
 		entries = append(entries, e)
 	}

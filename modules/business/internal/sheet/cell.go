@@ -12,9 +12,6 @@ import (
 
 var tokenShape = regexp.MustCompile(`^[A-Z][A-Z0-9_]*_[0-9]+$`)
 
-// guardedFormula is how an export keeps a spreadsheet from running a cell.
-var guardedFormula = regexp.MustCompile(`^'([=+\-@\t\r])`)
-
 // read turns a cell that is not empty into what Field.Parse takes.
 func (c *column) read(cell string, o *Options) (value any, err error) {
 	calendar := written.Calendar{Order: o.DateOrder, Advice: o.Advice.DateOrder}
@@ -32,7 +29,7 @@ func (c *column) read(cell string, o *Options) (value any, err error) {
 	case model.Datetime:
 		value, err = calendar.Datetime(cell)
 	default:
-		return guardedFormula.ReplaceAllString(cell, "$1"), nil
+		return cell, nil
 	}
 	if err != nil && tokenShape.MatchString(cell) {
 		return cell, nil // for the vault to restore, or for Parse to refuse

@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+	"github.com/gatehouse/gatehouse/internal/csvfile"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
@@ -27,8 +27,6 @@ type column struct {
 	// minor says that money is in minor units. currency is the first sign met.
 	minor    bool
 	currency string
-
-	sum int64
 }
 
 func (c *column) String() string { return fmt.Sprintf("column %d, %.40q", c.number, c.header) }
@@ -47,102 +45,88 @@ func (r *Reader) Bindings() []recordapi.Binding {
 	return all
 }
 
-// key is a name without its case, spaces and punctuation.
-func key(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
-}
-
 // names finds the field for a header.
 type names struct {
-	// fields has each name and each key. mapped has the caller's headers and
-	// their keys, with nil for a column that is left out.
-	fields, mapped map[string]*model.Field
-	list           string
+	// mapped has the caller's headers, with "" for a column that is left out.
+	own, mapped csvfile.Names
+
+	// ordered, unless it is empty, has each column's field in place of those.
+	ordered []string
+
+	fields map[string]*model.Field
+	list   string
 }
 
 func newNames(o Options) (*names, error) {
-	n := &names{fields: map[string]*model.Field{}, mapped: map[string]*model.Field{}}
+	n := &names{mapped: csvfile.Names{}, fields: map[string]*model.Field{}}
+	var described []recordapi.Field
 	var list []string
 	for _, f := range o.Fields {
-		if f.Kind == model.Money {
-			major := key(strings.TrimSuffix(f.Name, "_minor"))
-			n.fields[major], n.fields[major+"minor"] = f, f
-		}
-		if f.Kind == model.Number {
-			n.fields[key(f.Label())] = f
-		}
-		list = append(list, f.Name)
+		n.fields[f.Name], list = f, append(list, f.Name)
+		described = append(described, recordapi.Field{Name: f.Name, Label: f.Label(), Kind: f.Kind})
 	}
-	// A field's own name goes before another's spelling.
-	for _, f := range o.Fields {
-		n.fields[key(f.Name)] = f
-	}
-	for _, f := range o.Fields {
-		n.fields[f.Name] = f
-	}
-	n.list = strings.Join(list, ", ")
+	n.own, n.list = csvfile.FieldNames(described), strings.Join(list, ", ")
 
+	for i, target := range o.ColumnFields {
+		name, err := n.resolve(fmt.Sprint(i+1), target)
+		if err != nil {
+			return nil, err
+		}
+		n.ordered = append(n.ordered, name)
+	}
 	headers := slices.Sorted(maps.Keys(o.Columns))
 	for _, header := range headers {
-		f, ok := find(n.fields, o.Columns[header])
-		if !ok && o.Columns[header] != "" {
-			return nil, &Error{Message: fmt.Sprintf("column %.40q is mapped to %.40q, which is no field that can be filled. The fields are %s", header, o.Columns[header], n.list)}
+		name, err := n.resolve(fmt.Sprintf("%.40q", header), o.Columns[header])
+		if err != nil {
+			return nil, err
 		}
-		n.mapped[header] = f
+		n.mapped[header] = name
 	}
 	for _, header := range headers {
-		if _, taken := n.mapped[key(header)]; !taken && key(header) != "" {
-			n.mapped[key(header)] = n.mapped[header]
+		key := csvfile.Key(header)
+		if _, taken := n.mapped[key]; !taken && key != "" {
+			n.mapped[key] = n.mapped[header]
 		}
 	}
 	return n, nil
 }
 
-func find(in map[string]*model.Field, name string) (*model.Field, bool) {
-	if f, ok := in[name]; ok {
-		return f, true
+// resolve gives the name of the field to which the caller maps a column, or "".
+func (n *names) resolve(column, target string) (string, error) {
+	name, ok := n.own.Find(target)
+	if !ok && target != "" {
+		return "", &Error{Message: fmt.Sprintf("column %s is mapped to %.40q, which is no field that can be filled. The fields are %s", column, target, n.list)}
 	}
-	f, ok := in[key(name)]
-	return f, ok
+	return name, nil
 }
+
+func (n *names) knows(header string) bool { return n.mapped.Has(header) || n.own.Has(header) }
 
 // lookUp gives nil and true for a column that the caller leaves out.
-func (n *names) lookUp(header string) (*model.Field, bool) {
-	if f, ok := find(n.mapped, header); ok {
-		return f, true
+func (n *names) lookUp(index int, header string) (*model.Field, bool) {
+	if len(n.ordered) > 0 {
+		return n.fields[n.ordered[index]], true
 	}
-	return find(n.fields, header)
-}
-
-// count is how many different columns the cells name.
-func (n *names) count(cells []string) int {
-	seen := map[string]bool{}
-	for _, cell := range cells {
-		if _, ok := n.lookUp(cell); ok && cell != "" {
-			seen[key(cell)] = true
-		}
+	name, ok := n.mapped.Find(header)
+	if !ok {
+		name, ok = n.own.Find(header)
 	}
-	return len(seen)
+	return n.fields[name], ok
 }
 
 // bind gives each header its field, and names every header that is at fault.
-func (r *Reader) bind(known *names, line int) error {
-	named := r.header
-	for named[len(named)-1] == "" {
-		named = named[:len(named)-1]
+func (r *Reader) bind(known *names) error {
+	headers := r.File.Header.Headers()
+	if n := len(known.ordered); n > 0 && n != len(headers) {
+		return &Error{Place: r.File.Header.Place, Message: fmt.Sprintf("the header has %d columns, but fields are given for %d", len(headers), n)}
 	}
 	var faults, unknown []string
 	taken := map[*model.Field]*column{}
-	r.columns = make([]column, len(named))
-	for i, header := range named {
-		f, ok := known.lookUp(header)
+	r.columns = make([]column, len(headers))
+	for i, header := range headers {
+		f, ok := known.lookUp(i, header)
 		c := &r.columns[i]
-		*c = column{number: i + 1, header: header, field: f, minor: minorHeader.MatchString(key(header))}
+		*c = column{number: r.File.ColumnNumber(i), header: header, field: f, minor: minorHeader.MatchString(csvfile.Key(header))}
 		switch {
 		case !ok && (header != "" || r.options.IgnoreUnknown):
 			unknown = append(unknown, c.String())
@@ -153,7 +137,7 @@ func (r *Reader) bind(known *names, line int) error {
 		}
 	}
 	for _, header := range slices.Sorted(maps.Keys(r.options.Columns)) {
-		if !slices.ContainsFunc(named, func(h string) bool { return key(h) == key(header) }) {
+		if !slices.ContainsFunc(headers, func(h string) bool { return csvfile.Key(h) == csvfile.Key(header) }) {
 			faults = append(faults, fmt.Sprintf("the header has no column %.40q to map: check its spelling", header))
 		}
 	}
@@ -166,7 +150,7 @@ func (r *Reader) bind(known *names, line int) error {
 		faults = append(faults, fmt.Sprintf("no field that can be filled matches %s. The fields are %s. Rename each, or %s", list, known.list, r.options.Advice.Columns))
 	}
 	if len(faults) > 0 {
-		return &Error{line, strings.Join(faults, "; ")}
+		return &Error{Place: r.File.Header.Place, Message: strings.Join(faults, "; ")}
 	}
 	return nil
 }

@@ -70,10 +70,14 @@ func TestWaysToSave(t *testing.T) {
 			options: Options{IgnoreUnknown: true}, note: `column 1, "Fax"`},
 	} {
 		want := []Row{
-			{Line: c.lines[0], Values: map[string]any{"contact_name": `Zoë, "Z"`, "city": "Köln"}},
-			{Line: c.lines[1], Values: map[string]any{"contact_name": `12" Pizza`}},
+			{Values: map[string]any{"contact_name": `Zoë, "Z"`, "city": "Köln"}},
+			{Values: map[string]any{"contact_name": `12" Pizza`}},
 		}
+		want[0].Source.Line, want[1].Source.Line = c.lines[0], c.lines[1]
 		rows, notes, err := readAll(c.text, c.options)
+		for i := range rows {
+			rows[i].Source.Row, rows[i].Source.Cells = 0, nil
+		}
 		if err != nil || !reflect.DeepEqual(rows, want) {
 			t.Errorf("%s: got %v, %v; want %v", name, rows, err, want)
 		}
@@ -98,7 +102,7 @@ func TestRefusedSheets(t *testing.T) {
 		{text: "SECRET,b,c\ncity,day,count\n", want: "line 1: this looks like data"},
 		{text: "city\nBonn\n\"SECRET\nKöln\n", want: "line 3: a quote is never closed"},
 		{text: "city\n\"SECRET\nBonn\n\"Köln\"\n", want: "line 2: a quoted cell goes on"},
-		{text: "city\n\"" + strings.Repeat("x", maxRowBytes), want: "longer than 4 MiB"},
+		{text: "city\n\"" + strings.Repeat("x", 4<<20), want: "longer than 4 MiB"},
 		{text: "city\nBonn\nSECRET\xf6\n", want: "line 3: some bytes are not text"},
 		{text: "\ufeffcity\nSECRET\xf6\n", want: "--encoding"},
 		{text: "c\x00i\x00t\x00y\x00\n\x00", want: "--encoding"},
@@ -138,7 +142,7 @@ func TestTotalRow(t *testing.T) {
 	}
 	for i, want := range []int{0, 0, 0, 1} {
 		if len(rows[i].Problems) != want {
-			t.Errorf("line %d has the faults %v, want %d", rows[i].Line, rows[i].Problems, want)
+			t.Errorf("line %d has the faults %v, want %d", rows[i].Source.Line, rows[i].Problems, want)
 		}
 	}
 }
@@ -157,10 +161,10 @@ func FuzzRead(f *testing.F) {
 		}
 		last := 1
 		for _, row := range rows {
-			if row.Line <= last || len(row.Values)+len(row.Problems) == 0 {
+			if row.Source.Line <= last || len(row.Values)+len(row.Problems) == 0 {
 				t.Fatalf("after line %d comes %+v", last, row)
 			}
-			last = row.Line
+			last = row.Source.Line
 		}
 	})
 }

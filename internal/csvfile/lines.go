@@ -1,4 +1,4 @@
-package sheet
+package csvfile
 
 import (
 	"encoding/csv"
@@ -11,36 +11,45 @@ import (
 // maxRowBytes keeps a quote that is never closed from filling the memory.
 const maxRowBytes = 4 << 20
 
-// lines splits text into rows of trimmed cells.
+// lines splits the text after any sep= line into rows.
 type lines struct {
 	csv *csv.Reader
+
+	// skipped counts the lines before the text, and breaks those inside its cells so far.
+	skipped, breaks int
 
 	// decoded says that a decoder has put U+FFFD in place of invalid bytes.
 	decoded bool
 }
 
-func newLines(text io.ByteReader, separator byte, o Options) *lines {
-	r := csv.NewReader(&normalizer{text: text, separator: separator, line: 1})
-	r.Comma, r.FieldsPerRecord = rune(separator), -1
-	r.LazyQuotes = true // for 12" pizza; the normalizer refuses the harmful cases
-	return &lines{csv: r, decoded: o.Encoding != ""}
+func newLines(text io.ByteReader, d dialect, o Options) *lines {
+	l := &lines{decoded: o.Encoding != ""}
+	if d.separatorLine != "" {
+		l.skipped = 1
+	}
+	l.csv = csv.NewReader(&normalizer{text: text, separator: d.Separator, at: Place{1 + l.skipped, 1}})
+	l.csv.Comma, l.csv.FieldsPerRecord = rune(d.Separator), -1
+	l.csv.LazyQuotes = true // for 12" pizza; the normalizer refuses the harmful cases
+	return l
 }
 
-// next gives the next row that is not blank, and the line that it starts on.
-func (l *lines) next() (cells []string, line int, err error) {
-	for filled(cells) == 0 {
-		if cells, err = l.csv.Read(); err != nil {
-			return nil, 0, err
+// next gives the next row that is not blank.
+func (l *lines) next() (row Row, err error) {
+	for Filled(row.Cells) == 0 {
+		if row.Cells, err = l.csv.Read(); err != nil {
+			return Row{}, err
 		}
-		line, _ = l.csv.FieldPos(0)
-		for i, cell := range cells {
+		line, _ := l.csv.FieldPos(0)
+		row.Place = Place{line + l.skipped, line - l.breaks}
+		for i, cell := range row.Cells {
 			if !utf8.ValidString(cell) || strings.ContainsRune(cell, 0) || l.decoded && strings.ContainsRune(cell, utf8.RuneError) {
-				return nil, 0, &Error{line, "some bytes are not text in this encoding: save the file as CSV in UTF-8, or name its encoding, as in --encoding windows-1252"}
+				return Row{}, &Error{row.Place, "some bytes are not text in this encoding: save the file as CSV in UTF-8, or name its encoding, as in --encoding windows-1252"}
 			}
-			cells[i] = strings.TrimSpace(cell)
+			l.breaks += strings.Count(cell, "\n")
+			row.Cells[i] = unguard(strings.TrimSpace(cell))
 		}
 	}
-	return cells, line, nil
+	return row, nil
 }
 
 // A normalizer gives encoding/csv the dialect that it knows: lines end in \n, and no
@@ -54,8 +63,9 @@ type normalizer struct {
 	afterCR   bool
 	err       error
 
-	// opened is the line of the last opening quote, and size that of the row.
-	line, opened, size int
+	// opened is where the last opening quote stands. size counts the row's bytes.
+	at, opened Place
+	size       int
 }
 
 // cellState is where a byte stands in its cell.
@@ -93,11 +103,11 @@ func (t *normalizer) Read(p []byte) (n int, err error) {
 // keep moves past b, and reports whether it belongs to the normalized text.
 func (t *normalizer) keep(b byte) bool {
 	if t.size++; t.size > maxRowBytes {
-		t.err = &Error{t.line, "a row is longer than 4 MiB: look above for a quote that is not closed"}
+		t.err = &Error{t.at, "a row is longer than 4 MiB: look above for a quote that is not closed"}
 		return false
 	}
 	if b == '\n' {
-		t.line++
+		t.at.Line++
 	}
 	switch {
 	case t.cellState == inQuotes:
@@ -106,6 +116,7 @@ func (t *normalizer) keep(b byte) bool {
 		}
 	case b == '\n':
 		t.cellState, t.size = atStart, 0
+		t.at.Row++
 	case b == t.separator:
 		t.cellState = atStart
 	case t.cellState == inBare:
@@ -117,7 +128,7 @@ func (t *normalizer) keep(b byte) bool {
 	case b == '"' && t.cellState == atQuote:
 		t.cellState = inQuotes
 	case b == '"' && t.cellState == atStart:
-		t.cellState, t.opened = inQuotes, t.line
+		t.cellState, t.opened = inQuotes, t.at
 	case t.cellState == atStart:
 		t.cellState = inBare
 	default:
