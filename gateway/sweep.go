@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/formstore"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/importstore"
 )
 
 const sweepInterval = time.Minute
@@ -52,6 +53,7 @@ func (g *Gateway) sweep(ctx context.Context) error {
 	own := []func(context.Context) error{
 		g.sessions.Sweep, g.vaults.Sweep, g.plans.Sweep, g.oauth.Sweep, g.cfg.Identity.Sweep, g.cfg.Store.SweepCounters, g.trail.Sweep,
 		func(ctx context.Context) error { return formstore.Sweep(ctx, g.cfg.Store) },
+		func(ctx context.Context) error { return importstore.Sweep(ctx, g.cfg.Store) },
 	}
 	for _, sweep := range append(own, g.cfg.Sweeps...) {
 		errs = append(errs, sweep(ctx))

@@ -17,6 +17,9 @@ func (r Row) reasonCells() int {
 	return 0
 }
 
+// HasFailedRows reports whether a FailedWriter made the file, so it has only some rows of another.
+func (r *Reader) HasFailedRows() bool { return r.Header.reasonCells() > 0 }
+
 // A FailedWriter writes rows to be mended and imported again: in UTF-8, under
 // their file's header, with its separator, and each after its reason.
 type FailedWriter struct{ csv *csv.Writer }

@@ -2,34 +2,15 @@ package records
 
 import (
 	"context"
-	"encoding/csv"
 	"errors"
-	"strings"
-	"unicode/utf8"
+	"slices"
 
-	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
-// An Upload is a CSV file, and how to read it.
-type Upload struct {
-	CSV, DateOrder, MatchOn string
-
-	// Partial keeps the good rows when others fail.
-	Partial bool
-
-	// Columns override the fields that headers name. Import fills them in.
-	Columns []Binding
-}
-
-// A Binding gives a column its field. Without one, the column is left out.
-type Binding = recordapi.Binding
-
-// A Report is that of bulk_create.
-type Report = recordapi.Report
-
-// Preview does the work of an import, and keeps nothing. It counts the good
-// rows as created whatever the mode.
+// Preview does the work of importing an upload that has been read, and keeps
+// nothing. It counts the good rows as created whatever the mode.
 func (cl *Client) Preview(ctx context.Context, m *Model, u *Upload) (*Report, error) {
 	return cl.bulk(ctx, m, u, arguments{"dry_run": true, "mode": "partial"})
 }
@@ -44,69 +25,41 @@ func (cl *Client) Import(ctx context.Context, m *Model, u *Upload, key string) (
 }
 
 func (cl *Client) bulk(ctx context.Context, m *Model, u *Upload, args arguments) (*Report, error) {
-	// JSON would replace the bad bytes without a word.
-	if !utf8.ValidString(u.CSV) {
-		u.CSV = ""
-		return nil, &Refusal{Outcome: dispatch.Denied, Message: "the file is not UTF-8 text: save it as “CSV UTF-8”, and choose it again"}
+	if err := u.checkColumns(m); err != nil {
+		return nil, err
 	}
-	columns := arguments{}
-	for _, c := range u.Columns {
-		if c.Header != "" {
-			columns[c.Header] = c.Field
-		}
+	fields := make([]string, len(u.Columns))
+	for i, c := range u.Columns {
+		fields[i] = c.Field
 	}
-	args["csv"], args["columns"], args["ignore_unknown"] = u.CSV, columns, true
-	for name, value := range map[string]string{"date_order": u.DateOrder, "match_on": u.MatchOn} {
+	args["csv"], args["header_row"], args["column_fields"], args["ignore_unknown"] = u.CSV, u.HeaderRow, fields, true
+	for name, value := range map[string]string{"date_order": u.DateOrder, "match_on": u.MatchOn, "duplicates": u.Duplicates} {
 		if value != "" {
 			args[name] = value
 		}
 	}
-	var answer struct{ Value *Report }
+	if len(u.KeepRows) > 0 {
+		args["keep_rows"] = u.KeepRows
+	}
+	var answer struct{ Value *recordapi.Report }
 	err := cl.call(ctx, m.Name+"__bulk_create", args, &answer)
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		if len(refusal.problems) == 1 {
-			refusal.Message = strings.TrimSpace(refusal.problems[0].Field + " " + refusal.problems[0].Message)
-		}
-		refusal.Message = inFormWords(refusal.Message)
+		refusal.Message = whyNotImported(refusal, answer.Value)
 	}
-	if answer.Value == nil {
-		if refusal, ok := errors.AsType[*Refusal](err); ok && u.Columns == nil && strings.Contains(refusal.Message, "no header was found") {
-			u.Columns = firstRow(u.CSV)
-		}
+	if err != nil {
 		return nil, err
 	}
-	u.Columns = answer.Value.Columns
-	for i, e := range answer.Value.Errors {
-		answer.Value.Errors[i].Message = inFormWords(e.Message)
-		if f := m.field(e.Field); f != nil {
-			answer.Value.Errors[i].Field = f.Label
-		}
-	}
-	return answer.Value, err
+	return &Report{*answer.Value, m, u}, nil
 }
 
-// inFormWords turns the command's advice on its arguments into advice on the form.
-func inFormWords(message string) string {
-	return strings.NewReplacer(
-		"csv can't", "the file can't", "`csv`", "the file",
-		"keep the others with `mode` partial", "turn on “Leave out rows with errors”",
-		"set `date_order` to dmy or mdy", "choose the order of dates",
-		"use `columns` to give a header its field, or null to leave its column out", "give the columns their fields below",
-	).Replace(message)
-}
-
-// firstRow offers columns to map where no header names a field.
-func firstRow(content string) (columns []Binding) {
-	var widest []string
-	for _, separator := range ",;\t" {
-		r := csv.NewReader(strings.NewReader(strings.TrimPrefix(content, "\ufeff")))
-		r.Comma = separator
-		if cells, err := r.Read(); err == nil && len(cells) > len(widest) {
-			widest = cells
-		}
+// whyNotImported words a refusal for people. Read has found the faults of the file.
+func whyNotImported(r *Refusal, report *recordapi.Report) string {
+	switch {
+	case report != nil:
+		return "nothing was imported, as there are errors: correct them, or turn on “Leave out rows with errors”"
+	case slices.ContainsFunc(r.problems, func(p tool.Problem) bool { return p.Plain != "" }):
+		return tool.ForPeople(r.problems...)
+	default:
+		return "nothing was imported, as the choices on this page don't fit the records as they are now: check them, and try again"
 	}
-	for _, header := range widest {
-		columns = append(columns, Binding{Header: strings.TrimSpace(header)})
-	}
-	return columns
 }

@@ -3,6 +3,7 @@ package recordpages
 import (
 	"net/http"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/console/importstore"
 	"github.com/gatehouse/gatehouse/gateway/internal/records"
 )
 
@@ -14,7 +15,12 @@ func showModels(v recordsVisit) error {
 	return v.Render(http.StatusOK, modelsPage{Modules: v.client.Modules})
 }
 
-type listPage struct{ *records.List }
+type listPage struct {
+	*records.List
+
+	// Failure is set just after an import that left rows out.
+	Failure *importstore.Failure
+}
 
 func (listPage) Template() string { return "list.html" }
 
@@ -23,5 +29,9 @@ func showRecords(v recordsVisit) error {
 	if err != nil {
 		return err
 	}
-	return v.Render(http.StatusOK, listPage{list})
+	failure, err := v.findFailure(v.Request.URL.Query().Get(failureParam))
+	if err != nil {
+		return err
+	}
+	return v.Render(http.StatusOK, listPage{list, failure})
 }

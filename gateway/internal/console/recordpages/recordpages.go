@@ -34,6 +34,8 @@ func (p Pages) Route(r page.Router) {
 	r.Get("/records/:model/export", p.withModel("list", exportRecords))
 	r.Get("/records/:model/import", p.withModel("bulk_create", showImport))
 	r.Post("/records/:model/import", p.withModel("bulk_create", importRecords)).Refill(p.withModel("bulk_create", refillImport))
+	r.Get("/records/:model/import/:id/rows", p.withModel("bulk_create", downloadFailure))
+	r.Post("/records/:model/import/:id/discard", p.withModel("bulk_create", discardFailure))
 	r.Get("/records/:model/:id", p.withModel("get", showRecord))
 	r.Get("/records/:model/:id/edit", p.withModel("update", showRecordForm))
 	r.Post("/records/:model/:id/edit", p.withModel("update", saveRecord)).Refill(p.withModel("update", refillRecordForm))

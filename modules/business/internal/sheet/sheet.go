@@ -99,7 +99,7 @@ func Open(source io.Reader, o Options) (*Reader, error) {
 	case file.DataAbove.Line > 0:
 		return nil, &Error{Place: file.DataAbove, Message: fmt.Sprintf("this looks like data, but the header is below it, on %s: remove the line, move it, or %s", file.Header.Place, o.Advice.HeaderRow)}
 	}
-	r := &Reader{File: file, options: o, totals: totals{columns: make([]tally, file.Width())}}
+	r := &Reader{File: file, options: o, totals: totals{columns: slices.Repeat([]tally{{incomplete: file.HasFailedRows()}}, file.Width())}}
 	if file.HasTitle() {
 		r.Notes = append(r.Notes, fmt.Sprintf("The header is on %s. What stands above it was taken as a title.", file.Header.Place))
 	}

@@ -32,7 +32,7 @@ type tally struct {
 	all, section sum
 	filled       int
 
-	// incomplete says that some cell could not be added.
+	// incomplete says that some cell could not be added, or that rows are missing.
 	incomplete bool
 }
 

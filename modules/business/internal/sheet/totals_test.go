@@ -87,3 +87,10 @@ func TestOnlyADoubtfulTotalCanBeKept(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestATotalAmongFailedRowsStaysInDoubt(t *testing.T) {
+	got := verdicts(t, "Why not imported;contact_name;city;List Price\nRow 2;Acme;Bonn;1000\nRow 4;Total sales;;1500\nRow 5;;;\n", Options{})
+	if got != ".?" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -1,0 +1,160 @@
+package records
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/internal/csvfile"
+)
+
+// maxFileColumns bounds a page that has a choice of fields for each.
+const maxFileColumns = 500
+
+// An Upload is a CSV file, and how to read it. Rows have a spreadsheet's numbers.
+type Upload struct {
+	CSV string
+
+	// HeaderRow is 0 for a file that has just been chosen.
+	HeaderRow int
+	Mapping
+
+	// KeepRows are imported although they look like duplicates or totals.
+	KeepRows []int
+
+	// Read sets the rest. File is nil if the file can't be read.
+	File *csvfile.Reader
+	rows []csvfile.Row
+
+	// Remembered says that the columns have their fields from an earlier file.
+	Remembered bool
+
+	// Remapped says that they don't have the fields that were sent with this one.
+	Remapped bool
+
+	// Guessed and DataAbove are those of the layout in which the header was found.
+	Guessed   bool
+	DataAbove int
+}
+
+func refuseFile(format string, args ...any) error {
+	return &Refusal{Outcome: dispatch.Denied, Message: fmt.Sprintf(format, args...)}
+}
+
+// Read finds the header, and gives each column a field: the one that was sent, or
+// else that of an earlier mapping, or else the one that its header names.
+func (u *Upload) Read(m *Model, earlier []Mapping) error {
+	// JSON would replace the bad bytes without a word.
+	if !utf8.ValidString(u.CSV) || strings.ContainsRune(u.CSV, 0) {
+		return refuseFile("the file is not UTF-8 text: save it as “CSV UTF-8”, and choose it again")
+	}
+	names, isNew := m.headerNames(), u.HeaderRow == 0
+	var err error
+	if isNew {
+		err = u.findHeader(names, earlier)
+	}
+	if err == nil {
+		err = u.readRows(names)
+	}
+	if fault, ok := errors.AsType[*csvfile.Error](err); ok && fault.Row > 0 {
+		return refuseFile("the file can't be read from row %d on, as %s", fault.Row, fault.Message)
+	} else if ok {
+		return refuseFile("%s", fault.Message)
+	} else if err != nil {
+		return err
+	}
+
+	sent, named := u.Mapping, mappingByName(u.File.Header.Headers(), names)
+	if named.SameColumns(sent) {
+		u.Remapped = !named.adopt(sent, m)
+	} else if i := slices.IndexFunc(earlier, named.SameColumns); i >= 0 {
+		named.adopt(earlier[i], m)
+		u.Remembered, u.Remapped = true, len(sent.Columns) > 0
+		if isNew {
+			u.Mapping = earlier[i]
+		}
+	} else {
+		u.Remapped = len(sent.Columns) > 0
+	}
+	u.Columns, u.Duplicates = named.Columns, cmp.Or(u.Duplicates, "skip_identical")
+	if u.MatchOn != "" && !m.takes(u.MatchOn) {
+		u.MatchOn, u.Remapped = "", !isNew
+	}
+	return nil
+}
+
+// findHeader prefers a row that was the header of an earlier file.
+func (u *Upload) findHeader(names csvfile.Names, earlier []Mapping) error {
+	file, err := csvfile.Open(strings.NewReader(u.CSV), csvfile.Options{Known: names.Has})
+	if err != nil {
+		return err
+	}
+	for _, mapping := range earlier {
+		for _, row := range file.Head {
+			if mapping.SameColumns(mappingByName(row.Headers(), nil)) {
+				u.HeaderRow = row.Row
+				return nil
+			}
+		}
+	}
+	u.HeaderRow, u.Guessed, u.DataAbove = file.Header.Row, file.Guessed, file.DataAbove.Row
+	return nil
+}
+
+// readRows opens the file as bulk_create will.
+func (u *Upload) readRows(names csvfile.Names) error {
+	file, err := csvfile.Open(strings.NewReader(u.CSV), csvfile.Options{HeaderRow: u.HeaderRow, Known: names.Has})
+	if err != nil {
+		return err
+	}
+	if len(file.Header.Headers()) > maxFileColumns {
+		return refuseFile("the file has more than %d columns: remove those that you don't need", maxFileColumns)
+	}
+	for {
+		row, err := file.Next()
+		if errors.Is(err, io.EOF) {
+			u.File = file
+			return nil
+		} else if err != nil {
+			return err
+		}
+		u.rows = append(u.rows, row)
+	}
+}
+
+// checkColumns refuses a mapping that fills no field, or one twice.
+func (u *Upload) checkColumns(m *Model) error {
+	filledBy := map[string]string{}
+	for _, c := range u.Columns {
+		if first, taken := filledBy[c.Field]; taken {
+			return refuseFile("the columns “%s” and “%s” both fill %s: leave one out", first, c.Header, m.field(c.Field).Label)
+		} else if c.Field != "" {
+			filledBy[c.Field] = c.Header
+		}
+	}
+	if len(filledBy) == 0 {
+		return refuseFile("no column has a field yet: check the header row, and choose the fields below")
+	}
+	return nil
+}
+
+func (u *Upload) cells(row int) []string {
+	if i, ok := slices.BinarySearchFunc(u.rows, row, func(r csvfile.Row, n int) int { return r.Row - n }); ok {
+		return u.rows[i].Cells
+	}
+	return nil
+}
+
+// cell is what a row has for a field, or "".
+func (u *Upload) cell(row int, field string) string {
+	cells := u.cells(row)
+	if i := slices.IndexFunc(u.Columns, func(c Binding) bool { return c.Field == field }); field != "" && i >= 0 && i < len(cells) {
+		return cells[i]
+	}
+	return ""
+}
