@@ -38,7 +38,7 @@ func (e *Error) Error() string {
 	if e.Line == 0 {
 		return e.Message
 	}
-	return e.Place.String() + ": " + e.Message
+	return e.String() + ": " + e.Message
 }
 
 // A Row has its cells without the spaces around them, and without a Guard.

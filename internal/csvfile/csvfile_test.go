@@ -52,7 +52,7 @@ func TestFindingTheHeader(t *testing.T) {
 	}{
 		{table, 0, "Kunde|Ort|Umsatz", true},
 		{"Kundenliste, Stand Mai\n" + table, 0, "Kunde|Ort|Umsatz", true},
-		{"Kundenliste;;\n;;\nAutor;Kim;\nStand;2026-05-01;\n" + table + "Summe;;3,50\n", 0, "Kunde|Ort|Umsatz", true},
+		{"Kundenliste;;\n;;\nVon;Kim;\nStand;2026-05-01;\n" + table + "Summe;;3,50\n", 0, "Kunde|Ort|Umsatz", true},
 		{"Notes\n" + table, 0, "Kunde|Ort|Umsatz", true},
 		{table + "Name;Jena;3\n", 0, "Kunde|Ort|Umsatz", true},
 		{"Liste\nKunde\t2025\t2026\nAcme\t1\t2\n", 0, "Kunde|2025|2026", true},
