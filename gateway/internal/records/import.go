@@ -3,9 +3,7 @@ package records
 import (
 	"context"
 	"errors"
-	"slices"
 
-	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
@@ -42,24 +40,12 @@ func (cl *Client) bulk(ctx context.Context, m *Model, u *Upload, args arguments)
 		args["keep_rows"] = u.KeepRows
 	}
 	var answer struct{ Value *recordapi.Report }
-	err := cl.call(ctx, m.Name+"__bulk_create", args, &answer)
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		refusal.Message = whyNotImported(refusal, answer.Value)
+	err := cl.ask(ctx, "the form", m.Name+"__bulk_create", args, &answer)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && answer.Value != nil {
+		refusal.Message = "nothing was imported, as there are errors: correct them, or turn on “Leave out rows with errors”"
 	}
 	if err != nil {
 		return nil, err
 	}
 	return &Report{*answer.Value, m, u}, nil
-}
-
-// whyNotImported words a refusal for people. Read has found the faults of the file.
-func whyNotImported(r *Refusal, report *recordapi.Report) string {
-	switch {
-	case report != nil:
-		return "nothing was imported, as there are errors: correct them, or turn on “Leave out rows with errors”"
-	case slices.ContainsFunc(r.problems, func(p tool.Problem) bool { return p.Plain != "" }):
-		return tool.ForPeople(r.problems...)
-	default:
-		return "nothing was imported, as the choices on this page don't fit the records as they are now: check them, and try again"
-	}
 }

@@ -143,7 +143,7 @@ func TestImportPageSpeaksToPeople(t *testing.T) {
 	}
 	preview := v.open("/records/product/import").upload("Text,Text\nChai,A\n")
 	preview.asShown("Import").set("column", "name", "gone").submit().is(409).says("Nothing was imported yet")
-	preview.asShown("Import").set("column", "name", "sku").set("duplicates", "some").submit().is(400).says("Nothing was imported")
+	preview.asShown("Import").set("column", "name", "sku").set("duplicates", "some").submit().is(400).says("Nothing was done")
 	preview.asShown("Import").set("column", "sku", "name").submit().says("Imported 1 record", "A Chai")
 }
 
