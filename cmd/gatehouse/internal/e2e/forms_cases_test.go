@@ -172,9 +172,10 @@ func recordForms() []formCase {
 		{
 			route: "/records/:model/import", button: "Import", result: "Imported 1 record", change: "m_product", lapse: endedSignIn, kept: true,
 			fill: func(w *formWorld) {
-				w.visit("/records/product/import").chooseFile("p.csv", "Name\nChai\n").press("Preview").click("Leave out rows with errors")
+				w.visit("/records/product/import").chooseFile("p.csv", "Name,List price\nChai,18\nTofu,x\n").press("Preview").click("Leave out rows with errors")
 			},
 		},
+		{route: "/records/:model/import/:id/discard", fill: at("/records/product/import"), button: "Discard", result: "are discarded", lapse: endedSignIn},
 	}
 }
 
