@@ -28,10 +28,23 @@ func (c claims) at(name string) any {
 	return nil
 }
 
-// emailUnverified also reads the string that some providers send for a boolean.
+// isTrue also reads the string that some providers send for a boolean.
+func isTrue(value any) bool { return value == true || value == "true" }
+
 func (c claims) emailUnverified() bool {
 	verified := c["email_verified"]
-	return verified != nil && verified != true && verified != "true"
+	return verified != nil && !isTrue(verified)
+}
+
+// withheld reports whether a claim has a value that the provider left out, and
+// only points to. Entra ID does that with more than 200 groups.
+func (c claims) withheld(name string) bool {
+	if c.at(name) != nil {
+		return false
+	}
+	elsewhere, _ := c["_claim_names"].(map[string]any)
+	outermost, _, _ := strings.Cut(name, ".")
+	return elsewhere[name] != nil || elsewhere[outermost] != nil || name == "groups" && isTrue(c["hasgroups"])
 }
 
 func (c *Client) person(ctx context.Context, provider *gooidc.Provider, id *gooidc.IDToken, tokens *oauth2.Token) (identity.External, error) {
@@ -59,6 +72,9 @@ func (c *Client) person(ctx context.Context, provider *gooidc.Provider, id *gooi
 		return nobody, refuse("%s did not send your %s: ask your administrator to check the scopes and the user claim", c.Name(), c.config.UserClaim)
 	case strings.EqualFold(name, email) && asserted.emailUnverified():
 		return nobody, refuse("your email address is not verified: verify it with %s, and sign in again", c.Name())
+	case len(c.config.GroupMap) > 0 && asserted.withheld(c.config.GroupsClaim):
+		return nobody, refuse("%s left out your groups, as happens when you are in very many, so you are not signed in and nothing was changed: "+
+			"ask your administrator to have it send only the groups assigned to this application, or to map application roles instead", c.Name())
 	}
 	return identity.External{Issuer: c.config.Issuer, Subject: id.Subject, Name: name, Groups: c.groups(asserted)}, nil
 }

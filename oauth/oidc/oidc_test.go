@@ -130,6 +130,10 @@ func TestClaimsBecomeAPerson(t *testing.T) {
 		"a path":          {config: Config{GroupMap: teams, GroupsClaim: "realm.roles"}, token: claims{"realm": claims{"roles": "ops"}}, groups: []string{"sql.read"}},
 		"a dotted name":   {config: Config{GroupMap: teams, GroupsClaim: "a.b/roles"}, token: claims{"a.b/roles": "ops"}, groups: []string{"sql.read"}},
 		"user info":       {config: Config{GroupMap: teams}, token: claims{"email": nil}, info: claims{"email": "ada@example.com", "groups": "ops"}, groups: []string{"sql.read"}},
+		"unused overage":  {token: claims{"_claim_names": claims{"groups": "src1"}, "hasgroups": true}},
+		"roles, overage":  {config: Config{GroupMap: teams, GroupsClaim: "roles"}, token: claims{"_claim_names": claims{"groups": "src1"}, "hasgroups": true}, groups: []string{}},
+		"another overage": {config: Config{GroupMap: teams}, token: claims{"_claim_names": claims{"address": "src1"}}, groups: []string{}},
+		"served overage":  {config: Config{GroupMap: teams}, token: claims{"hasgroups": true}, info: claims{"groups": "ops"}, groups: []string{"sql.read"}},
 		"another name":    {config: Config{UserClaim: "login"}, token: claims{"login": "ada", "email_verified": false}, name: "ada"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -140,6 +144,30 @@ func TestClaimsBecomeAPerson(t *testing.T) {
 			want := identity.External{Issuer: f.client.config.Issuer, Subject: "1", Name: cmp.Or(c.name, "ada@example.com"), Groups: c.groups}
 			if got, err := f.finish(); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("got %#v, %v; want %#v", got, err, want)
+			}
+		})
+	}
+}
+
+func TestWithheldGroupsAreNotTakenForNone(t *testing.T) {
+	for name, c := range map[string]struct {
+		claim       string
+		token, info claims
+	}{
+		"_claim_names": {token: claims{"_claim_names": claims{"groups": "src1"}}},
+		"hasgroups":    {token: claims{"hasgroups": true}},
+		"as a string":  {token: claims{"hasgroups": "true"}},
+		"in user info": {info: claims{"_claim_names": claims{"groups": "src1"}}},
+		"a path":       {claim: "realm.roles", token: claims{"_claim_names": claims{"realm": "src1"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, Config{GroupsClaim: c.claim, GroupMap: map[string][]string{"ops": {"sql.read"}}})
+			f.token = c.token
+			maps.Copy(f.info, c.info)
+			f.begin()
+			_, err := f.finish()
+			if refused, ok := errors.AsType[*identity.RefusedError](err); !ok || !strings.Contains(refused.Reason, "left out your groups") {
+				t.Errorf("got %T: %v", err, err)
 			}
 		})
 	}
