@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -33,6 +34,9 @@ type External struct {
 
 	// Address is the network address of the browser.
 	Address string
+
+	// AuthenticatedAt is when the provider last checked the person. Zero means now.
+	AuthenticatedAt time.Time
 }
 
 // SignInExternally is the first step of a sign-in, for a person whose proof the
@@ -74,7 +78,7 @@ func (s *Service) SignInExternally(ctx context.Context, e External) (SignIn, err
 				return SignIn{}, err
 			}
 		}
-		return s.passFirstStep(ctx, tx, name, byProvider, e.Address)
+		return s.passFirstStep(ctx, tx, name, proof{method: byProvider, address: e.Address, at: e.AuthenticatedAt})
 	})
 }
 

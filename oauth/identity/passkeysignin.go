@@ -81,7 +81,7 @@ func (s *Service) FinishPasskeySignIn(ctx context.Context, origin, state string,
 		if err := s.useAssertion(ctx, tx, a); err != nil {
 			return SignIn{}, err
 		}
-		return s.startSession(ctx, tx, a.user, byPasskey, address)
+		return s.startSession(ctx, tx, a.user, proof{method: byPasskey, address: address})
 	})
 }
 

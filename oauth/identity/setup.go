@@ -101,7 +101,7 @@ func (s *Service) UseSetUpLink(ctx context.Context, secret, name, password, addr
 			return SignIn{}, err
 		}
 		record(tx, user, "", SecurityNote{Action: "set_up_link_used", By: user, Address: address})
-		return s.passFirstStep(ctx, tx, user, bySetUpLink, address)
+		return s.passFirstStep(ctx, tx, user, proof{method: bySetUpLink, address: address})
 	})
 }
 

@@ -26,6 +26,15 @@ const (
 	byProvider     method = "external"
 )
 
+// A proof is a sign-in step that succeeded.
+type proof struct {
+	method  method
+	address string
+
+	// at is zero for a proof that was given just now.
+	at time.Time
+}
+
 // A SignIn is how far a person has come in the browser.
 type SignIn struct {
 	// Session is the secret of a BrowserSession credential.
@@ -55,7 +64,7 @@ func (s *Service) SignInWithPassword(ctx context.Context, a Attempt) (SignIn, er
 		if err := s.uncountGuess(ctx, tx, user.Name, a.Address); err != nil {
 			return SignIn{}, err
 		}
-		return s.passFirstStep(ctx, tx, user.Name, byPassword, a.Address)
+		return s.passFirstStep(ctx, tx, user.Name, proof{method: byPassword, address: a.Address})
 	})
 }
 
@@ -100,7 +109,7 @@ func (s *Service) SignInWithCode(ctx context.Context, pending, code, address str
 		if err := deleteOneTimeSecret(ctx, tx, digest); err != nil {
 			return SignIn{}, err
 		}
-		return s.startSession(ctx, tx, user, method, address)
+		return s.startSession(ctx, tx, user, proof{method: method, address: address})
 	})
 }
 
@@ -131,31 +140,31 @@ func secondSteps(ctx context.Context, r store.Reader, user string) (in SignIn, e
 
 // passFirstStep gives a locked, active user a session, or a one-time secret for
 // the second step.
-func (s *Service) passFirstStep(ctx context.Context, tx *store.Tx, user string, by method, address string) (SignIn, error) {
+func (s *Service) passFirstStep(ctx context.Context, tx *store.Tx, user string, by proof) (SignIn, error) {
 	in, err := secondSteps(ctx, tx, user)
 	if err != nil {
 		return SignIn{}, err
 	}
 	if !in.needsSecondStep() {
-		return s.startSession(ctx, tx, user, by, address)
+		return s.startSession(ctx, tx, user, by)
 	}
 	if err := s.limitSignIns(ctx, tx, user); err != nil {
 		return SignIn{}, err
 	}
-	record(tx, user, "", SecurityNote{Action: "second_step_asked", Method: string(by), Address: address})
+	record(tx, user, "", SecurityNote{Action: "second_step_asked", Method: string(by.method), Address: by.address})
 	in.Pending, err = s.newOneTimeSecret(ctx, tx, pendingSignIn, user, pendingLifetime, pendingPerUser)
 	return in, err
 }
 
-func (s *Service) startSession(ctx context.Context, tx *store.Tx, user string, by method, address string) (SignIn, error) {
+func (s *Service) startSession(ctx context.Context, tx *store.Tx, user string, by proof) (SignIn, error) {
 	if err := s.limitSignIns(ctx, tx, user); err != nil {
 		return SignIn{}, err
 	}
-	c := Credential{Kind: BrowserSession, User: user, Label: address, Scopes: []string{}}
+	c := Credential{Kind: BrowserSession, User: user, Label: by.address, Scopes: []string{}, AuthenticatedAt: by.at}
 	secret, err := s.issue(ctx, tx, &c, loginLifetime)
 	if err != nil {
 		return SignIn{}, err
 	}
-	record(tx, user, c.ID, SecurityNote{Action: "signed_in", Method: string(by), Address: address})
+	record(tx, user, c.ID, SecurityNote{Action: "signed_in", Method: string(by.method), Address: by.address})
 	return SignIn{Session: secret}, nil
 }

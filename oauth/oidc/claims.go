@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	gooidc "github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
+
+// maxClockLead is how far the provider's clock may be ahead of ours.
+const maxClockLead = 5 * time.Minute
 
 // claims are what the provider says about a person.
 type claims map[string]any
@@ -57,6 +61,9 @@ func (c *Client) person(ctx context.Context, provider *gooidc.Provider, id *gooi
 		return nobody, errors.New("the ID token names nobody, or was issued to another application")
 	}
 
+	// Only the ID token is about this sign-in.
+	authenticated := c.authenticatedAt(asserted)
+
 	// A provider may keep claims out of the token, and serve them on request.
 	lacking := asserted.at(c.config.UserClaim) == nil || len(c.config.GroupMap) > 0 && asserted.at(c.config.GroupsClaim) == nil
 	if lacking && provider.UserInfoEndpoint() != "" {
@@ -76,7 +83,21 @@ func (c *Client) person(ctx context.Context, provider *gooidc.Provider, id *gooi
 		return nobody, refuse("%s left out your groups, as happens when you are in very many, so you are not signed in and nothing was changed: "+
 			"ask your administrator to have it send only the groups assigned to this application, or to map application roles instead", c.Name())
 	}
-	return identity.External{Issuer: c.config.Issuer, Subject: id.Subject, Name: name, Groups: c.groups(asserted)}, nil
+	return identity.External{Issuer: c.config.Issuer, Subject: id.Subject, Name: name, Groups: c.groups(asserted), AuthenticatedAt: authenticated}, nil
+}
+
+// authenticatedAt is the start of 1970 if the token has no believable time, so
+// that the sign-in never counts as recent.
+func (c *Client) authenticatedAt(token claims) time.Time {
+	now := c.store.Now()
+	if c.config.TrustSilentSignOn {
+		return now
+	}
+	seconds, _ := token["auth_time"].(float64)
+	if seconds < 0 || seconds > float64(now.Add(maxClockLead).Unix()) {
+		seconds = 0
+	}
+	return time.Unix(int64(seconds), 0)
 }
 
 func addUserInfo(ctx context.Context, provider *gooidc.Provider, tokens *oauth2.Token, subject string, asserted claims) error {

@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -48,6 +49,10 @@ type Config struct {
 	// GroupMap gives the groups for each value of GroupsClaim. If it is empty,
 	// the provider has no say in anyone's groups.
 	GroupMap map[string][]string
+
+	// TrustSilentSignOn counts every sign-in as proof that the person is there,
+	// for a provider that can't be made to ask them again.
+	TrustSilentSignOn bool
 }
 
 // A Client talks to one provider.
@@ -90,6 +95,17 @@ type attempt struct {
 // Begin returns where to send the browser, and a state that only this browser
 // may hold. The state fits in a cookie, and lasts ten minutes.
 func (c *Client) Begin(ctx context.Context, redirectURL string) (authURL, state string, err error) {
+	return c.begin(ctx, redirectURL)
+}
+
+// BeginRecent is Begin, and has the provider check the person anew unless it
+// did within maxAge. A provider may ignore that, so read AuthenticatedAt in
+// what Finish returns.
+func (c *Client) BeginRecent(ctx context.Context, redirectURL string, maxAge time.Duration) (authURL, state string, err error) {
+	return c.begin(ctx, redirectURL, oauth2.SetAuthURLParam("max_age", strconv.Itoa(int(maxAge.Seconds()))))
+}
+
+func (c *Client) begin(ctx context.Context, redirectURL string, options ...oauth2.AuthCodeOption) (authURL, state string, err error) {
 	provider, err := c.provider(ctx)
 	if err != nil {
 		return "", "", err
@@ -99,7 +115,8 @@ func (c *Client) Begin(ctx context.Context, redirectURL string) (authURL, state 
 	if err != nil {
 		return "", "", fmt.Errorf("encode the sign-in: %w", err)
 	}
-	authURL = c.flow(provider, redirectURL).AuthCodeURL(a.State, gooidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier))
+	options = append(options, gooidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier))
+	authURL = c.flow(provider, redirectURL).AuthCodeURL(a.State, options...)
 	return authURL, base64.RawURLEncoding.EncodeToString(c.store.Seal(plain, c.place(redirectURL))), nil
 }
 

@@ -141,9 +141,41 @@ func TestClaimsBecomeAPerson(t *testing.T) {
 			f.token = c.token
 			maps.Copy(f.info, c.info)
 			f.begin()
-			want := identity.External{Issuer: f.client.config.Issuer, Subject: "1", Name: cmp.Or(c.name, "ada@example.com"), Groups: c.groups}
+			want := identity.External{Issuer: f.client.config.Issuer, Subject: "1", Name: cmp.Or(c.name, "ada@example.com"), Groups: c.groups, AuthenticatedAt: time.Unix(0, 0)}
 			if got, err := f.finish(); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("got %#v, %v; want %#v", got, err, want)
+			}
+		})
+	}
+}
+
+func TestOnlyTheTokenSaysWhenThePersonWasChecked(t *testing.T) {
+	now, never := time.Unix(time.Now().Unix(), 0), time.Unix(0, 0)
+	yesterday := now.Add(-24 * time.Hour)
+	for name, c := range map[string]struct {
+		trust       bool
+		token, info claims
+		want        time.Time
+	}{
+		"just now":         {token: claims{"auth_time": now.Unix()}, want: now},
+		"a silent sign-on": {token: claims{"auth_time": yesterday.Unix()}, want: yesterday},
+		"a fraction":       {token: claims{"auth_time": float64(now.Unix()) + 0.5}, want: now},
+		"a clock ahead":    {token: claims{"auth_time": now.Unix() + 60}, want: now.Add(time.Minute)},
+		"no time":          {want: never},
+		"milliseconds":     {token: claims{"auth_time": yesterday.UnixMilli()}, want: never},
+		"negative":         {token: claims{"auth_time": -1e30}, want: never},
+		"a text":           {token: claims{"auth_time": "today"}, want: never},
+		"in user info":     {token: claims{"email": nil}, info: claims{"email": "ada@example.com", "auth_time": now.Unix()}, want: never},
+		"trusted, no time": {trust: true, want: now},
+		"trusted, old":     {trust: true, token: claims{"auth_time": yesterday.Unix()}, want: now},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, Config{TrustSilentSignOn: c.trust})
+			f.now, f.token = now, c.token
+			maps.Copy(f.info, c.info)
+			f.begin()
+			if got, err := f.finish(); err != nil || !got.AuthenticatedAt.Equal(c.want) {
+				t.Errorf("got %v, %v; want %v", got.AuthenticatedAt, err, c.want)
 			}
 		})
 	}

@@ -30,6 +30,8 @@ func (r *reader) oidc() *oidc.Config {
 		UserClaim:    r.text(prefix + "USER_CLAIM"),
 		GroupsClaim:  r.text(prefix + "GROUPS_CLAIM"),
 		GroupMap:     parseOne(r, groupMap, prefix+"GROUP_MAP"),
+
+		TrustSilentSignOn: parseOne(r, onOff, prefix+"TRUST_SILENT_SIGN_ON"),
 	}
 	if reflect.ValueOf(config).IsZero() {
 		return nil

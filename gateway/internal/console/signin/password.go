@@ -11,6 +11,9 @@ type signInPage struct {
 	page.FormError
 	Next, Username string
 
+	// Again is set for someone whose sign-in is too old for what they want to do.
+	Again bool
+
 	// OIDCProvider names the OpenID Connect provider, if there is one.
 	OIDCProvider string
 }
@@ -18,7 +21,7 @@ type signInPage struct {
 func (signInPage) Template() string { return "signin.html" }
 
 func (p Pages) newSignInPage(v *page.Visit) *signInPage {
-	data := &signInPage{Next: v.NextPath(), Username: v.Field("username")}
+	data := &signInPage{Next: v.NextPath(), Username: v.Field("username"), Again: v.Request.Form.Get("again") != ""}
 	if p.OIDC != nil {
 		data.OIDCProvider = p.OIDC.Name()
 	}

@@ -39,6 +39,7 @@ func (p Pages) Route(r page.Router) {
 	if p.OIDC != nil {
 		r.Get("/signin/oidc", p.beginOIDC)
 		r.Get("/signin/oidc/callback", p.finishOIDC)
+		r.Get("/signin/oidc/unconfirmed", page.SignedIn(p.showUnconfirmed))
 	}
 	r.Get("/signout", page.SignedIn(confirmSignOut))
 	r.Post("/signout", page.EverSignedIn(p.signOut))
@@ -50,6 +51,7 @@ const (
 	passkeyCookie    = "gatehouse_passkey"
 	oidcStateCookie  = "gatehouse_team"
 	oidcReturnCookie = "gatehouse_return"
+	oidcAgainCookie  = "gatehouse_again"
 
 	stepLifetime = 10 * time.Minute
 )
