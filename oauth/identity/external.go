@@ -82,6 +82,25 @@ func (s *Service) SignInExternally(ctx context.Context, e External) (SignIn, err
 	})
 }
 
+// needsProvider reports whether the identity provider is the user's only way
+// in. It stays so, unless the operator gives them a password: any other way
+// would outlast their removal at the provider.
+func needsProvider(ctx context.Context, r store.Reader, u User) (needed bool, err error) {
+	if u.password == "" {
+		err = r.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM external_identities WHERE user_name = $1)`, u.Name).Scan(&needed)
+	}
+	return needed, err
+}
+
+// allowLocalSignIn refuses a user who needsProvider. way names what they asked for.
+func allowLocalSignIn(ctx context.Context, r store.Reader, u User, way string) error {
+	needed, err := needsProvider(ctx, r, u)
+	if needed {
+		return refuse("this account signs in through the team's identity provider, so it can't have %s", way)
+	}
+	return err
+}
+
 func (s *Service) addExternalUser(ctx context.Context, tx *store.Tx, e External, groups []string) error {
 	switch taken, err := findUser(ctx, tx, e.Name); {
 	case err == nil:

@@ -14,7 +14,7 @@ type Factors struct {
 	// PasskeyAlone lets a passkey sign in with no password.
 	PasskeyAlone bool
 
-	// External is an account that an identity provider signs in.
+	// External is an account that belongs to an identity provider.
 	External bool
 
 	RecoveryCodesLeft int
@@ -34,11 +34,13 @@ func (s *Service) Factors(ctx context.Context, user string) (Factors, error) {
 		return Factors{}, err
 	}
 	f := Factors{Password: u.password != ""}
-	err = s.store.QueryRow(ctx, `SELECT passkey_alone,
+	if f.PasskeyAlone, err = passkeyWorksAlone(ctx, s.store, u); err != nil {
+		return Factors{}, err
+	}
+	err = s.store.QueryRow(ctx, `SELECT
 			EXISTS (SELECT 1 FROM totp_secrets WHERE user_name = $1),
-			EXISTS (SELECT 1 FROM external_identities WHERE user_name = $1 AND NOT ended),
-			(SELECT count(*) FROM recovery_codes WHERE user_name = $1)
-		FROM users WHERE name = $1`, u.Name).Scan(&f.PasskeyAlone, &f.TOTP, &f.External, &f.RecoveryCodesLeft)
+			EXISTS (SELECT 1 FROM external_identities WHERE user_name = $1),
+			(SELECT count(*) FROM recovery_codes WHERE user_name = $1)`, u.Name).Scan(&f.TOTP, &f.External, &f.RecoveryCodesLeft)
 	if err != nil {
 		return Factors{}, err
 	}

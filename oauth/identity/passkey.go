@@ -126,17 +126,33 @@ func (s *Service) RemovePasskey(ctx context.Context, user, id string) error {
 // The permission goes with the last passkey.
 func (s *Service) AllowPasskeyAlone(ctx context.Context, user string, allow bool) error {
 	_, err := s.changeFactors(ctx, user, func(tx *store.Tx, user string, had SignIn) error {
-		if allow && !had.Passkey {
-			return refuse("there is no passkey to sign in with: add one first")
-		}
 		action := "passkey_alone_forbidden"
 		if allow {
+			if !had.Passkey {
+				return refuse("there is no passkey to sign in with: add one first")
+			}
+			u, err := findUser(ctx, tx, user)
+			if err != nil {
+				return err
+			}
+			if err := allowLocalSignIn(ctx, tx, u, "a passkey that works alone"); err != nil {
+				return err
+			}
 			action = "passkey_alone_allowed"
 		}
 		record(tx, user, "", SecurityNote{Action: action, By: user})
 		return setPasskeyAlone(ctx, tx, user, allow)
 	})
 	return err
+}
+
+// passkeyWorksAlone overrides a stored permission that the user may not have.
+func passkeyWorksAlone(ctx context.Context, r store.Reader, u User) (allowed bool, err error) {
+	if needed, err := needsProvider(ctx, r, u); needed || err != nil {
+		return false, err
+	}
+	err = r.QueryRow(ctx, `SELECT passkey_alone FROM users WHERE name = $1`, u.Name).Scan(&allowed)
+	return allowed, err
 }
 
 func setPasskeyAlone(ctx context.Context, tx *store.Tx, user string, allow bool) error {

@@ -135,7 +135,7 @@ func (s *Service) verifyAssertion(ctx context.Context, r store.Reader, a asserti
 	var passkey *webauthn.Credential
 	var allowed bool
 	if a.state.Pending == nil {
-		if err := r.QueryRow(ctx, `SELECT passkey_alone FROM users WHERE name = $1`, a.user).Scan(&allowed); err != nil {
+		if allowed, err = passkeyWorksAlone(ctx, r, owner.user); err != nil {
 			return nil, err
 		}
 		find := func(_, _ []byte) (webauthn.User, error) { return owner, nil }

@@ -19,10 +19,14 @@ const (
 )
 
 // CreateSetUpLink returns a secret with which a user can choose a password,
-// once and within a day. It replaces the user's earlier link.
+// once and within a day. It replaces the user's earlier link. It refuses a user
+// who signs in only through an identity provider.
 func (s *Service) CreateSetUpLink(ctx context.Context, tx *store.Tx, by, user string) (secret string, err error) {
 	u, err := s.lockActiveUser(ctx, tx, user)
 	if err != nil {
+		return "", err
+	}
+	if err := allowLocalSignIn(ctx, tx, u, "a set-up link"); err != nil {
 		return "", err
 	}
 	record(tx, u.Name, "", SecurityNote{Action: "set_up_link_created", By: by})
@@ -107,14 +111,19 @@ func (s *Service) UseSetUpLink(ctx context.Context, secret, name, password, addr
 
 // ChangePassword ends the user's sign-ins, but for the credential whose id is
 // keepCredential. A wrong current password is ErrSignIn. A user without one
-// needs none, so a.Name must be someone who is signed in.
+// needs none, so a.Name must be someone who is signed in. It refuses a user who
+// signs in only through an identity provider.
 func (s *Service) ChangePassword(ctx context.Context, a Attempt, newPassword, keepCredential string) error {
 	if err := checkNewPassword(newPassword); err != nil {
 		return err
 	}
 	user, err := s.User(ctx, s.store, a.Name)
-	if err == nil && user.password != "" {
+	switch {
+	case err != nil:
+	case user.password != "":
 		user, err = s.checkPassword(ctx, a)
+	default:
+		err = allowLocalSignIn(ctx, s.store, user, "a password")
 	}
 	if err != nil {
 		return err

@@ -142,11 +142,15 @@ func (s *Service) Offboard(ctx context.Context, tx *store.Tx, by, name string) e
 }
 
 // Reset replaces a user's password, removes its second factors and ends its
-// sign-ins. Its agents keep working.
+// sign-ins. Its agents keep working. An account of an identity provider gets
+// back the sign-in that offboarding ended.
 func (s *Service) Reset(ctx context.Context, tx *store.Tx, by, name string, password PasswordHash) error {
 	return s.changeUser(ctx, tx, by, name, "user_reset", func(u *User) error {
 		u.password = password
 		if err := removeSecondFactors(ctx, tx, u.Name); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `UPDATE external_identities SET ended = FALSE WHERE user_name = $1`, u.Name); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, `DELETE FROM counters WHERE name = $1`, codeCounter(u.Name)); err != nil {

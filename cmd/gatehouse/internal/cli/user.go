@@ -121,9 +121,20 @@ func (a *app) userResetCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.changeSignIn(in, args[0], password, "Reset the sign-in of "+args[0]+".", func(tx *store.Tx) error {
-			return in.identity.Reset(in.ctx, tx, identity.Operator, args[0], password)
-		})
+		factors, err := in.identity.Factors(in.ctx, args[0])
+		if err != nil {
+			return err
+		}
+		done := "Reset the sign-in of " + args[0] + "."
+		reset := func(tx *store.Tx) error { return in.identity.Reset(in.ctx, tx, identity.Operator, args[0], password) }
+		switch {
+		case !factors.External:
+			return a.changeSignIn(in, args[0], password, done, reset)
+		case password == "":
+			return in.change(done+" They sign in through the identity provider, so there is no link.", reset)
+		default:
+			return in.change(done+" The password keeps working if they are removed at the identity provider.", reset)
+		}
 	})
 	return cmd
 }
