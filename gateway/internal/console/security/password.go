@@ -17,6 +17,9 @@ func (passwordPage) Template() string { return "password.html" }
 
 func (p Pages) loadPasswordPage(v *page.Visit) (*passwordPage, error) {
 	factors, err := p.Identity.Factors(v.Ctx, v.User())
+	if factors.External && !factors.Password {
+		return nil, page.NewError(http.StatusForbidden, "You sign in through your team's identity provider, so you can't have a password here.")
+	}
 	return &passwordPage{HasPassword: factors.Password}, err
 }
 
