@@ -108,6 +108,22 @@ func TestAPlanEndsWithItsGrounds(t *testing.T) {
 	})
 }
 
+func TestNoPlanOrCallGivesAnOffboardedUserAnything(t *testing.T) {
+	eachFirm(t, func(_ *testing.T, f *firm) {
+		f.call(f.approver, "add", `{"id":"clerk","groups":[]}`).is(200)
+		f.call(f.approver, "disable", clerk).is(200)
+		groups, enable := f.propose("set_groups", addClerk), f.propose("enable", clerk)
+		f.call(f.approver, "offboard", clerk).is(200)
+
+		f.approve(groups).is(409, "clerk is offboarded")
+		f.approve(enable).is(409)
+		for _, caller := range []string{f.agent, f.approver} {
+			f.call(caller, "set_groups", `{"id":"clerk","groups":["sql.read"]}`).is(400, "clerk is offboarded")
+		}
+		f.call(f.approver, "get", clerk).is(200, `"groups":[],"state":"offboarded"`)
+	})
+}
+
 // oneToken is a vault that has issued NAME_1.
 type oneToken struct{}
 

@@ -136,3 +136,34 @@ func TestDisablingPausesATokenAndOffboardingEndsIt(t *testing.T) {
 		f.is(f.login("first", password, "a"), identity.ErrSignIn)
 	})
 }
+
+func TestAnOffboardedUserIsGivenNothing(t *testing.T) {
+	each(t, func(f *fixture) {
+		ctx := f.Context()
+		setGroups := func(groups ...string) error {
+			return f.write(func(tx *store.Tx) error { return f.SetGroups(ctx, tx, "second", "first", groups) })
+		}
+		hash, err := f.HashPassword(ctx, password)
+		f.is(err, nil)
+		reset := func(tx *store.Tx) error { return f.Reset(ctx, tx, "second", "first", hash) }
+
+		// A disabled user can be put right before they are enabled.
+		f.administer(f.Disable, "first")
+		f.is(setGroups("sql.read"), nil)
+		f.is(f.write(reset), nil)
+
+		f.administer(f.Offboard, "first")
+		f.administer(f.Disable, "first")
+		f.refused(setGroups("sql.read"), "first is offboarded")
+		f.refused(f.write(reset), "first is offboarded")
+		f.is(setGroups(), nil)
+
+		// A store of the first release may hold both.
+		f.is(errOf(f.store.Exec(ctx, `UPDATE users SET group_names = 'platform.admin', password_hash = $1`, string(hash))), nil)
+		f.administer(f.Enable, "first")
+		user, err := f.User(ctx, f.store, "first")
+		f.is(err, nil)
+		f.equal(user.Groups, []string{})
+		f.is(f.login("first", password, "a"), identity.ErrSignIn)
+	})
+}

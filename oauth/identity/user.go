@@ -90,13 +90,16 @@ func (s *Service) AddUser(ctx context.Context, tx *store.Tx, by, name string, gr
 	return err
 }
 
-// SetGroups replaces a user's groups.
+// SetGroups replaces a user's groups. An offboarded user can be given none.
 func (s *Service) SetGroups(ctx context.Context, tx *store.Tx, by, name string, groups []string) error {
 	groups, err := cleanGroups(groups)
 	if err != nil {
 		return err
 	}
 	return s.changeUser(ctx, tx, by, name, "groups_set", func(u *User) error {
+		if u.State == Offboarded && len(groups) > 0 {
+			return refuseInactive(*u)
+		}
 		u.Groups = groups
 		return nil
 	})
@@ -112,9 +115,13 @@ func (s *Service) Disable(ctx context.Context, tx *store.Tx, by, name string) er
 	})
 }
 
-// Enable lets a user act again.
+// Enable lets a user act again. An offboarded one starts with nothing, whatever
+// the store holds.
 func (s *Service) Enable(ctx context.Context, tx *store.Tx, by, name string) error {
 	return s.changeUser(ctx, tx, by, name, "user_enabled", func(u *User) error {
+		if u.State == Offboarded {
+			u.Groups, u.password = []string{}, ""
+		}
 		u.State = Active
 		return nil
 	})
@@ -146,6 +153,9 @@ func (s *Service) Offboard(ctx context.Context, tx *store.Tx, by, name string) e
 // back the sign-in that offboarding ended.
 func (s *Service) Reset(ctx context.Context, tx *store.Tx, by, name string, password PasswordHash) error {
 	return s.changeUser(ctx, tx, by, name, "user_reset", func(u *User) error {
+		if u.State == Offboarded {
+			return refuseInactive(*u)
+		}
 		u.password = password
 		if err := removeSecondFactors(ctx, tx, u.Name); err != nil {
 			return err
@@ -175,10 +185,12 @@ func (s *Service) lockUser(ctx context.Context, tx *store.Tx, name string) (User
 func (s *Service) lockActiveUser(ctx context.Context, tx *store.Tx, name string) (User, error) {
 	u, err := s.lockUser(ctx, tx, name)
 	if err == nil && u.State != Active {
-		return User{}, refuse("%s is %s: enable the user first", u.Name, u.State)
+		return User{}, refuseInactive(u)
 	}
 	return u, err
 }
+
+func refuseInactive(u User) error { return refuse("%s is %s: enable the user first", u.Name, u.State) }
 
 func (s *Service) changeUser(ctx context.Context, tx *store.Tx, by, name, action string, change func(*User) error) error {
 	before, err := s.lockUser(ctx, tx, name)

@@ -16,9 +16,9 @@ import (
 func (a *app) userCommand() *cobra.Command {
 	return commandGroup("user", "Manage people and their groups",
 		a.userAddCommand(), a.userListCommand(), a.userSetGroupsCommand(), a.userResetCommand(),
-		a.userStateCommand("disable", "Stop a user and its tokens, until it is enabled", "disabled", (*identity.Service).Disable),
-		a.userStateCommand("enable", "Let a disabled user act again", "enabled", (*identity.Service).Enable),
-		a.userStateCommand("offboard", "End a user's groups, password and tokens for good", "offboarded", (*identity.Service).Offboard))
+		a.userStateCommand("disable", "Stop a user and its tokens, until it is enabled", (*identity.Service).Disable),
+		a.userStateCommand("enable", "Let a disabled user act again", (*identity.Service).Enable),
+		a.userStateCommand("offboard", "End a user's groups, password and tokens for good", (*identity.Service).Offboard))
 }
 
 // change commits a change, and says so.
@@ -141,10 +141,18 @@ func (a *app) userResetCommand() *cobra.Command {
 
 type stateChange func(s *identity.Service, ctx context.Context, tx *store.Tx, by, name string) error
 
-func (a *app) userStateCommand(name, short, done string, apply stateChange) *cobra.Command {
+func (a *app) userStateCommand(name, short string, apply stateChange) *cobra.Command {
 	return &cobra.Command{Use: name + " NAME", Short: short, Args: cobra.ExactArgs(1), RunE: a.withStore(func(in *invocation, args []string) error {
-		return in.change(args[0]+" is "+done+".", func(tx *store.Tx) error {
-			return apply(in.identity, in.ctx, tx, identity.Operator, args[0])
+		var user identity.User
+		err := in.store.Write(in.ctx, func(tx *store.Tx) (err error) {
+			if err = apply(in.identity, in.ctx, tx, identity.Operator, args[0]); err == nil {
+				user, err = in.identity.User(in.ctx, tx, args[0])
+			}
+			return err
 		})
+		if err == nil {
+			fmt.Fprintf(in.ErrOrStderr(), "%s is %s.\n", user.Name, user.State)
+		}
+		return err
 	})}
 }
