@@ -56,6 +56,10 @@ func (p Pages) changeState(verb, outcome string) page.Handler {
 		if err != nil {
 			return err
 		}
+		// On a page left open, Enable must not undo an offboarding that it didn't show.
+		if shown := v.Field("state"); shown != "" && shown != string(data.State) {
+			return v.RenderAgain(page.NewError(http.StatusConflict, "This account has become "+string(data.State)+" since you opened the page, so nothing was done."), data)
+		}
 		changed, _, err := callAccounts[account](v, p.Dispatcher, verb, accountArguments{Name: data.Name})
 		if err != nil {
 			return v.RenderAgain(err, data)
