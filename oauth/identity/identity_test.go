@@ -3,9 +3,12 @@ package identity_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/pquerna/otp"
 
 	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
@@ -165,5 +168,25 @@ func TestAnOffboardedUserIsGivenNothing(t *testing.T) {
 		f.is(err, nil)
 		f.equal(user.Groups, []string{})
 		f.is(f.login("first", password, "a"), identity.ErrSignIn)
+	})
+}
+
+func TestANameMayBeAnEmailAddress(t *testing.T) {
+	each(t, func(f *fixture) {
+		for _, name := range []string{
+			"Sean.O'Brien@example.com", "ada_example.org#EXT#@team.onmicrosoft.com", "r&d=1@example.com", "auth0|5f7c", "_build", "a!$%41*?^{}~",
+		} {
+			f.equal(f.session(f.SignInExternally(f.Context(), teamMember(name))).User, strings.ToLower(name))
+			setUp, err := f.BeginTOTP(name)
+			f.is(err, nil)
+			key, err := otp.NewKeyFromURL(setUp.URL)
+			f.is(err, nil)
+			f.equal([]string{key.AccountName(), key.Secret()}, []string{strings.ToLower(name), setUp.Secret})
+		}
+		for _, name := range []string{
+			"-a", "=a", "+a", "@a", "'a", "..", "a/b", `a\b`, "a`b", `a"b`, "a<b", "a:b", "a,b", "a;b", "a b", "(operator)", "\u0430dmin", strings.Repeat("a", 129),
+		} {
+			f.refused(errOf(f.SignInExternally(f.Context(), teamMember(name))), "not a user name")
+		}
 	})
 }

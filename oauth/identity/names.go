@@ -15,7 +15,12 @@ const (
 )
 
 var (
-	userName  = regexp.MustCompile(`^[a-z0-9][a-z0-9._@+-]{0,127}$`)
+	// A name takes the signs of an email address, but for the slash, which proxies
+	// don't keep in a path, and the backtick, which quotes code in our messages.
+	// It can't start like a flag or a formula, and is ASCII so that none looks
+	// like another.
+	userName = regexp.MustCompile(`^[a-z0-9_][a-z0-9._@+'!#$%&*=?^{|}~-]{0,127}$`)
+
 	groupName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,62}(\.[A-Za-z0-9_-]{1,63}){1,2}$`)
 )
 

@@ -69,7 +69,8 @@ func findUser(ctx context.Context, r store.Reader, name string) (User, error) {
 // AddUser creates an active user. With an empty password it can't sign in yet.
 func (s *Service) AddUser(ctx context.Context, tx *store.Tx, by, name string, groups []string, password PasswordHash) error {
 	if name = canonical(name); !userName.MatchString(name) {
-		return refuse("%.128q is not a user name: use up to 128 letters, digits and . _ @ + -, starting with a letter or digit", name)
+		return refuse("%.128q is not a user name: use up to 128 letters from a to z, digits and signs of an email address, "+
+			"such as . _ @ + - ' #, starting with a letter, digit or _", name)
 	}
 	groups, err := cleanGroups(groups)
 	if err != nil {

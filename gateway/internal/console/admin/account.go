@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
@@ -20,7 +21,7 @@ type account struct {
 }
 
 // Path is that of the account's page.
-func (a account) Path() string { return "/manage/users/" + a.Name }
+func (a account) Path() string { return "/manage/users/" + url.PathEscape(a.Name) }
 
 type accountArguments struct {
 	Name   string   `json:"id,omitzero"`
