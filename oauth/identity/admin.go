@@ -2,6 +2,7 @@ package identity
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -14,4 +15,15 @@ func (s *Service) RequireAdmin(ctx context.Context, tx *store.Tx, name string) e
 		return refuse("%s is not an administrator, and only administrators change accounts", u.Name)
 	}
 	return err
+}
+
+// HasAdmin reports whether anyone is an administrator. Once someone is, that
+// stays so, as the last one can't be removed.
+func (s *Service) HasAdmin(ctx context.Context, r store.Reader) (bool, error) {
+	return hasAdminBesides(ctx, r, nobody)
+}
+
+func hasAdminBesides(ctx context.Context, r store.Reader, user string) (bool, error) {
+	likely, err := store.Collect(ctx, r, scanUser, selectUsers+` WHERE name <> $1 AND group_names LIKE $2`, user, "%"+adminGroup+"%")
+	return slices.ContainsFunc(likely, User.IsAdmin), err
 }

@@ -34,14 +34,13 @@ func (s *Service) CreateSetUpLink(ctx context.Context, tx *store.Tx, by, user st
 }
 
 // FirstAdminLink returns a secret that creates the first administrator, or ""
-// if a user exists. Every such secret lasts a day, or until there is a user.
+// if there is one. Every such secret lasts a day, or until there is one.
 func (s *Service) FirstAdminLink(ctx context.Context) (secret string, err error) {
 	err = s.store.Write(ctx, func(tx *store.Tx) error {
 		if err := lockUsers(ctx, tx); err != nil {
 			return err
 		}
-		var populated bool
-		if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM users)`).Scan(&populated); err != nil || populated {
+		if exists, err := s.HasAdmin(ctx, tx); err != nil || exists {
 			return err
 		}
 		record(tx, nobody, "", SecurityNote{Action: "first_admin_link_created", By: Operator})
@@ -62,7 +61,11 @@ func (s *Service) SetUpLinkUser(ctx context.Context, secret string) (user string
 
 func (s *Service) setUpLinkOwner(ctx context.Context, r store.Reader, secret string) (string, error) {
 	name, err := s.oneTimeSecretOwner(ctx, r, setUpLink, DigestOf(secret))
-	if errors.Is(err, store.ErrNotFound) {
+	var needless bool
+	if err == nil && name == nobody {
+		needless, err = s.HasAdmin(ctx, r)
+	}
+	if needless || errors.Is(err, store.ErrNotFound) {
 		return "", refuse("this link has expired or was already used: sign in, or ask an administrator for a new one")
 	}
 	if err != nil || name == nobody {

@@ -52,6 +52,28 @@ func TestFirstAdminLinksMakeOneAdministrator(t *testing.T) {
 	})
 }
 
+func TestTheFirstAdminLinkLastsUntilThereIsAnAdministrator(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, cfg store.Config) {
+		f, ctx := &fixture{T: t, store: storetest.Open(t, cfg)}, t.Context()
+		f.Service = identity.New(f.store)
+		before, err := f.FirstAdminLink(ctx)
+		f.is(err, nil)
+		person := teamMember("ada")
+		person.Groups = []string{"platform.Admin", "platform.admins"}
+		f.session(f.SignInExternally(ctx, person))
+		after, err := f.FirstAdminLink(ctx)
+		f.is(err, nil)
+		f.is(errOf(f.SetUpLinkUser(ctx, before)), nil)
+		f.refused(errOf(f.UseSetUpLink(ctx, after, "ada", password, "a")), "already exists")
+
+		person.Groups = []string{"platform.admin"}
+		f.session(f.SignInExternally(ctx, person))
+		for _, link := range []string{before, after} {
+			f.refused(errOf(f.UseSetUpLink(ctx, link, "admin", password, "a")), "expired")
+		}
+	})
+}
+
 func TestASetUpLinkWorksOnce(t *testing.T) {
 	each(t, func(f *fixture) {
 		ctx := f.Context()

@@ -79,9 +79,6 @@ func (s *Service) AddUser(ctx context.Context, tx *store.Tx, by, name string, gr
 	if err := lockUsers(ctx, tx); err != nil {
 		return err
 	}
-	if err := deleteOneTimeSecrets(ctx, tx, nobody, setUpLink); err != nil {
-		return err
-	}
 	_, err = tx.Exec(ctx, `INSERT INTO users (name, group_names, state, created_at, password_hash) VALUES ($1, $2, $3, $4, $5)`,
 		name, strings.Join(groups, " "), string(Active), s.store.Now().UnixMilli(), string(password))
 	if errors.Is(err, store.ErrDuplicate) {
@@ -203,11 +200,11 @@ func (s *Service) changeUser(ctx context.Context, tx *store.Tx, by, name, action
 		return err
 	}
 	if before.IsAdmin() && !after.IsAdmin() {
-		others, err := store.Collect(ctx, tx, scanUser, selectUsers+` WHERE name <> $1`, before.Name)
+		another, err := hasAdminBesides(ctx, tx, before.Name)
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(others, User.IsAdmin) {
+		if !another {
 			return refuse("%s is the last administrator: give %s to someone else first", before.Name, adminGroup)
 		}
 	}

@@ -83,7 +83,7 @@ func printFirstAdminLink(in *invocation, base string) error {
 	secret, err := in.identity.FirstAdminLink(in.ctx)
 	if secret != "" {
 		fmt.Fprintf(in.ErrOrStderr(), `
-There are no users yet. Open this one-time link to create the first administrator:
+There is no administrator yet. Open this one-time link within a day to create one:
 
     %s/setup?token=%s
 

@@ -55,6 +55,7 @@ func Run(ctx context.Context, installation Installation) []Finding {
 		defer func() { _ = st.Close() }() // only read
 		e.findings = append(e.findings, CheckProvider(ctx, business.New(st),
 			"Run the gatehouse that installed the modules, or a newer one. If the store is damaged, use `gatehouse restore`."))
+		e.checkUsers(ctx, st)
 		e.checkUpstreams(ctx, st)
 	}
 	e.checkSQL(ctx, st)

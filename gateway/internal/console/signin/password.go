@@ -14,6 +14,9 @@ type signInPage struct {
 	// Again is set for someone whose sign-in is too old for what they want to do.
 	Again bool
 
+	// NoAdmin is set until the first administrator exists.
+	NoAdmin bool
+
 	// OIDCProvider names the OpenID Connect provider, if there is one.
 	OIDCProvider string
 }
@@ -25,6 +28,9 @@ func (p Pages) newSignInPage(v *page.Visit) *signInPage {
 	if p.OIDC != nil {
 		data.OIDCProvider = p.OIDC.Name()
 	}
+	// The form is of use without the hint, also while the store is down.
+	hasAdmin, err := p.Identity.HasAdmin(v.Ctx, v.Store)
+	data.NoAdmin = err == nil && !hasAdmin
 	return data
 }
 
