@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"os"
@@ -20,11 +19,14 @@ func (a *app) connectCommand() *cobra.Command {
 		Long: "Print the configuration for an MCP client: " + strings.Join(connect.Clients(), ", ") + ".",
 	}
 	stdio := cmd.Flags().Bool("stdio", false, "have the client start gatehouse itself, on this machine")
-	base := cmd.Flags().String("url", "", "the gateway's address (default GATEHOUSE_PUBLIC_URL, or http://127.0.0.1:8080)")
+	base := cmd.Flags().String("url", "", "the gateway's address (default GATEHOUSE_PUBLIC_URL, or where gatehouse serve last listened)")
 	applySQLFlags := a.sqlFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		applySQLFlags()
-		address := strings.TrimSuffix(strings.TrimRight(cmp.Or(*base, a.PublicURL, "http://"+defaultAddr), "/"), "/mcp")
+		if *base == "" && !*stdio {
+			*base = a.guessServerURL(cmd.Context())
+		}
+		address := strings.TrimSuffix(strings.TrimRight(*base, "/"), "/mcp")
 		options := connect.Options{Stdio: *stdio, URL: address + "/mcp", Env: map[string]string{}}
 		hint := connect.Hint(args[0], *stdio)
 		if *stdio {

@@ -20,7 +20,11 @@ func (a *app) mcpCommand() *cobra.Command {
 			return errors.New("an agent token is needed: set GATEHOUSE_TOKEN to one from `gatehouse token create`")
 		}
 		return a.withStore(func(in *invocation, _ []string) error {
-			return a.withGateway(in, "http://"+defaultAddr, false, func(g *gateway.Gateway) error {
+			base, err := a.serverURL(in.ctx, in.store)
+			if err != nil {
+				return err
+			}
+			return a.withGateway(in, base, false, func(g *gateway.Gateway) error {
 				return g.ServeStdio(in.ctx, token, in.InOrStdin(), in.OutOrStdout())
 			})
 		})(cmd, args)

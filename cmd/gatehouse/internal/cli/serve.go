@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	defaultAddr = "127.0.0.1:8080"
-
 	// drainTime outlasts a statement under the default policy.
 	drainTime = 35 * time.Second
 
@@ -56,6 +54,9 @@ func (a *app) serveCommand() *cobra.Command {
 		return a.withGateway(in, local, true, func(g *gateway.Gateway) error {
 			defer context.AfterFunc(in.ctx, g.Drain)()
 			base := cmp.Or(a.PublicURL, local)
+			if err := saveServerURL(in.ctx, in.store, base); err != nil {
+				return err
+			}
 			if err := printFirstAdminLink(in, base); err != nil {
 				return err
 			}
@@ -69,14 +70,6 @@ func (a *app) serveCommand() *cobra.Command {
 		})
 	})
 	return cmd
-}
-
-// localURL is how a browser on this machine reaches a listener.
-func localURL(addr net.Addr) string {
-	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
-		return fmt.Sprintf("http://localhost:%d", tcp.Port)
-	}
-	return "http://" + addr.String()
 }
 
 func printFirstAdminLink(in *invocation, base string) error {

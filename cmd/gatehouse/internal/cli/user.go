@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -33,8 +32,12 @@ func (in *invocation) change(done string, apply func(*store.Tx) error) error {
 // changeSignIn is change for one that sets a password. Without a password, it
 // prints a link with which the user chooses one.
 func (a *app) changeSignIn(in *invocation, user string, password identity.PasswordHash, done string, apply func(*store.Tx) error) error {
+	base, err := a.serverURL(in.ctx, in.store)
+	if err != nil {
+		return err
+	}
 	var secret string
-	err := in.change(done, func(tx *store.Tx) (err error) {
+	err = in.change(done, func(tx *store.Tx) (err error) {
 		if err = apply(tx); err == nil && password == "" {
 			secret, err = in.identity.CreateSetUpLink(in.ctx, tx, identity.Operator, user)
 		}
@@ -42,7 +45,7 @@ func (a *app) changeSignIn(in *invocation, user string, password identity.Passwo
 	})
 	if err == nil && secret != "" {
 		fmt.Fprintln(in.ErrOrStderr(), "To choose a password, open this one-time link within a day:")
-		fmt.Fprintf(in.OutOrStdout(), "%s/setup?token=%s\n", cmp.Or(a.PublicURL, "http://"+defaultAddr), secret)
+		fmt.Fprintf(in.OutOrStdout(), "%s/setup?token=%s\n", base, secret)
 	}
 	return err
 }
