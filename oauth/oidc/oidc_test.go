@@ -114,6 +114,11 @@ func (f *fixture) finish() (identity.External, error) {
 	return f.client.Finish(f.t.Context(), callback, f.state, f.query)
 }
 
+// distributed points elsewhere for a claim. Nothing may follow the pointer.
+func distributed(claim string) claims {
+	return claims{"_claim_names": claims{claim: "src1"}, "_claim_sources": claims{"src1": claims{"endpoint": "unused"}}}
+}
+
 func TestClaimsBecomeAPerson(t *testing.T) {
 	teams := map[string][]string{"eng": {"sql.write", "sql.read"}, "ops": {"sql.read"}}
 	for name, c := range map[string]struct {
@@ -130,9 +135,9 @@ func TestClaimsBecomeAPerson(t *testing.T) {
 		"a path":          {config: Config{GroupMap: teams, GroupsClaim: "realm.roles"}, token: claims{"realm": claims{"roles": "ops"}}, groups: []string{"sql.read"}},
 		"a dotted name":   {config: Config{GroupMap: teams, GroupsClaim: "a.b/roles"}, token: claims{"a.b/roles": "ops"}, groups: []string{"sql.read"}},
 		"user info":       {config: Config{GroupMap: teams}, token: claims{"email": nil}, info: claims{"email": "ada@example.com", "groups": "ops"}, groups: []string{"sql.read"}},
-		"unused overage":  {token: claims{"_claim_names": claims{"groups": "src1"}, "hasgroups": true}},
-		"roles, overage":  {config: Config{GroupMap: teams, GroupsClaim: "roles"}, token: claims{"_claim_names": claims{"groups": "src1"}, "hasgroups": true}, groups: []string{}},
-		"another overage": {config: Config{GroupMap: teams}, token: claims{"_claim_names": claims{"address": "src1"}}, groups: []string{}},
+		"unused overage":  {token: distributed("groups")},
+		"roles, overage":  {config: Config{GroupMap: teams, GroupsClaim: "roles"}, token: distributed("groups"), groups: []string{}},
+		"another overage": {config: Config{GroupMap: teams}, token: distributed("address"), groups: []string{}},
 		"served overage":  {config: Config{GroupMap: teams}, token: claims{"hasgroups": true}, info: claims{"groups": "ops"}, groups: []string{"sql.read"}},
 		"another name":    {config: Config{UserClaim: "login"}, token: claims{"login": "ada", "email_verified": false}, name: "ada"},
 	} {
@@ -186,11 +191,11 @@ func TestWithheldGroupsAreNotTakenForNone(t *testing.T) {
 		claim       string
 		token, info claims
 	}{
-		"_claim_names": {token: claims{"_claim_names": claims{"groups": "src1"}}},
+		"_claim_names": {token: distributed("groups")},
 		"hasgroups":    {token: claims{"hasgroups": true}},
 		"as a string":  {token: claims{"hasgroups": "true"}},
-		"in user info": {info: claims{"_claim_names": claims{"groups": "src1"}}},
-		"a path":       {claim: "realm.roles", token: claims{"_claim_names": claims{"realm": "src1"}}},
+		"in user info": {info: distributed("groups")},
+		"a path":       {claim: "realm.roles", token: distributed("realm")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, Config{GroupsClaim: c.claim, GroupMap: map[string][]string{"ops": {"sql.read"}}})
