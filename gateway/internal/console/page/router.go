@@ -3,6 +3,7 @@ package page
 import (
 	"log/slog"
 	"net/http"
+	"net/url"
 	"path"
 	"slices"
 
@@ -130,7 +131,7 @@ func (r Router) serve(route *Route, h Handler) echo.HandlerFunc {
 			echo: e, templates: r.templates, route: route, address: e.Request().URL.RequestURI(),
 		}
 		for _, name := range e.ParamNames() {
-			v.Request.SetPathValue(name, e.Param(name))
+			v.Request.SetPathValue(name, pathParam(e, name))
 		}
 		v.setSecurityHeaders()
 		err := v.parseForm(r.crossOrigin)
@@ -142,6 +143,14 @@ func (r Router) serve(route *Route, h Handler) echo.HandlerFunc {
 		}
 		return v.writeAnswer()
 	}
+}
+
+// pathParam decodes once. Echo leaves a parameter encoded if the path has a RawPath.
+func pathParam(e echo.Context, name string) string {
+	if decoded, err := url.PathUnescape(e.Param(name)); err == nil && e.Request().URL.RawPath != "" {
+		return decoded
+	}
+	return e.Param(name)
 }
 
 func (v *Visit) setSecurityHeaders() {
