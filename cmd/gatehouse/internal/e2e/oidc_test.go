@@ -73,15 +73,24 @@ func newProvider(t *testing.T) *provider {
 }
 
 func (p *provider) knows(subject, email string, teams ...string) {
-	p.person.Store(&object{"sub": subject, "email": email, "email_verified": true, "groups": append([]string{}, teams...)})
+	p.person.Store(&object{
+		"sub": subject, "email": email, "email_verified": true, "groups": append([]string{}, teams...), "auth_time": time.Now().Unix(),
+	})
+}
+
+// teamSettings are those of a gateway that uses the provider at issuer.
+func teamSettings(issuer string) []string {
+	return []string{
+		"GATEHOUSE_OIDC_ISSUER=" + issuer, "GATEHOUSE_OIDC_CLIENT_ID=gatehouse", "GATEHOUSE_OIDC_CLIENT_SECRET=team-secret",
+		"GATEHOUSE_OIDC_NAME=Team ID", "GATEHOUSE_OIDC_GROUP_MAP=analysts=sql.read;engineers=sql.read,sql.write",
+	}
 }
 
 func TestTeamSignIn(t *testing.T) {
 	t.Parallel()
 	p := newProvider(t)
 	p.down.Store(true)
-	s := newSite(t, "GATEHOUSE_OIDC_ISSUER="+p.url, "GATEHOUSE_OIDC_CLIENT_ID=gatehouse", "GATEHOUSE_OIDC_CLIENT_SECRET=team-secret",
-		"GATEHOUSE_OIDC_NAME=Team ID", "GATEHOUSE_OIDC_GROUP_MAP=analysts=sql.read;engineers=sql.read,sql.write")
+	s := newSite(t, teamSettings(p.url)...)
 	s.addShop()
 	s.person("local@example.com", "platform.admin")
 	srv := s.serve()
