@@ -33,6 +33,8 @@ run: build
 
 test:
 	@.ci/need $(TEST_NEEDS)
+	@# Builds the pinned OpenID Connect provider, unless Go has it cached.
+	go -C .ci/hydra tool -n hydra >/dev/null
 	.ci/with-postgres $(TEST) ./...
 	.ci/each-postgres --others "$(POSTGRES_VERSIONS)" $(TEST) $(SQL_TESTS)
 
