@@ -51,7 +51,7 @@ func (c claims) withheld(name string) bool {
 	return elsewhere[name] != nil || elsewhere[outermost] != nil || name == "groups" && isTrue(c["hasgroups"])
 }
 
-func (c *Client) person(ctx context.Context, provider *gooidc.Provider, id *gooidc.IDToken, tokens *oauth2.Token) (identity.External, error) {
+func (c *Client) person(ctx context.Context, provider *gooidc.Provider, a attempt, id *gooidc.IDToken, tokens *oauth2.Token) (identity.External, error) {
 	var nobody identity.External
 	var asserted claims
 	if err := id.Claims(&asserted); err != nil {
@@ -62,7 +62,7 @@ func (c *Client) person(ctx context.Context, provider *gooidc.Provider, id *gooi
 	}
 
 	// Only the ID token is about this sign-in.
-	authenticated := c.authenticatedAt(asserted)
+	authenticated := c.authenticatedAt(asserted, a.MaxAge && lacksAuthTime(provider))
 
 	// A provider may keep claims out of the token, and serve them on request.
 	lacking := asserted.at(c.config.UserClaim) == nil || len(c.config.GroupMap) > 0 && asserted.at(c.config.GroupsClaim) == nil
@@ -87,10 +87,14 @@ func (c *Client) person(ctx context.Context, provider *gooidc.Provider, id *gooi
 }
 
 // authenticatedAt is the start of 1970 if the token has no believable time, so
-// that the sign-in never counts as recent.
-func (c *Client) authenticatedAt(token claims) time.Time {
-	now := c.store.Now()
-	if c.config.TrustSilentSignOn {
+// that the sign-in never counts as recent. cannotTell is set if the provider was
+// asked for one, and has none to give: its people would otherwise be locked out.
+func (c *Client) authenticatedAt(token claims, cannotTell bool) time.Time {
+	now, trusted := c.store.Now(), cannotTell && token["auth_time"] == nil
+	if c.config.TrustSilentSignOn != nil {
+		trusted = *c.config.TrustSilentSignOn
+	}
+	if trusted {
 		return now
 	}
 	seconds, _ := token["auth_time"].(float64)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +43,14 @@ func (c *Client) discover(ctx context.Context) error {
 	}
 	c.discovered.Store(provider)
 	return nil
+}
+
+// lacksAuthTime reports whether the provider lists its claims, and auth_time is not among them.
+func lacksAuthTime(provider *gooidc.Provider) bool {
+	var found struct {
+		Claims []string `json:"claims_supported"`
+	}
+	return provider.Claims(&found) == nil && len(found.Claims) > 0 && !slices.Contains(found.Claims, "auth_time")
 }
 
 // checkEndpoints keeps the secret, the codes and the keys as safe in transit as

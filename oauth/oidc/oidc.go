@@ -50,9 +50,10 @@ type Config struct {
 	// the provider has no say in anyone's groups.
 	GroupMap map[string][]string
 
-	// TrustSilentSignOn counts every sign-in as proof that the person is there,
-	// for a provider that can't be made to ask them again.
-	TrustSilentSignOn bool
+	// TrustSilentSignOn counts every sign-in as proof that the person is there, or
+	// if false none without auth_time. Nil makes one exception: the answer to
+	// BeginRecent from a provider that says that it has no such claim.
+	TrustSilentSignOn *bool
 }
 
 // A Client talks to one provider.
@@ -90,32 +91,38 @@ type attempt struct {
 	Nonce    string    `json:"nonce"`
 	Verifier string    `json:"verifier"`
 	Expires  time.Time `json:"expires"`
+
+	// MaxAge is set if the provider was asked for a recent check.
+	MaxAge bool `json:"max_age"`
 }
 
 // Begin returns where to send the browser, and a state that only this browser
 // may hold. The state fits in a cookie, and lasts ten minutes.
 func (c *Client) Begin(ctx context.Context, redirectURL string) (authURL, state string, err error) {
-	return c.begin(ctx, redirectURL)
+	return c.begin(ctx, redirectURL, "")
 }
 
 // BeginRecent is Begin, and has the provider check the person anew unless it
 // did within maxAge. A provider may ignore that, so read AuthenticatedAt in
 // what Finish returns.
 func (c *Client) BeginRecent(ctx context.Context, redirectURL string, maxAge time.Duration) (authURL, state string, err error) {
-	return c.begin(ctx, redirectURL, oauth2.SetAuthURLParam("max_age", strconv.Itoa(int(maxAge.Seconds()))))
+	return c.begin(ctx, redirectURL, strconv.Itoa(int(maxAge.Seconds())))
 }
 
-func (c *Client) begin(ctx context.Context, redirectURL string, options ...oauth2.AuthCodeOption) (authURL, state string, err error) {
+func (c *Client) begin(ctx context.Context, redirectURL, maxAge string) (authURL, state string, err error) {
 	provider, err := c.provider(ctx)
 	if err != nil {
 		return "", "", err
 	}
-	a := attempt{rand.Text(), rand.Text(), oauth2.GenerateVerifier(), c.store.Now().Add(attemptLifetime)}
+	a := attempt{rand.Text(), rand.Text(), oauth2.GenerateVerifier(), c.store.Now().Add(attemptLifetime), maxAge != ""}
 	plain, err := json.Marshal(a)
 	if err != nil {
 		return "", "", fmt.Errorf("encode the sign-in: %w", err)
 	}
-	options = append(options, gooidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier))
+	options := []oauth2.AuthCodeOption{gooidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)}
+	if a.MaxAge {
+		options = append(options, oauth2.SetAuthURLParam("max_age", maxAge))
+	}
 	authURL = c.flow(provider, redirectURL).AuthCodeURL(a.State, options...)
 	return authURL, base64.RawURLEncoding.EncodeToString(c.store.Seal(plain, c.place(redirectURL))), nil
 }
@@ -158,7 +165,7 @@ func (c *Client) Finish(ctx context.Context, redirectURL, state string, query ur
 	if id.Nonce != a.Nonce {
 		return nobody, refuse("the answer from %s belongs to another sign-in: start again", c.Name())
 	}
-	return c.person(ctx, provider, id, tokens)
+	return c.person(ctx, provider, a, id, tokens)
 }
 
 func (c *Client) resume(redirectURL, state string) (a attempt, ok bool) {

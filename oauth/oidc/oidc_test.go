@@ -39,6 +39,10 @@ type fixture struct {
 	asked       url.Values
 	down        bool
 	padding     string
+	listed      []string
+
+	// recent has begin ask for a recent check.
+	recent bool
 
 	state string
 	query url.Values
@@ -71,7 +75,7 @@ func newFixture(t *testing.T, config Config) *fixture {
 		answer(w, 200, claims{
 			"issuer": provider.URL, "authorization_endpoint": provider.URL + "/auth", "token_endpoint": provider.URL + "/token",
 			"jwks_uri": provider.URL + "/keys", "userinfo_endpoint": provider.URL + "/info",
-			"id_token_signing_alg_values_supported": []string{gooidc.ES256}, "padding": f.padding,
+			"id_token_signing_alg_values_supported": []string{gooidc.ES256}, "padding": f.padding, "claims_supported": f.listed,
 		})
 	})
 	mux.HandleFunc("/info", func(w http.ResponseWriter, _ *http.Request) { answer(w, 200, f.info) })
@@ -99,6 +103,9 @@ func newFixture(t *testing.T, config Config) *fixture {
 func (f *fixture) begin() {
 	f.t.Helper()
 	authURL, state, err := f.client.Begin(f.t.Context(), callback)
+	if f.recent {
+		authURL, state, err = f.client.BeginRecent(f.t.Context(), callback, time.Minute)
+	}
 	if err != nil {
 		f.t.Fatal(err)
 	}
@@ -158,25 +165,32 @@ func TestOnlyTheTokenSaysWhenThePersonWasChecked(t *testing.T) {
 	now, never := time.Unix(time.Now().Unix(), 0), time.Unix(0, 0)
 	yesterday := now.Add(-24 * time.Hour)
 	for name, c := range map[string]struct {
-		trust       bool
+		trust       *bool
+		listed      []string
+		plain       bool
 		token, info claims
 		want        time.Time
 	}{
-		"just now":         {token: claims{"auth_time": now.Unix()}, want: now},
-		"a silent sign-on": {token: claims{"auth_time": yesterday.Unix()}, want: yesterday},
-		"a fraction":       {token: claims{"auth_time": float64(now.Unix()) + 0.5}, want: now},
-		"a clock ahead":    {token: claims{"auth_time": now.Unix() + 60}, want: now.Add(time.Minute)},
-		"no time":          {want: never},
-		"milliseconds":     {token: claims{"auth_time": yesterday.UnixMilli()}, want: never},
-		"negative":         {token: claims{"auth_time": -1e30}, want: never},
-		"a text":           {token: claims{"auth_time": "today"}, want: never},
-		"in user info":     {token: claims{"email": nil}, info: claims{"email": "ada@example.com", "auth_time": now.Unix()}, want: never},
-		"trusted, no time": {trust: true, want: now},
-		"trusted, old":     {trust: true, token: claims{"auth_time": yesterday.Unix()}, want: now},
+		"just now":                          {token: claims{"auth_time": now.Unix()}, want: now},
+		"a silent sign-on":                  {token: claims{"auth_time": yesterday.Unix()}, want: yesterday},
+		"a fraction":                        {token: claims{"auth_time": float64(now.Unix()) + 0.5}, want: now},
+		"a clock ahead":                     {token: claims{"auth_time": now.Unix() + 60}, want: now.Add(time.Minute)},
+		"no time":                           {want: never},
+		"milliseconds":                      {token: claims{"auth_time": yesterday.UnixMilli()}, want: never},
+		"negative":                          {token: claims{"auth_time": -1e30}, want: never},
+		"a text":                            {token: claims{"auth_time": "today"}, want: never},
+		"in user info":                      {token: claims{"email": nil}, info: claims{"email": "ada@example.com", "auth_time": now.Unix()}, want: never},
+		"a provider without the claim":      {listed: []string{"sub"}, want: now},
+		"the same, but not asked":           {listed: []string{"sub"}, plain: true, want: never},
+		"the same, but distrusted":          {listed: []string{"sub"}, trust: new(false), want: never},
+		"a claim that it does not list":     {listed: []string{"sub"}, token: claims{"auth_time": yesterday.Unix()}, want: yesterday},
+		"a listed claim that it leaves out": {listed: []string{"sub", "auth_time"}, want: never},
+		"trusted, no time":                  {trust: new(true), want: now},
+		"trusted, old":                      {trust: new(true), token: claims{"auth_time": yesterday.Unix()}, want: now},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, Config{TrustSilentSignOn: c.trust})
-			f.now, f.token = now, c.token
+			f.now, f.token, f.listed, f.recent = now, c.token, c.listed, !c.plain
 			maps.Copy(f.info, c.info)
 			f.begin()
 			if got, err := f.finish(); err != nil || !got.AuthenticatedAt.Equal(c.want) {

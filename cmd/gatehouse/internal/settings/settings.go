@@ -174,6 +174,12 @@ func onOff(text string) (bool, error) {
 	return on, nil
 }
 
+// onOffOrUnset is onOff for a setting whose default is neither.
+func onOffOrUnset(text string) (*bool, error) {
+	on, err := onOff(text)
+	return &on, err
+}
+
 // webAddress does not repeat the text, which may hold a secret.
 func webAddress(text string) (string, error) {
 	if u, err := url.Parse(text); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {

@@ -31,7 +31,7 @@ func (r *reader) oidc() *oidc.Config {
 		GroupsClaim:  r.text(prefix + "GROUPS_CLAIM"),
 		GroupMap:     parseOne(r, groupMap, prefix+"GROUP_MAP"),
 
-		TrustSilentSignOn: parseOne(r, onOff, prefix+"TRUST_SILENT_SIGN_ON"),
+		TrustSilentSignOn: parseOne(r, onOffOrUnset, prefix+"TRUST_SILENT_SIGN_ON"),
 	}
 	if reflect.ValueOf(config).IsZero() {
 		return nil
