@@ -182,6 +182,15 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 // DefaultWebhookSecret derives from the store's key, so all replicas share it.
 func DefaultWebhookSecret(s *store.Store) string { return hex.EncodeToString(s.Key("webhook")) }
 
+// withIncluded can't fail, as the tokens that it describes are issued already.
+func (g *Gateway) withIncluded(ctx context.Context, groups []string) []string {
+	c, err := g.authority.Catalog(ctx)
+	if err != nil {
+		return groups
+	}
+	return c.WithIncluded(groups...)
+}
+
 // storeGauge reports NaN while the store is down, and lets the scrape go on.
 func (g *Gateway) storeGauge(name, help string, count func(context.Context) (int64, error)) {
 	g.metrics.Gauge(name, help, func() float64 {

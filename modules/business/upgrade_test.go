@@ -126,19 +126,27 @@ func TestTheLargestModelsKeepTheirTools(t *testing.T) {
 	}
 }
 
-func TestOnlyDefaultsBehindARefFollowIt(t *testing.T) {
+func TestOnlyALinesDefaultsBehindARefFollowIt(t *testing.T) {
+	const fields = `
+		{ name = "size", class = "none", kind = "number" },
+		{ name = "spare", class = "none", kind = "number", default_from = "size + 1" },
+		{ name = "like_id", class = "none", kind = "ref", to = "kit" },
+		{ name = "copied", class = "none", kind = "number", default_from = "like_id.size" },
+		{ name = "doubled", class = "none", kind = "number", default_from = "copied * 2" }]`
 	eachRig(t, func(r *rig) {
-		r.must(r.installKit("kit", "1.0.0", `field = [
-			{ name = "size", class = "none", kind = "number" },
-			{ name = "spare", class = "none", kind = "number", default_from = "size + 1" },
-			{ name = "like_id", class = "none", kind = "ref", to = "kit" },
-			{ name = "copied", class = "none", kind = "number", default_from = "like_id.size" },
-			{ name = "doubled", class = "none", kind = "number", default_from = "copied * 2" }]`))
+		r.must(r.installKit("kit", "1.0.0", `field = [`+fields+`
+			[[model]]
+			name = "kit_part"
+			read_group = "kit.user"
+			write_group = "kit.user"
+			field = [{ name = "kit_id", class = "none", kind = "ref", to = "kit", parent = true },`+fields))
 		agent := r.agent("kit.user")
 		small, large := agent.ok("kit__create", `{"size":1}`).at("value.id"), agent.ok("kit__create", `{"size":10}`).at("value.id")
-		id := agent.ok("kit__create", fmt.Sprintf(`{"size":5,"like_id":%q}`, small)).at("value.id")
-		r.contains(agent.ok("kit__update", fmt.Sprintf(`{"id":%q,"size":7,"like_id":%q,"copied":null,"clear":[]}`, id, large)).text,
-			`"spare":6`, `"copied":10`, `"doubled":20`)
-		r.contains(agent.rpc("tools/list", "", "").text, "Changing `like_id` of the kit gives these their defaults again, unless you send them too: copied, doubled.")
+		kit := agent.ok("kit__create", fmt.Sprintf(`{"size":5,"like_id":%q}`, small)).at("value.id")
+		part := agent.ok("kit_part__create", fmt.Sprintf(`{"kit_id":%q,"size":5,"like_id":%q}`, kit, small)).at("value.id")
+		const change = `{"id":%q,"size":7,"like_id":%q,"copied":null,"clear":[]}`
+		r.contains(agent.ok("kit_part__update", fmt.Sprintf(change, part, large)).text, `"spare":6`, `"copied":10`, `"doubled":20`)
+		r.contains(agent.ok("kit__update", fmt.Sprintf(change, kit, large)).text, `"spare":6`, `"copied":1,`, `"doubled":2`)
+		r.contains(agent.rpc("tools/list", "", "").text, "Changing `like_id` of the kit part gives these their defaults again, unless you send them too: copied, doubled.")
 	})
 }

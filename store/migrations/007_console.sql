@@ -5,26 +5,26 @@ ALTER TABLE credentials ADD COLUMN used_at BIGINT NOT NULL DEFAULT 0;
 
 -- The console's forms that are running, or have changed something.
 CREATE TABLE sent_forms (
-    -- SHA-256 of who sent what.
+    -- Stands for who sent what. It can't be tried against guesses without the form's id.
     hash       BYTEA PRIMARY KEY,
-    form_id    {{.Text}} NOT NULL,
+    form_hash  BYTEA NOT NULL,
     -- Sealed. NULL while the form runs.
     outcome    BYTEA,
     sent_at    BIGINT NOT NULL,
     expires_at BIGINT NOT NULL
 );
-CREATE INDEX sent_forms_form ON sent_forms (form_id);
+CREATE INDEX sent_forms_form ON sent_forms (form_hash);
 
 -- Pages that answered a form, and forms that wait for a sign-in.
 CREATE TABLE saved_pages (
     -- SHA-256 of the id in the page's address.
     hash        BYTEA PRIMARY KEY,
-    -- Empty before a sign-in.
-    user_name   {{.Text}} NOT NULL,
+    -- Only the newest pages of one quota are kept.
+    quota       {{.Text}} NOT NULL,
     -- Sealed.
     content     BYTEA NOT NULL,
     -- Microseconds, so that pages saved in a burst still have an order.
     saved_at_us BIGINT NOT NULL,
     expires_at  BIGINT NOT NULL
 );
-CREATE INDEX saved_pages_user ON saved_pages (user_name, saved_at_us);
+CREATE INDEX saved_pages_quota ON saved_pages (quota, saved_at_us);

@@ -20,17 +20,6 @@ import (
 // withGateway runs work on a gateway with every provider. Only the server may
 // put its policy file in place of the one in the store.
 func (a *app) withGateway(in *invocation, localURL string, isServer bool, work func(*gateway.Gateway) error) error {
-	return a.withProviders(in, localURL, isServer, func(cfg gateway.Config) error {
-		g, err := gateway.New(in.ctx, cfg)
-		if err != nil {
-			return err
-		}
-		return errors.Join(work(g), g.Close())
-	})
-}
-
-// withProviders runs work on the configuration of such a gateway.
-func (a *app) withProviders(in *invocation, localURL string, isServer bool, work func(gateway.Config) error) error {
 	modules, err := in.registry()
 	if err != nil {
 		return err
@@ -62,5 +51,11 @@ func (a *app) withProviders(in *invocation, localURL string, isServer bool, work
 		RedirectSchemes: a.RedirectSchemes, RefreshGrace: a.RefreshGrace, OIDC: a.OIDC,
 		IndexerToken: a.IndexerToken, AdminToken: a.AdminToken, MetricsToken: a.MetricsToken,
 	}
-	return a.withExtensions(in.ctx, builtIn, work)
+	return a.withExtensions(in.ctx, builtIn, func(cfg gateway.Config) error {
+		g, err := gateway.New(in.ctx, cfg)
+		if err != nil {
+			return err
+		}
+		return errors.Join(work(g), g.Close())
+	})
 }

@@ -66,6 +66,36 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) tokenListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list [USER]", Short: "List the tokens", Args: cobra.MaximumNArgs(1)}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = a.withStore(func(in *invocation, args []string) error {
+		tokens, err := in.identity.Credentials(in.ctx, identity.AgentToken, strings.Join(args, ""))
+		if err != nil {
+			return err
+		}
+		header := []string{"ID", "USER", "LABEL", "SCOPES", "STATE", "EXPIRES", "CONTAINED BY", "CREATED", "LAST USED"}
+		return printList(in.OutOrStdout(), *asJSON, tokens, header, func(c identity.Credential) []string {
+			state := "active"
+			switch {
+			case !c.RevokedAt.IsZero():
+				state = "revoked"
+			case !in.store.Now().Before(c.ExpiresAt):
+				state = "expired"
+			case c.ReadOnly:
+				state = "read-only"
+			}
+			const minute = "2006-01-02T15:04Z"
+			used := ""
+			if !c.LastUsedAt.IsZero() {
+				used = c.LastUsedAt.Format(minute)
+			}
+			return []string{c.ID, c.User, c.Label, strings.Join(c.Scopes, ","), state, c.ExpiresAt.Format(time.DateOnly), c.ContainedBy, c.CreatedAt.Format(minute), used}
+		})
+	})
+	return cmd
+}
+
 func (a *app) tokenRevokeCommand() *cobra.Command {
 	return &cobra.Command{Use: "revoke ID", Short: "End a token, from its next call on", Args: cobra.ExactArgs(1), RunE: a.withStore(func(in *invocation, args []string) error {
 		return in.change("The token is revoked.", func(tx *store.Tx) error {

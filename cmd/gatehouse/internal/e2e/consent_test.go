@@ -93,10 +93,9 @@ func TestIncludedGroupsAreNamedEverywhere(t *testing.T) {
 			}
 		}
 		listed := parse(t, s.run("token", "list", "--json"))
-		listed.find("label", "Form with "+c.ticked).want("groups", strings.Fields(c.gets))
-		listed.find("label", "Command with "+c.ticked).want("groups", strings.Fields(c.gets)).want("scopes", []string{c.ticked})
+		listed.find("label", "Form with "+c.ticked).want("scopes", strings.Fields(c.gets))
+		listed.find("label", "Command with "+c.ticked).want("scopes", []string{c.ticked})
 	}
-	wantWords(t, s.run("token", "list"), "invoicing.manager,invoicing.user,ladder.top")
 
 	for _, path := range []string{srv.register("Another").authorizePath(), "/security/tokens", "/manage/new-user"} {
 		wantWords(t, v.open(path).text(), "ladder.top Includes invoicing.manager , invoicing.user",
@@ -111,7 +110,6 @@ func TestListsFollowLaterChangesToGroups(t *testing.T) {
 	s := newSite(t)
 	s.run("module", "install", s.file("ladder.toml", strings.Replace(ladderManifest, "invoicing.manager", "invoicing.user", 1)))
 	s.person("ada", "ladder.top")
-	s.token("ada", "ladder.top", "--label", "A token")
 	a := s.serve().register("An app")
 	consent := a.consent("ada")
 	tokens := a.exchange(consent.form("Allow").set("groups", "ladder.top").submit().leaves()).want("scope", "invoicing.user ladder.top")
@@ -121,11 +119,6 @@ func TestListsFollowLaterChangesToGroups(t *testing.T) {
 
 	s.run("user", "set-groups", "ada", "--groups", "invoicing.manager")
 	wantList(t, consent.visitor.open("/security").tags("An app"), "read-only invoicing.manager invoicing.user ladder.top owner lacks it")
-	parse(t, s.run("token", "list", "--json")).want("0.owner_lacks", []string{"ladder.top"})
-
-	broken := s.with("GATEHOUSE_POLICY_FILE=absent.yaml").try("", "token", "list")
-	wantWords(t, broken.stdout, "A token", "ladder.top")
-	wantWords(t, broken.stderr, "not listed", "absent.yaml")
 }
 
 func TestConsentTicksWhatWasAskedFor(t *testing.T) {
@@ -275,7 +268,7 @@ func TestChoosingRightsInTheBrowser(t *testing.T) {
 	b.open(srv.url + "/security/tokens").shot("token-rights")
 	chooseGroups()
 	b.fill("Label", "By Enter").load("press Enter", chromedp.KeyEvent(kb.Enter)).sees("Copy your token")
-	parse(t, s.run("token", "list", "--json")).want("0.groups", []string{"sql.read"})
+	parse(t, s.run("token", "list", "--json")).want("0.scopes", []string{"sql.read"})
 
 	for _, module := range []string{"helpdesk", "inventory", "projects", "purchase"} {
 		s.run("module", "install", module)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"maps"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -71,7 +72,26 @@ func TestConsentSentTwiceGivesOneCode(t *testing.T) {
 	allow := a.consent("ada").form("Allow")
 	first, second := allow.submit().leaves(), allow.submit().leaves()
 	wantList(t, []string{second.String()}, first.String())
-	a.exchange(second)
+	tokens := a.exchange(second)
+	allow.submit().isAt("/security").says("it is connected")
+	a.refresh(tokens).is(200)
+}
+
+func TestASavedAnswerNeedsWhatItsFormNeeded(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "GATEHOUSE_DB=sqlite://"+filepath.Join(t.TempDir(), "gatehouse.db"), "GATEHOUSE_SECRET_KEY="+strings.Repeat("5a", 32))
+	s.person("root", "platform.admin")
+	s.person("eve", "platform.admin")
+	added := s.serve().manage("/manage/new-user").form("Add user").set("name", "bob").submit().says("/setup?token=")
+	v := added.visitor
+	s.run("user", "set-groups", "root", "--groups", "crm.user")
+	wantNoWords(t, v.open(added.address.RequestURI()).is(404).body, "/setup?token=")
+
+	refused := v.open("/security/totp").form("Turn on").set("code", "0").submit().is(400)
+	key := textOf(elements(refused.root, "code")[0])
+	s.tamper(string(agedSignIn))
+	s.run("user", "disable", "bob") // which empties the server's caches
+	v.open(refused.address.RequestURI()).signIn("root").says(key)
 }
 
 func TestARefusedFormRunsAgain(t *testing.T) {

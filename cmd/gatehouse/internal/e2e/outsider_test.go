@@ -57,10 +57,12 @@ func TestAPersonWithoutAGroupReachesNothing(t *testing.T) {
 	lead := content(agent.call("lead__create", object{"title": "hidden-title"}), false).text("value.id")
 	call := agent.query("SELECT 'hidden-statement'").text("auditId")
 	plan := srv.session(s.token("root", "platform.admin")).held("user_account__disable", object{"id": "hidden-user"}).text("plan_id")
-	fill := strings.NewReplacer("/approvals/:id", "/approvals/"+plan, "/audit/rows/:id", "/audit/rows/"+call,
+	admin := srv.manage("/records/lead/import")
+	leftOut := admin.upload("Title,Expected close\nhidden-good,\nhidden-bad,x\n").form("Import").set("header").set("partial", "on").submit().address.Query().Get("left_out")
+	fill := strings.NewReplacer("/import/:id", "/import/"+leftOut, "/approvals/:id", "/approvals/"+plan, "/audit/rows/:id", "/audit/rows/"+call,
 		":model", "lead", ":id", lead, ":command", "qualify", ":name", "hidden-user")
 
-	admin, outsider := srv.manage("/security").visitor, srv.visitor().open("/security").signIn("nobody")
+	outsider := srv.visitor().open("/security").signIn("nobody")
 	state := func() string {
 		return s.run("user", "list", "--json") + s.run("token", "list", "--json") + s.run("module", "list", "--json") +
 			content(agent.call("lead__get", object{"id": lead}), false).at("value").String()
@@ -79,7 +81,7 @@ func TestAPersonWithoutAGroupReachesNothing(t *testing.T) {
 			return v.send(r.Method, ask.action, ask.values, ask.header)
 		}
 		// Otherwise a 404 for the outsider would prove nothing.
-		if r.Method == http.MethodGet && send(admin).status != http.StatusOK {
+		if r.Method == http.MethodGet && send(admin.visitor).status != http.StatusOK {
 			t.Errorf("%s doesn't open for an administrator either", path)
 		}
 		want := http.StatusNotFound

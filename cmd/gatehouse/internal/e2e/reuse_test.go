@@ -38,7 +38,7 @@ func TestWithoutGraceACodeOrRefreshTokenWorksOnce(t *testing.T) {
 	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
 		srv, replica, a, consent := serveReplicas(s.with("GATEHOUSE_REFRESH_GRACE=0s"))
-		allow := func() *url.URL { return consent.form("Allow").submit().leaves() }
+		allow := func() *url.URL { return consent.visitor.open(a.authorizePath()).form("Allow").submit().leaves() }
 		for _, body := range []string{a.exchangeForm(allow()), a.refreshForm(a.exchange(allow()))} {
 			won := atOnce(srv, replica, body)
 			if len(won) != 1 {

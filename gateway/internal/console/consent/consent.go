@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
@@ -30,7 +31,7 @@ type Pages struct {
 func (p Pages) Route(r page.Router) {
 	r = r.With(page.Files{FS: files}, rights.Files())
 	r.Get("/oauth/authorize", p.withAppRequest(showConsent))
-	r.Post("/oauth/authorize", p.withAppRequest(p.decideConsent)).Refill(p.withAppRequest(refillConsent))
+	r.Post("/oauth/authorize", p.withAppRequest(p.decideConsent)).Refill(p.withAppRequest(refillConsent)).CheckRepeat(p.stopIfConnected)
 }
 
 type consentPage struct {
@@ -129,6 +130,20 @@ func showConsent(v *page.Visit, data *consentPage) error { return v.Render(http.
 func refillConsent(v *page.Visit, data *consentPage) error {
 	_, _ = data.read(v) // what is wrong is said when it is sent
 	return showConsent(v, data)
+}
+
+// stopIfConnected keeps a repeated Allow from bringing the app a code that it has
+// redeemed, as a second use of that would end the grant.
+func (p Pages) stopIfConnected(v *page.Visit, sentAt time.Time) error {
+	request, err := p.OAuth.Authorize(v.Request)
+	if err != nil {
+		return refuseApp(v, err)
+	}
+	newestFirst, err := p.OAuth.Connections(v.Ctx, request, v.User())
+	if err != nil || len(newestFirst) == 0 || newestFirst[0].CreatedAt.Before(sentAt.Truncate(time.Millisecond)) {
+		return err
+	}
+	return v.RedirectWithNotice("/security", "You already allowed this app, and it is connected. You can go back to it.")
 }
 
 func (p Pages) decideConsent(v *page.Visit, data *consentPage) error {

@@ -8,8 +8,7 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// savedPerUser bounds what one person, or all strangers together, can store.
-const savedPerUser = 50
+const savedPerQuota = 30
 
 // Saved keeps values of one kind, each under an id that can't be guessed.
 type Saved[T any] struct {
@@ -19,36 +18,36 @@ type Saved[T any] struct {
 	Kind string
 }
 
-// Save drops the user's oldest value if they have too many.
-func (s Saved[T]) Save(ctx context.Context, user string, value T, lifetime time.Duration) (id string, err error) {
-	id = rand.Text()
+// Save keeps only the newest values of this kind and quota, such as a person's name.
+func (s Saved[T]) Save(ctx context.Context, quota string, value T, lifetime time.Duration) (id string, err error) {
+	id, quota = rand.Text(), s.Kind+" "+quota
 	content, err := seal(s.Store, s.Kind+id, value)
 	if err != nil {
 		return "", err
 	}
 	return id, s.Store.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.Lock(ctx, "saved pages/"+user); err != nil {
+		if err := tx.Lock(ctx, "saved pages/"+quota); err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, `DELETE FROM saved_pages WHERE user_name = $1 AND hash NOT IN
-			(SELECT hash FROM saved_pages WHERE user_name = $1 ORDER BY saved_at_us DESC LIMIT $2)`, user, savedPerUser-1)
+		_, err := tx.Exec(ctx, `DELETE FROM saved_pages WHERE quota = $1 AND hash NOT IN
+			(SELECT hash FROM saved_pages WHERE quota = $1 ORDER BY saved_at_us DESC LIMIT $2)`, quota, savedPerQuota-1)
 		if err != nil {
 			return err
 		}
 		now := s.Store.Now()
-		_, err = tx.Exec(ctx, `INSERT INTO saved_pages (hash, user_name, content, saved_at_us, expires_at) VALUES ($1, $2, $3, $4, $5)`,
-			hashOf(s.Kind+id), user, content, now.UnixMicro(), now.Add(lifetime).UnixMilli())
+		_, err = tx.Exec(ctx, `INSERT INTO saved_pages (hash, quota, content, saved_at_us, expires_at) VALUES ($1, $2, $3, $4, $5)`,
+			hashOf(s.Kind+id), quota, content, now.UnixMicro(), now.Add(lifetime).UnixMilli())
 		return err
 	})
 }
 
 // Load returns store.ErrNotFound for an id that is unknown or has expired.
-func (s Saved[T]) Load(ctx context.Context, id string) (user string, value T, err error) {
+func (s Saved[T]) Load(ctx context.Context, id string) (value T, err error) {
 	var content []byte
-	err = s.Store.QueryRow(ctx, `SELECT user_name, content FROM saved_pages WHERE hash = $1 AND expires_at > $2`,
-		hashOf(s.Kind+id), s.Store.Now().UnixMilli()).Scan(&user, &content)
+	err = s.Store.QueryRow(ctx, `SELECT content FROM saved_pages WHERE hash = $1 AND expires_at > $2`,
+		hashOf(s.Kind+id), s.Store.Now().UnixMilli()).Scan(&content)
 	if err == nil {
 		err = unseal(s.Store, s.Kind+id, content, &value)
 	}
-	return user, value, err
+	return value, err
 }

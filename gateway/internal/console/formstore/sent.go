@@ -40,9 +40,9 @@ type Sending[T any] struct {
 func (s Sending[T]) Claim(ctx context.Context) (*T, error) {
 	for {
 		now := s.Store.Now()
-		claimed, err := s.Store.Exec(ctx, `INSERT INTO sent_forms (hash, form_id, sent_at, expires_at) VALUES ($1, $2, $3, $4)
+		claimed, err := s.Store.Exec(ctx, `INSERT INTO sent_forms (hash, form_hash, sent_at, expires_at) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (hash) DO UPDATE SET outcome = NULL, sent_at = $3, expires_at = $4 WHERE sent_forms.expires_at <= $3`,
-			hashOf(s.Key), s.FormID, now.UnixMilli(), now.Add(s.Lifetime).UnixMilli())
+			hashOf(s.Key), hashOf(s.FormID), now.UnixMilli(), now.Add(s.Lifetime).UnixMilli())
 		if err != nil || claimed > 0 {
 			return nil, err
 		}
@@ -87,8 +87,8 @@ func (s Sending[T]) Finish(ctx context.Context, outcome T) error {
 		return err
 	}
 	now := s.Store.Now()
-	_, err = s.Store.Exec(ctx, `INSERT INTO sent_forms (hash, form_id, outcome, sent_at, expires_at) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (hash) DO UPDATE SET outcome = $3`, hashOf(s.Key), s.FormID, sealed, now.UnixMilli(), now.Add(s.Lifetime).UnixMilli())
+	_, err = s.Store.Exec(ctx, `INSERT INTO sent_forms (hash, form_hash, outcome, sent_at, expires_at) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (hash) DO UPDATE SET outcome = $3`, hashOf(s.Key), hashOf(s.FormID), sealed, now.UnixMilli(), now.Add(s.Lifetime).UnixMilli())
 	return err
 }
 
@@ -100,6 +100,6 @@ func (s Sending[T]) Release(ctx context.Context) error {
 
 // Finished reports whether the form with this id has changed something, with any values.
 func Finished(ctx context.Context, s *store.Store, formID string) (finished bool, err error) {
-	err = s.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM sent_forms WHERE form_id = $1 AND outcome IS NOT NULL)`, formID).Scan(&finished)
+	err = s.QueryRow(ctx, `SELECT EXISTS (SELECT 1 FROM sent_forms WHERE form_hash = $1 AND outcome IS NOT NULL)`, hashOf(formID)).Scan(&finished)
 	return finished, err
 }

@@ -58,8 +58,8 @@ func (v *Visit) admitForm(signedIn bool, next Handler) error {
 		return v.answerSignedOut(token)
 	case !ok || token.User != v.User():
 		return errForeignForm
-	case token.expired(v.Store.Now()):
-		kept, err := v.keepForm(token.User)
+	case token.age(v.Store.Now()) >= tokenLifetime:
+		kept, err := v.keepForm(token)
 		if err != nil {
 			return err
 		}
@@ -76,12 +76,14 @@ func (v *Visit) admitForm(signedIn bool, next Handler) error {
 func RecentSignIn(next Handler) Handler {
 	return func(v *Visit) error {
 		if v.Store.Now().Sub(v.Principal.Credential.AuthenticatedAt) <= maxSignInAge {
+			v.neededRecentSignIn = true
 			return next(v)
 		}
 		if v.Request.Method != http.MethodPost {
 			return v.RedirectWithNotice(signInAgain(v.address), "Sign in again to make this change.")
 		}
-		kept, err := v.keepForm(v.User())
+		token, _ := v.sentToken() // which SignedIn has checked
+		kept, err := v.keepForm(token)
 		if err != nil {
 			return err
 		}

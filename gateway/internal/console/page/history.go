@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,9 @@ const (
 	// A result may show a secret, so it lasts no longer than the right to make another.
 	resultLifetime = maxSignInAge
 
+	// maxStrangersPage is ample for a refused sign-in.
+	maxStrangersPage = 32 << 10
+
 	// noticeSlot marks the place of notices in the layout. Nobody's text can hold it, as that is escaped.
 	noticeSlot = "<!--notice-->"
 )
@@ -31,6 +35,11 @@ type savedAnswer struct {
 	Status int
 	Header http.Header
 	Page   []byte
+
+	// User is empty before a sign-in. Groups are those that they held.
+	User              string
+	Groups            []string
+	NeedsRecentSignIn bool
 
 	// EndedSession can still read it: the form itself ended that session.
 	EndedSession identity.Digest
@@ -45,34 +54,63 @@ func (v *Visit) isBrowsing() bool { return isBrowsing(v.Request) }
 
 func isBrowsing(r *http.Request) bool { return strings.HasPrefix(r.Header.Get("Accept"), "text/html") }
 
+// isWorthSaving is for an answer that changed nothing.
+func (v *Visit) isWorthSaving() bool {
+	return v.answer.page != nil && v.isBrowsing() && (v.User() != "" || len(v.answer.page) <= maxStrangersPage)
+}
+
 func (v *Visit) saveAnswer(endedSession identity.Digest) (id string, err error) {
-	lifetime := keptLifetime
-	if v.answer.changed || v.User() == "" {
-		lifetime = resultLifetime
+	saved := savedAnswer{
+		At: v.Store.Now(), Status: v.answer.status, Header: v.Response.Header().Clone(), Page: v.answer.page,
+		User: v.User(), Groups: v.Principal.Caller.Groups, EndedSession: endedSession,
 	}
-	saved := savedAnswer{v.Store.Now(), v.answer.status, v.Response.Header().Clone(), v.answer.page, endedSession}
 	saved.Header.Del("Set-Cookie")
-	return v.savedAnswers().Save(v.Ctx, v.User(), saved, lifetime)
+	switch {
+	case saved.User == "":
+		return v.savedAnswers().Save(v.Ctx, "address "+v.ClientAddress(), saved, resultLifetime)
+	case v.answer.changed:
+		return v.savedAnswers().Save(v.Ctx, "results of "+saved.User, saved, resultLifetime)
+	default:
+		saved.NeedsRecentSignIn = v.neededRecentSignIn
+		return v.savedAnswers().Save(v.Ctx, "pages of "+saved.User, saved, keptLifetime)
+	}
 }
 
 func (v *Visit) showSavedAnswer(id string) error {
-	owner, saved, err := v.savedAnswers().Load(v.Ctx, id)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	saved, err := v.savedAnswers().Load(v.Ctx, id)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return redirectFromLostAnswer(v)
+	case err != nil:
 		return err
+	case saved.User == "", saved.EndedSession == v.Session():
+		return saved.show(v)
+	case v.User() != "": // a program's repeat, which has passed SignedIn
+		return saved.showToSender(v)
+	default:
+		return SignedIn(saved.showToSender)(v)
 	}
-	if err == nil && owner != "" && saved.EndedSession != v.Session() {
-		signedIn, err := v.Identify()
-		if err != nil {
-			return err
-		}
-		if !signedIn {
-			return v.Redirect(WithNext("/signin", v.address))
-		}
+}
+
+func redirectFromLostAnswer(v *Visit) error {
+	return v.RedirectWithWarning(v.Request.URL.RequestURI(), "The answer to that form is no longer kept. Nothing was done again.")
+}
+
+// showToSender asks for all that the form itself needed.
+func (saved savedAnswer) showToSender(v *Visit) error {
+	lost := func(group string) bool { return !v.Principal.Caller.Holds(group) }
+	switch {
+	case saved.User != v.User(), slices.ContainsFunc(saved.Groups, lost):
+		return redirectFromLostAnswer(v)
+	case saved.NeedsRecentSignIn:
+		return RecentSignIn(saved.show)(v)
+	default:
+		return saved.show(v)
 	}
-	if err != nil || owner != "" && owner != v.User() && saved.EndedSession != v.Session() {
-		return v.RedirectWithWarning(v.Request.URL.RequestURI(), "The answer to that form is no longer kept. Nothing was done again.")
-	}
-	if v.Store.Now().Sub(saved.At) > doubleClick && owner != "" {
+}
+
+func (saved savedAnswer) show(v *Visit) error {
+	if v.Store.Now().Sub(saved.At) > doubleClick && saved.User != "" {
 		remark := fmt.Sprintf(`<p class="note plain" role="status">This is the answer to a form that you sent on %s. Nothing was done again.</p>`, dateTime(saved.At))
 		saved.Page = bytes.Replace(saved.Page, []byte(noticeSlot), []byte(remark), 1)
 	}

@@ -15,12 +15,22 @@ const (
 
 	keptLifetime = 12 * time.Hour
 
-	notDone = "You had to sign in again, so nothing was done yet. "
+	// keepableAge ends the use of an old token by someone who is not signed in.
+	keepableAge = 14 * 24 * time.Hour
+
+	hadToSignIn = "You had to sign in again, so nothing was done yet. "
+	pressAgain  = "To go on, press the same button again."
+	wasTooOld   = "This form had been open for over a day, so nothing was done yet. If you have sent it before, look first. "
 )
 
 // A keptForm waits for its sender to sign in. It is shown to them, and never run:
 // whoever filled it in may have found the browser left open.
 type keptForm struct {
+	User string
+
+	// Why says why it did not run.
+	Why string
+
 	// Page is the address that the form was on.
 	Page string
 
@@ -33,13 +43,16 @@ func (v *Visit) keptForms() formstore.Saved[keptForm] {
 	return formstore.Saved[keptForm]{Store: v.Store, Kind: keptParam}
 }
 
-// keepForm returns the address at which user finds the form again.
-func (v *Visit) keepForm(user string) (string, error) {
-	form := keptForm{Page: v.formPage()}
+// keepForm returns the address at which its sender finds the form again.
+func (v *Visit) keepForm(token formToken) (string, error) {
+	form := keptForm{User: token.User, Why: hadToSignIn, Page: v.formPage()}
+	if token.age(v.Store.Now()) >= tokenLifetime {
+		form.Why = wasTooOld
+	}
 	if v.route.refill != nil {
 		form.Values, form.Uploads = v.Request.PostForm, v.uploads
 	}
-	id, err := v.keptForms().Save(v.Ctx, user, form, keptLifetime)
+	id, err := v.keptForms().Save(v.Ctx, token.User, form, keptLifetime)
 	return withParam(v.address, keptParam, id), err
 }
 
@@ -52,16 +65,16 @@ func (v *Visit) keptNotice() string {
 
 func showKeptForm(v *Visit) error {
 	id := v.takeParam(keptParam)
-	owner, form, err := v.keptForms().Load(v.Ctx, id)
+	form, err := v.keptForms().Load(v.Ctx, id)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return v.RedirectWithWarning(v.Request.URL.RequestURI(), "That form is no longer kept, and nothing was done with it.")
 	case err != nil:
 		return err
-	case owner != v.User():
+	case form.User != v.User():
 		return v.RedirectWithWarning(v.Request.URL.RequestURI(), "That form was filled in under another person's sign-in, so nothing was done with it.")
 	case v.route.refill == nil:
-		return v.RedirectNotDone(form.Page)
+		return v.RedirectWithWarning(form.Page, form.Why+pressAgain)
 	}
 	// Back may lead here after the form has been sent.
 	if finished, err := formstore.Finished(v.Ctx, v.Store, id); err != nil {
@@ -69,12 +82,12 @@ func showKeptForm(v *Visit) error {
 	} else if finished {
 		return v.Redirect(v.Request.URL.RequestURI())
 	}
-	v.formID, v.warning = id, notDone+"What you entered is below: check it, and send it again."
+	v.formID, v.warning = id, form.Why+"What you entered is below: check it, and send it again."
 	v.Request.PostForm, v.uploads = form.Values, form.Uploads
 	return v.route.refill(v)
 }
 
 // RedirectNotDone is for a Refill that finds nothing entered. It leads to the page with the form.
 func (v *Visit) RedirectNotDone(to string) error {
-	return v.RedirectWithWarning(to, notDone+"To go on, press the same button again.")
+	return v.RedirectWithWarning(to, hadToSignIn+pressAgain)
 }

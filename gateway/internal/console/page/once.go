@@ -2,6 +2,7 @@ package page
 
 import (
 	"context"
+	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -34,12 +35,13 @@ type outcome struct {
 
 // SendingKey is the same for two requests if they have the same form with the same
 // values. A command takes it as its idempotency key, which holds even where the
-// store fails between the change and the record of its outcome.
+// store fails between the change and the record of its outcome. It is a MAC, as the
+// values may hold a password.
 func (v *Visit) SendingKey() string {
 	token, _ := v.sentToken()
 	values := maps.Clone(v.Request.PostForm)
 	values.Del(tokenField)
-	hash := sha256.New()
+	hash := hmac.New(sha256.New, v.Store.Key("sent forms"))
 	_ = json.NewEncoder(hash).Encode([]any{token.User, token.FormID, v.address, values.Encode(), v.uploads}) // a hash takes all of these
 	return hex.EncodeToString(hash.Sum(nil))
 }
@@ -75,7 +77,7 @@ func (v *Visit) runOnce(token formToken, run Handler) error {
 
 func (v *Visit) recordAnswer(sending formstore.Sending[outcome]) (err error) {
 	if v.answer == nil || !v.answer.changed {
-		if err := sending.Release(v.Ctx); err != nil || v.answer == nil || v.answer.page == nil || !v.isBrowsing() {
+		if err := sending.Release(v.Ctx); err != nil || v.answer == nil || !v.isWorthSaving() {
 			return err
 		}
 		id, err := v.saveAnswer(identity.Digest{})
@@ -109,6 +111,11 @@ func (v *Visit) endedSession() (ended identity.Digest) {
 }
 
 func (v *Visit) repeatOutcome(o *outcome) error {
+	if v.route.checkRepeat != nil {
+		if err := v.route.checkRepeat(v, o.At); err != nil || v.answer != nil {
+			return err
+		}
+	}
 	for _, cookie := range o.Cookies {
 		v.Response.Header().Add("Set-Cookie", cookie)
 	}
@@ -135,10 +142,13 @@ func (v *Visit) answerSignedOut(token formToken) error {
 	case earlier != nil:
 		return v.RedirectWithWarning(WithNext("/signin", v.formPage()), "You already sent this form, so nothing was done again. Your sign-in has ended since.")
 	}
+	if token.age(v.Store.Now()) > keepableAge {
+		return v.RedirectWithWarning(WithNext("/signin", v.formPage()), "Nothing was done, as you are not signed in.")
+	}
 	if err := v.Limiter.Take(v.Ctx, "kept forms of "+token.User, 1); err != nil {
 		return err
 	}
-	kept, err := v.keepForm(token.User)
+	kept, err := v.keepForm(token)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -50,6 +51,7 @@ type Router struct {
 // A Route is a path with its page, its form's target, or both.
 type Route struct {
 	show, refill Handler
+	checkRepeat  func(v *Visit, sentAt time.Time) error
 	takesForms   bool
 	forScripts   bool
 }
@@ -100,11 +102,20 @@ func (r Router) PostJSON(path string, h Handler) *Route {
 // Refill has the form's values kept if its sender must sign in first. Then h gets
 // them as if they were posted, and shows the form with them. It must change
 // nothing. A form with an account's password has no Refill, so that none is stored.
-func (route *Route) Refill(h Handler) { route.refill = h }
+func (route *Route) Refill(h Handler) *Route {
+	route.refill = h
+	return route
+}
+
+// CheckRepeat is for a form whose answer can be used only once. It gets a repeat
+// first, and if it answers, the first answer is not given again.
+func (route *Route) CheckRepeat(check func(v *Visit, sentAt time.Time) error) {
+	route.checkRepeat = check
+}
 
 func (r Router) route(path string) *Route {
 	if r.routes[path] == nil {
-		r.routes[path] = &Route{show: redirectToParent}
+		r.routes[path] = &Route{show: r.redirectUpwards}
 		r.echo.GET(path, r.serve(r.routes[path], r.routes[path].get))
 	}
 	return r.routes[path]
@@ -121,8 +132,14 @@ func (route *Route) get(v *Visit) error {
 	}
 }
 
-// redirectToParent is the page at an address that only takes a form.
-func redirectToParent(v *Visit) error { return v.Redirect(path.Dir(v.Request.URL.EscapedPath())) }
+// redirectUpwards is the page at an address that only takes a form.
+func (r Router) redirectUpwards(v *Visit) error {
+	pattern, address := path.Dir(v.echo.Path()), path.Dir(v.Request.URL.EscapedPath())
+	for pattern != "/" && r.routes[pattern] == nil {
+		pattern, address = path.Dir(pattern), path.Dir(address)
+	}
+	return v.Redirect(address)
+}
 
 func (r Router) serve(route *Route, h Handler) echo.HandlerFunc {
 	return func(e echo.Context) error {

@@ -48,6 +48,4 @@ func (v *Visit) sentToken() (token formToken, ok bool) {
 	return token, err == nil && json.Unmarshal(plain, &token) == nil
 }
 
-func (t formToken) expired(now time.Time) bool {
-	return now.Sub(time.Unix(t.IssuedAt, 0)) >= tokenLifetime
-}
+func (t formToken) age(now time.Time) time.Duration { return now.Sub(time.Unix(t.IssuedAt, 0)) }

@@ -32,6 +32,8 @@ type Visit struct {
 	address string
 	uploads map[string][]byte
 
+	neededRecentSignIn bool
+
 	// These go into the page that is being made.
 	formID, csrf, warning string
 

@@ -183,7 +183,8 @@ func (ml *moduleLoader) derive(t *table, key string, f *model.Field) *model.Expr
 			t.fail(key, "`%s` is not yet worked out here; declare it above the field that reads it", other.it.Name)
 		}
 	}
-	if !computed {
+	// A line with another product is as good as a new one, which its writer could add anyway.
+	if !computed && f.Model.Parent != nil {
 		f.Follows = refsBehind(f.Model, c.Own)
 	}
 	return c.Expr

@@ -85,7 +85,7 @@ type Field struct {
 	// every write of the record or its lines. Either may be nil.
 	Default, Computed *Expr
 
-	// Follows has the record's refs that Default reads, itself or through other
+	// Follows has a line's refs that Default reads, itself or through other
 	// defaults. When one of them changes, Default applies again.
 	Follows []*Field
 

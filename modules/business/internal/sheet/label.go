@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -27,6 +28,9 @@ const (
 	filler
 )
 
+// digitsButNoAmount finds a telephone number, a date, or a code with a leading zero.
+var digitsButNoAmount = regexp.MustCompile(`^\+\d[\d ()]{7}|^0\d|^\(\d+\) ?\d|\d[-/]\d`)
+
 func wordingOf(cell string) wording {
 	beforeRemark, _, _ := strings.Cut(cell, " (")
 	switch {
@@ -36,7 +40,7 @@ func wordingOf(cell string) wording {
 		return totalLabel
 	case hasTotalWord(cell):
 		return totalName
-	case !all(wordsOf(cell), isCurrency):
+	case !all(wordsOf(cell), isCurrency), digitsButNoAmount.MatchString(cell):
 		return otherText
 	case strings.ContainsAny(cell, "0123456789"):
 		return figure

@@ -94,3 +94,13 @@ func TestATotalAmongFailedRowsStaysInDoubt(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestATelephoneNumberIsNoSum(t *testing.T) {
+	for _, phone := range []string{"+33 1 47 44 45 46", "+441422313840", "0228 1234", "(503) 555-7555", "555-7555"} {
+		for _, name := range []string{"Total Energies", "Suma"} {
+			if got := verdicts(t, "contact_name;city;phone\nAcme;Bonn;+49 228 1\n"+name+";;"+phone, Options{Columns: map[string]string{"phone": ""}}); strings.Trim(got, ".n") != "" {
+				t.Errorf("%s with %s: got %s", name, phone, got)
+			}
+		}
+	}
+}
