@@ -27,7 +27,7 @@ func TestBackNeverHandsBackAGroup(t *testing.T) {
 	s.person("root", "platform.admin")
 	s.run("user", "add", "bob")
 	b := newBrowser(t).open(s.serve().url + "/manage/users/bob").signIn("root")
-	b.tick("groups", "crm.user").press("Save groups").sees("are saved")
+	b.tickOnly("crm.user").press("Save groups").sees("are saved")
 	s.run("user", "set-groups", "bob", "--groups", "")
 	b.back().press("Save groups").sees("are saved")
 	parse(t, s.run("user", "list", "--json")).find("name", "bob").want("groups", []string{})

@@ -106,15 +106,15 @@ func (w *formWorld) proposeUser(name string) string {
 	return w.link.session(w.site.token("ada", "platform.admin")).held("user_account__add", object{"id": name, "groups": []string{"crm.user"}}).text("review_url")
 }
 
-// tick leaves only one of the checkboxes with this name ticked.
-func (b *browser) tick(name, value string) *browser {
+// tickOnly clears every group, and ticks one.
+func (b *browser) tickOnly(group string) *browser {
 	b.t.Helper()
-	script[bool](b, `(name, value) => {
-		const boxes = [...document.getElementsByName(name)];
+	script[bool](b, `value => {
+		const boxes = [...document.getElementsByName("groups")];
 		for (const box of boxes) if (box.checked) box.click();
 		boxes.find(box => box.value === value).click();
 		return true;
-	}`, name, value)
+	}`, group)
 	return b
 }
 

@@ -25,7 +25,7 @@ func agentForms() []formCase {
 		{
 			route: "/security/tokens", button: "Create token", result: "Copy your token", secret: "#token", change: "token_created", lapse: agedSignIn, kept: true,
 			fill: func(w *formWorld) {
-				w.visit("/security/tokens").fill("Label", "Nightly").click("Read-only").click("1 day").tick("groups", "crm.user")
+				w.visit("/security/tokens").fill("Label", "Nightly").click("Read-only").click("1 day").tickOnly("crm.user")
 			},
 		},
 		{route: "/security/revoke", fill: at("/security"), button: "Revoke", result: "Revoked.", change: "token_revoked", lapse: endedSignIn},
@@ -119,11 +119,11 @@ func userForms() []formCase {
 	return []formCase{
 		{
 			route: "/manage/new-user", button: "Add user", result: "Copy the set-up link", secret: "#link", change: "user_added", lapse: agedSignIn, kept: true,
-			fill: func(w *formWorld) { w.visit("/manage/new-user").fill("User name", "bob").tick("groups", "crm.user") },
+			fill: func(w *formWorld) { w.visit("/manage/new-user").fill("User name", "bob").tickOnly("crm.user") },
 		},
 		{
 			route: "/manage/users/:name", button: "Save groups", result: "groups are saved", change: "groups_set", lapse: agedSignIn, kept: true,
-			fill: func(w *formWorld) { w.visit(bob).tick("groups", "sql.read") },
+			fill: func(w *formWorld) { w.visit(bob).tickOnly("sql.read") },
 		},
 		{route: "/manage/users/:name/disable", fill: at(bob), button: "Disable", result: "is disabled", change: "user_disabled", lapse: agedSignIn},
 		{route: "/manage/users/:name/enable", fill: at(bob), button: "Enable", result: "is enabled", change: "user_enabled", lapse: agedSignIn},
@@ -192,7 +192,7 @@ func decisionForms() []formCase {
 		{
 			route: "/oauth/authorize", button: "Allow", result: "Back in the app", lapse: agedSignIn, kept: true,
 			fill: func(w *formWorld) {
-				w.visit(w.link.register("An app").authorizePath()).click("1 day").tick("groups", "crm.user")
+				w.visit(w.link.register("An app").authorizePath()).click("1 day").tickOnly("crm.user")
 			},
 		},
 	}
