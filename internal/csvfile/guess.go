@@ -35,6 +35,11 @@ func firstLikeHeader(rows []Row) Row {
 	return rows[len(rows)-1]
 }
 
+// isCaption finds a label and its value, such as "Name:" and "Ann Smith", above a wider table.
+func isCaption(row Row) bool {
+	return Filled(row.Cells) == 2 && strings.HasSuffix(row.Cells[0], ":") && !strings.HasSuffix(row.Cells[1], ":")
+}
+
 // isChanceMatch reports whether the one known header in named is rather a title
 // such as "Notes", or a value in the table that guess has found.
 func isChanceMatch(named Row, guess Layout) bool {

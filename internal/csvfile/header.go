@@ -69,6 +69,8 @@ func findLayout(head []byte, o Options) (Layout, error) {
 		candidates := split.Head
 		if o.HeaderRow != 0 {
 			candidates = slices.DeleteFunc(slices.Clone(candidates), func(r Row) bool { return r.Row != o.HeaderRow })
+		} else if slices.ContainsFunc(candidates, func(r Row) bool { return Filled(r.Cells) > 2 }) {
+			candidates = slices.DeleteFunc(slices.Clone(candidates), isCaption)
 		}
 		for _, row := range candidates {
 			// A key has no punctuation, so "name;#" is also known if it is not split.

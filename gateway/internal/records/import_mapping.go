@@ -70,5 +70,12 @@ func (m *Model) headerNames() csvfile.Names {
 	for _, f := range m.Writable() {
 		fields = append(fields, f.Field)
 	}
-	return csvfile.FieldNames(fields)
+	names := csvfile.FieldNames(fields)
+	// A person goes by the labels of the pages, such as Party for party_id.
+	for _, f := range fields {
+		if !names.Has(f.Label) {
+			names[csvfile.Key(f.Label)] = f.Name
+		}
+	}
+	return names
 }

@@ -60,4 +60,20 @@ func TestBackBringsAWholeFormOrAFreshOne(t *testing.T) {
 
 	b.press("Save").sees("was saved").back()
 	wantEntered(blank)
+
+	// Saving ends every step of the form: a refusal, an added line, and the first page.
+	b.fill("Description", "Tofu").fill("Unit price", "5").press("Add a line").press("Save").sees("Party is required").
+		fill("Party", "Acme").press("Save").sees("was saved")
+	for range 3 {
+		wantNoWords(t, b.back().text(), "Nothing was saved")
+		wantEntered(blank)
+	}
+}
+
+func TestBackAfterAChangeShowsNoPageFromTheBrowsersMemory(t *testing.T) {
+	t.Parallel()
+	srv, _ := serveApps(newSite(t), "sql.read")
+	a, b := srv.register("An app"), newBrowserWithout(t, "RenderDocument")
+	a.exchange(b.open(srv.url + a.authorizePath()).signIn("ada").press("Allow").address())
+	b.back().sees("already connected")
 }

@@ -37,17 +37,22 @@ func findChromium(t *testing.T) string {
 	return ""
 }
 
+// newBrowser fetches a page again on Back, as browsers do after a while.
 func newBrowser(t *testing.T) *browser {
+	t.Helper()
+	return newBrowserWithout(t, "RenderDocument,BackForwardCache")
+}
+
+func newBrowserWithout(t *testing.T, features string) *browser {
 	t.Helper()
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(findChromium(t)), chromedp.StartTimeout(patience), chromedp.WindowSize(1280, 800),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		// Nothing that the browser does leaves this machine.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
-		// These cost time at the start or on each page. Without BackForwardCache, Back fetches
-		// the page again, which is the harder case.
+		// These cost time at the start or on each page, and no test uses the browser's own controls.
 		chromedp.Flag("disable-features", "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"+
-			"PreloadTopChromeWebUI,SpareRendererForSitePerProcess,RenderDocument,BackForwardCache,Translate,OptimizationHints,MediaRouter"),
+			"PreloadTopChromeWebUI,SpareRendererForSitePerProcess,Translate,OptimizationHints,MediaRouter,"+features),
 	}
 	for _, flag := range []string{
 		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",

@@ -58,7 +58,7 @@ func TestImportTheGoodRowsAndMendTheOthers(t *testing.T) {
 		unmapped := v.open(start).upload(deals).is(400).says("row 3 is a guess")
 		wantList(t, unmapped.offers("header"), "Geschäft Kontakt Termin Wert")
 		preview := unmapped.asShown("Preview again").set("column", "title", "contact_name", "expected_revenue_minor", "expected_close").submit().is(200)
-		wantWords(t, preview.text(), "4 Expected close is ambiguous", "choose the order of dates", "6 Expected revenue must be a number", "8 Title is required", "9 the row is the total")
+		wantWords(t, preview.text(), "4 Expected close is ambiguous", "choose the order of dates", "6 Expected revenue must be a number", "8 Title is required", "9 This row is the total")
 		wantNoWords(t, preview.text(), "date_order", "_minor", "`")
 
 		early := preview.asShown("Download the failed rows").set("date_order", "dmy").submit().is(200).body
@@ -116,9 +116,9 @@ func TestImportPageTellsTotalsFromRecords(t *testing.T) {
 	_, v := serveRecords(newSite(t), fleetManifest)
 	start := v.open("/records/party/import")
 	const customers = "Name;Email;City;Country;Sales\nAcme;a@example.com;Bonn;DE;1000\nTotal Energies;;Paris;FR;500\n"
-	start.upload(customers+"Total;;;;1500\n").says("2 can be created", "4 the row is the total")
+	start.upload(customers+"Total;;;;1500\n").says("2 can be created", "4 This row is the total")
 	start.upload(customers + "Total;t@example.com;Paris;FR;70\n").says("3 can be created, 0 skipped, 0 with errors")
-	doubt := start.upload(customers+"Total;;;;70\n").says("2 can be created", "4 the row may be a total or a record", "Import anyway")
+	doubt := start.upload(customers+"Total;;;;70\n").says("2 can be created", "4 This row may be a total or a record", "Import anyway")
 	doubt.asShown("Import").submit().is(400).says("Nothing was imported", "2 can be created")
 	kept := doubt.asShown("Preview again").set("keep", "4").submit().says("4 Total Named like a total")
 	kept.asShown("Import").submit().says("Imported 3 records")
@@ -194,4 +194,13 @@ func TestImportCommandHandsBackTheFailedRows(t *testing.T) {
 	whole := "Geschäft;Kontakt;Wert;Termin\r\n" + mend.Replace(dealRows)
 	wantWords(t, s.feed(whole, command("-", "--dry-run")...), "are not skipped: 4", "line 2: has the same values as the record")
 	wantWords(t, s.feed(whole, command("-", "--duplicates", "skip_identical", "--keep-rows", "2")...), "Created: 1. Skipped: 3.")
+}
+
+func TestImportPageKnowsAReferenceByItsLabel(t *testing.T) {
+	t.Parallel()
+	srv, v := serveRecords(newSite(t), fleetManifest)
+	id := srv.restLogin("ada").run("party/create", object{"name": "Acme"}).text("id")
+	preview := v.open("/records/lead/import").upload("Title,Party\nBolts," + id + "\n").says("1 can be created")
+	wantNoWords(t, preview.text(), "Columns left out")
+	preview.form("Import").set("header").submit().says("Bolts", "Acme")
 }

@@ -114,7 +114,7 @@ func TestAnEditedLineTakesItsNewProductsValues(t *testing.T) {
 			_, path := o.draft()
 			return o.ada.open(path + "/edit").removeLine("1")
 		}
-		edit().says("Choosing another resets what came from it").
+		edit().says("Choosing another replaces those values when you save, unless you change them too").
 			save("lines.0.product_id", o.tofu).is(200).says("Tofu Tofu 1 5.00 700", "Total 5.35")
 		edit().save("lines.0.product_id", o.tofu, "lines.0.unit_price_minor", "4", "lines.0.tax_rate_bp", "").is(200).says("Tofu Tofu 1 4.00 700")
 

@@ -53,7 +53,7 @@ func TestAStaleTabGivesAnOffboardedUserNothing(t *testing.T) {
 	disabled := root.open("/manage/users/bob")
 	s.run("user", "offboard", "bob")
 
-	active.form("Save groups").set("groups", "platform.admin").submit().is(400).says("bob is offboarded")
+	active.form("Save groups").set("groups", "platform.admin").submit().is(409).says("bob is offboarded")
 	active.form("Disable").submit().is(409).says("has become offboarded")
 	disabled.form("Enable").submit().is(409).says("has become offboarded")
 	reset.form("Reset sign-in").submit().is(400).says("is offboarded")

@@ -7,6 +7,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
 // groupChoices offers every group, and those of ticked that no module declares
@@ -35,6 +36,9 @@ func tickedGroups(v *page.Visit) []string { return append([]string{}, v.Request.
 // readGroups puts the form's ticks on the page. It refuses a form that started from
 // other groups, which could hand back one that was taken away since.
 func readGroups(v *page.Visit, data *userPage) (err error) {
+	if data.State == identity.Offboarded {
+		return page.NewError(http.StatusConflict, data.Name+" is offboarded, so no groups were saved.")
+	}
 	if v.Field("held") != data.HeldGroups() {
 		return page.NewError(http.StatusConflict, "These groups were changed after you opened the page, so nothing was saved. They are shown as they are now.")
 	}

@@ -15,6 +15,7 @@ const UntilClosed = 0
 const (
 	noticeCookie   = "gatehouse_notice"
 	warningCookie  = "gatehouse_warning"
+	changeCookie   = "gatehouse_change"
 	noticeLifetime = time.Minute
 )
 

@@ -11,7 +11,8 @@
 //     redirect or RenderResult, and the same form with the same values then gets
 //     that answer again. After any other answer it may run again.
 //   - A browser's history holds no POST (history.go). A page that answers a form
-//     is saved, and the browser fetches it, so Back and reload only read.
+//     is saved, and the browser fetches it, so Back and reload only read. Once the
+//     form has changed something, its earlier steps lead to a fresh one.
 //   - If its sender has to sign in first, they are told afterwards that nothing
 //     was done (keep.go). A route with a Refill shows what they had entered.
 //

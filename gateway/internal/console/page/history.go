@@ -36,6 +36,9 @@ type savedAnswer struct {
 	Header http.Header
 	Page   []byte
 
+	// FormID is empty in a result.
+	FormID string
+
 	// User is empty before a sign-in. Groups are those that they held.
 	User              string
 	Groups            []string
@@ -62,7 +65,7 @@ func (v *Visit) isWorthSaving() bool {
 func (v *Visit) saveAnswer(endedSession identity.Digest) (id string, err error) {
 	saved := savedAnswer{
 		At: v.Store.Now(), Status: v.answer.status, Header: v.Response.Header().Clone(), Page: v.answer.page,
-		User: v.User(), Groups: v.Principal.Caller.Groups, EndedSession: endedSession,
+		FormID: v.formID, User: v.User(), Groups: v.Principal.Caller.Groups, EndedSession: endedSession,
 	}
 	saved.Header.Del("Set-Cookie")
 	switch {
@@ -109,7 +112,19 @@ func (saved savedAnswer) showToSender(v *Visit) error {
 	}
 }
 
+// leaveFinishedForm is for an earlier step of a form, to which Back may lead after the
+// last. It would say that nothing was saved, and could save the same again.
+func (v *Visit) leaveFinishedForm(formID string) (left bool, err error) {
+	if left, err = formstore.Finished(v.Ctx, v.Store, formID); err != nil || !left {
+		return false, err
+	}
+	return true, v.Redirect(v.Request.URL.RequestURI())
+}
+
 func (saved savedAnswer) show(v *Visit) error {
+	if left, err := v.leaveFinishedForm(saved.FormID); left || err != nil {
+		return err
+	}
 	if v.Store.Now().Sub(saved.At) > doubleClick && saved.User != "" {
 		remark := fmt.Sprintf(`<p class="note plain" role="status">This is the answer to a form that you sent on %s. Nothing was done again.</p>`, dateTime(saved.At))
 		saved.Page = bytes.Replace(saved.Page, []byte(noticeSlot), []byte(remark), 1)

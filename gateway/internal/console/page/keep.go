@@ -26,7 +26,7 @@ const (
 // A keptForm waits for its sender to sign in. It is shown to them, and never run:
 // whoever filled it in may have found the browser left open.
 type keptForm struct {
-	User string
+	User, FormID string
 
 	// Why says why it did not run.
 	Why string
@@ -45,7 +45,10 @@ func (v *Visit) keptForms() formstore.Saved[keptForm] {
 
 // keepForm returns the address at which its sender finds the form again.
 func (v *Visit) keepForm(token formToken) (string, error) {
-	form := keptForm{User: token.User, Why: hadToSignIn, Page: v.formPage()}
+	if err := v.carryFormID(token); err != nil {
+		return "", err
+	}
+	form := keptForm{User: token.User, FormID: v.formID, Why: hadToSignIn, Page: v.formPage()}
 	if token.age(v.Store.Now()) >= tokenLifetime {
 		form.Why = wasTooOld
 	}
@@ -64,8 +67,7 @@ func (v *Visit) keptNotice() string {
 }
 
 func showKeptForm(v *Visit) error {
-	id := v.takeParam(keptParam)
-	form, err := v.keptForms().Load(v.Ctx, id)
+	form, err := v.keptForms().Load(v.Ctx, v.takeParam(keptParam))
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return v.RedirectWithWarning(v.Request.URL.RequestURI(), "That form is no longer kept, and nothing was done with it.")
@@ -76,13 +78,10 @@ func showKeptForm(v *Visit) error {
 	case v.route.refill == nil:
 		return v.RedirectWithWarning(form.Page, form.Why+pressAgain)
 	}
-	// Back may lead here after the form has been sent.
-	if finished, err := formstore.Finished(v.Ctx, v.Store, id); err != nil {
+	if left, err := v.leaveFinishedForm(form.FormID); left || err != nil {
 		return err
-	} else if finished {
-		return v.Redirect(v.Request.URL.RequestURI())
 	}
-	v.formID, v.warning = id, form.Why+"What you entered is below: check it, and send it again."
+	v.formID, v.warning = form.FormID, form.Why+"What you entered is below: check it, and send it again."
 	v.Request.PostForm, v.uploads = form.Values, form.Uploads
 	return v.route.refill(v)
 }

@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -59,6 +60,9 @@ func (v *Visit) runOnce(token formToken, run Handler) error {
 	// A second click drops the first request, whose work must go on to its end.
 	waiting := v.Ctx
 	v.Ctx = context.WithoutCancel(v.Ctx)
+	if err := v.carryFormID(token); err != nil {
+		return err
+	}
 	sending := v.sending(token)
 	earlier, err := sending.Claim(waiting)
 	if err != nil {
@@ -86,6 +90,8 @@ func (v *Visit) recordAnswer(sending formstore.Sending[outcome]) (err error) {
 		}
 		return v.Redirect(withParam(v.address, answerParam, id))
 	}
+	// Chromium drops the pages that it holds for Back when a cookie changes.
+	v.SetCookie(changeCookie, rand.Text(), noticeLifetime)
 	header := v.Response.Header()
 	o := outcome{At: v.Store.Now(), Cookies: header.Values("Set-Cookie"), Location: header.Get("Location"), EndedSession: v.endedSession()}
 	if v.answer.page != nil {

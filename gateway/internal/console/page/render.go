@@ -69,6 +69,7 @@ func (v *Visit) Render(status int, data Data) error {
 // RenderResult is Render for a form that changed something, and has more to show
 // than a notice, such as a secret. The page can be seen again for 15 minutes.
 func (v *Visit) RenderResult(data Data) error {
+	v.formID = ""
 	if err := v.Render(http.StatusOK, data); err != nil {
 		return err
 	}

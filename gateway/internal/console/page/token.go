@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/formstore"
 )
 
 const (
@@ -24,7 +26,8 @@ type formToken struct {
 	// User is empty on a page that needs no sign-in.
 	User string `json:"u"`
 
-	// FormID tells one filling-in of a form from the next.
+	// FormID tells one filling-in of a form from the next. It lasts through
+	// refusals, added lines and a new sign-in, until the form changes something.
 	FormID   string `json:"f"`
 	IssuedAt int64  `json:"t"`
 }
@@ -36,6 +39,16 @@ func (v *Visit) CSRFToken() string {
 		v.csrf = base64.RawURLEncoding.EncodeToString(v.Store.Seal(plain, tokenPlace))
 	}
 	return v.csrf
+}
+
+// carryFormID makes the next page a further step of the sent form, so that all its
+// steps end together. A form that has ended before starts anew.
+func (v *Visit) carryFormID(token formToken) error {
+	finished, err := formstore.Finished(v.Ctx, v.Store, token.FormID)
+	if v.formID = token.FormID; finished {
+		v.formID = rand.Text()
+	}
+	return err
 }
 
 // sentToken is false for a token that is missing or not ours.

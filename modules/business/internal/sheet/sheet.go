@@ -116,11 +116,16 @@ func (r *Reader) Next() (Row, error) {
 	verdict := r.totals.judge(source.Cells, r.File.AtEnd)
 	switch {
 	case verdict == isTotal:
-		row.Total, row.Problems = recordapi.Total, []tool.Problem{{Message: "the row is the total of those above it, and no record: remove it"}}
+		row.Total, row.Problems = recordapi.Total, []tool.Problem{{
+			Message: "the row is the total of those above it, and no record: remove it",
+			Plain:   "This row is the total of those above it. Remove it, or leave out rows with errors.",
+		}}
 		return row, nil
 	case verdict == mayBeTotal && !row.Kept:
-		const doubt = "the row may be a total or a record: remove it, or if it is a record, "
-		row.Total, row.Problems = recordapi.PossibleTotal, []tool.Problem{{Message: doubt + r.options.Advice.KeepRows, Plain: doubt + "tick “Import anyway”"}}
+		row.Total, row.Problems = recordapi.PossibleTotal, []tool.Problem{{
+			Message: "the row may be a total or a record: remove it, or if it is a record, " + r.options.Advice.KeepRows,
+			Plain:   "This row may be a total or a record. If it is a record, tick “Import anyway”.",
+		}}
 		return row, nil
 	}
 	fault := r.whyMalformed(source.Cells)
