@@ -54,7 +54,6 @@ linters:
           files: ["${base-path}/gateway/**", "!$test"]
           allow:
             - github.com/gatehouse/gatehouse/gateway
-            - github.com/gatehouse/gatehouse/internal
             - github.com/gatehouse/gatehouse/oauth
             - github.com/gatehouse/gatehouse/store
           deny:
@@ -78,13 +77,6 @@ linters:
           deny:
             - pkg: github.com/gatehouse/gatehouse
               desc: the provider contract imports nothing of ours
-        shared:
-          list-mode: lax
-          files: ["${base-path}/internal/**"]
-          allow: [github.com/gatehouse/gatehouse/gateway/tool]
-          deny:
-            - pkg: github.com/gatehouse/gatehouse
-              desc: what the gateway and providers share builds only on the contract
         policy:
           list-mode: lax
           files: ["${base-path}/policy/**", "!$test"]
@@ -99,7 +91,6 @@ linters:
           files: ["${base-path}/modules/**", "!${base-path}/modules/accounts/**", "!$test"]
           allow:
             - github.com/gatehouse/gatehouse/gateway/tool
-            - github.com/gatehouse/gatehouse/internal
             - github.com/gatehouse/gatehouse/modules
             - github.com/gatehouse/gatehouse/policy
             - github.com/gatehouse/gatehouse/store

@@ -3,8 +3,8 @@ package records
 import (
 	"slices"
 
+	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
-	"github.com/gatehouse/gatehouse/internal/csvfile"
 )
 
 // A Binding gives a column its field. Without one, the column is left out.

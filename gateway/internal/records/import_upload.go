@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
-	"github.com/gatehouse/gatehouse/internal/csvfile"
+	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 )
 
 // maxFileColumns bounds a page that has a choice of fields for each.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/records"
-	"github.com/gatehouse/gatehouse/internal/csvfile"
+	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 )
 
 // The choice of a header shows this much of each row.

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
-	"github.com/gatehouse/gatehouse/internal/csvfile"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
-	"github.com/gatehouse/gatehouse/internal/csvfile"
 	"github.com/gatehouse/gatehouse/modules/business/internal/bulk"
 	"github.com/gatehouse/gatehouse/modules/business/internal/installed"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
-	"github.com/gatehouse/gatehouse/internal/csvfile"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
