@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
 // Export writes every record of a list as CSV that an import reads, oldest
-// first. It holds one page at a time, and writes nothing before it has the
-// first. guard makes text harmless in a spreadsheet.
-func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.Writer, guard func(string) string) error {
+// first. It holds one page at a time, and writes nothing before it has the first.
+func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.Writer) error {
 	_, args, filters, err := cl.readQuery(ctx, m, query)
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.W
 		for _, r := range found {
 			row := make([]string, len(fields))
 			for i, f := range fields {
-				if row[i] = guard(r.text(f.Name)); f.numeric() {
+				if row[i] = csvfile.Guard(r.text(f.Name)); f.numeric() {
 					row[i] = strings.ReplaceAll(f.show(r), ",", "")
 				}
 			}

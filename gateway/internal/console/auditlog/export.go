@@ -11,6 +11,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/trail"
+	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 )
 
 const (
@@ -36,8 +37,7 @@ func (p Pages) exportCSV(v *page.Visit) error {
 	if err != nil {
 		return err
 	}
-	v.Response.Header().Set("Content-Type", "text/csv; charset=utf-8")
-	v.Response.Header().Set("Content-Disposition", `attachment; filename="audit.csv"`)
+	v.OfferCSV("audit")
 	if err := p.writeCSV(v, f.filter, list.Labels()); err != nil {
 		// A file that just ended here would pass for complete.
 		v.Log.Warn("an export of the audit log was cut off", "error", err)
@@ -83,7 +83,7 @@ func (l describedLine) cells() []string {
 		l.Params, strings.Join(l.Records, " "), l.PlanID, decidedAt, l.PlanReason,
 	}
 	for i, cell := range cells {
-		cells[i] = page.CSVCell(cell)
+		cells[i] = csvfile.Guard(cell)
 	}
 	return cells
 }

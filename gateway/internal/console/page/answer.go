@@ -14,6 +14,12 @@ type answer struct {
 	changed bool
 }
 
+// OfferCSV has the browser save what is written to Visit.Response as name.csv.
+func (v *Visit) OfferCSV(name string) {
+	v.Response.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	v.Response.Header().Set("Content-Disposition", `attachment; filename="`+name+`.csv"`)
+}
+
 func (v *Visit) isScript() bool { return v.route.forScripts && v.Request.Method == http.MethodPost }
 
 func (v *Visit) writeAnswer() error {

@@ -49,9 +49,7 @@ func discardFailure(v recordsVisit) error {
 }
 
 func (v recordsVisit) sendFailedRows(content []byte) error {
-	header := v.Response.Header()
-	header.Set("Content-Type", "text/csv; charset=utf-8")
-	header.Set("Content-Disposition", `attachment; filename="`+v.model.Name+`-failed-rows.csv"`)
+	v.OfferCSV(v.model.Name + "-failed-rows")
 	_, err := v.Response.Write(content)
 	return err
 }
