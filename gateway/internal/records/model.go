@@ -79,6 +79,3 @@ func (f *Field) numeric() bool { return f.Kind == recordapi.Number || f.Kind == 
 func (f *Field) textual() bool {
 	return f.Kind == recordapi.Text || f.Kind == recordapi.Longtext || f.Kind == recordapi.Sequence
 }
-
-// Hint says what the field is for.
-func (f *Field) Hint() string { return f.Description }
