@@ -61,9 +61,10 @@ func importRecords(v recordsVisit) error {
 	case u.Remapped && form.Has("import"):
 		refusal = page.NewError(http.StatusConflict, "Nothing was imported yet, as the columns or their fields have changed. Check them below.")
 	case form.Has("import"):
-		report, err := v.client.Import(v.Ctx, v.model, u, v.SendingKey())
+		key := v.SendingKey()
+		report, err := v.client.Import(v.Ctx, v.model, u, key)
 		if err == nil {
-			return v.finishImport(u, report)
+			return v.finishImport(u, report, key)
 		}
 		if _, refused := errors.AsType[*records.Refusal](err); !refused {
 			return err
@@ -133,7 +134,7 @@ func (v recordsVisit) remember(u *records.Upload) {
 }
 
 // finishImport returns no error that would hide that the records were created.
-func (v recordsVisit) finishImport(u *records.Upload, report *records.Report) error {
+func (v recordsVisit) finishImport(u *records.Upload, report *records.Report, key string) error {
 	v.remember(u)
 	to, notice := v.model.Path(), "Imported "+page.Plural(report.Created, "record")+" from "+page.Plural(report.Total, "row")+"."
 	if report.Skipped > 0 {
@@ -144,8 +145,8 @@ func (v recordsVisit) finishImport(u *records.Upload, report *records.Report) er
 		notice += " Left out " + page.Plural(totals, "row") + " of totals."
 	}
 	if err == nil && file.Count > 0 {
-		to += "?" + failureParam + "=" + v.SendingKey()
-		err = v.imports().KeepFailure(v.Ctx, v.SendingKey(), file)
+		to += "?" + failureParam + "=" + key
+		err = v.imports().KeepFailure(v.Ctx, key, file)
 	}
 	if err != nil {
 		v.Log.Warn("the failed rows of an import were not saved", "model", v.model.Name, "error", err)
