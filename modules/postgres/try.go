@@ -62,21 +62,22 @@ func (db *database) try(ctx context.Context, statement string) (tool.Verdict, er
 		return v, db.catalogError(err)
 	}
 	v.Writes, v.Untrusted = d.Writes, d.Untrusted
-	switch q := db.newQueryCall(tool.Caller{}, d, nil); {
-	case q.takesParams(ctx):
+	q := db.newQueryCall(tool.Caller{}, d, nil)
+	// If Postgres can't describe the statement, a preview or a plan meets the same error.
+	switch params, undescribed := q.params(ctx); {
+	case undescribed == nil && params.Expected() > 0:
 		v.Doubt = "The rest depends on its parameters. Write their values into the statement to learn more."
 	case d.Writes:
 		err = q.tryWrite(ctx, &v)
+	case d.StatementType == "SELECT":
+		err = q.trySelect(ctx)
 	default:
-		err = q.tryRead(ctx, &v)
+		v.Doubt = "Postgres checks no more than the names in this kind of statement without running it."
+		if undescribed != nil {
+			err = db.failed(undescribed)
+		}
 	}
 	return v, err
-}
-
-// takesParams is false if Postgres can't say. What follows then meets the same error.
-func (q *queryCall) takesParams(ctx context.Context) bool {
-	params, err := q.params(ctx)
-	return err == nil && params.Expected() > 0
 }
 
 func (q *queryCall) params(ctx context.Context) (params pgexec.Params, err error) {
@@ -89,17 +90,11 @@ func (q *queryCall) params(ctx context.Context) (params pgexec.Params, err error
 	return params, err
 }
 
-// tryRead has Postgres check names, types and the role's privileges.
-func (q *queryCall) tryRead(ctx context.Context, v *tool.Verdict) (err error) {
-	if q.verdict.StatementType == "SELECT" {
-		explain := q.statement
-		explain.SQL = "EXPLAIN " + explain.SQL
-		_, err = q.db.run(ctx, q.session, explain, q.verdict)
-	} else {
-		v.Doubt = "Postgres checks no more than the names in this kind of statement without running it."
-		_, err = q.params(ctx)
-	}
-	if err != nil {
+// trySelect has Postgres check names, types and the role's privileges.
+func (q *queryCall) trySelect(ctx context.Context) error {
+	explain := q.statement
+	explain.SQL = "EXPLAIN " + explain.SQL
+	if _, err := q.db.run(ctx, q.session, explain, q.verdict); err != nil {
 		return q.db.failed(err)
 	}
 	return nil
