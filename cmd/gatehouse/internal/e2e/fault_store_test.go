@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -146,10 +145,6 @@ func raiseDiskFull(srv *server) (end func()) {
 		run(`CREATE TRIGGER disk BEFORE INSERT OR UPDATE ON gatehouse.` + table + ` EXECUTE FUNCTION disk()`)
 	}
 	return func() { define("RETURN NULL") }
-}
-
-func sqliteSite(t *testing.T) *site {
-	return newSite(t, "GATEHOUSE_DB=sqlite://"+filepath.Join(t.TempDir(), "gatehouse.db"))
 }
 
 // holdWriteLock keeps a transaction open, in another process than the server.

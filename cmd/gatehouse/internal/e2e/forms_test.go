@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"maps"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -79,7 +78,7 @@ func TestConsentSentTwiceGivesOneCode(t *testing.T) {
 
 func TestASavedAnswerNeedsWhatItsFormNeeded(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "GATEHOUSE_DB=sqlite://"+filepath.Join(t.TempDir(), "gatehouse.db"), "GATEHOUSE_SECRET_KEY="+strings.Repeat("5a", 32))
+	s := keyedSite(t)
 	s.person("root", "platform.admin")
 	s.person("eve", "platform.admin")
 	added := s.serve().manage("/manage/new-user").form("Add user").set("name", "bob").submit().says("/setup?token=")

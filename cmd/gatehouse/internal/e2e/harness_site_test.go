@@ -76,6 +76,15 @@ func newSite(t *testing.T, env ...string) *site {
 	return &site{t: t, dir: t.TempDir(), env: append(common, env...)}
 }
 
+func sqliteSite(t *testing.T) *site {
+	return newSite(t, "GATEHOUSE_DB=sqlite://"+filepath.Join(t.TempDir(), "gatehouse.db"))
+}
+
+// keyedSite has a store that the test can open beside the server.
+func keyedSite(t *testing.T) *site {
+	return sqliteSite(t).with("GATEHOUSE_SECRET_KEY=" + strings.Repeat("5a", 32))
+}
+
 // eachStore runs test on a site with each engine.
 func eachStore(t *testing.T, test func(t *testing.T, s *site)) {
 	t.Helper()

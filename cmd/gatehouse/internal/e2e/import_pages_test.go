@@ -99,7 +99,7 @@ func TestImportTheGoodRowsAndMendTheOthers(t *testing.T) {
 
 func TestFailedRowsExpireAndAreAllKept(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "GATEHOUSE_DB=sqlite://"+filepath.Join(t.TempDir(), "gatehouse.db"), "GATEHOUSE_SECRET_KEY="+strings.Repeat("5a", 32))
+	s := keyedSite(t)
 	_, v := serveRecords(s, fleetManifest)
 	// Two errors in each row are more than a report lists.
 	preview := v.open("/records/product/import").upload("name,List price\n" + strings.Repeat(",x\n", 1000))

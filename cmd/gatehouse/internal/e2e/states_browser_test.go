@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -22,7 +21,7 @@ func (b *browser) fits(shot string) *browser {
 
 func TestPlansThatEndBadlyInTheBrowser(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "GATEHOUSE_DB=sqlite://"+filepath.Join(t.TempDir(), "gatehouse.db"), "GATEHOUSE_SECRET_KEY="+strings.Repeat("5a", 32))
+	s := keyedSite(t)
 	srv, _, token := serveApprovals(s)
 	a, b := srv.session(token), newBrowser(t)
 	b.open(srv.url + "/approvals").signIn("ada")
@@ -45,7 +44,7 @@ func TestPlansThatEndBadlyInTheBrowser(t *testing.T) {
 
 func TestAPickerInTheBrowser(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "GATEHOUSE_DB=sqlite://"+filepath.Join(t.TempDir(), "gatehouse.db"), "GATEHOUSE_SECRET_KEY="+strings.Repeat("5a", 32))
+	s := keyedSite(t)
 	s.person("root", "platform.admin,"+clerkGroups)
 	srv, b := s.serve(), newBrowser(t)
 	s.run("import", "party", s.file("parties.csv", "name,city\nTwin,Kiel\nTwin,Jena\n"+strings.Repeat("Firm,\n", 100)))
