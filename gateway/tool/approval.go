@@ -1,6 +1,9 @@
 package tool
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"iter"
+)
 
 // A Hold makes a write wait for a person. Run may also return one as its error,
 // after rolling back, if only running showed that the write needs approval.
@@ -22,7 +25,20 @@ type Approval struct {
 	// Witness is that of the approved Effect. Run must check it in the
 	// transaction of its write, and return ClassConflict if it no longer holds.
 	Witness string
+
+	// Effect is the approved one, with its Evidence and without the Rows of its Tables.
+	Effect *Effect
 }
+
+// A TrialStarter is the one on whose word Step.Trial is called.
+type TrialStarter int
+
+// The starters. A trial for a contained agent must not reach beyond its transaction.
+const (
+	ByAgent TrialStarter = iota + 1
+	ByContainedAgent
+	ByApprover
+)
 
 // An Effect is what a write would do. Only approvers see it, so it may hold
 // personal data in clear, but no secret.
@@ -40,13 +56,89 @@ type Effect struct {
 	Statement string            `json:"statement,omitempty"`
 	Params    []json.RawMessage `json:"params,omitempty"`
 
+	// Statements has each of several. Statement then has all their texts.
+	Statements []Statement `json:"statements,omitempty"`
+
+	// Target names the outside system that the consent is bound to.
+	Target string `json:"target,omitempty"`
+
 	// RowCount is how many rows or records are affected, if that is known.
 	RowCount *int64 `json:"row_count,omitempty"`
 	Sample   *Table `json:"sample,omitempty"`
 
+	// Tables has every change, also those of cascades and triggers.
+	Tables []TableChange `json:"tables,omitempty"`
+
+	// Unchecked says that Run can't tell whether it does what is shown, in whole or
+	// in part. Warning says why.
+	Unchecked bool `json:"unchecked,omitempty"`
+
+	// AwaitsTrial says that the rows are not known until an approver starts Step.Trial.
+	AwaitsTrial bool `json:"awaits_trial,omitempty"`
+
+	// Undoable says that Run will keep an Undo. UndoNote is a sentence on why it
+	// won't, or on what the undo depends on.
+	Undoable bool   `json:"undoable"`
+	UndoNote string `json:"undo_note,omitempty"`
+
 	// Witness identifies the data that the effect was worked out on. It is the
 	// same for as long as the effect is.
 	Witness string `json:"-"`
+
+	// Evidence is what else Run needs to check the effect, and to say what differs.
+	// It may be large. It is kept sealed while the plan is open, and shown to nobody.
+	Evidence []byte `json:"-"`
+}
+
+// A Statement is one of several that run together.
+type Statement struct {
+	Text   string            `json:"sql"`
+	Params []json.RawMessage `json:"params,omitempty"`
+}
+
+// A TableChange is what happens to the rows of one table, or the records of one kind.
+type TableChange struct {
+	Table string `json:"table"`
+
+	// Statement counts from 1, and is 0 unless the Effect has Statements.
+	Statement int   `json:"statement,omitempty"`
+	Cause     Cause `json:"cause"`
+
+	Inserted int64 `json:"inserted"`
+	Updated  int64 `json:"updated"`
+	Deleted  int64 `json:"deleted"`
+
+	// Key has the Columns that tell one row from another, if any do.
+	Columns []string `json:"columns,omitempty"`
+	Key     []string `json:"key,omitempty"`
+
+	// NotCompared has the Columns that change by themselves.
+	NotCompared []string `json:"not_compared,omitempty"`
+
+	// Rows yields as many as are counted, and may be used more than once. If it
+	// is nil, Note says why they are only counted.
+	Rows iter.Seq[RowChange] `json:"-"`
+	Note string              `json:"note,omitempty"`
+}
+
+// Cause is what changes a table.
+type Cause string
+
+// The causes.
+const (
+	CauseWrite   Cause = "write"
+	CauseCascade Cause = "cascade"
+	CauseTrigger Cause = "trigger"
+)
+
+// A RowChange has a whole value for each of its table's Columns, or nil for NULL.
+// Before is nil for a new row, and After for a deleted one.
+type RowChange struct {
+	Before, After []*string
+
+	// Changed has the positions of the columns that an update changes. Under a
+	// mask, their values may read the same.
+	Changed []int
 }
 
 // A Change is what happens to one record.
@@ -56,6 +148,12 @@ type Change struct {
 	// Record says which, in words, such as "Invoice INV-2026-00001".
 	Record string        `json:"record"`
 	Fields []FieldChange `json:"fields,omitempty"`
+
+	// Link is the path of the record's page in the console, if it has one yet.
+	Link string `json:"link,omitempty"`
+
+	// Lines are the record's, as the write leaves them or as it deletes them.
+	Lines *Table `json:"lines,omitempty"`
 }
 
 // Verb is the kind of a Change.

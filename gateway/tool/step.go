@@ -59,6 +59,12 @@ type Step struct {
 	// data, such as a record's state, is checked here and in Run, not in Prepare.
 	Preview func(context.Context) (Effect, error)
 
+	// Trial, if set, is called in place of Preview. It is for a preview that does the
+	// write and rolls it back, which may leave traces. It may put that off with
+	// Effect.AwaitsTrial, unless an approver starts it. An approval doesn't repeat
+	// it, so only Run checks the effect.
+	Trial func(context.Context, TrialStarter) (Effect, error)
+
 	// Run does the work, at most once, after the decision is on disk. Its
 	// context ends when the caller cancels or disconnects, or its credential ends.
 	Run func(context.Context, Scope) (Result, error)
@@ -103,6 +109,9 @@ type Scope struct {
 
 	// Tx is the *store.Tx of a step that is InStore.
 	Tx Transaction
+
+	// Journal is set for a write.
+	Journal Journal
 }
 
 // A Transaction stands for *store.Tx, which this package can't import.
@@ -149,7 +158,8 @@ type Error struct {
 	// answer is {"status":"error","error":Message}. The gateway adds auditId.
 	Body any
 
-	// Problems, if set, are Message taken apart.
+	// Problems, if set, are Message taken apart. Those of a ClassConflict say what
+	// differs. They may name rows and values, as only a person who decides gets them.
 	Problems []Problem
 
 	// Locked says that another transaction holds the data, so the same call may
