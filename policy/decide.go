@@ -78,8 +78,8 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	}
 	if target := d.usage.Target; target != nil {
 		v.Target = catalog.resolve(Name{target.Schemaname, target.Relname})
-		v.target = resolver.shape(v.Target)
 	}
+	v.Targets, v.CallsVolatile = d.writes(&v), d.calls.volatile
 	if rule, reason := d.hold(); rule != "" {
 		v.Hold, v.Reason, v.MatchedRule = rule, reason, string(rule)
 	}

@@ -33,6 +33,8 @@ type functionCheck struct {
 	// a function was missing.
 	functionNames, typeNames []string
 	unknown                  bool
+	// volatile says that one of the database's own functions that it met is.
+	volatile bool
 }
 
 func (d *decision) functions() *denial {
@@ -192,6 +194,7 @@ func (q *functionCheck) calledBy(calls []Name, via string) *denial {
 
 func (q *functionCheck) overload(f *function, via string) *denial {
 	name := Name{f.Schema, f.Name}
+	q.volatile = q.volatile || f.Volatile && !f.trusted()
 	var fault string
 	switch {
 	case q.policy.allowsFunction(name), f.trusted() && !f.SecurityDefiner:

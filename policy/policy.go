@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gatehouse/gatehouse/policy/internal/mask"
 	"github.com/gatehouse/gatehouse/policy/internal/policyfile"
@@ -53,6 +54,12 @@ func (p *Policy) Guardrails() Guardrails { return p.rules.Guardrails }
 
 // Limits returns the limits in force.
 func (p *Policy) Limits() Limits { return p.rules.Limits }
+
+// TrialRuns is false if a held write is tried only when its approver asks for that.
+func (p *Policy) TrialRuns() bool { return !p.rules.TrialsWait }
+
+// KeepUndo is how long the images of a write are kept, or 0 if they are not.
+func (p *Policy) KeepUndo() time.Duration { return time.Duration(p.rules.UndoDays) * 24 * time.Hour }
 
 // Role is the database role that statements run as, or empty for the one that
 // the connection has.

@@ -1,27 +1,51 @@
 package policy
 
-import (
-	"github.com/gatehouse/gatehouse/policy/internal/preview"
-	"github.com/gatehouse/gatehouse/policy/internal/syntax"
-)
+// Preview says that a write's rows can't be shown by a read.
+//
+// Deprecated: No SELECT shows what a write does. Run the write, and roll it back.
+type Preview struct {
+	// Plan has Postgres plan the write without running it, and takes its parameters.
+	// It is empty for a statement that can't be planned.
+	Plan string
+	// Unknown is a sentence on why the rows can't be shown. The fields below are empty.
+	Unknown string
 
-type (
-	// Preview has the reads that show what a write would do.
-	Preview = preview.Preview
-	// Table describes a write's target, in more detail than a Catalog keeps.
-	Table = preview.Table
-)
+	Rows      string
+	Columns   []string
+	Untouched string
+}
 
-// Preview takes the verdict on an allowed write, and a description of its
-// Target if it has one.
-func (p *Policy) Preview(v Verdict, target Table) (Preview, error) {
-	defer p.waitIfLarge(v.SQL)()
-	statement, err := syntax.Parse(v.SQL)
-	if err != nil {
-		return Preview{}, err
+// Table describes a write's target to Policy.Preview, which doesn't look at it.
+//
+// Deprecated: See Preview.
+type Table struct {
+	Schema, Name string
+	Columns      []previewColumn
+	Key          []string
+	Uniques      []previewUnique
+	Stored       bool
+	Volatile     []string
+	Shown        func(table, column string) string `json:"-"`
+}
+
+type previewColumn struct {
+	Name, Type, Default string
+	Generated           bool
+}
+
+type previewUnique struct {
+	Name, Predicate string
+	Expressions     []string
+	NullsEqual      bool
+}
+
+// Preview takes the verdict on an allowed write.
+//
+// Deprecated: See the type Preview.
+func (p *Policy) Preview(v Verdict, _ Table) (Preview, error) {
+	preview := Preview{Unknown: "Only running it shows which rows it changes. Read the statement."}
+	if !v.ChangesSchema && v.StatementType != "EXPLAIN" {
+		preview.Plan = "EXPLAIN " + v.SQL
 	}
-	if v.target != nil {
-		target.Shown = v.target.Stored
-	}
-	return preview.Of(statement, target), nil
+	return preview, nil
 }

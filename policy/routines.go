@@ -33,6 +33,7 @@ type Function struct {
 	// Generated says that Postgres made it, as it does a range's constructor.
 	Generated       bool
 	SecurityDefiner bool
+	Volatile        bool
 	// Required and Optional count its arguments.
 	Required, Optional int
 	Variadic           bool

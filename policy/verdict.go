@@ -71,6 +71,10 @@ type Verdict struct {
 	ChangesForeignTable bool
 	// Target is the relation whose rows a statement with CountTag changes.
 	Target Name
+	// Targets has the writes that an allowed statement runs, unless it changes the schema.
+	Targets []Write
+	// CallsVolatile says that it may call a volatile function of the database's own.
+	CallsVolatile bool
 	// ChangesSchema means that the catalog is stale once the statement has run.
 	ChangesSchema bool
 	// UnknownName means that the catalog lacks a relation or a function that
@@ -96,8 +100,8 @@ type Verdict struct {
 
 	edited syntax.Edited
 	lookup lookup
-	// target is nil unless a mask reaches Target.
-	target *mask.Shape
+	// returning is set with Targets.
+	returning syntax.Returning
 	// changes has what a statement with CountStatistics may do to each table.
 	changes map[Name]usage.Change
 	// parameters lift the hold for masked rows, if each is a mask. unheld is what then remains.

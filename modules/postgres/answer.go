@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,28 +11,56 @@ import (
 	"github.com/gatehouse/gatehouse/policy"
 )
 
-func (q *queryCall) answer(result pgexec.Result, changed changedRows, scope tool.Scope) []byte {
+// allowed starts the answer to a call that ran.
+const allowed = `{"allowed":true,`
+
+// result is the answer to a change set. That to a query is its one result itself.
+func (s *changeSet) result(x *execution, auditID string) (result tool.Result) {
+	b, rules := []byte(allowed), make([]string, len(s.statements))
+	if s.listed {
+		b = append(b, `"results":[{`...)
+	}
+	for i := range s.statements {
+		if i > 0 {
+			b = append(b, "},{"...)
+		}
+		b, rules[i] = s.db.appendResult(b, &s.statements[i].Verdict, x.results[i], x.changed[i]), rulesOf(s.statements[i].Verdict)
+		result.RowsReturned, result.RowsAffected = result.RowsReturned+x.results[i].Returned, result.RowsAffected+x.changed[i].own
+	}
+	if s.listed {
+		b = strconv.AppendInt(append(b, `}],"rowCount":`...), result.RowsAffected, 10)
+	}
+	result.JSON, result.Rules = appendAuditID(b, auditID), strings.Join(rules, " ")
+	return result
+}
+
+// appendResult adds the members for one statement to an open object.
+func (db *database) appendResult(b []byte, v *policy.Verdict, result pgexec.Result, changed changedRows) []byte {
 	count := changed.own
-	if q.verdict.Count == policy.CountNone {
+	if v.Count == policy.CountNone {
 		// A read, a lock and a plan only return rows. CREATE TABLE AS only stores them.
 		count = max(count, result.Returned)
 	}
-	b := make([]byte, 0, len(result.Columns)+len(result.Rows)+128)
-	b = append(append(b, `{"allowed":true,"columns":`...), result.Columns...)
+	b = slices.Grow(b, len(result.Columns)+len(result.Rows)+128)
+	b = append(append(b, `"columns":`...), result.Columns...)
 	b = append(append(b, `,"rows":`...), result.Rows...)
 	b = strconv.AppendInt(append(b, `,"rowCount":`...), count, 10)
 	b = strconv.AppendBool(append(b, `,"truncated":`...), result.Truncated)
-	if notes := q.notes(result, changed); len(notes) > 0 {
+	if notes := db.notes(v, result, changed); len(notes) > 0 {
 		b = pgjson.AppendString(append(b, `,"note":`...), []byte(strings.Join(notes, " ")))
 	}
-	return append(pgjson.AppendString(append(b, `,"auditId":`...), []byte(scope.AuditID)), '}')
+	return b
 }
 
-func (q *queryCall) notes(result pgexec.Result, changed changedRows) (notes []string) {
+func appendAuditID(b []byte, id string) []byte {
+	return append(pgjson.AppendString(append(b, `,"auditId":`...), []byte(id)), '}')
+}
+
+func (db *database) notes(v *policy.Verdict, result pgexec.Result, changed changedRows) (notes []string) {
 	if result.Truncated {
-		notes = append(notes, truncationNote(result, q.db.policy.Limits()))
+		notes = append(notes, truncationNote(result, db.policy.Limits()))
 	}
-	if column := q.verdict.ComparesMasked; column != "" {
+	if column := v.ComparesMasked; column != "" {
 		notes = append(notes, "A filter, join, order or grouping saw the masked values of `"+column+"`, not the real ones. "+
 			"Unless it only matched a hash or a pseudonym with another, don't take the result as a fact about the real data.")
 	}

@@ -28,7 +28,7 @@ func TestConformance(t *testing.T) {
 	query := func(sql string) providertest.Call {
 		return providertest.Call{Tool: "query", Args: `{"intent":"a test","sql":"` + sql + `"}`}
 	}
-	const policy = "table_access: {default: read_write}\ncolumn_masks:\n  notes: {author: consistent-hash}\n"
+	const policy = "table_access: {default: read_write}\ncolumn_masks:\n  notes: {author: consistent-hash}\n" + keepUndo
 	providertest.Run(t, func(s *store.Store) providertest.Subject {
 		return providertest.Subject{Provider: start(t, s, Config{URL: url, PolicyFile: policyFile(t, policy)}), Data: rows, Calls: []providertest.Call{
 			{Tool: "list_tables", Args: `{}`},
@@ -37,6 +37,7 @@ func TestConformance(t *testing.T) {
 			query(`SELECT * FROM notes`),
 			query(`UPDATE notes SET id = 3 WHERE id = 2 RETURNING author`),
 			query(`DELETE FROM notes WHERE id = 1`),
+			{Tool: "write", Args: `{"intent":"a test","statements":[{"sql":"INSERT INTO notes VALUES (5)"},{"sql":"DELETE FROM notes WHERE id = 3"}]}`},
 		}}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/catalog"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/reach"
 	"github.com/gatehouse/gatehouse/policy"
 )
 
@@ -18,11 +19,19 @@ type target struct {
 	source  catalog.Source
 	pool    *pgexec.LazyPool
 	catalog *catalog.Cache
+
+	// address names the server, the database and the role, for plans and undo to be bound to.
+	address     string
+	definitions reach.Cache
 }
 
 func newTarget(url string, p *policy.Policy) *target {
 	source, pool := catalog.SourceOf(url, p), pgexec.NewLazyPool(url)
-	return &target{source: source, pool: pool, catalog: catalog.NewCache(pool, source)}
+	address, _ := pgexec.Address(url) // with a bad URL, nothing runs
+	if p.Role() != "" {
+		address += " as " + p.Role()
+	}
+	return &target{source: source, pool: pool, catalog: catalog.NewCache(pool, source), address: address}
 }
 
 // A database is one target under one policy.
@@ -81,7 +90,12 @@ type decision struct {
 	snapshot *catalog.Snapshot
 }
 
-// sessionFor is the session of an allowed statement and of its preview.
+// showingSession is for a transaction whose rows a person may be shown, with their masks.
+func (db *database) showingSession(c tool.Caller, under *catalog.Snapshot) pgexec.Session {
+	return db.sessionFor(c, decision{Verdict: policy.Verdict{NeedsMaskKey: db.policy.NamesColumns()}, snapshot: under})
+}
+
+// sessionFor is the session of an allowed statement.
 func (db *database) sessionFor(c tool.Caller, d decision) pgexec.Session {
 	s := db.session(c, d.snapshot)
 	s.Check = d.check

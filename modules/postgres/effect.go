@@ -1,95 +1,134 @@
 package postgres
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/reach"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/show"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/trial"
 	"github.com/gatehouse/gatehouse/policy"
 )
 
-// effect words a preview for the approver.
-func (q *queryCall) effect(p writePreview) (tool.Effect, error) {
-	e := tool.Effect{Statement: q.verdict.LogSQL, Witness: p.witness(), Warning: p.Unknown}
-	for _, param := range q.statement.Params {
-		encoded, err := json.Marshal(param)
-		if err != nil {
-			return e, fmt.Errorf("encode a parameter: %w", err)
+// effect has what the approver is told of any change set.
+func (s *changeSet) effect(t *trial.Trial, summary string, warnings []string) (e tool.Effect, err error) {
+	e = tool.Effect{Summary: s.db.within(summary), Target: s.db.address, Witness: t.Witness}
+	var texts []string
+	for i, st := range s.statements {
+		shown := tool.Statement{Text: st.LogSQL}
+		for _, param := range st.params {
+			encoded, err := json.Marshal(param)
+			if err != nil {
+				return e, fmt.Errorf("encode a parameter: %w", err)
+			}
+			shown.Params = append(shown.Params, encoded)
 		}
-		e.Params = append(e.Params, encoded)
-	}
-	if p.Unknown != "" {
-		e.Summary = "Run " + q.verdict.StatementType + " on " + shortList(q.verdict.Tables)
-	} else {
-		e.Summary, e.Warning, e.RowCount, e.Sample = p.summary()+" in "+q.verdict.Target.String(), p.warning(), new(p.count()), p.sample()
-	}
-	if column := q.verdict.ComparesMasked; column != "" && q.verdict.Hold != "" {
-		e.Warning = strings.TrimSpace("It compares the masked values of " + column + ", not the real ones. " + e.Warning)
-	}
-	if q.db.name != policy.DefaultDatabase {
-		e.Summary += " (database " + q.db.name + ")"
-	}
-	return e, nil
-}
-
-func shortList(tables []string) string {
-	const shown = 3
-	switch {
-	case len(tables) == 0:
-		return "the database"
-	case len(tables) > shown:
-		return fmt.Sprintf("%s and %d more", strings.Join(tables[:shown], ", "), len(tables)-shown)
-	}
-	return strings.Join(tables, ", ")
-}
-
-func (p writePreview) summary() string {
-	var parts []string
-	for _, action := range []string{"delete", "update", "insert"} {
-		if n := p.rows.Counts[action]; n == 1 {
-			parts = append(parts, action+" 1 row")
-		} else if n > 1 {
-			parts = append(parts, fmt.Sprintf("%s %d rows", action, n))
+		if texts = append(texts, shown.Text); s.listed {
+			e.Statements = append(e.Statements, shown)
+		} else {
+			e.Params = shown.Params
+		}
+		if st.ComparesMasked != "" && st.Hold != "" {
+			warnings = append(warnings, s.about(i, "It compares the masked values of "+st.ComparesMasked+", not the real ones."))
 		}
 	}
-	if len(parts) == 0 {
-		return "Change no rows"
-	}
-	text := strings.Join(parts, " and ")
-	return strings.ToUpper(text[:1]) + text[1:]
+	e.Statement, e.Warning = joinStatements(texts), strings.Join(warnings, " ")
+	e.Evidence, err = t.Encode()
+	return e, err
 }
 
-func (p writePreview) warning() string {
-	var sentences []string
-	if len(p.target.Cascades) > 0 && p.rows.Counts["delete"] > 0 {
-		sentences = append(sentences, "Foreign keys also delete or change rows of "+shortList(p.target.Cascades)+", which are not counted.")
+// joinStatements puts the semicolon out of reach of a trailing comment.
+func joinStatements(texts []string) string { return strings.Join(texts, "\n;\n") }
+
+// within names the database in a summary, if there are several.
+func (db *database) within(summary string) string {
+	if db.name == policy.DefaultDatabase {
+		return summary
 	}
-	if p.target.Indirect {
-		sentences = append(sentences, "The table has triggers or rules, whose effects are not shown.")
-	}
-	return strings.Join(sentences, " ")
+	return summary + " (database " + db.name + ")"
 }
 
-func (p writePreview) sample() *tool.Table {
-	// The preview sends one character more, to show that a value goes on.
-	const maxCharacters = 300
-	if len(p.rows.Sample) == 0 {
-		return nil
+// outline is the summary of a change set whose rows are not known.
+func (s *changeSet) outline() string {
+	what := s.statements[0].StatementType
+	if len(s.statements) > 1 {
+		what = fmt.Sprintf("%d statements", len(s.statements))
 	}
-	table := &tool.Table{Columns: p.Columns}
-	for _, values := range p.rows.Sample {
-		row := make([]string, len(values))
-		for i, value := range values {
-			if value == nil {
-				row[i] = "NULL"
-			} else if characters := []rune(*value); len(characters) > maxCharacters {
-				row[i] = string(characters[:maxCharacters]) + "…"
-			} else {
-				row[i] = *value
+	return "Run " + what + " on " + show.List(s.tables())
+}
+
+// untriedEffect refuses what could not succeed, as far as Postgres tells without running it.
+func (s *changeSet) untriedEffect(ctx context.Context, u *untried) (tool.Effect, error) {
+	if err := s.plan(ctx); err != nil {
+		return tool.Effect{}, s.failed(err, false)
+	}
+	warning := "It is unchecked and can't be undone, as " + u.why + ". It was not tried, so read the statement."
+	if u.waits {
+		warning = "Its trial run waits for an approver, as " + u.why + ". If it is approved without one, it runs unchecked."
+	}
+	e, err := s.effect(trial.New(s.binding(), nil, nil), s.outline(), []string{warning})
+	e.Unchecked, e.AwaitsTrial, e.UndoNote = true, u.waits, cantBeUndone(u.why)
+	if u.waits {
+		e.Undoable, e.UndoNote = s.db.policy.KeepUndo() > 0, cantBeUndone(whyUndoIsOff)
+	}
+	if e.Undoable {
+		e.UndoNote = "Only its trial run shows whether its rows can be kept for an undo."
+	}
+	return e, err
+}
+
+func (s *changeSet) triedEffect(t *trial.Trial, reaches []*reach.Reach, undo undoNote) (tool.Effect, error) {
+	var unchecked []string
+	for _, c := range capture.Changes(t.Steps) {
+		if c.Missing != "" && c.Cause != tool.CauseTrigger {
+			unchecked = append(unchecked, "Its change to "+c.Table.String()+" is unchecked and can't be undone, as "+c.Missing+". Only the number of rows is compared.")
+		}
+	}
+	summary, rows := show.Summary(t.Steps, s.targets())
+	e, err := s.effect(t, summary, append(slices.Compact(unchecked), sideEffects(t.Steps, reaches)...))
+	e.RowCount, e.Sample, e.Tables = &rows, show.Sample(t.Steps), t.Tables(s.listed)
+	e.Unchecked, e.Undoable, e.UndoNote = unchecked != nil, undo.possible, undo.text
+	return e, err
+}
+
+// sideEffects has a sentence on cascades, and one on triggers, if there are any.
+func sideEffects(steps []capture.Step, reaches []*reach.Reach) (warnings []string) {
+	if tables := changedBy(tool.CauseCascade, steps); tables != nil {
+		warnings = append(warnings, "Foreign keys also delete or change rows of "+show.List(tables)+", by cascade.")
+	}
+	if tables := changedBy(tool.CauseTrigger, steps); tables != nil {
+		warnings = append(warnings, "Its triggers, rules or functions also change "+show.List(tables)+".")
+	} else if slices.ContainsFunc(reaches, func(r *reach.Reach) bool { return r.Triggers }) {
+		warnings = append(warnings, "It fires triggers or rules. They change no other table; what they do outside the database is not shown.")
+	}
+	return warnings
+}
+
+func changedBy(cause tool.Cause, steps []capture.Step) (tables []string) {
+	for _, c := range capture.Changes(steps) {
+		if c.Cause == cause && !slices.Contains(tables, c.Table.String()) {
+			tables = append(tables, c.Table.String())
+		}
+	}
+	return tables
+}
+
+// targets are the relations that it writes to, or else all that it names.
+func (s *changeSet) targets() (names []string) {
+	for _, st := range s.statements {
+		for _, write := range st.Targets {
+			if !slices.Contains(names, write.Target.String()) {
+				names = append(names, write.Target.String())
 			}
 		}
-		table.Rows = append(table.Rows, row)
 	}
-	return table
+	if names == nil {
+		return s.tables()
+	}
+	return names
 }

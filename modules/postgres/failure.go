@@ -17,6 +17,8 @@ type problem struct {
 	Message  string `json:"message"`
 	Hint     string `json:"hint,omitempty"`
 	Position int    `json:"position,omitempty"`
+	// Statement is that of a list which failed, from 1.
+	Statement int `json:"statement,omitempty"`
 
 	// logged replaces Message in the audit log, if that may quote a row.
 	logged string

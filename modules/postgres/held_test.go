@@ -20,13 +20,11 @@ const stock = `CREATE TABLE items (id serial PRIMARY KEY, name varchar(9) UNIQUE
 	INSERT INTO parts VALUES (1, 0), (2, 0);
 	CREATE TABLE notes (item int REFERENCES items ON DELETE CASCADE, text text);
 	CREATE UNIQUE INDEX ON notes (lower(text)) WHERE item > 0; INSERT INTO notes VALUES (1, 'Hi');
-	CREATE SEQUENCE tally; CREATE FUNCTION tick() RETURNS int8 LANGUAGE sql AS $$SELECT nextval('tally')$$;
-	CREATE FUNCTION second_time() RETURNS int LANGUAGE sql AS
-		$$SELECT 1 + (current_query() LIKE 'UPDATE%')::int$$`
+	CREATE SEQUENCE tally; CREATE FUNCTION tick() RETURNS int8 LANGUAGE sql AS $$SELECT nextval('tally')$$`
 
 const stockPolicy = `table_access: {default: read_write}
 guardrails: {block_ddl: false}
-functions: {allow: [tick, second_time]}
+functions: {allow: [tick]}
 `
 
 func startStock(t *testing.T, more string) (p *Provider, url string) {
@@ -35,7 +33,7 @@ func startStock(t *testing.T, more string) (p *Provider, url string) {
 	return start(t, newStore(t), Config{URL: url, PolicyFile: policyFile(t, stockPolicy+more)}), url
 }
 
-func prepareStep(t *testing.T, p *Provider, sql string, params ...any) tool.Step {
+func prepareStep(t testing.TB, p *Provider, sql string, params ...any) tool.Step {
 	t.Helper()
 	args := encode(t, map[string]any{"sql": sql, "params": append([]any{}, params...), "intent": "test", "idempotency_key": "k"})
 	step, err := prepare(t, find(t, p, writer(), "query"), writer(), args)
@@ -45,7 +43,7 @@ func prepareStep(t *testing.T, p *Provider, sql string, params ...any) tool.Step
 	return step
 }
 
-func show(t *testing.T, step tool.Step) tool.Effect {
+func preview(t *testing.T, step tool.Step) tool.Effect {
 	t.Helper()
 	effect, err := step.Preview(t.Context())
 	if err != nil {
@@ -55,7 +53,7 @@ func show(t *testing.T, step tool.Step) tool.Effect {
 }
 
 func approve(t *testing.T, step tool.Step, effect tool.Effect) (tool.Result, error) {
-	return step.Run(t.Context(), tool.Scope{AuditID: "ID", Approval: &tool.Approval{Approver: "boss", Witness: effect.Witness}})
+	return step.Run(t.Context(), tool.Scope{AuditID: "ID", Approval: &tool.Approval{Approver: "boss", Witness: effect.Witness, Effect: &effect}})
 }
 
 func classOf(err error) string {
@@ -74,7 +72,7 @@ func TestPreviewThenApprove(t *testing.T) {
 		{"UPDATE items SET price = price * 1.111 WHERE id < 3; -- why",
 			"Update 2 rows in public.items [id price (before) price (after)] [[1 1.00 1.11] [2 2.00 2.22]]", nil},
 		{"UPDATE items SET tags = $1, name = $2 WHERE id = ANY($3) RETURNING $4::int", "[[1 a NULL NULL {x}]]", []any{[]any{"x"}, nil, []any{1}, 4}},
-		{"UPDATE items SET (name, price) = ('q', DEFAULT), tags[1] = now() WHERE id = 2", "[[2 b q 2.00 DEFAULT 1 NULL in part: 2", nil},
+		{"UPDATE items SET (name, price) = ('q', DEFAULT), tags[1] = now() WHERE id = 2", `[[2 b q 2.00 1.00 NULL {"2`, nil},
 		{"UPDATE items SET (name, price) = (SELECT name, price FROM feed WHERE price = 20) WHERE id = 2", "[[2 b z 2.00 20.00]]", nil},
 		{"UPDATE items i SET price = f.price FROM feed f, generate_series(1, 3) WHERE f.name = i.name", "Update 1 row in public.items [id price (before) price (after)] [[1 1.00 10.00]]", nil},
 		{"UPDATE items SET price = random(), name = now()::date::text::char(4) WHERE public.items.id = 1", "Update 1 row", nil},
@@ -86,14 +84,18 @@ func TestPreviewThenApprove(t *testing.T) {
 			AND current_timestamp AT TIME ZONE 'UTC' > '2000-01-01'::timestamp AND id != ALL (ARRAY[-5, 6]) AND (id, 1) = (1, 1)
 			AND EXISTS (SELECT count(*) FILTER (WHERE true), rank() OVER (ORDER BY f.name DESC) FROM feed f LEFT JOIN notes n ON n.text = f.name GROUP BY f.name)`,
 			`[[1 a a\' 1.00 7.00]]`, nil},
+		{"WITH d AS (DELETE FROM feed WHERE price = 10 RETURNING *) INSERT INTO feed TABLE d", "Delete 1 row and insert 1 row in public.feed", nil},
+		{"EXPLAIN ANALYZE DELETE FROM feed WHERE price = 20", "Delete 1 row in public.feed [name price] [[z 20]]", nil},
+		{"SELECT id FROM items FOR UPDATE", "Change no rows in public.items", nil},
+		{"UPDATE items SET price = tick() WHERE id = 2", "Update 1 row", nil},
 		{"UPDATE items SET price = 0 WHERE id = 99", "Change no rows in public.items", nil},
 		{"UPDATE cheap SET price = 0 FROM feed WHERE id = 2", "Update 1 row in public.cheap [id price (before) price (after)] [[2 2.00 0.00]]", nil},
 		{"UPDATE parts SET id = id + 2 WHERE n = 0", "[id (before) id (after)] [[1 3] [2 4]]", nil},
 		{"UPDATE feed SET price = 0 WHERE name = 'z'", "[name price (before) price (after)] [[z 20 0]]", nil},
-		{"DELETE FROM ONLY items USING feed WHERE feed.name = items.name", "[id name price tags] [[1 a 1.00 NULL]] Foreign keys also delete or change rows of notes", nil},
-		{"INSERT INTO items (name, price) VALUES ('x', '5'), ($1, DEFAULT)", "[name price] [[x 5.00] [y DEFAULT 1]]", []any{"y"}},
+		{"DELETE FROM ONLY items USING feed WHERE feed.name = items.name", "[id name price tags] [[1 a 1.00 NULL]] Foreign keys also delete or change rows of public.notes", nil},
+		{"INSERT INTO items (name, price) VALUES ('x', '5'), ($1, DEFAULT)", "[name price] [[x 5.00] [y 1.00]]", []any{"y"}},
 		{"INSERT INTO items VALUES (9, 'x')", "Insert 1 row in public.items [id name] [[9 x]]", nil},
-		{"INSERT INTO items DEFAULT VALUES", "[[DEFAULT nextval('items_id_seq'::regclass) DEFAULT DEFAULT 1 DEFAULT]]", nil},
+		{"INSERT INTO items DEFAULT VALUES", "[id name price tags] [[4 NULL 1.00 NULL]]", nil},
 		{"INSERT INTO feed SELECT * FROM feed ORDER BY 1 LIMIT 1", "[name price] [[a 10]]", nil},
 		{"INSERT INTO feed SELECT gen_random_uuid(), n FROM generate_series(1, 50) n", "Insert 50 rows", nil},
 		{"INSERT INTO items (name, price) TABLE feed ON CONFLICT (name) DO UPDATE SET price = items.price + excluded.price",
@@ -113,7 +115,7 @@ func TestPreviewThenApprove(t *testing.T) {
 			execute(t, url, `TRUNCATE items, feed, parts, notes RESTART IDENTITY; INSERT INTO items (name, price) VALUES ('a', 1), ('b', 2), ('c', 3);
 				INSERT INTO feed VALUES ('a', 10), ('z', 20); INSERT INTO parts VALUES (1, 0), (2, 0); INSERT INTO notes VALUES (1, 'Hi')`)
 			step := prepareStep(t, p, c.sql, c.params...)
-			e := show(t, step)
+			e := preview(t, step)
 			got := e.Summary
 			if e.Sample != nil {
 				got += fmt.Sprint(" ", e.Sample.Columns, e.Sample.Rows)
@@ -125,26 +127,6 @@ func TestPreviewThenApprove(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestWritesThatCannotBeShown(t *testing.T) {
-	p, _ := startStock(t, "")
-	for sql, warning := range map[string]string{
-		"ALTER TABLE items ADD n int": "schema change",
-		"TRUNCATE notes":              "every row",
-		"WITH d AS (DELETE FROM feed WHERE price = 10 RETURNING *) INSERT INTO feed TABLE d": "inside WITH",
-		"EXPLAIN ANALYZE DELETE FROM feed WHERE price = 20":                                  "EXPLAIN ANALYZE runs",
-		"UPDATE items SET price = tick() WHERE id = 1":                                       "read-only transaction",
-		"SELECT id FROM items FOR UPDATE":                                                    "only locks",
-	} {
-		step := prepareStep(t, p, sql)
-		e := show(t, step)
-		has(t, e.Warning, warning)
-		if _, err := approve(t, step, e); err != nil || e.RowCount != nil {
-			t.Errorf("%s: %v, %s", sql, err, encode(t, e))
-		}
-	}
-	has(t, query(t, p, writer(), "SELECT price FROM items WHERE id = 1").body, `"price":"1.00"`)
 }
 
 func TestPreviewRefusesWhatCannotSucceed(t *testing.T) {
@@ -174,12 +156,12 @@ func TestApprovalChecksTheRows(t *testing.T) {
 		{"UPDATE items SET tags = ARRAY[f.name] FROM feed f WHERE id = 1 AND f.price = 20", "UPDATE feed SET name = 'x'", tool.ClassConflict},
 		{"INSERT INTO notes (text) SELECT name FROM feed", "UPDATE feed SET name = 'y'", tool.ClassConflict},
 		{"DELETE FROM feed WHERE price > 0", "INSERT INTO feed VALUES ('n', 1)", tool.ClassConflict},
-		// The write picks another row than its preview does, on the same data.
-		{"UPDATE items SET tags = '{x}' WHERE id = second_time()", "SELECT", tool.ClassConflict},
+		// The write picks another row than its trial did, on the same data.
+		{"UPDATE items SET tags = '{x}' WHERE id = (SELECT tick())", "SELECT", tool.ClassConflict},
 		{"UPDATE items SET price = 7 WHERE id = 1", "UPDATE items SET price = 8 WHERE id = 2", "<nil>"},
 	} {
 		step := prepareStep(t, p, c.sql)
-		e := show(t, step)
+		e := preview(t, step)
 		execute(t, url, c.meanwhile)
 		if _, err := approve(t, step, e); classOf(err) != c.want {
 			t.Errorf("%s: got %v, want %s", c.sql, err, c.want)
@@ -206,7 +188,7 @@ func TestMaxAffectedRows(t *testing.T) {
 	}
 	has(t, query(t, p, writer(), "SELECT max(price) FROM items").body, `"5.00"`)
 	step := prepareStep(t, p, "DELETE FROM items WHERE id > 0")
-	if result, err := approve(t, step, show(t, step)); err != nil || result.RowsAffected != 3 {
+	if result, err := approve(t, step, preview(t, step)); err != nil || result.RowsAffected != 3 {
 		t.Errorf("the approved write changed %d rows: %v", result.RowsAffected, err)
 	}
 }
@@ -230,9 +212,10 @@ func TestLostConnections(t *testing.T) {
 		"INSERT INTO feed VALUES ('n', 1)":  tool.ClassUncertain,
 	} {
 		step := prepareStep(t, p, sql)
-		e := show(t, step)
-		has(t, e.Warning, "triggers")
-		if _, err := approve(t, step, e); classOf(err) != class {
+		if _, err := step.Preview(t.Context()); classOf(err) != tool.ClassUnavailable {
+			t.Errorf("the trial of %s: %v", sql, err)
+		}
+		if _, err := step.Run(t.Context(), tool.Scope{}); classOf(err) != class {
 			t.Errorf("%s: got %v, want %s", sql, err, class)
 		}
 	}

@@ -111,7 +111,7 @@ func TestMasksAroundAQuery(t *testing.T) {
 		"DELETE FROM scratch WHERE id = 1",
 	} {
 		step := prepareStep(t, w.masked, sql)
-		effect := show(t, step)
+		effect := preview(t, step)
 		if effect.Sample == nil || effect.Statement != sql || w.leaks(encode(t, effect)) {
 			t.Fatalf("%s: %+v", sql, effect)
 		}

@@ -97,13 +97,13 @@ role: `+role)
 	check(ask("TABLE motto"), "table_access")
 
 	step := prepareStep(t, p, "DELETE FROM people WHERE note = $1 RETURNING email, current_user", "a")
-	effect := show(t, step)
+	effect := preview(t, step)
 	check(effect.Summary+encode(t, effect.Sample), "Delete 1 row")
 	execute(t, direct, "UPDATE people SET note = 'a'")
 	_, err := approve(t, step, effect)
 	check(classOf(err), tool.ClassConflict)
 	check(ask(emails), `"rowCount":2`)
-	result, err := approve(t, step, show(t, step))
+	result, err := approve(t, step, preview(t, step))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,7 +17,7 @@ func TestAnApprovedResultFollowsThePolicy(t *testing.T) {
 	url := execute(t, storetest.Database(t), "CREATE TABLE people AS SELECT 1 AS id, 0 AS n, 'pat@example.test' AS email, '0101' AS phone")
 	p := start(t, newStore(t), Config{URL: url, PolicyFile: policyFile(t, access+"column_masks: {people: {phone: full-redact}}")})
 	step := prepareStep(t, p, sql)
-	kept, err := approve(t, step, show(t, step))
+	kept, err := approve(t, step, preview(t, step))
 	if err != nil {
 		t.Fatal(err)
 	}

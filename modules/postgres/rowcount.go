@@ -1,6 +1,8 @@
 package postgres
 
 import (
+	"encoding/json"
+
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
 )
@@ -58,7 +60,10 @@ func (c *rowCounter) finish(tx *pgexec.Tx, tagged int64) (changedRows, error) {
 
 func (c *rowCounter) read(tx *pgexec.Tx) (rows changedRows, err error) {
 	var s statistics
-	err = readJSON(tx, statisticsQuery, pgexec.Params{}, &s)
+	found, err := tx.Rows(pgexec.Query{SQL: statisticsQuery})
+	if err == nil {
+		err = json.Unmarshal([]byte(found[0][0]), &s)
+	}
 	for _, t := range s.Tables {
 		rows.own += c.verdict.Changed(policy.Name{Schema: t.Schema, Name: t.Name}, t.Inserted, t.Updated, t.Deleted)
 		rows.all += t.Inserted + t.Updated + t.Deleted

@@ -88,7 +88,7 @@ func TestAHotStandbyRefusesWritesAtOnce(t *testing.T) {
 
 	execute(t, cluster.URL, "SELECT pg_promote()")
 	has(t, call(t, p, writer(), "list_tables", `{}`).body, `"access":"read_write"`)
-	has(t, show(t, prepareStep(t, p, write)).Summary, "Delete 1 row")
+	has(t, preview(t, prepareStep(t, p, write)).Summary, "Delete 1 row")
 
 	execute(t, cluster.URL, "ALTER ROLE postgres SET default_transaction_read_only = on")
 	has(t, query(t, start(t, newStore(t), cfg), writer(), write).body, `"read_only_database"`, "default_transaction_read_only")

@@ -27,9 +27,14 @@ type property struct {
 	Description string    `json:"description"`
 	MinLength   int       `json:"minLength,omitempty"`
 	MaxLength   int       `json:"maxLength,omitempty"`
+	MinItems    int       `json:"minItems,omitempty"`
 	MaxItems    int       `json:"maxItems,omitempty"`
 	Items       *property `json:"items,omitempty"`
 	Enum        []string  `json:"enum,omitempty"`
+
+	Properties           map[string]property `json:"properties,omitempty"`
+	Required             []string            `json:"required,omitempty"`
+	AdditionalProperties *bool               `json:"additionalProperties,omitempty"`
 }
 
 func textProperty(maxLength int, description string) property {
@@ -49,6 +54,8 @@ type definition struct {
 
 	// writing is added to the description for a caller that may write.
 	writing string
+	// writes says that it is only for such a caller, and for the databases that it may write to.
+	writes bool
 
 	// arguments leaves out intent and database.
 	arguments map[string]property
@@ -78,7 +85,7 @@ func (a *activePolicy) newCatalog() *tool.Catalog {
 		return catalog
 	}
 	catalog.Instructions = instructions
-	definitions := []definition{queryTool(), a.listTablesTool(), describeTableTool()}
+	definitions := []definition{queryTool(), writeTool(), a.listTablesTool(), describeTableTool()}
 	if len(a.databases) > 1 {
 		definitions = append(definitions, a.listDatabasesTool())
 	}
@@ -86,6 +93,9 @@ func (a *activePolicy) newCatalog() *tool.Catalog {
 		t := a.toolFor(d, a.databases, true)
 		t.Tailor = func(c tool.Caller) *tool.Tool {
 			databases := a.readable(c)
+			if d.writes {
+				databases = slices.DeleteFunc(databases, func(db *database) bool { return !db.mayWrite(c) })
+			}
 			if len(databases) == 0 {
 				return nil
 			}
@@ -115,12 +125,18 @@ func (a *activePolicy) toolFor(d definition, databases []*database, mayWrite boo
 	}
 	if mayWrite && d.writing != "" {
 		t.Description += " " + d.writing
+	}
+	if mayWrite && d.writing != "" || d.writes {
 		t.Access.Kind = tool.Destructive
 	}
 	var names []string
 	for _, db := range databases {
 		names = append(names, db.name)
-		t.Access.Groups = append(t.Access.Groups, db.readers...)
+		if d.writes {
+			t.Access.Groups = append(t.Access.Groups, db.writers...)
+		} else {
+			t.Access.Groups = append(t.Access.Groups, db.readers...)
+		}
 	}
 	slices.Sort(t.Access.Groups)
 	t.Access.Groups = slices.Compact(t.Access.Groups)

@@ -11,6 +11,8 @@ import (
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/admin"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/dryrun"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/reach"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/show"
 	"github.com/gatehouse/gatehouse/policy"
 )
 
@@ -27,15 +29,15 @@ func (p *Provider) Databases(ctx context.Context) ([]string, error) {
 }
 
 // Try implements tool.PolicyTester, by the path of a call up to where the statement
-// would run. A read is planned, and a write previewed. To run one and roll back
-// would still load the database, take locks, fire triggers and use up sequences.
-func (p *Provider) Try(ctx context.Context, database, statement string) (tool.Verdict, error) {
+// would run. A read is planned. A write is run and rolled back, unless that would fire
+// a trigger or use up a sequence.
+func (p *Provider) Try(ctx context.Context, database, sql string) (tool.Verdict, error) {
 	_, db, err := p.namedDatabase(ctx, database)
 	if err != nil {
 		return tool.Verdict{}, forPerson(err)
 	}
 	for tries := 1; ; tries++ {
-		v, err := db.try(ctx, statement)
+		v, err := db.try(ctx, sql)
 		failure, told := errors.AsType[*tool.Error](err)
 		switch {
 		case !told || ctx.Err() != nil:
@@ -48,8 +50,8 @@ func (p *Provider) Try(ctx context.Context, database, statement string) (tool.Ve
 }
 
 // try returns the error that a call would get, beside the policy's verdict.
-func (db *database) try(ctx context.Context, statement string) (tool.Verdict, error) {
-	decisions, err := db.decide(ctx, true, policy.Request{SQL: statement, MayWrite: true})
+func (db *database) try(ctx context.Context, sql string) (tool.Verdict, error) {
+	decisions, err := db.decide(ctx, true, policy.Request{SQL: sql, MayWrite: true})
 	d := decisions[0]
 	v := tool.Verdict{
 		Decision: dryrun.Show(d.Verdict).Decision, Rule: cmp.Or(string(d.Rule), string(d.Hold), d.MatchedRule), Reason: d.Reason,
@@ -62,60 +64,62 @@ func (db *database) try(ctx context.Context, statement string) (tool.Verdict, er
 		return v, db.catalogError(err)
 	}
 	v.Writes, v.Untrusted = d.Writes, d.Untrusted
-	q := db.newQueryCall(tool.Caller{}, d, nil)
-	// If Postgres can't describe the statement, a preview or a plan meets the same error.
-	switch params, undescribed := q.params(ctx); {
-	case undescribed == nil && params.Expected() > 0:
+	s := db.newChangeSet(tool.Caller{}, []statement{{decision: d}}, false)
+	// If Postgres can't describe the statement, a trial or a plan meets the same error.
+	switch params, undescribed := s.countParams(ctx); {
+	case undescribed == nil && params > 0:
 		v.Doubt = "The rest depends on its parameters. Write their values into the statement to learn more."
+		return v, nil
 	case d.Writes:
-		err = q.tryWrite(ctx, &v)
-	case d.StatementType == "SELECT":
-		err = q.trySelect(ctx)
-	default:
+		return v, s.tryWithoutTrace(ctx, &v)
+	case d.StatementType != "SELECT":
 		v.Doubt = "Postgres checks no more than the names in this kind of statement without running it."
-		if undescribed != nil {
-			err = db.failed(undescribed)
-		}
 	}
-	return v, err
+	if err := s.plan(ctx); err != nil {
+		return v, s.failed(err, false)
+	}
+	return v, nil
 }
 
-func (q *queryCall) params(ctx context.Context) (params pgexec.Params, err error) {
-	err = q.db.pool.Use(func(pool *pgexec.Pool) error {
-		return pool.Examine(ctx, q.session, func(tx *pgexec.Tx) (err error) {
-			params, err = tx.Params(q.statement)
+func (s *changeSet) countParams(ctx context.Context) (params int, err error) {
+	err = s.db.pool.Use(func(pool *pgexec.Pool) error {
+		return pool.Examine(ctx, s.session, func(tx *pgexec.Tx) (err error) {
+			params, err = tx.Describe(s.statements[0].SQL)
 			return err
 		})
 	})
 	return params, err
 }
 
-// trySelect has Postgres check names, types and the role's privileges.
-func (q *queryCall) trySelect(ctx context.Context) error {
-	explain := q.statement
-	explain.SQL = "EXPLAIN " + explain.SQL
-	if _, err := q.db.run(ctx, q.session, explain, q.verdict); err != nil {
-		return q.db.failed(err)
-	}
-	return nil
-}
-
-// tryWrite adds to v what a preview shows.
-func (q *queryCall) tryWrite(ctx context.Context, v *tool.Verdict) error {
-	effect, err := q.preview(ctx)
-	if err != nil {
-		return err
-	}
-	v.Doubt = "A write is not run here, so Postgres could still refuse it, as for a constraint or a trigger."
-	if effect.RowCount == nil {
-		if q.verdict.Hold == "" && q.verdict.Count != policy.CountNone {
-			v.Doubt += fmt.Sprintf(" Its rows can't be counted beforehand: if it changes more than %d, it is held (`limits.max_affected_rows`).",
-				q.db.policy.Limits().MaxAffectedRows)
+// tryWithoutTrace adds to v what a trial of a write shows, if a rollback takes back all that it does.
+func (s *changeSet) tryWithoutTrace(ctx context.Context, v *tool.Verdict) error {
+	x, err := s.tryOnce(ctx, func(reaches []*reach.Reach) string {
+		switch {
+		case !s.db.policy.TrialRuns():
+			return whyTrialsWait
+		case reaches[0].Open:
+			return "it would set off a trigger or a function"
+		case reaches[0].Numbers:
+			return "it would use up numbers of a sequence"
 		}
-		return nil
+		return ""
+	})
+	st := s.statements[0]
+	if u, ok := errors.AsType[*untried](err); ok {
+		v.Doubt = "It was not run, as " + u.why + ". Postgres could still refuse it, as for a constraint or a trigger."
+		if st.Hold == "" && st.Count != policy.CountNone {
+			v.Doubt += fmt.Sprintf(" Its rows are not counted: if it changes more than %d, it is held (`limits.max_affected_rows`).", s.db.policy.Limits().MaxAffectedRows)
+		}
+		if err = s.plan(ctx); err == nil {
+			return nil
+		}
 	}
-	v.Effect = strings.TrimSpace(effect.Summary + ". " + effect.Warning)
-	if hold, ok := errors.AsType[*tool.Hold](q.checkLimit(changedRows{all: *effect.RowCount})); ok && q.verdict.Hold == "" {
+	if err != nil {
+		return s.failed(err, false)
+	}
+	summary, _ := show.Summary(x.steps, s.targets())
+	v.Effect = strings.Join(append([]string{s.db.within(summary) + "."}, sideEffects(x.steps, x.reaches)...), " ")
+	if hold, ok := errors.AsType[*tool.Hold](x.checkLimit()); ok && st.Hold == "" {
 		v.Decision, v.Rule, v.Entry, v.Reason = "hold", hold.Rule, hold.Rule, hold.Reason
 	}
 	return nil

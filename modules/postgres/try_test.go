@@ -33,11 +33,14 @@ func TestTrySaysWhatACallWouldMeet(t *testing.T) {
 		"SELECT 1; SELECT 2":                             {`"Decision":"deny","Rule":"multi_statement"`},
 		"SELECT tick()":                                  {`"Failure":""`},
 		"UPDATE items SET nosuch = 1 WHERE id = 1":       {"42703"},
-		"UPDATE items SET price = 9 WHERE id < 3":        {`"Decision":"allow"`, "Update 2 rows", "could still refuse it", `"Writes":true`},
+		"UPDATE items SET price = 9 WHERE id < 3":        {`"Decision":"allow"`, "Update 2 rows", `"Writes":true`},
 		"UPDATE items SET price = 9 WHERE id > 0":        {`"Decision":"hold","Rule":"max_affected_rows"`, "more than 2 rows", "Update 3 rows"},
-		"INSERT INTO items (name) VALUES ('new')":        {`"Decision":"allow"`, "Insert 1 row"},
+		"INSERT INTO items (name) VALUES ('new')":        {`"Decision":"allow"`, "a sequence", "if it changes more than 2, it is held"},
+		"INSERT INTO items (id) VALUES (9)":              {"Insert 1 row"},
+		"INSERT INTO items (id) VALUES (1)":              {"23505"},
+		"UPDATE items SET price = tick() WHERE id = 1":   {"a function", "could still refuse it"},
 		"DROP TABLE parts":                               {`"Failure":""`, "could still refuse it"},
-		"WITH d AS (DELETE FROM items WHERE id > 0 RETURNING id) SELECT count(*) FROM d": {"if it changes more than 2, it is held"},
+		"WITH d AS (DELETE FROM items WHERE id > 0 RETURNING id) SELECT count(*) FROM d": {`"Decision":"hold"`, "Delete 3 rows", "public.notes"},
 	} {
 		has(t, encode(t, try(t, p, sql)), want...)
 	}
@@ -74,7 +77,7 @@ func TestTryWhilePostgresIsDown(t *testing.T) {
 func TestAnApprovedWriteAndItsPreviewTellALockFromAChange(t *testing.T) {
 	p, url := startStock(t, "limits: {lock_timeout_ms: 20}")
 	step := prepareStep(t, p, "UPDATE items SET price = 9 WHERE id = 1")
-	effect := show(t, step)
+	effect := preview(t, step)
 	other, err := pgx.Connect(t.Context(), url)
 	if err != nil {
 		t.Fatal(err)

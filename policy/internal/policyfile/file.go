@@ -153,6 +153,9 @@ func hash(databases []Database, urls map[string]string) string {
 		if r.SearchPath != nil {
 			_, _ = fmt.Fprintf(sum, "search_path %q\n", r.SearchPath)
 		}
+		if r.TrialsWait || r.UndoDays > 0 {
+			_, _ = fmt.Fprintf(sum, "trials_wait %t undo %d\n", r.TrialsWait, r.UndoDays)
+		}
 	}
 	return hex.EncodeToString(sum.Sum(nil))
 }

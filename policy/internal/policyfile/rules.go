@@ -27,6 +27,9 @@ type Rules struct {
 	Guardrails Guardrails
 	Limits     Limits
 	Approvals  Approvals
+	// TrialsWait is `approvals.trial_runs: false`.
+	TrialsWait bool
+	UndoDays   int
 	// Untrusted is sorted.
 	Untrusted []ColumnKey
 	// Masks is sorted, with the keys that name a schema before those that don't,

@@ -28,7 +28,9 @@ func (d *decoder) rules(sections yamltree.Mapping) Rules {
 		case "tenant_scope":
 			r.Tenant = d.tenantScope(n)
 		case "approvals":
-			r.Approvals = d.approvals(n)
+			d.approvals(n, &r)
+		case "undo":
+			r.UndoDays = d.undo(n)
 		case "labels":
 			r.Untrusted = d.labels(n)
 		case "column_masks":
@@ -41,7 +43,7 @@ func (d *decoder) rules(sections yamltree.Mapping) Rules {
 			r.SearchPath = d.searchPath(n)
 		default:
 			if !hasNoEffect(n.Key) {
-				d.unknown(n, "table_access", "guardrails", "approvals", "column_masks", "tenant_scope", "limits", "functions", "labels", "role", "search_path")
+				d.unknown(n, "table_access", "guardrails", "approvals", "undo", "column_masks", "tenant_scope", "limits", "functions", "labels", "role", "search_path")
 			}
 		}
 	}
@@ -117,10 +119,10 @@ func (d *decoder) limits(section yamltree.Node, l *Limits) {
 	}
 }
 
-func (d *decoder) approvals(section yamltree.Node) (a Approvals) {
-	keys := d.mapping(section)
+func (d *decoder) approvals(section yamltree.Node, r *Rules) {
+	keys, a := d.mapping(section), &r.Approvals
 	if n, ok := keys.Get("writes"); ok && d.boolean(n) {
-		a = Approvals{true, true, true}
+		*a = Approvals{true, true, true}
 	}
 	for _, n := range keys {
 		switch n.Key {
@@ -131,11 +133,28 @@ func (d *decoder) approvals(section yamltree.Node) (a Approvals) {
 			a.WholeTableWrites = d.boolean(n)
 		case "schema_changes":
 			a.SchemaChanges = d.boolean(n)
+		case "trial_runs":
+			r.TrialsWait = !d.boolean(n)
 		default:
-			d.unknown(n, "writes", "row_changes", "whole_table_writes", "schema_changes")
+			d.unknown(n, "writes", "row_changes", "whole_table_writes", "schema_changes", "trial_runs")
 		}
 	}
-	return a
+}
+
+func (d *decoder) undo(section yamltree.Node) (days int) {
+	const maxDays = 3650
+	for _, n := range d.mapping(section) {
+		value, whole := n.Value.(uint64)
+		switch {
+		case n.Key != "keep_days":
+			d.unknown(n, "keep_days")
+		case !whole || value > maxDays:
+			d.fail(n, "`keep_days` must be a whole number from 0, which keeps nothing, to %d", maxDays)
+		default:
+			days = int(value)
+		}
+	}
+	return days
 }
 
 func (d *decoder) labels(section yamltree.Node) (keys []ColumnKey) {

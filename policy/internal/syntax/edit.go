@@ -24,11 +24,15 @@ type Edited struct {
 // Edit sorts edits in place. Insertions at one place keep their order, and come
 // before a replacement that starts there.
 func (s *Statement) Edit(edits []Edit) Edited {
-	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) })
+	sortEdits(edits)
 	return Edited{s.Text, edits, s.respelling}
 }
 
-// Unwrapping returns the edits that leave Bare.
+func sortEdits(edits []Edit) {
+	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) })
+}
+
+// Unwrapping returns the edits that take away any semicolon around the statement.
 func (s *Statement) Unwrapping() []Edit { return []Edit{{0, s.start, ""}, {s.end, len(s.Text), ""}} }
 
 // String returns the new text.

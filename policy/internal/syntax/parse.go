@@ -99,9 +99,6 @@ func (s *Statement) explain(err error) error {
 	return fmt.Errorf("the statement is not valid PostgreSQL: %s", message)
 }
 
-// Bare is the statement without any semicolon around it.
-func (s *Statement) Bare() string { return s.Text[s.start:s.end] }
-
 // Verb is the statement's first word, in upper case.
 func (s *Statement) Verb() string {
 	for _, t := range s.tokens {

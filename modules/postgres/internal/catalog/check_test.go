@@ -106,7 +106,7 @@ func TestAReadThatDependsOnNothingHasNoCheck(t *testing.T) {
 	}
 }
 
-// An approved write keeps one snapshot, which hides what is committed later.
+// A server's default may have a write keep one snapshot, which hides what is committed later.
 func TestAWriteSeesChangesPastItsSnapshot(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, shop)
@@ -119,15 +119,15 @@ func TestAWriteSeesChangesPastItsSnapshot(t *testing.T) {
 		session := pgexec.Session{Settings: pgexec.Settings{SearchPath: s.Server.SearchPath}, Check: s.Check(v.Relies, true)}
 		write := func(meanwhile string) error {
 			return f.pool.Use(func(pool *pgexec.Pool) error {
-				_, err := pool.Write(t.Context(), session, pgexec.Statement{SQL: v.SQL, Guard: pgexec.Guard{
-					OneSnapshot: true,
-					Before: func(tx *pgexec.Tx) error {
-						defer execute(t, f.url, meanwhile)
-						_, err := tx.Value("SELECT 1", pgexec.Params{})
+				return pool.Write(t.Context(), session, func(tx *pgexec.Tx) error {
+					tx.Queue(pgexec.Query{SQL: "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"})
+					if _, err := tx.Rows(pgexec.Query{SQL: "SELECT 1"}); err != nil {
 						return err
-					},
-				}})
-				return err
+					}
+					execute(t, f.url, meanwhile)
+					_, err := tx.Run(pgexec.Statement{SQL: v.SQL}, session.Check)
+					return err
+				})
 			})
 		}
 		if err := write("BEGIN; " + change + "; ROLLBACK"); err != nil {

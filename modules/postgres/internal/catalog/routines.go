@@ -61,6 +61,7 @@ func routinesQuery(version int) string {
 	'builtinFunctions', ARRAY(SELECT DISTINCT proname FROM pg_proc WHERE NOT ` + ownObject + `),
 	'builtinOperators', ARRAY(SELECT DISTINCT oprname FROM pg_operator WHERE NOT ` + ownObject + ` AND oprkind = 'b'),
 	'functions', ARRAY(SELECT json_build_object('schema', n.nspname, 'name', proname, 'securityDefiner', prosecdef,
+			'volatile', provolatile = 'v',
 			'extension', (SELECT extname FROM pg_depend, pg_extension e
 				WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e' AND e.oid = refobjid LIMIT 1),
 			'generated', l.lanname = 'internal' AND prosrc ~ '^(multi)?range_constructor[0-9]$',

@@ -104,11 +104,24 @@ func (c *conn) queue(sql string, params ...[]byte) {
 
 // queueInto adds the one statement of an exchange whose result r receives.
 // Execute carries no row limit, which would rule out a parallel plan.
-func (c *conn) queueInto(r *reply, sql string, params ...[]byte) { c.queueTyped(r, sql, nil, params) }
-
-func (c *conn) queueTyped(r *reply, sql string, types []uint32, params [][]byte) {
-	c.send(&pgproto3.Parse{Query: sql, ParameterOIDs: types})
+func (c *conn) queueInto(r *reply, sql string, params ...[]byte) {
+	c.send(&pgproto3.Parse{Query: sql})
 	c.queueParsed(r, "", params)
+}
+
+// queueDescription adds a statement that is not run. r receives the types of its parameters.
+func (c *conn) queueDescription(r *reply, sql string) {
+	r.index = c.queued
+	c.send(&pgproto3.Parse{Query: sql})
+	c.send(&pgproto3.Describe{ObjectType: 'S'})
+}
+
+// unqueue drops what was queued and not sent.
+func (c *conn) unqueue() {
+	if len(c.out) > 0 {
+		c.out, c.queued, c.queueErr = c.out[:0], 0, nil
+		c.forgetPlans()
+	}
 }
 
 func (c *conn) queueParsed(r *reply, name string, params [][]byte) {

@@ -15,7 +15,7 @@ func TestThroughPgBouncer(t *testing.T) {
 	checkPinnedSettings(t, p)
 	_, err := p.Read(t.Context(), session("a"), statement(`SELECT 1/0`))
 	equal(t, sqlState(err), "22012")
-	if _, err := p.Write(t.Context(), session("a"), statement(`INSERT INTO t SELECT unnest($1::int[])`, []any{"1", "2"})); err != nil {
+	if _, err := write(t, p, statement(`INSERT INTO t SELECT unnest($1::int[])`, []any{"1", "2"})); err != nil {
 		t.Fatal(err)
 	}
 	equal(t, mustRead(t, p, `SELECT t FROM t`), `[{"t":{"n":1}},{"t":{"n":2}}]`)

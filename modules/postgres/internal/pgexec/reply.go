@@ -2,6 +2,7 @@ package pgexec
 
 import (
 	"bufio"
+	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
@@ -13,6 +14,8 @@ import (
 const (
 	// maxSkipped is how much of a read is thrown away to keep its connection.
 	maxSkipped = 1 << 20
+
+	maxKeyBytes = 16 << 20
 
 	// maxDescription fits 65,535 parameters, or 1,664 columns.
 	maxDescription = 512 << 10
@@ -29,6 +32,10 @@ type reply struct {
 	maxRows, maxBytes int
 	abandonable       bool
 
+	leadsWithKey bool
+	keys         []string
+	keyBytes     int
+
 	names      []string
 	types      []uint32
 	paramTypes []uint32
@@ -39,8 +46,10 @@ type reply struct {
 }
 
 func (r *reply) read(in *bufio.Reader, kind byte, size int) error {
-	if kind == 'D' {
-		return r.readRow(in, size)
+	if kind == 'D' && r.leadsWithKey {
+		return r.readKeyAndRow(in, size)
+	} else if kind == 'D' {
+		return r.readRow(in, nil, size)
 	}
 	if size > maxDescription {
 		return errProtocol
@@ -59,6 +68,9 @@ func (r *reply) read(in *bufio.Reader, kind byte, size int) error {
 	if err := row.Decode(body); err != nil {
 		return err
 	}
+	if r.leadsWithKey && len(row.Fields) > 0 {
+		row.Fields = row.Fields[1:]
+	}
 	r.names, r.types = make([]string, len(row.Fields)), make([]uint32, len(row.Fields))
 	for i, f := range row.Fields {
 		r.names[i], r.types[i] = string(f.Name), f.DataTypeOID
@@ -66,8 +78,36 @@ func (r *reply) read(in *bufio.Reader, kind byte, size int) error {
 	return nil
 }
 
-func (r *reply) readRow(in *bufio.Reader, size int) error {
-	start, full := len(r.data), r.maxRows > 0 && len(r.ends) == r.maxRows
+// readKeyAndRow keeps a row as if it had come without its first value, which is never NULL.
+func (r *reply) readKeyAndRow(in *bufio.Reader, size int) error {
+	var head struct {
+		Values uint16
+		Length int32
+	}
+	if err := binary.Read(in, binary.BigEndian, &head); err != nil {
+		return err
+	}
+	length := int(head.Length)
+	if size -= binary.Size(head) + length; length < 0 || size < 0 {
+		return errProtocol
+	}
+	var err error
+	if r.keyBytes += length; r.keyBytes > maxKeyBytes {
+		_, err = in.Discard(length)
+	} else {
+		key := make([]byte, length)
+		_, err = io.ReadFull(in, key)
+		r.keys = append(r.keys, string(key))
+	}
+	if err != nil || head.Values == 1 {
+		return err
+	}
+	return r.readRow(in, binary.BigEndian.AppendUint16(nil, head.Values-1), size)
+}
+
+// readRow takes the start of the row, if that has been read, and the size of the rest.
+func (r *reply) readRow(in *bufio.Reader, head []byte, size int) error {
+	start, full := len(r.data)+len(head), r.maxRows > 0 && len(r.ends) == r.maxRows
 	if full || r.skipped > 0 || start+size > r.maxBytes {
 		if r.skipped += size; r.abandonable && r.skipped > maxSkipped {
 			return errEnough
@@ -75,7 +115,7 @@ func (r *reply) readRow(in *bufio.Reader, size int) error {
 		_, err := in.Discard(size)
 		return err
 	}
-	r.data = slices.Grow(r.data, size)[:start+size]
+	r.data = slices.Grow(append(r.data, head...), size)[:start+size]
 	r.ends = append(r.ends, len(r.data))
 	_, err := io.ReadFull(in, r.data[start:])
 	return err

@@ -16,6 +16,9 @@ type Result struct {
 	Returned, Affected int64
 
 	Truncated bool
+
+	// Keys has the first column of a Statement that LeadsWithKey, up to maxKeyBytes.
+	Keys []string
 }
 
 func encodeResult(r *reply, types []*pgjson.Type, maxBytes int) (Result, error) {

@@ -3,8 +3,6 @@ package pgexec
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgjson"
@@ -13,6 +11,8 @@ import (
 // beginRead overrides the server's isolation level for the sake of a Check. One
 // statement sees one moment at any level.
 const beginRead = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"
+
+const maxCatalogBytes = 256 << 20
 
 // A Statement is one statement of an agent.
 type Statement struct {
@@ -27,14 +27,18 @@ type Statement struct {
 	// KeepPlan is for a read that has the same best plan for all parameters.
 	KeepPlan bool
 
-	// Guard applies to a write.
-	Guard Guard
+	// LeadsWithKey says that the first result column is not the agent's. It goes to
+	// Result.Keys, from the rows past the caps too.
+	LeadsWithKey bool
 }
 
 // reset leaves room on the wire for white space and quoting that the JSON
 // won't have. The cap itself is applied to the JSON.
 func (r *reply) reset(st Statement, abandonable bool) {
-	*r = reply{maxRows: st.MaxRows, maxBytes: 2 * st.MaxBytes, abandonable: abandonable, data: r.data[:0], ends: r.ends[:0]}
+	*r = reply{
+		maxRows: st.MaxRows, maxBytes: 2 * st.MaxBytes, abandonable: abandonable, leadsWithKey: st.LeadsWithKey,
+		data: r.data[:0], ends: r.ends[:0],
+	}
 }
 
 // Read runs a statement in a read-only transaction. That takes one round trip,
@@ -120,7 +124,7 @@ func (c *conn) readWith(r *reply, queue func()) error {
 		return c.exchange(r)
 	}
 	// This read could not be withdrawn from a pooler's queue, so BEGIN waits there alone.
-	c.out, c.queued = c.out[:0], 0
+	c.unqueue()
 	c.queueBegin(beginRead)
 	if err := c.exchange(nil); err != nil {
 		return err
@@ -128,73 +132,6 @@ func (c *conn) readWith(r *reply, queue func()) error {
 	queue()
 	c.queue("ROLLBACK")
 	return c.exchange(r)
-}
-
-// Write runs a statement, and commits it once its answer is ready. It is sent
-// at most once. After any error but ErrOutcomeUnknown, nothing changed.
-func (p *Pool) Write(ctx context.Context, s Session, st Statement) (Result, error) {
-	var result Result
-	err := p.use(ctx, s, func(c *conn) error {
-		// BEGIN travels alone, to find a dead connection while a retry is safe.
-		begin := "BEGIN"
-		if st.Guard.OneSnapshot {
-			begin += " ISOLATION LEVEL REPEATABLE READ"
-		}
-		c.queueBegin(begin)
-		if err := c.exchange(nil); err != nil {
-			return err
-		}
-		if s.Check.Early {
-			if err := c.checkEarly(); err != nil {
-				return err
-			}
-		}
-		if st.Guard.Before != nil {
-			if err := st.Guard.Before(&Tx{p, c}); err != nil {
-				return err
-			}
-		}
-		params, err := p.bind(c, st)
-		if err != nil {
-			return err
-		}
-		r := new(reply)
-		r.reset(st, false)
-		c.queueInto(r, st.SQL, params...)
-		c.queueCheck()
-		if err := c.exchange(r); err != nil {
-			return err
-		}
-		if !c.outcome.held {
-			return ErrStale
-		}
-		types, err := p.types.resolve(c, r.types)
-		if err != nil {
-			return err
-		}
-		if result, err = encodeResult(r, types, st.MaxBytes); err != nil {
-			return err
-		}
-		result.Affected = r.tag.RowsAffected()
-		if st.Guard.After != nil {
-			if err := st.Guard.After(&Tx{p, c}, result.Affected); err != nil {
-				return err
-			}
-		}
-		return c.commit()
-	})
-	return result, p.errorIfCurrent(ctx, s, err)
-}
-
-func (c *conn) commit() error {
-	c.distrustSession()
-	c.queue("COMMIT")
-	err := c.exchange(nil)
-	e, fromServer := errors.AsType[*ServerError](err)
-	if err != nil && c.broken || fromServer && e.leavesOutcomeOpen() {
-		return fmt.Errorf("%w: %s", ErrOutcomeUnknown, err.Error())
-	}
-	return err
 }
 
 // bind spells the parameters. A list may mean an array or JSON, so for one it
@@ -237,7 +174,6 @@ func (p *Pool) Inspect(ctx context.Context, s Session, sql string, params ...any
 }
 
 func (c *conn) inspect(sql string, params ...[]byte) ([][]byte, error) {
-	const maxCatalogBytes = 256 << 20
 	r := reply{maxBytes: maxCatalogBytes}
 	if err := c.read(&r, sql, params...); err != nil {
 		return nil, err

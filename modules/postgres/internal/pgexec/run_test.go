@@ -130,7 +130,7 @@ func TestCaps(t *testing.T) {
 
 func TestAWriteCountsRowsThatWereCut(t *testing.T) {
 	p := open(t, newDatabase(t, `CREATE TABLE t (n int)`))
-	result, err := p.Write(t.Context(), session("a"), statement(`INSERT INTO t SELECT generate_series(1, 5000) RETURNING repeat('x', CASE n WHEN 3 THEN 5000000 ELSE 1 END)`))
+	result, err := write(t, p, statement(`INSERT INTO t SELECT generate_series(1, 5000) RETURNING repeat('x', CASE n WHEN 3 THEN 5000000 ELSE 1 END)`))
 	if err != nil || result.Affected != 5000 || result.Returned != 2 || !result.Truncated {
 		t.Fatalf("%+v, %v", result, err)
 	}
@@ -142,6 +142,7 @@ func TestAnErrorLeavesTheConnectionClean(t *testing.T) {
 	backend := mustRead(t, p, `SELECT pg_backend_pid()`)
 	hurried := session("a")
 	hurried.Settings.StatementTimeout = 100 * time.Millisecond
+	writeOne := func(_ context.Context, _ Session, st Statement) (Result, error) { return write(t, p, st) }
 	for _, c := range []struct {
 		run        func(context.Context, Session, Statement) (Result, error)
 		session    Session
@@ -152,8 +153,8 @@ func TestAnErrorLeavesTheConnectionClean(t *testing.T) {
 		{p.Read, session("a"), `SELECT repeat('é', 1000000)::int`, "22P02"},
 		{p.Read, session("a"), `INSERT INTO t VALUES (1)`, "25006"},
 		{p.Read, hurried, `SELECT pg_sleep(60)`, "57014"},
-		{p.Write, session("a"), `INSERT INTO t VALUES (1), (1)`, "23505"},
-		{p.Write, session("a"), `INSERT INTO t SELECT 1/n FROM generate_series(-1, 0) n`, "22012"},
+		{writeOne, session("a"), `INSERT INTO t VALUES (1), (1)`, "23505"},
+		{writeOne, session("a"), `INSERT INTO t SELECT 1/n FROM generate_series(-1, 0) n`, "22012"},
 	} {
 		_, err := c.run(t.Context(), c.session, statement(c.sql))
 		if sqlState(err) != c.state || len(err.Error()) > 3000 {
@@ -210,11 +211,11 @@ func TestAWriteIsNeverSentTwice(t *testing.T) {
 	p := open(t, newDatabase(t, `CREATE SEQUENCE tries; CREATE TABLE t (n int);
 		CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(60); END';
 		CREATE CONSTRAINT TRIGGER die AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION die()`))
-	_, err := p.Write(t.Context(), session("a"), statement(`SELECT nextval('tries'), pg_terminate_backend(pg_backend_pid()), pg_sleep(60)`))
+	_, err := write(t, p, statement(`SELECT nextval('tries'), pg_terminate_backend(pg_backend_pid()), pg_sleep(60)`))
 	if _, lost := errors.AsType[*ConnectionError](err); !lost {
 		t.Errorf("lost in the statement: %v", err)
 	}
-	if _, err = p.Write(t.Context(), session("a"), statement(`INSERT INTO t VALUES (nextval('tries'))`)); !errors.Is(err, ErrOutcomeUnknown) {
+	if _, err = write(t, p, statement(`INSERT INTO t VALUES (nextval('tries'))`)); !errors.Is(err, ErrOutcomeUnknown) {
 		t.Errorf("lost in COMMIT: %v", err)
 	}
 	equal(t, mustRead(t, p, `SELECT last_value FROM tries`), `[{"last_value":2}]`)
@@ -249,4 +250,24 @@ func BenchmarkPointRead(b *testing.B) {
 	b.Run("direct", read)
 	actAsIfPooled(b, p)
 	b.Run("pooled", read)
+}
+
+func write(t *testing.T, p *Pool, st Statement) (result Result, err error) {
+	err = p.Write(t.Context(), session("a"), func(tx *Tx) (err error) {
+		result, err = tx.Run(st, Check{})
+		return err
+	})
+	return result, err
+}
+
+func TestKeysComeFromTheRowsPastTheCaps(t *testing.T) {
+	p := open(t, newDatabase(t, `CREATE TABLE t (n int)`))
+	for returning, want := range map[string]string{"": "[]", ", n, NULL AS none": `[{"n":1,"none":null},{"n":2,"none":null}]`} {
+		st := statement(`INSERT INTO t SELECT generate_series(1, 4) RETURNING ROW(n)::text` + returning)
+		st.MaxRows, st.LeadsWithKey = 2, true
+		result, err := write(t, p, st)
+		if err != nil || string(result.Rows) != want || strings.Join(result.Keys, "") != "(1)(2)(3)(4)" || result.Truncated != (returning != "") {
+			t.Errorf("%q: %s, %v, %v", returning, result.Rows, result, err)
+		}
+	}
 }

@@ -15,7 +15,7 @@ type Session struct {
 	// Locals are set for one transaction, in order.
 	Locals []Local
 
-	// Check must hold for Read, Write and Examine to succeed.
+	// Check must hold for Read and Examine to succeed.
 	Check Check
 }
 

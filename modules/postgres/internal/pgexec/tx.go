@@ -2,91 +2,173 @@ package pgexec
 
 import (
 	"context"
-
-	"github.com/jackc/pgx/v5/pgproto3"
+	"errors"
+	"fmt"
 )
 
-// A Guard makes its own reads in a write's transaction. An error from either
-// function rolls the write back, and is returned as it is.
-type Guard struct {
-	// OneSnapshot makes the write see the rows that Before saw. If another
-	// transaction changes one of them first, it fails with SQLSTATE 40001.
-	OneSnapshot bool
+// ErrTooLarge is a Query whose rows are past its MaxBytes.
+var ErrTooLarge = errors.New("the rows are too large")
 
-	// Before and After may be nil.
-	Before func(*Tx) error
-	After  func(tx *Tx, affected int64) error
-}
-
-// A Tx is an open transaction. It ends with the function that was given it.
+// A Tx is a transaction. It ends with the function that was given it.
 type Tx struct {
 	pool *Pool
 	conn *conn
+	// check is that of the statement that was sent last.
+	check Check
 }
 
-// Examine lends work a read-only transaction.
+// Write lends work a transaction, and commits it if work returns nil. Nothing in it
+// is sent twice. After any error but ErrOutcomeUnknown, nothing changed.
+func (p *Pool) Write(ctx context.Context, s Session, work func(*Tx) error) error {
+	return p.transact(ctx, s, "BEGIN", work, (*conn).commit)
+}
+
+// Try is Write with a transaction that is always rolled back.
+func (p *Pool) Try(ctx context.Context, s Session, work func(*Tx) error) error {
+	return p.transact(ctx, s, "BEGIN", work, func(*conn) error { return nil })
+}
+
+// Examine lends work a read-only transaction, and then tests the session's Check.
 func (p *Pool) Examine(ctx context.Context, s Session, work func(*Tx) error) error {
+	return p.transact(ctx, s, beginRead, work, (*conn).check)
+}
+
+func (p *Pool) transact(ctx context.Context, s Session, begin string, work func(*Tx) error, end func(*conn) error) error {
+	tx := &Tx{pool: p, check: s.Check}
 	err := p.use(ctx, s, func(c *conn) error {
-		c.queueBegin(beginRead)
-		if err := c.exchange(nil); err != nil {
+		tx.conn = c
+		defer c.unqueue()
+		c.queueBegin(begin)
+		if err := work(tx); err != nil {
 			return err
 		}
-		if err := work(&Tx{p, c}); err != nil {
+		if err := tx.begin(); err != nil {
 			return err
 		}
-		return c.check()
+		return end(c)
 	})
+	s.Check = tx.check
 	return p.errorIfCurrent(ctx, s, err)
 }
 
-// Params are a statement's parameters, with the types that it gives them. So
-// another statement can take them, even if it uses only some.
-type Params struct {
-	values [][]byte
-	types  []uint32
-}
-
-// Expected is how many the statement takes.
-func (p Params) Expected() int { return len(p.types) }
-
-// Texts makes parameters whose types are left to the statement.
-func Texts(texts ...string) (p Params) {
-	for _, text := range texts {
-		p.values = append(p.values, []byte(text))
+// begin sends BEGIN, unless a Query has taken it along. It never travels with a
+// write, so that a dead connection is found while a retry is safe.
+func (tx *Tx) begin() error {
+	if tx.conn.inTransaction {
+		return nil
 	}
-	return p
+	return tx.conn.exchange(nil)
 }
 
-// Params has Postgres check the names and types in a statement, and runs nothing.
-func (tx *Tx) Params(st Statement) (p Params, err error) {
-	if p.types, err = tx.conn.paramTypes(st.SQL); err == nil {
-		p.values, err = tx.pool.bind(tx.conn, st)
+func (c *conn) commit() error {
+	c.distrustSession()
+	c.queue("COMMIT")
+	err := c.exchange(nil)
+	e, fromServer := errors.AsType[*ServerError](err)
+	if err != nil && c.broken || fromServer && e.leavesOutcomeOpen() {
+		return fmt.Errorf("%w: %s", ErrOutcomeUnknown, err.Error())
 	}
-	return p, err
+	return err
 }
 
-// Value runs a read, and returns the text of its first value, or nil.
-func (tx *Tx) Value(sql string, params Params) (value []byte, err error) {
-	const maxValueBytes = 16 << 20
+// Run runs a statement that may write, and tests its check in place of the session's.
+func (tx *Tx) Run(st Statement, check Check) (Result, error) {
 	c := tx.conn
-	r := reply{maxRows: 1, maxBytes: maxValueBytes}
-	c.queueTyped(&r, sql, params.types, params.values)
-	if err := c.exchange(&r); err != nil {
-		return nil, err
+	if err := tx.begin(); err != nil {
+		return Result{}, err
 	}
-	err = r.each(func(values [][]byte) bool {
-		value = values[0]
-		return false
-	})
-	return value, err
+	if c.session.Check, tx.check = check, check; check.Early {
+		if err := c.checkEarly(); err != nil {
+			return Result{}, err
+		}
+	}
+	params, err := tx.pool.bind(c, st)
+	if err != nil {
+		return Result{}, err
+	}
+	r := new(reply)
+	r.reset(st, false)
+	c.queueInto(r, st.SQL, params...)
+	c.queueCheck()
+	if err := c.exchange(r); err != nil {
+		return Result{}, err
+	}
+	if !c.outcome.held {
+		return Result{}, ErrStale
+	}
+	types, err := tx.pool.types.resolve(c, r.types)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := encodeResult(r, types, st.MaxBytes)
+	result.Affected, result.Keys = r.tag.RowsAffected(), r.keys
+	return result, err
+}
+
+// Describe has Postgres check the names and types in a statement, and runs nothing.
+// It returns how many parameters the statement takes.
+func (tx *Tx) Describe(sql string) (params int, err error) {
+	if err := tx.begin(); err != nil {
+		return 0, err
+	}
+	types, err := tx.conn.paramTypes(sql)
+	return len(types), err
 }
 
 func (c *conn) paramTypes(sql string) ([]uint32, error) {
 	var r reply
-	err := c.readWith(&r, func() {
-		r.index = c.queued
-		c.send(&pgproto3.Parse{Query: sql})
-		c.send(&pgproto3.Describe{ObjectType: 'S'})
-	})
+	err := c.readWith(&r, func() { c.queueDescription(&r, sql) })
 	return r.paramTypes, err
+}
+
+// A Query is SQL of our own.
+type Query struct {
+	SQL    string
+	Params []string
+	// KeepPlan is for a text that many calls share.
+	KeepPlan bool
+	// MaxBytes bounds its rows. The default suits a query on the system catalogs.
+	MaxBytes int
+}
+
+// Queue has a query go with the next round trip, which gives its error too.
+func (tx *Tx) Queue(q Query) { tx.conn.queueOwn(new(reply), q) }
+
+// Flush sends what is queued.
+func (tx *Tx) Flush() error { return tx.conn.exchange(nil) }
+
+// Rows runs a query, and returns the text of its values. A NULL is empty.
+func (tx *Tx) Rows(q Query) ([][]string, error) {
+	r := reply{maxBytes: q.MaxBytes}
+	if q.MaxBytes == 0 {
+		r.maxBytes = maxCatalogBytes
+	}
+	tx.conn.queueOwn(&r, q)
+	if err := tx.conn.exchange(&r); err != nil {
+		return nil, err
+	} else if r.skipped > 0 {
+		return nil, ErrTooLarge
+	}
+	rows := make([][]string, 0, len(r.ends))
+	err := r.each(func(values [][]byte) bool {
+		row := make([]string, len(values))
+		for i, value := range values {
+			row[i] = string(value)
+		}
+		rows = append(rows, row)
+		return true
+	})
+	return rows, err
+}
+
+func (c *conn) queueOwn(r *reply, q Query) {
+	params := make([][]byte, len(q.Params))
+	for i, param := range q.Params {
+		params[i] = append([]byte{}, param...)
+	}
+	if q.KeepPlan {
+		c.queueParsed(r, c.parseKept(q.SQL), params)
+	} else {
+		c.queueInto(r, q.SQL, params...)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -42,6 +43,21 @@ type parsedURL struct {
 func SearchPathOf(url string) (path, first string, err error) {
 	parsed, err := parseURL(url)
 	return parsed.searchPath, parsed.schema, err
+}
+
+// Address names the server, the database and the user that a URL leads to, with no secret.
+func Address(url string) (string, error) {
+	parsed, err := parseURL(url)
+	if err != nil {
+		return "", err
+	}
+	c := parsed.config.ConnConfig
+	hosts := []string{net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port)))}
+	for _, other := range c.Fallbacks {
+		hosts = append(hosts, net.JoinHostPort(other.Host, strconv.Itoa(int(other.Port))))
+	}
+	slices.Sort(hosts)
+	return c.User + "@" + strings.Join(slices.Compact(hosts), ",") + "/" + cmp.Or(c.Database, c.User), nil
 }
 
 func parseURL(text string) (parsedURL, error) {

@@ -112,7 +112,7 @@ func TestResultsDoNotDependOnSettings(t *testing.T) {
 	checkPinnedSettings(t, p)
 	mustRead(t, p, change)
 	checkPinnedSettings(t, p)
-	if _, err := p.Write(t.Context(), session("a"), statement(change)); err != nil {
+	if _, err := write(t, p, statement(change)); err != nil {
 		t.Fatal(err)
 	}
 	checkPinnedSettings(t, p)

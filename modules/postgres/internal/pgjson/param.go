@@ -70,3 +70,19 @@ func appendQuoted(dst, text []byte) []byte {
 	}
 	return append(dst, '"')
 }
+
+// TextArray spells texts as a Postgres array; nil is NULL.
+func TextArray(texts []*string) string {
+	dst := []byte{'{'}
+	for i, text := range texts {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if text == nil {
+			dst = append(dst, "NULL"...)
+		} else {
+			dst = appendQuoted(dst, []byte(*text))
+		}
+	}
+	return string(append(dst, '}'))
+}

@@ -56,6 +56,9 @@ guardrails:
 approvals:
   writes: true  # a person approves each write to a read_write table
 
+undo:
+  keep_days: 7  # a person can undo a write for this long
+
 # Proposed from the names and types of columns; no row was read. Add what is
 # missing, such as free text and JSON, and remove what is not personal or secret.
 column_masks:

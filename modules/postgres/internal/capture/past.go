@@ -1,0 +1,50 @@
+package capture
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+)
+
+// A cursor keeps the snapshot that it was opened with. query_to_xml runs a query under
+// the snapshot of its caller, so each row of this cursor answers one query as of before
+// the statement. The query can thus be chosen afterwards, when the statement has shown
+// which tables and keys it changed.
+const (
+	declarePast = `DECLARE gatehouse_past NO SCROLL CURSOR FOR
+		SELECT query_to_xml(current_setting('gatehouse.past'), false, true, '') FROM (SELECT generate_series(1, 1000000)) AS many`
+	askPast   = `SELECT FROM set_config('gatehouse.past', $1, true)`
+	fetchPast = `FETCH gatehouse_past`
+	closePast = `CLOSE gatehouse_past`
+)
+
+// xmlEscapes are all that Postgres uses. It leaves control characters as they are,
+// which an XML parser would refuse.
+var xmlEscapes = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&", "&#x0d;", "\r")
+
+// renewCursor comes before each statement. One that only inserts needs none.
+func (r *Recorder) renewCursor(needed bool) {
+	if r.hasCursor {
+		r.tx.Queue(pgexec.Query{SQL: closePast})
+	}
+	if r.hasCursor = needed; needed {
+		r.tx.Queue(pgexec.Query{SQL: declarePast, KeepPlan: true})
+	}
+}
+
+// queryPast takes a query with so many columns, each named c and never NULL.
+func (r *Recorder) queryPast(sql string, columns, maxBytes int) ([][]string, error) {
+	r.tx.Queue(pgexec.Query{SQL: askPast, Params: []string{sql}, KeepPlan: true})
+	document, err := r.query(pgexec.Query{SQL: fetchPast, MaxBytes: maxBytes})
+	if err != nil {
+		return nil, err
+	}
+	var values []string
+	for _, element := range strings.Split(document[0][0], "<c>")[1:] {
+		text, _, _ := strings.Cut(element, "</c>")
+		// A part would keep the whole document in memory.
+		values = append(values, strings.Clone(xmlEscapes.Replace(text)))
+	}
+	return slices.Collect(slices.Chunk(values, columns)), nil
+}

@@ -1,0 +1,128 @@
+package undo
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/reach"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/show"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+// verify returns a *Conflict unless the write and the undo together have left every table
+// with the rows that it had, bar the columns that change by themselves.
+func (u *undoing) verify(write []capture.Step) error {
+	for i, c := range capture.Changes(u.done) {
+		if c.Missing != "" {
+			return &Conflict{Reason: "the undo would change rows of " + c.Table.String() + " that can't be checked: " + c.Missing}
+		}
+		u.varying[c.Table] = append(u.varying[c.Table], stamped(c, u.done[i].Clock)...)
+	}
+	l := ledger{ignored: u.varying, balances: map[entry]int{}}
+	both := slices.Concat(u.done, write)
+	for _, c := range capture.Changes(both) {
+		for _, other := range capture.Changes(both) {
+			l.ignoreAdded(c, other)
+		}
+	}
+	for _, c := range capture.Changes(both) {
+		l.add(c)
+	}
+
+	var problems show.Problems
+	named := map[string]bool{}
+	for i, c := range capture.Changes(both) {
+		rows := l.unbalanced(c)
+		if len(rows) == 0 {
+			continue
+		}
+		now, err := u.definitions.Relation(u.tx, c.Table)
+		if err != nil {
+			return err
+		} else if now == nil {
+			return &Conflict{Reason: "the table " + c.Table.String() + " no longer exists"}
+		}
+		view := u.viewOf(c, now)
+		for _, r := range rows {
+			text := "this row would not come out as it was"
+			if i < len(u.done) && c.Cause != tool.CauseWrite {
+				text = "a " + string(c.Cause) + " would " + show.Action(r.Verb()) + " this row"
+			}
+			if name := view.Name(cmp.Or(r.After, r.Before), "", nil); !named[name] {
+				named[name] = true
+				problems.Add(name, text)
+			}
+		}
+	}
+	return conflict("triggers or cascades would leave rows otherwise than they were before the write", &problems)
+}
+
+// stamped returns the columns that triggers have set to the time of the undo.
+func stamped(c *capture.Change, clock capture.Clock) (columns []string) {
+	if !c.FiresTriggers && c.Cause != tool.CauseTrigger {
+		return nil
+	}
+	for _, r := range c.Rows {
+		before := r.Before.Values()
+		for i, value := range r.After.Values() {
+			if name := c.Columns[i].Name; (before == nil || !capture.Same(before[i], value)) && !slices.Contains(columns, name) && clock.Shows(value) {
+				columns = append(columns, name)
+			}
+		}
+	}
+	return columns
+}
+
+// A ledger counts each row that is added to a table up, and each that is taken away down.
+type ledger struct {
+	ignored  map[policy.Name][]string
+	balances map[entry]int
+}
+
+type entry struct {
+	table  policy.Name
+	values string
+}
+
+// ignoreAdded leaves out the columns that the table got between two changes.
+func (l ledger) ignoreAdded(c, other *capture.Change) {
+	for _, name := range reach.Names(c.Columns) {
+		if c.Table == other.Table && other.Position(name) < 0 {
+			l.ignored[c.Table] = append(l.ignored[c.Table], name)
+		}
+	}
+}
+
+// entries returns a function that gives the entry for a record of a change.
+func (l ledger) entries(c *capture.Change) func(capture.Record) entry {
+	var counted []int
+	for i, column := range c.Columns {
+		if !column.Generated && !slices.Contains(l.ignored[c.Table], column.Name) {
+			counted = append(counted, i)
+		}
+	}
+	return func(r capture.Record) entry {
+		if r == "" {
+			return entry{}
+		}
+		return entry{c.Table, r.Values().At(counted).Text()}
+	}
+}
+
+func (l ledger) add(c *capture.Change) {
+	entryOf := l.entries(c)
+	for _, r := range c.Rows {
+		l.balances[entryOf(r.After)]++
+		l.balances[entryOf(r.Before)]--
+	}
+	delete(l.balances, entry{})
+}
+
+func (l ledger) unbalanced(c *capture.Change) []capture.Row {
+	entryOf := l.entries(c)
+	return slices.DeleteFunc(slices.Clone(c.Rows), func(r capture.Row) bool {
+		return l.balances[entryOf(r.After)] == 0 && l.balances[entryOf(r.Before)] == 0
+	})
+}

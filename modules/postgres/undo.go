@@ -1,0 +1,142 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/show"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/undo"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+// An undoCall takes one write back.
+type undoCall struct {
+	db      *database
+	session pgexec.Session
+	options capture.Options
+	write   []capture.Step
+}
+
+// PrepareUndo implements tool.Undoer. The policy only decides what the person is shown: the
+// write was allowed, and a cascade may have reached a table that agents can't write to.
+func (p *Provider) PrepareUndo(ctx context.Context, person tool.Caller, kept []byte) (tool.Step, error) {
+	u, err := p.newUndoCall(ctx, person, kept)
+	if err != nil {
+		return tool.Step{}, err
+	}
+	facts := tool.Facts{Tenant: u.db.tenant, Database: u.db.name}
+	for _, cause := range []tool.Cause{tool.CauseWrite, tool.CauseCascade} {
+		facts.Tables = append(facts.Tables, changedBy(cause, u.write)...)
+	}
+	return tool.Step{Writes: true, Facts: facts, Preview: u.preview, Run: u.run}, nil
+}
+
+// Committed implements tool.Undoer.
+func (p *Provider) Committed(ctx context.Context, kept []byte, transaction string) (bool, error) {
+	u, err := p.newUndoCall(ctx, tool.Caller{}, kept)
+	if err != nil {
+		return false, err
+	}
+	status, err := pgexec.InspectJSON[string](ctx, u.db.pool, u.session, `SELECT to_json(coalesce(pg_xact_status($1::xid8), ''))`, transaction)
+	if e, ok := errors.AsType[*pgexec.ServerError](err); ok && e.SQLState == "22023" {
+		// The id is still to be given out: the server has lost the transaction in a crash.
+		return false, nil
+	} else if err != nil {
+		return false, u.db.failed(err)
+	}
+	switch status[0] {
+	case "committed", "aborted":
+		return status[0] == "committed", nil
+	case "in progress":
+		return false, &tool.Error{Class: tool.ClassConflict, Locked: true, Message: "its transaction has not ended yet"}
+	}
+	return false, &tool.Error{Class: tool.ClassConflict, Message: "the database no longer knows whether its transaction committed"}
+}
+
+func (p *Provider) newUndoCall(ctx context.Context, person tool.Caller, kept []byte) (*undoCall, error) {
+	var write images
+	if err := json.Unmarshal(kept, &write); err != nil {
+		return nil, fmt.Errorf("read the images of a write: %w", err)
+	}
+	a, err := p.refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	db := a.database(write.Database)
+	if db == nil {
+		return nil, &tool.Error{Class: tool.ClassConflict, Message: "its database, " + write.Address + ", is not set up here (GATEHOUSE_SQL_URL, GATEHOUSE_POLICY_FILE)"}
+	} else if db.address != write.Address {
+		return nil, &tool.Error{Class: tool.ClassConflict, Message: "it was written to the database " + write.Address + ", and that name now leads to " + db.address}
+	}
+	snapshot, err := db.catalog.Get(ctx)
+	if err != nil {
+		return nil, db.catalogError(err)
+	}
+	return &undoCall{
+		db: db, write: write.Steps, session: db.showingSession(person, snapshot),
+		// Its own rows are locked, so a race is with later work.
+		options: capture.Options{Shown: db.shown(snapshot), Races: capture.MaxRaces},
+	}, nil
+}
+
+func (u *undoCall) preview(ctx context.Context) (e tool.Effect, err error) {
+	steps, err := u.perform(ctx, (*pgexec.Pool).Try, u.db.impatient(u.session), func(string) error { return nil })
+	if err != nil {
+		return e, err
+	}
+	summary, rows := show.Summary(steps, nil)
+	e = tool.Effect{Summary: u.db.within(summary), Target: u.db.address, RowCount: &rows, Sample: show.Sample(steps)}
+	for _, c := range capture.Changes(steps) {
+		e.Tables = append(e.Tables, show.Of(c).Table())
+	}
+	return e, nil
+}
+
+func (u *undoCall) run(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+	steps, err := u.perform(ctx, (*pgexec.Pool).Write, u.session, func(transaction string) error {
+		return keepFailed(scope.Journal.Keep(ctx, tool.Undo{Transaction: transaction}))
+	})
+	_, rows := show.Summary(steps, nil)
+	return tool.Result{RowsAffected: rows}, err
+}
+
+func (u *undoCall) perform(ctx context.Context, transact transactor, session pgexec.Session, finish func(transaction string) error) (steps []capture.Step, err error) {
+	err = u.db.pool.Use(func(pool *pgexec.Pool) error {
+		return transact(pool, ctx, session, func(tx *pgexec.Tx) (err error) {
+			var transaction string
+			if steps, transaction, err = undo.Run(tx, u.write, u.options); err != nil {
+				return err
+			}
+			return finish(transaction)
+		})
+	})
+	if err != nil {
+		return nil, u.failed(err)
+	}
+	return steps, nil
+}
+
+func (u *undoCall) failed(err error) error {
+	conflict := &tool.Error{Class: tool.ClassConflict}
+	_, unread := errors.AsType[*capture.QueryError](err)
+	if c, ok := errors.AsType[*undo.Conflict](err); ok {
+		conflict.Message, conflict.Problems = c.Reason, c.Problems
+	} else if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
+		if u.db.policy.NamesColumns() {
+			withhold(e, policy.RiskInTarget)
+		}
+		// The message may quote a row, so only the person gets it.
+		conflict.Message, conflict.Problems = "Postgres refuses to put the rows back", []tool.Problem{{Message: e.Error()}}
+		conflict.Locked = e.MetLock() || e.SQLState == "40001"
+	} else if unread || errors.Is(err, capture.ErrNoCounts) || errors.Is(err, capture.ErrRedefined) || errors.Is(err, pgexec.ErrTooLarge) {
+		conflict.Message = "its rows can't be checked, as " + err.Error()
+	} else {
+		return u.db.failed(err)
+	}
+	return conflict
+}

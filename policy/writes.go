@@ -1,0 +1,76 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/gatehouse/gatehouse/policy/internal/assign"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
+	"github.com/gatehouse/gatehouse/policy/sqlquote"
+)
+
+// A Write is an INSERT, UPDATE, DELETE or MERGE that a statement runs.
+type Write struct {
+	Target                    Name
+	Inserts, Updates, Deletes bool
+	// Inserted has the columns that it gives its new rows, and Set those that it
+	// assigns in rows that exist.
+	Inserted, Set map[string]Variation
+	// Returns says that Verdict.Returning applies to this one.
+	Returns bool
+}
+
+// Variation says whether a value can differ between two runs on the same data.
+type Variation = assign.Variation
+
+// The variations: never, perhaps, as the column's default does, and always.
+const (
+	Steady    = assign.Steady
+	MayVary   = assign.MayVary
+	ByDefault = assign.ByDefault
+	Varies    = assign.Varies
+)
+
+// writes lists those of an allowed statement, and leaves in v where a RETURNING can go.
+func (d *decision) writes(v *Verdict) (writes []Write) {
+	if !d.usage.ChangesRows || d.usage.OnlyPlans || d.usage.ChangesSchema {
+		return nil
+	}
+	catalog := d.resolver.catalog
+	nameOf := func(target *pg.RangeVar) Name { return catalog.resolve(Name{target.Schemaname, target.Relname}) }
+	assignments := assign.Of(d.statement.Tree, assign.Catalog{
+		Columns: func(target *pg.RangeVar) []string {
+			return cmp.Or(catalog.relation(nameOf(target)), &Relation{}).Columns
+		},
+		Builtin:   func(name string) bool { return d.calls.builtinFunctions[name] && d.calls.functions[name] == nil },
+		ReadsView: slices.ContainsFunc(d.accesses, func(a access) bool { return a.relation != nil && a.relation.Kind == KindView }),
+	})
+	v.returning = d.statement.Returning(catalog.grammar())
+	for _, r := range d.usage.Relations {
+		if a, ok := assignments[r.Node]; ok && r.Use == usage.Write {
+			writes = append(writes, Write{
+				Target: nameOf(r.Node), Inserts: r.Change.Inserts, Updates: r.Change.Updates, Deletes: r.Change.Deletes,
+				Inserted: a.Inserted, Set: a.Set,
+				// Under row security, a write that reads no column reaches rows that RETURNING would leave out.
+				Returns: r.Node == v.returning.Target && r.Node != d.usage.Unqualified,
+			})
+		}
+	}
+	return writes
+}
+
+// Returning is SQL with one more result column, before all others: the text of a
+// record of these columns of the row that is written. It has real values, so it must
+// not reach the agent. One of the statement's Targets must have Returns.
+func (v Verdict) Returning(columns []string) string {
+	target := v.returning.Target
+	alias := cmp.Or(target.GetAlias().GetAliasname(), target.Relname)
+	values := make([]string, len(columns))
+	for i, column := range columns {
+		values[i] = sqlquote.Identifier(alias, column)
+	}
+	return v.returning.With(v.edited, "ROW("+strings.Join(values, ", ")+")::pg_catalog.text")
+}
