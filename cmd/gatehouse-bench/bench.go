@@ -87,7 +87,7 @@ func (b *bench) sideBySide(ctx context.Context) error {
 			return fmt.Errorf("start %s: %w", name, err)
 		}
 	}
-	return b.compare(ctx, b.cases)
+	return b.compare(ctx, slices.DeleteFunc(workloads(), func(w workload) bool { return !slices.Contains(b.cases, w.name) }))
 }
 
 func (b *bench) add(ctx context.Context, name string) error {
@@ -98,7 +98,10 @@ func (b *bench) add(ctx context.Context, name string) error {
 	case toolboxTarget:
 		return b.addToolbox(ctx)
 	}
-	setup := gatehouseSetup{name: name, binary: b.gatehouse, onPostgres: name == postgresTarget, masked: name == maskedTarget}
+	setup := gatehouseSetup{name: name, binary: b.gatehouse, onPostgres: name == postgresTarget}
+	if name == maskedTarget {
+		setup.policy = maskedPolicy
+	}
 	if err := b.addGatehouse(ctx, setup); err != nil || b.baseline == "" {
 		return err
 	}
@@ -108,12 +111,9 @@ func (b *bench) add(ctx context.Context, name string) error {
 
 // compare interleaves the targets, and starts each round with another, so that
 // a drift in the machine's speed falls on all alike.
-func (b *bench) compare(ctx context.Context, cases []string) error {
+func (b *bench) compare(ctx context.Context, cases []workload) error {
 	var lines []line
-	for _, w := range workloads() {
-		if !slices.Contains(cases, w.name) {
-			continue
-		}
+	for _, w := range cases {
 		targets := slices.DeleteFunc(slices.Clone(b.targets), func(t *target) bool { return !w.runsOn(t) })
 		runs := map[*target][]figures{}
 		for round := range b.rounds {

@@ -82,6 +82,9 @@ func TestShortRun(t *testing.T) {
 	must(t, run(t.Context(), append(args, "-cases", "rows500,get,tools"), &out, io.Discard))
 	wantLines(t, out.String(), `rows500 +sqlite +\d`, `get +sqlite +\d`, `tools +sqlite +\d`, `a decision for each of \d{3,} tool calls`)
 
+	must(t, run(t.Context(), append(args, "-writes"), &out, io.Discard))
+	wantLines(t, out.String(), `write1 +undo / sqlite +\d`, `preview +held p99 +\d`)
+
 	_, err = conn.Exec(t.Context(), `ALTER TABLE pgbench_accounts ALTER bid TYPE int USING 2`)
 	must(t, err)
 	if err := run(t.Context(), args, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), "is wrong") {

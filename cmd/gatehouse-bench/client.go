@@ -28,8 +28,11 @@ type mcpClient struct {
 	workload workload
 }
 
-func (c *mcpClient) call(_ context.Context, key int, sample bool) (func() error, error) {
+func (c *mcpClient) call(ctx context.Context, key int, sample bool) (func() error, error) {
 	answer, err := c.session.call(c.workload, key)
+	if err == nil && c.workload.kind == previewRows {
+		err = c.target.rejectPlans(ctx)
+	}
 	if err != nil || !sample {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func (b *bench) growth(ctx context.Context) error {
 			return fmt.Errorf("start %s: %w", setup.name, err)
 		}
 	}
-	return b.compare(ctx, []string{"point16"})
+	return b.compare(ctx, workloads()[:1])
 }
 
 func seedSessions(ctx context.Context, s *store.Store) (tokens []string, err error) {

@@ -23,7 +23,7 @@ type options struct {
 	cases, targets []string
 	duration, soak time.Duration
 	rounds         int
-	growth         bool
+	growth, writes bool
 	growthRows     int
 }
 
@@ -54,6 +54,8 @@ func run(ctx context.Context, args []string, out, progress io.Writer) (err error
 	switch {
 	case o.growth:
 		err = b.growth(ctx)
+	case o.writes:
+		err = b.writes(ctx)
 	case o.soak > 0:
 		err = b.soak(ctx)
 	default:
@@ -84,6 +86,7 @@ func parse(args []string, usage io.Writer) (o options, err error) {
 	flags.DurationVar(&o.duration, "duration", 5*time.Second, "the length of one run")
 	flags.IntVar(&o.rounds, "rounds", 3, "runs of each case on each target")
 	flags.BoolVar(&o.growth, "growth", false, "only compare a full SQLite store with an empty one")
+	flags.BoolVar(&o.writes, "writes", false, "only measure a write with undo and without, and the preview of a large one")
 	flags.IntVar(&o.growthRows, "growth-rows", 1_000_000, "audit rows in the full store")
 	flags.DurationVar(&o.soak, "soak", 0, "only watch memory and goroutines under a mixed load, for this long")
 	switch err := flags.Parse(args); {
@@ -97,8 +100,8 @@ func parse(args []string, usage io.Writer) (o options, err error) {
 		return o, errors.New("-duration and -soak must be above 0, and at most 1h")
 	case o.rounds < 1 || o.rounds > 100:
 		return o, errors.New("-rounds must be from 1 to 100")
-	case o.growth && o.soak > 0:
-		return o, errors.New("give either -growth or -soak")
+	case o.growth && o.writes, (o.growth || o.writes) && o.soak > 0:
+		return o, errors.New("give one of -growth, -writes and -soak")
 	}
 	return o, nil
 }

@@ -45,7 +45,10 @@ func report(out io.Writer, lines []line) error {
 			}
 			fmt.Fprintf(table, "%s\t%s / %s\t%.2f×\t%s\n", l.workload.name, l.target, other.target, ratio, goal)
 		}
-		if l.target == sqliteTarget {
+		if l.target == heldTarget {
+			fmt.Fprintf(table, "%s\t%s p99\t%.2f s\tunder %s: %s\n", l.workload.name, l.target, f.p99.Seconds(), previewLimit, verdict(f.p99 < previewLimit))
+		}
+		if l.target == sqliteTarget || l.target == heldTarget {
 			fmt.Fprintf(table, "%s\t%s memory\t%.0f MiB\tunder %d MiB: %s\n",
 				l.workload.name, l.target, f.peakMiB, memoryLimitMiB, verdict(f.peakMiB < memoryLimitMiB))
 		}
@@ -59,7 +62,7 @@ func aim(w workload, target, other string) (least float64, compared bool) {
 	switch [2]string{target, other} {
 	case [2]string{sqliteTarget, toolboxTarget}:
 		return w.overToolbox, true
-	case [2]string{postgresTarget, sqliteTarget}, [2]string{maskedTarget, sqliteTarget}:
+	case [2]string{postgresTarget, sqliteTarget}, [2]string{maskedTarget, sqliteTarget}, [2]string{undoTarget, sqliteTarget}:
 		return 0.6, true
 	case [2]string{grownTarget, sqliteTarget}:
 		return 0.8, true

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -69,8 +70,11 @@ func (b *bench) addToolbox(ctx context.Context) error {
 }
 
 type gatehouseSetup struct {
-	name, binary       string
-	onPostgres, masked bool
+	name, binary string
+	onPostgres   bool
+
+	// policy is plainPolicy if it is empty.
+	policy string
 
 	// fill, if set, runs before the server starts.
 	fill func(context.Context, *store.Store) error
@@ -84,11 +88,7 @@ func (b *bench) addGatehouse(ctx context.Context, setup gatehouseSetup) (err err
 			return err
 		}
 	}
-	policy := plainPolicy
-	if setup.masked {
-		policy = maskedPolicy
-	}
-	if err := os.WriteFile(base+".yaml", []byte(policy), 0o600); err != nil {
+	if err := os.WriteFile(base+".yaml", []byte(cmp.Or(setup.policy, plainPolicy)), 0o600); err != nil {
 		return err
 	}
 
@@ -103,7 +103,7 @@ func (b *bench) addGatehouse(ctx context.Context, setup gatehouseSetup) (err err
 		}
 		return strings.TrimSpace(string(said)), nil
 	}
-	t := &target{name: setup.name, masked: setup.masked}
+	t := &target{name: setup.name, masked: setup.policy == maskedPolicy}
 	if _, err := command("user", "add", benchUser, "--groups", benchGroups, "--password-stdin"); err != nil {
 		return err
 	}

@@ -29,6 +29,8 @@ func (w workload) verify(t *target, key int, answer []byte) error {
 			return err
 		}
 		return w.verifyAccounts(t, key, rows)
+	case updateRows, previewRows:
+		return w.verifyWrite(answer)
 	case listTools:
 		r, err := decodeResult(answer)
 		if err == nil && len(r.Tools) == 0 {

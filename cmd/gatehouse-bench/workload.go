@@ -14,6 +14,8 @@ const (
 	listLeads
 	createLead
 	listTools
+	updateRows
+	previewRows
 )
 
 const (
@@ -46,6 +48,9 @@ func workloads() []workload {
 
 // runsOn leaves the masked target out of cases that its policy has no part in.
 func (w workload) runsOn(t *target) bool {
+	if w.kind == previewRows || t.name == heldTarget {
+		return w.kind == previewRows && t.name == heldTarget
+	}
 	return w.kind == selectRows || t.store != nil && !t.masked
 }
 
@@ -61,11 +66,14 @@ func appendInt(dst []byte, prefix string, n int) []byte {
 }
 
 func (w workload) appendStatement(dst []byte, key int) []byte {
-	dst = append(dst, "SELECT aid, bid, abalance, filler FROM pgbench_accounts WHERE aid "...)
-	if w.rows == 1 {
+	start, end := "SELECT aid, bid, abalance, filler FROM pgbench_accounts WHERE aid ", " ORDER BY aid"
+	if w.kind != selectRows {
+		start, end = "UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid ", ""
+	}
+	if dst = append(dst, start...); w.rows == 1 {
 		return appendInt(dst, "= ", key)
 	}
-	return append(appendInt(appendInt(dst, "BETWEEN ", key), " AND ", key+w.rows-1), " ORDER BY aid"...)
+	return append(appendInt(appendInt(dst, "BETWEEN ", key), " AND ", key+w.rows-1), end...)
 }
 
 // appendRequest adds the members of a JSON-RPC request that follow its id.
@@ -98,6 +106,10 @@ func (w workload) appendProof(dst []byte, t *target, key int) []byte {
 		return append(append(dst, `{\"id\":\"`...), t.leads[key]...)
 	case listTools:
 		return append(dst, `"tools":[{`...)
+	case updateRows:
+		return appendInt(dst, `\"rowCount\":`, w.rows)
+	case previewRows:
+		return append(dst, "approval_required"...)
 	default:
 		return append(dst, `{\"status\":\"ok\"`...)
 	}
