@@ -7,6 +7,7 @@ import (
 	"html/template"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/effectview"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 )
@@ -24,7 +25,7 @@ type Pages struct{ Dispatcher *dispatch.Dispatcher }
 
 // Route adds the pages to r.
 func (p Pages) Route(r page.Router) {
-	r = r.With(Files())
+	r = r.With(Files(), effectview.Files())
 	r.Get("/approvals", page.SignedIn(p.showInbox))
 	r.Get("/approvals/:id", page.SignedIn(p.showPlan))
 	r.Post("/approvals/:id", page.SignedIn(p.decidePlan)).Refill(p.showPlan)

@@ -4,13 +4,16 @@ import (
 	"net/http"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/effectview"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/effectrows"
 )
 
 type planPage struct {
 	page.FormError
 	*approval.Plan
+	View effectview.View
 
 	// These only choose what to offer. The dispatcher decides.
 	MayReject, MayApprove bool
@@ -33,6 +36,7 @@ func (p Pages) loadPlanPage(v *page.Visit) (*planPage, error) {
 		return nil, err
 	}
 	data := &planPage{Plan: plan, MayReject: plan.DecidableBy(v.Principal.Caller), Rejection: v.Field("reason")}
+	data.View = effectview.New(plan.Effect, effectrows.Page{}, effectview.Links{})
 	data.MayApprove = data.MayReject && (!p.Dispatcher.FourEyes || plan.User != v.User())
 	return data, nil
 }

@@ -1,0 +1,96 @@
+// Package effectview shows a tool.Effect on a page. The page's router takes Files,
+// its "head" has the partial "effect style", and the partial "effect" gets a View.
+package effectview
+
+import (
+	"embed"
+	"net/http"
+	"strconv"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/effectrows"
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+//go:embed templates/*.html static
+var files embed.FS
+
+// Files has the partials and their style sheet.
+func Files() page.Files { return page.Files{FS: files} }
+
+// PageSize is how many rows a page shows.
+const PageSize = 50
+
+// Offset returns how many rows come before the page that the address asks for.
+func Offset(v *page.Visit) (int, error) {
+	text := v.Request.URL.Query().Get("offset")
+	if text == "" {
+		return 0, nil
+	}
+	offset, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return 0, page.NewError(http.StatusBadRequest, "The offset in this address must be a whole number, 0 or more.")
+	}
+	return int(offset), nil
+}
+
+// Links are paths without a query.
+type Links struct {
+	// Page shows other rows, by Offset.
+	Page string
+
+	// CSV has every row. It may be empty.
+	CSV string
+}
+
+// A View is an effect with one page of its rows.
+type View struct {
+	Warning    string
+	Target     string
+	Statements []tool.Statement
+	Tables     []tool.TableChange
+	Changes    []change
+	Sample     *tool.Table
+	Rows       *rowPage
+}
+
+// New shows an effect. Where it has Changes, they tell more than rows do, which then start folded.
+func New(effect *tool.Effect, rows effectrows.Page, links Links) View {
+	view := View{Warning: effect.Warning, Target: effect.Target, Statements: effect.Statements, Tables: effect.Tables}
+	if len(view.Statements) == 0 && effect.Statement != "" {
+		view.Statements = []tool.Statement{{Text: effect.Statement, Params: effect.Params}}
+	}
+	for _, c := range effect.Changes {
+		view.Changes = append(view.Changes, newChange(c))
+	}
+	if rows.Total == 0 {
+		view.Sample = effect.Sample
+	} else {
+		view.Rows = newRowPage(rows, links)
+		view.Rows.Folded = len(view.Changes) > 0 && rows.Offset == 0
+	}
+	return view
+}
+
+type change struct {
+	tool.Change
+
+	// Changed and Kept share the Fields. Only an update changes any.
+	Changed []difference
+	Kept    []namedValue
+}
+
+func newChange(c tool.Change) change {
+	view := change{Change: c}
+	for _, f := range c.Fields {
+		switch {
+		case c.Verb == tool.Deletes:
+			view.Kept = append(view.Kept, namedValue{f.Name, valueOf(&f.Before)})
+		case c.Verb == tool.Creates, f.Before == f.After:
+			view.Kept = append(view.Kept, namedValue{f.Name, valueOf(&f.After)})
+		default:
+			view.Changed = append(view.Changed, compare(f.Name, &f.Before, &f.After))
+		}
+	}
+	return view
+}

@@ -1,0 +1,72 @@
+// Package effectrows gives the rows of all the tables of a tool.Effect as one
+// list: in pages, as JSON and as CSV.
+package effectrows
+
+import (
+	"iter"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+)
+
+// A Row is one changed row of a Table.
+type Row struct {
+	Table *tool.TableChange
+	tool.RowChange
+}
+
+// Action is what happens to a Row.
+type Action string
+
+// The actions.
+const (
+	Insert Action = "insert"
+	Update Action = "update"
+	Delete Action = "delete"
+)
+
+// Action says what happens to the row.
+func (r Row) Action() Action {
+	switch {
+	case r.Before == nil:
+		return Insert
+	case r.After == nil:
+		return Delete
+	default:
+		return Update
+	}
+}
+
+// A Page is at most Limit rows of Total, after the first Offset.
+type Page struct {
+	Total, Offset, Limit int
+	Rows                 []Row
+}
+
+// All yields the rows of an effect that a provider has just made, table by table.
+func All(effect *tool.Effect) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		for i := range effect.Tables {
+			table := &effect.Tables[i]
+			if table.Rows == nil {
+				continue
+			}
+			for change := range table.Rows {
+				if !yield(Row{table, change}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// PageOf returns a page of All.
+func PageOf(effect *tool.Effect, offset, limit int) Page {
+	page := Page{Offset: offset, Limit: limit}
+	for row := range All(effect) {
+		if page.Total >= offset && len(page.Rows) < limit {
+			page.Rows = append(page.Rows, row)
+		}
+		page.Total++
+	}
+	return page
+}
