@@ -60,6 +60,8 @@ func (g *Gateway) Handler() http.Handler {
 	}
 	withToken(http.MethodGet, "/api/plans", api.Plans)
 	withToken(http.MethodGet, "/api/plans/:id", api.Plan)
+	withToken(http.MethodGet, "/api/plans/:id/rows", api.PlanRows)
+	withToken(http.MethodPost, "/api/plans/:id/trial", api.Trial)
 	withToken(http.MethodPost, "/api/approve/:id", api.Approve)
 	withToken(http.MethodPost, "/api/reject/:id", api.Reject)
 	withToken(http.MethodPost, "/api/:model/:command", api.Command)

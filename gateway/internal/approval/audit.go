@@ -4,8 +4,10 @@ import "github.com/gatehouse/gatehouse/store"
 
 // The actions of a Note that are not a State. A refused decision changes nothing.
 const (
-	ActionProposed = "proposed"
-	ActionRefused  = "refused"
+	ActionProposed     = "proposed"
+	ActionRefused      = "refused"
+	ActionTrialStarted = "trial_started"
+	ActionTried        = "tried"
 )
 
 // A retry is held by RuleRepeated. Its reason is RepeatsPlan and the plan's id,

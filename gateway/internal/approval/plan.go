@@ -50,6 +50,9 @@ type Plan struct {
 	Approvers []string `json:"approvers"`
 	Brief
 
+	// TriedBy started the trial that the plan awaited.
+	TriedBy string `json:"tried_by,omitempty"`
+
 	// Reason says why it did not run.
 	DecidedBy string `json:"decided_by,omitempty"`
 	Reason    string `json:"reason,omitempty"`
@@ -58,16 +61,23 @@ type Plan struct {
 	ExpiresAt time.Time `json:"expires_at"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 
-	// Effect, Call and Outcome are left out of lists.
-	Effect  *tool.Effect `json:"effect,omitempty"`
-	Call    Call         `json:"-"`
-	Outcome Outcome      `json:"-"`
+	// The rest is left out of lists. A stored Effect has neither rows nor evidence:
+	// EachRow gives its ListedRows, and Consent the evidence.
+	Effect     *tool.Effect `json:"effect,omitempty"`
+	Call       Call         `json:"-"`
+	Outcome    Outcome      `json:"-"`
+	ListedRows int          `json:"-"`
+
+	partsID       string
+	evidenceBytes int
+	conflicted    bool
 }
 
 // A Brief is what an inbox shows of a plan.
 type Brief struct {
 	Title   string `json:"title"`
 	Summary string `json:"summary"`
+	Caveats
 
 	// Intent and the client's name are the agent's own words.
 	Intent        string `json:"intent,omitempty"`
@@ -88,6 +98,9 @@ type Call struct {
 	Args    json.RawMessage `json:"args"`
 	Tokens  vault.Snapshot  `json:"tokens,omitempty"`
 	Witness []byte          `json:"witness"`
+
+	// UntriedWitness is the one that was proposed, once a trial has given another.
+	UntriedWitness []byte `json:"untried_witness,omitempty"`
 
 	// AuditID is the id of the decision that held it.
 	AuditID string `json:"audit_id"`

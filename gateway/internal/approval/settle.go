@@ -23,9 +23,10 @@ const (
 // ErrMoved is a plan that is no longer in the state that a move starts from.
 var ErrMoved = errors.New("the plan was decided meanwhile")
 
-// Lock keeps a plan waiting until tx ends, or returns ErrMoved.
+// Lock keeps a plan waiting, with the effect that p has, until tx ends. Or it returns ErrMoved.
 func (s *PlanStore) Lock(ctx context.Context, tx *store.Tx, p *Plan) error {
-	return moved(tx.Exec(ctx, `UPDATE plans SET state = state WHERE id = $1 AND state = 'waiting' AND expires_at > $2`, p.ID, s.now()))
+	return moved(tx.Exec(ctx, `UPDATE plans SET state = state WHERE id = $1 AND state = 'waiting' AND expires_at > $2 AND tried_by = $3`,
+		p.ID, s.now(), p.TriedBy))
 }
 
 func moved(changed int64, err error) error {
@@ -47,6 +48,9 @@ func (s *PlanStore) End(ctx context.Context, tx *store.Tx, p *Plan, to State, by
 func (s *PlanStore) finish(ctx context.Context, tx *store.Tx, p *Plan, claim string, to State, by string, outcome Outcome) error {
 	sealed, err := s.seal(p.ID, "outcome", outcome)
 	if err != nil {
+		return err
+	}
+	if err := deleteEvidence(ctx, tx, p); err != nil {
 		return err
 	}
 	return moved(tx.Exec(ctx, `UPDATE plans SET state = $1, decided_by = $2, outcome = $3, ended_at = $4, notify_at = 0 WHERE id = $5 AND claim = $6`,
@@ -96,8 +100,12 @@ func (c *Claim) Settle(ctx context.Context, tx *store.Tx, to State, outcome Outc
 	if to == Waiting {
 		released, err := tx.Exec(ctx, `UPDATE plans SET state = 'waiting', decided_by = '', claim = ''
 			WHERE id = $1 AND claim = $2 AND state = 'running' AND lease_until > $3`, c.plan.ID, c.id, c.plans.now())
-		if err != nil || released > 0 {
+		if err != nil {
 			return err
+		}
+		if released > 0 {
+			tx.Audit(c.plan.Event(Note{Action: string(Waiting), By: c.by}))
+			return nil
 		}
 		to = Failed
 	}
@@ -112,13 +120,17 @@ func (s *PlanStore) Sweep(ctx context.Context) error {
 	if err := s.EndLapsed(ctx); err != nil {
 		return err
 	}
-	return s.Store.Write(ctx, func(tx *store.Tx) error {
+	err := s.Store.Write(ctx, func(tx *store.Tx) error {
 		if err := tx.Lock(ctx, sweepLock); err != nil {
 			return err
 		}
 		_, err := tx.Exec(ctx, `DELETE FROM plans WHERE ended_at BETWEEN 1 AND $1`, s.now()-retention.Milliseconds())
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return s.sweepParts(ctx)
 }
 
 // EndLapsed writes down the plans that have ended by the clock or with their

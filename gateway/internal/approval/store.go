@@ -63,7 +63,7 @@ const (
 	isOpen    = `p.ended_at = 0 AND ` + state + ` IN ('waiting', 'running')`
 
 	briefColumns = `SELECT p.id, ` + state + `, p.tool, c.user_name, c.id, c.label, p.query_id, p.approvers, p.decided_by,
-		p.created_at, p.expires_at, p.ended_at, p.brief`
+		p.created_at, p.expires_at, p.ended_at, p.tried_by, p.brief`
 )
 
 var lapses = map[State]string{
@@ -80,7 +80,7 @@ func (s *PlanStore) scanBrief(row store.Row, more ...any) (*Plan, error) {
 	var created, expires, ended int64
 	var brief []byte
 	err := row.Scan(append([]any{&p.ID, &p.State, &p.Tool, &p.User, &p.Credential, &p.CredentialLabel, &p.QueryID, &approvers,
-		&p.DecidedBy, &created, &expires, &ended, &brief}, more...)...)
+		&p.DecidedBy, &created, &expires, &ended, &p.TriedBy, &brief}, more...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -97,15 +97,13 @@ func (s *PlanStore) list(ctx context.Context, r store.Reader, clauses string, ar
 		briefColumns+fromPlans+clauses, append([]any{s.now()}, args...)...)
 }
 
-type content struct {
-	Call   Call        `json:"call"`
-	Effect tool.Effect `json:"effect"`
-}
-
 // one reads a whole plan, or returns ErrNoPlan.
 func (s *PlanStore) one(ctx context.Context, r store.Reader, clauses string, args ...any) (*Plan, error) {
 	var sealed, outcome []byte
-	p, err := s.scanBrief(r.QueryRow(ctx, briefColumns+`, p.content, p.outcome`+fromPlans+clauses, append([]any{s.now()}, args...)...), &sealed, &outcome)
+	var partsID string
+	var conflicted bool
+	row := r.QueryRow(ctx, briefColumns+`, p.content, p.outcome, p.parts_id, p.conflicted`+fromPlans+clauses, append([]any{s.now()}, args...)...)
+	p, err := s.scanBrief(row, &sealed, &outcome, &partsID, &conflicted)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, ErrNoPlan
 	}
@@ -116,7 +114,8 @@ func (s *PlanStore) one(ctx context.Context, r store.Reader, clauses string, arg
 	if err := s.unseal(sealed, p.ID, "content", &c); err != nil {
 		return nil, err
 	}
-	p.Call, p.Effect, p.Outcome.Reason = c.Call, &c.Effect, p.Reason
+	p.partsID, p.conflicted, p.Outcome.Reason = partsID, conflicted, p.Reason
+	p.setContent(c)
 	if len(outcome) > 0 {
 		p.Outcome = Outcome{}
 		err = s.unseal(outcome, p.ID, "outcome", &p.Outcome)
@@ -145,7 +144,7 @@ func (s *PlanStore) Show(ctx context.Context, person tool.Caller, id string) (*P
 	case !p.VisibleTo(person):
 		return nil, ErrNoPlan
 	case !p.DecidableBy(person):
-		p.Effect.Changes, p.Effect.Sample = nil, nil
+		p.Effect.Changes, p.Effect.Sample, p.Effect.Target, p.ListedRows = nil, nil, "", 0
 	}
 	return p, nil
 }

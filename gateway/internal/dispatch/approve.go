@@ -76,19 +76,45 @@ func (r review) confirm(ctx context.Context, tx *store.Tx) error {
 // approval.ErrNoPlan, a *DecisionError, or one of Call's.
 func (d *Dispatcher) Approve(ctx context.Context, auth access.Auth, id string) (Decision, error) {
 	return d.review(ctx, auth, id, func(r review) (Decision, error) {
-		if d.FourEyes && r.person.Caller.User == r.plan.User {
-			return Decision{}, &DecisionError{Forbidden, "your own agent proposed this plan, and GATEHOUSE_FOUR_EYES is on: ask someone else to approve it"}
-		}
-		c, err := d.prepareAgain(ctx, r, maxSteps)
-		if err != nil {
+		if err := d.checkFourEyes(r); err != nil {
 			return Decision{}, err
 		}
-		scope := tool.Scope{AuditID: r.plan.Call.AuditID, Approval: &tool.Approval{Approver: r.person.Caller.User, Witness: string(r.plan.Call.Witness)}}
-		if c.step.InStore {
-			return d.approveInStore(ctx, r, c, scope)
+		decision, err := repeatIfStale(func() (Decision, error) { return d.approve(ctx, r) })
+		if _, conflict := errors.AsType[conflictError](err); conflict {
+			if err := d.Plans.NoteConflict(context.WithoutCancel(ctx), r.plan); err != nil {
+				d.Log.Warn("a plan's conflict was not stored, so a retry may find the plan again", "plan_id", id, "error", err)
+			}
 		}
-		return d.approveOutside(ctx, r, c, scope)
+		return decision, err
 	})
+}
+
+func (d *Dispatcher) checkFourEyes(r review) error {
+	if d.FourEyes && r.person.Caller.User == r.plan.User {
+		return &DecisionError{Forbidden, "your own agent proposed this plan, and GATEHOUSE_FOUR_EYES is on: ask someone else to approve it"}
+	}
+	return nil
+}
+
+func (d *Dispatcher) approve(ctx context.Context, r review) (Decision, error) {
+	c, err := d.prepareAgain(ctx, r)
+	if err != nil {
+		return Decision{}, err
+	}
+	// A trial may leave traces, so it is not repeated. Run checks the effect.
+	if c.step.Trial == nil {
+		if err := d.previewAgain(ctx, r.plan, c); err != nil {
+			return Decision{}, err
+		}
+	}
+	scope := tool.Scope{AuditID: r.plan.Call.AuditID}
+	if scope.Approval, err = d.Plans.Consent(ctx, r.plan, r.person.Caller.User); err != nil {
+		return Decision{}, err
+	}
+	if c.step.InStore {
+		return d.approveInStore(ctx, r, c, scope)
+	}
+	return d.approveOutside(ctx, r, c, scope)
 }
 
 // Reject ends a plan without running it. Its errors are those of Approve. Four
@@ -127,7 +153,7 @@ func (d *Dispatcher) review(ctx context.Context, auth access.Auth, id string, de
 		var decision Decision
 		switch {
 		case !plan.DecidableBy(person.Caller):
-			err = &DecisionError{Forbidden, "to decide about this plan you need the group " + strings.Join(plan.Approvers, " or ")}
+			err = errNotDecider(plan)
 		case plan.State != approval.Waiting:
 			err = outdated("%s", ended(plan))
 		default:
@@ -136,9 +162,12 @@ func (d *Dispatcher) review(ctx context.Context, auth access.Auth, id string, de
 		if errors.Is(err, errStale) || errors.Is(err, approval.ErrMoved) {
 			continue
 		}
-		if refused, ok := errors.AsType[*DecisionError](err); ok {
-			d.Audit.Record(plan.Event(approval.Note{Action: approval.ActionRefused, By: person.Caller.User, Reason: refused.Reason}))
-		} else if err == nil {
+		// The error's own text has no row data, as its Reason may.
+		if _, refused := errors.AsType[*DecisionError](err); refused {
+			d.Audit.Record(plan.Event(approval.Note{Action: approval.ActionRefused, By: person.Caller.User, Reason: err.Error()}))
+			// Or it could follow the row of a later decision. After a failure the writer tries again.
+			_ = d.Audit.Flush()
+		} else if err == nil && !decision.State.Open() {
 			d.Plans.Wake(id)
 		}
 		return decision, err
@@ -147,6 +176,19 @@ func (d *Dispatcher) review(ctx context.Context, auth access.Auth, id string, de
 }
 
 var errAgent = &DecisionError{Forbidden, "an agent's credential can't decide about a plan: a person must"}
+
+func errNotDecider(p *approval.Plan) error {
+	return &DecisionError{Forbidden, "to decide about this plan, or to see its rows, you need the group " + strings.Join(p.Approvers, " or ")}
+}
+
+// PlanWithRows is Plans.Show for a person who asks for a plan's rows, and so must be one who may decide.
+func (d *Dispatcher) PlanWithRows(ctx context.Context, person tool.Caller, id string) (*approval.Plan, error) {
+	plan, err := d.Plans.Show(ctx, person, id)
+	if err == nil && !plan.DecidableBy(person) {
+		return nil, errNotDecider(plan)
+	}
+	return plan, err
+}
 
 func ended(p *approval.Plan) string {
 	switch p.State {
@@ -159,8 +201,8 @@ func ended(p *approval.Plan) string {
 	}
 }
 
-// prepareAgain takes the plan through today's rights, policy and data.
-func (d *Dispatcher) prepareAgain(ctx context.Context, r review, tries int) (*call, error) {
+// prepareAgain takes the plan through today's rights and policy.
+func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) {
 	p := r.plan
 	agent, err := d.Authority.Agent(ctx, p.Credential)
 	if errors.Is(err, identity.ErrUnauthenticated) {
@@ -184,47 +226,21 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review, tries int) (*ca
 	case !r.person.Caller.Holds(c.approvers()...):
 		return nil, outdated("the call now needs an approver in %s, so nothing was run", strings.Join(c.approvers(), " or "))
 	}
+	return c, nil
+}
 
+// previewAgain fails unless today's data gives the effect that was shown.
+func (d *Dispatcher) previewAgain(ctx context.Context, p *approval.Plan, c *call) error {
 	effect, err := c.preview(ctx, p.Call.Tokens)
-	if err == nil && effect.Witness == string(p.Call.Witness) {
-		return c, nil
-	}
-	if err != nil && describe(err).Class == tool.ClassStale && tries > 1 {
-		return d.prepareAgain(ctx, r, tries-1)
+	if err == nil {
+		if effect.Witness == string(p.Call.Witness) && (p.Effect.Target == "" || effect.Target == p.Effect.Target) {
+			return nil
+		}
+		err = &tool.Error{Class: tool.ClassConflict, Problems: differences(p.Effect, &effect)}
 	}
 	// What changed the data may be this plan, approved by someone else.
 	if now, _ := d.Plans.Get(ctx, p.ID); now != nil && now.State != approval.Waiting {
-		return nil, approval.ErrMoved
+		return approval.ErrMoved
 	}
-	return nil, d.obstacle(c, cmp.Or(err, error(&tool.Error{Class: tool.ClassConflict})))
-}
-
-// obstacle words an error that left everything as it was. The advice is the
-// gateway's alone, as a provider writes its own for the agent.
-func (d *Dispatcher) obstacle(c *call, err error) error {
-	switch known := describe(err); {
-	case errors.Is(err, store.ErrUnavailable):
-		return err
-	case known.Class == tool.ClassCancelled:
-		return context.Canceled
-	case known.Class == classInternal:
-		return fmt.Errorf("approve %s: %w", c.Tool, err)
-	case known.Class == tool.ClassUnavailable, known.Class == tool.ClassStale:
-		return &DecisionError{Unreached, "nothing was run, and the plan still waits: " + known.Message}
-	case known.Locked:
-		return outdated("another transaction holds the rows, so nothing was run, and the plan still waits. Try again shortly")
-	case known.Class == tool.ClassConflict:
-		return outdated("the plan is no longer what was shown, so nothing was run: its records, its rows or its tool have changed since. " +
-			"Reject it, or have the agent make the call again")
-	default:
-		return outdated("the plan is no longer what was shown, so nothing was run. Reject it. %s", forApprover(known.Message, known.Problems))
-	}
-}
-
-// forApprover quotes a refusal that has no wording for people.
-func forApprover(forAgent string, problems []tool.Problem) string {
-	if len(problems) > 0 {
-		return "The cause: " + tool.ForPeople(problems...)
-	}
-	return "The agent would now be told: “" + strings.TrimSuffix(forAgent, ".") + "”"
+	return d.obstacle(c, err)
 }

@@ -93,8 +93,8 @@ func (d *Dispatcher) propose(ctx context.Context, c *call) (Response, error) {
 	var plan *approval.Plan
 	if err == nil {
 		plan, err = d.Plans.Propose(ctx, c.key, c.plan(effect))
-	} else if ran, _ := d.Plans.Earlier(ctx, d.Store, c.key); ran != nil && ran.State != approval.Waiting {
-		// The preview met what this very plan did a moment ago.
+	} else if ran, _ := d.Plans.Earlier(ctx, d.Store, c.key); ran != nil && (ran.State != approval.Waiting || describe(err).Locked) {
+		// The preview met what this very plan did a moment ago, or the locks of another of its trials.
 		plan, err = ran, nil
 	}
 	if err != nil {
@@ -112,6 +112,13 @@ func (d *Dispatcher) propose(ctx context.Context, c *call) (Response, error) {
 // preview shows the arguments of a tool that can't say what it would do. The
 // consent is then to the tool as it is defined now.
 func (c *call) preview(ctx context.Context, tokens vault.Snapshot) (tool.Effect, error) {
+	if c.step.Trial != nil {
+		starter := tool.ByAgent
+		if c.principal.Credential.ContainedBy != "" {
+			starter = tool.ByContainedAgent
+		}
+		return contract.Guard(func() (tool.Effect, error) { return c.step.Trial(ctx, starter) })
+	}
 	if c.step.Preview != nil {
 		return contract.Guard(func() (tool.Effect, error) { return c.step.Preview(ctx) })
 	}
@@ -151,15 +158,17 @@ func (c *call) whyHeld() string {
 func (c *call) plan(effect tool.Effect) *approval.Plan {
 	facts, source := c.step.Facts, c.principal.Credential.ContainedBy
 	brief := approval.Brief{
-		Title: c.entry.Title, Summary: effect.Summary, Intent: facts.Intent, Held: c.whyHeld(), ContainedBy: source,
+		Title: c.entry.Title, Intent: facts.Intent, Held: c.whyHeld(), ContainedBy: source,
 		ClientName: clip(c.ClientName), ClientVersion: clip(c.ClientVersion), Tenant: facts.Tenant, Database: facts.Database,
 	}
 	args, _ := contract.Object(c.args) // they were decoded from JSON
-	return &approval.Plan{
+	plan := &approval.Plan{
 		Tool: c.entry.Name, User: c.principal.Caller.User, Credential: c.principal.Caller.Credential, QueryID: c.queryID,
-		Approvers: c.approvers(), Brief: brief, Effect: &effect,
-		Call: approval.Call{Args: args, Tokens: c.vault.Restored(), Witness: []byte(effect.Witness), AuditID: c.auditID},
+		Approvers: c.approvers(), Brief: brief,
+		Call: approval.Call{Args: args, Tokens: c.vault.Restored(), AuditID: c.auditID},
 	}
+	plan.SetEffect(effect)
+	return plan
 }
 
 type heldBody struct {

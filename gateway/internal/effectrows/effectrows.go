@@ -3,7 +3,9 @@
 package effectrows
 
 import (
+	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
@@ -34,6 +36,25 @@ func (r Row) Action() Action {
 	default:
 		return Update
 	}
+}
+
+// Check returns an error if a provider's row doesn't fit its table.
+func (r Row) Check() error {
+	width := len(r.Table.Columns)
+	fits := func(values []*string) bool { return values == nil || len(values) == width }
+	outside := func(position int) bool { return position < 0 || position >= width }
+	if r.Before == nil && r.After == nil || !fits(r.Before) || !fits(r.After) || slices.ContainsFunc(r.Changed, outside) {
+		return fmt.Errorf("a row of %s does not fit its %d columns", r.Table.Table, width)
+	}
+	return nil
+}
+
+func (r Row) changedColumns() []string {
+	names := make([]string, len(r.Changed))
+	for i, position := range r.Changed {
+		names[i] = r.Table.Columns[position]
+	}
+	return names
 }
 
 // A Page is at most Limit rows of Total, after the first Offset.

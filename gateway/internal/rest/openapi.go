@@ -126,6 +126,17 @@ func (d *document) addPlans() {
 		Responses: map[int]payload{200: response("The plans, newest first.", "Object")}})
 	d.add("get", "/api/plans/{plan_id}", operation{ID: "plan", Summary: "Get a plan and its effect", Tags: tags, Parameters: id,
 		Responses: map[int]payload{200: response("The plan.", "Object")}})
+	d.add("get", "/api/plans/{plan_id}/rows", operation{ID: "plan_rows", Summary: "Get the rows that a plan changes", Tags: tags,
+		Parameters: json.RawMessage(strings.TrimSuffix(planParam, "]") + "," + rowsParams + "]"),
+		Responses: map[int]payload{
+			200: response("A page of the rows.", "Object"), 400: response("The limit or the offset is out of range.", "Error"),
+			403: response("This caller may not decide.", "Error"),
+		}})
+	d.add("post", "/api/plans/{plan_id}/trial", operation{ID: "plan_trial", Summary: "Start the trial that a plan awaits", Tags: tags, Parameters: id,
+		Responses: map[int]payload{
+			200: response("The plan, with the effect that was found.", "Object"), 403: response("This caller may not approve.", "Error"),
+			409: response("The plan awaits no trial, or the trial failed.", "Error"), 503: response("A system is down, and the plan still waits.", "Error"),
+		}})
 	decided := func(done string) map[int]payload {
 		return map[int]payload{
 			200: response(done, "Object"), 403: response("This caller may not decide.", "Error"),

@@ -72,7 +72,23 @@ func (a *API) Plan(c echo.Context, in middleware.Admitted) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, plan)
+	// A plan of an earlier format doesn't know whether it is undoable.
+	type effect struct {
+		*tool.Effect
+		Undoable *bool `json:"undoable,omitempty"`
+	}
+	return c.JSON(http.StatusOK, struct {
+		*approval.Plan
+		Effect effect `json:"effect"`
+	}{plan, effect{plan.Effect, plan.Undoable}})
+}
+
+// Trial serves POST /api/plans/:id/trial.
+func (a *API) Trial(c echo.Context, in middleware.Admitted) error {
+	if err := a.Dispatcher.StartTrial(c.Request().Context(), in.Auth, c.Param("id")); err != nil {
+		return err
+	}
+	return a.Plan(c, in)
 }
 
 func (a *API) person(c echo.Context, in middleware.Admitted) (tool.Caller, error) {

@@ -48,6 +48,12 @@ func describeApproval(fields trail.PayloadFields) (what, facts string) {
 		return "Plan proposed by an agent of " + fields.Proposer, fields.Reason
 	case fields.Action == approval.ActionRefused:
 		return "A decision by " + cmp.Or(fields.By, "an agent") + " was not accepted", fields.Reason
+	case fields.Action == approval.ActionTrialStarted:
+		return "Trial started by " + fields.By, "A trial is rolled back, but its triggers may reach outside the database."
+	case fields.Action == approval.ActionTried:
+		return "Trial by " + fields.By + " ended", "The plan now shows the effect that was found."
+	case state == approval.Waiting:
+		return "Plan waits again", "Nothing was changed."
 	case state == approval.Failed, state == approval.Unknown:
 		return "Plan approved by " + fields.By + ", outcome " + fields.Action, "The agent is told: “" + fields.Reason + "”"
 	case state == approval.Expired:
