@@ -190,6 +190,10 @@ func decisionForms() []formCase {
 			fill: func(w *formWorld) { w.open(w.proposeUser("joe")) },
 		},
 		{
+			route: "/approvals", button: "Approve ticked", result: "1 of 1 plan approved", secret: "pre.copy", change: "user_added", lapse: endedSignIn, kept: true,
+			fill: func(w *formWorld) { w.proposeUser("kim"); w.visit("/approvals?tick=all") },
+		},
+		{
 			route: "/oauth/authorize", button: "Allow", result: "Back in the app", lapse: agedSignIn, kept: true,
 			fill: func(w *formWorld) {
 				w.visit(w.link.register("An app").authorizePath()).click("1 day").tickOnly("crm.user")

@@ -72,7 +72,7 @@ func TestAPersonWithoutAGroupReachesNothing(t *testing.T) {
 		path := fill.Replace(r.Path)
 		sections[strings.Split(path, "/")[1]] = true
 		ask := outsider.post(path).set("id", tokenID).set("name", "added").set("title", "changed").
-			set("groups", "platform.admin").set("confirm", "hidden-user").set("decision", "approve").
+			set("groups", "platform.admin").set("confirm", "hidden-user").set("decision", "approve").set("plan", plan).
 			set("action", "install").set("module", "helpdesk")
 		send := func(v *visitor) page {
 			if r.Method == http.MethodGet {
@@ -85,7 +85,7 @@ func TestAPersonWithoutAGroupReachesNothing(t *testing.T) {
 			t.Errorf("%s doesn't open for an administrator either", path)
 		}
 		want := http.StatusNotFound
-		if path == "/" || path == "/approvals" {
+		if path == "/" || path == "/approvals" && r.Method == http.MethodGet {
 			want = http.StatusOK
 		}
 		got := send(outsider.visitor)

@@ -12,7 +12,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 )
 
-//go:embed templates/*.html
+//go:embed templates/*.html static
 var files embed.FS
 
 // Files has the partial "plan entry", which shows a plan in a list.
@@ -27,8 +27,10 @@ type Pages struct{ Dispatcher *dispatch.Dispatcher }
 func (p Pages) Route(r page.Router) {
 	r = r.With(Files(), effectview.Files())
 	r.Get("/approvals", page.SignedIn(p.showInbox))
+	r.Post("/approvals", page.SignedIn(p.decideSeveral)).Refill(p.showInbox)
 	r.Get("/approvals/:id", page.SignedIn(p.showPlan))
 	r.Post("/approvals/:id", page.SignedIn(p.decidePlan)).Refill(p.showPlan)
+	r.Get("/approvals/:id/rows.csv", page.SignedIn(p.exportRows))
 }
 
 // StateColour names the colour of a state in console.css.

@@ -14,19 +14,33 @@ const (
 	inboxLength   = 500
 	decidedLength = 25
 	badgeLimit    = 99
+
+	// tickField has the id of each ticked plan.
+	tickField = "plan"
 )
 
 type inboxPage struct {
+	page.FormError
+	rejection
+
 	// Others are the open plans that the person may see, and can't approve.
 	Waiting, Others, Ended []*approval.Plan
 
 	// More is set if older plans wait than those listed.
 	More bool
+
+	ticked    []string
+	allTicked bool
 }
 
 func (inboxPage) Template() string { return "inbox.html" }
 
-func (p Pages) showInbox(v *page.Visit) error {
+// Ticked reports whether a plan's box starts out so.
+func (i inboxPage) Ticked(id string) bool { return i.allTicked || slices.Contains(i.ticked, id) }
+
+func (p Pages) showInbox(v *page.Visit) error { return p.renderInbox(v, http.StatusOK, "") }
+
+func (p Pages) renderInbox(v *page.Visit, status int, refusal string) error {
 	waiting, err := WaitingFor(v, p.Dispatcher, inboxLength+1)
 	if err != nil {
 		return err
@@ -36,13 +50,15 @@ func (p Pages) showInbox(v *page.Visit) error {
 		return err
 	}
 	data := inboxPage{Waiting: waiting[:min(len(waiting), inboxLength)], More: len(waiting) > inboxLength}
+	data.Error, data.Rejection = refusal, v.Field("reason")
+	data.ticked, data.allTicked = v.Request.PostForm[tickField], v.Request.URL.Query().Get("tick") == "all"
 	data.Others = slices.DeleteFunc(open, func(plan *approval.Plan) bool {
 		return slices.ContainsFunc(waiting, func(listed *approval.Plan) bool { return listed.ID == plan.ID })
 	})
 	if data.Ended, err = p.Dispatcher.Plans.Ended(v.Ctx, v.Principal.Caller, decidedLength); err != nil {
 		return err
 	}
-	return v.Render(http.StatusOK, data)
+	return v.Render(status, data)
 }
 
 // WaitingFor lists the newest plans that the person could approve.

@@ -2,24 +2,21 @@ package approvals
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/effectview"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
-	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
-	"github.com/gatehouse/gatehouse/gateway/internal/effectrows"
 )
 
 type planPage struct {
 	page.FormError
 	*approval.Plan
+	rejection
 	View effectview.View
 
 	// These only choose what to offer. The dispatcher decides.
 	MayReject, MayApprove bool
-
-	// Rejection is the reason as it was typed.
-	Rejection string
 
 	// Link is a secret, which only the answer to the approval has.
 	Link string
@@ -27,18 +24,26 @@ type planPage struct {
 
 func (planPage) Template() string { return "plan.html" }
 
-// MaxReason bounds the field for a rejection's reason.
-func (planPage) MaxReason() int { return dispatch.MaxReason }
+// NoUndo says in so many words that the plan can't be undone, unless its note does.
+func (p planPage) NoUndo() string {
+	if strings.Contains(p.UndoNote, "can't be undone") {
+		return ""
+	}
+	return "This can't be undone."
+}
 
 func (p Pages) loadPlanPage(v *page.Visit) (*planPage, error) {
 	plan, err := p.Dispatcher.Plans.Show(v.Ctx, v.Principal.Caller, v.Request.PathValue("id"))
 	if err != nil {
 		return nil, err
 	}
-	data := &planPage{Plan: plan, MayReject: plan.DecidableBy(v.Principal.Caller), Rejection: v.Field("reason")}
-	data.View = effectview.New(plan.Effect, effectrows.Page{}, effectview.Links{})
+	data := &planPage{Plan: plan, MayReject: plan.DecidableBy(v.Principal.Caller), rejection: rejection{v.Field("reason")}}
 	data.MayApprove = data.MayReject && (!p.Dispatcher.FourEyes || plan.User != v.User())
-	return data, nil
+	data.View, err = p.viewEffect(v, plan)
+	if plan.State == approval.Waiting {
+		data.View.Warning = "" // it stands by the buttons
+	}
+	return data, err
 }
 
 func (p Pages) showPlan(v *page.Visit) error {
@@ -54,16 +59,14 @@ func (p Pages) decidePlan(v *page.Visit) error {
 	if err != nil {
 		return err
 	}
-	var decision dispatch.Decision
-	switch v.Field("decision") {
-	case "approve":
-		decision, err = p.Dispatcher.Approve(v.Ctx, v.Auth, data.ID)
-	case "reject":
-		// A browser counts a line end as one character, and sends two.
-		decision, err = p.Dispatcher.Reject(v.Ctx, v.Auth, data.ID, page.UnixLineEnds(data.Rejection))
-	default:
-		err = page.NewError(http.StatusBadRequest, "Press Approve or Reject.")
+	if v.Field("decision") == "trial" {
+		return p.startTrial(v, data.ID)
 	}
+	wanted, known := wantedState(v)
+	if !known {
+		return p.refuseDecision(v, errNoDecision)
+	}
+	decision, err := p.decide(v, data.ID, wanted)
 	switch {
 	case err != nil:
 		return p.refuseDecision(v, err)
@@ -73,6 +76,13 @@ func (p Pages) decidePlan(v *page.Visit) error {
 	// The plan is not read again, as a failure to do so would lose the link.
 	data.State, data.DecidedBy, data.Link = decision.State, v.User(), decision.Link
 	return v.RenderResult(data)
+}
+
+func (p Pages) startTrial(v *page.Visit, id string) error {
+	if err := p.Dispatcher.StartTrial(v.Ctx, v.Auth, id); err != nil {
+		return p.refuseDecision(v, err)
+	}
+	return v.RedirectWithNotice("/approvals/"+id, "The trial ran, and was rolled back. The plan still waits for your decision.")
 }
 
 // refuseDecision shows the refusal above the plan as it is now.

@@ -1,0 +1,79 @@
+package approvals
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
+)
+
+type resultsPage struct {
+	Results []result
+
+	// Done counts the plans that are now as Wanted.
+	Done   int
+	Wanted approval.State
+}
+
+func (resultsPage) Template() string { return "results.html" }
+
+// A result has no Summary if the plan could not be read.
+type result struct {
+	ID, Summary string
+	dispatch.Decision
+
+	// refusal is the HTTP status of a decision that was refused, which has no State.
+	refusal int
+}
+
+// decideSeveral decides about each ticked plan by itself, so that no plan stops another.
+func (p Pages) decideSeveral(v *page.Visit) error {
+	// Ids sort by age.
+	ids := slices.Compact(slices.Sorted(slices.Values(v.Request.PostForm[tickField])))
+	wanted, known := wantedState(v)
+	switch {
+	case !known:
+		return p.renderInbox(v, http.StatusBadRequest, errNoDecision.Error())
+	case len(ids) == 0:
+		return p.renderInbox(v, http.StatusBadRequest, "Tick at least one plan.")
+	case len(ids) > inboxLength:
+		return p.renderInbox(v, http.StatusBadRequest, fmt.Sprintf("Tick at most %d plans at a time.", inboxLength))
+	}
+	data := resultsPage{Wanted: wanted}
+	for _, id := range ids {
+		r := p.decideOne(v, id, wanted)
+		if data.Results = append(data.Results, r); r.State == wanted {
+			data.Done++
+		}
+	}
+	if !slices.ContainsFunc(data.Results, func(r result) bool { return r.refusal == 0 }) {
+		return v.Render(data.Results[0].refusal, data)
+	}
+	return v.RenderResult(data)
+}
+
+// decideOne has no error, as that would lose the links of the plans before it.
+func (p Pages) decideOne(v *page.Visit, id string, wanted approval.State) result {
+	r := result{ID: id}
+	plan, err := p.Dispatcher.Plans.Show(v.Ctx, v.Principal.Caller, id)
+	if err == nil {
+		r.Summary = cmp.Or(plan.Summary, plan.Title)
+		r.Decision, err = p.decide(v, id, wanted)
+	}
+	if err == nil {
+		r.Error = prose.Sentence(r.Error)
+		return r
+	}
+	status, text := v.Explain(err)
+	if status == 0 {
+		v.Log.Error("a decision failed", "plan_id", id, "error", err)
+		status, text = http.StatusInternalServerError, "Something failed inside the gateway. Its log has the cause."
+	}
+	r.Decision, r.refusal = dispatch.Decision{Error: text}, status
+	return r
+}
