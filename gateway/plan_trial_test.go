@@ -115,6 +115,17 @@ func TestARetryReplacesATriedPlanOnlyAfterAConflict(t *testing.T) {
 	})
 }
 
+func TestARetryFindsAPlanByItsFormerWitness(t *testing.T) {
+	eachMill(t, gateway.Config{}, func(m *mill) {
+		plan := m.propose(1)
+		m.trying = func(e *tool.Effect) error { e.Witness, e.FormerWitness = "wider", e.Witness; return nil }
+		same(m.rig, m.propose(1), plan)
+		m.version.Add(1)
+		fresh := m.propose(1)
+		m.contains(m.outcome(plan), "cancelled", fresh)
+	})
+}
+
 func TestARetryThatMeetsLocksFindsItsPlan(t *testing.T) {
 	eachMill(t, gateway.Config{}, func(m *mill) {
 		plan := m.propose(1)

@@ -85,6 +85,10 @@ type Effect struct {
 	// same for as long as the effect is.
 	Witness string `json:"-"`
 
+	// FormerWitness is what an earlier release gave as Witness, if that differs. A
+	// retry finds a waiting plan that has either. Only a Step.Trial needs one.
+	FormerWitness string `json:"-"`
+
 	// Evidence is what else Run needs to check the effect, and to say what differs.
 	// It may be large. It is kept sealed while the plan is open, and shown to nobody.
 	Evidence []byte `json:"-"`

@@ -59,6 +59,8 @@ func (p *Plan) standsFor(retry *Plan) bool {
 		return true
 	case p.conflicted:
 		return false
+	case retry.Effect.FormerWitness != "" && retry.Effect.FormerWitness == string(p.Call.Witness):
+		return true
 	case p.TriedBy != "":
 		return bytes.Equal(p.Call.UntriedWitness, retry.Call.Witness)
 	default:
