@@ -33,14 +33,15 @@ func pausePostgres(t *testing.T, url string, at stop) pause {
 		_, err := conn.Exec(t.Context(), statements)
 		must(t, err)
 	}
-	timing := "NOT DEFERRABLE"
+	wait := "PERFORM pg_advisory_xact_lock(7, 7)"
 	if at.atCommit {
-		timing = "INITIALLY DEFERRED"
+		// COMMIT runs the query of such a cursor. A deferred trigger won't do, as capture fires it sooner.
+		wait = "EXECUTE format('DECLARE %I CURSOR WITH HOLD FOR SELECT pg_advisory_xact_lock(7, 7)', gen_random_uuid())"
 	}
 	exec(fmt.Sprintf(`SET search_path = public, gatehouse;
-		CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(7, 7); RETURN NULL; END';
-		CREATE CONSTRAINT TRIGGER pause AFTER %s ON %s %s FOR EACH ROW WHEN (%s) EXECUTE FUNCTION pause();
-		SELECT pg_advisory_lock(7, 7)`, at.event, at.table, timing, at.when))
+		CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN %s; RETURN NULL; END$$;
+		CREATE TRIGGER pause AFTER %s ON %s FOR EACH ROW WHEN (%s) EXECUTE FUNCTION pause();
+		SELECT pg_advisory_lock(7, 7)`, wait, at.event, at.table, at.when))
 	return pause{
 		reached: func() (waits bool) {
 			must(t, conn.QueryRow(t.Context(), `SELECT EXISTS (SELECT FROM pg_locks l JOIN pg_database d ON d.oid = l.database
