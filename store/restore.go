@@ -117,6 +117,11 @@ func (r *restorer) commit(ctx context.Context, sqlTx *sql.Tx, old backup.OldStor
 	if err != nil {
 		return err
 	}
+	// An outside system was not restored with the store, so its writes may have been undone since.
+	_, err = tx.Exec(ctx, `UPDATE journal SET state = 'restored' WHERE NOT in_store AND images IS NOT NULL AND state IN ('pending', 'done', 'undoing')`)
+	if err != nil {
+		return err
+	}
 	tx.Invalidate()
 	tx.Audit(NewEvent(Security, "", map[string]any{
 		"action": "backup_restored", "by": r.By, "file": r.File, "taken_at": r.archive.TakenAt,
