@@ -26,6 +26,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/internal/mcp"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
@@ -121,6 +122,7 @@ type Gateway struct {
 	limiter    *middleware.Limiter
 	vaults     *vault.Service
 	plans      *approval.PlanStore
+	journal    *journal.Journal
 	authority  *access.Authority
 	dispatcher *dispatch.Dispatcher
 	mcp        *mcp.Server
@@ -142,6 +144,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 		limiter:  middleware.NewLimiter(cfg.Store, cmp.Or(cfg.RatePerMinute, defaultRatePerMinute)),
 		trail:    trail.New(cfg.Store, cfg.Log),
 		vaults:   vault.New(cfg.Store),
+		journal:  journal.New(cfg.Store, cfg.Providers, cfg.Log),
 		plans: approval.New(approval.Config{
 			Store: cfg.Store, Log: cfg.Log, BaseURL: cmp.Or(cfg.PublicURL, cfg.LocalURL), WebhookURL: cfg.WebhookURL,
 			WebhookSecret: cmp.Or(cfg.WebhookSecret, DefaultWebhookSecret(cfg.Store)),
@@ -165,7 +168,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	g.audit = audit.NewWriter(cfg.Store, g.metrics, cfg.Log)
 	g.dispatcher = &dispatch.Dispatcher{
 		Store: cfg.Store, Identity: cfg.Identity, Authority: g.authority, Audit: g.audit, Vaults: g.vaults, Plans: g.plans,
-		Metrics: g.metrics, Log: cfg.Log, FourEyes: cfg.FourEyes,
+		Journal: g.journal, Metrics: g.metrics, Log: cfg.Log, FourEyes: cfg.FourEyes,
 	}
 	g.plans.Recall = g.dispatcher.Recall
 	g.mcp = mcp.NewServer(mcp.Config{
@@ -215,6 +218,13 @@ func (g *Gateway) ServeStdio(ctx context.Context, token string, in io.Reader, ou
 	return errors.Join(err, g.vaults.Drop(context.WithoutCancel(ctx), p.Credential.ID, auth.Process))
 }
 
+// Undo takes back a write, by its plan's id or its audit id, as the operator. A
+// dry run only works out the effect. Of an undo that ran, the effect has a Summary.
+func (g *Gateway) Undo(ctx context.Context, id string, dryRun bool) (tool.Effect, error) {
+	undone, err := g.dispatcher.Undo(ctx, dispatch.UndoRequest{Operator: true, ID: id, DryRun: dryRun})
+	return undone.Effect, err
+}
+
 // Drain answers the calls that only wait for a plan, so that a shutdown need not.
 func (g *Gateway) Drain() { g.plans.Release() }
 
@@ -222,5 +232,5 @@ func (g *Gateway) Drain() { g.plans.Release() }
 // before closing the providers and the store.
 func (g *Gateway) Close() error {
 	g.stopSweeping()
-	return g.audit.Close()
+	return errors.Join(g.journal.Close(), g.audit.Close())
 }

@@ -64,6 +64,7 @@ func (g *Gateway) Handler() http.Handler {
 	withToken(http.MethodPost, "/api/plans/:id/trial", api.Trial)
 	withToken(http.MethodPost, "/api/approve/:id", api.Approve)
 	withToken(http.MethodPost, "/api/reject/:id", api.Reject)
+	withToken(http.MethodPost, "/api/undo/:id", api.Undo)
 	withToken(http.MethodPost, "/api/:model/:command", api.Command)
 
 	// Without its token an operator's route does not exist.

@@ -22,6 +22,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
+	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -50,6 +51,7 @@ type Dispatcher struct {
 	Audit     *audit.Writer
 	Vaults    *vault.Service
 	Plans     *approval.PlanStore
+	Journal   *journal.Journal
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
 
@@ -139,6 +141,9 @@ type call struct {
 	// undecided is why the provider could not decide.
 	undecided error
 	auditID   string
+
+	// planID is set while the call runs as an approved plan.
+	planID string
 
 	// wrote says that data was changed, or may have been. From then on the call
 	// ends in a Response that says so, as a client repeats a call after an error.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
+	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -65,9 +66,34 @@ func (d *Dispatcher) recordFailure(ctx context.Context, c *call, started time.Ti
 	return d.failure(ctx, c, err)
 }
 
-// execute calls Run. An error means that nothing has changed, or will once the
+// execute is runStep, and enters a write in the journal.
+func (d *Dispatcher) execute(ctx context.Context, c *call, scope tool.Scope) (tool.Result, error) {
+	if !c.step.Writes {
+		return d.runStep(ctx, c, scope)
+	}
+	tx, _ := scope.Tx.(*store.Tx)
+	write := d.Journal.Begin(tx, journal.Entry{
+		ID: c.auditID, Plan: c.planID, Credential: c.principal.Caller.Credential, Approvers: c.approvers(),
+		Brief: journal.Brief{
+			User: c.principal.Caller.User, Provider: c.entry.Provider, Tool: c.entry.Name, Summary: c.entry.Title, Intent: c.step.Facts.Intent,
+		},
+	})
+	scope.Journal = write
+	result, err := d.runStep(ctx, c, scope)
+	switch {
+	case err == nil:
+		err = write.Succeeded(ctx, result)
+	case describe(err).Class == tool.ClassUncertain:
+		write.Uncertain()
+	default:
+		write.Failed()
+	}
+	return result, err
+}
+
+// runStep calls Run. An error means that nothing has changed, or will once the
 // store's transaction is rolled back, unless its class is tool.ClassUncertain.
-func (d *Dispatcher) execute(ctx context.Context, c *call, scope tool.Scope) (result tool.Result, err error) {
+func (d *Dispatcher) runStep(ctx context.Context, c *call, scope tool.Scope) (result tool.Result, err error) {
 	if err = ctx.Err(); err == nil {
 		result, err = contract.Guard(func() (tool.Result, error) { return c.step.Run(ctx, scope) })
 		c.step.Untrusted = cmp.Or(result.Untrusted, c.step.Untrusted) // an error may carry the text too

@@ -120,6 +120,7 @@ func (d *Dispatcher) executePlan(ctx context.Context, r review, c *call, scope t
 	defer stopApprover()
 	both, stopAgent := d.Authority.Watch(approver, c.principal)
 	defer stopAgent()
+	c.planID = r.plan.ID
 	result, err := d.execute(both, c, scope)
 	if errors.Is(err, errCredentialEnded) && access.Ended(approver) {
 		err = &tool.Error{Class: tool.ClassCancelled, Message: "the call was cancelled, as its approver's sign-in has ended"}

@@ -19,6 +19,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
@@ -79,6 +80,10 @@ func (g *Guard) explain(err error, c echo.Context) (status int, message string) 
 	switch {
 	case errors.Is(err, approval.ErrNoPlan):
 		return http.StatusNotFound, approval.ErrNoPlan.Error()
+	case errors.Is(err, journal.ErrNoWrite):
+		return http.StatusNotFound, journal.ErrNoWrite.Error()
+	case errors.Is(err, dispatch.ErrUndoUncertain):
+		return http.StatusBadGateway, dispatch.ErrUndoUncertain.Error()
 	case errors.Is(err, identity.ErrSignIn):
 		g.Metrics.AuthFailures.WithLabelValues(metrics.BadSignIn).Inc()
 		return http.StatusUnauthorized, identity.ErrSignIn.Error()

@@ -81,6 +81,7 @@ func (a *API) OpenAPI(c echo.Context, in middleware.Admitted) error {
 		if !p.Caller.IsAgent() {
 			doc.addLogout()
 			doc.addPlans()
+			doc.addUndo()
 		}
 		doc.addCommands(p)
 	}
