@@ -19,8 +19,10 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/home"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/recordpages"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/rewind"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/security"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/signin"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/undopage"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
@@ -69,6 +71,8 @@ func Route(e *echo.Echo, cfg Config) {
 	consent.Pages{OAuth: cfg.OAuth, Identity: cfg.Identity}.Route(r)
 	home.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail}.Route(r)
 	approvals.Pages{Dispatcher: cfg.Dispatcher}.Route(r)
+	undopage.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher}.Route(r)
+	rewind.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher}.Route(r)
 	recordpages.Pages{Dispatcher: cfg.Dispatcher, MetaTool: cfg.MetaTool}.Route(r)
 	auditlog.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail}.Route(r)
 	admin.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Modules: cfg.Modules, PolicyTester: cfg.PolicyTester}.Route(r)

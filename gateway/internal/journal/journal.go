@@ -64,7 +64,7 @@ func (j *Journal) Find(ctx context.Context, id string) (*Entry, error) {
 	if len(entries) == 0 {
 		return nil, ErrNoWrite
 	}
-	return j.Settle(ctx, entries[0])
+	return j.settled(ctx, entries[0])
 }
 
 // Images returns what a write kept, or ErrOvertaken if that has gone since e was read.

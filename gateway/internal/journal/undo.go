@@ -66,9 +66,22 @@ func (u *Undo) Release(ctx context.Context, tx *store.Tx) error {
 	return err
 }
 
-// Settle asks the provider how an unsettled entry's transaction ended, and returns
+// Reread returns an entry as it is now, settled if it can be.
+func (j *Journal) Reread(ctx context.Context, e *Entry) (*Entry, error) {
+	e, err := j.read(ctx, e.Seq)
+	if err != nil {
+		return nil, err
+	}
+	return j.settled(ctx, e)
+}
+
+func (j *Journal) read(ctx context.Context, seq int64) (*Entry, error) {
+	return j.scan(j.store.QueryRow(ctx, selectEntries+`WHERE seq = $2`, j.now(), seq))
+}
+
+// settled asks the provider how an unsettled entry's transaction ended, and returns
 // the entry as it is then. If the provider can't tell, it stays unsettled.
-func (j *Journal) Settle(ctx context.Context, e *Entry) (*Entry, error) {
+func (j *Journal) settled(ctx context.Context, e *Entry) (*Entry, error) {
 	undoer := j.Undoer(e)
 	if !e.Unsettled() || !e.HasImages || undoer == nil {
 		return e, nil
@@ -76,7 +89,7 @@ func (j *Journal) Settle(ctx context.Context, e *Entry) (*Entry, error) {
 	if err := j.settle(ctx, undoer, e); err != nil && !errors.Is(err, ErrOvertaken) {
 		return nil, err
 	}
-	return j.scan(j.store.QueryRow(ctx, selectEntries+`WHERE seq = $2`, j.now(), e.Seq))
+	return j.read(ctx, e.Seq)
 }
 
 func (j *Journal) settle(ctx context.Context, undoer tool.Undoer, e *Entry) error {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -26,6 +27,11 @@ type PayloadFields struct {
 
 	// Target is the id among a command's arguments.
 	Target string `json:"id"`
+
+	// These are those of dispatch.UndoAttempt.
+	Undoes     string `json:"undoes"`
+	UndoneTool string `json:"undone_tool"`
+	DryRun     bool   `json:"dry_run"`
 
 	Decision Kind     `json:"decision"`
 	Rule     string   `json:"policy_rule"`
@@ -49,6 +55,11 @@ type PayloadFields struct {
 
 // At is when the row was written.
 func (r *Row) At() time.Time { return time.UnixMilli(r.Time).UTC() }
+
+// AsksForUndo reports whether the row is the first of an undo, or of its preview.
+func (r *Row) AsksForUndo() bool {
+	return r.Type == store.Attempted && r.Tool == dispatch.UndoTool && r.Fields.Undoes != ""
+}
 
 // HasGatewayReason tells a reason of the gateway's from one that a person typed.
 func (r *Row) HasGatewayReason() bool {

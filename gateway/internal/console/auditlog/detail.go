@@ -11,6 +11,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/eventtext"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -18,6 +19,9 @@ import (
 type detailPage struct {
 	describedLine
 	Timeline []timelineRow
+
+	// Write is nil unless the call changed something.
+	Write *journal.Entry
 }
 
 func (detailPage) Template() string { return "detail.html" }
@@ -44,6 +48,9 @@ func (p Pages) showDetail(v *page.Visit) error {
 		return err
 	}
 	data := detailPage{describedLine: describeLine(line, list.Labels())}
+	if line.IsCall() {
+		data.Write, _ = p.Dispatcher.FindWrite(v.Ctx, v.Principal.Caller, line.ID) // the rows are worth showing without it
+	}
 	for _, r := range line.Rows {
 		var indented bytes.Buffer
 		_ = json.Indent(&indented, r.Payload, "", "  ") // an edited payload is shown as it is

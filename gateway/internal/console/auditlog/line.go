@@ -34,6 +34,9 @@ type describedLine struct {
 
 	PlanID string
 
+	// Undoes is the id of the write that an undo is about.
+	Undoes string
+
 	// These are empty until the plan is decided, or has lapsed.
 	Decider, PlanReason string
 	DecidedAt           time.Time
@@ -63,7 +66,9 @@ func describeLine(line trail.Line, labels map[string]string) describedLine {
 		return l
 	}
 	l.What, l.PlanID = line.Tool, line.Repeats()
-	if attempt := line.Attempt(); attempt != nil {
+	if attempt := line.Attempt(); attempt != nil && attempt.AsksForUndo() {
+		l.Detail, l.Undoes = eventtext.Undo(attempt.Fields), attempt.Fields.Undoes
+	} else if attempt != nil {
 		l.addAttempt(attempt.Fields)
 	}
 	if outcome := line.Outcome(); outcome != nil && len(outcome.Fields.RecordIDs) > 0 {

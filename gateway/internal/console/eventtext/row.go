@@ -17,6 +17,9 @@ func Row(r *trail.Row, plan *trail.Plan) Description {
 	describe := func(what, facts string) Description { return Description{At: r.At(), What: what, Facts: facts} }
 	switch r.Type {
 	case store.Attempted:
+		if r.AsksForUndo() {
+			return describe("Asked", Undo(fields))
+		}
 		return describe("Asked", "")
 	case store.Decided:
 		what := map[trail.Kind]string{trail.Allowed: "Allowed", trail.Denied: "Denied", trail.Held: "Held for a person"}[fields.Decision]
@@ -40,6 +43,18 @@ func Row(r *trail.Row, plan *trail.Plan) Description {
 	default:
 		return SecurityEvent(&r.Event)
 	}
+}
+
+// Undo says what a row that AsksForUndo asks for.
+func Undo(asked trail.PayloadFields) string {
+	what := "Undo the write " + asked.Undoes
+	if asked.DryRun {
+		what = "Preview the undo of the write " + asked.Undoes
+	}
+	if asked.UndoneTool != "" {
+		what += ", made with " + asked.UndoneTool
+	}
+	return what
 }
 
 func describeApproval(fields trail.PayloadFields) (what, facts string) {

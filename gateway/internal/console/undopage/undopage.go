@@ -1,0 +1,117 @@
+// Package undopage has the page on which a person previews the undo of one write,
+// and runs it. The dispatcher decides who may.
+package undopage
+
+import (
+	"embed"
+	"html/template"
+	"net/http"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/effectview"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/effectrows"
+	"github.com/gatehouse/gatehouse/gateway/internal/journal"
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
+	"github.com/gatehouse/gatehouse/oauth/identity"
+)
+
+//go:embed templates/*.html
+var files embed.FS
+
+const clientName = "console"
+
+// Pages serves /undo.
+type Pages struct {
+	Identity   *identity.Service
+	Dispatcher *dispatch.Dispatcher
+}
+
+// Route adds the page to r.
+func (p Pages) Route(r page.Router) {
+	r = r.With(page.Files{FS: files, Funcs: template.FuncMap{"sentence": prose.Sentence}}, effectview.Files())
+	r.Get("/undo/:id", page.SignedIn(p.show))
+	r.Post("/undo/:id", page.SignedIn(p.undo))
+}
+
+type undoPage struct {
+	page.FormError
+	*journal.Entry
+
+	// Agent is the label of the credential, if an agent made the write.
+	Agent string
+
+	// Forbidden says why this person may not undo it.
+	Forbidden string
+
+	// Preview is nil if the undo was not tried, or was refused. Outcome is its summary.
+	Preview *effectview.View
+	Outcome string
+}
+
+func (undoPage) Template() string { return "undo.html" }
+
+func (p Pages) load(v *page.Visit) (*undoPage, error) {
+	person := v.Principal.Caller
+	write, err := p.Dispatcher.FindWrite(v.Ctx, person, v.Request.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	data := &undoPage{Entry: write, Forbidden: p.Dispatcher.WhyForbidden(person, write.Approvers, write.AgentOwner())}
+	if data.Forbidden != "" && person.User != write.User && !v.IsAdmin() {
+		return nil, page.NewError(http.StatusForbidden, prose.Sentence(data.Forbidden))
+	}
+	owned, err := agents.All(v, p.Identity, write.User)
+	data.Agent = owned.Labels()[write.Credential]
+	return data, err
+}
+
+func (p Pages) show(v *page.Visit) error {
+	data, err := p.load(v)
+	if err != nil {
+		return err
+	}
+	if data.Forbidden != "" || data.WhyNot() != "" || !isDeliberate(v.Request) {
+		return v.Render(http.StatusOK, data)
+	}
+	offset, err := effectview.Offset(v)
+	if err != nil {
+		return err
+	}
+	preview, err := p.Dispatcher.Undo(v.Ctx, dispatch.UndoRequest{Auth: v.Auth, ID: data.ID, DryRun: true, ClientName: clientName})
+	if err != nil {
+		// The page is what was asked for, so a conflict is no error of the request.
+		return refuse(v, data, err, http.StatusOK)
+	}
+	view := effectview.New(&preview.Effect, effectrows.PageOf(&preview.Effect, offset, effectview.PageSize), effectview.Links{Page: "/undo/" + data.ID})
+	data.Preview, data.Outcome = &view, preview.Effect.Summary
+	return v.Render(http.StatusOK, data)
+}
+
+// isDeliberate is false for a visit that another site or the browser itself has
+// started. A preview runs the undo and rolls it back, which may fire triggers.
+func isDeliberate(r *http.Request) bool {
+	from := r.Header.Get("Sec-Fetch-Site")
+	return from != "cross-site" && from != "same-site" && r.Header.Get("Sec-Purpose") == ""
+}
+
+func (p Pages) undo(v *page.Visit) error {
+	undone, refusal := p.Dispatcher.Undo(v.Ctx, dispatch.UndoRequest{Auth: v.Auth, ID: v.Request.PathValue("id"), ClientName: clientName})
+	if refusal == nil {
+		return v.Redirect("/undo/" + undone.Write.ID)
+	}
+	data, err := p.load(v)
+	if err != nil {
+		return refusal
+	}
+	status, _ := v.Explain(refusal)
+	return refuse(v, data, refusal, status)
+}
+
+func refuse(v *page.Visit, data *undoPage, refusal error, status int) error {
+	if _, data.Error = v.Explain(refusal); data.Error == "" {
+		return refusal
+	}
+	return v.Render(status, data)
+}
