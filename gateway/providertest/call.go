@@ -6,6 +6,8 @@ import (
 	"errors"
 	"regexp"
 
+	"github.com/oklog/ulid/v2"
+
 	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
@@ -45,12 +47,15 @@ func (c *checker) checkCall(ctx context.Context, agent tool.Caller, view *catalo
 	var result tool.Result
 	if step.Writes {
 		approval := e.checkWrite(ctx, step)
-		before := e.data(ctx)
-		if result, err = e.run(ctx, ctx, approval); err == nil && e.data(ctx) == before {
-			c.report("%s: the write changes nothing in the store or in Subject.Data", call.Tool)
+		before, w := e.data(ctx), write{tool: call.Tool, inStore: step.InStore, dataBefore: c.outsideData(), journal: &journal{}}
+		if result, err = e.run(ctx, ctx, tool.Scope{Approval: approval, Journal: w.journal}); err == nil {
+			if e.data(ctx) == before {
+				c.report("%s: the write changes nothing in the store or in Subject.Data", call.Tool)
+			}
+			c.checkKept(ctx, w, approval.Effect.Undoable)
 		}
 	} else {
-		e.unchangedBy(ctx, "a step without Writes", func() { result, err = e.run(ctx, ctx, nil) })
+		e.unchangedBy(ctx, "a step without Writes", func() { result, err = e.run(ctx, ctx, tool.Scope{}) })
 	}
 	if err != nil {
 		c.report("%s: Run fails: %v", call.Tool, err)
@@ -63,10 +68,7 @@ func (c *checker) checkCall(ctx context.Context, agent tool.Caller, view *catalo
 }
 
 func (e example) unchangedBy(ctx context.Context, what string, work func()) {
-	before := e.data(ctx)
-	if work(); e.data(ctx) != before {
-		e.report("%s: %s changes data", e.entry.Name, what)
-	}
+	e.wantUnchanged(ctx, e.entry.Name, what, work)
 }
 
 // checkNulls calls as the clients do that fill in every optional argument.
@@ -82,51 +84,110 @@ func (e example) checkNulls(ctx context.Context) {
 
 // checkWrite tries all that must leave the data alone, and returns an approval.
 func (e example) checkWrite(ctx context.Context, step tool.Step) *tool.Approval {
-	var effect tool.Effect
-	if step.Preview != nil {
-		e.unchangedBy(ctx, "Preview", func() {
-			first, firstErr := contract.Guard(func() (tool.Effect, error) { return step.Preview(ctx) })
-			second, err := contract.Guard(func() (tool.Effect, error) { return step.Preview(ctx) })
-			if err = errors.Join(firstErr, err); err != nil {
-				e.report("%s: Preview fails: %v", e.entry.Name, err)
-			} else if first.Summary == "" {
-				e.report("%s: the Effect has no Summary", e.entry.Name)
-			} else if first.Witness != second.Witness {
-				e.report("%s: the Witness differs while the data is the same, so no plan could be approved", e.entry.Name)
-			}
-			effect = second
-		})
-	}
-	approval := &tool.Approval{Approver: user, Witness: effect.Witness}
+	effect := e.checkPreview(ctx, step)
+	approval := &tool.Approval{Approver: user, Witness: effect.Witness, Effect: &effect}
 	if effect.Witness != "" {
 		e.unchangedBy(ctx, "Run under another Witness", func() {
-			_, err := e.run(ctx, ctx, &tool.Approval{Approver: user, Witness: "another"})
-			if known, ok := errors.AsType[*tool.Error](err); !ok || known.Class != tool.ClassConflict {
+			other := effect
+			other.Witness = "another"
+			_, err := e.run(ctx, ctx, tool.Scope{Approval: &tool.Approval{Approver: user, Witness: other.Witness, Effect: &other}, Journal: &journal{}})
+			if !isConflict(err) {
 				e.report("%s: Run under another Witness must return ClassConflict, and returns: %v", e.entry.Name, err)
 			}
 		})
 	}
-	if !step.InStore { // whose transaction the gateway rolls back
-		ended, cancel := context.WithCancel(ctx)
-		cancel()
-		e.unchangedBy(ctx, "Run under a cancelled context", func() { _, _ = e.run(ctx, ended, approval) })
+	if step.InStore { // whose transaction the gateway rolls back
+		return approval
+	}
+	ended, cancel := context.WithCancel(ctx)
+	cancel()
+	e.unchangedBy(ctx, "Run under a cancelled context", func() { _, _ = e.run(ctx, ended, tool.Scope{Approval: approval, Journal: &journal{}}) })
+	if effect.Undoable {
+		failing := &journal{fails: true}
+		e.unchangedBy(ctx, "Run after an error of Keep", func() { _, _ = e.run(ctx, ctx, tool.Scope{Approval: approval, Journal: failing}) })
+		if committed, _ := e.committed(ctx, failing.undo().Images, failing.undo().Transaction); committed {
+			e.report("%s: Committed is true for a write that was rolled back", e.entry.Name)
+		}
 	}
 	return approval
 }
 
+// checkPreview returns the effect as an Approval has it.
+func (e example) checkPreview(ctx context.Context, step tool.Step) (effect tool.Effect) {
+	name, preview := "Preview", step.Preview
+	if step.Trial != nil {
+		name, preview = "Trial", func(ctx context.Context) (tool.Effect, error) { return step.Trial(ctx, tool.ByApprover) }
+		for _, starter := range []tool.TrialStarter{tool.ByAgent, tool.ByContainedAgent} {
+			e.unchangedBy(ctx, name, func() {
+				if _, err := contract.Guard(func() (tool.Effect, error) { return step.Trial(ctx, starter) }); err != nil {
+					e.report("%s: Trial fails: %v", e.entry.Name, err)
+				}
+			})
+		}
+	}
+	if preview == nil {
+		return effect
+	}
+	e.unchangedBy(ctx, name, func() {
+		first, firstErr := contract.Guard(func() (tool.Effect, error) { return preview(ctx) })
+		second, err := contract.Guard(func() (tool.Effect, error) { return preview(ctx) })
+		switch err = errors.Join(firstErr, err); {
+		case err != nil:
+			e.report("%s: %s fails: %v", e.entry.Name, name, err)
+		case first.Summary == "":
+			e.report("%s: the Effect has no Summary", e.entry.Name)
+		case first.AwaitsTrial:
+			e.report("%s: the Effect still AwaitsTrial after an approver has started that", e.entry.Name)
+		case first.Witness != second.Witness:
+			e.report("%s: the Witness differs while the data is the same, so no plan could be approved", e.entry.Name)
+		}
+		effect = second
+	})
+	for i := range effect.Tables {
+		e.checkRows(effect.Tables[i])
+		effect.Tables[i].Rows = nil
+	}
+	return effect
+}
+
+func (e example) checkRows(table tool.TableChange) {
+	if table.Rows == nil {
+		return
+	}
+	whole := func(values []*string) bool { return values == nil || len(values) == len(table.Columns) }
+	var rows int64
+	for row := range table.Rows {
+		if rows++; !whole(row.Before) || !whole(row.After) {
+			e.report("%s: a row of %s does not have one value for each of the Columns", e.entry.Name, table.Table)
+		}
+	}
+	if rows != table.Inserted+table.Updated+table.Deleted {
+		e.report("%s: the Rows of %s are not as many as are counted", e.entry.Name, table.Table)
+	}
+}
+
+func isConflict(err error) bool {
+	known, ok := errors.AsType[*tool.Error](err)
+	return ok && known.Class == tool.ClassConflict
+}
+
 // run prepares a new step, as each runs at most once. Only Run gets runCtx.
-func (e example) run(ctx, runCtx context.Context, approval *tool.Approval) (result tool.Result, err error) {
+func (e example) run(ctx, runCtx context.Context, scope tool.Scope) (tool.Result, error) {
 	step, err := e.prepare(ctx, e.agent, e.entry, e.args)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	scope := tool.Scope{AuditID: "00000000000000000000000000", Approval: approval}
+	return e.runStep(ctx, runCtx, step, scope)
+}
+
+func (c *checker) runStep(ctx, runCtx context.Context, step tool.Step, scope tool.Scope) (result tool.Result, err error) {
+	scope.AuditID = ulid.Make().String()
 	run := func() (err error) {
 		result, err = contract.Guard(func() (tool.Result, error) { return step.Run(runCtx, scope) })
 		return err
 	}
 	if step.InStore {
-		err = e.store.Write(ctx, func(tx *store.Tx) error {
+		err = c.store.Write(ctx, func(tx *store.Tx) error {
 			scope.Tx = tx
 			return run()
 		})

@@ -27,8 +27,19 @@ func (c *checker) data(ctx context.Context) string {
 	for _, query := range texts(rowQueries) {
 		all = append(all, texts(query)...)
 	}
-	if c.Data != nil {
-		all = append(all, c.Data())
+	return strings.Join(append(all, c.outsideData()), "\n")
+}
+
+func (c *checker) outsideData() string {
+	if c.Data == nil {
+		return ""
 	}
-	return strings.Join(all, "\n")
+	return c.Data()
+}
+
+func (c *checker) wantUnchanged(ctx context.Context, toolName, what string, work func()) {
+	before := c.data(ctx)
+	if work(); c.data(ctx) != before {
+		c.report("%s: %s changes data", toolName, what)
+	}
 }

@@ -74,8 +74,8 @@ func (c *checker) prepare(ctx context.Context, agent tool.Caller, entry *catalog
 	if step.Writes && entry.Access.Kind == tool.Read {
 		c.report("%s: it writes, but its kind is Read, so clients run it without asking", entry.Name)
 	}
-	if step.Writes && step.Preview == nil {
-		c.report("%s: a write needs a Preview, as any may be held", entry.Name)
+	if step.Writes && step.Preview == nil && step.Trial == nil {
+		c.report("%s: a write needs a Preview or a Trial, as any may be held", entry.Name)
 	}
 	if step.Hold != nil && (step.Hold.Rule == "" || step.Hold.Reason == "") {
 		c.report("%s: a Hold needs a rule and a reason", entry.Name)

@@ -20,11 +20,13 @@ type Subject struct {
 
 	// Calls run in order, as an agent that holds every group, and each must
 	// succeed. A write runs as if a person had approved it, and must change data.
-	// Tools without a call are checked only as far as Prepare.
+	// Tools without a call are checked only as far as Prepare. At the end, the
+	// writes that kept Images are undone, the last one first.
 	Calls []Call
 
 	// Data returns whatever the provider keeps outside the store, as text that is
-	// the same for as long as the data is. It may be nil.
+	// the same for as long as the data is. It leaves out what changes by itself, such
+	// as a sequence, and may be nil.
 	Data func() string
 }
 
@@ -70,6 +72,7 @@ type checker struct {
 	store    *store.Store
 	breaches []string
 	seen     map[string]bool
+	writes   []write
 }
 
 func check(ctx context.Context, s *store.Store, subject Subject) []string {
@@ -81,6 +84,7 @@ func check(ctx context.Context, s *store.Store, subject Subject) []string {
 		for _, call := range c.Calls {
 			c.checkCall(ctx, agent, view, call)
 		}
+		c.checkUndos(ctx, tool.Caller{User: user, Groups: agent.Groups})
 	}
 	return c.breaches
 }
