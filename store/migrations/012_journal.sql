@@ -3,8 +3,10 @@
 CREATE TABLE journal (
     -- In this order, writes to the same data have committed.
     seq           {{.Serial}} PRIMARY KEY,
-    -- Of the decision. A plan has a row for each try that came as far as its commit.
+    -- Of the decision. A plan has a row for each try that came as far as its
+    -- commit, and a random number tells those apart.
     audit_id      {{.Text}} NOT NULL,
+    try           BIGINT NOT NULL,
     -- Empty if it was not held.
     plan_id       {{.Text}} NOT NULL,
     -- Empty for a person's write.
@@ -26,7 +28,7 @@ CREATE TABLE journal (
     brief         BYTEA NOT NULL,
     images        BYTEA
 );
-CREATE INDEX journal_audit ON journal (audit_id);
+CREATE UNIQUE INDEX journal_audit ON journal (audit_id, try);
 CREATE INDEX journal_plan ON journal (plan_id) WHERE plan_id <> '';
 CREATE INDEX journal_credential ON journal (credential_id, written_at);
 CREATE INDEX journal_expiry ON journal (expires_at) WHERE expires_at > 0;

@@ -62,6 +62,7 @@ type Entry struct {
 	UndoID, UndoneBy string
 	UndoneAt         time.Time
 
+	try         int64
 	transaction []byte
 }
 
@@ -123,7 +124,7 @@ const expired = "What was kept to undo it has expired."
 // hasImages, with the time as $1.
 const (
 	hasImages     = `(images IS NOT NULL AND (expires_at = 0 OR expires_at > $1))`
-	selectEntries = `SELECT seq, audit_id, plan_id, credential_id, approvers, state, txn, written_at, expires_at, ` + hasImages + `,
+	selectEntries = `SELECT seq, audit_id, try, plan_id, credential_id, approvers, state, txn, written_at, expires_at, ` + hasImages + `,
 		undo_id, undone_by, undone_at, brief FROM journal `
 )
 
@@ -132,7 +133,7 @@ func (j *Journal) scan(row store.Row) (*Entry, error) {
 	var approvers string
 	var written, expires, undone int64
 	var brief []byte
-	err := row.Scan(&e.Seq, &e.ID, &e.Plan, &e.Credential, &approvers, &e.State, &e.transaction, &written, &expires, &e.HasImages,
+	err := row.Scan(&e.Seq, &e.ID, &e.try, &e.Plan, &e.Credential, &approvers, &e.State, &e.transaction, &written, &expires, &e.HasImages,
 		&e.UndoID, &e.UndoneBy, &undone, &brief)
 	if err != nil {
 		return nil, err

@@ -108,9 +108,9 @@ func (j *Journal) settle(ctx context.Context, undoer tool.Undoer, e *Entry) erro
 	return j.store.Write(ctx, func(tx *store.Tx) error {
 		switch {
 		case e.State == Pending && committed:
-			return mark(ctx, tx, map[int64]State{e.Seq: Done})
+			return mark(Done, e).run(ctx, tx)
 		case e.State == Pending:
-			return mark(ctx, tx, map[int64]State{e.Seq: Void})
+			return mark(Void, e).run(ctx, tx)
 		case committed:
 			return undo.Finish(ctx, tx)
 		default:

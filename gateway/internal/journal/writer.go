@@ -3,9 +3,7 @@ package journal
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -14,7 +12,7 @@ import (
 )
 
 const (
-	// linger is how long what nobody waits for may wait for a commit to ride on.
+	// linger is how long what nobody waits for is gathered, so that it costs little.
 	linger = 100 * time.Millisecond
 
 	// retryDelay spaces the attempts to write that while the store is down.
@@ -34,43 +32,43 @@ type writer struct {
 	// turn is held for a commit.
 	turn chan struct{}
 
-	mu     sync.Mutex
-	open   *batch
-	timer  *time.Timer // runs while something is queued that nobody waits for
-	closed bool
+	mu       sync.Mutex
+	open     *batch
+	deferred deferred
+	timer    *time.Timer // runs while something is deferred
+	closed   bool
+}
+
+// deferred is what nobody waits for.
+type deferred struct {
+	rows       []row
+	done, void []*Entry
 }
 
 type batch struct {
-	// Nobody waits for unawaited and marks. The marks end pending entries, by their seq.
-	awaited, unawaited []*row
-	marks              map[int64]State
+	rows []row
 
-	// done is closed once err is set.
-	done chan struct{}
-	err  error
+	// flushes has the batch take along what is deferred.
+	flushes bool
+
+	// ended is closed once err is set.
+	ended chan struct{}
+	err   error
 }
 
-func newBatch() *batch { return &batch{marks: map[int64]State{}, done: make(chan struct{})} }
+func newBatch() *batch { return &batch{ended: make(chan struct{})} }
 
 func newWriter(s *store.Store, log *slog.Logger) *writer {
 	return &writer{store: s, log: log, turn: make(chan struct{}, 1), open: newBatch()}
 }
 
 // insertNow returns once the row is on disk.
-func (w *writer) insertNow(r *row) error {
-	return w.await(func(b *batch) { b.awaited = append(b.awaited, r) })
-}
-
-func (w *writer) insertLater(r *row) {
-	w.later(linger, func(b *batch) { b.unawaited = append(b.unawaited, r) })
-}
-
-func (w *writer) markLater(seq int64, state State) {
-	w.later(linger, func(b *batch) { b.marks[seq] = state })
+func (w *writer) insertNow(r row) error {
+	return w.await(func(b *batch) { b.rows = append(b.rows, r) })
 }
 
 // flush returns once everything queued before it is on disk.
-func (w *writer) flush() error { return w.await(func(*batch) {}) }
+func (w *writer) flush() error { return w.await(func(b *batch) { b.flushes = true }) }
 
 func (w *writer) close() error {
 	w.mu.Lock()
@@ -79,92 +77,84 @@ func (w *writer) close() error {
 	return w.flush()
 }
 
-func (w *writer) later(delay time.Duration, add func(*batch)) {
+func (w *writer) later(delay time.Duration, more deferred) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	add(w.open)
+	d := &w.deferred
+	d.rows, d.done, d.void = append(d.rows, more.rows...), append(d.done, more.done...), append(d.void, more.void...)
 	if w.timer == nil && !w.closed {
 		w.timer = time.AfterFunc(delay, func() { _ = w.flush() }) // a failure is logged
 	}
 }
 
-func (w *writer) await(add func(*batch)) error {
+func (w *writer) await(join func(*batch)) error {
 	w.mu.Lock()
 	b := w.open
-	add(b)
+	join(b)
 	w.mu.Unlock()
 	select {
-	case <-b.done:
+	case <-b.ended:
 	case w.turn <- struct{}{}:
 		defer func() { <-w.turn }()
-		if w.take(b) {
-			b.err = w.commit(b)
-			close(b.done)
+		if along, taken := w.take(b); taken {
+			b.err = w.commit(b.rows, along)
+			close(b.ended)
 		}
 	}
 	return b.err
 }
 
-// take needs the turn. It reports false for a batch that an earlier turn has committed.
-func (w *writer) take(b *batch) bool {
+// take needs the turn. A batch that an earlier turn has committed is not taken.
+func (w *writer) take(b *batch) (along deferred, taken bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.open != b {
-		return false
+		return along, false
 	}
-	if w.timer != nil {
-		w.timer.Stop()
+	if w.open = newBatch(); b.flushes {
+		if w.timer != nil {
+			w.timer.Stop()
+		}
+		along, w.deferred, w.timer = w.deferred, deferred{}, nil
 	}
-	w.open, w.timer = newBatch(), nil
-	return true
+	return along, true
 }
 
-func (w *writer) commit(b *batch) error {
-	rows := slices.Concat(b.unawaited, b.awaited)
-	if len(rows) == 0 && len(b.marks) == 0 {
-		return nil
+func (w *writer) commit(rows []row, along deferred) error {
+	var statements []statement
+	for some := range slices.Chunk(slices.Concat(along.rows, rows), perStatement) {
+		statements = append(statements, insert(some...))
 	}
-	ctx := context.Background()
-	err := w.store.Write(ctx, func(tx *store.Tx) error {
-		for some := range slices.Chunk(rows, perStatement) {
-			if err := insert(ctx, tx, some...); err != nil {
-				return err
-			}
+	for state, entries := range map[State][]*Entry{Done: along.done, Void: along.void} {
+		for some := range slices.Chunk(entries, perStatement) {
+			statements = append(statements, mark(state, some...))
 		}
-		return mark(ctx, tx, b.marks)
-	})
+	}
+	err := w.run(context.Background(), statements)
 	if err != nil {
 		w.log.Error("the journal of writes can't be written", "error", err)
 	}
 	// No new call runs while the store is down, so these can't pile up.
 	if errors.Is(err, store.ErrUnavailable) {
-		w.later(retryDelay, func(next *batch) {
-			next.unawaited = slices.Concat(b.unawaited, next.unawaited)
-			maps.Copy(next.marks, b.marks)
-		})
+		w.later(retryDelay, along)
 	}
 	return err
 }
 
-// markAs has the assignments of each mark.
-var markAs = map[State]string{
-	Done: `state = 'done'`,
-	Void: fmt.Sprintf(`state = 'void', images = NULL, expires_at = written_at + %d`, retention.Milliseconds()),
-}
-
-// mark leaves alone an entry that was settled meanwhile, as it may be undone by now.
-func mark(ctx context.Context, tx *store.Tx, marks map[int64]State) error {
-	byState := map[State][]any{}
-	for seq, state := range marks {
-		byState[state] = append(byState[state], seq)
+func (w *writer) run(ctx context.Context, statements []statement) error {
+	switch {
+	case len(statements) == 0:
+		return nil
+	case len(statements) == 1 && w.store.Dialect() == store.Postgres:
+		// As a query, it commits in one round trip. A transaction takes three.
+		return w.store.Query(ctx, statements[0].query, statements[0].args, func(store.Row) error { return nil })
 	}
-	for state, seqs := range byState {
-		for some := range slices.Chunk(seqs, perStatement) {
-			_, err := tx.Exec(ctx, `UPDATE journal SET `+markAs[state]+` WHERE state = 'pending' AND seq IN `+store.Placeholders(1, len(some)), some...)
-			if err != nil {
+	return w.store.Write(ctx, func(tx *store.Tx) error {
+		for _, s := range statements {
+			if err := s.run(ctx, tx); err != nil {
 				return err
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
