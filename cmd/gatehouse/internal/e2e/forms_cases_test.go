@@ -6,7 +6,7 @@ import "time"
 func formCases() map[string][]formCase {
 	return map[string][]formCase{
 		"agents": agentForms(), "password": passwordForms(), "authenticator": authenticatorForms(), "passkeys": passkeyForms(),
-		"users": userForms(), "modules": moduleForms(), "records": recordForms(), "decisions": decisionForms(),
+		"users": userForms(), "modules": moduleForms(), "records": recordForms(), "decisions": decisionForms(), "undo": undoForms(),
 	}
 }
 

@@ -1,0 +1,75 @@
+package e2e
+
+import "testing"
+
+// result returns that of a call that must run.
+func (a agent) result(tool string, arguments object) doc {
+	a.server.t.Helper()
+	return content(a.call(tool, arguments), false)
+}
+
+func undoForms() []formCase {
+	openNewWrite := func(w *formWorld) {
+		agent := w.link.session(w.site.token("ada", "crm.user"))
+		w.visit("/undo/" + agent.result("lead__create", object{"title": "Bolts"}).text("auditId"))
+	}
+	return []formCase{
+		{route: "/undo/:id", fill: openNewWrite, button: "Undo", result: "Undone by ada", lapse: endedSignIn},
+		{
+			route: "/agents/:id", button: "Undo 1 write", result: "It undid 1 write.", change: "undo", lapse: endedSignIn,
+			fill: func(w *formWorld) {
+				openNewWrite(w)
+				w.visit(script[string](w.browser, `start => document.querySelector("a[href^='" + start + "']").pathname`, "/agents/"))
+			},
+		},
+	}
+}
+
+func TestTheOperatorUndoesBesideAServer(t *testing.T) {
+	t.Parallel()
+	eachStore(t, func(t *testing.T, s *site) {
+		s.run("module", "install", "crm")
+		token := s.member("ada", "crm.user")
+		agent := s.serve().session(token)
+		created := agent.result("lead__create", object{"title": "Bolts"})
+		lead := created.text("value.id")
+		updated := agent.result("lead__update", object{"id": lead, "title": "Nuts \u202e"}).text("auditId")
+
+		s.wantExit(1, "nothing was undone", "undo", created.text("auditId"))
+		preview := s.run("undo", updated, "--dry-run")
+		wantWords(t, preview, `-> "Bolts"`, "nothing was changed")
+		wantNoWords(t, preview, "\u202e")
+		agent.result("lead__get", object{"id": lead}).want("value.title", "Nuts \u202e")
+
+		wantWords(t, s.run("undo", updated), "Undone: ")
+		agent.result("lead__get", object{"id": lead}).want("value.title", "Bolts")
+		s.wantExit(1, "already undone by (operator)", "undo", updated)
+		s.wantExit(1, "no write has this id", "undo", "nonsense")
+		s.wantExit(2, "--help", "undo")
+		s.run("audit", "verify")
+	})
+}
+
+func TestAnApproverRewindsAnAgentInABrowser(t *testing.T) {
+	t.Parallel()
+	s := newTeamSite(t)
+	s.person("ada", "platform.admin")
+	s.person("kim", "crm.user")
+	srv := s.serve()
+	agent := srv.session(s.token("ada", "crm.user,platform.admin", "--label", "Sales assistant"))
+	create := func(title string) string {
+		return agent.result("lead__create", object{"title": title, "intent": "Enter the lead from today's fair"}).text("value.id")
+	}
+	create("Bolts")
+	edited := create("Nuts")
+	srv.restLogin("ada").approve(agent.held("user_account__add", object{"id": "eve", "groups": []string{"crm.user"}}).text("plan_id")).is(200)
+	updated := agent.result("lead__update", object{"id": create("Screws"), "title": "Wood screws"}).text("auditId")
+	srv.restLogin("kim").run("lead/update", object{"id": edited, "title": "Wing nuts"})
+
+	b := newBrowser(t).open(srv.url + "/undo/" + updated).signIn("kim")
+	b.sees("What the undo will change", "Wood screws").fits("undo-preview")
+	b.open(srv.url + "/approvals").press("Rewind an agent").fits("rewind-agents").press("Sales assistant").press("1 hour").press("Show")
+	b.sees("passes over 1 write that can't be undone", "5 writes, newest first").fits("rewind-before")
+	b.press("Undo 4 writes").sees("The rewind stopped. It undid 2 writes.", "Wing nuts").fits("rewind-stopped")
+	b.open(srv.url + "/undo/" + updated).sees("Undone by kim").fits("undo-done")
+}
