@@ -87,11 +87,11 @@ func TestRewindUndoesWhatWasListedNewestFirst(t *testing.T) {
 		form, rewind := ann.fillIn(path)
 
 		s.put("shelf__outside", "later", "1")
-		s.contains(ann.text(older), "Writes 51 to 59 of 59", "has written again")
+		s.contains(ann.text(older), "Writes 51 to 59 of 59", "has newer writes")
 		form.Set("shown", "54")
 		s.contains(rewind(), "more to undo than you were shown", "It undid 0 writes")
 		form.Set("shown", "55")
-		s.contains(rewind(), "The rewind is finished. It undid 55 writes.", "Left in place: 2 writes that can't be undone, and 1 write", "has written again")
+		s.contains(rewind(), "The rewind is finished. It undid 55 writes.", "Left in place: 2 writes that can't be undone, and 1 write", "has newer writes")
 		same(s.rig, fmt.Sprint([]string{s.value("a"), s.value("b"), s.value("d"), s.value("secret"), s.value("later")}), "[before  1 1 1]")
 	})
 }

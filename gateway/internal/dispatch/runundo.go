@@ -107,16 +107,19 @@ func (d *Dispatcher) undoError(ctx context.Context, u *undo, err error) error {
 	case known.Class == tool.ClassCancelled:
 		return context.Canceled
 	case known.Class == tool.ClassUnavailable, known.Class == tool.ClassStale:
-		return &DecisionError{Obstacle: Unreached, Reason: "nothing was undone: " + known.Message}
+		return &DecisionError{Obstacle: Unreached, Reason: "the write was not undone: " + known.Message}
 	}
 	// What changed the data may be another undo of the same write.
 	if now, _ := d.Journal.Find(ctx, u.write.ID); now != nil && now.WhyNot() != "" {
 		return outdated("%s", now.WhyNot())
 	}
 	if known.Locked {
-		return outdated("another transaction holds the rows, so nothing was undone. Try again shortly")
+		return outdated("another transaction holds the rows, so the write was not undone. Try again shortly")
 	}
-	reason := "nothing was undone: " + known.Message
+	reason := "the write was not undone: " + known.Message
+	if known.Class == tool.ClassConflict {
+		reason = "the write was not undone, because of a conflict: " + known.Message
+	}
 	if len(known.Problems) > 0 {
 		reason = fmt.Sprintf("%s. %s", strings.TrimSuffix(reason, "."), tool.ForPeople(known.Problems...))
 	}

@@ -110,7 +110,7 @@ func (e *Entry) WhyNot() string {
 	case !e.HasImages:
 		return cannot + ". " + cmp.Or(e.Refusal, expired)
 	case e.State == Pending:
-		return "whether this write committed is not known yet, so nothing was undone: try again shortly, and check that its database is up"
+		return "whether this write committed is not known yet, so it was not undone: try again shortly, and check that its database is up"
 	case e.State == Undoing:
 		return "an undo by " + e.UndoneBy + " has begun, and whether it committed is not known yet: try again shortly, and check that its database is up"
 	default:

@@ -35,7 +35,7 @@ func TestTheOperatorUndoesBesideAServer(t *testing.T) {
 		lead := created.text("value.id")
 		updated := agent.result("lead__update", object{"id": lead, "title": "Nuts \u202e"}).text("auditId")
 
-		s.wantExit(1, "nothing was undone", "undo", created.text("auditId"))
+		s.wantExit(1, "because of a conflict", "undo", created.text("auditId"))
 		preview := s.run("undo", updated, "--dry-run")
 		wantWords(t, preview, `-> "Bolts"`, "nothing was changed")
 		wantNoWords(t, preview, "\u202e")
@@ -71,5 +71,6 @@ func TestAnApproverRewindsAnAgentInABrowser(t *testing.T) {
 	b.open(srv.url + "/approvals").press("Rewind an agent").fits("rewind-agents").press("Sales assistant").press("1 hour").press("Show")
 	b.sees("passes over 1 write that can't be undone", "5 writes, newest first").fits("rewind-before")
 	b.press("Undo 4 writes").sees("The rewind stopped. It undid 2 writes.", "Wing nuts").fits("rewind-stopped")
+	b.press("List only the older writes").press("Undo 1 write").sees("The rewind is finished. It undid 1 write.")
 	b.open(srv.url + "/undo/" + updated).sees("Undone by kim").fits("undo-done")
 }

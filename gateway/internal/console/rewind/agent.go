@@ -27,7 +27,7 @@ type agentPage struct {
 	Span  journal.Span
 	Tally dispatch.Tally
 
-	// HasNewer says that the agent has written since the Span was first shown.
+	// HasNewer says that the agent has writes past the end of the Span.
 	HasNewer bool
 
 	Writes       []write
@@ -47,6 +47,18 @@ func (d agentPage) Since() string { return d.Span.Since.Format(timeField) }
 // First and Last count the Writes from 1.
 func (d agentPage) First() int { return d.Offset + 1 }
 func (d agentPage) Last() int  { return d.Offset + len(d.Writes) }
+
+// BeforeStop is the address of the writes that a rewind has not come to, if it stopped before any.
+func (d agentPage) BeforeStop() string {
+	if d.Rewound.StoppedAt == nil || d.Tally.ToUndo < 2 {
+		return ""
+	}
+	return d.address(d.Rewound.StoppedAt.Seq-1, 0)
+}
+
+func (d agentPage) address(through int64, offset int) string {
+	return fmt.Sprintf("/agents/%s?since=%s&through=%d&offset=%d", d.Agent.ID, d.Since(), through, offset)
+}
 
 type write struct {
 	*journal.Entry
@@ -127,9 +139,7 @@ func (p Pages) fill(v *page.Visit, data *agentPage) (err error) {
 		forbidden := p.Dispatcher.WhyForbidden(person, e.Approvers, a.User)
 		data.Writes = append(data.Writes, write{e, forbidden, forbidden != "" && a.User != person.User && !v.IsAdmin()})
 	}
-	at := func(offset int) string {
-		return fmt.Sprintf("/agents/%s?since=%s&through=%d&offset=%d#writes", a.ID, data.Since(), span.Through, offset)
-	}
+	at := func(offset int) string { return data.address(span.Through, offset) + "#writes" }
 	if data.Offset > 0 {
 		data.Newer = at(max(0, min(data.Offset, data.Tally.Total())-pageSize))
 	}
