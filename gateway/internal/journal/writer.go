@@ -48,7 +48,8 @@ type deferred struct {
 type batch struct {
 	rows []row
 
-	// flushes has the batch take along what is deferred.
+	// Each batch takes along the deferred rows, which keeps them in order. Marks need
+	// statements of their own, so they wait for one that flushes.
 	flushes bool
 
 	// ended is closed once err is set.
@@ -111,12 +112,14 @@ func (w *writer) take(b *batch) (along deferred, taken bool) {
 	if w.open != b {
 		return along, false
 	}
-	if w.open = newBatch(); b.flushes {
-		if w.timer != nil {
-			w.timer.Stop()
-		}
-		along, w.deferred, w.timer = w.deferred, deferred{}, nil
+	if w.open = newBatch(); !b.flushes {
+		along.rows, w.deferred.rows = w.deferred.rows, nil
+		return along, true
 	}
+	if w.timer != nil {
+		w.timer.Stop()
+	}
+	along, w.deferred, w.timer = w.deferred, deferred{}, nil
 	return along, true
 }
 
