@@ -45,7 +45,7 @@ func TestTheUndoPagePreviewsAndThenUndoes(t *testing.T) {
 		s.contains(s.reader("owner").text("/undo/"+id), "Set the slot a", "you need the group shelf.approver")
 		s.person("bob")
 		stranger := s.reader("bob").visit("/undo/" + id)
-		s.want(stranger, http.StatusForbidden)
+		s.want(stranger, http.StatusNotFound)
 		s.lacks(stranger.body, "Set the slot")
 		s.want(ann.visit("/undo/nonsense"), http.StatusNotFound, "No write has this id")
 		same(s.rig, s.count(`audit WHERE tool = 'undo'`), 0)

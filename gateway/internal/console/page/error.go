@@ -9,7 +9,6 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/formstore"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
-	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
@@ -78,8 +77,6 @@ func (v *Visit) Explain(err error) (status int, text string) {
 		return http.StatusUnauthorized, prose.Sentence(identity.ErrSignIn.Error())
 	case errors.Is(err, approval.ErrNoPlan):
 		return http.StatusNotFound, "There is no such plan, or you hold no group that may decide about it."
-	case errors.Is(err, journal.ErrNoWrite):
-		return http.StatusNotFound, "No write has this id. One that changed nothing is not kept, and one that can't be undone is forgotten after 30 days."
 	case errors.Is(err, dispatch.ErrUndoUncertain):
 		return http.StatusBadGateway, prose.Sentence(dispatch.ErrUndoUncertain.Error())
 	case errors.Is(err, identity.ErrUnauthenticated):

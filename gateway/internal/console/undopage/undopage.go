@@ -4,6 +4,7 @@ package undopage
 
 import (
 	"embed"
+	"errors"
 	"html/template"
 	"net/http"
 
@@ -21,6 +22,9 @@ import (
 var files embed.FS
 
 const clientName = "console"
+
+var errNoWrite = page.NewError(http.StatusNotFound, "No write has this id, or you could not have approved it. "+
+	"One that changed nothing is not kept, and one that can't be undone is forgotten after 30 days.")
 
 // Pages serves /undo.
 type Pages struct {
@@ -55,12 +59,14 @@ func (undoPage) Template() string { return "undo.html" }
 func (p Pages) load(v *page.Visit) (*undoPage, error) {
 	person := v.Principal.Caller
 	write, err := p.Dispatcher.FindWrite(v.Ctx, person, v.Request.PathValue("id"))
-	if err != nil {
+	if refused, ok := errors.AsType[*dispatch.DecisionError](err); ok && refused.Obstacle == dispatch.Forbidden || errors.Is(err, journal.ErrNoWrite) {
+		return nil, errNoWrite
+	} else if err != nil {
 		return nil, err
 	}
 	data := &undoPage{Entry: write, Forbidden: p.Dispatcher.WhyForbidden(person, write.Approvers, write.AgentOwner())}
 	if data.Forbidden != "" && person.User != write.User && !v.IsAdmin() {
-		return nil, page.NewError(http.StatusForbidden, prose.Sentence(data.Forbidden))
+		return nil, errNoWrite
 	}
 	owned, err := agents.All(v, p.Identity, write.User)
 	data.Agent = owned.Labels()[write.Credential]
@@ -102,7 +108,9 @@ func (p Pages) undo(v *page.Visit) error {
 		return v.Redirect("/undo/" + undone.Write.ID)
 	}
 	data, err := p.load(v)
-	if err != nil {
+	if errors.Is(err, errNoWrite) {
+		return err
+	} else if err != nil {
 		return refusal
 	}
 	status, _ := v.Explain(refusal)
