@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/effectrows"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
@@ -29,15 +30,9 @@ type undoAnswer struct {
 	Summary string `json:"summary"`
 	AuditID string `json:"auditId"`
 
-	RowCount *int64       `json:"row_count,omitempty"`
-	Effect   *tool.Effect `json:"effect,omitempty"`
-	Rows     []undoRow    `json:"rows,omitempty"`
-}
-
-type undoRow struct {
-	Table  string             `json:"table"`
-	Before map[string]*string `json:"before"`
-	After  map[string]*string `json:"after"`
+	RowCount *int64           `json:"row_count,omitempty"`
+	Effect   *tool.Effect     `json:"effect,omitempty"`
+	Rows     []effectrows.Row `json:"rows,omitempty"`
 }
 
 // Undo serves POST /api/undo/:id. A caller who has a module's tool undo__ID gets that.
@@ -63,7 +58,7 @@ func (a *API) Undo(c echo.Context, in middleware.Admitted) error {
 		Summary: undone.Effect.Summary, RowCount: undone.Effect.RowCount,
 	}
 	if dryRun {
-		answer.Status, answer.Effect, answer.Rows = "preview", &undone.Effect, firstRows(undone.Effect.Tables)
+		answer.Status, answer.Effect, answer.Rows = "preview", &undone.Effect, effectrows.PageOf(&undone.Effect, 0, undoRowsShown).Rows
 	}
 	return c.JSON(http.StatusOK, answer)
 }
@@ -87,30 +82,6 @@ func readDryRun(c echo.Context) (bool, error) {
 		}
 	}
 	return false, badRequest(`the body must be empty, or JSON of the form {"dry_run":true}, so nothing was undone`)
-}
-
-func firstRows(tables []tool.TableChange) (rows []undoRow) {
-	for _, table := range tables {
-		if table.Rows == nil {
-			continue
-		}
-		named := func(values []*string) (row map[string]*string) {
-			if values != nil {
-				row = map[string]*string{}
-			}
-			for i, value := range values {
-				row[table.Columns[i]] = value
-			}
-			return row
-		}
-		for row := range table.Rows {
-			if len(rows) == undoRowsShown {
-				return rows
-			}
-			rows = append(rows, undoRow{table.Table, named(row.Before), named(row.After)})
-		}
-	}
-	return rows
 }
 
 func (d *document) addUndo() {
