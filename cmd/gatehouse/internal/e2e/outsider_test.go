@@ -50,17 +50,18 @@ func TestAPersonWithoutAGroupReachesNothing(t *testing.T) {
 	s.addShop()
 	s.person("root", "platform.admin")
 	s.person("nobody", "")
-	s.run("user", "add", "hidden-user", "--groups", "crm.user,sql.read")
-	token := s.token("hidden-user", "crm.user,sql.read", "--label", "hidden-label")
+	s.run("user", "add", "hidden-user", "--groups", "crm.user,sql.write")
+	token := s.token("hidden-user", "crm.user,sql.write", "--label", "hidden-label")
 	srv, tokenID := s.serve(), s.tokenID("hidden-user")
 	agent := srv.session(token)
 	lead := content(agent.call("lead__create", object{"title": "hidden-title"}), false).text("value.id")
 	call := agent.query("SELECT 'hidden-statement'").text("auditId")
+	write := agent.query("INSERT INTO orders (note) VALUES ('hidden-note')").text("auditId")
 	plan := srv.session(s.token("root", "platform.admin")).held("user_account__disable", object{"id": "hidden-user"}).text("plan_id")
 	admin := srv.manage("/records/lead/import")
 	leftOut := admin.upload("Title,Expected close\nhidden-good,\nhidden-bad,x\n").form("Import").set("header").set("partial", "on").submit().address.Query().Get("left_out")
 	fill := strings.NewReplacer("/import/:id", "/import/"+leftOut, "/approvals/:id", "/approvals/"+plan, "/audit/rows/:id", "/audit/rows/"+call,
-		":model", "lead", ":id", lead, ":command", "qualify", ":name", "hidden-user")
+		"/undo/:id", "/undo/"+write, "/agents/:id", "/agents/"+tokenID, ":model", "lead", ":id", lead, ":command", "qualify", ":name", "hidden-user")
 
 	outsider := srv.visitor().open("/security").signIn("nobody")
 	state := func() string {
@@ -85,7 +86,7 @@ func TestAPersonWithoutAGroupReachesNothing(t *testing.T) {
 			t.Errorf("%s doesn't open for an administrator either", path)
 		}
 		want := http.StatusNotFound
-		if path == "/" || path == "/approvals" && r.Method == http.MethodGet {
+		if path == "/" || path == "/agents" || path == "/approvals" && r.Method == http.MethodGet {
 			want = http.StatusOK
 		}
 		got := send(outsider.visitor)

@@ -1,6 +1,10 @@
 package e2e
 
-import "testing"
+import (
+	"fmt"
+	"sync"
+	"testing"
+)
 
 // result returns that of a call that must run.
 func (a agent) result(tool string, arguments object) doc {
@@ -73,4 +77,31 @@ func TestAnApproverRewindsAnAgentInABrowser(t *testing.T) {
 	b.press("Undo 4 writes").sees("The rewind stopped. It undid 2 writes.", "Wing nuts").fits("rewind-stopped")
 	b.press("List only the older writes").press("Undo 1 write").sees("The rewind is finished. It undid 1 write.")
 	b.open(srv.url + "/undo/" + updated).sees("Undone by kim").fits("undo-done")
+}
+
+// Each write changes what the last one left, so any other order meets a conflict.
+func TestARewindFollowsTheOrderOfCommitsOnTwoReplicas(t *testing.T) {
+	t.Parallel()
+	s := newTeamSite(t)
+	db := s.addShop()
+	s.file("policy.yaml", shopPolicy+"undo: {keep_days: 7}\n")
+	s.person("root", "platform.admin")
+	token := s.member("writer", "sql.write")
+	first, second := s.serve(), s.serve()
+	agents := []agent{first.session(token), second.session(token)}
+	inserted := agents[0].query(`INSERT INTO orders (note) VALUES ('')`).text("auditId")
+	wantWords(t, s.run("undo", inserted, "--dry-run"), `delete id: "1", note: ""`)
+	var writing sync.WaitGroup
+	for i := range 6 {
+		writing.Go(func() {
+			for range 5 {
+				agents[i%2].query(fmt.Sprintf(`UPDATE orders SET note = note || '%d' WHERE id = 1`, i))
+			}
+		})
+	}
+	writing.Wait()
+	second.kill()
+
+	first.manage("/agents/" + s.tokenID("writer")).form("Undo 31 writes").submit().says("The rewind is finished.")
+	db.wantRows("orders", 0)
 }
