@@ -3,13 +3,11 @@ package policy
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/gatehouse/gatehouse/policy/internal/assign"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
-	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // A Write is an INSERT, UPDATE, DELETE or MERGE that a statement runs.
@@ -62,15 +60,10 @@ func (d *decision) writes(v *Verdict) (writes []Write) {
 	return writes
 }
 
-// Returning is SQL with one more result column, before all others: the text of a
-// record of these columns of the row that is written. It has real values, so it must
-// not reach the agent. One of the statement's Targets must have Returns.
-func (v Verdict) Returning(columns []string) string {
+// Returning is SQL with one more result column, before all others. value gets the name of the
+// row that is written. It reads real values, so the column must not reach the agent. One of the
+// statement's Targets must have Returns.
+func (v Verdict) Returning(value func(alias string) string) string {
 	target := v.returning.Target
-	alias := cmp.Or(target.GetAlias().GetAliasname(), target.Relname)
-	values := make([]string, len(columns))
-	for i, column := range columns {
-		values[i] = sqlquote.Identifier(alias, column)
-	}
-	return v.returning.With(v.edited, "ROW("+strings.Join(values, ", ")+")::pg_catalog.text")
+	return v.returning.With(v.edited, value(cmp.Or(target.GetAlias().GetAliasname(), target.Relname)))
 }

@@ -3,14 +3,11 @@ package postgres
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
-	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/reach"
-	"github.com/gatehouse/gatehouse/policy"
 )
 
 // maxRedefinitions bounds the tries of a change set whose tables keep being redefined.
@@ -18,8 +15,17 @@ const maxRedefinitions = 3
 
 const whySchemaIsUncaptured = "it is a schema change or a TRUNCATE, which may lose every row"
 
-// errReturning is a statement that failed, perhaps only for the RETURNING that we gave it.
-var errReturning = errors.New("the statement can't return its keys")
+// A returning is what a statement is made to return for its capture. Each is the fallback of the one before.
+type returning int
+
+const (
+	returningRows returning = iota // by a capture.Shortcut
+	returningKeys
+	returningNothing
+)
+
+// errReturning is a statement that failed, perhaps only for what it was made to return.
+var errReturning = errors.New("the statement can't return what its capture needs")
 
 // An execution runs a change set once, for good or as a trial.
 type execution struct {
@@ -35,7 +41,7 @@ type execution struct {
 
 	// These are what failed tries have taught. uncaptured is why it runs without capture after all.
 	uncaptured    string
-	withoutKeys   bool
+	returning     returning
 	locks         []pgexec.Query
 	redefinitions int
 
@@ -84,8 +90,10 @@ func (x *execution) learn(err error) (again bool, _ error) {
 	case raced:
 		x.locks, x.options.Races = append(x.locks, race.Locks...), x.options.Races+1
 	case errors.Is(err, errReturning):
-		x.withoutKeys = true
+		x.returning++
+	case errors.Is(err, pgexec.ErrStale):
 		x.definitions.Clear()
+		return false, err
 	case errors.Is(err, capture.ErrRedefined):
 		if x.definitions.Clear(); x.redefinitions == maxRedefinitions {
 			return false, pgexec.ErrStale
@@ -103,6 +111,7 @@ func (x *execution) learn(err error) (again bool, _ error) {
 
 func (x *execution) runAll(tx *pgexec.Tx) (err error) {
 	x.results, x.changed, x.steps = make([]pgexec.Result, len(x.statements)), make([]changedRows, len(x.statements)), nil
+	x.transaction = ""
 	if x.captures && x.uncaptured == "" {
 		if err := x.findReaches(tx); err != nil {
 			return err
@@ -113,10 +122,7 @@ func (x *execution) runAll(tx *pgexec.Tx) (err error) {
 			return err
 		}
 	}
-	var recorder *capture.Recorder
-	if x.captures && x.uncaptured == "" {
-		recorder, x.steps = capture.New(tx, x.options), make([]capture.Step, len(x.statements))
-	}
+	recorder := capture.New(tx, x.options)
 	for _, lock := range x.locks {
 		if _, err := tx.Rows(lock); err != nil {
 			return err
@@ -126,8 +132,10 @@ func (x *execution) runAll(tx *pgexec.Tx) (err error) {
 		switch {
 		case !st.Writes:
 			err = x.read(tx, i)
-		case recorder == nil:
-			err = x.write(tx, i, nil)
+		case x.steps == nil:
+			err = x.write(tx, i, nil, st.check)
+		case x.returning == returningRows:
+			err = x.writeWithRows(tx, i)
 		default:
 			x.steps[i], err = recorder.Record(x.reaches[i], func() (map[*reach.Table][]capture.Lookup, error) { return x.writeWithKeys(tx, i) })
 			x.transaction = recorder.Transaction
@@ -146,8 +154,14 @@ func (x *execution) findReaches(tx *pgexec.Tx) (err error) {
 			return err
 		} else if x.reaches[i].Foreign {
 			x.uncaptured = "it writes to a foreign table"
+			return nil
+		}
+		// Rows that a person sees are always captured in the same way, with their masks.
+		if _, ok := capture.ShortcutFor(&st.Verdict, x.reaches[i]); st.Writes && (!ok || x.options.Shown != nil) {
+			x.returning = max(x.returning, returningKeys)
 		}
 	}
+	x.steps = make([]capture.Step, len(x.statements))
 	// Deferred triggers fire after the last write.
 	if last := x.lastWrite(); last >= 0 {
 		x.reaches[last].Open = slices.ContainsFunc(x.reaches, func(r *reach.Reach) bool { return r.Open })
@@ -161,84 +175,4 @@ func (s *changeSet) lastWrite() int {
 		last--
 	}
 	return last
-}
-
-// toRun shares the policy's bytes among the results.
-func (x *execution) toRun(i int) pgexec.Statement {
-	limits := x.db.policy.Limits()
-	for _, earlier := range x.results[:i] {
-		limits.MaxBytes -= len(earlier.Rows) - len("[]")
-	}
-	return pgexec.Statement{SQL: x.statements[i].SQL, Params: x.statements[i].params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes}
-}
-
-// read keeps a read from writing, as the policy relies on that.
-func (x *execution) read(tx *pgexec.Tx, i int) (err error) {
-	tx.Queue(pgexec.Query{SQL: "SAVEPOINT gatehouse_read"})
-	tx.Queue(pgexec.Query{SQL: "SET LOCAL transaction_read_only = on"})
-	if x.results[i], err = tx.Run(x.toRun(i), x.statements[i].check); err != nil {
-		return statementError{i, err}
-	}
-	tx.Queue(pgexec.Query{SQL: "ROLLBACK TO gatehouse_read"})
-	tx.Queue(pgexec.Query{SQL: "RELEASE gatehouse_read"})
-	return nil
-}
-
-// write has the statement return a key too, if it is given one.
-func (x *execution) write(tx *pgexec.Tx, i int, key []reach.Column) (err error) {
-	st, counter := x.toRun(i), rowCounter{verdict: &x.statements[i].Verdict}
-	if key != nil {
-		st.SQL, st.LeadsWithKey = x.statements[i].Returning(reach.Names(key)), true
-	}
-	if err := counter.start(tx); err != nil {
-		return err
-	}
-	x.results[i], err = tx.Run(st, x.statements[i].check)
-	if e, ok := errors.AsType[*pgexec.ServerError](err); ok && key != nil && (e.Parsing || e.SQLState == "42501") {
-		return errReturning
-	} else if err != nil {
-		return statementError{i, err}
-	}
-	if x.changed[i], err = counter.finish(tx, x.results[i].Affected); err != nil || !x.limited {
-		return err
-	}
-	return x.checkLimit()
-}
-
-func (x *execution) writeWithKeys(tx *pgexec.Tx, i int) (map[*reach.Table][]capture.Lookup, error) {
-	to, key := x.reaches[i], x.reaches[i].ReturnedKey
-	if x.withoutKeys {
-		key = nil
-	}
-	if err := x.write(tx, i, key); err != nil {
-		return nil, err
-	}
-	// A trial has no COMMIT to check the deferred constraints, and no capture sees what that fires.
-	if i == x.lastWrite() && (to.Open || x.admit != nil) {
-		if _, err := tx.Rows(pgexec.Query{SQL: "SET CONSTRAINTS ALL IMMEDIATE"}); err != nil {
-			return nil, err
-		}
-	}
-	if key == nil {
-		return nil, nil
-	}
-	return map[*reach.Table][]capture.Lookup{to.Returned: {capture.LookupOf(key, x.results[i].Keys)}}, nil
-}
-
-// checkLimit returns a *tool.Hold if the statements so far have changed too many rows.
-func (x *execution) checkLimit() error {
-	var rows int64
-	for i, changed := range x.changed {
-		if x.statements[i].Count != policy.CountNone {
-			rows += changed.all
-		}
-	}
-	limit, subject := int64(x.db.policy.Limits().MaxAffectedRows), "this statement: it changes"
-	if rows <= limit {
-		return nil
-	} else if x.listed {
-		subject = "these statements: together they change"
-	}
-	return &tool.Hold{Rule: string(policy.RuleMaxAffectedRows), Reason: fmt.Sprintf(
-		"A person must approve %s more than %d rows (`limits.max_affected_rows`).", subject, limit)}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
@@ -43,7 +44,8 @@ func (s *changeSet) undoNote(x *execution) undoNote {
 
 // keep gives the journal what there is to keep of an execution that is about to commit.
 func (s *changeSet) keep(ctx context.Context, journal tool.Journal, x *execution) (err error) {
-	if journal == nil || s.lastWrite() < 0 {
+	unchanged := x.steps != nil && !slices.ContainsFunc(x.steps, func(step capture.Step) bool { return len(step.Changes) > 0 })
+	if journal == nil || s.lastWrite() < 0 || unchanged {
 		return nil
 	}
 	kept := tool.Undo{Summary: s.outline()}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -216,6 +217,11 @@ func TestImagesComeBeforeTheCommit(t *testing.T) {
 			t.Errorf("%s: %v, %v", transaction, committed, err)
 		}
 	}
+
+	// As if the server had crashed since: feed has no key.
+	long := regexp.MustCompile(`"Start":"\d{4}`).ReplaceAll(kept.Images, []byte(`"Start":"2001`))
+	_, err := p.Committed(t.Context(), long, kept.Transaction)
+	has(t, inWords(err), "no longer knows")
 }
 
 func TestTheWriteTool(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
@@ -42,20 +43,38 @@ func (p *Provider) Committed(ctx context.Context, kept []byte, transaction strin
 	if err != nil {
 		return false, err
 	}
-	status, err := pgexec.InspectJSON[string](ctx, u.db.pool, u.session, `SELECT to_json(coalesce(pg_xact_status($1::xid8), ''))`, transaction)
+	// Recovery from a crash resets the statistics.
+	found, err := pgexec.InspectJSON[struct {
+		Status    string
+		Recovered time.Time
+	}](ctx, u.db.pool, u.session, `SELECT json_build_object('status', pg_xact_status($1::xid8), 'recovered', pg_stat_get_bgwriter_stat_reset_time())`, transaction)
 	if e, ok := errors.AsType[*pgexec.ServerError](err); ok && e.SQLState == "22023" {
 		// The id is still to be given out: the server has lost the transaction in a crash.
 		return false, nil
 	} else if err != nil {
 		return false, u.db.failed(err)
 	}
-	switch status[0] {
-	case "committed", "aborted":
-		return status[0] == "committed", nil
-	case "in progress":
+	switch status := found[0].Status; {
+	case status == "aborted":
+		return false, nil
+	case status == "in progress":
 		return false, &tool.Error{Class: tool.ClassConflict, Locked: true, Message: "its transaction has not ended yet"}
+	case status == "committed" && !u.keylessBefore(found[0].Recovered):
+		return true, nil
 	}
 	return false, &tool.Error{Class: tool.ClassConflict, Message: "the database no longer knows whether its transaction committed"}
+}
+
+// keylessBefore reports whether the write changed rows that have no key, before a crash. Its id
+// may have been lost then, and given to another transaction. Rows with a key would show that
+// to the undo, and others can't be told from their twins.
+func (u *undoCall) keylessBefore(crash time.Time) bool {
+	for i, c := range capture.Changes(u.write) {
+		if c.Cause != tool.CauseTrigger && len(c.Key) == 0 && u.write[i].Clock.Start.Before(crash) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *Provider) newUndoCall(ctx context.Context, person tool.Caller, kept []byte) (*undoCall, error) {

@@ -45,6 +45,8 @@ type writeCase struct {
 	// Leaves is a condition that holds after the approval, and Keeps one that does after the
 	// undo, in place of the tables being as they were.
 	Leaves, Keeps string
+	// Once says that it depends on the order of the rows on disk. Any other is repeated unheld.
+	Once bool
 }
 
 func TestWrites(t *testing.T) {
@@ -201,5 +203,11 @@ func (c writeCase) run(t *testing.T, p *Provider, url string) {
 		holds(t, url, c.Keeps)
 	default:
 		unchanged(before, "the undo")
+		if c.Once {
+			return
+		} else if err := takeBack(t, p, runUnheld(t, step)); err != nil {
+			t.Error(inWords(err))
+		}
+		unchanged(before, "the undo of the same write, unheld,")
 	}
 }

@@ -8,6 +8,8 @@
 // Keys that the statement returns, and foreign keys, only say where to look first. If the
 // rows found there are fewer than Postgres counted, the whole table is searched. If they still
 // don't add up, the table's rows are Missing. So a change is never shown in part.
+//
+// A plain write that nobody is shown takes a Shortcut.
 package capture
 
 import (

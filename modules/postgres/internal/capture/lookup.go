@@ -34,7 +34,7 @@ func (l Lookup) Condition() string {
 		return fmt.Sprintf("%s = ANY (%s::%s[])", sqlquote.Identifier(Alias, c.Name), l.array(0), c.Type)
 	}
 	item, values := l.Item()
-	return fmt.Sprintf("(%s) IN (SELECT %s FROM %s)", columnList(reach.Names(l.Columns)), strings.Join(values, ", "), item)
+	return fmt.Sprintf("(%s) IN (SELECT %s FROM %s)", columnList(Alias, reach.Names(l.Columns)), strings.Join(values, ", "), item)
 }
 
 // Item is an item for FROM that has the rows in their order, and SQL for each of its values.
@@ -55,16 +55,25 @@ func (l Lookup) array(column int) string {
 	return sqlquote.Literal(pgjson.TextArray(values))
 }
 
-func columnList(columns []string) string {
+func columnList(alias string, columns []string) string {
 	quoted := make([]string, len(columns))
 	for i, column := range columns {
-		quoted[i] = sqlquote.Identifier(Alias, column)
+		quoted[i] = sqlquote.Identifier(alias, column)
 	}
 	return strings.Join(quoted, ", ")
 }
 
 // RecordOf is SQL for the Record of these columns of Alias.
-func RecordOf(columns []string) string { return "ROW(" + columnList(columns) + ")::text" }
+func RecordOf(columns []string) string { return recordOf(Alias, columns) }
+
+func recordOf(alias string, columns []string) string {
+	return "ROW(" + columnList(alias, columns) + ")::text"
+}
+
+// Returning is for policy.Verdict.Returning, and gives the records that LookupOf takes.
+func Returning(columns []reach.Column) func(alias string) string {
+	return func(alias string) string { return recordOf(alias, reach.Names(columns)) }
+}
 
 // ShownOf is SQL for the Record that a person sees of these columns. It is empty if that
 // is the real one. hidden are the columns that are NULL in it, as shown lacks them.

@@ -10,10 +10,11 @@ import (
 // A cursor keeps the snapshot that it was opened with. query_to_xml runs a query under
 // the snapshot of its caller, so each row of this cursor answers one query as of before
 // the statement. The query can thus be chosen afterwards, when the statement has shown
-// which tables and keys it changed.
+// which tables and keys it changed. The planner must not see the number of rows, or it has
+// the cursor compiled.
 const (
 	declarePast = `DECLARE gatehouse_past NO SCROLL CURSOR FOR
-		SELECT query_to_xml(current_setting('gatehouse.past'), false, true, '') FROM (SELECT generate_series(1, 1000000)) AS many`
+		SELECT query_to_xml(current_setting('gatehouse.past'), false, true, '') FROM (SELECT generate_series(1, (SELECT 1000000))) AS many`
 	askPast   = `SELECT FROM set_config('gatehouse.past', $1, true)`
 	fetchPast = `FETCH gatehouse_past`
 	closePast = `CLOSE gatehouse_past`

@@ -15,7 +15,7 @@ const (
 	// maxSkipped is how much of a read is thrown away to keep its connection.
 	maxSkipped = 1 << 20
 
-	maxKeyBytes = 16 << 20
+	maxLeadingBytes = 16 << 20
 
 	// maxDescription fits 65,535 parameters, or 1,664 columns.
 	maxDescription = 512 << 10
@@ -32,9 +32,9 @@ type reply struct {
 	maxRows, maxBytes int
 	abandonable       bool
 
-	leadsWithKey bool
-	keys         []string
-	keyBytes     int
+	leadsWithOwn bool
+	leading      []string
+	leadingBytes int
 
 	names      []string
 	types      []uint32
@@ -46,8 +46,8 @@ type reply struct {
 }
 
 func (r *reply) read(in *bufio.Reader, kind byte, size int) error {
-	if kind == 'D' && r.leadsWithKey {
-		return r.readKeyAndRow(in, size)
+	if kind == 'D' && r.leadsWithOwn {
+		return r.readLeadingAndRow(in, size)
 	} else if kind == 'D' {
 		return r.readRow(in, nil, size)
 	}
@@ -68,7 +68,7 @@ func (r *reply) read(in *bufio.Reader, kind byte, size int) error {
 	if err := row.Decode(body); err != nil {
 		return err
 	}
-	if r.leadsWithKey && len(row.Fields) > 0 {
+	if r.leadsWithOwn && len(row.Fields) > 0 {
 		row.Fields = row.Fields[1:]
 	}
 	r.names, r.types = make([]string, len(row.Fields)), make([]uint32, len(row.Fields))
@@ -78,8 +78,8 @@ func (r *reply) read(in *bufio.Reader, kind byte, size int) error {
 	return nil
 }
 
-// readKeyAndRow keeps a row as if it had come without its first value, which is never NULL.
-func (r *reply) readKeyAndRow(in *bufio.Reader, size int) error {
+// readLeadingAndRow keeps a row as if it had come without its first value, which is never NULL.
+func (r *reply) readLeadingAndRow(in *bufio.Reader, size int) error {
 	var head struct {
 		Values uint16
 		Length int32
@@ -92,12 +92,12 @@ func (r *reply) readKeyAndRow(in *bufio.Reader, size int) error {
 		return errProtocol
 	}
 	var err error
-	if r.keyBytes += length; r.keyBytes > maxKeyBytes {
+	if r.leadingBytes += length; r.leadingBytes > maxLeadingBytes {
 		_, err = in.Discard(length)
 	} else {
-		key := make([]byte, length)
-		_, err = io.ReadFull(in, key)
-		r.keys = append(r.keys, string(key))
+		value := make([]byte, length)
+		_, err = io.ReadFull(in, value)
+		r.leading = append(r.leading, string(value))
 	}
 	if err != nil || head.Values == 1 {
 		return err

@@ -17,8 +17,8 @@ type Result struct {
 
 	Truncated bool
 
-	// Keys has the first column of a Statement that LeadsWithKey, up to maxKeyBytes.
-	Keys []string
+	// Leading has the first column of a Statement that LeadsWithOwn, up to maxLeadingBytes.
+	Leading []string
 }
 
 func encodeResult(r *reply, types []*pgjson.Type, maxBytes int) (Result, error) {

@@ -27,16 +27,16 @@ type Statement struct {
 	// KeepPlan is for a read that has the same best plan for all parameters.
 	KeepPlan bool
 
-	// LeadsWithKey says that the first result column is not the agent's. It goes to
-	// Result.Keys, from the rows past the caps too.
-	LeadsWithKey bool
+	// LeadsWithOwn says that the first result column is ours, not the agent's. It goes to
+	// Result.Leading, from the rows past the caps too.
+	LeadsWithOwn bool
 }
 
 // reset leaves room on the wire for white space and quoting that the JSON
 // won't have. The cap itself is applied to the JSON.
 func (r *reply) reset(st Statement, abandonable bool) {
 	*r = reply{
-		maxRows: st.MaxRows, maxBytes: 2 * st.MaxBytes, abandonable: abandonable, leadsWithKey: st.LeadsWithKey,
+		maxRows: st.MaxRows, maxBytes: 2 * st.MaxBytes, abandonable: abandonable, leadsWithOwn: st.LeadsWithOwn,
 		data: r.data[:0], ends: r.ends[:0],
 	}
 }

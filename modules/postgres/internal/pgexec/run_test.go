@@ -260,13 +260,13 @@ func write(t *testing.T, p *Pool, st Statement) (result Result, err error) {
 	return result, err
 }
 
-func TestKeysComeFromTheRowsPastTheCaps(t *testing.T) {
+func TestOurOwnColumnComesFromTheRowsPastTheCaps(t *testing.T) {
 	p := open(t, newDatabase(t, `CREATE TABLE t (n int)`))
 	for returning, want := range map[string]string{"": "[]", ", n, NULL AS none": `[{"n":1,"none":null},{"n":2,"none":null}]`} {
 		st := statement(`INSERT INTO t SELECT generate_series(1, 4) RETURNING ROW(n)::text` + returning)
-		st.MaxRows, st.LeadsWithKey = 2, true
+		st.MaxRows, st.LeadsWithOwn = 2, true
 		result, err := write(t, p, st)
-		if err != nil || string(result.Rows) != want || strings.Join(result.Keys, "") != "(1)(2)(3)(4)" || result.Truncated != (returning != "") {
+		if err != nil || string(result.Rows) != want || strings.Join(result.Leading, "") != "(1)(2)(3)(4)" || result.Truncated != (returning != "") {
 			t.Errorf("%q: %s, %v, %v", returning, result.Rows, result, err)
 		}
 	}

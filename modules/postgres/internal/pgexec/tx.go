@@ -101,7 +101,7 @@ func (tx *Tx) Run(st Statement, check Check) (Result, error) {
 		return Result{}, err
 	}
 	result, err := encodeResult(r, types, st.MaxBytes)
-	result.Affected, result.Keys = r.tag.RowsAffected(), r.keys
+	result.Affected, result.Leading = r.tag.RowsAffected(), r.leading
 	return result, err
 }
 

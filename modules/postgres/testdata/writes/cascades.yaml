@@ -32,7 +32,7 @@ cases:
     differs: ["public.remarks (line = 4, text = new): it would now also delete"]
   - {sql: "UPDATE orders SET code = 'c', price = 7, tags = NULL, doc = '{}', raw = '1', ratio = 1, span = '1s' WHERE id = 1", shows: ['public.mails ["1","a"] → ["1","c"]']}
   - {sql: "INSERT INTO orders (code) VALUES ('c')", shows: ['"not_compared":["id"]']}
-  - {sql: "UPDATE lines SET place = place + 1 WHERE order_id = 1"}
+  - {sql: "UPDATE lines SET place = place + 1 WHERE order_id = 1", once: true}
   - {sql: "UPDATE mails SET id = id + 5 WHERE id = 1", shows: ['["1","a"] → ["6","a"]']}
   - {sql: "DELETE FROM tree WHERE id = 25", shows: [Delete 6 rows]}
   - {sql: "DELETE FROM tree WHERE id = 1", shows: [Delete 30 rows]}
