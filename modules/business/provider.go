@@ -7,6 +7,7 @@ package business
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -47,6 +48,16 @@ func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
 		p.set, p.catalog = set, commands.Catalog(p.store, p.installed, set)
 	}
 	return p.catalog, nil
+}
+
+// PrepareUndo implements tool.Undoer.
+func (p *Provider) PrepareUndo(ctx context.Context, person tool.Caller, images []byte) (tool.Step, error) {
+	return commands.PrepareUndo(ctx, p.store, p.installed, person, images)
+}
+
+// Committed implements tool.Undoer. No write leaves the store, so none is ever in doubt.
+func (*Provider) Committed(context.Context, []byte, string) (bool, error) {
+	return false, errors.New("a business write commits with its journal entry, and has no transaction to ask about")
 }
 
 // Sweep deletes old idempotency keys, and the records of abandoned imports.

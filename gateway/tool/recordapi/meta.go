@@ -70,6 +70,9 @@ type Action struct {
 	To          string   `json:"to,omitempty"`
 	Approval    bool     `json:"approval"`
 	Destructive bool     `json:"destructive"`
+
+	// Erases says that it erases the record's personal data and history.
+	Erases bool `json:"erases,omitempty"`
 }
 
 // ClassKeyUsed is the class of the error for an idempotency key whose call was

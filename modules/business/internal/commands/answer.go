@@ -3,6 +3,7 @@ package commands
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -23,6 +24,9 @@ type answer struct {
 
 	// sent has the arguments of a write. Their echo tells the caller nothing new.
 	sent map[string]any
+
+	// auditID is set for a write, as a person undoes it by that.
+	auditID string
 }
 
 // newAnswer stops where `value` begins.
@@ -32,6 +36,9 @@ func newAnswer(c tool.Caller) *answer {
 
 func (a *answer) finish() (tool.Result, error) {
 	a.member("denied", a.denied)
+	if a.auditID != "" {
+		a.member("auditId", a.auditID)
+	}
 	a.put('}')
 	return a.Result, a.err
 }
@@ -87,7 +94,9 @@ func (a *answer) value(name string, f *model.Field, v any) {
 // whether or not they have a value, which would be a fact about them.
 func (a *answer) shown(m *model.Model) []*model.Field {
 	for _, f := range rights.FieldsWith(a.caller, m, recordapi.Withheld) {
-		a.denied = append(a.denied, m.Name+"."+f.Name)
+		if name := m.Name + "." + f.Name; !slices.Contains(a.denied, name) {
+			a.denied = append(a.denied, name)
+		}
 	}
 	return rights.FieldsWith(a.caller, m, recordapi.Unmasked, recordapi.Masked)
 }

@@ -86,7 +86,7 @@ func (c modelTools) prepareBulk(ctx context.Context, call tool.Call) (tool.Step,
 	if hasLines {
 		facts.Tables = append(facts.Tables, c.model.Lines.Name)
 	}
-	step := tool.Step{Facts: facts, Writes: true, InStore: true, Approvers: []string{c.model.WriteGroup}, Preview: bc.preview, Run: bc.run}
+	step := writeStep(tool.Step{Facts: facts, Approvers: []string{c.model.WriteGroup}, Preview: bc.previewBulk, Run: bc.runBulk})
 	switch {
 	case req.DryRun && bc.probes:
 		return invalid(facts, []tool.Problem{{Field: "dry_run", Message: "can't be used, as " + probeHold().Reason + ": leave that field out"}}), nil

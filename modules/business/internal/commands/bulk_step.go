@@ -18,7 +18,9 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// sampleRows is how many of the records an approver sees.
+const bulkCommand = "bulk_create"
+
+// sampleRows is how many of the records an Effect's Sample has.
 const sampleRows = 20
 
 // A bulkAnswer has the shape of the other commands' answers.
@@ -27,13 +29,19 @@ type bulkAnswer struct {
 	Error  string           `json:"error,omitempty"`
 	Value  recordapi.Report `json:"value"`
 	Denied []string         `json:"denied"`
+
+	AuditID string `json:"auditId,omitempty"`
 }
 
-func reportResult(r recordapi.Report) (result tool.Result, err error) {
+// reportResult gives the auditID only if there is something to undo.
+func reportResult(r recordapi.Report, auditID string) (result tool.Result, err error) {
+	if r.Created == 0 {
+		auditID = ""
+	}
 	if !r.DryRun && !r.Replayed {
 		result.RowsAffected = int64(r.Created)
 	}
-	result.JSON, err = json.Marshal(bulkAnswer{Status: "ok", Value: r, Denied: []string{}})
+	result.JSON, err = json.Marshal(bulkAnswer{Status: "ok", Value: r, Denied: []string{}, AuditID: auditID})
 	return result, err
 }
 
@@ -41,7 +49,7 @@ func reportResult(r recordapi.Report) (result tool.Result, err error) {
 func (c *bulkCall) write(ctx context.Context, tx *store.Tx, w *record.Writer) (recordapi.Report, []bulk.Entry, error) {
 	r, entries, err := c.req.Write(ctx, tx, w, c.entries)
 	if !errors.Is(err, bulk.ErrRowsFailed) {
-		return r.Report, entries, toolError(err)
+		return r.Report, entries, err
 	}
 	message := fmt.Sprintf("nothing was created, as %d of %d rows failed: correct them, or keep the others with `mode` partial", r.Failed, r.Total)
 	return r.Report, nil, &tool.Error{Class: "refused", Message: message, Body: bulkAnswer{
@@ -49,25 +57,19 @@ func (c *bulkCall) write(ctx context.Context, tx *store.Tx, w *record.Writer) (r
 	}}
 }
 
-func (c *bulkCall) withKey(ctx context.Context, tx *store.Tx, do func() (tool.Result, error)) (tool.Result, bool, error) {
-	return c.once(ctx, tx, c.req.Call, write{name: "bulk_create"}, do)
-}
-
-func (c *bulkCall) run(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-	tx := scope.Tx.(*store.Tx)
-	w, err := c.writer(ctx, tx)
-	if err != nil {
-		return tool.Result{}, err
-	}
-	result, replayed, err := c.withKey(ctx, tx, func() (tool.Result, error) {
-		r, entries, err := c.write(ctx, tx, w)
+func (c *bulkCall) runBulk(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+	result, replayed, err := c.run(ctx, scope, c.req.Call, bulkCommand, func(run running) (tool.Result, error) {
+		r, entries, err := c.write(ctx, run.tx, run.writer)
+		if err == nil {
+			err = c.checkApproval(ctx, run, func(*preview.Describer) tool.Effect { return tool.Effect{} })
+		}
+		if err == nil {
+			err = c.keep(ctx, run, c.summary(r.Created))
+		}
 		if err != nil {
 			return tool.Result{}, err
 		}
-		if scope.Approval != nil && scope.Approval.Witness != preview.Witness(c.set, w.Changes()) {
-			return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: "other rows would be created than when the plan was made: reject it, and have it proposed again"}
-		}
-		result, err := reportResult(r)
+		result, err := reportResult(r, scope.AuditID)
 		for _, e := range entries {
 			if e.ID != "" {
 				result.RecordIDs = append(result.RecordIDs, e.ID)
@@ -83,44 +85,32 @@ func (c *bulkCall) run(ctx context.Context, scope tool.Scope) (tool.Result, erro
 		return tool.Result{}, err
 	}
 	earlier.Value.Replayed = true
-	return reportResult(earlier.Value)
+	return reportResult(earlier.Value, earlier.AuditID)
 }
 
 // dryRun neither uses nor checks the idempotency key.
 func (c *bulkCall) dryRun(ctx context.Context, _ tool.Scope) (tool.Result, error) {
 	var r recordapi.Report
-	_, err := c.runAndRollBack(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
+	err := c.rollingBack(ctx, []*model.Model{c.model}, func(tx *store.Tx, w *record.Writer) (err error) {
 		var entries []bulk.Entry
-		if r, entries, err = c.write(ctx, tx, w); err != nil {
-			return err
-		}
-		if !c.caller.IsAgent() {
+		if r, entries, err = c.write(ctx, tx, w); err == nil && !c.caller.IsAgent() {
 			r.Sample = c.req.Sample(entries)
 		}
-		return errRolledBack // there is nobody to describe it to
-	}, nil)
+		return err
+	})
 	if err != nil {
-		return tool.Result{}, err
+		return tool.Result{}, toolError(err)
 	}
-	return reportResult(r)
+	return reportResult(r, "")
 }
 
-func (c *bulkCall) preview(ctx context.Context) (tool.Effect, error) {
+func (c *bulkCall) previewBulk(ctx context.Context) (tool.Effect, error) {
 	var r recordapi.Report
 	var entries []bulk.Entry
-	var replayed bool
-	effect, err := c.runAndRollBack(ctx, func(tx *store.Tx, w *record.Writer) (err error) {
-		_, replayed, err = c.withKey(ctx, tx, func() (_ tool.Result, err error) {
-			r, entries, err = c.write(ctx, tx, w)
-			return tool.Result{}, err
-		})
+	effect, err := c.preview(ctx, c.req.Call, bulkCommand, func(tx *store.Tx, w *record.Writer) (err error) {
+		r, entries, err = c.write(ctx, tx, w)
 		return err
-	}, func(d *preview.Describer) tool.Effect {
-		if replayed {
-			return tool.Effect{Summary: "Repeat the answer of an earlier call; nothing changes"}
-		}
-		return c.describe(d, r, entries)
-	})
+	}, func(d *preview.Describer) tool.Effect { return c.describe(d, r, entries) })
 
 	// Only the approver may learn that a guess hit.
 	if err != nil && r.Failed > 0 && c.probes {

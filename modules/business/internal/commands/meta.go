@@ -65,7 +65,7 @@ func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 		if a := m.Action(cmd.name); a != nil {
 			d.Actions = append(d.Actions, recordapi.Action{
 				Name: a.Name, Label: a.Label(), Description: wording(c, a.Description, a.PlainDescription),
-				Field: nameOf(a.Field), From: a.From, To: a.To, Approval: a.Approval, Destructive: a.Destructive,
+				Field: nameOf(a.Field), From: a.From, To: a.To, Approval: a.Approval, Destructive: a.Destructive, Erases: a.Erases,
 			})
 		}
 	}

@@ -21,19 +21,26 @@ func (c modelTools) getTool() *tool.Tool {
 	return &tool.Tool{
 		Title:       "Get " + c.model.Noun(),
 		Description: description + ". `frozen` says that it can no longer be edited. " + c.model.Description,
-		Input:       c.withID(objectOf(properties{})).forRead(),
+		Input:       c.withID(historySchema()).forRead(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
-			return tool.Step{Facts: c.facts(call, nil), Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
-				result, err := c.get(ctx, call.Text(model.ID))
+			facts, below := c.facts(call, nil), historyBelow(call)
+			if below > 0 {
+				facts.Attempt = without(call.Args, "intent")
+			}
+			return tool.Step{Facts: facts, Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
+				result, err := c.get(ctx, call.Text(model.ID), below)
 				return result, toolError(err)
 			}}, nil
 		},
 	}
 }
 
-func (c modelTools) get(ctx context.Context, id string) (tool.Result, error) {
+// get adds the history below a version, unless that is 0.
+func (c modelTools) get(ctx context.Context, id string, below int64) (tool.Result, error) {
 	row, err := record.Get(ctx, c.store, c.model, id)
-	if err != nil {
+	if record.IsMissing(err) && below > 0 {
+		return c.getDeleted(ctx, id, below, err)
+	} else if err != nil {
 		return tool.Result{}, err
 	}
 	frozen, err := c.frozen(ctx, c.model, row)
@@ -46,6 +53,9 @@ func (c modelTools) get(ctx context.Context, id string) (tool.Result, error) {
 	a.member("frozen", frozen)
 	if barred := c.barred(ctx, row); len(barred) > 0 {
 		a.member("barred", barred)
+	}
+	if below > 0 {
+		c.addHistory(ctx, a, row.Values, below)
 	}
 	return a.finish()
 }

@@ -28,10 +28,26 @@ func toolError(err error) error {
 	case !ok:
 		return err
 	case refusal.Conflict:
-		return &tool.Error{Class: tool.ClassConflict, Message: refusal.Error()}
+		return conflict(refusal.Error())
 	default:
 		return &tool.Error{Class: "refused", Message: refusal.Error(), Problems: refusal.Problems}
 	}
+}
+
+// outdated makes a conflict of whatever refuses an approved write, so that its plan
+// keeps waiting, and the approver learns the cause.
+func outdated(err error) error {
+	if refusal, ok := errors.AsType[*record.Refusal](err); ok {
+		return conflict(refusal.Error(), refusal.Problems...)
+	}
+	if e, told := errors.AsType[*tool.Error](err); told && e.Class != tool.ClassStale && e.Class != tool.ClassConflict {
+		return conflict(e.Message, tool.Problem{Message: e.Message})
+	}
+	return err
+}
+
+func conflict(message string, problems ...tool.Problem) error {
+	return &tool.Error{Class: tool.ClassConflict, Message: message, Problems: problems}
 }
 
 // adviseQuery and adviseInput find the faults that a schema can't.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
-	"github.com/gatehouse/gatehouse/modules/business/internal/idempotency"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/preview"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
@@ -33,11 +32,8 @@ type write struct {
 	// name is the command, and verb begins the summary.
 	name, verb string
 
-	// group may run the command. The default is the model's WriteGroup.
-	group string
-
-	hold    *tool.Hold
-	deletes bool
+	hold   *tool.Hold
+	erases bool
 
 	// probes are the paths of rights.Probes.
 	probes []string
@@ -48,60 +44,48 @@ type write struct {
 	// keyFields are shown to an approver even if they stay the same.
 	keyFields []*model.Field
 
+	// apply gives only the id of a record that is gone.
 	apply func(context.Context, *record.Writer) (record.Row, error)
 }
 
 func (c modelTools) step(call tool.Call, w write) tool.Step {
-	return tool.Step{
-		Writes: true, InStore: true, Hold: w.hold, Facts: c.facts(call, w.fields),
-		Approvers: []string{cmp.Or(w.group, c.model.WriteGroup)},
-		Preview: func(ctx context.Context) (tool.Effect, error) {
-			effect, err := c.previewWrite(ctx, call, w)
-			return effect, toolError(err)
-		},
+	return writeStep(tool.Step{
+		Hold: w.hold, Facts: c.facts(call, w.fields), Approvers: []string{c.model.GroupFor(w.name)},
+		Preview: func(ctx context.Context) (tool.Effect, error) { return c.previewWrite(ctx, call, w) },
 		Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-			tx := scope.Tx.(*store.Tx)
-			writer, err := c.writer(ctx, tx)
-			if err != nil {
-				return tool.Result{}, err
-			}
-			result, _, err := c.once(ctx, tx, call, w, func() (tool.Result, error) { return c.runWrite(ctx, tx, writer, scope.Approval, w) })
-			return result, toolError(err)
+			result, _, err := c.run(ctx, scope, call, w.name, func(r running) (tool.Result, error) { return c.runWrite(ctx, r, call, w) })
+			return result, err
 		},
-	}
+	})
 }
 
-// writer comes first in a transaction. Its lock keeps upgrades out, so a model
-// that is current after it stays current until the commit.
-func (c modelTools) writer(ctx context.Context, tx *store.Tx) (*record.Writer, error) {
-	w := record.NewWriter(tx, c.store.Now())
-	if err := w.Lock(ctx, c.model); err != nil {
-		return nil, err
+// writeStep completes a step from its Preview and Run. The Preview is also its Trial,
+// so that an approval is checked only by Run, which can say what differs.
+func writeStep(s tool.Step) tool.Step {
+	describe, run := s.Preview, s.Run
+	s.Writes, s.InStore = true, true
+	s.Preview = func(ctx context.Context) (tool.Effect, error) {
+		effect, err := describe(ctx)
+		return effect, toolError(err)
 	}
-	set, err := c.installed.Models(ctx, tx)
-	if err == nil && set.Revision != c.set.Revision {
-		return nil, &tool.Error{Class: tool.ClassStale, Message: "the modules changed during the call, and nothing was written: try again"}
+	s.Trial = func(ctx context.Context, _ tool.TrialStarter) (tool.Effect, error) { return s.Preview(ctx) }
+	s.Run = func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+		result, err := run(ctx, scope)
+		// A plan without a witness was shown as one that would be refused.
+		if scope.Approval != nil && scope.Approval.Witness != "" {
+			return result, outdated(err)
+		}
+		return result, toolError(err)
 	}
-	return w, err
-}
-
-func (c modelTools) once(ctx context.Context, tx *store.Tx, call tool.Call, w write, do func() (tool.Result, error)) (tool.Result, bool, error) {
-	return idempotency.Once(ctx, c.store, tx, call.Caller, c.model.Name+"__"+w.name, call.Text("idempotency_key"), without(call.Args, "intent"), do)
+	return s
 }
 
 func (c modelTools) previewWrite(ctx context.Context, call tool.Call, w write) (tool.Effect, error) {
 	var row record.Row
-	var replayed bool
-	effect, err := c.runAndRollBack(ctx, func(tx *store.Tx, writer *record.Writer) (err error) {
-		_, replayed, err = c.once(ctx, tx, call, w, func() (_ tool.Result, err error) {
-			row, err = w.apply(ctx, writer)
-			return tool.Result{}, err
-		})
+	effect, err := c.preview(ctx, call, w.name, func(tx *store.Tx, writer *record.Writer) (err error) {
+		row, err = c.apply(ctx, tx, writer, call, w)
 		return err
 	}, func(d *preview.Describer) tool.Effect {
-		if replayed {
-			return tool.Effect{Summary: "Repeat the answer of an earlier call; nothing changes"}
-		}
 		return d.Effect(w.verb, c.model, row.Values[model.ID].(string), w.keyFields)
 	})
 
@@ -115,34 +99,50 @@ func (c modelTools) previewWrite(ctx context.Context, call tool.Call, w write) (
 	return effect, err
 }
 
-func (c modelTools) runWrite(ctx context.Context, tx *store.Tx, writer *record.Writer, approval *tool.Approval, w write) (tool.Result, error) {
-	row, err := w.apply(ctx, writer)
+func (c modelTools) runWrite(ctx context.Context, r running, call tool.Call, w write) (tool.Result, error) {
+	row, err := c.apply(ctx, r.tx, r.writer, call, w)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	changes := writer.Changes()
-	if approval != nil {
-		d := preview.NewDescriber(ctx, tx, changes)
-		shown := d.Effect(w.verb, c.model, row.Values[model.ID].(string), w.keyFields)
-		if d.Err() != nil {
-			return tool.Result{}, d.Err()
-		}
-		if approval.Witness != shown.Witness+preview.Witness(c.set, changes) {
-			return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: "the records have changed since the plan was made: reject it, and have it proposed again"}
-		}
+	id, changes := row.Values[model.ID].(string), r.writer.Changes()
+	err = c.checkApproval(ctx, r, func(d *preview.Describer) tool.Effect { return d.Effect(w.verb, c.model, id, w.keyFields) })
+	if err != nil {
+		return tool.Result{}, err
 	}
-	if hold := c.linesHold(changes); hold != nil && approval == nil && c.caller.IsAgent() {
+	if hold := c.linesHold(changes); hold != nil && r.Approval == nil && c.caller.IsAgent() {
 		return tool.Result{}, hold
 	}
+	if err := c.keep(ctx, r, w.verb+" "+c.model.Noun()+" "+id); err != nil {
+		return tool.Result{}, err
+	}
 	a := newAnswer(c.caller)
-	a.RowsAffected, a.sent = int64(len(changes)), w.fields
-	a.RecordIDs = []string{row.Values[model.ID].(string)}
-	if w.deletes {
+	a.RowsAffected, a.RecordIDs, a.sent, a.auditID = int64(len(changes)), []string{id}, w.fields, r.AuditID
+	if gone := row.Values[model.Version] == nil; gone {
 		a.encode(row.Values)
 	} else {
 		a.row(c.model, row)
 	}
 	return a.finish()
+}
+
+// apply also lets an action erase a record that is deleted, and lives on in its history.
+func (c modelTools) apply(ctx context.Context, tx *store.Tx, writer *record.Writer, call tool.Call, w write) (record.Row, error) {
+	row, err := w.apply(ctx, writer)
+	if !w.erases || !record.IsMissing(err) {
+		return row, err
+	}
+	id := call.Text(model.ID)
+	last, fault := c.history().Last(ctx, tx, c.model, id)
+	if fault != nil || last.Verb != tool.Deletes || len(last.Changes) == 0 {
+		return row, cmp.Or(fault, err)
+	}
+	was := last.Changes[0].Before
+	named := model.Record{model.ID: id, model.CreatedAt: was[model.CreatedAt], model.Version: last.Version}
+	if f := c.model.Display; f != nil && f.Kind != model.Ref {
+		named[f.Name] = was[f.Name]
+	}
+	writer.EraseDeleted(c.model, named)
+	return record.Row{Values: model.Record{model.ID: id}}, nil
 }
 
 // linesHold keeps `lines` from being a way around the approval that the lines'

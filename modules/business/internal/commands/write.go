@@ -94,12 +94,12 @@ func (c modelTools) prepareInput(pick fieldPicker, plan func(tool.Call, record.I
 func (c modelTools) deleteTool() *tool.Tool {
 	return &tool.Tool{
 		Title:       "Delete " + c.model.Noun(),
-		Description: "Delete one " + c.model.Noun() + " for good. It is refused while other records refer to it." + c.approvalNote(true),
+		Description: "Delete one " + c.model.Noun() + ". It is refused while other records refer to it." + c.approvalNote(true),
 		Input:       c.withVersion(objectOf(properties{})).forWrite(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			id := call.Text(model.ID)
 			return c.step(call, write{
-				name: "delete", verb: "Delete", hold: deleteHold(), deletes: true,
+				name: "delete", verb: "Delete", hold: deleteHold(),
 				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
 					if err := w.CheckVersion(ctx, c.model, id, rights.Integer(call.Args[model.Version])); err != nil {
 						return record.Row{}, err
@@ -129,7 +129,7 @@ func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 		Input:       c.withVersion(objectOf(properties{})).forWrite(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			return c.step(call, write{
-				name: a.Name, verb: a.Label(), group: a.Group, hold: hold, keyFields: preview.KeyFields(c.model),
+				name: a.Name, verb: a.Label(), hold: hold, erases: a.Erases, keyFields: preview.KeyFields(c.model),
 				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
 					if err := w.CheckVersion(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version])); err != nil {
 						return record.Row{}, err

@@ -58,6 +58,8 @@ type Compiled struct {
 	// reads other records through refs, and Lines that it reads the lines.
 	Own            []*model.Field
 	Follows, Lines bool
+
+	clock bool
 }
 
 // NewCompiler looks models up by name with find, which gives nil for no model.
@@ -122,7 +124,7 @@ func (c *Compiler) Compile(source string, scope Scope, target *model.Field) (*Co
 		}
 		return target.Parse(v)
 	})
-	compiled.Source = source
+	compiled.Source, compiled.Clock = source, compiled.clock
 	return compiled, nil
 }
 

@@ -28,6 +28,7 @@ func (t *tree) inspect() (c *Compiled, reads []*model.Field, err error) {
 			err = t.checkNode(e)
 		}
 		c.Lines = c.Lines || e.AsIdent() == linesVar
+		c.clock = c.clock || e.AsIdent() == nowVar || e.AsIdent() == todayVar
 		f := t.field(e)
 		if f == nil {
 			return

@@ -21,10 +21,12 @@ func (j *job) auditStart(ctx context.Context) error {
 		Decision string   `json:"decision"`
 		Tables   []string `json:"tables_touched"`
 	}{"ALLOW", []string{j.bulk.Model.Name}})
-	return j.store.Write(ctx, func(tx *store.Tx) error {
+	err := j.store.Write(ctx, func(tx *store.Tx) error {
 		tx.Audit(attempt, decision)
 		return nil
 	})
+	j.auditID = decision.ID
+	return err
 }
 
 // auditOutcome records the outcome of run.

@@ -16,6 +16,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/bulk"
+	"github.com/gatehouse/gatehouse/modules/business/internal/history"
 	"github.com/gatehouse/gatehouse/modules/business/internal/installed"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
@@ -136,8 +137,8 @@ type job struct {
 	// failed is nil without FailedRows.
 	failed *csvfile.FailedWriter
 
-	// queryID ties its audit rows together.
-	queryID string
+	// queryID ties its audit rows together, and auditID is that of its decision.
+	queryID, auditID string
 }
 
 // run commits the records together with the outcome, or returns why it did not.
@@ -170,19 +171,25 @@ func (j *job) run(ctx context.Context) error {
 	}
 	return j.store.Write(ctx, func(tx *store.Tx) (err error) {
 		var outcomes []bulk.Entry
-		j.report, outcomes, err = j.bulk.Write(ctx, tx, record.NewWriter(tx, j.store.Now()), entries)
+		w := record.NewWriter(tx, j.store.Now())
+		j.report, outcomes, err = j.bulk.Write(ctx, tx, w, entries)
 		if err := cmp.Or(j.writeFailedRows(outcomes), err); err != nil {
 			return err
 		}
 		if j.bulk.DryRun {
 			return errDryRun
 		}
-		return j.finish(ctx, tx)
+		return j.finish(ctx, tx, history.NewID(j.store.Now()), w.Changes())
 	})
 }
 
-// finish ends the transaction that makes the records visible.
-func (j *job) finish(ctx context.Context, tx *store.Tx) error {
+// finish ends the transaction that makes the records visible, and enters it in their
+// history. Staged records need no changes for that.
+func (j *job) finish(ctx context.Context, tx *store.Tx, id string, changes []record.Change) error {
+	write := history.Write{ID: id, AuditID: j.auditID, User: j.req.Operator, Command: history.Import, State: history.Final, At: j.store.Now()}
+	if err := (history.Log{Store: j.store, Set: j.set}).Add(ctx, tx, write, changes); err != nil {
+		return err
+	}
 	// This locks the audit chain, so no change of modules can commit before tx does.
 	if _, err := tx.Generation(ctx); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/bulk"
+	"github.com/gatehouse/gatehouse/modules/business/internal/history"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
@@ -122,7 +123,7 @@ func (j *job) publish(ctx context.Context, stage int64) error {
 		if err := checkLease(tx.Exec(ctx, `DELETE FROM business_stages WHERE id = $1 AND lease_until > 0`, stage)); err != nil {
 			return err
 		}
-		return j.finish(ctx, tx)
+		return j.finish(ctx, tx, history.ImportID(stage), nil)
 	})
 }
 

@@ -95,6 +95,7 @@ func (ml *moduleLoader) compileModel(t *table, m *model.Model) {
 	for _, a := range ml.actions {
 		if m.Action(a.it.Name) == a.it {
 			ml.readRules(a.table, m, &a.it.Rules)
+			markErasure(a.it)
 		}
 	}
 }

@@ -8,6 +8,9 @@ type Expr struct {
 	// Literal is the value of a Constant, and otherwise nil.
 	Literal any
 
+	// Clock says that it names today() or now().
+	Clock bool
+
 	reads []*Field
 	eval  func(Env) (any, error)
 }

@@ -89,7 +89,21 @@ type Field struct {
 	// defaults. When one of them changes, Default applies again.
 	Follows []*Field
 
+	// Serial is that of its Set when the column was added. It survives a rename, and
+	// no other column ever has it.
+	Serial int
+
+	// Rewrites are those of the column's values by upgrades, oldest first.
+	Rewrites []Rewrite
+
 	Line int
+}
+
+// A Rewrite is a migration that replaced one value with another. Both are as
+// Field.Encode gives them. Serial is that of the Set when it ran.
+type Rewrite struct {
+	Serial   int
+	From, To string
 }
 
 // Withheld reports whether agents never get a value of the class.
@@ -100,6 +114,14 @@ func (c Class) Withheld() bool {
 // Sorted reports whether an index keeps the field in order.
 func (f *Field) Sorted() bool {
 	return f.Unique || f.Index || f.Kind == Select || f.Lookup && f.Required
+}
+
+// Volatile reports whether the field is computed, and can come out otherwise at a
+// write that changes nothing else.
+func (f *Field) Volatile() bool {
+	return f.Computed != nil && (f.Computed.Clock || slices.ContainsFunc(f.Computed.Reads(), func(read *Field) bool {
+		return read.Name == UpdatedAt || read.Name == Version || read.Volatile()
+	}))
 }
 
 // MustBeGiven reports whether a create is refused without a value for the field.

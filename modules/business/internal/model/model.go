@@ -1,6 +1,6 @@
 // Package model is what manifests declare, checked and linked: modules, their
-// models, fields, actions and rules. Package manifest builds a Set, and nothing
-// changes it afterwards.
+// models, fields, actions and rules. Package manifest builds a Set, package schema
+// adds how it is stored, and nothing changes it afterwards.
 package model
 
 import (
@@ -16,6 +16,10 @@ type Set struct {
 
 	// Revision differs between sets whose manifests differ.
 	Revision string
+
+	// Serial grows with each install or upgrade. Package schema sets it, with the
+	// Serial and Rewrites of each field, and Kept.
+	Serial int
 }
 
 // Models lists the models of every module.
@@ -90,6 +94,10 @@ type Model struct {
 	Fields, System []*Field
 	Actions        []*Action
 
+	// Kept has the columns of uninstalled modules. Their values go along in a
+	// Record, so that the undo of a delete brings them back, and nobody gets them.
+	Kept []*Field
+
 	// Display names a record for people. It may be nil.
 	Display *Field
 
@@ -122,6 +130,25 @@ func (m *Model) Field(name string) *Field {
 		return f
 	}
 	return find(m.System, named)
+}
+
+// Stored lists Fields and Kept.
+func (m *Model) Stored() []*Field { return slices.Concat(m.Fields, m.Kept) }
+
+// Owner is the model whose lines these are, or else the model itself.
+func (m *Model) Owner() *Model {
+	if m.Parent != nil {
+		return m.Parent.To
+	}
+	return m
+}
+
+// GroupFor is the group that may run a command that writes.
+func (m *Model) GroupFor(command string) string {
+	if a := m.Action(command); a != nil {
+		return a.Group
+	}
+	return m.WriteGroup
 }
 
 // Action returns nil for an unknown name.

@@ -67,6 +67,28 @@ func (f *Field) Parse(v any) (any, error) {
 	return v, nil
 }
 
+// Encode spells a Record value exactly, and an empty one as "".
+func (*Field) Encode(v any) string {
+	if v == nil {
+		return ""
+	}
+	return fmt.Sprint(v)
+}
+
+// Decode is the reverse of Encode.
+func (f *Field) Decode(text string) any {
+	switch {
+	case text == "":
+		return nil
+	case f.Kind == Bool:
+		return text == "true"
+	case f.Kind == Number, f.Kind == Money:
+		n, _ := strconv.ParseInt(text, 10, 64) // a column never changes to or from these kinds
+		return n
+	}
+	return text
+}
+
 func parseInteger(v any, expected string) (any, error) {
 	switch v := v.(type) {
 	case int64:

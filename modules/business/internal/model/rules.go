@@ -18,6 +18,10 @@ type Action struct {
 	Group string
 
 	Approval, Destructive bool
+
+	// Erases says that Set erases personal data, and so the record's history.
+	Erases bool
+
 	Rules
 }
 
@@ -62,6 +66,9 @@ type Effect struct {
 	// EachLine runs the effect once for each line of the source. Via is then a
 	// field of the line.
 	EachLine bool
+
+	// Erases is Action.Erases for Values and the target.
+	Erases bool
 
 	// Then, if set, runs on the target afterwards.
 	Then *Action

@@ -31,6 +31,12 @@ type Describer struct {
 	// names has those that were shown of records that exist, by id.
 	names map[string]string
 
+	// listed has a change for each of the Effect's Changes.
+	listed []record.Change
+
+	// undoing says that the records which come are not new, and have their numbers.
+	undoing bool
+
 	err error
 }
 
@@ -62,6 +68,18 @@ func (d *Describer) Effect(verb string, m *model.Model, id string, keyFields []*
 	effect := d.listChanges(summary, keyFields)
 	effect.Witness = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", d.names)))
 	return effect
+}
+
+// Undo is the effect of taking back a command on records of m.
+func (d *Describer) Undo(command string, m *model.Model) tool.Effect {
+	d.undoing = true
+	clear(d.created)
+	own := slices.DeleteFunc(slices.Clone(d.changes), func(c record.Change) bool { return c.Model != m })
+	what := fmt.Sprintf("%d %s records", len(own), m.Noun())
+	if len(own) == 1 {
+		what = strings.TrimSpace(m.Noun() + " " + d.name(m, subject(own[0])))
+	}
+	return d.listChanges(fmt.Sprintf("Undo “%s” of %s", model.Words(command), what), nil)
 }
 
 // KeyFields are the fields by which an approver knows a record that an action

@@ -33,15 +33,15 @@ func (d *Describer) listChanges(summary string, keyFields []*model.Field) tool.E
 				}
 			case changed, c.After[f.Name] != nil && slices.Contains(keyFields, f):
 				field := tool.FieldChange{Name: f.Label(), Before: d.Show(f, c.Before[f.Name]), After: d.Show(f, c.After[f.Name])}
-				if changed && f.Kind == model.Sequence && c.After[f.Name] != nil {
-					field.After = "the next number" // which one is known only when it runs
+				if d.takesNumber(c, f) {
+					field.After = nextNumber
 				}
 				change.Fields = append(change.Fields, field)
 			}
 		}
 		// A record that was only touched, as when one of its lines changes, is noise.
 		if change.Verb != tool.Updates || len(change.Fields) > 0 || len(e.Changes) == 0 {
-			e.Changes = append(e.Changes, change)
+			e.Changes, d.listed = append(e.Changes, change), append(d.listed, c)
 		}
 		keyFields = nil
 	}
@@ -53,6 +53,13 @@ func (d *Describer) listChanges(summary string, keyFields []*model.Field) tool.E
 	}
 	e.Warning = strings.Join(warnings, " ")
 	return e
+}
+
+// nextNumber stands for one that is known only when the write runs.
+const nextNumber = "the next number"
+
+func (d *Describer) takesNumber(c record.Change, f *model.Field) bool {
+	return f.Kind == model.Sequence && c.Before[f.Name] == nil && c.After[f.Name] != nil && !d.undoing
 }
 
 // subject is the record as people know it before the change, if they do.

@@ -11,10 +11,10 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 )
 
-// Witness is equal for two tries of a write exactly if they start from the same
-// records and end in the same values. It leaves out what differs at each try:
-// new ids, dates, times and sequence numbers.
-func Witness(set *model.Set, changes []record.Change) string {
+// baseWitness is equal for two tries of a write exactly if they start from the same
+// records and end in the same values, but for new ids, dates, times, sequence numbers
+// and restricted fields. Stored plans have it, so it must never change.
+func baseWitness(set *model.Set, changes []record.Change) string {
 	created := map[any]bool{}
 	for _, c := range changes {
 		if c.Before == nil {

@@ -40,6 +40,7 @@ func (w *Writer) act(ctx context.Context, m *model.Model, a *model.Action, id st
 		return stored.err()
 	}
 	d := w.draft(ctx, m, row, &validation{})
+	d.Erased = a.Erases
 	if a.Field != nil {
 		d.After[a.Field.Name] = a.To
 	}
@@ -123,7 +124,9 @@ func (w *Writer) applyEffect(ctx context.Context, e model.Effect, id string, in 
 	case len(in.Values) > 0 || e.Then == nil:
 		var row Row
 		if row, err = w.load(ctx, m, id); err == nil {
-			err = w.commit(ctx, w.draftInput(ctx, m, row, in))
+			d := w.draftInput(ctx, m, row, in)
+			d.Erased = e.Erases
+			err = w.commit(ctx, d)
 		}
 	}
 	if err != nil || e.Then == nil {

@@ -117,7 +117,7 @@ func (d *draft) checkIndexes(ctx context.Context, f *model.Field) {
 	if !f.Unique || f.Kind == model.Sequence {
 		return
 	}
-	u := uniqueValue{f, v}
+	u := fieldValue{f, v}
 	taken, claimed := d.claims[u]
 	if !claimed {
 		var err error
@@ -128,15 +128,15 @@ func (d *draft) checkIndexes(ctx context.Context, f *model.Field) {
 		d.reportField(f, "must be unique, and another %s has this value: choose another, or update that record", d.Model.Noun())
 	}
 	d.claim(u, true)
-	d.claim(uniqueValue{f, d.Before[f.Name]}, false)
+	d.claim(fieldValue{f, d.Before[f.Name]}, false)
 }
 
-func (r *validation) claim(u uniqueValue, taken bool) {
+func (r *validation) claim(u fieldValue, taken bool) {
 	if u.value == nil {
 		return
 	}
 	if r.claims == nil {
-		r.claims = map[uniqueValue]bool{}
+		r.claims = map[fieldValue]bool{}
 	}
 	r.claims[u] = taken
 }

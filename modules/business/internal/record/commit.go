@@ -14,6 +14,14 @@ func (w *Writer) commit(ctx context.Context, d *draft) error {
 	if err := d.err(); err != nil {
 		return err
 	}
+	if parent := d.Model.Parent; parent != nil {
+		if _, err := w.load(ctx, parent.To, d.OwnerID()); err != nil {
+			return err
+		}
+	}
+	if d.After != nil {
+		d.LinesAfter = d.lines
+	}
 	maps.Copy(w.taken, d.claims)
 	written := append([]*draft{d}, d.edits...)
 	logged := len(w.log)

@@ -18,9 +18,17 @@ func (w *Writer) Delete(ctx context.Context, m *model.Model, id string) error {
 		d := w.evaluator(m, row)
 		d.checkUnreferenced(ctx, m, []model.Record{row.Values})
 		d.dropLinesNotIn(ctx, nil)
-		d.Before, d.After = row.Values, nil
+		d.Before, d.After, d.LinesBefore = row.Values, nil, row.Lines
+		d.Stage, err = StageOf(ctx, w.tx, m, id)
+		d.ok(err)
 		return w.commit(ctx, d)
 	})
+}
+
+// EraseDeleted counts a deleted record among the Changes, as erased. last has its
+// system fields, with the version of its deletion.
+func (w *Writer) EraseDeleted(m *model.Model, last model.Record) {
+	w.log = append(w.log, Change{Model: m, Before: last, Erased: true})
 }
 
 // checkUnreferenced counts hidden records too, as the foreign keys do.

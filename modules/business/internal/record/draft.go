@@ -17,7 +17,7 @@ type validation struct {
 	problems []tool.Problem
 
 	// claims are the unique values that the write takes (true) or frees.
-	claims map[uniqueValue]bool
+	claims map[fieldValue]bool
 
 	// fault is a failure of the store. It ends the write.
 	fault error
@@ -65,7 +65,7 @@ type draft struct {
 
 // draft starts the next version of a record, or a new one if it has no Values.
 func (w *Writer) draft(ctx context.Context, m *model.Model, before Row, r *validation) *draft {
-	d := &draft{Change: Change{Model: m, Before: before.Values}, validation: r, w: w, lines: before.Lines}
+	d := &draft{Change: Change{Model: m, Before: before.Values, LinesBefore: before.Lines}, validation: r, w: w, lines: before.Lines}
 	if version, exists := d.Before[model.Version].(int64); exists {
 		d.After = maps.Clone(d.Before)
 		d.After[model.Version] = version + 1
@@ -138,6 +138,7 @@ func (d *draft) eval(ctx context.Context, f *model.Field, e *model.Expr) any {
 		d.reportField(f, "%v: correct the values that it is worked out from", err)
 		return nil
 	}
+	d.traceClock(ctx, f, e, v)
 	return v
 }
 

@@ -55,7 +55,7 @@ func (q Query) where() (string, params, error) {
 	switch {
 	case len(q.Filters) > maxTerms || values > maxValues:
 		return "", nil, refuse("filter", "takes at most %d conditions and %d values: split the query", maxTerms, maxValues)
-	case len(words) > maxTerms || len(q.Text) > maxNeedleBytes || !storable(q.Text):
+	case len(words) > maxTerms || len(q.Text) > maxNeedleBytes || !Storable(q.Text):
 		return "", nil, refuse("text", "must be plain text of at most %d words and %d bytes", maxTerms, maxNeedleBytes)
 	case q.Limit < 0 || q.Offset < 0:
 		return "", nil, refuse("", "`limit` and `offset` can't be negative")

@@ -42,7 +42,7 @@ func (d *draft) applyLines(ctx context.Context, inputs []model.Record) {
 		line.place, line.After[m.Parent.Name], line.bad = i+1, id, slices.Clone(d.bad)
 		line.bad = slices.DeleteFunc(line.bad, func(f *model.Field) bool { return f.Model == m })
 		line.applyInput(ctx, in)
-		if before != nil && line.differs() {
+		if before != nil && line.Differs() {
 			d.ok(d.w.checkNotFrozen(ctx, m, Row{Values: before}))
 		}
 		line.complete(ctx)
@@ -51,16 +51,18 @@ func (d *draft) applyLines(ctx context.Context, inputs []model.Record) {
 				d.bad = append(d.bad, f)
 			}
 		}
-		if before != nil && !line.differs() {
+		if before != nil && !line.Differs() {
 			d.lines = append(d.lines, before)
 			continue
 		}
 		d.lines, d.edits = append(d.lines, line.After), append(d.edits, line)
 	}
-	d.rearranged = !slices.EqualFunc(staying, d.lines[:len(staying)], sameRecord)
+	d.rearranged = !sameLines(staying, d.lines[:len(staying)])
 }
 
 func sameRecord(a, b model.Record) bool { return idOf(a) == idOf(b) }
+
+func sameLines(a, b []model.Record) bool { return slices.EqualFunc(a, b, sameRecord) }
 
 // storePositions records an order of lines that is not the order of their ids.
 func (w *Writer) storePositions(ctx context.Context, m *model.Model, lines []model.Record) error {
@@ -103,7 +105,7 @@ func (d *draft) dropLinesNotIn(ctx context.Context, inputs []model.Record) map[s
 		d.edits = append(d.edits, &draft{Change: Change{Model: m, Before: line}})
 		for _, f := range m.Fields {
 			if f.Unique {
-				d.claim(uniqueValue{f, line[f.Name]}, false)
+				d.claim(fieldValue{f, line[f.Name]}, false)
 			}
 		}
 	}
@@ -111,22 +113,19 @@ func (d *draft) dropLinesNotIn(ctx context.Context, inputs []model.Record) map[s
 	return kept
 }
 
-func (d *draft) differs() bool {
-	return slices.ContainsFunc(d.Model.Fields, func(f *model.Field) bool { return d.After[f.Name] != d.Before[f.Name] })
-}
-
-// refreshParent follows a write of a line through its own model.
+// refreshParent follows a write of a line through its own model. The parent must
+// have been loaded before the line was stored.
 func (w *Writer) refreshParent(ctx context.Context, c Change) error {
 	m := c.Model
 	if m.Parent == nil {
 		return nil
 	}
-	line := c.latest()
-	id, _ := line[m.Parent.Name].(string)
-	parent, err := w.load(ctx, m.Parent.To, id)
+	line := c.Latest()
+	parent, err := w.load(ctx, m.Parent.To, c.OwnerID())
 	if err != nil {
 		return err
 	}
+	stored := slices.Clone(parent.Lines)
 	isLine := func(other model.Record) bool { return sameRecord(other, line) }
 	switch at := slices.IndexFunc(parent.Lines, isLine); {
 	case c.After == nil:
@@ -140,6 +139,7 @@ func (w *Writer) refreshParent(ctx context.Context, c Change) error {
 		return refusal(blame(m.Parent, tool.Problem{Message: tooManyLines(m.Parent.To)}))
 	}
 	d := w.draft(ctx, m.Parent.To, parent, &validation{})
+	d.LinesBefore = stored
 	d.complete(ctx)
 	return inOther(m.Parent.To, w.commit(ctx, d))
 }

@@ -9,19 +9,21 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// Lock waits until no other transaction can change what a write of m reads or
+// Lock waits until no other transaction can change what a write of the models reads or
 // changes. Every write calls it. Call it first to decide a write by a read.
 //
 // Which rows a rule reaches is known only as it runs, so row locks could not
 // be taken in one order. The models that it can reach are known beforehand.
 // They are locked by name: alone if they may change, and shared if they are
-// only referred to. Transactions that each write one model never deadlock.
-func (w *Writer) Lock(ctx context.Context, m *model.Model) error {
-	if w.tx.Dialect() != store.Postgres || w.locked[m] {
+// only referred to. Transactions that each lock once never deadlock.
+func (w *Writer) Lock(ctx context.Context, models ...*model.Model) error {
+	if w.tx.Dialect() != store.Postgres || !slices.ContainsFunc(models, func(m *model.Model) bool { return !w.locked[m] }) {
 		return nil
 	}
 	locks := lockSet{}
-	locks.change(m)
+	for _, m := range models {
+		locks.change(m)
+	}
 	names := slices.Sorted(maps.Keys(locks))
 	alone := make([]bool, len(names))
 	for i, name := range names {
@@ -30,7 +32,9 @@ func (w *Writer) Lock(ctx context.Context, m *model.Model) error {
 	_, err := w.tx.Exec(ctx, `SELECT CASE WHEN alone THEN pg_advisory_xact_lock(key) ELSE pg_advisory_xact_lock_shared(key) END
 		FROM (SELECT hashtextextended('gatehouse/records/' || name, 0), alone
 		      FROM unnest($1::text[], $2::boolean[]) AS model (name, alone)) AS wanted (key, alone)`, names, alone)
-	w.locked[m] = err == nil
+	for _, m := range models {
+		w.locked[m] = err == nil
+	}
 	return err
 }
 

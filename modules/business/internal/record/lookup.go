@@ -15,7 +15,7 @@ type recordKey struct {
 	id    string
 }
 
-type uniqueValue struct {
+type fieldValue struct {
 	field *model.Field
 	value any
 }
@@ -26,7 +26,7 @@ func (w *Writer) load(ctx context.Context, m *model.Model, id string) (row Row, 
 		return Row{}, err
 	}
 	if row.Values == nil {
-		return Row{}, refusal(notFound(m))
+		return Row{}, missing(m)
 	}
 	if m.Lines == nil {
 		return row, nil
@@ -42,7 +42,7 @@ func (w *Writer) load(ctx context.Context, m *model.Model, id string) (row Row, 
 // find returns nil for a record that doesn't exist or is in another stage.
 func (w *Writer) find(ctx context.Context, m *model.Model, id string) (model.Record, error) {
 	key := recordKey{m, id}
-	if _, known := w.records[key]; !known && storable(id) {
+	if _, known := w.records[key]; !known && Storable(id) {
 		if err := w.fetchRecords(ctx, m, []any{id}); err != nil {
 			return nil, err
 		}
@@ -68,7 +68,7 @@ func (w *Writer) fetchRecords(ctx context.Context, m *model.Model, ids []any) er
 }
 
 // isTaken counts hidden records too, as the unique index does.
-func (w *Writer) isTaken(ctx context.Context, u uniqueValue) (bool, error) {
+func (w *Writer) isTaken(ctx context.Context, u fieldValue) (bool, error) {
 	if _, known := w.taken[u]; !known {
 		if err := w.fetchTaken(ctx, u.field, []any{u.value}); err != nil {
 			return false, err
@@ -79,14 +79,14 @@ func (w *Writer) isTaken(ctx context.Context, u uniqueValue) (bool, error) {
 
 func (w *Writer) fetchTaken(ctx context.Context, f *model.Field, values []any) error {
 	for _, v := range values {
-		w.taken[uniqueValue{f, v}] = false
+		w.taken[fieldValue{f, v}] = false
 	}
 	var args params
 	query := `SELECT ` + f.Column() + ` FROM ` + f.Model.Table() + ` WHERE ` + f.Column() + ` IN (` + args.add(values...) + `)`
 	return w.tx.Query(ctx, query, args, func(row store.Row) error {
 		var v any
 		err := row.Scan(&v)
-		w.taken[uniqueValue{f, fromColumn(f, v)}] = true
+		w.taken[fieldValue{f, fromColumn(f, v)}] = true
 		return err
 	})
 }
@@ -114,7 +114,7 @@ func (w *Writer) prefetchFields(ctx context.Context, m *model.Model, records []m
 				func(ids []any) error { return w.fetchRecords(ctx, f.To, ids) })
 		}
 		if f.Unique && err == nil {
-			err = fetchUnknown(records, f, w.taken, func(v any) uniqueValue { return uniqueValue{f, v} },
+			err = fetchUnknown(records, f, w.taken, func(v any) fieldValue { return fieldValue{f, v} },
 				func(values []any) error { return w.fetchTaken(ctx, f, values) })
 		}
 		if err != nil {

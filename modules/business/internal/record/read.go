@@ -44,13 +44,13 @@ func Get(ctx context.Context, r store.Reader, m *model.Model, id string) (Row, e
 	for {
 		var found []model.Record
 		var err error
-		if storable(id) {
+		if Storable(id) {
 			if found, err = selectRecords(ctx, r, m, `id = $1 AND `+model.Published, id); err != nil {
 				return Row{}, err
 			}
 		}
 		if len(found) == 0 {
-			return Row{}, refusal(notFound(m))
+			return Row{}, missing(m)
 		}
 		settled := row.Values[model.Version] == found[0][model.Version]
 		if row.Values = found[0]; settled || m.Lines == nil {

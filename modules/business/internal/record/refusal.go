@@ -17,6 +17,19 @@ type Refusal struct {
 
 	// Conflict says that the record is no longer at the expected version.
 	Conflict bool
+
+	// Missing says that the record which the call names does not exist.
+	Missing bool
+}
+
+// IsMissing reports whether err is a Refusal for an unknown id.
+func IsMissing(err error) bool {
+	r, refused := errors.AsType[*Refusal](err)
+	return refused && r.Missing
+}
+
+func missing(m *model.Model) error {
+	return &Refusal{Problems: []tool.Problem{notFound(m)}, Missing: true}
 }
 
 func (r *Refusal) Error() string {

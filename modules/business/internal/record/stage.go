@@ -18,6 +18,12 @@ func CanStage(m *model.Model) bool {
 	return m.Parent == nil && !leavesTrace(m) && !leavesTrace(m.Lines)
 }
 
+// StageOf is the stage of the import that made a record, or 0.
+func StageOf(ctx context.Context, r store.Reader, m *model.Model, id string) (stage int64, err error) {
+	err = r.QueryRow(ctx, `SELECT COALESCE(MAX(`+model.StageColumn+`), 0) FROM `+m.Table()+` WHERE id = $1`, id).Scan(&stage)
+	return stage, err
+}
+
 // DropStage deletes up to limit records of an unpublished stage, with their
 // lines. The newest go first, as only they can refer to the others.
 func DropStage(ctx context.Context, tx *store.Tx, m *model.Model, stage int64, limit int) (deleted int64, err error) {

@@ -4,6 +4,8 @@
 package record
 
 import (
+	"slices"
+
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
@@ -30,6 +32,53 @@ type Input struct {
 type Change struct {
 	Model         *model.Model
 	Before, After model.Record
+
+	// LinesBefore and LinesAfter are all of the record's lines, in their order.
+	LinesBefore, LinesAfter []model.Record
+
+	// Erased says that an action erased the record's personal data.
+	Erased bool
+
+	// Stage is that of the import which made a deleted record, or 0.
+	Stage int64
+
+	// WasFrozen and IsFrozen are set only by Writer.Outcome.
+	WasFrozen, IsFrozen bool
+}
+
+// ID is the record's.
+func (c Change) ID() string { return idOf(c.Latest()) }
+
+// Latest is After, or Before if the record was deleted.
+func (c Change) Latest() model.Record {
+	if c.After == nil {
+		return c.Before
+	}
+	return c.After
+}
+
+// OwnerID is the id of the record that a line belongs to, or else ID.
+func (c Change) OwnerID() string {
+	if c.Model.Parent == nil {
+		return c.ID()
+	}
+	id, _ := c.Latest()[c.Model.Parent.Name].(string)
+	return id
+}
+
+// Differs reports whether a declared field changes.
+func (c Change) Differs() bool {
+	return slices.ContainsFunc(c.Model.Fields, func(f *model.Field) bool { return c.After[f.Name] != c.Before[f.Name] })
+}
+
+// Reordered reports whether the lines that stay are in another order.
+func (c Change) Reordered() bool {
+	among := func(lines, others []model.Record) []model.Record {
+		return slices.DeleteFunc(slices.Clone(lines), func(line model.Record) bool {
+			return !slices.ContainsFunc(others, func(other model.Record) bool { return sameRecord(line, other) })
+		})
+	}
+	return !sameLines(c.LinesBefore, c.LinesAfter) && !sameLines(among(c.LinesBefore, c.LinesAfter), among(c.LinesAfter, c.LinesBefore))
 }
 
 // Verb says whether the record was created, updated or deleted.

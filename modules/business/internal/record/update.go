@@ -51,7 +51,7 @@ func checkVersion(m *model.Model, row Row, version int64) error {
 		return nil
 	}
 	conflict := refuse(model.Version, "is out of date, as the %s has changed since: read it again, and repeat the change if it still applies", m.Name)
-	conflict.Conflict = true
+	conflict.Conflict, conflict.Problems[0].Plain = true, "the "+m.Noun()+" was changed since it was read"
 	return conflict
 }
 

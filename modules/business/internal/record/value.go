@@ -11,8 +11,8 @@ import (
 
 func numeric(f *model.Field) bool { return f.Kind == model.Number || f.Kind == model.Money }
 
-// storable is false for text that Postgres answers with an error.
-func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
+// Storable is false for text that Postgres answers with an error.
+func Storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
 // fits reports whether both stores take v for the field's column.
 func fits(f *model.Field, v any) bool {
@@ -22,7 +22,7 @@ func fits(f *model.Field, v any) bool {
 	case bool:
 		return f.Kind == model.Bool
 	case string:
-		return !numeric(f) && f.Kind != model.Bool && storable(v)
+		return !numeric(f) && f.Kind != model.Bool && Storable(v)
 	}
 	return v == nil
 }
@@ -44,7 +44,7 @@ func fold(v any) any {
 	return v
 }
 
-func allFields(m *model.Model) []*model.Field { return slices.Concat(m.System, m.Fields) }
+func allFields(m *model.Model) []*model.Field { return slices.Concat(m.System, m.Fields, m.Kept) }
 
 func idOf(r model.Record) string {
 	id, _ := r[model.ID].(string)

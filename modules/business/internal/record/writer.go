@@ -24,6 +24,9 @@ type Writer struct {
 	lastID map[*model.Model]ulid.ULID
 	log    []Change
 
+	// clocked is nil unless TraceClock was called.
+	clocked map[fieldValue]bool
+
 	writeState
 }
 
@@ -37,7 +40,7 @@ type writeState struct {
 	// records has nil for an id that is known not to exist.
 	records map[recordKey]model.Record
 	lines   map[recordKey][]model.Record
-	taken   map[uniqueValue]bool
+	taken   map[fieldValue]bool
 
 	// counters have numbers that were given out and are not yet stored.
 	counters map[string]int64
@@ -53,6 +56,9 @@ func NewWriter(tx *store.Tx, now time.Time) *Writer {
 	}
 }
 
+// Now is when the writes happen.
+func (w *Writer) Now() time.Time { return w.now }
+
 // Changes has one Change for each record written, in the order of their first
 // writes, with the first Before and the last After.
 func (w *Writer) Changes() []Change { return merge(w.log) }
@@ -63,7 +69,8 @@ func merge(log []Change) []Change {
 	for _, c := range log {
 		key := c.key()
 		if i, seen := at[key]; seen {
-			changes[i].After = c.After
+			first := &changes[i]
+			first.After, first.LinesAfter, first.Erased = c.After, c.LinesAfter, first.Erased || c.Erased
 			continue
 		}
 		at[key], changes = len(changes), append(changes, c)
@@ -71,24 +78,21 @@ func merge(log []Change) []Change {
 	return slices.DeleteFunc(changes, func(c Change) bool { return c.Before == nil && c.After == nil })
 }
 
-func (c Change) latest() model.Record {
-	if c.After == nil {
-		return c.Before
-	}
-	return c.After
-}
+func (c Change) key() recordKey { return recordKey{c.Model, c.ID()} }
 
-func (c Change) key() recordKey { return recordKey{c.Model, idOf(c.latest())} }
+func (w *Writer) forget() {
+	w.writeState = writeState{
+		records: map[recordKey]model.Record{}, lines: map[recordKey][]model.Record{},
+		taken: map[fieldValue]bool{}, counters: map[string]int64{},
+	}
+}
 
 // atomically undoes a write that is refused, as an effect may be after much is stored.
 func (w *Writer) atomically(ctx context.Context, m *model.Model, write func() error) error {
 	if err := w.Lock(ctx, m); err != nil {
 		return err
 	}
-	w.writeState = writeState{
-		records: map[recordKey]model.Record{}, lines: map[recordKey][]model.Record{},
-		taken: map[uniqueValue]bool{}, counters: map[string]int64{},
-	}
+	w.forget()
 	if _, err := w.tx.Exec(ctx, `SAVEPOINT record`); err != nil {
 		return err
 	}

@@ -52,8 +52,14 @@ func (c *change) dropTable(ctx context.Context, t *table) error {
 	if err := c.dropCounters(ctx, t.Name); err != nil {
 		return err
 	}
-	if _, err := c.tx.Exec(ctx, `DELETE FROM business_stages WHERE model = $1`, t.Name); err != nil {
-		return err
+	for _, statement := range []string{
+		`DELETE FROM business_stages WHERE model = $1`,
+		`UPDATE business_writes SET state = 'final' WHERE state = 'undoable' AND (model = $1 OR id IN (SELECT write_id FROM business_history WHERE model = $1))`,
+		`DELETE FROM business_history WHERE model = $1`,
+	} {
+		if _, err := c.tx.Exec(ctx, statement, t.Name); err != nil {
+			return err
+		}
 	}
 	c.step("Drop the model %s, and lose %s.", t.Name, records(n))
 	c.layout.Tables = slices.DeleteFunc(c.layout.Tables, func(other *table) bool { return other == t })
@@ -76,8 +82,10 @@ func (c *change) renameTable(ctx context.Context, t *table, to string) error {
 	if err := c.moveCounters(ctx, t.Name, to); err != nil {
 		return err
 	}
-	if _, err := c.tx.Exec(ctx, `UPDATE business_stages SET model = $1 WHERE model = $2`, to, t.Name); err != nil {
-		return err
+	for _, holder := range []string{"business_stages", "business_writes", "business_history"} {
+		if _, err := c.tx.Exec(ctx, `UPDATE `+holder+` SET model = $1 WHERE model = $2`, to, t.Name); err != nil {
+			return err
+		}
 	}
 	old := t.quoted()
 	t.Name = to

@@ -61,6 +61,7 @@ func (c *change) fill(ctx context.Context, declared fill) error {
 		c.refuse("the value of the migration at line %d %w", declared.Line, err)
 		return nil
 	}
+	c.layout.noteRewrite(c.column(f), "", f.Encode(value))
 	n, err := c.assign(ctx, f, value, f.Column()+` IS NULL`)
 	c.step("Fill %s in %s.", path(f), records(n))
 	return err

@@ -18,8 +18,8 @@ const layoutSetting = "business/layout"
 type layout struct {
 	Tables []*table
 
-	// Serial numbers the tables and columns. Indexes are named by these numbers,
-	// which survive a rename and never repeat.
+	// Serial numbers the tables, columns and changes. Indexes are named by these
+	// numbers, which survive a rename and never repeat.
 	Serial int
 }
 
@@ -51,11 +51,36 @@ type column struct {
 
 	// Indexes names those that exist.
 	Indexes []string
+
+	Rewrites []model.Rewrite `json:",omitempty"`
 }
 
-func readLayout(ctx context.Context, tx *store.Tx) (*layout, error) {
+// Annotate adds to a set that was just loaded how the store keeps its models.
+func Annotate(ctx context.Context, s *store.Store, set *model.Set) error {
+	l, err := parseLayout(s.Setting(ctx, layoutSetting))
+	if err != nil {
+		return err
+	}
+	set.Serial = l.Serial
+	for _, t := range l.Tables {
+		m := set.Model(t.Name)
+		if m == nil {
+			continue
+		}
+		for _, col := range t.Columns {
+			f := m.Field(col.Name)
+			if f == nil {
+				f = &model.Field{Name: col.Name, Model: m, Kind: col.Kind, Class: model.Secret}
+				m.Kept = append(m.Kept, f)
+			}
+			f.Serial, f.Rewrites = col.Serial, col.Rewrites
+		}
+	}
+	return nil
+}
+
+func parseLayout(text []byte, err error) (*layout, error) {
 	l := new(layout)
-	text, err := tx.Setting(ctx, layoutSetting)
 	if errors.Is(err, store.ErrNotFound) {
 		return l, nil
 	} else if err != nil {
@@ -75,6 +100,11 @@ func (l *layout) write(ctx context.Context, tx *store.Tx) error {
 func (l *layout) next() int {
 	l.Serial++
 	return l.Serial
+}
+
+// noteRewrite lets an undo treat the values that it restores as a migration treated the others.
+func (l *layout) noteRewrite(col *column, from, to string) {
+	col.Rewrites = append(col.Rewrites, model.Rewrite{Serial: l.next(), From: from, To: to})
 }
 
 func (l *layout) table(name string) *table {
@@ -112,7 +142,7 @@ func (c *column) field() *model.Field { return &model.Field{Name: c.Name, Kind: 
 // describe makes the column say what f declares.
 func (c *column) describe(f *model.Field) {
 	*c = column{
-		Name: f.Name, Owner: f.Module.ID, Serial: c.Serial, Indexes: c.Indexes,
+		Name: f.Name, Owner: f.Module.ID, Serial: c.Serial, Indexes: c.Indexes, Rewrites: c.Rewrites,
 		Kind: f.Kind, Parent: f == f.Model.Parent, Options: f.Options,
 		Class: f.Class, Group: f.Group, Personal: f.Personal, Lookup: f.Lookup, Untrusted: f.Untrusted,
 		Required: (f.Required || f == f.Model.Parent) && f.Kind != model.Sequence, HasDefault: f.Default != nil,

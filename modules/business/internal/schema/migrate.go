@@ -107,6 +107,7 @@ func (c *change) mapOption(ctx context.Context, t *table, col *column, from, to 
 	if !slices.Contains(col.Options, to) {
 		col.Options = append(col.Options, to) // so that checkOptions looks for it
 	}
+	c.layout.noteRewrite(col, from, to)
 	c.rewritten[col] = n > 0 || c.rewritten[col]
 	return err
 }

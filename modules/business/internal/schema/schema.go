@@ -44,7 +44,7 @@ type change struct {
 // changed. was is its row until now, or zero. Apply returns its steps in
 // words. After an error, tx must be rolled back.
 func Apply(ctx context.Context, tx *store.Tx, set *model.Set, module *model.Module, was store.InstalledModule, now time.Time) ([]string, error) {
-	l, err := readLayout(ctx, tx)
+	l, err := parseLayout(tx.Setting(ctx, layoutSetting))
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +62,7 @@ func Apply(ctx context.Context, tx *store.Tx, set *model.Set, module *model.Modu
 			return nil, errors.Join(c.refusals...)
 		}
 	}
+	l.next() // also if only an expression changed
 	return c.steps, l.write(ctx, tx)
 }
 

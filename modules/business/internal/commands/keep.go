@@ -1,0 +1,82 @@
+package commands
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/history"
+	"github.com/gatehouse/gatehouse/modules/business/internal/idempotency"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+)
+
+// keep enters a write in the history, and tells the journal how to undo it. summary
+// must hold no personal data.
+func (c modelTools) keep(ctx context.Context, r running, summary string) error {
+	changes, err := r.writer.Outcome(ctx)
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	undo := tool.Undo{Summary: summary}
+	if undo.Refusal, err = whyFinal(ctx, r.writer, changes); err != nil {
+		return err
+	}
+	if r.entry.State = history.Final; undo.Refusal == "" {
+		r.entry.State, undo.Images = history.Undoable, []byte(r.entry.ID)
+	}
+	if err := c.history().Add(ctx, r.tx, r.entry, changes); err != nil {
+		return err
+	}
+	erased := map[string]bool{}
+	for _, change := range changes {
+		if id := change.OwnerID(); change.Erased && !erased[id] {
+			erased[id] = true
+			if err := history.Erase(ctx, r.tx, id); err != nil {
+				return err
+			}
+			if err := idempotency.Erase(ctx, c.store, r.tx, change.Model.Owner(), id); err != nil {
+				return err
+			}
+		}
+	}
+	if r.Journal == nil {
+		return nil
+	}
+	return r.Journal.Keep(ctx, undo)
+}
+
+// whyFinal says why a write with this Outcome can't be undone, or gives "".
+func whyFinal(ctx context.Context, w *record.Writer, changes []record.Change) (string, error) {
+	if len(changes) == 0 {
+		return "It changes nothing, so there is nothing to undo.", nil
+	}
+	if slices.ContainsFunc(changes, func(c record.Change) bool { return c.Erased }) {
+		return "It erases personal data and the record's history for good, so neither it nor an earlier write of the record can be undone.", nil
+	}
+	at := slices.IndexFunc(changes, func(c record.Change) bool { return c.TookNumber() || c.Froze() })
+	if at < 0 {
+		return "", nil
+	}
+	final := changes[at]
+	cause := "makes the " + final.Model.Noun() + " final"
+	if final.TookNumber() {
+		cause = "gives the " + final.Model.Noun() + " its number"
+	}
+	// The first is the record that the command names, whose effects may have made the other.
+	for _, c := range []record.Change{changes[0], final} {
+		actions, err := w.Reversals(ctx, c)
+		if err != nil {
+			return "", err
+		}
+		var ways []string
+		for _, a := range actions {
+			ways = append(ways, fmt.Sprintf("“%s” (%s__%s)", a.Label(), c.Model.Name, a.Name))
+		}
+		if len(ways) > 0 {
+			return fmt.Sprintf("It %s, so it can't be undone. To reverse it, run %s on the %s.", cause, strings.Join(ways, " or "), c.Model.Noun()), nil
+		}
+	}
+	return fmt.Sprintf("It %s, so it can't be undone. No action reverses it: correct it with a new record.", cause), nil
+}

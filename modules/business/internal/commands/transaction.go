@@ -1,0 +1,123 @@
+package commands
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/history"
+	"github.com/gatehouse/gatehouse/modules/business/internal/idempotency"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/preview"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+var errRolledBack = errors.New("rolled back after a dry run")
+
+// writer comes first in a transaction. Its lock keeps upgrades out, so a model
+// that is current after it stays current until the commit.
+func (ms modules) writer(ctx context.Context, tx *store.Tx, models ...*model.Model) (*record.Writer, error) {
+	w := record.NewWriter(tx, ms.store.Now())
+	if err := w.Lock(ctx, models...); err != nil {
+		return nil, err
+	}
+	current, err := ms.installed.IsCurrent(ctx, tx, ms.set)
+	if err == nil && !current {
+		return nil, &tool.Error{Class: tool.ClassStale, Message: "the modules changed during the call, and nothing was written: try again"}
+	}
+	return w, err
+}
+
+func (ms modules) rollingBack(ctx context.Context, models []*model.Model, write func(*store.Tx, *record.Writer) error) error {
+	err := ms.store.Write(ctx, func(tx *store.Tx) error {
+		w, err := ms.writer(ctx, tx, models...)
+		if err == nil {
+			err = write(tx, w)
+		}
+		if err != nil {
+			return err
+		}
+		return errRolledBack
+	})
+	if errors.Is(err, errRolledBack) {
+		return nil
+	}
+	return err
+}
+
+func (c modelTools) keyed(call tool.Call, command, write string) idempotency.Call {
+	return idempotency.Call{Caller: call.Caller, Tool: c.model.Name + "__" + command, Key: call.Text("idempotency_key"), Input: without(call.Args, "intent"), Write: write}
+}
+
+// A describer gives the Effect of a write, as far as its command decides that.
+type describer func(*preview.Describer) tool.Effect
+
+// preview does a write, has it described, and rolls it back.
+func (c modelTools) preview(ctx context.Context, call tool.Call, command string, write func(*store.Tx, *record.Writer) error, describe describer) (effect tool.Effect, err error) {
+	err = c.rollingBack(ctx, []*model.Model{c.model}, func(tx *store.Tx, w *record.Writer) error {
+		w.TraceClock()
+		_, replayed, err := idempotency.Once(ctx, c.store, tx, c.keyed(call, command, ""), func() (tool.Result, error) { return tool.Result{}, write(tx, w) })
+		if err != nil {
+			return err
+		}
+		changes, err := w.Outcome(ctx)
+		if err != nil {
+			return err
+		}
+		d := preview.NewDescriber(ctx, tx, changes)
+		if effect = (tool.Effect{Summary: "Repeat the answer of an earlier call; nothing changes"}); !replayed {
+			effect = describe(d)
+		}
+		d.Proof(c.set, w, effect.Witness).AddTo(&effect)
+		d.AddDetail(&effect, w)
+		effect.UndoNote, err = whyFinal(ctx, w, changes)
+		effect.Undoable = effect.UndoNote == ""
+		return cmp.Or(d.Err(), err)
+	})
+	return effect, err
+}
+
+// A running is a write that is meant to commit.
+type running struct {
+	tool.Scope
+	tx     *store.Tx
+	writer *record.Writer
+	entry  history.Write
+}
+
+// run calls write, unless the call's idempotency key has an answer.
+func (c modelTools) run(ctx context.Context, scope tool.Scope, call tool.Call, command string, write func(running) (tool.Result, error)) (result tool.Result, replayed bool, err error) {
+	r := running{Scope: scope, tx: scope.Tx.(*store.Tx)}
+	if r.writer, err = c.writer(ctx, r.tx, c.model); err != nil {
+		return result, false, err
+	}
+	r.entry = history.Write{
+		ID: history.NewID(r.writer.Now()), AuditID: scope.AuditID, User: call.Caller.User, Credential: call.Caller.Credential,
+		Model: c.model.Name, Command: command, At: r.writer.Now(),
+	}
+	if scope.Approval != nil {
+		r.entry.Approver = scope.Approval.Approver
+		r.writer.TraceClock()
+	}
+	result, replayed, err = idempotency.Once(ctx, c.store, r.tx, c.keyed(call, command, r.entry.ID), func() (tool.Result, error) { return write(r) })
+	if replayed && err == nil {
+		err = c.checkApproval(ctx, r, func(*preview.Describer) tool.Effect { return tool.Effect{} })
+	}
+	return result, replayed, err
+}
+
+// checkApproval refuses a write that is not the one that was approved. Of what describe
+// gives, only the Witness counts.
+func (c modelTools) checkApproval(ctx context.Context, r running, describe describer) error {
+	if r.Approval == nil {
+		return nil
+	}
+	d := preview.NewDescriber(ctx, r.tx, r.writer.Changes())
+	conflict := d.Proof(c.set, r.writer, describe(d).Witness).Check(r.Approval)
+	if d.Err() != nil {
+		return d.Err()
+	}
+	return conflict
+}

@@ -1,0 +1,124 @@
+package preview
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+)
+
+// AddDetail gives the Changes of an effect their links and lines, and the effect its
+// Tables. w is the Writer of the changes.
+func (d *Describer) AddDetail(e *tool.Effect, w *record.Writer) {
+	erases := slices.ContainsFunc(d.changes, func(c record.Change) bool { return c.Erased })
+	for i, c := range d.listed {
+		if c.Before != nil {
+			e.Changes[i].Link = "/records/" + c.Model.Name + "/" + c.ID()
+		}
+		if !erases {
+			e.Changes[i].Lines = d.lines(c)
+		}
+	}
+
+	var models []*model.Model
+	byModel, newNames := map[*model.Model][]record.Change{}, map[any]string{}
+	for _, c := range d.changes {
+		if !c.Differs() && c.Verb() == tool.Updates { // it was only touched
+			continue
+		}
+		if byModel[c.Model] == nil {
+			models = append(models, c.Model)
+		}
+		if byModel[c.Model] = append(byModel[c.Model], c); d.created[c.ID()] {
+			newNames[c.ID()] = fmt.Sprintf("new %s %d", c.Model.Noun(), len(byModel[c.Model]))
+		}
+	}
+	for _, m := range models {
+		table := d.table(m, byModel[m], newNames, w)
+		if erases {
+			table.Rows, table.Note = nil, "The values that it erases are not copied here."
+		}
+		e.Tables = append(e.Tables, table)
+	}
+}
+
+func unrestricted(m *model.Model) []*model.Field {
+	return slices.DeleteFunc(slices.Clone(m.Fields), rights.Restricted)
+}
+
+// lines is nil for a record without any.
+func (d *Describer) lines(c record.Change) *tool.Table {
+	lines := c.LinesAfter
+	if c.After == nil {
+		lines = c.LinesBefore
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	t := &tool.Table{Columns: []string{}, Rows: make([][]string, len(lines))}
+	for _, f := range unrestricted(c.Model.Lines) {
+		if f == f.Model.Parent || f.Kind == model.Sequence && slices.ContainsFunc(lines, func(line model.Record) bool { return d.created[line[model.ID]] }) {
+			continue
+		}
+		t.Columns = append(t.Columns, f.Label())
+		for i, line := range lines {
+			t.Rows[i] = append(t.Rows[i], model.Truncate(d.Show(f, line[f.Name]), model.ShownValue))
+		}
+	}
+	return t
+}
+
+const idColumn = "ID"
+
+// table knows a new record by its name in newNames, as its id differs at each try.
+func (d *Describer) table(m *model.Model, changes []record.Change, newNames map[any]string, w *record.Writer) tool.TableChange {
+	t := tool.TableChange{Table: m.Name, Cause: tool.CauseWrite, Columns: []string{idColumn}, Key: []string{idColumn}}
+	fields := unrestricted(m)
+	for _, f := range fields {
+		t.Columns = append(t.Columns, f.Label())
+		if slices.ContainsFunc(changes, func(c record.Change) bool { return d.takesNumber(c, f) || w.FromClock(f, c.After[f.Name]) != "" }) {
+			t.NotCompared = append(t.NotCompared, f.Label())
+		}
+	}
+	cells := func(r model.Record) []*string {
+		if r == nil {
+			return nil
+		}
+		row := make([]*string, 1+len(fields))
+		row[0] = new(cmp.Or(newNames[r[model.ID]], r[model.ID].(string)))
+		for i, f := range fields {
+			if v := r[f.Name]; v != nil && f.Kind == model.Ref && newNames[v] != "" {
+				row[1+i] = new(newNames[v])
+			} else if v != nil {
+				row[1+i] = new(d.Show(f, v))
+			}
+		}
+		return row
+	}
+	rows := make([]tool.RowChange, len(changes))
+	for n, c := range changes {
+		row := tool.RowChange{Before: cells(c.Before), After: cells(c.After)}
+		for i, f := range fields {
+			if d.takesNumber(c, f) {
+				row.After[1+i] = new(nextNumber)
+			}
+			if c.Verb() == tool.Updates && c.Before[f.Name] != c.After[f.Name] {
+				row.Changed = append(row.Changed, 1+i)
+			}
+		}
+		switch rows[n] = row; c.Verb() {
+		case tool.Creates:
+			t.Inserted++
+		case tool.Updates:
+			t.Updated++
+		case tool.Deletes:
+			t.Deleted++
+		}
+	}
+	t.Rows = slices.Values(rows)
+	return t
+}
