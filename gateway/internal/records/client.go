@@ -120,10 +120,15 @@ type stored struct {
 
 	// Barred names the actions that a rule would refuse.
 	Barred []string
+
+	// These come only if the history was asked for.
+	Deleted     bool
+	History     []storedEntry
+	MoreHistory bool `json:"more_history"`
 }
 
-func (cl *Client) get(ctx context.Context, m *Model, id string) (s stored, err error) {
-	err = cl.call(ctx, m.Name+"__get", arguments{"id": id}, &s)
+func (cl *Client) get(ctx context.Context, m *Model, args arguments) (s stored, err error) {
+	err = cl.call(ctx, m.Name+"__get", args, &s)
 	if refusal, ok := errors.AsType[*Refusal](err); ok && (len(refusal.problems) > 0 || refusal.Outcome == dispatch.Denied) {
 		err = ErrNotFound
 	}

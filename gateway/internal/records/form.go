@@ -63,7 +63,7 @@ func (cl *Client) Form(ctx context.Context, m *Model, id string) (*Form, error) 
 	var s stored
 	if id != "" {
 		var err error
-		if s, err = cl.get(ctx, m, id); err != nil {
+		if s, err = cl.get(ctx, m, arguments{"id": id}); err != nil {
 			return nil, err
 		}
 		f.Version, f.Name, f.Frozen = s.Value.text("version"), m.name(s.Value), s.Frozen

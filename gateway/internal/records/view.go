@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -26,7 +27,12 @@ type View struct {
 	Lines   *Table
 	Related []Related
 
-	id string
+	// A Deleted record has no Cells, and only the Actions that erase.
+	Deleted bool
+	History History
+
+	id     string
+	stored stored
 }
 
 // Related are the newest records that refer to another by one field.
@@ -39,17 +45,21 @@ type Related struct {
 	More string
 }
 
-// View reads a record and its lines.
-func (cl *Client) View(ctx context.Context, m *Model, id string) (*View, error) {
-	s, err := cl.get(ctx, m, id)
+// View reads a record and its lines, and for AddHistory the entries below a version,
+// or for 0 the newest.
+func (cl *Client) View(ctx context.Context, m *Model, id string, below int) (*View, error) {
+	s, err := cl.get(ctx, m, arguments{"id": id, "history": true, "history_before": below})
 	if err != nil {
 		return nil, err
+	}
+	if s.Deleted {
+		return deletedView(m, id, s), nil
 	}
 	t, err := cl.table(ctx, m, m.Fields, []record{s.Value})
 	if err != nil {
 		return nil, err
 	}
-	v := &View{Row: t.Rows[0], Model: m, Version: s.Value.text("version"), Frozen: s.Frozen, id: id}
+	v := &View{Row: t.Rows[0], Model: m, Version: s.Value.text("version"), Frozen: s.Frozen, id: id, stored: s}
 	// The commands write both in this layout.
 	v.Created, _ = time.Parse(time.RFC3339, s.Value.text("created_at"))
 	v.Updated, _ = time.Parse(time.RFC3339, s.Value.text("updated_at"))
@@ -64,6 +74,20 @@ func (cl *Client) View(ctx context.Context, m *Model, id string) (*View, error) 
 		v.Lines = &t
 	}
 	return v, err
+}
+
+func deletedView(m *Model, id string, s stored) *View {
+	last := record{"id": id}
+	v := &View{Model: m, Deleted: true, id: id, stored: s}
+	if len(s.History) > 0 && !s.History[0].Erased {
+		v.Version = strconv.FormatInt(s.History[0].Version, 10)
+		v.Actions = slices.DeleteFunc(slices.Clone(m.Actions), func(a Action) bool { return !a.Erases })
+		for _, c := range s.History[0].Changes {
+			last[c.Field] = c.Before
+		}
+	}
+	v.Row = Row{Name: m.name(last), Link: m.Path() + "/" + id}
+	return v
 }
 
 // AddRelated adds what refers to the record.

@@ -25,7 +25,7 @@ func (v recordsVisit) action() (records.Action, error) {
 		return v.model.Actions[i], nil
 	}
 	if name == "delete" && v.model.Can(name) {
-		return records.Action{Name: name, Label: "Delete", Description: "It is removed for good, with any lines that it has.", Destructive: true}, nil
+		return records.Action{Name: name, Label: "Delete", Description: "It is removed, with any lines that it has. Its address keeps its history, from which you can undo this.", Destructive: true}, nil
 	}
 	return records.Action{}, records.ErrNotFound
 }
@@ -35,7 +35,10 @@ func (v recordsVisit) loadConfirmPage() (*confirmPage, error) {
 	if err != nil {
 		return nil, err
 	}
-	view, err := v.client.View(v.Ctx, v.model, v.id)
+	view, err := v.client.View(v.Ctx, v.model, v.id, 0)
+	if err == nil && view.Deleted && !(action.Erases && len(view.Actions) > 0) {
+		err = records.ErrNotFound
+	}
 	return &confirmPage{View: view, Action: action}, err
 }
 
