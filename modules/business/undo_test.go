@@ -220,6 +220,15 @@ func TestAnUndoNeverOverwritesLaterWork(t *testing.T) {
 	})
 }
 
+func TestAFullBulkCreateIsUndoneWhole(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		p, row := r.person(), `{"name":"Ann","lines":[{"room":"1"},{"room":"2"}]}`
+		p.undone(p.ok("patient__bulk_create", `{"rows":[`+strings.Repeat(row+",", 999)+row+`]}`))
+		r.want(p.ok("patient__search", `{}`), "total=0")
+		r.want(p.ok("visit__search", `{}`), "total=0")
+	})
+}
+
 func TestANumberOrAFrozenRecordNamesWhatReversesIt(t *testing.T) {
 	eachRig(t, func(r *rig) {
 		a, p := r.agent("invoicing.manager"), r.person()

@@ -67,7 +67,7 @@ func TestTwoPeopleEditTheLinesOfAnInvoice(t *testing.T) {
 		back := b.removeLine("0").save().is(409).says("Line 1: You removed this line, but someone else changed it")
 		wantList(o.t, back.offers("lines.0.quantity"), "7")
 		o.ada.open(strings.TrimSuffix(a.address.Path, "/edit")).says("Chai 7 18.00")
-		back.removeLine("0").save().is(200).says("Tofu").lacks("Chai")
+		back.removeLine("0").save().is(200).says("Tofu").lacksNow("Chai")
 
 		a, b = twice()
 		b.removeLine("0").save().is(200)
@@ -76,12 +76,12 @@ func TestTwoPeopleEditTheLinesOfAnInvoice(t *testing.T) {
 
 		a, b = twice()
 		b.removeLine("0").save().is(200)
-		a.save("lines.1.quantity", "3").is(409).says("Someone else removed one or more lines").save().is(200).says("Tofu 3").lacks("Chai")
+		a.save("lines.1.quantity", "3").is(409).says("Someone else removed one or more lines").save().is(200).says("Tofu 3").lacksNow("Chai")
 
 		a, b = twice()
 		b.form("Add a line").submit().save("lines.1.quantity", "4", "lines.2.description", "Freight", "lines.2.unit_price_minor", "9").is(200)
 		a.removeLine("0").save("lines.0.unit_price_minor", "6").is(409).says("Line 2: Someone else added this line").
-			save().is(200).says("Tofu 4 6.00", "Freight 1 9.00").lacks("Chai")
+			save().is(200).says("Tofu 4 6.00", "Freight 1 9.00").lacksNow("Chai")
 	})
 }
 

@@ -12,6 +12,11 @@ func (p page) present() string {
 	return text
 }
 
+func (p page) lacksNow(words ...string) {
+	p.t.Helper()
+	wantNoWords(p.t, p.present(), words...)
+}
+
 func TestARecordsHistoryInABrowser(t *testing.T) {
 	t.Parallel()
 	o := newOffice(newSite(t), fleetManifest)
@@ -33,7 +38,7 @@ func TestARecordsHistoryInABrowser(t *testing.T) {
 	b.open(o.srv.url + party).press("Delete…").press("Delete party")
 	o.ada.open(party).is(404).says("Quixote", "This party was deleted", "555 0101", "Undo…", "Erase…")
 	o.ada.open(party + "/run/delete").is(404)
-	o.ada.open(party+"/run/erase").says("Erase “Quixote”?", "can't be undone").form("Erase party").submit().
+	o.ada.open(party+"/run/erase").says("Quixote", "can't be undone, and it erases").form("Erase party").submit().
 		says("Erase: done", "The values were erased").lacks("Quixote", "555 0101", "Undo…", "Erase…")
 }
 

@@ -95,7 +95,7 @@ func TestRecordsOfAnInstalledModule(t *testing.T) {
 		wantWords(t, car.text(), "active", "Sell…")
 		sell := v.open(car.address.Path + "/run/sell")
 		wantWords(t, sell.text(), "can't be undone")
-		wantNoWords(t, sell.form("Sell fleet vehicle").submit().isAt(car.address.Path).text(), "Sell…", "active")
+		wantNoWords(t, sell.form("Sell fleet vehicle").submit().isAt(car.address.Path).present(), "Sell…", "active")
 		v.open(car.address.Path + "/run/sell").form("Sell fleet vehicle").submit().is(400)
 		wantWords(t, v.open("/records/fleet_vehicle?by.state=sold&q=k-1").text(), "1 record")
 		wantWords(t, v.open("/records/fleet_vehicle?by.state=active").text(), "Nothing matches")

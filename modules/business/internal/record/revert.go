@@ -69,11 +69,7 @@ func (w *Writer) Revert(ctx context.Context, done []Change) error {
 
 // compare finds the records that are no longer as the write left them.
 func (r *reversion) compare(ctx context.Context, done []Change) {
-	for m, ids := range idsByModel(done) {
-		for batch := range slices.Chunk(ids, batchParams) {
-			r.ok(r.w.fetchRecords(ctx, m, batch))
-		}
-	}
+	r.inBatches(done, func(m *model.Model, ids []any) error { return r.w.fetchRecords(ctx, m, ids) })
 	for _, c := range done {
 		if r.w.records[c.key()] == nil {
 			if c.After != nil {
@@ -101,12 +97,19 @@ func (r *reversion) compare(ctx context.Context, done []Change) {
 	}
 }
 
-func idsByModel(changes []Change) map[*model.Model][]any {
+// inBatches calls do with ids of one model at a time, until it fails.
+func (r *reversion) inBatches(changes []Change, do func(*model.Model, []any) error) {
 	ids := map[*model.Model][]any{}
 	for _, c := range changes {
 		ids[c.Model] = append(ids[c.Model], c.ID())
 	}
-	return ids
+	for m, all := range ids {
+		for batch := range slices.Chunk(all, batchParams) {
+			if r.fault != nil || !r.ok(do(m, batch)) {
+				return
+			}
+		}
+	}
 }
 
 // draft leaves the Writer seeing the records as they will be.
@@ -179,11 +182,7 @@ func (r *reversion) check(ctx context.Context, done []Change) {
 			r.refuse(d.Model, d.After, "has become final since")
 		}
 	}
-	for m, ids := range idsByModel(going) {
-		for batch := range slices.Chunk(ids, batchParams) {
-			r.checkUnreferenced(ctx, m, batch)
-		}
-	}
+	r.inBatches(going, func(m *model.Model, ids []any) error { return r.checkUnreferenced(ctx, m, ids) })
 }
 
 func (r *reversion) checkValue(ctx context.Context, d *draft, f *model.Field) {
@@ -209,38 +208,45 @@ func (r *reversion) checkValue(ctx context.Context, d *draft, f *model.Field) {
 }
 
 // checkUnreferenced finds the records that would still refer to those that go.
-func (r *reversion) checkUnreferenced(ctx context.Context, m *model.Model, going []any) {
+func (r *reversion) checkUnreferenced(ctx context.Context, m *model.Model, going []any) error {
 	for _, f := range m.ReferencedBy {
 		var args params
 		where := fmt.Sprintf(`%s IN (%s) LIMIT %d`, f.Column(), args.add(going...), len(r.drafts)+maxObstacles)
 		referrers, err := selectRecords(ctx, r.w.tx, f.Model, where, args...)
-		r.ok(err)
+		if err != nil {
+			return err
+		}
 		for _, referrer := range referrers {
 			if next, known := r.w.records[recordKey{f.Model, idOf(referrer)}]; !known || next[f.Name] == referrer[f.Name] {
 				r.refuse(f.Model, referrer, fmt.Sprintf("refers to the %s %s, which the undo would delete", m.Noun(), referrer[f.Name]), f)
 			}
 		}
 	}
+	return nil
 }
 
 // store first empties the refs and unique values that change, so that the deletes,
 // the inserts and the updates meet no constraint on the way.
 func (r *reversion) store(ctx context.Context, done []Change) {
 	w := r.w
-	var loosened, wholes, updates []Change
+	var loosened []Change
+	byVerb := map[tool.Verb][]Change{}
 	for _, d := range r.drafts {
 		w.log = append(w.log, d.Change)
 		loose := r.loosen(d)
 		if !maps.Equal(loose, d.Before) {
 			loosened = append(loosened, Change{Model: d.Model, Before: d.Before, After: loose})
 		}
-		if d.Verb() == tool.Updates {
-			updates = append(updates, Change{Model: d.Model, Before: loose, After: d.After})
-		} else {
-			wholes = append(wholes, d.Change)
-		}
+		byVerb[d.Verb()] = append(byVerb[d.Verb()], Change{Model: d.Model, Before: loose, After: d.After})
 	}
-	if !r.ok(w.flush(ctx, loosened)) || !r.ok(w.flush(ctx, wholes)) || !r.ok(w.flush(ctx, updates)) {
+	r.ok(w.flush(ctx, loosened))
+	r.inBatches(byVerb[tool.Deletes], func(m *model.Model, ids []any) error {
+		var args params
+		query := `DELETE FROM ` + m.Table() + ` WHERE id IN (` + args.add(ids...) + `)`
+		_, err := w.tx.Exec(ctx, query, args...)
+		return err
+	})
+	if r.fault != nil || !r.ok(w.flush(ctx, byVerb[tool.Creates])) || !r.ok(w.flush(ctx, byVerb[tool.Updates])) {
 		return
 	}
 	for i, d := range r.drafts {

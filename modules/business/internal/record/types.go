@@ -74,11 +74,13 @@ func (c Change) Differs() bool {
 // Reordered reports whether the lines that stay are in another order.
 func (c Change) Reordered() bool {
 	among := func(lines, others []model.Record) []model.Record {
-		return slices.DeleteFunc(slices.Clone(lines), func(line model.Record) bool {
-			return !slices.ContainsFunc(others, func(other model.Record) bool { return sameRecord(line, other) })
-		})
+		ids := map[string]bool{}
+		for _, other := range others {
+			ids[idOf(other)] = true
+		}
+		return slices.DeleteFunc(slices.Clone(lines), func(line model.Record) bool { return !ids[idOf(line)] })
 	}
-	return !sameLines(c.LinesBefore, c.LinesAfter) && !sameLines(among(c.LinesBefore, c.LinesAfter), among(c.LinesAfter, c.LinesBefore))
+	return !sameLines(among(c.LinesBefore, c.LinesAfter), among(c.LinesAfter, c.LinesBefore))
 }
 
 // Verb says whether the record was created, updated or deleted.
