@@ -36,7 +36,7 @@ func (v recordsVisit) loadConfirmPage() (*confirmPage, error) {
 		return nil, err
 	}
 	view, err := v.client.View(v.Ctx, v.model, v.id, 0)
-	if err == nil && view.Deleted && !(action.Erases && len(view.Actions) > 0) {
+	if err == nil && view.Deleted && (!action.Erases || len(view.Actions) == 0) {
 		err = records.ErrNotFound
 	}
 	return &confirmPage{View: view, Action: action}, err
