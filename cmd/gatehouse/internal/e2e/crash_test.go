@@ -37,11 +37,11 @@ func newCrashSite(s *site, groups string) *crashSite {
 	return &crashSite{site: s, ada: srv.restLogin("ada"), agent: srv.session(s.token("ada", groups))}
 }
 
-func (c *crashSite) killDuringApproval(plan string, at crash) {
+func (c *crashSite) killDuring(request func() reply, at crash) {
 	t, srv := c.t, c.ada.server
 	defer srv.kill()
 	if at.at == (stop{}) {
-		c.ada.approve(plan).is(200)
+		request().is(200)
 		return
 	}
 	var p pause
@@ -51,13 +51,18 @@ func (c *crashSite) killDuringApproval(plan string, at crash) {
 		p = c.pauseStore(at.at)
 	}
 	answer := make(chan reply, 1)
-	go func() { answer <- c.ada.approve(plan) }()
-	eventually(t, "the approval is at its stop", func() bool { return len(answer) > 0 || p.reached() })
+	go func() { answer <- request() }()
+	eventually(t, "the request is at its stop", func() bool { return len(answer) > 0 || p.reached() })
 	srv.kill()
 	if r := <-answer; r.err == nil {
-		t.Fatalf("the approval was answered before its stop: %d %s", r.status, r.body)
+		t.Fatalf("the request was answered before its stop: %d %s", r.status, r.body)
 	}
 	p.lift()
+}
+
+func (c *crashSite) restart() {
+	c.ada.server = c.serve()
+	c.agent = c.agent.on(c.ada.server)
 }
 
 func (c *crashSite) survive(crashes []crash) {
@@ -74,9 +79,8 @@ func (c *crashSite) survive(crashes []crash) {
 				t.Fatalf("killed %s: the plan is %s after %d writes, want %s after %d", at.step, gotState, gotWrites, state, writes)
 			}
 		}
-		c.killDuringApproval(plan, at)
-		c.ada.server = c.serve()
-		c.agent = c.agent.on(c.ada.server)
+		c.killDuring(func() reply { return c.ada.approve(plan) }, at)
+		c.restart()
 
 		switch at.state {
 		case "waiting":

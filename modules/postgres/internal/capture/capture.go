@@ -108,7 +108,7 @@ func (r *Recorder) Record(to *reach.Reach, run func() (map[*reach.Table][]Lookup
 	} else if after.Version != to.Version {
 		return Step{}, ErrRedefined
 	}
-	s := search{Recorder: r, open: to.Open, newMultixacts: after.Multixacts - r.multixacts, lookups: lookups, gone: map[*reach.Table][]version{}}
+	s := search{Recorder: r, open: to.Open, newMultixacts: after.Multixacts - r.multixacts, lookups: lookups, gone: map[*reach.Table][]*version{}}
 	changes, err := s.changes(to, after.since(before))
 	return Step{changes, Clock{after.Start, after.End}}, err
 }

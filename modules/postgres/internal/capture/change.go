@@ -1,14 +1,11 @@
 package capture
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/reach"
@@ -137,62 +134,6 @@ func (c *Change) Positions(columns []string) []int {
 		positions[i] = c.Position(column)
 	}
 	return positions
-}
-
-// A Record is a row as Postgres writes it, such as (7,"a b",). Each value is spelled by
-// its type's own output function, so its input function restores it exactly.
-type Record string
-
-// Values is nil for an empty record.
-func (r Record) Values() (values Values) {
-	for fields := pgtype.NewCompositeTextScanner(nil, []byte(r)); r != "" && fields.Next(); {
-		if fields.Bytes() == nil {
-			values = append(values, nil)
-		} else {
-			values = append(values, new(string(fields.Bytes())))
-		}
-	}
-	return values
-}
-
-// Values are those of a row's columns; nil is NULL.
-type Values []*string
-
-// Same reports whether two values are.
-func Same(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b }
-
-// At returns some of them.
-func (v Values) At(positions []int) Values {
-	some := make(Values, len(positions))
-	for i, position := range positions {
-		some[i] = v[position]
-	}
-	return some
-}
-
-// Text is equal for equal values, and for no others. Postgres has no NUL in a text.
-func (v Values) Text() string {
-	var b strings.Builder
-	for _, value := range v {
-		if value != nil {
-			b.WriteString("=")
-			b.WriteString(*value)
-		}
-		b.WriteByte(0)
-	}
-	return b.String()
-}
-
-// compareTexts orders two of Values.Text by their values. A shorter one comes first,
-// which puts most numbers in order.
-func compareTexts(a, b string) (order int) {
-	for order == 0 && a != "" && b != "" {
-		var x, y string
-		x, a, _ = strings.Cut(a, "\x00")
-		y, b, _ = strings.Cut(b, "\x00")
-		order = cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
-	}
-	return order
 }
 
 // A Clock is the database's, from the start of a transaction to the end of a statement.

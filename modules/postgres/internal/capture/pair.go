@@ -7,22 +7,22 @@ import (
 
 // pair makes rows of the versions, in the order of their keys.
 func (f *finder) pair() []Row {
-	var rows []Row
-	add := func(before, after version) {
+	rows := make([]Row, 0, max(len(f.gone), len(f.made)))
+	add := func(before, after *version) {
 		rows = append(rows, Row{Images{before.record, after.record}, Images{before.shown, after.shown}, f.written[before.place]})
 	}
 	gone, made := slices.Clone(f.gone), slices.Clone(f.made)
 	// match pairs the versions for which both functions give the same text, unless that is empty.
-	match := func(ofGone, ofMade func(version) string) {
+	match := func(ofGone, ofMade func(*version) string) {
 		if len(gone) == 0 || len(made) == 0 {
 			return
 		}
-		waiting, taken := map[string][]version{}, map[place]bool{}
+		waiting, taken := map[string][]*version{}, map[place]bool{}
 		for _, v := range made {
 			text := ofMade(v)
 			waiting[text] = append(waiting[text], v)
 		}
-		gone = slices.DeleteFunc(gone, func(v version) bool {
+		gone = slices.DeleteFunc(gone, func(v *version) bool {
 			text := ofGone(v)
 			if text == "" || len(waiting[text]) == 0 {
 				return false
@@ -31,13 +31,13 @@ func (f *finder) pair() []Row {
 			taken[waiting[text][0].place], waiting[text] = true, waiting[text][1:]
 			return true
 		})
-		made = slices.DeleteFunc(made, func(v version) bool { return taken[v.place] })
+		made = slices.DeleteFunc(made, func(v *version) bool { return taken[v.place] })
 	}
-	by := func(positions []int) func(version) string {
-		return func(v version) string { return "(" + v.record.Values().At(positions).Text() }
+	by := func(positions []int) func(*version) string {
+		return func(v *version) string { return "(" + v.record.Values().At(positions).Text() }
 	}
 
-	match(func(v version) string { return v.table + v.next }, func(v version) string { return v.table + v.ctid })
+	match(func(v *version) string { return v.table + v.next }, func(v *version) string { return v.table + v.ctid })
 	if key := f.change.Positions(f.table.Key); f.table.Partitioned() {
 		// Nothing leads from a row to where it has moved. Its values do, as far as they were left.
 		if len(key) > 0 {
@@ -50,10 +50,10 @@ func (f *finder) pair() []Row {
 		}
 	}
 	for _, v := range gone {
-		add(v, version{})
+		add(v, new(version))
 	}
 	for _, v := range made {
-		add(version{}, v)
+		add(new(version), v)
 	}
 	return f.sorted(rows)
 }

@@ -1,7 +1,7 @@
 package capture
 
 import (
-	"slices"
+	"bytes"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
@@ -34,18 +34,23 @@ func (r *Recorder) renewCursor(needed bool) {
 	}
 }
 
-// queryPast takes a query with so many columns, each named c and never NULL.
-func (r *Recorder) queryPast(sql string, columns, maxBytes int) ([][]string, error) {
-	r.tx.Queue(pgexec.Query{SQL: askPast, Params: []string{sql}, KeepPlan: true})
-	document, err := r.query(pgexec.Query{SQL: fetchPast, MaxBytes: maxBytes})
-	if err != nil {
-		return nil, err
-	}
-	var values []string
-	for _, element := range strings.Split(document[0][0], "<c>")[1:] {
-		text, _, _ := strings.Cut(element, "</c>")
-		// A part would keep the whole document in memory.
-		values = append(values, strings.Clone(xmlEscapes.Replace(text)))
-	}
-	return slices.Collect(slices.Chunk(values, columns)), nil
+// eachPast is pgexec.Tx.Each as of before the statement, for a query with so many columns, each
+// named c and never NULL.
+func (r *Recorder) eachPast(q pgexec.Query, columns int, visit func(values [][]byte)) error {
+	r.tx.Queue(pgexec.Query{SQL: askPast, Params: []string{q.SQL}, KeepPlan: true})
+	return r.tx.Each(pgexec.Query{SQL: fetchPast, MaxBytes: q.MaxBytes}, func(document [][]byte) {
+		var row [][]byte
+		for element := range bytes.SplitSeq(document[0], []byte("<c>")) {
+			value, _, closed := bytes.Cut(element, []byte("</c>"))
+			if !closed {
+				continue
+			} else if bytes.ContainsRune(value, '&') {
+				value = []byte(xmlEscapes.Replace(string(value)))
+			}
+			if row = append(row, value); len(row) == columns {
+				visit(row)
+				row = row[:0]
+			}
+		}
+	})
 }

@@ -47,7 +47,7 @@ type search struct {
 
 	lookups map[*reach.Table][]Lookup
 	// gone has the old rows of the tables that are done.
-	gone map[*reach.Table][]version
+	gone map[*reach.Table][]*version
 }
 
 // fill gives a change its rows, or else says why they are missing.
@@ -85,7 +85,7 @@ type finder struct {
 	shown string
 
 	// gone are the versions of rows that the statement ended, and made those that it left.
-	gone, made []version
+	gone, made []*version
 	// lost counts the versions that were looked at, and that another transaction has ended.
 	lost int
 }
@@ -137,7 +137,7 @@ func (f *finder) complete() bool {
 }
 
 // cascaded returns lookups for the rows that refer to those that are gone.
-func (f *finder) cascaded(gone map[*reach.Table][]version) (lookups []Lookup) {
+func (f *finder) cascaded(gone map[*reach.Table][]*version) (lookups []Lookup) {
 	for _, c := range f.table.Cascades {
 		if len(gone[c.From]) == 0 {
 			continue

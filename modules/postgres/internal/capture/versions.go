@@ -34,7 +34,7 @@ const nextVersion = `CASE WHEN has_table_privilege(t.tableoid, 'SELECT') THEN cu
 // read finds the statement's versions where the lookups lead, or without any in the whole table.
 func (f *finder) read(lookups []Lookup) error {
 	counts := f.change.Counts
-	var old map[place]version
+	var old map[place]*version
 	if counts.Updated+counts.Deleted > 0 && f.hasCursor {
 		var err error
 		if old, err = f.readOld(lookups); err != nil {
@@ -46,13 +46,13 @@ func (f *finder) read(lookups []Lookup) error {
 	for _, v := range old {
 		places.Rows = append(places.Rows, Values{new(cmp.Or(v.next, v.ctid))})
 	}
-	present := map[place]version{}
+	present := map[place]*version{}
 	if len(old) > 0 {
 		if err := f.readInto(present, false, places.Condition()); err != nil {
 			return err
 		}
 	}
-	maps.DeleteFunc(old, func(at place, _ version) bool { _, still := present[at]; return still })
+	maps.DeleteFunc(old, func(at place, _ *version) bool { _, still := present[at]; return still })
 	var err error
 	if f.gone, err = f.ours(old, true); err != nil {
 		return err
@@ -69,33 +69,33 @@ func (f *finder) read(lookups []Lookup) error {
 	return f.keepMade(present)
 }
 
-func (f *finder) keepMade(present map[place]version) (err error) {
-	maps.DeleteFunc(present, func(at place, _ version) bool { return f.written[at] })
+func (f *finder) keepMade(present map[place]*version) (err error) {
+	maps.DeleteFunc(present, func(at place, _ *version) bool { return f.written[at] })
 	f.made, err = f.ours(present, false)
 	return err
 }
 
 // readOld returns the versions from before the statement that it may have ended.
-func (f *finder) readOld(lookups []Lookup) (map[place]version, error) {
+func (f *finder) readOld(lookups []Lookup) (map[place]*version, error) {
 	// Where a key leads, a version that another transaction ended is the sign of a race.
 	ended := "t.xmax <> '0'"
 	if lookups == nil {
 		// A row that others hold a share of has the id of a multixact.
 		ended = fmt.Sprintf("(%s OR mxid_age(t.xmax) BETWEEN 1 AND mxid_age('1') - %d)", f.mayBeOurs("xmax"), f.multixacts)
 	}
-	old, counts := map[place]version{}, f.change.Counts
+	old, counts := map[place]*version{}, f.change.Counts
 	for range maxDepth {
-		found := map[place]version{}
+		found := map[place]*version{}
 		for _, condition := range conditions(lookups, ended) {
 			if err := f.readInto(found, true, condition); err != nil {
 				return nil, err
 			}
 		}
-		maps.DeleteFunc(found, func(at place, _ version) bool { _, known := old[at]; return known })
+		maps.DeleteFunc(found, func(at place, _ *version) bool { _, known := old[at]; return known })
 		if maps.Copy(old, found); lookups == nil || int64(len(old)) >= counts.Updated+counts.Deleted {
 			break
 		}
-		if lookups = f.cascaded(map[*reach.Table][]version{f.table: slices.Collect(maps.Values(found))}); lookups == nil {
+		if lookups = f.cascaded(map[*reach.Table][]*version{f.table: slices.Collect(maps.Values(found))}); lookups == nil {
 			break
 		}
 	}
@@ -122,7 +122,7 @@ func (f *finder) mayBeOurs(column string) string {
 }
 
 // readInto adds the versions that meet a condition, as of before the statement or now.
-func (f *finder) readInto(versions map[place]version, past bool, condition string) error {
+func (f *finder) readInto(versions map[place]*version, past bool, condition string) error {
 	xid, next, room := "xmin", "''", MaxBytes-f.bytes
 	if past {
 		xid, next = "xmax", nextVersion
@@ -136,25 +136,25 @@ func (f *finder) readInto(versions map[place]version, past bool, condition strin
 			FROM (SELECT *, sum(octet_length(r)) OVER (ROWS UNBOUNDED PRECEDING) <= %d AS fits FROM (%s OFFSET 0) AS v (o, p, x, n, r, s)) AS v`, room, sql)
 	}
 	// There is space for what a person sees, for escapes, and for the markup of each row.
-	maxBytes := 3*room + 256*MaxRows
-	var rows [][]string
+	q := pgexec.Query{SQL: sql, MaxBytes: 3*room + 256*MaxRows}
+	add := func(row [][]byte) {
+		if room -= len(row[4]); len(row[4]) == 0 {
+			room = -1
+		} else if room >= 0 {
+			v := &version{place{string(row[0]), string(row[1])}, string(row[2]), string(row[3]), Record(row[4]), Record(row[5])}
+			versions[v.place] = v
+		}
+	}
 	var err error
 	if past {
-		rows, err = f.queryPast(sql, versionColumns, maxBytes)
+		err = f.eachPast(q, versionColumns, add)
 	} else {
-		rows, err = f.query(pgexec.Query{SQL: sql, MaxBytes: maxBytes})
+		err = f.tx.Each(q, add)
 	}
-	if errors.Is(err, pgexec.ErrTooLarge) {
+	if errors.Is(err, pgexec.ErrTooLarge) || err == nil && room < 0 {
 		return errTooLarge
 	}
-	for _, row := range rows {
-		v := version{place{row[0], row[1]}, row[2], row[3], Record(row[4]), Record(row[5])}
-		if room -= len(v.record); v.record == "" || room < 0 {
-			return errTooLarge
-		}
-		versions[v.place] = v
-	}
-	return err
+	return ownError(err)
 }
 
 const fewRows = 16
@@ -169,7 +169,7 @@ const ownXIDs = `SELECT x FROM unnest($1::xid[]) AS x WHERE EXISTS (SELECT FROM 
 	) AS member (id) WHERE CASE WHEN age(id) BETWEEN -1000000 AND 0 THEN pg_xact_status(($2::int8 - age(id))::text::xid8) = 'in progress' END)`
 
 // ours returns the versions whose xid is the transaction's, in the order of their places.
-func (f *finder) ours(versions map[place]version, ended bool) ([]version, error) {
+func (f *finder) ours(versions map[place]*version, ended bool) ([]*version, error) {
 	own := map[string]bool{f.xid: true}
 	var others []string
 	for _, v := range versions {
@@ -190,7 +190,7 @@ func (f *finder) ours(versions map[place]version, ended bool) ([]version, error)
 			own[row[0]] = true
 		}
 	}
-	kept := slices.DeleteFunc(slices.Collect(maps.Values(versions)), func(v version) bool { return !own[v.xid] })
-	slices.SortFunc(kept, func(a, b version) int { return cmp.Or(cmp.Compare(a.table, b.table), cmp.Compare(a.ctid, b.ctid)) })
+	kept := slices.DeleteFunc(slices.Collect(maps.Values(versions)), func(v *version) bool { return !own[v.xid] })
+	slices.SortFunc(kept, func(a, b *version) int { return cmp.Or(cmp.Compare(a.table, b.table), cmp.Compare(a.ctid, b.ctid)) })
 	return kept, nil
 }

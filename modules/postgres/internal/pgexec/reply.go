@@ -32,6 +32,9 @@ type reply struct {
 	maxRows, maxBytes int
 	abandonable       bool
 
+	// visit, if set, gets each row, which is then not kept.
+	visit func(values [][]byte)
+
 	leadsWithOwn bool
 	leading      []string
 	leadingBytes int
@@ -117,7 +120,11 @@ func (r *reply) readRow(in *bufio.Reader, head []byte, size int) error {
 	}
 	r.data = slices.Grow(append(r.data, head...), size)[:start+size]
 	r.ends = append(r.ends, len(r.data))
-	_, err := io.ReadFull(in, r.data[start:])
+	if _, err := io.ReadFull(in, r.data[start:]); err != nil || r.visit == nil {
+		return err
+	}
+	err := r.each(func(values [][]byte) bool { r.visit(values); return true })
+	r.data, r.ends, r.maxBytes = r.data[:0], r.ends[:0], r.maxBytes-size
 	return err
 }
 

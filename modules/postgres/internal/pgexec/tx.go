@@ -1,6 +1,7 @@
 package pgexec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -138,27 +139,25 @@ func (tx *Tx) Queue(q Query) { tx.conn.queueOwn(new(reply), q) }
 func (tx *Tx) Flush() error { return tx.conn.exchange(nil) }
 
 // Rows runs a query, and returns the text of its values. A NULL is empty.
-func (tx *Tx) Rows(q Query) ([][]string, error) {
-	r := reply{maxBytes: q.MaxBytes}
-	if q.MaxBytes == 0 {
-		r.maxBytes = maxCatalogBytes
-	}
-	tx.conn.queueOwn(&r, q)
-	if err := tx.conn.exchange(&r); err != nil {
-		return nil, err
-	} else if r.skipped > 0 {
-		return nil, ErrTooLarge
-	}
-	rows := make([][]string, 0, len(r.ends))
-	err := r.each(func(values [][]byte) bool {
+func (tx *Tx) Rows(q Query) (rows [][]string, err error) {
+	err = tx.Each(q, func(values [][]byte) {
 		row := make([]string, len(values))
 		for i, value := range values {
 			row[i] = string(value)
 		}
 		rows = append(rows, row)
-		return true
 	})
 	return rows, err
+}
+
+// Each runs a query, and lends visit each row as it arrives.
+func (tx *Tx) Each(q Query, visit func(values [][]byte)) error {
+	r := reply{maxBytes: cmp.Or(q.MaxBytes, maxCatalogBytes), visit: visit}
+	tx.conn.queueOwn(&r, q)
+	if err := tx.conn.exchange(&r); err != nil || r.skipped == 0 {
+		return err
+	}
+	return ErrTooLarge
 }
 
 func (c *conn) queueOwn(r *reply, q Query) {
