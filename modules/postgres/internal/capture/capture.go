@@ -76,7 +76,9 @@ type Recorder struct {
 	hasCursor  bool
 
 	// written has the places of the rows that its statements have left.
+	// partial says that it lacks some, as not all rows were read.
 	written     map[place]bool
+	partial     bool
 	rows, bytes int
 }
 
@@ -88,7 +90,7 @@ func New(tx *pgexec.Tx, options Options) *Recorder {
 // Record has run do one statement, and returns what that changed. run says where it
 // expects the changed rows of a table.
 func (r *Recorder) Record(to *reach.Reach, run func() (map[*reach.Table][]Lookup, error)) (Step, error) {
-	r.renewCursor(r.OnlyCounts == "" && (to.Open || slices.ContainsFunc(to.Tables, func(t *reach.Table) bool { return t.Write.Updates || t.Write.Deletes })))
+	r.renewCursor(r.OnlyCounts == "" && (to.Open || r.partial || slices.ContainsFunc(to.Tables, func(t *reach.Table) bool { return t.Write.Updates || t.Write.Deletes })))
 	before, err := r.readState(to, "0")
 	if err != nil {
 		return Step{}, err
@@ -110,6 +112,7 @@ func (r *Recorder) Record(to *reach.Reach, run func() (map[*reach.Table][]Lookup
 	}
 	s := search{Recorder: r, open: to.Open, newMultixacts: after.Multixacts - r.multixacts, lookups: lookups, gone: map[*reach.Table][]*version{}}
 	changes, err := s.changes(to, after.since(before))
+	r.partial = r.partial || slices.ContainsFunc(changes, func(c Change) bool { return c.Missing != "" })
 	return Step{changes, Clock{after.Start, after.End}}, err
 }
 

@@ -24,7 +24,7 @@ type Shortcut struct {
 // ShortcutFor takes a statement's verdict and its reach.
 func ShortcutFor(v *policy.Verdict, to *reach.Reach) (_ Shortcut, ok bool) {
 	t := to.Returned
-	if t == nil || to.Open || len(to.Relations) > 1 || len(v.Targets) > 1 || v.StatementType == "MERGE" || len(t.Cascades) > 0 || t.RowSecurity {
+	if t == nil || to.Open || len(to.Relations) > 1 || len(v.Targets) > 1 || v.StatementType == "MERGE" || len(t.Cascades) > 0 || t.RowSecurity || len(t.Columns) == 0 {
 		return Shortcut{}, false
 	}
 	setsKey := slices.ContainsFunc(t.Key, func(column string) bool { _, set := t.Write.Set[column]; return set })

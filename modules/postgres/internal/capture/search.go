@@ -96,6 +96,8 @@ func (f *finder) find() error {
 		return missing(f.OnlyCounts)
 	case !f.table.MaySelect:
 		return missing("the database role may not read it")
+	case len(f.table.Columns) == 0:
+		return missing("it has no columns")
 	case int64(f.rows)+f.change.Counts.Total() > MaxRows:
 		return errTooLarge
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/reach"
 )
@@ -71,7 +72,16 @@ func (f *finder) read(lookups []Lookup) error {
 
 func (f *finder) keepMade(present map[place]*version) (err error) {
 	maps.DeleteFunc(present, func(at place, _ *version) bool { return f.written[at] })
-	f.made, err = f.ours(present, false)
+	if f.made, err = f.ours(present, false); err != nil || !f.partial || len(f.made) == 0 {
+		return err
+	}
+	// What the cursor sees, an earlier statement has made.
+	places, earlier := Lookup{Columns: []reach.Column{reach.Place()}}, map[place]*version{}
+	for _, v := range f.made {
+		places.Rows = append(places.Rows, Values{&v.ctid})
+	}
+	err = f.readInto(earlier, true, places.Condition())
+	f.made = slices.DeleteFunc(f.made, func(v *version) bool { _, seen := earlier[v.place]; return seen })
 	return err
 }
 
@@ -128,6 +138,10 @@ func (f *finder) readInto(versions map[place]*version, past bool, condition stri
 		xid, next = "xmax", nextVersion
 	}
 	record, shown := RecordOf(reach.Names(f.table.Columns)), cmp.Or(f.shown, "''")
+	if f.change.Cause == tool.CauseTrigger {
+		// The statement itself may have written to its other partitions.
+		condition += " AND t.tableoid = ANY (" + oidArray(f.table.Stores) + ")"
+	}
 	from := fmt.Sprintf("%s AS %s WHERE %s", f.table.Item(), Alias, condition)
 	sql := fmt.Sprintf("SELECT t.tableoid AS c, t.ctid AS c, t.%s AS c, %s AS c, %s AS c, %s AS c FROM %s", xid, next, record, shown, from)
 	if f.change.Counts.Total() > fewRows {
