@@ -6,7 +6,6 @@ package reach
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
@@ -41,11 +40,11 @@ type Table struct {
 	Stores []uint32
 
 	// Write is the statement's own, and empty if only a cascade leads here. Its Target
-	// may be a view or a parent.
+	// may be a view or a parent, but its columns have this table's names.
 	Write policy.Write
 	// Cascades are the foreign keys that lead here.
 	Cascades []Cascade
-	// FiresTriggers says that the statement sets off one of this table's.
+	// FiresTriggers says that the statement may set off one of this table's, if only by way of another.
 	FiresTriggers bool
 }
 
@@ -117,7 +116,7 @@ func (w *walk) write(f family, r *Relation, write policy.Write, seen map[uint32]
 		}
 	}
 	if ch.set = slices.Sorted(maps.Keys(write.Set)); slices.ContainsFunc(ch.set, func(column string) bool { return r.Position(column) < 0 }) {
-		ch.set = nil // a view has renamed it
+		ch.set = nil // a view doesn't show it unchanged
 	}
 	v := w.visit(f, r, ch)
 	v.writes = append(v.writes, write)
@@ -126,7 +125,11 @@ func (w *walk) write(f family, r *Relation, write policy.Write, seen map[uint32]
 		write = policy.Write{Target: write.Target, Inserts: true, Updates: true, Deletes: true}
 	}
 	for _, oid := range r.Beneath {
-		w.write(f, f.byOID[oid], write, seen)
+		if next := f.byOID[oid]; next != nil && r.Kind == string(policy.KindView) {
+			w.write(f, next, r.passOn(write, next), seen)
+		} else {
+			w.write(f, next, write, seen)
+		}
 	}
 }
 
@@ -179,14 +182,13 @@ func (v *visit) widen(ch change) bool {
 }
 
 // through is the change that a foreign key makes of this one.
-func (ch change) through(key foreignKey) (next change) {
-	acts := func(action string) bool { return strings.Contains("cnd", action) }
-	setsKey := ch.set == nil || slices.ContainsFunc(key.Referenced, func(column string) bool { return slices.Contains(ch.set, column) })
-	deleted := ch.events&deletes != 0
+func (v *visit) through(key foreignKey) (next change) {
+	setsKey := v.set == nil || slices.ContainsFunc(v.ColumnsNamed(key.Referenced), func(c Column) bool { return c.Generated || slices.Contains(v.set, c.Name) })
+	deleted := v.events&deletes != 0
 	if deleted && key.OnDelete == "c" {
 		next.events |= deletes
 	}
-	if deleted && key.OnDelete != "c" && acts(key.OnDelete) || ch.events&updates != 0 && setsKey && acts(key.OnUpdate) {
+	if deleted && key.OnDelete != "c" && acts(key.OnDelete) || v.events&updates != 0 && setsKey && acts(key.OnUpdate) {
 		next.events, next.set = next.events|updates, key.Columns
 	}
 	return next

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
@@ -26,6 +27,9 @@ type Relation struct {
 	Schema, Name string
 	Kind         string
 	Columns      []Column
+	// Numbers has the attnum of each column, and sources the origins of a view's.
+	Numbers []int
+	sources map[int]source
 	// Key is the primary key, or else a unique one that can't be null.
 	Key []string
 	// Uniques has the plain columns of each unique index.
@@ -34,6 +38,8 @@ type Relation struct {
 	MaySelect, MayInsert, MayUpdate, MayDelete bool
 	RowSecurity, HasRules                      bool
 
+	// Root is the top of a partition's tree, and else the relation itself.
+	Root policy.Name
 	// Parent is set for a partition. Beneath has what a view reads, or else the
 	// partitions and children.
 	Parent    uint32
@@ -63,6 +69,8 @@ type foreignKey struct {
 	OnDelete, OnUpdate  string
 }
 
+func acts(action string) bool { return strings.Contains("cnd", action) }
+
 var (
 	quotedText     = regexp.MustCompile(`'[^']*'`)
 	varyingDefault = regexp.MustCompile(`\b(nextval|now|random|random_normal|\w+_timestamp|timeofday)\(|\b(CURRENT_DATE|CURRENT_TIME|LOCALTIME)`)
@@ -75,6 +83,16 @@ func (c Column) DefaultVaries() bool {
 
 // QualifiedName is the one that a policy knows it by.
 func (r *Relation) QualifiedName() policy.Name { return policy.Name{Schema: r.Schema, Name: r.Name} }
+
+// Inward has the columns by which its rows refer to one another, if a change of a key acts on them.
+func (r *Relation) Inward() (columns []string) {
+	for _, key := range r.Referrers {
+		if key.Table == r.OID && acts(key.OnUpdate) {
+			columns = append(columns, key.Columns...)
+		}
+	}
+	return columns
+}
 
 // Identifier is its name in SQL.
 func (r *Relation) Identifier() string { return sqlquote.Identifier(r.Schema, r.Name) }
@@ -130,6 +148,9 @@ const (
 	referrers = `SELECT DISTINCT ON (k.oid) k.* FROM pg_trigger g JOIN pg_constraint k ON k.oid = tgconstraint
 		WHERE tgrelid = c.oid AND confrelid = c.oid AND (confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd'))`
 
+	// Before version 15, tgisinternal also marks a partition's copy of its parent's trigger.
+	ownTrigger = `NOT EXISTS (SELECT FROM pg_constraint k WHERE k.oid = tgconstraint AND contype <> 't')`
+
 	uniqueIndexes = `FROM pg_index WHERE indrelid = c.oid AND indisunique AND indisvalid`
 	indexColumns  = `(indkey::int2[])[:indnkeyatts - 1]`
 
@@ -151,6 +172,7 @@ func relationsQuery() string {
 				'generated', attgenerated <> '', 'default', coalesce(pg_get_expr(adbin, adrelid), (SELECT typdefault FROM pg_type WHERE oid = atttypid)))
 			FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
 			WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+		'numbers', ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
 		'key', (SELECT ` + columnNames("c.oid", indexColumns) + uniqueIndexes + ` AND indpred IS NULL AND indexprs IS NULL
 			AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (` + indexColumns + `) AND NOT attnotnull)
 			ORDER BY indisprimary DESC, indexrelid LIMIT 1),
@@ -158,13 +180,16 @@ func relationsQuery() string {
 		'maySelect', has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
 		'mayInsert', has_any_column_privilege(c.oid, 'INSERT'), 'mayUpdate', has_any_column_privilege(c.oid, 'UPDATE'),
 		'mayDelete', has_table_privilege(c.oid, 'DELETE'), 'rowSecurity', row_security_active(c.oid), 'hasRules', rules.events > 0,
+		'root', (SELECT json_build_object('schema', s.nspname, 'name', top.relname) FROM pg_class top JOIN pg_namespace s ON s.oid = top.relnamespace
+			WHERE top.oid = coalesce(pg_partition_root(c.oid), c.oid)),
 		'parent', (SELECT inhparent::int8 FROM pg_inherits WHERE relispartition AND inhrelid = c.oid),
 		'beneath', ARRAY(` + beneath + `)::int8[],
 		'referrers', ARRAY(SELECT json_build_object('table', conrelid::int8, 'onDelete', confdeltype, 'onUpdate', confupdtype,
 			'columns', ` + columnNames("conrelid", "conkey") + `, 'referenced', ` + columnNames("confrelid", "confkey") + `) FROM (` + referrers + `) k),
-		'triggers', rules.events | (SELECT coalesce(bit_or(tgtype), 0) FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled <> 'D'),
+		'triggers', rules.events | (SELECT coalesce(bit_or(tgtype), 0) FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND ` + ownTrigger + `),
 		'functions', ` + callsVolatile(defaults) + `::int * 4 | ` + callsVolatile(checks) + `::int * 20 | ` + callsVolatile(policies) + `::int * 28,
-		'version', ` + VersionOf("ARRAY[c.oid]") + `)
+		'version', ` + VersionOf("ARRAY[c.oid]") + `),
+		coalesce((SELECT ev_action::text FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '1'), '')
 	FROM reached JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace,
 		LATERAL (SELECT coalesce(bit_or(CASE ev_type WHEN '3' THEN 4 WHEN '4' THEN 8 WHEN '2' THEN 16 END), 0) AS events
 			FROM pg_rewrite WHERE ev_class = c.oid) AS rules
@@ -194,6 +219,7 @@ func readFamily(tx *pgexec.Tx, name policy.Name) (family, error) {
 		if err := json.Unmarshal([]byte(row[0]), r); err != nil {
 			return family{}, fmt.Errorf("read the definition of %s: %w", name, err)
 		}
+		r.sources = sourcesIn(row[1])
 		if f.byOID[r.OID] = r; r.QualifiedName() == name {
 			f.root = r
 		}

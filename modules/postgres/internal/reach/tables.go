@@ -29,11 +29,13 @@ func (r *Reach) add(w walk) {
 		r.Triggers, r.Numbers = r.Triggers || fires, r.Numbers || slices.ContainsFunc(v.writes, v.drawsNumbers)
 		r.Open = r.Open || fires || v.Functions&v.events != 0 || v.Functions&inserts != 0 && slices.ContainsFunc(v.writes, setsDefault)
 		r.Foreign = r.Foreign || v.Kind == string(policy.KindForeignTable)
+	}
+	for _, v := range w.order {
 		if v.Kind != string(policy.KindTable) && !v.Partitioned() {
 			continue
 		}
 		t := tableOf(v.OID)
-		if t.FiresTriggers = t.FiresTriggers || fires; !v.Partitioned() {
+		if t.FiresTriggers = t.FiresTriggers || r.Open && v.Triggers != 0; !v.Partitioned() {
 			t.Stores = append(t.Stores, v.OID)
 		}
 		for _, write := range v.writes {
@@ -62,6 +64,15 @@ func (t *Table) addWrite(write policy.Write) {
 	own := &t.Write
 	if own.Target == (policy.Name{}) {
 		own.Target, own.Inserted, own.Set = write.Target, map[string]policy.Variation{}, map[string]policy.Variation{}
+	}
+	if own.Inserts && write.Inserts {
+		// What only one of two inserts names, the other leaves to its default.
+		for _, c := range t.Columns {
+			_, first := own.Inserted[c.Name]
+			if _, second := write.Inserted[c.Name]; first != second {
+				own.Inserted[c.Name] = max(own.Inserted[c.Name], policy.ByDefault)
+			}
+		}
 	}
 	own.Inserts, own.Updates, own.Deletes = own.Inserts || write.Inserts, own.Updates || write.Updates, own.Deletes || write.Deletes
 	for column, variation := range write.Inserted {
