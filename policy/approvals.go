@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gatehouse/gatehouse/policy/internal/assign"
 	"github.com/gatehouse/gatehouse/policy/internal/mask"
 )
 
@@ -73,6 +74,9 @@ func (v Verdict) WithParams(params []any) Verdict {
 		return p.Number < 1 || p.Number > len(params) || !p.Fits(params[p.Number-1])
 	}) {
 		v.Hold, v.Reason, v.MatchedRule = v.unheld.hold, v.unheld.reason, v.unheld.matched
+	}
+	if slices.ContainsFunc(params, func(param any) bool { text, _ := param.(string); return assign.MayMeanTime(text) }) {
+		v.Targets = withTimes(v.Targets)
 	}
 	return v
 }

@@ -60,6 +60,22 @@ func (d *decision) writes(v *Verdict) (writes []Write) {
 	return writes
 }
 
+// withTimes takes writes of which any parameter may stand for the time. It leaves them as they are.
+func withTimes(writes []Write) []Write {
+	unsteady := func(columns assign.Columns) assign.Columns {
+		changed := assign.Columns{}
+		for name, variation := range columns {
+			changed[name] = max(variation, MayVary)
+		}
+		return changed
+	}
+	writes = slices.Clone(writes)
+	for i, w := range writes {
+		writes[i].Inserted, writes[i].Set = unsteady(w.Inserted), unsteady(w.Set)
+	}
+	return writes
+}
+
 // Returning is SQL with one more result column, before all others. value gets the name of the
 // row that is written. It reads real values, so the column must not reach the agent. One of the
 // statement's Targets must have Returns.

@@ -88,14 +88,7 @@ func (f *finder) visit(message proto.Message) {
 	case *pg.DeleteStmt:
 		f.write(n.Relation)
 	case *pg.MergeStmt:
-		w := f.write(n.Relation)
-		for _, node := range n.MergeWhenClauses {
-			if when := node.GetMergeWhenClause(); when.CommandType == pg.CmdType_CMD_INSERT {
-				f.row(w.Inserted, f.named(n.Relation, when.TargetList), when.Values)
-			} else {
-				f.set(w.Set, when.TargetList, nil)
-			}
-		}
+		f.merge(n)
 	case *pg.SelectStmt:
 		for _, row := range rowsOf(n) {
 			f.outputs = append(f.outputs, row...)
@@ -109,6 +102,28 @@ func (f *finder) visit(message proto.Message) {
 func (f *finder) write(target *pg.RangeVar) Assignments {
 	f.writes[target] = Assignments{Columns{}, Columns{}}
 	return f.writes[target]
+}
+
+func (f *finder) merge(n *pg.MergeStmt) {
+	w, inserts, given := f.write(n.Relation), 0, map[string]int{}
+	for _, node := range n.MergeWhenClauses {
+		when := node.GetMergeWhenClause()
+		if when.CommandType != pg.CmdType_CMD_INSERT {
+			f.set(w.Set, when.TargetList, nil)
+			continue
+		}
+		columns := f.named(n.Relation, when.TargetList)
+		f.row(w.Inserted, columns, when.Values)
+		for _, column := range columns[:min(len(columns), len(when.Values))] {
+			given[column]++
+		}
+		inserts++
+	}
+	for column, times := range given {
+		if times < inserts {
+			w.Inserted[column] = ByDefault
+		}
+	}
 }
 
 // named returns the columns that an INSERT lists, or else all.

@@ -1,14 +1,18 @@
 package assign
 
 import (
-	"slices"
-	"strings"
+	"regexp"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 )
+
+var relativeTime = regexp.MustCompile(`(?i)^\W*(now|today|tomorrow|yesterday)[\W\d]*$`)
+
+// MayMeanTime reports whether Postgres reads a text by the clock, if its type is a time.
+func MayMeanTime(text string) bool { return relativeTime.MatchString(text) }
 
 // traits are what an expression is made from, outside its subqueries.
 type traits struct {
@@ -59,11 +63,7 @@ func (f *finder) traitsOf(value *pg.Node, excluded Columns) (t traits) {
 	visit = func(message proto.Message) {
 		switch n := message.(type) {
 		case *pg.Node:
-			// Whether such a text means a time depends on its type.
-			text := n.GetAConst().GetSval().GetSval()
-			t.unknown = t.unknown || slices.ContainsFunc([]string{"now", "today", "tomorrow", "yesterday"}, func(word string) bool {
-				return strings.EqualFold(text, word)
-			})
+			t.unknown = t.unknown || MayMeanTime(n.GetAConst().GetSval().GetSval())
 		case *pg.SubLink:
 			t.rows = true
 			return

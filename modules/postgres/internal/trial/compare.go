@@ -30,12 +30,12 @@ func (c comparison) compared(row capture.Row) (before, after capture.Values) {
 	before, after = row.Before.Values(), row.After.Values()
 	for i, column := range c.first.Columns {
 		varies := slices.Contains(c.varying[verb], column.Name)
-		inherited := row.Again && slices.Contains(c.earlier, column.Name)
+		inherited := before != nil && slices.Contains(c.varying[restamped], column.Name) || row.Again && slices.Contains(c.earlier, column.Name)
 		if after != nil && (column.Generated || varies || inherited && capture.Same(before[i], after[i])) {
 			after[i] = nil
 		}
 		_, set := c.first.Write.Set[column.Name]
-		stamped := varies && !set && !slices.Contains(c.first.Key, column.Name)
+		stamped := varies && c.first.FiresTriggers && !set && !slices.Contains(c.first.Key, column.Name)
 		if before != nil && (column.Generated || stamped || inherited) {
 			before[i] = nil
 		}
@@ -56,7 +56,10 @@ func (c comparison) compare(problems *show.Problems) {
 		c.second = &nothing
 	}
 	table := c.first.Table.String()
-	sameColumns := slices.EqualFunc(c.first.Columns, c.second.Columns, func(a, b reach.Column) bool { return a.Name == b.Name && a.Type == b.Type })
+	sameColumns := slices.EqualFunc(c.first.Columns, c.second.Columns, func(a, b reach.Column) bool {
+		// The values of a generated column are not compared, so its expression is.
+		return a.Name == b.Name && a.Type == b.Type && a.Generated == b.Generated && (!a.Generated || a.Default == b.Default)
+	})
 	switch {
 	case c.first.Missing != "" || c.first.Cause == tool.CauseTrigger:
 		if c.first.Counts != c.second.Counts {

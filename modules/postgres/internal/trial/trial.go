@@ -12,8 +12,8 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/reach"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/show"
-	"github.com/gatehouse/gatehouse/policy"
 )
 
 // A Trial is what a plan keeps of a write, as its Evidence.
@@ -31,12 +31,10 @@ type Trial struct {
 // New takes two runs of a write, each in a transaction of its own, or none.
 func New(binding string, first, second []capture.Step) *Trial {
 	t := &Trial{Binding: binding, Steps: onlyCountTriggers(first), Varying: make([][]Varying, len(first))}
-	copies := false
 	for i := range first {
 		for j := range first[i].Changes {
-			t.Varying[i] = append(t.Varying[i], t.pair(i, j, second).varying(copies))
+			t.Varying[i] = append(t.Varying[i], t.pair(i, j, second).varying())
 		}
-		copies = copies || slices.ContainsFunc(t.Varying[i], func(v Varying) bool { return len(v) > 0 })
 	}
 	t.Witness = t.witness()
 	return t
@@ -98,6 +96,10 @@ func (t *Trial) Encode() ([]byte, error) { return json.Marshal(t) }
 // pair finds a change of the trial in another run.
 func (t *Trial) pair(step, change int, run []capture.Step) pair {
 	p := pair{first: &t.Steps[step].Changes[change], firstClock: t.Steps[step].Clock}
+	for i, earlier := range t.Steps[:step] {
+		p.copies = p.copies || slices.ContainsFunc(t.Varying[i], func(v Varying) bool { return len(v) > 0 })
+		p.afterTriggers = p.afterTriggers || slices.ContainsFunc(earlier.Changes, func(c capture.Change) bool { return c.Cause == tool.CauseTrigger })
+	}
 	if run != nil {
 		p.second, p.secondClock = counterpart(p.first, run[step]), run[step].Clock
 	}
@@ -116,12 +118,14 @@ func counterpart(c *capture.Change, in capture.Step) *capture.Change {
 // comparisons yields one for each change of the trial. run may be nil.
 func (t *Trial) comparisons(run []capture.Step) iter.Seq[comparison] {
 	return func(yield func(comparison) bool) {
-		earlier := map[policy.Name][]string{}
+		// A table goes by its columns, as one statement may name it, and another its partition.
+		earlier := map[string][]string{}
 		for i := range t.Steps {
 			for j := range t.Steps[i].Changes {
 				p := t.pair(i, j, run)
-				c := comparison{pair: p, step: i, varying: p.withClocks(t.Varying[i][j]), earlier: earlier[p.first.Table]}
-				if earlier[p.first.Table] = slices.Concat(c.earlier, c.varying.all()); !yield(c) {
+				table := strings.Join(slices.Sorted(slices.Values(reach.Names(p.first.Columns))), "\x00")
+				c := comparison{pair: p, step: i, varying: p.withClocks(t.Varying[i][j]), earlier: earlier[table]}
+				if earlier[table] = slices.Concat(c.earlier, c.varying.all()); !yield(c) {
 					return
 				}
 			}

@@ -1,7 +1,9 @@
 package trial
 
 import (
+	"cmp"
 	"hash/maphash"
+	"maps"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -11,6 +13,9 @@ import (
 
 // Varying has the columns of one change that change by themselves, for its new and its updated rows.
 type Varying map[tool.Verb][]string
+
+// restamped stands among the verbs for the old values that an earlier statement's trigger has set to the time.
+const restamped tool.Verb = "restamped"
 
 // written are the verbs that give a row values.
 func written() []tool.Verb { return []tool.Verb{tool.Creates, tool.Updates} }
@@ -32,7 +37,7 @@ func declared(c *capture.Change, verb tool.Verb, position int) (v policy.Variati
 }
 
 // namesItsColumns holds if a column that an insert doesn't name is left to its default.
-// A view may give it another name, and its trigger any value.
+// A view's may not be traced, and its trigger may give any value.
 func namesItsColumns(c *capture.Change) bool {
 	for column := range c.Write.Inserted {
 		if c.Position(column) < 0 {
@@ -81,6 +86,39 @@ func surveyOf(c *capture.Change, verb tool.Verb, clock capture.Clock, seed mapha
 type pair struct {
 	first, second           *capture.Change
 	firstClock, secondClock capture.Clock
+	// copies says that an earlier statement has left varying values, which this one may read,
+	// and afterTriggers that one's triggers have changed rows.
+	copies, afterTriggers bool
+}
+
+// stampedBefore returns the columns whose old values differ between the runs, and only by showing
+// the time of each. The rows that triggers change are not known, so nothing else tells.
+func (p pair) stampedBefore() (columns []string) {
+	if !p.afterTriggers || p.second == nil || !slices.Equal(p.first.Columns, p.second.Columns) {
+		return nil
+	}
+	surplus := make([]map[string]int, len(p.first.Columns))
+	for i := range surplus {
+		surplus[i] = map[string]int{}
+	}
+	for sign, rows := range map[int][]capture.Row{1: p.first.Rows, -1: p.second.Rows} {
+		for _, row := range rows {
+			for i, value := range row.Before.Values() {
+				surplus[i][*cmp.Or(value, new(string))] += sign
+			}
+		}
+	}
+	for i, counts := range surplus {
+		maps.DeleteFunc(counts, func(_ string, n int) bool { return n == 0 })
+		stamped := len(counts) > 0
+		for value, n := range counts {
+			stamped = stamped && (n > 0 && p.firstClock.Shows(&value) || n < 0 && p.secondClock.Shows(&value))
+		}
+		if stamped {
+			columns = append(columns, p.first.Columns[i].Name)
+		}
+	}
+	return columns
 }
 
 // surveys has one for each run. They are alike, and say nothing, unless both have rows of the same columns.
@@ -95,15 +133,18 @@ func (p pair) surveys(verb tool.Verb) (first, second survey) {
 
 // varying takes two trials, a moment apart. A column counts if it must vary, or if it did
 // and could. What only follows from the data never counts, even if that moved between the
-// two. copies says that an earlier statement has left varying values, which this one may read.
-func (p pair) varying(copies bool) Varying {
+// two.
+func (p pair) varying() Varying {
 	varying := Varying{}
+	if columns := p.stampedBefore(); columns != nil {
+		varying[restamped] = columns
+	}
 	for _, verb := range written() {
 		first, second := p.surveys(verb)
 		sameRows := first.rows == second.rows && first.before == second.before
 		for i, column := range p.first.Columns {
 			v, _ := declared(p.first, verb, i)
-			could := v != policy.Steady || copies || p.first.FiresTriggers && first.other[i] == 0
+			could := v != policy.Steady || p.copies || p.first.FiresTriggers && first.other[i] == 0
 			if first.rows > 0 && (v == policy.Varies || could && sameRows && first.values[i] != second.values[i]) {
 				varying[verb] = append(varying[verb], column.Name)
 			}
@@ -116,12 +157,15 @@ func (p pair) varying(copies bool) Varying {
 // show that of a date, or of whole seconds. A trigger may even find the value in place.
 func (p pair) withClocks(known Varying) Varying {
 	varying := Varying{}
+	if columns := slices.Concat(known[restamped], p.stampedBefore()); len(columns) > 0 {
+		varying[restamped] = columns
+	}
 	for _, verb := range written() {
 		first, second := p.surveys(verb)
 		for i, column := range p.first.Columns {
 			v, assigned := declared(p.first, verb, i)
 			set := first.clock[i] > 0 && second.clock[i] > 0 || !assigned && first.clock[i]+second.clock[i] > 0
-			could := v != policy.Steady && assigned || p.first.FiresTriggers && (!assigned || verb == tool.Updates)
+			could := (v != policy.Steady || p.copies) && assigned || p.first.FiresTriggers && (!assigned || verb == tool.Updates)
 			if slices.Contains(known[verb], column.Name) || could && set && first.other[i]+second.other[i] == 0 {
 				varying[verb] = append(varying[verb], column.Name)
 			}
@@ -132,7 +176,7 @@ func (p pair) withClocks(known Varying) Varying {
 
 // all lists the columns once.
 func (v Varying) all() []string {
-	all := slices.Concat(v[tool.Creates], v[tool.Updates])
+	all := slices.Concat(v[tool.Creates], v[tool.Updates], v[restamped])
 	slices.Sort(all)
 	return slices.Compact(all)
 }
