@@ -125,19 +125,27 @@ func (u *undoCall) run(ctx context.Context, scope tool.Scope) (tool.Result, erro
 }
 
 func (u *undoCall) perform(ctx context.Context, transact transactor, session pgexec.Session, finish func(transaction string) error) (steps []capture.Step, err error) {
-	err = u.db.pool.Use(func(pool *pgexec.Pool) error {
-		return transact(pool, ctx, session, func(tx *pgexec.Tx) (err error) {
-			var transaction string
-			if steps, transaction, err = undo.Run(tx, u.write, u.options); err != nil {
-				return err
-			}
-			return finish(transaction)
+	for _, way := range undo.Ways(u.write) {
+		finishing := false
+		err = u.db.pool.Use(func(pool *pgexec.Pool) error {
+			return transact(pool, ctx, session, func(tx *pgexec.Tx) (err error) {
+				var transaction string
+				if steps, transaction, err = undo.Run(tx, way, u.options); err != nil {
+					return err
+				}
+				finishing = true
+				return finish(transaction)
+			})
 		})
-	})
-	if err != nil {
-		return nil, u.failed(err)
+		if err == nil {
+			return steps, nil
+		}
+		err = u.failed(err)
+		if e, ok := errors.AsType[*tool.Error](err); finishing || !ok || e.Class != tool.ClassConflict || e.Locked {
+			break
+		}
 	}
-	return steps, nil
+	return nil, err
 }
 
 func (u *undoCall) failed(err error) error {

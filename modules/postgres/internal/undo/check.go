@@ -41,12 +41,18 @@ type version struct {
 	values         capture.Values
 }
 
+func (u *undoing) relation(name policy.Name) (*reach.Relation, error) {
+	now, err := u.definitions.Relation(u.tx, name)
+	if err == nil && now == nil {
+		err = &Conflict{Reason: "the table " + name.String() + " no longer exists"}
+	}
+	return now, err
+}
+
 func (u *undoing) open(c *capture.Change) (*table, error) {
-	now, err := u.definitions.Relation(u.tx, c.Table)
+	now, err := u.relation(c.Table)
 	if err != nil {
 		return nil, err
-	} else if now == nil {
-		return nil, &Conflict{Reason: "the table " + c.Table.String() + " no longer exists"}
 	}
 	t := &table{Change: c, now: now, view: u.viewOf(c, now)}
 	for _, column := range c.Columns {
@@ -55,7 +61,7 @@ func (u *undoing) open(c *capture.Change) (*table, error) {
 		}
 	}
 	for _, r := range c.Rows {
-		if r.Before != r.After && (r.Verb() != tool.Creates || !u.cascaded[entry{c.Table, string(r.After)}]) {
+		if r.Before != r.After {
 			t.rows = append(t.rows, row{Images: r.Images, before: r.Before.Values(), after: r.After.Values()})
 		}
 	}
@@ -164,7 +170,7 @@ func (u *undoing) identity(t *table) (positions []int) {
 		return key
 	}
 	for i, c := range t.Columns {
-		stamp := t.now.Triggers != 0 && strings.HasPrefix(c.Type, "timestamp") || slices.Contains(u.varying[t.Table], c.Name)
+		stamp := t.now.Triggers != 0 && (strings.HasPrefix(c.Type, "timestamp") || c.Type == "date") || slices.Contains(u.varying[t.Table], c.Name)
 		if !stamp && !c.Generated {
 			positions = append(positions, i)
 		}
@@ -212,7 +218,7 @@ func (u *undoing) locate(t *table) (others map[string][]*version, err error) {
 	}
 	// Among twins, one that is just as it was left comes first.
 	for i := range t.rows {
-		t.rows[i].present = take(whole, t.rows[i].after)
+		t.rows[i].present = take(whole, t.rows[i].after, t.rows[i].after)
 	}
 	for _, twins := range whole {
 		for _, v := range twins {
@@ -221,17 +227,33 @@ func (u *undoing) locate(t *table) (others map[string][]*version, err error) {
 	}
 	for i, r := range t.rows {
 		if r.present == nil && r.after != nil {
-			t.rows[i].present = take(others, r.after.At(identity))
+			t.rows[i].present = take(others, r.after.At(identity), r.after)
 		}
 	}
 	return others, nil
 }
 
-func take(versions map[string][]*version, values capture.Values) (v *version) {
-	if text := values.Text(); values != nil && len(versions[text]) > 0 {
-		v, versions[text] = versions[text][0], versions[text][1:]
+// take returns the version with an identity that is most like an image.
+func take(versions map[string][]*version, identity, image capture.Values) *version {
+	text := identity.Text()
+	twins := versions[text]
+	if image == nil || len(twins) == 0 {
+		return nil
 	}
-	return v
+	best, fewest := 0, len(image)
+	for i := 0; i < len(twins) && fewest > 0; i++ {
+		differing := 0
+		for j, value := range image {
+			if !capture.Same(value, twins[i].values[j]) {
+				differing++
+			}
+		}
+		if differing < fewest {
+			best, fewest = i, differing
+		}
+	}
+	twins[0], twins[best], versions[text] = twins[best], twins[0], twins[1:]
+	return twins[0]
 }
 
 // columnsAt takes positions among the change's columns, and gives those as they are now.

@@ -111,10 +111,12 @@ func (e edit) overridden(step capture.Step) (columns []string) {
 // one, rows can refer to each other in any order. Unique keys are checked at once, so
 // deletes come first and inserts last.
 //
-// The rows that a cascade had updated come in a second statement. The first sets off that
-// cascade again, which moves them, and leaves the second nothing to find.
+// The actions of foreign keys then find no row, unless one row takes the key that another
+// gives up. In that case, the rows that a cascade had updated come in a second statement. The
+// first sets off that cascade again, which moves them, and leaves the second nothing to find.
+// If they are of the same table, the first has restored them and then moved them too far.
 func statements(edits []edit) (sql []string) {
-	var deletes, updates, inserts, cascaded []string
+	var deletes, updates, inserts, cascaded, repointed []string
 	ordered := false
 	for _, e := range edits {
 		set, stored := e.columns()
@@ -127,7 +129,11 @@ func statements(edits []edit) (sql []string) {
 		if len(set) == 0 {
 			continue
 		}
-		if ordered = e.orderUpdates() || ordered; e.Cause == tool.CauseCascade {
+		waits := e.orderUpdates()
+		if inward := e.Positions(e.now.Inward()); waits && len(inward) > 0 && len(e.key()) > 0 && !slices.Contains(inward, -1) {
+			repointed = append(repointed, e.repointSQL(inward))
+		}
+		if ordered = ordered || waits; e.Cause == tool.CauseCascade {
 			cascaded = append(cascaded, e.updateSQL(set))
 		} else {
 			updates = append(updates, e.updateSQL(set))
@@ -136,8 +142,10 @@ func statements(edits []edit) (sql []string) {
 	if ordered {
 		// This leaves the planner one way: to go through the values in their order.
 		sql = append(sql, "SELECT set_config(name, 'off', true) FROM unnest('{enable_hashjoin,enable_mergejoin,enable_seqscan,jit}'::text[]) AS name")
+	} else {
+		updates, cascaded = append(updates, cascaded...), nil
 	}
-	return slices.Concat(sql, together(slices.Concat(deletes, updates, inserts)), together(cascaded))
+	return slices.Concat(sql, together(slices.Concat(deletes, updates, inserts)), repointed, together(cascaded))
 }
 
 // together makes one statement of writes, which run in their order.
@@ -179,6 +187,23 @@ func (e edit) updateSQL(set []int) string {
 	}
 	return fmt.Sprintf("UPDATE %s AS t SET %s FROM %s WHERE t.tableoid = %s AND t.ctid = %s",
 		e.now.Item(), strings.Join(assignments, ", "), item, values[0], values[1])
+}
+
+// repointSQL sets columns once more, in the rows that have their old keys back.
+func (e edit) repointSQL(set []int) string {
+	set = slices.Compact(slices.Sorted(slices.Values(set)))
+	positions := slices.Concat(set, e.key())
+	l := capture.Lookup{Columns: e.columnsAt(positions)}
+	for _, u := range e.updates {
+		l.Rows = append(l.Rows, u.wanted.At(positions))
+	}
+	item, values := l.Item()
+	var equations []string
+	for i, c := range l.Columns {
+		equations = append(equations, sqlquote.Identifier(c.Name)+" = "+values[i])
+	}
+	return fmt.Sprintf("UPDATE %s AS t SET %s FROM %s WHERE t.%s",
+		e.now.Item(), strings.Join(equations[:len(set)], ", "), item, strings.Join(equations[len(set):], " AND t."))
 }
 
 func (e edit) insertSQL(stored []int) string {

@@ -45,19 +45,14 @@ type undoing struct {
 	targets map[policy.Name]policy.Name
 	// varying has the columns that a trigger was seen to set by itself.
 	varying map[policy.Name][]string
-	// cascaded has the rows that its own deletes have taken along. With a deferred foreign key,
-	// those may be of an earlier statement.
-	cascaded map[entry]bool
 	// done has all that it has recorded.
 	done []capture.Step
 }
 
-// Run undoes a write that had no Obstacle. It returns a step for each of the write's, last
+// Run undoes one of the Ways of a write that had no Obstacle. It returns a step for each of the write's, last
 // first, and the id of the transaction. options must have Shown.
 func Run(tx *pgexec.Tx, write []capture.Step, options capture.Options) (steps []capture.Step, transaction string, err error) {
-	u := &undoing{
-		tx: tx, shown: options.Shown, targets: map[policy.Name]policy.Name{}, varying: map[policy.Name][]string{}, cascaded: map[entry]bool{},
-	}
+	u := &undoing{tx: tx, shown: options.Shown, targets: map[policy.Name]policy.Name{}, varying: map[policy.Name][]string{}}
 	for _, c := range capture.Changes(write) {
 		u.targets[c.Table] = c.Write.Target
 	}
@@ -118,8 +113,8 @@ func (u *undoing) apply(edits []edit, last bool) (capture.Step, error) {
 	step, err := u.recorder.Record(to, func() (map[*reach.Table][]capture.Lookup, error) {
 		lookups := map[*reach.Table][]capture.Lookup{}
 		for _, e := range edits {
-			if i := slices.IndexFunc(to.Tables, func(t *reach.Table) bool { return t.OID == e.now.OID }); i >= 0 {
-				lookups[to.Tables[i]] = e.lookups()
+			if i := slices.IndexFunc(to.Tables, func(t *reach.Table) bool { return t.OID == e.now.OID || slices.Contains(t.Stores, e.now.OID) }); i >= 0 {
+				lookups[to.Tables[i]] = append(lookups[to.Tables[i]], e.lookups()...)
 			}
 		}
 		for _, sql := range statements(edits) {
@@ -135,13 +130,6 @@ func (u *undoing) apply(edits []edit, last bool) (capture.Step, error) {
 	}
 	for _, e := range edits {
 		u.varying[e.Table] = append(u.varying[e.Table], e.overridden(step)...)
-	}
-	for _, c := range step.Changes {
-		for _, r := range c.Rows {
-			if c.Cause == tool.CauseCascade && r.Verb() == tool.Deletes {
-				u.cascaded[entry{c.Table, string(r.Before)}] = true
-			}
-		}
 	}
 	u.done = append(u.done, step)
 	return step, nil

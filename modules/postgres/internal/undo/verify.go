@@ -20,8 +20,15 @@ func (u *undoing) verify(write []capture.Step) error {
 		}
 		u.varying[c.Table] = append(u.varying[c.Table], stamped(c, u.done[i].Clock)...)
 	}
-	l := ledger{ignored: u.varying, balances: map[entry]int{}}
+	l := ledger{tables: map[policy.Name]*reach.Relation{}, ignored: map[policy.Name][]string{}, balances: map[entry]int{}}
 	both := slices.Concat(u.done, write)
+	for _, c := range capture.Changes(both) {
+		now, err := u.relation(c.Table)
+		if err != nil {
+			return err
+		}
+		l.tables[c.Table], l.ignored[now.Root] = now, append(l.ignored[now.Root], u.varying[c.Table]...)
+	}
 	for _, c := range capture.Changes(both) {
 		for _, other := range capture.Changes(both) {
 			l.ignoreAdded(c, other)
@@ -38,13 +45,7 @@ func (u *undoing) verify(write []capture.Step) error {
 		if len(rows) == 0 {
 			continue
 		}
-		now, err := u.definitions.Relation(u.tx, c.Table)
-		if err != nil {
-			return err
-		} else if now == nil {
-			return &Conflict{Reason: "the table " + c.Table.String() + " no longer exists"}
-		}
-		view := u.viewOf(c, now)
+		view := u.viewOf(c, l.tables[c.Table])
 		for _, r := range rows {
 			text := "this row would not come out as it was"
 			if i < len(u.done) && c.Cause != tool.CauseWrite {
@@ -76,7 +77,9 @@ func stamped(c *capture.Change, clock capture.Clock) (columns []string) {
 }
 
 // A ledger counts each row that is added to a table up, and each that is taken away down.
+// It goes by the Root of a partition, as a write and its undo may reach that by either name.
 type ledger struct {
+	tables   map[policy.Name]*reach.Relation
 	ignored  map[policy.Name][]string
 	balances map[entry]int
 }
@@ -89,25 +92,29 @@ type entry struct {
 // ignoreAdded leaves out the columns that the table got between two changes.
 func (l ledger) ignoreAdded(c, other *capture.Change) {
 	for _, name := range reach.Names(c.Columns) {
-		if c.Table == other.Table && other.Position(name) < 0 {
-			l.ignored[c.Table] = append(l.ignored[c.Table], name)
+		if root := l.tables[c.Table].Root; root == l.tables[other.Table].Root && other.Position(name) < 0 {
+			l.ignored[root] = append(l.ignored[root], name)
 		}
 	}
 }
 
 // entries returns a function that gives the entry for a record of a change.
 func (l ledger) entries(c *capture.Change) func(capture.Record) entry {
-	var counted []int
-	for i, column := range c.Columns {
-		if !column.Generated && !slices.Contains(l.ignored[c.Table], column.Name) {
-			counted = append(counted, i)
+	root := l.tables[c.Table].Root
+	var names []string
+	for _, column := range c.Columns {
+		if !column.Generated && !slices.Contains(l.ignored[root], column.Name) {
+			names = append(names, column.Name)
 		}
 	}
+	// A partition may have its columns in another order.
+	slices.Sort(names)
+	counted := c.Positions(names)
 	return func(r capture.Record) entry {
 		if r == "" {
 			return entry{}
 		}
-		return entry{c.Table, r.Values().At(counted).Text()}
+		return entry{root, r.Values().At(counted).Text()}
 	}
 }
 
