@@ -66,7 +66,7 @@ func (w *world) checkKept(e tool.Effect, before, after dump) {
 		if change.Cause == tool.CauseTrigger {
 			promised[table], counted[table] = applyCounts(t, promised[table], change), counted[table]+change.Inserted+change.Updated
 		} else {
-			promised[table], listed[table] = w.applyRows(promised[table], change), true
+			promised[table], listed[table] = w.applyRows(t, promised[table], change), true
 		}
 	}
 	for table, n := range counted {
@@ -101,7 +101,9 @@ func namesOf(columns ...*column) (names []string) {
 	return names
 }
 
-func (w *world) applyRows(rows []promise, change tool.TableChange) []promise {
+func (w *world) applyRows(t *table, rows []promise, change tool.TableChange) []promise {
+	// A trial can't see a stamp that has the value of the same second or day already.
+	free := slices.Concat(change.NotCompared, namesOf(t.stamp))
 	byName := func(values []*string) map[string]string {
 		named := map[string]string{}
 		for i, value := range values {
@@ -113,11 +115,11 @@ func (w *world) applyRows(rows []promise, change tool.TableChange) []promise {
 	counts := map[[2]bool]int64{}
 	for r := range change.Rows {
 		counts[[2]bool{r.Before != nil, r.After != nil}]++
-		old, next := byName(r.Before), promise{byName(r.After), change.NotCompared}
+		old, next := byName(r.Before), promise{byName(r.After), free}
 		if r.Before != nil {
 			i := slices.IndexFunc(rows, func(p promise) bool { return maps.Equal(p.values, old) })
 			if i < 0 {
-				i = slices.IndexFunc(rows, func(p promise) bool { return p.admits(old, change.NotCompared...) })
+				i = slices.IndexFunc(rows, func(p promise) bool { return p.admits(old, namesOf(t.stamp)...) })
 			}
 			if i < 0 {
 				w.Fatalf("%s was shown to have a row that it lacks: %v", change.Table, old)

@@ -67,9 +67,14 @@ func (w *world) prepare(statements []statement) tool.Step {
 
 // checkFailure expects the error that Postgres gives a plain connection.
 func (w *world) checkFailure(err error, want *pgconn.PgError) {
-	if e, ok := errors.AsType[*tool.Error](err); !ok || e.Class != want.Code {
+	if e, ok := errors.AsType[*tool.Error](err); !ok || e.Class != want.Code || !strings.Contains(explain(err), inJSON(want.Message)) {
 		w.Fatalf("got %s, and Postgres says %v", explain(err), want)
 	}
+}
+
+func inJSON(text string) string {
+	quoted, _ := json.Marshal(text)
+	return string(quoted)
 }
 
 type answer struct {

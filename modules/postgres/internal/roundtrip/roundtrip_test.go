@@ -238,6 +238,11 @@ func (w *world) causeOf(err error, d done, now dump) string {
 		return "later work"
 	case strings.Contains(explain(err), qualified("log")+" ("):
 		return "a log"
+	case slices.ContainsFunc(w.tables, func(t *table) bool {
+		return t.total != nil && (t.version != nil || t.stamp != nil && t.stamp.sql != "timestamptz") && strings.Contains(explain(err), qualified(t.name)+" (")
+	}) && strings.Contains(explain(err), "otherwise than they were"):
+		// The row doesn't come out as it was, and nothing shows that the column changes by itself.
+		return "a version or a coarse stamp beside a sum"
 	}
 	w.Fatalf("the undo is refused for no cause: %s", explain(err))
 	return ""

@@ -37,10 +37,10 @@ type table struct {
 	// always says that its key is GENERATED ALWAYS.
 	always bool
 
-	// partitions, heir and view are names. renamed says that the view has its own for the columns.
+	// partitions, heir and view are names. renamed has the view's for the columns.
 	partitions []string
 	heir, view string
-	renamed    bool
+	renamed    map[*column]string
 }
 
 type schema struct {
@@ -292,7 +292,7 @@ func (s *schema) addTriggers(t *table) {
 		t.stamp = extend(t, pick(s.dice, "timestamptz", "timestamptz", "timestamp(0)", "date"), "DEFAULT '2020-01-01'")
 		trigger("stamp", pick(s.dice, "BEFORE UPDATE", "BEFORE INSERT OR UPDATE"), "NEW."+quote(t.stamp.name)+" := "+pick(s.dice, "now()", "clock_timestamp()"))
 	}
-	if s.oneIn(6) {
+	if t.key != nil && s.oneIn(6) {
 		t.version = extend(t, "int", "NOT NULL DEFAULT 1")
 		trigger("version", "BEFORE UPDATE", fmt.Sprintf("NEW.%s := OLD.%[1]s + 1", quote(t.version.name)))
 	}
@@ -305,14 +305,11 @@ func (s *schema) addView(t *table) {
 	if !s.oneIn(3) {
 		return
 	}
-	t.view, t.renamed = t.name+" view", s.oneIn(2)
-	s.run("CREATE VIEW %s AS SELECT %s FROM %s AS base WHERE base.%s <> 4", quote(t.view),
-		join(t.columns, ", ", func(c *column) string { return "base." + quote(c.name) + " AS " + t.inView(c) }), quote(t.name), quote(t.number.name))
-}
-
-func (t *table) inView(c *column) string {
-	if t.renamed {
-		return quote("its " + c.name)
+	t.view, t.renamed = t.name+" view", map[*column]string{}
+	naming := s.below(3)
+	for i, c := range t.columns {
+		t.renamed[c] = []string{c.name, "its " + c.name, t.columns[(i+1)%len(t.columns)].name}[naming]
 	}
-	return quote(c.name)
+	s.run("CREATE VIEW %s AS SELECT %s FROM %s AS base WHERE base.%s <> 4", quote(t.view),
+		join(t.columns, ", ", func(c *column) string { return "base." + quote(c.name) + " AS " + quote(t.renamed[c]) }), quote(t.name), quote(t.number.name))
 }

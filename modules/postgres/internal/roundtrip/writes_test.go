@@ -47,7 +47,7 @@ type target struct {
 
 func (t target) name(c *column) string {
 	if t.throughView {
-		return t.inView(c)
+		return quote(t.renamed[c])
 	}
 	return quote(c.name)
 }
@@ -101,7 +101,8 @@ func (w *writer) drawTarget(t *table, inserts bool) target {
 	switch {
 	case t.view != "" && w.oneIn(2):
 		to.relation, to.throughView = quote(t.view), true
-	case t.partitions != nil && !inserts && w.oneIn(4):
+	// Before version 17, a partition doesn't draw from its parent's identity.
+	case t.partitions != nil && (!inserts || t.key == nil || !strings.Contains(t.key[0].constraints, "IDENTITY")) && w.oneIn(3):
 		to.relation = quote(pick(w.dice, t.partitions...))
 	}
 	if to.alias = to.relation; w.oneIn(2) {
@@ -196,7 +197,7 @@ func (w *writer) assignments(to target, source string) string {
 		for _, c := range to.reference {
 			set(c, c.nth(n))
 		}
-	case kind >= 4 && kind < 6 && to.key != nil:
+	case kind >= 4 && kind < 6 && to.key != nil && (!to.always || !to.throughView):
 		c := to.key[len(to.key)-1]
 		set(c, w.newKey(to, c, shift))
 	}
