@@ -126,26 +126,23 @@ func (u *undoCall) run(ctx context.Context, scope tool.Scope) (tool.Result, erro
 
 func (u *undoCall) perform(ctx context.Context, transact transactor, session pgexec.Session, finish func(transaction string) error) (steps []capture.Step, err error) {
 	for _, way := range undo.Ways(u.write) {
-		finishing := false
 		err = u.db.pool.Use(func(pool *pgexec.Pool) error {
 			return transact(pool, ctx, session, func(tx *pgexec.Tx) (err error) {
 				var transaction string
 				if steps, transaction, err = undo.Run(tx, way, u.options); err != nil {
 					return err
 				}
-				finishing = true
 				return finish(transaction)
 			})
 		})
-		if err == nil {
-			return steps, nil
-		}
-		err = u.failed(err)
-		if e, ok := errors.AsType[*tool.Error](err); finishing || !ok || e.Class != tool.ClassConflict || e.Locked {
+		if !undo.OrderMayMatter(err) {
 			break
 		}
 	}
-	return nil, err
+	if err != nil {
+		return nil, u.failed(err)
+	}
+	return steps, nil
 }
 
 func (u *undoCall) failed(err error) error {

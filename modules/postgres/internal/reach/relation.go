@@ -84,10 +84,10 @@ func (c Column) DefaultVaries() bool {
 // QualifiedName is the one that a policy knows it by.
 func (r *Relation) QualifiedName() policy.Name { return policy.Name{Schema: r.Schema, Name: r.Name} }
 
-// Inward has the columns by which its rows refer to one another, if a change of a key acts on them.
-func (r *Relation) Inward() (columns []string) {
+// ActsOn has the columns of a table that foreign keys set when one of this one's keys changes.
+func (r *Relation) ActsOn(table *Relation) (columns []string) {
 	for _, key := range r.Referrers {
-		if key.Table == r.OID && acts(key.OnUpdate) {
+		if key.Table == table.OID && acts(key.OnUpdate) {
 			columns = append(columns, key.Columns...)
 		}
 	}

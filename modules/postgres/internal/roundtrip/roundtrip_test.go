@@ -123,8 +123,7 @@ func (w *world) work(when string, statements []statement) bool {
 	before := w.dump()
 	w.log(when, statements)
 	w.rehearse(statements, "COMMIT")
-	after := w.dump()
-	return len(after.without(before))+len(before.without(after)) > 0
+	return w.dump().rewrites(before)
 }
 
 func (w *world) unchanged(before dump, by string) {
@@ -133,7 +132,7 @@ func (w *world) unchanged(before dump, by string) {
 	}
 }
 
-// send takes a call as far as it goes.
+// send takes a call as far as it goes, and reports whether it wrote any row.
 func (w *world) send(c call, meanwhile []statement) (_ done, ran bool) {
 	w.log(map[bool]string{true: "held", false: "unheld"}[c.held], c.statements)
 	before, proposed, kept := w.dump(), w.rehearse(c.statements, "ROLLBACK"), new(journal)
@@ -173,16 +172,16 @@ func (w *world) send(c call, meanwhile []statement) (_ done, ran bool) {
 	}
 	if w.checkAnswer(c.statements, result, now.results); c.held {
 		w.checkKept(effect, before, after)
-		if effect.Undoable != (kept.Images != nil) {
-			w.Fatalf("it was shown with %q, and kept with %q", effect.UndoNote, kept.Refusal)
-		}
 	}
-	if len(after.without(before))+len(before.without(after)) == 0 {
-		outcome = "changed no rows"
-	} else if len(c.statements) > 1 {
+	if !after.rewrites(before) {
+		w.count("changed no rows")
+		return done{}, false
+	} else if c.held && effect.Undoable != (kept.Images != nil) {
+		w.Fatalf("it was shown with %q, and kept with %q", effect.UndoNote, kept.Refusal)
+	}
+	if w.count(outcome); len(c.statements) > 1 {
 		w.count("change sets")
 	}
-	w.count(outcome)
 	return done{c.write, kept.Undo, before, after}, true
 }
 

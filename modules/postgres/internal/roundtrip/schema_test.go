@@ -231,7 +231,7 @@ func (s *schema) fill(t *table, name string, count int) {
 				return strconv.Itoa(count + 1 - n)
 			case c == t.number:
 				return strconv.Itoa(s.below(5))
-			case s.oneIn(5):
+			case s.oneIn(5) && c.sql != "grade":
 				return "NULL"
 			}
 			return literal(pick(s.dice, c.values...))

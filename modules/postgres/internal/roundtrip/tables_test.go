@@ -112,3 +112,5 @@ func (d dump) without(other dump) dump {
 	}
 	return rest
 }
+
+func (d dump) rewrites(other dump) bool { return len(d.without(other))+len(other.without(d)) > 0 }

@@ -39,6 +39,7 @@ type valueType struct {
 
 const ownTypes = `CREATE TYPE mood AS ENUM ('sad', 'so so', 'NULL');
 CREATE DOMAIN amount AS numeric(9, 3) CHECK (VALUE >= 0);
+CREATE DOMAIN grade AS int NOT NULL DEFAULT 3;
 CREATE TYPE pair AS (n int, label text)`
 
 func valueTypes() []valueType {
@@ -51,6 +52,7 @@ func valueTypes() []valueType {
 		{"int8", []string{"0", "-9223372036854775807", "42"}, "@ / 2", []string{"(random() * 1e15)::int8"}},
 		{"numeric", []string{"1.0", "1.00", "NaN", "12345678901234567890.123456789"}, "@ * 1.0", []string{"random()::numeric"}},
 		{"amount", []string{"0", "1.2345", "99.9"}, "@ + 0.5", nil},
+		{"grade", []string{"1", "6"}, "@ + 1", nil},
 		{"float8", []string{"0.1", "-0", "0", "NaN", "-Infinity", "1e-320", "0.30000000000000004"}, "@ + 0.2", []string{"random()"}},
 		{"float4", []string{"0.1", "16777217", "3.4e38"}, "-@", nil},
 		{"bool", []string{"true", "false"}, "NOT @", nil},

@@ -165,8 +165,12 @@ func (w *writer) filter(to target) string {
 // given is a value for a data column that reads no row.
 func (w *writer) given(c *column) string {
 	switch kind := w.below(8); {
-	case kind == 7:
+	case kind == 7 && c.sql != "grade":
 		return "NULL::" + c.sql
+	case kind == 6 && c.sql == "timestamptz":
+		w.vary(c)
+		w.params = append(w.params, "now")
+		return fmt.Sprintf("$%d::timestamptz", len(w.params))
 	case kind >= 5 && c.varying != nil:
 		w.vary(c)
 		return pick(w.dice, c.varying...)

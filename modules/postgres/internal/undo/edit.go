@@ -114,10 +114,15 @@ func (e edit) overridden(step capture.Step) (columns []string) {
 // The actions of foreign keys then find no row, unless one row takes the key that another
 // gives up. In that case, the rows that a cascade had updated come in a second statement. The
 // first sets off that cascade again, which moves them, and leaves the second nothing to find.
-// If they are of the same table, the first has restored them and then moved them too far.
+// In a table that the write had named, the first restores them and then moves them too far.
 func statements(edits []edit) (sql []string) {
-	var deletes, updates, inserts, cascaded, repointed []string
-	ordered := false
+	var shifted []*reach.Relation
+	for _, e := range edits {
+		if e.orderUpdates() {
+			shifted = append(shifted, e.now)
+		}
+	}
+	var deletes, updates, inserts, afterwards []string
 	for _, e := range edits {
 		set, stored := e.columns()
 		if len(e.deletes) > 0 {
@@ -126,26 +131,32 @@ func statements(edits []edit) (sql []string) {
 		if len(e.inserts) > 0 {
 			inserts = append(inserts, e.insertSQL(stored))
 		}
-		if len(set) == 0 {
-			continue
-		}
-		waits := e.orderUpdates()
-		if inward := e.Positions(e.now.Inward()); waits && len(inward) > 0 && len(e.key()) > 0 && !slices.Contains(inward, -1) {
-			repointed = append(repointed, e.repointSQL(inward))
-		}
-		if ordered = ordered || waits; e.Cause == tool.CauseCascade {
-			cascaded = append(cascaded, e.updateSQL(set))
-		} else {
+		switch {
+		case len(set) == 0:
+		case shifted != nil && e.Cause == tool.CauseCascade:
+			afterwards = append(afterwards, e.updateSQL(set))
+		default:
 			updates = append(updates, e.updateSQL(set))
+			if moved := e.movedBy(shifted); moved != nil && len(e.key()) > 0 {
+				afterwards = append(afterwards, e.repointSQL(moved))
+			}
 		}
 	}
-	if ordered {
+	if shifted != nil {
 		// This leaves the planner one way: to go through the values in their order.
 		sql = append(sql, "SELECT set_config(name, 'off', true) FROM unnest('{enable_hashjoin,enable_mergejoin,enable_seqscan,jit}'::text[]) AS name")
-	} else {
-		updates, cascaded = append(updates, cascaded...), nil
 	}
-	return slices.Concat(sql, together(slices.Concat(deletes, updates, inserts)), repointed, together(cascaded))
+	return slices.Concat(sql, together(slices.Concat(deletes, updates, inserts)), together(afterwards))
+}
+
+// movedBy has the positions of the columns that follow a key of one of these tables.
+func (e edit) movedBy(tables []*reach.Relation) (positions []int) {
+	for i, c := range e.Columns {
+		if slices.ContainsFunc(tables, func(t *reach.Relation) bool { return slices.Contains(t.ActsOn(e.now), c.Name) }) {
+			positions = append(positions, i)
+		}
+	}
+	return positions
 }
 
 // together makes one statement of writes, which run in their order.
@@ -191,7 +202,6 @@ func (e edit) updateSQL(set []int) string {
 
 // repointSQL sets columns once more, in the rows that have their old keys back.
 func (e edit) repointSQL(set []int) string {
-	set = slices.Compact(slices.Sorted(slices.Values(set)))
 	positions := slices.Concat(set, e.key())
 	l := capture.Lookup{Columns: e.columnsAt(positions)}
 	for _, u := range e.updates {

@@ -1,11 +1,13 @@
 package undo
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
 )
 
@@ -31,6 +33,15 @@ func Ways(write []capture.Step) [][]capture.Step {
 		whole.Changes = append(whole.Changes, h.changes()...)
 	}
 	return [][]capture.Step{write, {whole}}
+}
+
+// OrderMayMatter reports whether the next of the Ways could get past an error of Run.
+func OrderMayMatter(err error) bool {
+	if c, ok := errors.AsType[*Conflict](err); ok {
+		return c.Reason == changedSince
+	}
+	e, refused := errors.AsType[*pgexec.ServerError](err)
+	return refused && e.Class() == "23"
 }
 
 // A history follows the rows of one table through the steps, from their first image to their last.

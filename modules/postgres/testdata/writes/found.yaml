@@ -38,6 +38,12 @@ cases:
     statements: ["UPDATE lines SET n = 1 WHERE id = 1", "WITH i AS (INSERT INTO orders (code) VALUES ('c')) SELECT"]
     hides: [unchecked]
     no_undo: too large to search
+  - name: a partition's trigger changes another partition
+    before: |
+      INSERT INTO parts VALUES (200, NULL, 1);
+      CREATE FUNCTION follow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE parts_high SET n = NEW.n; RETURN NULL; END';
+      CREATE TRIGGER follow AFTER UPDATE ON parts_low FOR EACH ROW EXECUTE FUNCTION follow()
+    sql: UPDATE parts_low SET n = 2 WHERE id = 1
   - {name: a table with no columns, before: "CREATE TABLE bare ()", sql: "INSERT INTO bare DEFAULT VALUES", shows: [Insert 1 row], no_undo: no columns}
 
   # What changes by itself.
@@ -109,3 +115,4 @@ cases:
   - name: keys that rows of the same table refer to are shifted
     before: CREATE TABLE tree (id int PRIMARY KEY, up int REFERENCES tree ON UPDATE CASCADE); INSERT INTO tree VALUES (1, NULL), (2, 1), (3, 2)
     sql: UPDATE tree SET id = id - 1 WHERE id > 0
+    once: true
