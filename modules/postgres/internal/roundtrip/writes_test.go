@@ -188,9 +188,10 @@ func (w *writer) assignments(to target, source string) string {
 	if w.oneIn(2) {
 		set(to.number, pick(w.dice, source, to.value(to.number)+" + 1", "(SELECT max(src.n) FROM feed AS src WHERE src.at < now())", "2"))
 	}
-	// Whether a shift by one collides depends on the order of the rows, which only a first statement can rely on.
-	shift := " + 100"
-	if len(w.statements) == 0 {
+	// The order of the rows decides whether a shift by one collides, and what becomes of keys that
+	// their own table refers to. Only a first statement finds them in the same order each time.
+	shift, first := " + 100", len(w.statements) == 0
+	if first {
 		shift = pick(w.dice, shift, " + 1", " - 1")
 	}
 	switch kind := w.below(8); {
@@ -201,7 +202,7 @@ func (w *writer) assignments(to target, source string) string {
 		for _, c := range to.reference {
 			set(c, c.nth(n))
 		}
-	case kind >= 4 && kind < 6 && to.key != nil && (!to.always || !to.throughView):
+	case kind >= 4 && kind < 6 && to.key != nil && (!to.always || !to.throughView) && (first || to.parent != to.table):
 		c := to.key[len(to.key)-1]
 		set(c, w.newKey(to, c, shift))
 	}

@@ -92,9 +92,8 @@ func (u *undoing) check(t *table, problems *show.Problems) error {
 			probe.updates = append(probe.updates, update{r.present, r.after})
 		}
 	}
-	probed := len(probe.updates) > 0 && t.now.MayUpdate
-	if probed {
-		probed, err = u.probe(probe)
+	if len(probe.updates) > 0 && t.now.MayUpdate {
+		err = u.probe(probe)
 	}
 	for _, r := range t.rows {
 		if text := u.fault(t, r, taken); text != "" {
@@ -104,20 +103,18 @@ func (u *undoing) check(t *table, problems *show.Problems) error {
 	// That Postgres refuses the probe is one more sign of later work, which the rows tell better.
 	if e, refused := errors.AsType[*pgexec.ServerError](err); refused && !e.MetLock() {
 		return conflict(changedSince, problems)
-	} else if probed {
-		_, err = u.locate(t)
 	}
 	return err
 }
 
 // probe makes the edit if a trigger could have a say in it.
-func (u *undoing) probe(e edit) (made bool, err error) {
+func (u *undoing) probe(e edit) error {
 	to, err := u.definitions.Of(u.tx, []policy.Write{e.write()}, false)
 	if err != nil || !to.Triggers {
-		return false, err
+		return err
 	}
 	_, err = u.apply([]edit{e}, false)
-	return err == nil, err
+	return err
 }
 
 func (u *undoing) fault(t *table, r row, taken map[string][]*version) string {
@@ -231,6 +228,15 @@ func (u *undoing) locate(t *table) (others map[string][]*version, err error) {
 		}
 	}
 	return others, nil
+}
+
+// relocate finds the rows of a table that has passed its check once more.
+func (u *undoing) relocate(t *table) error {
+	_, err := u.locate(t)
+	if err == nil && slices.ContainsFunc(t.rows, func(r row) bool { return r.after != nil && r.present == nil }) {
+		return &Conflict{Reason: "triggers would change the rows of " + t.Table.String() + " before they are put back"}
+	}
+	return err
 }
 
 // take returns the version with an identity that is most like an image.

@@ -75,6 +75,7 @@ func Run(tx *pgexec.Tx, write []capture.Step, options capture.Options) (steps []
 func (u *undoing) undo(step capture.Step, last bool) (capture.Step, error) {
 	var tables []*table
 	var problems show.Problems
+	recorded := len(u.done)
 	for i := range step.Changes {
 		if c := &step.Changes[i]; c.Cause != tool.CauseTrigger {
 			t, err := u.open(c)
@@ -92,6 +93,12 @@ func (u *undoing) undo(step capture.Step, last bool) (capture.Step, error) {
 	}
 	var edits []edit
 	for _, t := range tables {
+		// A probe has moved its own rows, and by its triggers perhaps those of the other tables.
+		if len(u.done) > recorded {
+			if err := u.relocate(t); err != nil {
+				return capture.Step{}, err
+			}
+		}
 		edits = append(edits, t.restoring())
 	}
 	return u.apply(edits, last)

@@ -106,6 +106,13 @@ cases:
       CREATE TRIGGER add_up AFTER UPDATE ON lines FOR EACH ROW EXECUTE FUNCTION add_up();
       CREATE TRIGGER touch BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION touch()
     sql: DELETE FROM orders WHERE id = 1
+  - name: the check of one table's stamps moves the rows of another
+    before: |
+      ALTER TABLE lines ADD touched timestamptz, DROP CONSTRAINT lines_order_id_fkey, ADD FOREIGN KEY (order_id) REFERENCES orders ON UPDATE CASCADE;
+      CREATE TRIGGER add_up AFTER UPDATE ON lines FOR EACH ROW EXECUTE FUNCTION add_up();
+      CREATE TRIGGER touch BEFORE UPDATE ON lines FOR EACH ROW EXECUTE FUNCTION touch()
+    sql: UPDATE orders SET id = 10 WHERE id = 1
+    later: UPDATE lines SET n = n
   - name: rows with no key, whose stamp has moved, are told apart by their times
     before: |
       CREATE TABLE visits (n int, day date, touched date); INSERT INTO visits SELECT 1, date '2020-01-01' + n FROM generate_series(1, 30) n;
