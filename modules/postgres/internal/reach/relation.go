@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
@@ -69,7 +68,7 @@ type foreignKey struct {
 	OnDelete, OnUpdate  string
 }
 
-func acts(action string) bool { return strings.Contains("cnd", action) }
+func acts(action string) bool { return action == "c" || action == "n" || action == "d" }
 
 var (
 	quotedText     = regexp.MustCompile(`'[^']*'`)

@@ -8,7 +8,8 @@
 //   - Only columns that can change by themselves are not compared.
 //   - A write whose effect is still the same is approved, and answers as Postgres does.
 //   - An undo takes back all of the write and nothing else, or else changes nothing. It is
-//     refused only for later work, a log trigger, or a renumbered identity column.
+//     refused only for later work, a renumbered identity column, or a trigger that leaves
+//     another table otherwise than it was.
 //
 // It uses the server in GATEHOUSE_TEST_POSTGRES, and logs how often each outcome occurs
 // under -v. By default it draws 100 schemas from seed 1, and 20 under -short. To search longer:
