@@ -17,6 +17,8 @@ type Write struct {
 	// Inserted has the columns that it gives its new rows, and Set those that it
 	// assigns in rows that exist.
 	Inserted, Set map[string]Variation
+	// Opaque says that a value may come from chance, a view, or a function of the database's own.
+	Opaque bool
 	// Returns says that Verdict.Returning applies to this one.
 	Returns bool
 }
@@ -51,7 +53,7 @@ func (d *decision) writes(v *Verdict) (writes []Write) {
 		if a, ok := assignments[r.Node]; ok && r.Use == usage.Write {
 			writes = append(writes, Write{
 				Target: nameOf(r.Node), Inserts: r.Change.Inserts, Updates: r.Change.Updates, Deletes: r.Change.Deletes,
-				Inserted: a.Inserted, Set: a.Set,
+				Inserted: a.Inserted, Set: a.Set, Opaque: a.Opaque,
 				// Under row security, a write that reads no column reaches rows that RETURNING would leave out.
 				Returns: r.Node == v.returning.Target && r.Node != d.usage.Unqualified,
 			})

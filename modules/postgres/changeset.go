@@ -62,6 +62,17 @@ func (s *changeSet) changesSchema() bool {
 	return slices.ContainsFunc(s.statements, func(st statement) bool { return st.ChangesSchema })
 }
 
+// whyNeverTried is empty unless it changes the schema.
+func (s *changeSet) whyNeverTried() string {
+	switch {
+	case slices.ContainsFunc(s.statements, func(st statement) bool { return st.StatementType == "TRUNCATE" }):
+		return "TRUNCATE removes every row without reading it"
+	case s.changesSchema():
+		return "it is a schema change"
+	}
+	return ""
+}
+
 // tables are those that the statements name.
 func (s *changeSet) tables() (names []string) {
 	for _, st := range s.statements {
@@ -84,7 +95,7 @@ func (s *changeSet) run(ctx context.Context, scope tool.Scope) (tool.Result, err
 	} else if check != nil {
 		x.captures, x.definitions, x.options.Shown = true, new(reach.Cache), s.db.shown(s.statements[0].snapshot)
 	}
-	err = x.perform(ctx, (*pgexec.Pool).Write, func() error {
+	err = x.perform(ctx, (*pgexec.Pool).Write, func(*pgexec.Tx) error {
 		if check != nil && x.uncaptured != "" {
 			return differs(tool.Problem{Message: "its rows can't be checked now, as " + x.uncaptured})
 		} else if check != nil {

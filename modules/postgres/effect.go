@@ -104,7 +104,7 @@ func sideEffects(steps []capture.Step, reaches []*reach.Reach) (warnings []strin
 	if tables := changedBy(tool.CauseTrigger, steps); tables != nil {
 		warnings = append(warnings, "Its triggers, rules or functions also change "+show.List(tables)+".")
 	} else if slices.ContainsFunc(reaches, func(r *reach.Reach) bool { return r.Triggers }) {
-		warnings = append(warnings, "It fires triggers or rules. They change no other table; what they do outside the database is not shown.")
+		warnings = append(warnings, "It fires triggers, which change no other table.")
 	}
 	return warnings
 }

@@ -13,8 +13,6 @@ import (
 // maxRedefinitions bounds the tries of a change set whose tables keep being redefined.
 const maxRedefinitions = 3
 
-const whySchemaIsUncaptured = "it is a schema change or a TRUNCATE, which may lose every row"
-
 // A returning is what a statement is made to return for its capture. Each is the fallback of the one before.
 type returning int
 
@@ -58,10 +56,8 @@ type transactor func(*pgexec.Pool, context.Context, pgexec.Session, func(*pgexec
 
 // perform runs the statements and then finish, in one transaction. If only their capture
 // fails, it rolls back and starts over.
-func (x *execution) perform(ctx context.Context, transact transactor, finish func() error) error {
-	if x.changesSchema() {
-		x.uncaptured = whySchemaIsUncaptured
-	}
+func (x *execution) perform(ctx context.Context, transact transactor, finish func(*pgexec.Tx) error) error {
+	x.uncaptured = x.whyNeverTried()
 	return x.db.pool.Use(func(pool *pgexec.Pool) error {
 		if x.changesSchema() {
 			// Also after an error, which may hide a commit.
@@ -73,7 +69,7 @@ func (x *execution) perform(ctx context.Context, transact transactor, finish fun
 				if err := x.runAll(tx); err != nil {
 					return err
 				}
-				return finish()
+				return finish(tx)
 			})
 			if again, err := x.learn(err); !again {
 				return err

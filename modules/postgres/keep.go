@@ -10,6 +10,8 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/reach"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/show"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/undo"
 )
@@ -31,15 +33,48 @@ type undoNote struct {
 	text     string
 }
 
-func (s *changeSet) undoNote(x *execution) undoNote {
-	if s.db.policy.KeepUndo() == 0 {
-		return undoNote{text: cantBeUndone(whyUndoIsOff)}
-	} else if why := cmp.Or(x.uncaptured, undo.Obstacle(x.steps, x.reaches)); why != "" {
-		return undoNote{text: cantBeUndone(why)}
-	} else if tables := changedBy(tool.CauseTrigger, x.steps); tables != nil {
-		return undoNote{true, "It can't be undone unless its triggers, which an undo fires again, leave " + show.List(tables) + " exactly as before."}
+// whyNotKept is empty if the images of an execution are all that an undo needs.
+func (x *execution) whyNotKept() string {
+	if x.db.policy.KeepUndo() == 0 {
+		return whyUndoIsOff
 	}
-	return undoNote{possible: true}
+	return cmp.Or(x.uncaptured, undo.Obstacle(x.steps, x.reaches))
+}
+
+// tryUndo follows a trial in its transaction, which it may end. Only an undo itself shows
+// whether triggers let it restore all.
+func (x *execution) tryUndo(tx *pgexec.Tx) undoNote {
+	const maxTriedRows = 1000
+	if why := x.whyNotKept(); why != "" {
+		return undoNote{text: cantBeUndone(why)}
+	}
+	var rows int64
+	for _, c := range capture.Changes(x.steps) {
+		rows += c.Counts.Total()
+	}
+	if rows == 0 || !slices.ContainsFunc(x.reaches, func(r *reach.Reach) bool { return r.Open }) {
+		return undoNote{possible: true}
+	}
+	triggered := changedBy(tool.CauseTrigger, x.steps)
+	if rows <= maxTriedRows {
+		tx.Queue(pgexec.Query{SQL: "CLOSE ALL"})
+		_, err := undo.Run(tx, x.steps, capture.Options{Shown: x.options.Shown, Races: capture.MaxRaces, Continues: true})
+		_, conflict := errors.AsType[*undo.Conflict](err)
+		e, refused := errors.AsType[*pgexec.ServerError](err)
+		switch {
+		case err == nil:
+			return undoNote{possible: true}
+		case len(x.steps) > 1 && undo.OrderMayMatter(err):
+		case conflict, refused && e.Raised:
+			if triggered == nil {
+				triggered = x.targets()
+			}
+			return undoNote{text: cantBeUndone("its triggers, which an undo fires again, would not leave " + show.List(triggered) + " as before")}
+		}
+	} else if triggered == nil {
+		return undoNote{possible: true}
+	}
+	return undoNote{true, "It can't be undone unless its triggers, which an undo fires again, leave every row exactly as before."}
 }
 
 // keep gives the journal what there is to keep of an execution that is about to commit.
@@ -53,8 +88,8 @@ func (s *changeSet) keep(ctx context.Context, journal tool.Journal, x *execution
 		kept.Summary, _ = show.Summary(x.steps, s.targets())
 	}
 	kept.Summary = s.db.within(kept.Summary)
-	if note := s.undoNote(x); !note.possible {
-		kept.Refusal = note.text
+	if why := x.whyNotKept(); why != "" {
+		kept.Refusal = cantBeUndone(why)
 		return keepFailed(journal.Keep(ctx, kept))
 	}
 	for _, c := range capture.Changes(x.steps) {

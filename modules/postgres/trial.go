@@ -36,6 +36,7 @@ func (u *untried) Error() string { return u.why }
 // try implements tool.Step's Trial. It runs the change set twice, as only that shows which
 // values change by themselves.
 func (s *changeSet) try(ctx context.Context, by tool.TrialStarter) (tool.Effect, error) {
+	var note undoNote
 	first, err := s.tryOnce(ctx, func(reaches []*reach.Reach) string {
 		switch {
 		case by == tool.ByApprover:
@@ -45,20 +46,19 @@ func (s *changeSet) try(ctx context.Context, by tool.TrialStarter) (tool.Effect,
 			return "the agent is contained, and a trial would set off a trigger or a function, which may reach outside the database"
 		}
 		return ""
-	})
+	}, func(x *execution, tx *pgexec.Tx) { note = x.tryUndo(tx) })
 	if why, ok := errors.AsType[*untried](err); ok {
 		return s.untriedEffect(ctx, why)
 	} else if err != nil {
 		return tool.Effect{}, s.failed(err, false)
 	}
-	undoNote := s.undoNote(first)
 	second := first
 	if givesValues(first.steps) {
-		if second, err = s.tryOnce(ctx, func([]*reach.Reach) string { return "" }); err != nil {
+		if second, err = s.tryOnce(ctx, func([]*reach.Reach) string { return "" }, nil); err != nil {
 			return tool.Effect{}, s.failed(err, false)
 		}
 	}
-	return s.triedEffect(trial.New(s.binding(), first.steps, second.steps), first.reaches, undoNote)
+	return s.triedEffect(trial.New(s.binding(), first.steps, second.steps), first.reaches, note)
 }
 
 func givesValues(steps []capture.Step) bool {
@@ -71,10 +71,10 @@ func givesValues(steps []capture.Step) bool {
 }
 
 // tryOnce runs the change set and rolls it back, unless whyWait gives a reason, or its rows
-// can't be captured. It then returns an *untried.
-func (s *changeSet) tryOnce(ctx context.Context, whyWait func([]*reach.Reach) string) (*execution, error) {
-	if s.changesSchema() {
-		return nil, &untried{why: whySchemaIsUncaptured}
+// can't be captured. It then returns an *untried. then, if set, runs last in the transaction.
+func (s *changeSet) tryOnce(ctx context.Context, whyWait func([]*reach.Reach) string, then func(*execution, *pgexec.Tx)) (*execution, error) {
+	if why := s.whyNeverTried(); why != "" {
+		return nil, &untried{why: why}
 	}
 	impatient := *s
 	impatient.session = s.db.impatient(s.session)
@@ -88,7 +88,12 @@ func (s *changeSet) tryOnce(ctx context.Context, whyWait func([]*reach.Reach) st
 		}
 		return nil
 	}
-	return x, x.perform(ctx, (*pgexec.Pool).Try, func() error { return nil })
+	return x, x.perform(ctx, (*pgexec.Pool).Try, func(tx *pgexec.Tx) error {
+		if then != nil {
+			then(x, tx)
+		}
+		return nil
+	})
 }
 
 // impatient is the session of a trial.

@@ -103,7 +103,7 @@ func (s *changeSet) tryWithoutTrace(ctx context.Context, v *tool.Verdict) error 
 			return "it would use up numbers of a sequence"
 		}
 		return ""
-	})
+	}, nil)
 	st := s.statements[0]
 	if u, ok := errors.AsType[*untried](err); ok {
 		v.Doubt = "It was not run, as " + u.why + ". Postgres could still refuse it, as for a constraint or a trigger."

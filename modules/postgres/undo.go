@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -104,35 +105,44 @@ func (p *Provider) newUndoCall(ctx context.Context, person tool.Caller, kept []b
 }
 
 func (u *undoCall) preview(ctx context.Context) (e tool.Effect, err error) {
-	steps, err := u.perform(ctx, (*pgexec.Pool).Try, u.db.impatient(u.session), func(string) error { return nil })
+	done, err := u.perform(ctx, (*pgexec.Pool).Try, u.db.impatient(u.session), func(string) error { return nil })
 	if err != nil {
 		return e, err
 	}
-	summary, rows := show.Summary(steps, nil)
-	e = tool.Effect{Summary: u.db.within(summary), Target: u.db.address, RowCount: &rows, Sample: show.Sample(steps)}
-	for _, c := range capture.Changes(steps) {
-		e.Tables = append(e.Tables, show.Of(c).Table())
+	summary, rows := show.Summary(done.Steps, nil)
+	e = tool.Effect{Summary: u.db.within(summary), Target: u.db.address, RowCount: &rows, Sample: show.Sample(done.Steps)}
+	var stamped []string
+	for _, c := range capture.Changes(done.Steps) {
+		table := show.Of(c).Table()
+		for _, column := range table.Columns {
+			if name := table.Table + "." + column; slices.Contains(done.NotRestored[c.Table], column) && !slices.Contains(stamped, name) {
+				stamped = append(stamped, name)
+			}
+		}
+		e.Tables = append(e.Tables, table)
+	}
+	if stamped != nil {
+		e.Warning = "Triggers give " + show.List(stamped) + " a new value, so the old one is not restored."
 	}
 	return e, nil
 }
 
 func (u *undoCall) run(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-	steps, err := u.perform(ctx, (*pgexec.Pool).Write, u.session, func(transaction string) error {
+	done, err := u.perform(ctx, (*pgexec.Pool).Write, u.session, func(transaction string) error {
 		return keepFailed(scope.Journal.Keep(ctx, tool.Undo{Transaction: transaction}))
 	})
-	_, rows := show.Summary(steps, nil)
+	_, rows := show.Summary(done.Steps, nil)
 	return tool.Result{RowsAffected: rows}, err
 }
 
-func (u *undoCall) perform(ctx context.Context, transact transactor, session pgexec.Session, finish func(transaction string) error) (steps []capture.Step, err error) {
+func (u *undoCall) perform(ctx context.Context, transact transactor, session pgexec.Session, finish func(transaction string) error) (done undo.Done, err error) {
 	for _, way := range undo.Ways(u.write) {
 		err = u.db.pool.Use(func(pool *pgexec.Pool) error {
 			return transact(pool, ctx, session, func(tx *pgexec.Tx) (err error) {
-				var transaction string
-				if steps, transaction, err = undo.Run(tx, way, u.options); err != nil {
+				if done, err = undo.Run(tx, way, u.options); err != nil {
 					return err
 				}
-				return finish(transaction)
+				return finish(done.Transaction)
 			})
 		})
 		if !undo.OrderMayMatter(err) {
@@ -140,9 +150,9 @@ func (u *undoCall) perform(ctx context.Context, transact transactor, session pge
 		}
 	}
 	if err != nil {
-		return nil, u.failed(err)
+		return undo.Done{}, u.failed(err)
 	}
-	return steps, nil
+	return done, nil
 }
 
 func (u *undoCall) failed(err error) error {

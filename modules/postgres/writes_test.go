@@ -42,6 +42,8 @@ type writeCase struct {
 	// one of the reason why no images are kept.
 	Differs, Conflicts []string
 	NoUndo             string `yaml:"no_undo"`
+	// Foreseen says that the trial finds the Conflicts.
+	Foreseen bool
 	// Leaves is a condition that holds after the approval, and Keeps one that does after the
 	// undo, in place of the tables being as they were.
 	Leaves, Keeps string
@@ -172,7 +174,7 @@ func (c writeCase) run(t *testing.T, p *Provider, url string) {
 	}
 	has(t, inFull(t, effect), c.Shows...)
 	lacks(t, inFull(t, effect), append(c.Hides, "SECRET")...)
-	if effect.Undoable != (c.NoUndo == "") {
+	if c.Differs == nil && effect.Undoable != (c.NoUndo == "" && !c.Foreseen) {
 		t.Errorf("undoable: %v. %s", effect.Undoable, effect.UndoNote)
 	}
 

@@ -31,7 +31,11 @@ const (
 type Columns map[string]Variation
 
 // Assignments are those of one write: to its new rows, and to rows that exist.
-type Assignments struct{ Inserted, Set Columns }
+type Assignments struct {
+	Inserted, Set Columns
+	// Opaque says that a value may come from chance, a view, or a function of the database's own.
+	Opaque bool
+}
 
 // Catalog is what the text doesn't tell.
 type Catalog struct {
@@ -57,6 +61,8 @@ type finder struct {
 	assignments []assignment
 	// outputs are all values that a part of the statement hands on to another.
 	outputs []*pg.Node
+	// opaque says that a value that was looked at draws on chance, or on a function that may.
+	opaque bool
 }
 
 // Of returns the assignments of each write in a statement, by its target.
@@ -68,11 +74,19 @@ func Of(tree *pg.Node, catalog Catalog) map[*pg.RangeVar]Assignments {
 		assigned[a.value] = true
 	}
 	// One write can read what another returns, such as a new key.
-	rowsVary := f.ReadsView || len(f.writes) > 1 || slices.ContainsFunc(f.outputs, func(value *pg.Node) bool {
-		return !assigned[value] && f.traitsOf(value, nil).variation(false) != Steady
-	})
+	rowsVary := f.ReadsView || len(f.writes) > 1
+	for _, value := range f.outputs {
+		if !assigned[value] {
+			t := f.traitsOf(value, nil)
+			rowsVary, f.opaque = rowsVary || t.variation(false) != Steady, f.opaque || t.chance || t.unknown
+		}
+	}
 	for _, a := range f.assignments {
 		a.to[a.column] = max(a.to[a.column], f.variationOf(a, rowsVary))
+	}
+	for target, w := range f.writes {
+		w.Opaque = f.ReadsView || f.opaque
+		f.writes[target] = w
 	}
 	return f.writes
 }
@@ -100,7 +114,7 @@ func (f *finder) visit(message proto.Message) {
 }
 
 func (f *finder) write(target *pg.RangeVar) Assignments {
-	f.writes[target] = Assignments{Columns{}, Columns{}}
+	f.writes[target] = Assignments{Inserted: Columns{}, Set: Columns{}}
 	return f.writes[target]
 }
 

@@ -43,7 +43,9 @@ func (f *finder) variationOf(a assignment, rowsVary bool) Variation {
 	if v, ok := proposed(a.value.GetColumnRef(), a.excluded); ok && v == Varies {
 		return Varies
 	}
-	return f.traitsOf(a.value, a.excluded).variation(rowsVary)
+	t := f.traitsOf(a.value, a.excluded)
+	f.opaque = f.opaque || t.unknown
+	return t.variation(rowsVary)
 }
 
 // proposed returns the variation of `excluded.column`.

@@ -60,6 +60,9 @@ type Options struct {
 	// target is the relation that the statement writes to.
 	Shown func(target policy.Name, table *reach.Relation) map[string]string
 
+	// Continues says that the transaction has written before.
+	Continues bool
+
 	// Races counts the earlier tries that ended in a *RaceError.
 	Races int
 }
@@ -84,7 +87,7 @@ type Recorder struct {
 
 // New returns a recorder that has sent nothing.
 func New(tx *pgexec.Tx, options Options) *Recorder {
-	return &Recorder{Options: options, tx: tx, written: map[place]bool{}}
+	return &Recorder{Options: options, tx: tx, written: map[place]bool{}, partial: options.Continues}
 }
 
 // Record has run do one statement, and returns what that changed. run says where it
@@ -110,7 +113,7 @@ func (r *Recorder) Record(to *reach.Reach, run func() (map[*reach.Table][]Lookup
 	} else if after.Version != to.Version {
 		return Step{}, ErrRedefined
 	}
-	s := search{Recorder: r, open: to.Open, newMultixacts: after.Multixacts - r.multixacts, lookups: lookups, gone: map[*reach.Table][]*version{}}
+	s := search{Recorder: r, open: to.Open, newMultixacts: after.Multixacts - r.multixacts, lookups: lookups, gone: map[*reach.Table][]*version{}, made: map[*reach.Table][]*version{}}
 	changes, err := s.changes(to, after.since(before))
 	r.partial = r.partial || slices.ContainsFunc(changes, func(c Change) bool { return c.Missing != "" })
 	return Step{changes, Clock{after.Start, after.End}}, err
@@ -127,7 +130,7 @@ func (s *search) changes(to *reach.Reach, changed map[uint32]tableState) (change
 			c.Cause = tool.CauseCascade
 		}
 		if c.Counts.Total() > 0 {
-			if err := s.fill(&c, t); err != nil {
+			if err := s.fill(&c, t, s.lookups[t]); err != nil {
 				return nil, err
 			}
 			changes = append(changes, c)
@@ -149,7 +152,8 @@ func (s *search) triggerChanges(changed map[uint32]tableState) (changes []Change
 			relation, err := new(reach.Cache).Relation(s.tx, name)
 			if err == nil && relation != nil {
 				c.Missing = ""
-				err = s.fill(&c, &reach.Table{Relation: relation, Stores: stores[name]})
+				t := &reach.Table{Relation: relation, Stores: stores[name]}
+				err = s.fill(&c, t, s.referredTo(t))
 			}
 			if err != nil {
 				return nil, ownError(err)

@@ -46,26 +46,26 @@ type search struct {
 	newMultixacts int64
 
 	lookups map[*reach.Table][]Lookup
-	// gone has the old rows of the tables that are done.
-	gone map[*reach.Table][]*version
+	// gone has the old rows of the tables that are done, and made their new ones.
+	gone, made map[*reach.Table][]*version
 }
 
 // fill gives a change its rows, or else says why they are missing.
-func (s *search) fill(c *Change, t *reach.Table) error {
+func (s *search) fill(c *Change, t *reach.Table, lookups []Lookup) error {
 	c.Columns, c.Key = t.Columns, t.Key
 	f := &finder{search: s, table: t, change: c}
 	if s.Shown != nil {
 		f.shown, c.Hidden = ShownOf(reach.Names(t.Columns), s.Shown(t.Write.Target, t.Relation))
 		c.Masked = f.shown != ""
 	}
-	err := f.find()
+	err := f.find(lookups)
 	if why, ok := errors.AsType[missing](err); ok {
 		c.Missing, c.Columns, c.Key = string(why), nil, nil
 		return nil
 	} else if err != nil {
 		return err
 	}
-	s.gone[t], c.Rows = f.gone, f.pair()
+	s.gone[t], s.made[t], c.Rows = f.gone, f.made, f.pair()
 	s.rows += len(c.Rows)
 	for _, v := range slices.Concat(f.gone, f.made) {
 		s.bytes += len(v.record)
@@ -90,7 +90,7 @@ type finder struct {
 	lost int
 }
 
-func (f *finder) find() error {
+func (f *finder) find(lookups []Lookup) error {
 	switch {
 	case f.OnlyCounts != "":
 		return missing(f.OnlyCounts)
@@ -101,7 +101,7 @@ func (f *finder) find() error {
 	case int64(f.rows)+f.change.Counts.Total() > MaxRows:
 		return errTooLarge
 	}
-	lookups := slices.Concat(f.lookups[f.table], f.cascaded(f.search.gone))
+	lookups = slices.Concat(lookups, f.cascaded(f.search.gone))
 	if len(lookups) > 0 {
 		if err := f.read(lookups); err != nil || f.complete() {
 			return err
@@ -109,7 +109,7 @@ func (f *finder) find() error {
 	}
 	// Rows that are not where they were expected are most often those of a race. With them
 	// locked, a second try costs less than a search, which would not find them either.
-	if f.Races == 0 && f.lost > 0 {
+	if f.Races == 0 && f.lost > 0 && f.change.Cause != tool.CauseTrigger {
 		return f.race(lookups)
 	}
 	if err := f.checkSize(); err != nil {
@@ -141,20 +141,37 @@ func (f *finder) complete() bool {
 // cascaded returns lookups for the rows that refer to those that are gone.
 func (f *finder) cascaded(gone map[*reach.Table][]*version) (lookups []Lookup) {
 	for _, c := range f.table.Cascades {
-		if len(gone[c.From]) == 0 {
-			continue
+		if len(gone[c.From]) > 0 {
+			lookups = append(lookups, linked(c.From, c.Referenced, gone[c.From], c.Columns))
 		}
-		// A value is read as the type that it came from.
-		l, positions := Lookup{Columns: c.From.ColumnsNamed(c.Referenced)}, make([]int, len(c.Columns))
-		for i, column := range c.Columns {
-			l.Columns[i].Name, positions[i] = column, c.From.Position(c.Referenced[i])
-		}
-		for _, v := range gone[c.From] {
-			l.Rows = append(l.Rows, v.record.Values().At(positions))
-		}
-		lookups = append(lookups, l)
 	}
 	return lookups
+}
+
+// referredTo returns lookups for the rows of a table that the statement's own rows refer to. A
+// trigger often keeps a count or a sum there.
+func (s *search) referredTo(table *reach.Table) (lookups []Lookup) {
+	for _, key := range table.Referrers {
+		for t := range s.gone {
+			if t.OID == key.Table {
+				lookups = append(lookups, linked(t, key.Columns, slices.Concat(s.gone[t], s.made[t]), key.Referenced))
+			}
+		}
+	}
+	return lookups
+}
+
+// linked is the lookup for rows whose columns to have the values of the columns of some versions.
+func linked(table *reach.Table, columns []string, versions []*version, to []string) Lookup {
+	// A value is read as the type that it came from.
+	l, positions := Lookup{Columns: table.ColumnsNamed(columns)}, make([]int, len(columns))
+	for i, column := range columns {
+		l.Columns[i].Name, positions[i] = to[i], table.Position(column)
+	}
+	for _, v := range versions {
+		l.Rows = append(l.Rows, v.record.Values().At(positions))
+	}
+	return l
 }
 
 func (f *finder) checkSize() error {
@@ -170,7 +187,7 @@ func (f *finder) checkSize() error {
 	if size, err := strconv.ParseInt(rows[0][0], 10, 64); err != nil || size <= limit {
 		return err
 	}
-	return missing(fmt.Sprintf("no key leads to its rows, and it is over %d MiB, too large to search", limit>>20))
+	return missing(fmt.Sprintf("they could only be found by searching the whole table, which is over %d MiB", limit>>20))
 }
 
 // race asks for another try, in which the rows are locked before the cursor is opened.

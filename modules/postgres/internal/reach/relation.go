@@ -145,7 +145,8 @@ const (
 
 	// A foreign key has a trigger on the table that it refers to, by which an index finds it.
 	referrers = `SELECT DISTINCT ON (k.oid) k.* FROM pg_trigger g JOIN pg_constraint k ON k.oid = tgconstraint
-		WHERE tgrelid = c.oid AND confrelid = c.oid AND (confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd'))`
+		WHERE tgrelid = c.oid AND confrelid = c.oid`
+	acting = `confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd')`
 
 	// Before version 15, tgisinternal also marks a partition's copy of its parent's trigger.
 	ownTrigger = `NOT EXISTS (SELECT FROM pg_constraint k WHERE k.oid = tgconstraint AND contype <> 't')`
@@ -165,7 +166,7 @@ func relationsQuery() string {
 	return `WITH RECURSIVE reached (oid) AS (
 		SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2
 		UNION
-		SELECT next FROM reached c, LATERAL (` + beneath + ` UNION SELECT conrelid FROM (` + referrers + `) k) AS s (next))
+		SELECT next FROM reached c, LATERAL (` + beneath + ` UNION SELECT conrelid FROM (` + referrers + `) k WHERE ` + acting + `) AS s (next))
 	SELECT json_build_object('oid', c.oid::int8, 'schema', nspname, 'name', relname, 'kind', relkind,
 		'columns', ARRAY(SELECT json_build_object('name', attname, 'type', format_type(atttypid, atttypmod), 'identity', attidentity,
 				'generated', attgenerated <> '', 'default', coalesce(pg_get_expr(adbin, adrelid), (SELECT typdefault FROM pg_type WHERE oid = atttypid)))

@@ -74,6 +74,7 @@ func (t *Table) addWrite(write policy.Write) {
 			}
 		}
 	}
+	own.Opaque = own.Opaque || write.Opaque
 	own.Inserts, own.Updates, own.Deletes = own.Inserts || write.Inserts, own.Updates || write.Updates, own.Deletes || write.Deletes
 	for column, variation := range write.Inserted {
 		own.Inserted[column] = max(own.Inserted[column], variation)

@@ -84,6 +84,8 @@ type done struct {
 	write
 	kept          tool.Undo
 	before, after dump
+	// shown is its effect, if it was approved with no work in between.
+	shown *tool.Effect
 }
 
 func (w *world) play(e episode) {
@@ -176,13 +178,17 @@ func (w *world) send(c call, meanwhile []statement) (_ done, ran bool) {
 	if !after.rewrites(before) {
 		w.count("changed no rows")
 		return done{}, false
-	} else if c.held && effect.Undoable != (kept.Images != nil) {
+	} else if c.held && effect.Undoable != (kept.Images != nil) && !strings.Contains(effect.UndoNote, "its triggers") {
 		w.Fatalf("it was shown with %q, and kept with %q", effect.UndoNote, kept.Refusal)
 	}
 	if w.count(outcome); len(c.statements) > 1 {
 		w.count("change sets")
 	}
-	return done{c.write, kept.Undo, before, after}, true
+	d := done{write: c.write, kept: kept.Undo, before: before, after: after}
+	if outcome == "approved" {
+		d.shown = &effect
+	}
+	return d, true
 }
 
 // undo reports whether the write was taken back.
@@ -205,6 +211,9 @@ func (w *world) undo(d done, previewed bool) bool {
 	_, err = step.Run(w.Context(), tool.Scope{Journal: new(journal)})
 	if previewed && (foreseen == nil) != (err == nil) {
 		w.Fatalf("the preview of the undo gave %s, and the undo %s", explain(foreseen), explain(err))
+	}
+	if e := d.shown; e != nil && !before.rewrites(d.after) && (e.Undoable && e.UndoNote == "" && err != nil || !e.Undoable && err == nil) {
+		w.Fatalf("it was shown with %q, and its undo at once gave %s", e.UndoNote, explain(err))
 	}
 	if err != nil {
 		w.unchanged(before, "a refused undo")

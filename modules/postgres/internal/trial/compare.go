@@ -15,8 +15,8 @@ import (
 // A comparison is of one change, as it was shown and as it is now.
 type comparison struct {
 	pair
-	step    int
-	varying Varying
+	step, change int
+	varying      Varying
 	// earlier are the table's columns that varied in the statements before.
 	earlier []string
 }

@@ -26,6 +26,8 @@ type Trial struct {
 	// Steps is nil if the write was not tried. Varying has an entry for each of their changes.
 	Steps   []capture.Step
 	Varying [][]Varying
+	// Remainders are for some of the columns that vary.
+	Remainders []Remainder
 }
 
 // New takes two runs of a write, each in a transaction of its own, or none.
@@ -36,11 +38,12 @@ func New(binding string, first, second []capture.Step) *Trial {
 			t.Varying[i] = append(t.Varying[i], t.pair(i, j, second).varying())
 		}
 	}
-	t.Witness = t.witness()
+	t.Remainders = t.remainders(second)
+	t.Witness = fmt.Sprintf("%x %s", sha256.Sum256(fmt.Append(nil, t.Remainders)), t.witness())
 	return t
 }
 
-// witness is a hash of all that is compared, and then the columns that are not, as JSON.
+// witness is a hash of the rows as they are compared, and then the columns that are not, as JSON.
 func (t *Trial) witness() string {
 	sum, varying := sha256.New(), make([][]Varying, len(t.Steps))
 	fmt.Fprintf(sum, "%q %d", t.Binding, len(t.Steps))
@@ -59,8 +62,10 @@ func (t *Trial) witness() string {
 }
 
 // Witnesses reports whether a run did what a trial did, of which only the Witness is known.
+// That can't tell of the Remainders.
 func Witnesses(witness, binding string, run []capture.Step) bool {
 	t := &Trial{Binding: binding, Steps: onlyCountTriggers(run)}
+	_, witness, _ = strings.Cut(witness, " ")
 	_, columns, _ := strings.Cut(witness, " ")
 	return json.Unmarshal([]byte(columns), &t.Varying) == nil &&
 		slices.EqualFunc(t.Varying, run, func(v []Varying, step capture.Step) bool { return len(v) == len(step.Changes) }) && t.witness() == witness
@@ -124,7 +129,7 @@ func (t *Trial) comparisons(run []capture.Step) iter.Seq[comparison] {
 			for j := range t.Steps[i].Changes {
 				p := t.pair(i, j, run)
 				table := strings.Join(slices.Sorted(slices.Values(reach.Names(p.first.Columns))), "\x00")
-				c := comparison{pair: p, step: i, varying: p.withClocks(t.Varying[i][j]), earlier: earlier[table]}
+				c := comparison{pair: p, step: i, change: j, varying: p.withClocks(t.Varying[i][j]), earlier: earlier[table]}
 				if earlier[table] = slices.Concat(c.earlier, c.varying.all()); !yield(c) {
 					return
 				}
@@ -162,6 +167,9 @@ func (t *Trial) Differences(run []capture.Step) []tool.Problem {
 			nothing.Counts, nothing.Rows = capture.Counts{}, nil
 			comparison{pair: pair{first: &nothing, second: c}}.compare(&problems)
 		}
+	}
+	if problems.List() == nil {
+		t.checkRemainders(run, &problems)
 	}
 	return problems.List()
 }

@@ -60,6 +60,12 @@ type survey struct {
 func surveyOf(c *capture.Change, verb tool.Verb, clock capture.Clock, seed maphash.Seed) survey {
 	n := len(c.Columns)
 	s := survey{values: make([]uint64, n), clock: make([]int, n), other: make([]int, n)}
+	// A text that the statement builds counts if the time is a part of it. The other parts are a Remainder.
+	mixes := make([]bool, n)
+	for i, column := range c.Columns {
+		v, assigned := declared(c, verb, i)
+		mixes[i] = assigned && v == policy.MayVary && !c.Write.Opaque && textType.MatchString(column.Type)
+	}
 	for _, row := range c.Rows {
 		if row.Verb() != verb {
 			continue
@@ -72,7 +78,7 @@ func surveyOf(c *capture.Change, verb tool.Verb, clock capture.Clock, seed mapha
 			if value == nil || before != nil && capture.Same(before[i], value) {
 				continue
 			}
-			if s.values[i] += maphash.String(seed, *value); clock.Shows(value) {
+			if s.values[i] += maphash.String(seed, *value); clock.Shows(value) || mixes[i] && holdsTime(*value, clock) {
 				s.clock[i]++
 			} else {
 				s.other[i]++

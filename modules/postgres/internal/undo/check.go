@@ -88,7 +88,7 @@ func (u *undoing) check(t *table, problems *show.Problems) error {
 	}
 	probe := edit{table: t}
 	for _, r := range t.rows {
-		if r.present != nil && len(u.differing(t, r)) > 0 {
+		if r.present != nil && u.differing(t, r.after, r.present.values) != nil {
 			probe.updates = append(probe.updates, update{r.present, r.after})
 		}
 	}
@@ -113,7 +113,7 @@ func (u *undoing) probe(e edit) error {
 	if err != nil || !to.Triggers {
 		return err
 	}
-	_, err = u.apply([]edit{e}, false)
+	_, _, err = u.enforce([]edit{e}, false)
 	return err
 }
 
@@ -128,24 +128,31 @@ func (u *undoing) fault(t *table, r row, taken map[string][]*version) string {
 	case r.present == nil:
 		return "this row has been deleted since, or given another key"
 	}
-	var parts []string
-	for _, i := range u.differing(t, r) {
-		column, was, is := t.Columns[i].Name, t.view.Visible(r.after), t.view.Visible(r.present.values)
-		parts = append(parts, show.Difference("%s was %s after the write, and is %s now", column, t.view, t.view, was, is))
+	if text := u.differences(t, "%s was %s after the write, and is %s now", r.after, r.present.values); text != "" {
+		return text
 	}
 	// What a column that was added since holds would be deleted too.
 	for i, value := range r.present.record.Values() {
 		if c := t.now.Columns[i]; r.Verb() == tool.Creates && !slices.Contains(t.kept, i) && value != nil && c.Default == "" {
-			parts = append(parts, "it has since been given a value for "+c.Name)
+			return "it has since been given a value for " + c.Name
 		}
+	}
+	return ""
+}
+
+// differences words each by format, as show.Difference does.
+func (u *undoing) differences(t *table, format string, was, is capture.Values) string {
+	var parts []string
+	for _, i := range u.differing(t, was, is) {
+		parts = append(parts, show.Difference(format, t.Columns[i].Name, t.view, t.view, t.view.Visible(was), t.view.Visible(is)))
 	}
 	return strings.Join(slices.Compact(parts), ", ")
 }
 
-// differing has the positions of the columns in which a row is not as the write left it.
-func (u *undoing) differing(t *table, r row) (positions []int) {
+// differing has the positions of the columns that count, and in which two images of a row differ.
+func (u *undoing) differing(t *table, was, is capture.Values) (positions []int) {
 	for i, c := range t.Columns {
-		if !c.Generated && !slices.Contains(u.varying[t.Table], c.Name) && !capture.Same(r.after[i], r.present.values[i]) {
+		if !c.Generated && !slices.Contains(u.varying[t.Table], c.Name) && !capture.Same(was[i], is[i]) {
 			positions = append(positions, i)
 		}
 	}

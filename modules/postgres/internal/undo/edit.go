@@ -80,33 +80,6 @@ func (e edit) lookups() []capture.Lookup {
 	return slices.DeleteFunc([]capture.Lookup{places, keys}, func(l capture.Lookup) bool { return len(l.Columns) == 0 || len(l.Rows) == 0 })
 }
 
-// overridden returns the columns that a trigger has set by itself, in place of what the edit
-// asked for: to the time, or else to yet another value, as a counter of versions does. A
-// trigger that keeps the old value, or corrects one that the write gave, doesn't count.
-func (e edit) overridden(step capture.Step) (columns []string) {
-	asked := make(map[capture.Record]update, len(e.updates))
-	for _, u := range e.updates {
-		asked[u.record] = u
-	}
-	for _, c := range step.Changes {
-		for _, r := range c.Rows {
-			u, ours := asked[r.Before]
-			if c.Table != e.Table || !c.FiresTriggers || !ours || r.After == "" {
-				continue
-			}
-			for i, got := range r.After.Values().At(e.kept) {
-				name := e.Columns[i].Name
-				_, assigned := e.Write.Set[name]
-				yetAnother := !assigned && !capture.Same(u.wanted[i], u.values[i]) && !capture.Same(got, u.values[i])
-				if !capture.Same(got, u.wanted[i]) && (yetAnother || step.Clock.Shows(got)) && !slices.Contains(columns, name) {
-					columns = append(columns, name)
-				}
-			}
-		}
-	}
-	return columns
-}
-
 // statements makes the edits. Foreign keys are checked at the end of a statement, so within
 // one, rows can refer to each other in any order. Unique keys are checked at once, so
 // deletes come first and inserts last.

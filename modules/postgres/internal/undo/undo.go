@@ -7,6 +7,7 @@
 package undo
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -17,7 +18,10 @@ import (
 	"github.com/gatehouse/gatehouse/policy"
 )
 
-const changedSince = "its rows have changed since, and an undo never overwrites later work"
+const (
+	changedSince  = "its rows have changed since, and an undo never overwrites later work"
+	leftOtherwise = "triggers or cascades would leave rows otherwise than they were before the write"
+)
 
 // A Conflict is an undo that must be rolled back. Its Problems name rows.
 type Conflict struct {
@@ -49,9 +53,17 @@ type undoing struct {
 	done []capture.Step
 }
 
-// Run undoes one of the Ways of a write that had no Obstacle. It returns a step for each of the write's, last
-// first, and the id of the transaction. options must have Shown.
-func Run(tx *pgexec.Tx, write []capture.Step, options capture.Options) (steps []capture.Step, transaction string, err error) {
+// Done is what an undo did.
+type Done struct {
+	// Steps has one for each of the write's, the last first.
+	Steps []capture.Step
+	// NotRestored has the columns that changed by themselves.
+	NotRestored map[policy.Name][]string
+	Transaction string
+}
+
+// Run undoes one of the Ways of a write that had no Obstacle. options must have Shown.
+func Run(tx *pgexec.Tx, write []capture.Step, options capture.Options) (done Done, err error) {
 	u := &undoing{tx: tx, shown: options.Shown, targets: map[policy.Name]policy.Name{}, varying: map[policy.Name][]string{}}
 	for _, c := range capture.Changes(write) {
 		u.targets[c.Table] = c.Write.Target
@@ -65,11 +77,12 @@ func Run(tx *pgexec.Tx, write []capture.Step, options capture.Options) (steps []
 	for i, step := range slices.Backward(write) {
 		undone, err := u.undo(step, i == 0)
 		if err != nil {
-			return nil, "", err
+			return done, err
 		}
-		steps = append(steps, undone)
+		done.Steps = append(done.Steps, undone)
 	}
-	return steps, u.recorder.Transaction, u.verify(write)
+	done.NotRestored, done.Transaction = u.varying, u.recorder.Transaction
+	return done, u.verify(write)
 }
 
 func (u *undoing) undo(step capture.Step, last bool) (capture.Step, error) {
@@ -101,11 +114,11 @@ func (u *undoing) undo(step capture.Step, last bool) (capture.Step, error) {
 		}
 		edits = append(edits, t.restoring())
 	}
-	return u.apply(edits, last)
+	net, astray, err := u.enforce(edits, last)
+	return net, cmp.Or(err, u.overruled(astray))
 }
 
-// apply makes edits under capture, and learns from it which columns change by themselves.
-// last has the deferred constraints checked, and their triggers fired.
+// apply makes edits under capture. last has the deferred constraints checked, and their triggers fired.
 func (u *undoing) apply(edits []edit, last bool) (capture.Step, error) {
 	var writes []policy.Write
 	for _, e := range edits {
@@ -134,9 +147,6 @@ func (u *undoing) apply(edits []edit, last bool) (capture.Step, error) {
 	})
 	if err != nil {
 		return step, err
-	}
-	for _, e := range edits {
-		u.varying[e.Table] = append(u.varying[e.Table], e.overridden(step)...)
 	}
 	u.done = append(u.done, step)
 	return step, nil

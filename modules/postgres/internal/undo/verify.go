@@ -57,18 +57,17 @@ func (u *undoing) verify(write []capture.Step) error {
 			}
 		}
 	}
-	return conflict("triggers or cascades would leave rows otherwise than they were before the write", &problems)
+	return conflict(leftOtherwise, &problems)
 }
 
-// stamped returns the columns that triggers have set to the time of the undo.
+// stamped returns the columns that have the time of the undo, in a table that only triggers change.
 func stamped(c *capture.Change, clock capture.Clock) (columns []string) {
-	if !c.FiresTriggers && c.Cause != tool.CauseTrigger {
+	if c.Cause != tool.CauseTrigger {
 		return nil
 	}
 	for _, r := range c.Rows {
-		before := r.Before.Values()
 		for i, value := range r.After.Values() {
-			if name := c.Columns[i].Name; (before == nil || !capture.Same(before[i], value)) && !slices.Contains(columns, name) && clock.Shows(value) {
+			if name := c.Columns[i].Name; !slices.Contains(columns, name) && clock.Shows(value) {
 				columns = append(columns, name)
 			}
 		}

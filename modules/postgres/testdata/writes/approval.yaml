@@ -91,6 +91,15 @@ cases:
     meanwhile: UPDATE feed SET at = at + 1
     differs: [due was shown to become]
 
+  - sql: &payload UPDATE orders SET note = jsonb_build_object('amount', (SELECT v FROM feed), 'at', now(), 'until', now() + '7 days') WHERE id = 1
+    meanwhile: *moved
+    differs: &more [would now differ in more than its time]
+  - {name: a payload, sql: *payload, shows: ['"not_compared":["note"]']}
+  - {sql: &expiry "UPDATE orders SET shipped = now() + (SELECT v FROM feed) * interval '1 day' WHERE id = 1", meanwhile: *moved, differs: *more}
+  - {name: an expiry, sql: *expiry}
+  - {sql: &noted "UPDATE orders SET note = concat(state, v, ' seen ', to_char(now(), 'HH24:MI:SS')) FROM feed WHERE orders.id < 4", meanwhile: *moved, differs: *more}
+  - {name: a note with whole seconds, sql: *noted, meanwhile: SELECT pg_sleep(1)}
+
   # What is shown.
   - before: UPDATE orders SET note = repeat('x', 400) || 'old' || repeat('y', 400)
     sql: UPDATE orders SET note = replace(note, 'old', 'new') WHERE id = 1

@@ -77,6 +77,15 @@ cases:
       - INSERT INTO lines (order_id, place) SELECT max(id), (SELECT count(*) FROM tree) FROM orders
     meanwhile: DELETE FROM tree WHERE id = 30
     differs: ["place was shown to become “30”, and would become “29”"]
+  - name: a copy must stay one
+    before: ALTER TABLE orders DROP CONSTRAINT orders_code_key CASCADE
+    statements: ["INSERT INTO orders (code) VALUES ('new')", "INSERT INTO lines (order_id) SELECT min(id) FROM orders WHERE code = 'new'"]
+    meanwhile: INSERT INTO orders (code) VALUES ('new')
+    differs: [order_id was shown as a value that this write generates]
+  - name: a copy beside data
+    statements: ["INSERT INTO orders (code) VALUES ('new')", "INSERT INTO animals SELECT jsonb_build_object('order', max(id), 'n', (SELECT count(*) FROM tree)) FROM orders"]
+    meanwhile: DELETE FROM tree WHERE id = 30
+    differs: [name would now differ]
   - name: one statement's chance excuses no other statement
     statements:
       - UPDATE orders SET price = random() WHERE id = 1

@@ -18,6 +18,7 @@ cases:
     before: CREATE TRIGGER log AFTER DELETE ON parts FOR EACH ROW EXECUTE FUNCTION log()
     sql: DELETE FROM parts_low WHERE id = 1
     shows: [also change public.log]
+    foreseen: true
     conflicts: [public.log]
   - name: a view gives a key the name of another column
     before: |
@@ -34,10 +35,10 @@ cases:
   - name: rows that an earlier trigger left, and that were too many to read
     before: |
       ALTER TABLE orders ADD filler text, ALTER filler SET STORAGE PLAIN; INSERT INTO orders (filler) SELECT repeat('x', 5000) FROM generate_series(1, 1100);
-      CREATE TRIGGER add_up AFTER UPDATE ON lines FOR EACH ROW EXECUTE FUNCTION add_up()
+      ALTER TABLE lines DROP CONSTRAINT lines_order_id_fkey; CREATE TRIGGER add_up AFTER UPDATE ON lines FOR EACH ROW EXECUTE FUNCTION add_up()
     statements: ["UPDATE lines SET n = 1 WHERE id = 1", "WITH i AS (INSERT INTO orders (code) VALUES ('c')) SELECT"]
     hides: [unchecked]
-    no_undo: too large to search
+    no_undo: searching the whole table
   - name: a partition's trigger changes another partition
     before: |
       INSERT INTO parts VALUES (200, NULL, 1);

@@ -40,12 +40,20 @@ cases:
   - {name: whole seconds and no key, statements: ["UPDATE notes SET text = 'b' WHERE text = 'a'", "UPDATE notes SET text = 'c' WHERE text = 'b'"], shows: ['"not_compared":["touched"]']}
   - before: CREATE OR REPLACE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.touched := now(); RETURN NEW; END'
     sql: INSERT INTO lines VALUES (2, 1, 7)
-    shows: [also change public.orders, '{"table":"public.orders","cause":"trigger","inserted":0,"updated":1,"deleted":0,"note"', "can't be undone unless"]
+    shows: [also change public.orders, '{"table":"public.orders","cause":"trigger","inserted":0,"updated":1,"deleted":0,"note"']
+    hides: [undo_note]
     leaves: (SELECT total = 12 FROM orders WHERE id = 1)
-  - {sql: "INSERT INTO lines VALUES (2, 1, 7)", later: "INSERT INTO lines VALUES (3, 1, 1)", conflicts: ["public.orders (id = 1)"]}
+  - {name: a counter in another table, sql: "INSERT INTO lines VALUES (2, 1, 7)", foreseen: true, conflicts: ["public.orders (id = 1)"]}
+  - name: a large table that a key leads to
+    before: |
+      DROP TRIGGER touch ON orders; ALTER TABLE orders ADD filler char(1000) DEFAULT ''; INSERT INTO orders (id) SELECT generate_series(3, 9000)
+    sql: INSERT INTO lines VALUES (2, 1, 7)
+    later: INSERT INTO lines VALUES (3, 2, 1)
+    keeps: (SELECT total = 5 FROM orders WHERE id = 1)
   - {sql: "DELETE FROM orders WHERE id = 1"}
   - sql: UPDATE parts SET n = 2 WHERE id = 1
-    shows: [also change public.log]
+    shows: [also change public.log, "can't be undone, as its triggers"]
+    foreseen: true
     conflicts: ["public.log (id = ", a trigger would insert this row]
   - sql: UPDATE parts SET n = 2 WHERE id = 1
     meanwhile: CREATE TRIGGER again AFTER UPDATE ON parts_1 FOR EACH ROW EXECUTE FUNCTION log()
@@ -60,7 +68,32 @@ cases:
       CREATE FUNCTION stay() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN IF OLD.state = ''paid'' THEN NEW.state := OLD.state; END IF; RETURN NEW; END';
       CREATE TRIGGER stay BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION stay()
     sql: UPDATE orders SET state = 'paid' WHERE id = 1
-    conflicts: ["(id = 1): this row would not come out as it was"]
+    foreseen: true
+    conflicts: ["(id = 1): state was “open” before the write, and a trigger would make it “paid”"]
+  - name: columns that a trigger derives
+    before: &derived |
+      CREATE TABLE posts (id int PRIMARY KEY, title text, slug text, fee int, closed timestamptz, created timestamptz);
+      INSERT INTO posts VALUES (1, 'Hello', 'my-own', 0, '2020-01-01', '2019-01-01');
+      CREATE FUNCTION derive() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+        IF TG_OP = 'INSERT' THEN NEW.created := now();
+        ELSIF NEW.title <> OLD.title THEN NEW.slug := lower(NEW.title); NEW.fee := OLD.fee + 25; NEW.closed := CASE WHEN NEW.title = 'Hello' THEN now() END;
+        END IF; RETURN NEW; END$$;
+      CREATE TRIGGER derive BEFORE INSERT OR UPDATE ON posts FOR EACH ROW EXECUTE FUNCTION derive()
+    sql: UPDATE posts SET title = 'World' WHERE id = 1
+  - {name: a time of creation, before: *derived, sql: "DELETE FROM posts WHERE id = 1"}
+  - name: a running total over a cascade
+    before: |
+      CREATE OR REPLACE FUNCTION add_up() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN UPDATE orders SET total = total + coalesce(NEW.amount, 0) - coalesce(OLD.amount, 0) WHERE id IN (OLD.order_id, NEW.order_id); RETURN NULL; END'
+    sql: DELETE FROM orders WHERE id = 1
+  - name: a trigger that keeps the last value
+    before: |
+      ALTER TABLE orders ADD was text DEFAULT 'new';
+      CREATE FUNCTION was() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.was := OLD.state; RETURN NEW; END';
+      CREATE TRIGGER was BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION was()
+    sql: UPDATE orders SET state = 'paid' WHERE id = 1
+    foreseen: true
+    conflicts: ["was was “new” before the write"]
   - name: a trigger that writes the row again
     before: |
       CREATE TABLE twice (id int PRIMARY KEY, n int, touched timestamptz); INSERT INTO twice VALUES (1, 1), (2, 2);
