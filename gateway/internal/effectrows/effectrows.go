@@ -4,7 +4,6 @@ package effectrows
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -63,31 +62,20 @@ type Page struct {
 	Rows                 []Row
 }
 
-// All yields the rows of an effect that a provider has just made, table by table.
-func All(effect *tool.Effect) iter.Seq[Row] {
-	return func(yield func(Row) bool) {
-		for i := range effect.Tables {
-			table := &effect.Tables[i]
-			if table.Rows == nil {
-				continue
-			}
-			for change := range table.Rows {
-				if !yield(Row{table, change}) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// PageOf returns a page of All.
+// PageOf returns a page of the rows of an effect that a provider has just made, table by table.
 func PageOf(effect *tool.Effect, offset, limit int) Page {
 	page := Page{Offset: offset, Limit: limit}
-	for row := range All(effect) {
-		if page.Total >= offset && len(page.Rows) < limit {
-			page.Rows = append(page.Rows, row)
+	for i := range effect.Tables {
+		table := &effect.Tables[i]
+		if table.Rows == nil {
+			continue
 		}
-		page.Total++
+		for change := range table.Rows {
+			if page.Total >= offset && len(page.Rows) < limit {
+				page.Rows = append(page.Rows, Row{table, change})
+			}
+			page.Total++
+		}
 	}
 	return page
 }
