@@ -95,7 +95,7 @@ func TestRowsKeepTheirValuesInEachForm(t *testing.T) {
 5,bins,2,cascade,insert,after,,,'=1+1,<b>x</b>
 `)
 		m.contains(ann.text("/approvals/"+plan), "second statement", "a parameter", "log by a trigger of statement 1 3 inserted", "The role can't read it.",
-			"a: changes by itself, so not compared", "aNULL'NULL'", "changed, under a mask", "bins by a cascade of statement 2", "<b>x</b>")
+			"Not compared: the time, chance or new key in a", "NULL → 'NULL'", "changed, under a mask", "bins by a cascade of statement 2", "<b>x</b>")
 		m.contains(ann.open("/approvals/"+plan), `<span class="differs">old</span>`, `<span class="differs">new</span>`, long+"new", `<i class="no-value">empty</i>`)
 	})
 }

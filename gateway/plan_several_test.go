@@ -31,7 +31,7 @@ func TestSeveralPlansAreDecidedEachByItself(t *testing.T) {
 		m.contains(ann.press("/approvals", url.Values{"decision": {"approve"}}), "Tick at least one plan.")
 		m.contains(ann.press("/approvals", url.Values{"plan": {linked}}), "Press Approve or Reject.")
 		results := ann.press("/approvals", url.Values{"decision": {"approve"}, "plan": {untried, "<none>", faulty, linked, linked, outdated}})
-		m.contains(results, "2 of 5 plans approved", "sack 7 now holds spelt. Reject it, or have the agent make the call again. not done Grind 2 sacks",
+		m.contains(results, "2 of 5 plans approved", "sack 7 now holds spelt Reject it, or have the agent make the call again. not done Grind 2 sacks",
 			"http://gatehouse.test/setup?token=once approved Pay Ada Something failed inside the gateway", "not done Grind approved <none> There is no such plan")
 		m.lacks(results, "inner cause")
 		m.wantPaid(2)

@@ -201,7 +201,7 @@ func TestAPlanSaysWhetherItCanBeUndone(t *testing.T) {
 			e.Warning, e.Unchecked, e.Undoable, e.UndoNote = "The role can't read it back.", true, false, "No rows are kept."
 			return nil
 		}
-		m.contains(beforeApprove(m.propose(1)), "The role can't read it back. This is unchecked.", "This can't be undone. No rows are kept.")
+		m.contains(beforeApprove(m.propose(1)), "This is unchecked: it may do other than what is shown. The role can't read it back. This can't be undone. No rows are kept.")
 
 		blind := m.hold("bank__blind", `{}`)
 		m.contains(beforeApprove(blind), "These are its arguments. This can't be undone: Gatehouse")

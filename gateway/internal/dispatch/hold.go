@@ -59,6 +59,9 @@ func containment(source string) *tool.Hold {
 		"this credential has received untrusted text from %s, so its writes are held until a person clears the containment", source)}
 }
 
+// WhyContained is the sentence with which the reason for a contained agent's plan starts.
+func WhyContained(source string) string { return prose.Sentence(containment(source).Reason) }
+
 func repetition(p *approval.Plan) *tool.Hold {
 	return &tool.Hold{Rule: approval.RuleRepeated, Reason: approval.RepeatsPlan + p.ID}
 }

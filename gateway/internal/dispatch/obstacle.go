@@ -22,10 +22,10 @@ const (
 )
 
 // A conflictError is a DecisionError whose Reason may hold row data. The audit log gets conflictWhy.
-type conflictError struct{ *DecisionError }
+type conflictError struct{ told error }
 
 func (e conflictError) Error() string { return conflictWhy }
-func (e conflictError) Unwrap() error { return e.DecisionError }
+func (e conflictError) Unwrap() error { return e.told }
 
 // A staleStepError is a DecisionError that preparing the call again may mend.
 type staleStepError struct{ *DecisionError }
@@ -59,8 +59,7 @@ func (d *Dispatcher) obstacle(c *call, err error) error {
 	case known.Locked:
 		return outdated("another transaction holds the rows, so nothing was run, and the plan still waits. Try again shortly")
 	case known.Class == tool.ClassConflict && len(known.Problems) > 0:
-		differs := strings.TrimSuffix(tool.ForPeople(known.Problems...), ".")
-		return conflictError{&DecisionError{Outdated, notAsShown + ". What differs: " + differs + ". " + callAgain}}
+		return conflictError{outdatedBy(notAsShown+". What differs:", known.Problems, callAgain)}
 	case known.Class == tool.ClassConflict:
 		return conflictError{&DecisionError{Outdated, conflictWhy}}
 	default:

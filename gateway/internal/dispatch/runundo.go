@@ -3,7 +3,6 @@ package dispatch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -93,6 +92,10 @@ func (d *Dispatcher) settleUndo(ctx context.Context, u *undo, attempt *journal.U
 
 // undoError words a failure for the person. Only they get its Problems.
 func (d *Dispatcher) undoError(ctx context.Context, u *undo, err error) error {
+	notUndone := "the write was not undone"
+	if u.req.DryRun {
+		notUndone = "the write can't be undone now"
+	}
 	known, told := errors.AsType[*tool.Error](err)
 	switch {
 	case !told:
@@ -107,21 +110,21 @@ func (d *Dispatcher) undoError(ctx context.Context, u *undo, err error) error {
 	case known.Class == tool.ClassCancelled:
 		return context.Canceled
 	case known.Class == tool.ClassUnavailable, known.Class == tool.ClassStale:
-		return &DecisionError{Obstacle: Unreached, Reason: "the write was not undone: " + known.Message}
+		return &DecisionError{Obstacle: Unreached, Reason: notUndone + ": " + known.Message}
 	}
 	// What changed the data may be another undo of the same write.
 	if now, _ := d.Journal.Find(ctx, u.write.ID); now != nil && now.WhyNot() != "" {
 		return outdated("%s", now.WhyNot())
 	}
 	if known.Locked {
-		return outdated("another transaction holds the rows, so the write was not undone. Try again shortly")
+		return outdated("another transaction holds the rows, so %s. Try again shortly", notUndone)
 	}
-	reason := "the write was not undone: " + known.Message
-	if known.Class == tool.ClassConflict {
-		reason = "the write was not undone, because of a conflict: " + known.Message
+	// A provider that can't prepare the undo has not come to the data.
+	if known.Class == tool.ClassConflict && u.undecided == nil {
+		notUndone += ", because of a conflict"
 	}
 	if len(known.Problems) > 0 {
-		reason = fmt.Sprintf("%s. %s", strings.TrimSuffix(reason, "."), tool.ForPeople(known.Problems...))
+		return outdatedBy(notUndone+": "+strings.TrimSuffix(known.Message, ".")+".", known.Problems, "")
 	}
-	return outdated("%s", reason)
+	return outdated("%s: %s", notUndone, known.Message)
 }

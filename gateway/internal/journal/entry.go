@@ -106,11 +106,11 @@ func (e *Entry) WhyNot() string {
 	case e.State == Restored:
 		return cannot + ": the gateway's store was restored from a backup, which can't tell whether it has been undone since"
 	case !e.HasImages && e.Unsettled():
-		return cannot + ", and whether it stands is unknown: check the data. " + cmp.Or(e.Refusal, expired)
+		return "whether this write stands is unknown: check the data. " + e.whyNoImages()
 	case !e.HasImages:
-		return cannot + ". " + cmp.Or(e.Refusal, expired)
+		return e.whyNoImages()
 	case e.State == Pending:
-		return "whether this write committed is not known yet, so it was not undone: try again shortly, and check that its database is up"
+		return "whether this write committed is not known yet, so it can't be undone now: try again shortly, and check that its database is up"
 	case e.State == Undoing:
 		return "an undo by " + e.UndoneBy + " has begun, and whether it committed is not known yet: try again shortly, and check that its database is up"
 	default:
@@ -118,7 +118,13 @@ func (e *Entry) WhyNot() string {
 	}
 }
 
-const expired = "What was kept to undo it has expired."
+// whyNoImages says once that the write can't be undone, as a provider's sentence may do so itself.
+func (e *Entry) whyNoImages() string {
+	if strings.Contains(e.Refusal, "can't be undone") {
+		return e.Refusal
+	}
+	return "This write can't be undone. " + cmp.Or(e.Refusal, "What was kept to undo it has expired.")
+}
 
 // Images expire by the clock, before Sweep drops them. So every query goes by
 // hasImages, with the time as $1.

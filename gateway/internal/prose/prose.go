@@ -12,6 +12,14 @@ func Sentence(text string) string {
 	if text == "" {
 		return ""
 	}
+	return Capital(strings.TrimSuffix(text, ".") + ".")
+}
+
+// Capital gives text a capital.
+func Capital(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[size:], ".") + "."
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
 }

@@ -48,7 +48,7 @@ type Entry struct {
 	Reordered bool
 }
 
-// An Edit has a field's value before and after, or only one if its record came or went.
+// An Edit has a field's value before and after, or only one if it had none or its record went.
 type Edit struct {
 	Label  string
 	Values []Cell
@@ -118,7 +118,7 @@ func (cl *Client) edits(m *Model, verb string, changes []storedChange, names map
 			continue
 		}
 		edit := Edit{Label: f.Label}
-		if verb != "create" {
+		if verb == "delete" || c.Before != nil {
 			edit.Values = append(edit.Values, cl.cell(f, record{f.Name: c.Before}, names))
 		}
 		if verb != "delete" {

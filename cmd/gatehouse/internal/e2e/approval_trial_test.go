@@ -15,7 +15,7 @@ func TestATrialAndItsRowsInTheBrowser(t *testing.T) {
 	raise := object{"sql": "UPDATE products SET price = price + 1 WHERE id BETWEEN 200 AND 260", "intent": "Prices rise."}
 	plan := a.propose("query", raise)
 
-	b.open(plan.text("review_url")).signIn("ada").sees("awaits a trial", "unchecked").fits("plan-untried").
+	b.open(plan.text("review_url")).signIn("ada").sees("trial run waits", "unchecked").fits("plan-untried").
 		press("Run the trial").sees("61 updated", "Rows 1 to 50 of 61", "id = 200").fits("plan-tried")
 	b.open(plan.text("review_url")+"?offset=50").sees("Rows 51 to 61 of 61", "id = 260")
 	a.propose("query", raise).want("plan_id", plan.text("plan_id"))

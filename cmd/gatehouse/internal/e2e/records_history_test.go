@@ -22,15 +22,15 @@ func TestARecordsHistoryInABrowser(t *testing.T) {
 	o := newOffice(newSite(t), fleetManifest)
 	id, path := o.draft()
 	lines := o.rest.run("invoice/get", object{"id": id})
-	agent := o.srv.session(strings.TrimSpace(o.run("token", "create", "ada", "--scopes", "invoicing.user")))
+	agent := o.srv.session(strings.TrimSpace(o.run("token", "create", "ada", "--scopes", "invoicing.user", "--label", "Clerk")))
 	plan := agent.held("invoice__update", object{"id": id, "due_date": "2031-01-31", "lines": []object{
 		{"description": "<b>Advice</b>", "unit_price_minor": 9000}, {"id": lines.text("lines.0.id"), "quantity": 3},
 	}})
 	o.rest.approve(plan.text("plan_id")).is(200)
 
 	b := newBrowser(t).open(o.srv.url+path).fill("User name", "ada").fill("Password", password).press("Sign in").
-		sees("An agent of ada, approved by ada", "31 Jan 2031", "Changed the line “Chai”", "1 → 3", "Deleted a line", "<b>Advice</b>").shot("records-history")
-	b.press("Undo…").sees("Undo “update” of invoice").shot("records-undo").press("Undo")
+		sees("Clerk, an agent of ada, approved by ada", "31 Jan 2031", "Changed the line “Chai”", "1 → 3", "Deleted a line", "<b>Advice</b>").shot("records-history")
+	b.press("Undo…").sees("Undo: Change invoice", "invoice__update {", "Invoice line", "Its lines after the change").shot("records-undo").press("Undo")
 	b.open(o.srv.url+path).sees("Changed by an undo", "undone")
 	o.rest.run("invoice/get", object{"id": id}).want("lines.1.description", "Tofu").want("due_date", nil)
 
@@ -62,7 +62,7 @@ func TestAPartyOfAReleaseCanBeErased(t *testing.T) {
 		srv := r.serve()
 		ada, id := srv.restLogin("ada"), r.facts.text("party")
 		ada.run("party/update", object{"id": id, "phone": "555 0101"})
-		page := srv.visitor().open("/records/party/"+id).signIn("ada").says("Müller", "– → 555 0101")
+		page := srv.visitor().open("/records/party/"+id).signIn("ada").says("Müller", "Phone 555 0101")
 		undo := page.hrefOf("Undo…")
 		ada.run("party/erase", object{"id": id})
 		page.visitor.open("/records/party/"+id).says("The values were erased").lacks("Müller", "555 0101")

@@ -75,6 +75,7 @@ func TestAnApproverRewindsAnAgentInABrowser(t *testing.T) {
 	b.open(srv.url + "/approvals").press("Rewind an agent").fits("rewind-agents").press("Sales assistant").press("1 hour").press("Show")
 	b.sees("passes over 1 write that can't be undone", "5 writes, newest first").fits("rewind-before")
 	b.press("Undo 4 writes").sees("The rewind stopped. It undid 2 writes.", "Wing nuts").fits("rewind-stopped")
+	wantList(t, b.texts(`.blocks a[href^="/undo/"], .blocks a[href="/records/lead/`+edited+`"], .blocks .tag`), "Create lead Open …"+edited[20:]+" stopped here")
 	b.press("List only the older writes").press("Undo 1 write").sees("The rewind is finished. It undid 1 write.")
 	b.open(srv.url + "/undo/" + updated).sees("Undone by kim").fits("undo-done")
 }
@@ -102,6 +103,6 @@ func TestARewindFollowsTheOrderOfCommitsOnTwoReplicas(t *testing.T) {
 	writing.Wait()
 	second.kill()
 
-	first.manage("/agents/" + s.tokenID("writer")).form("Undo 31 writes").submit().says("The rewind is finished.")
+	first.manage("/agents/" + s.tokenID("writer")).says("SET note = note || '5'").form("Undo 31 writes").submit().says("The rewind is finished.")
 	db.wantRows("orders", 0)
 }

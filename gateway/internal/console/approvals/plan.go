@@ -7,13 +7,14 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/effectview"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 )
 
 type planPage struct {
-	page.FormError
 	*approval.Plan
 	rejection
-	View effectview.View
+	View    effectview.View
+	Refusal *page.Refusal
 
 	// These only choose what to offer. The dispatcher decides.
 	MayReject, MayApprove bool
@@ -24,12 +25,17 @@ type planPage struct {
 
 func (planPage) Template() string { return "plan.html" }
 
-// NoUndo says in so many words that the plan can't be undone, unless its note does.
-func (p planPage) NoUndo() string {
-	if strings.Contains(p.UndoNote, "can't be undone") {
-		return ""
-	}
-	return "This can't be undone."
+// CaveatTexts stand above the buttons.
+func (p planPage) CaveatTexts() []caveat { return caveatsOf(p.Caveats) }
+
+// AllClear reports whether they say only that the plan can be undone.
+func (p planPage) AllClear() bool {
+	return p.CanBeUndone() && !p.Unchecked && p.Warning == "" && p.UndoNote == ""
+}
+
+// WhyHeld leaves out containment, which has a box of its own.
+func (p planPage) WhyHeld() string {
+	return strings.TrimSpace(strings.TrimPrefix(p.Held, dispatch.WhyContained(p.ContainedBy)))
 }
 
 func (p Pages) loadPlanPage(v *page.Visit) (*planPage, error) {
@@ -87,11 +93,11 @@ func (p Pages) startTrial(v *page.Visit, id string) error {
 
 // refuseDecision shows the refusal above the plan as it is now.
 func (p Pages) refuseDecision(v *page.Visit, refusal error) error {
-	status, text := v.Explain(refusal)
+	status, explained := v.ExplainInParts(refusal)
 	data, err := p.loadPlanPage(v)
 	if status == 0 || err != nil {
 		return refusal
 	}
-	data.Error = text
+	data.Refusal = explained
 	return v.Render(status, data)
 }

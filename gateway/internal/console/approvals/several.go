@@ -27,6 +27,9 @@ type result struct {
 	ID, Summary string
 	dispatch.Decision
 
+	// Why is set if the decision was refused, or the plan failed.
+	Why *page.Refusal
+
 	// refusal is the HTTP status of a decision that was refused, which has no State.
 	refusal int
 }
@@ -66,14 +69,15 @@ func (p Pages) decideOne(v *page.Visit, id string, wanted approval.State) result
 		r.Decision, err = p.decide(v, id, wanted)
 	}
 	if err == nil {
-		r.Error = prose.Sentence(r.Error)
+		if r.Error != "" {
+			r.Why = &page.Refusal{Text: prose.Sentence(r.Error)}
+		}
 		return r
 	}
-	status, text := v.Explain(err)
-	if status == 0 {
+	r.Decision = dispatch.Decision{}
+	if r.refusal, r.Why = v.ExplainInParts(err); r.Why == nil {
 		v.Log.Error("a decision failed", "plan_id", id, "error", err)
-		status, text = http.StatusInternalServerError, "Something failed inside the gateway. Its log has the cause."
+		r.refusal, r.Why = http.StatusInternalServerError, &page.Refusal{Text: "Something failed inside the gateway. Its log has the cause."}
 	}
-	r.Decision, r.refusal = dispatch.Decision{Error: text}, status
 	return r
 }

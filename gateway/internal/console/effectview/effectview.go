@@ -1,14 +1,17 @@
 // Package effectview shows a tool.Effect on a page. The page's router takes Files,
-// its "head" has the partial "effect style", and the partial "effect" gets a View.
+// its "head" has the partial "effect style", and the partial "effect" gets a View. So does
+// "effect rows apart", which belongs after the page's buttons.
 package effectview
 
 import (
 	"embed"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/effectrows"
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
@@ -20,6 +23,12 @@ func Files() page.Files { return page.Files{FS: files} }
 
 // PageSize is how many rows a page shows.
 const PageSize = 50
+
+// These bound what stands open between a page's heading and its buttons.
+const (
+	fewRows    = 10
+	fewRecords = 10
+)
 
 // Offset returns how many rows come before the page that the address asks for.
 func Offset(v *page.Visit) (int, error) {
@@ -48,26 +57,49 @@ type View struct {
 	Warning    string
 	Target     string
 	Statements []tool.Statement
-	Tables     []tool.TableChange
-	Changes    []change
+	Tables     []table
 	Sample     *tool.Table
 	Rows       *rowPage
+
+	// MoreChanges start folded.
+	Changes, MoreChanges []change
+}
+
+type table struct {
+	*tool.TableChange
+	Name string
+}
+
+// newTable names a kind of record in words. The table of an outside system keeps its name.
+func newTable(effect *tool.Effect, t *tool.TableChange) table {
+	if effect.Target != "" || effect.Statement != "" {
+		return table{t, t.Table}
+	}
+	return table{t, prose.Capital(strings.ReplaceAll(t.Table, "_", " "))}
 }
 
 // New shows an effect. Where it has Changes, they tell more than rows do, which then start folded.
 func New(effect *tool.Effect, rows effectrows.Page, links Links) View {
-	view := View{Warning: effect.Warning, Target: effect.Target, Statements: effect.Statements, Tables: effect.Tables}
+	view := View{Warning: effect.Warning, Target: effect.Target, Statements: effect.Statements}
 	if len(view.Statements) == 0 && effect.Statement != "" {
 		view.Statements = []tool.Statement{{Text: effect.Statement, Params: effect.Params}}
 	}
 	for _, c := range effect.Changes {
 		view.Changes = append(view.Changes, newChange(c))
 	}
+	for i := range effect.Tables {
+		view.Tables = append(view.Tables, newTable(effect, &effect.Tables[i]))
+	}
+	// Only records that a table counts may be out of sight.
+	if len(view.Changes) > fewRecords && len(view.Tables) > 0 {
+		view.Changes, view.MoreChanges = view.Changes[:fewRecords], view.Changes[fewRecords:]
+	}
 	if rows.Total == 0 {
 		view.Sample = effect.Sample
 	} else {
-		view.Rows = newRowPage(rows, links)
+		view.Rows = newRowPage(effect, rows, links)
 		view.Rows.Folded = len(view.Changes) > 0 && rows.Offset == 0
+		view.Rows.Apart = !view.Rows.Folded && rows.Total > fewRows
 	}
 	return view
 }

@@ -20,27 +20,39 @@ type rowPage struct {
 	// First and Last count from 1.
 	First, Last, Total  int
 	Previous, Next, CSV string
-	Folded              bool
 	Groups              []*rowGroup
+
+	// Rows that are Apart are too many to stand before the page's buttons.
+	Folded, Apart bool
 }
 
 // A rowGroup is consecutive rows with one table and action.
 type rowGroup struct {
-	Table  *tool.TableChange
+	Table  table
 	Action effectrows.Action
 	Rows   []row
+}
+
+// ChangedColumns has the position of each column that changes in any of the rows.
+func (g *rowGroup) ChangedColumns() (columns []int) {
+	for i := range g.Table.Columns {
+		if slices.ContainsFunc(g.Rows, func(r row) bool { return r.Changed[i] != nil }) {
+			columns = append(columns, i)
+		}
+	}
+	return columns
 }
 
 type row struct {
 	// Values are those that the write leaves, or deletes.
 	Values []namedValue
 
-	// Only an update has these.
+	// Only an update has these. Changed goes by a column's position.
 	Key     []namedValue
-	Changed []difference
+	Changed map[int]*difference
 }
 
-func newRowPage(page effectrows.Page, links Links) *rowPage {
+func newRowPage(effect *tool.Effect, page effectrows.Page, links Links) *rowPage {
 	view := &rowPage{First: page.Offset + 1, Last: page.Offset + len(page.Rows), Total: page.Total, CSV: links.CSV}
 	at := func(offset int) string { return fmt.Sprintf("%s?offset=%d#rows", links.Page, offset) }
 	if page.Offset > 0 {
@@ -51,8 +63,8 @@ func newRowPage(page effectrows.Page, links Links) *rowPage {
 	}
 	var group *rowGroup
 	for _, r := range page.Rows {
-		if group == nil || group.Table != r.Table || group.Action != r.Action() {
-			group = &rowGroup{Table: r.Table, Action: r.Action()}
+		if group == nil || group.Table.TableChange != r.Table || group.Action != r.Action() {
+			group = &rowGroup{Table: newTable(effect, r.Table), Action: r.Action()}
 			view.Groups = append(view.Groups, group)
 		}
 		shown := newRow(r)
@@ -69,7 +81,7 @@ func newRow(r effectrows.Row) row {
 	if r.Action() == effectrows.Delete {
 		values = r.Before
 	}
-	var view row
+	view := row{Changed: map[int]*difference{}}
 	for i, name := range r.Table.Columns {
 		view.Values = append(view.Values, namedValue{name, valueOf(values[i])})
 		if r.Action() != effectrows.Update {
@@ -82,9 +94,7 @@ func newRow(r effectrows.Row) row {
 		}
 		// Values that differ are shown, whatever Changed says.
 		if slices.Contains(r.Changed, i) || !equal(r.Before[i], r.After[i]) {
-			changed := compare(name, r.Before[i], r.After[i])
-			changed.NotCompared = slices.Contains(r.Table.NotCompared, name)
-			view.Changed = append(view.Changed, changed)
+			view.Changed[i] = new(compare(name, r.Before[i], r.After[i]))
 		}
 	}
 	return view
@@ -99,8 +109,8 @@ func (r row) leaveLargeValuesToCSV() {
 	for i := range r.Values {
 		leave(&r.Values[i].Value)
 	}
-	for i := range r.Changed {
-		leave(&r.Changed[i].Before)
-		leave(&r.Changed[i].After)
+	for _, changed := range r.Changed {
+		leave(&changed.Before)
+		leave(&changed.After)
 	}
 }

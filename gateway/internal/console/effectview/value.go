@@ -46,8 +46,7 @@ type difference struct {
 	Before, After value
 
 	// Masked says that the value changes, and reads the same.
-	Masked      bool
-	NotCompared bool
+	Masked bool
 }
 
 func equal(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b }

@@ -11,6 +11,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/gateway/internal/records"
+	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
 //go:embed templates/*.html static
@@ -18,6 +19,7 @@ var files embed.FS
 
 // Pages serves /records.
 type Pages struct {
+	Identity   *identity.Service
 	Dispatcher *dispatch.Dispatcher
 
 	// MetaTool describes the models.
@@ -36,7 +38,7 @@ func (p Pages) Route(r page.Router) {
 	r.Post("/records/:model/import", p.withModel("bulk_create", importRecords)).Refill(p.withModel("bulk_create", refillImport))
 	r.Get("/records/:model/import/:id/rows", p.withModel("bulk_create", downloadFailure))
 	r.Post("/records/:model/import/:id/discard", p.withModel("bulk_create", discardFailure))
-	r.Get("/records/:model/:id", p.withModel("get", showRecord))
+	r.Get("/records/:model/:id", p.withModel("get", p.showRecord))
 	r.Get("/records/:model/:id/edit", p.withModel("update", showRecordForm))
 	r.Post("/records/:model/:id/edit", p.withModel("update", saveRecord)).Refill(p.withModel("update", refillRecordForm))
 	r.Get("/records/:model/:id/run/:command", p.withModel("get", confirmCommand))

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/console/auditlog"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/writeview"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 )
@@ -22,7 +25,6 @@ const (
 )
 
 type agentPage struct {
-	page.FormError
 	Agent agent
 	Span  journal.Span
 	Tally dispatch.Tally
@@ -35,8 +37,9 @@ type agentPage struct {
 	Newer, Older string
 	Periods      []period
 
-	// Rewound is set in the answer to a rewind. Error is why that stopped.
+	// Rewound is set in the answer to a rewind. Refusal is why that stopped.
 	Rewound *dispatch.Rewound
+	Refusal *page.Refusal
 }
 
 func (agentPage) Template() string { return "agent.html" }
@@ -56,12 +59,26 @@ func (d agentPage) BeforeStop() string {
 	return d.address(d.Rewound.StoppedAt.Seq-1, 0)
 }
 
+// StopTitle names the write that a rewind stopped at as the list does, if that has it.
+func (d agentPage) StopTitle() string {
+	if i := slices.IndexFunc(d.Writes, func(w write) bool { return w.Blocks }); i >= 0 {
+		return d.Writes[i].Title
+	}
+	return d.Rewound.StoppedAt.Summary
+}
+
 func (d agentPage) address(through int64, offset int) string {
 	return fmt.Sprintf("/agents/%s?since=%s&through=%d&offset=%d", d.Agent.ID, d.Since(), through, offset)
 }
 
 type write struct {
-	*journal.Entry
+	writeview.Write
+
+	// SQL is an excerpt, which spares a list the whole of each statement.
+	SQL string
+
+	// Blocks says that the rewind stopped at it.
+	Blocks bool
 
 	// Forbidden says why this person may not undo it. If it is Hidden, they see only its tool and time.
 	Forbidden string
@@ -135,9 +152,18 @@ func (p Pages) fill(v *page.Visit, data *agentPage) (err error) {
 	if err != nil {
 		return err
 	}
+	if _, err := auditlog.CatchUp(v.Ctx, p.Dispatcher, p.Trail); err != nil {
+		return err
+	}
 	for _, e := range entries {
-		forbidden := p.Dispatcher.WhyForbidden(person, e.Approvers, a.User)
-		data.Writes = append(data.Writes, write{e, forbidden, forbidden != "" && a.User != person.User && !v.IsAdmin()})
+		w := write{Forbidden: p.Dispatcher.WhyForbidden(person, e.Approvers, a.User)}
+		w.Hidden = w.Forbidden != "" && a.User != person.User && !v.IsAdmin()
+		w.Blocks = data.Rewound != nil && data.Rewound.StoppedAt != nil && data.Rewound.StoppedAt.ID == e.ID
+		if w.Write, err = writeview.Describe(v, p.Trail, e, w.Forbidden == ""); err != nil {
+			return err
+		}
+		w.SQL, w.Statements = w.Excerpt(), nil
+		data.Writes = append(data.Writes, w)
 	}
 	at := func(offset int) string { return data.address(span.Through, offset) + "#writes" }
 	if data.Offset > 0 {
@@ -167,9 +193,9 @@ func (p Pages) rewind(v *page.Visit) error {
 	data.Rewound = &rewound
 	status := http.StatusOK
 	if failure != nil {
-		if status, data.Error = v.Explain(failure); status == 0 {
+		if status, data.Refusal = v.ExplainInParts(failure); status == 0 {
 			v.Log.Error("a rewind failed", "credential_id", a.ID, "error", failure)
-			status, data.Error = http.StatusInternalServerError, "Something failed inside the gateway. Its log has the cause."
+			status, data.Refusal = http.StatusInternalServerError, &page.Refusal{Text: "Something failed inside the gateway. Its log has the cause."}
 		}
 	}
 	if err := p.fill(v, data); err != nil {

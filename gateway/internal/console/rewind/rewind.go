@@ -11,8 +11,10 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/writeview"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
+	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
@@ -23,6 +25,7 @@ var files embed.FS
 type Pages struct {
 	Identity   *identity.Service
 	Dispatcher *dispatch.Dispatcher
+	Trail      *trail.Trail
 }
 
 // Route adds the pages to r.
@@ -30,7 +33,7 @@ func (p Pages) Route(r page.Router) {
 	r = r.With(page.Files{FS: files, Funcs: template.FuncMap{
 		"sentence": prose.Sentence,
 		"toSecond": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
-	}})
+	}}, writeview.Files())
 	r.Get("/agents", page.SignedIn(p.showAgents))
 	r.Get("/agents/:id", page.SignedIn(p.showAgent))
 	r.Post("/agents/:id", page.SignedIn(p.rewind))

@@ -8,13 +8,17 @@ import (
 	"html/template"
 	"net/http"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/auditlog"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/effectview"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/writeview"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/effectrows"
 	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
+	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
@@ -30,18 +34,22 @@ var errNoWrite = page.NewError(http.StatusNotFound, "No write has this id, or yo
 type Pages struct {
 	Identity   *identity.Service
 	Dispatcher *dispatch.Dispatcher
+	Trail      *trail.Trail
 }
 
 // Route adds the page to r.
 func (p Pages) Route(r page.Router) {
-	r = r.With(page.Files{FS: files, Funcs: template.FuncMap{"sentence": prose.Sentence}}, effectview.Files())
+	r = r.With(page.Files{FS: files, Funcs: template.FuncMap{"sentence": prose.Sentence}}, effectview.Files(), writeview.Files())
 	r.Get("/undo/:id", page.SignedIn(p.show))
 	r.Post("/undo/:id", page.SignedIn(p.undo))
 }
 
 type undoPage struct {
-	page.FormError
-	*journal.Entry
+	writeview.Write
+	Refusal *page.Refusal
+
+	// Approver is empty if the write was not held, or its plan is no longer kept.
+	Approver string
 
 	// Agent is the label of the credential, if an agent made the write.
 	Agent string
@@ -64,13 +72,30 @@ func (p Pages) load(v *page.Visit) (*undoPage, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	data := &undoPage{Entry: write, Forbidden: p.Dispatcher.WhyForbidden(person, write.Approvers, write.AgentOwner())}
+	data := &undoPage{Forbidden: p.Dispatcher.WhyForbidden(person, write.Approvers, write.AgentOwner())}
 	if data.Forbidden != "" && person.User != write.User && !v.IsAdmin() {
 		return nil, errNoWrite
 	}
+	return data, p.describe(v, data, write)
+}
+
+// describe adds who made the write, who approved it, and what was asked.
+func (p Pages) describe(v *page.Visit, data *undoPage, write *journal.Entry) error {
 	owned, err := agents.All(v, p.Identity, write.User)
+	if err != nil {
+		return err
+	}
 	data.Agent = owned.Labels()[write.Credential]
-	return data, err
+	if plan, err := p.Dispatcher.Plans.Get(v.Ctx, write.Plan); err == nil {
+		data.Approver = plan.DecidedBy
+	} else if !errors.Is(err, approval.ErrNoPlan) {
+		return err
+	}
+	if _, err := auditlog.CatchUp(v.Ctx, p.Dispatcher, p.Trail); err != nil {
+		return err
+	}
+	data.Write, err = writeview.Describe(v, p.Trail, write, data.Forbidden == "")
+	return err
 }
 
 func (p Pages) show(v *page.Visit) error {
@@ -118,7 +143,7 @@ func (p Pages) undo(v *page.Visit) error {
 }
 
 func refuse(v *page.Visit, data *undoPage, refusal error, status int) error {
-	if _, data.Error = v.Explain(refusal); data.Error == "" {
+	if _, data.Refusal = v.ExplainInParts(refusal); data.Refusal == nil {
 		return refusal
 	}
 	return v.Render(status, data)

@@ -53,7 +53,7 @@ func whyFinal(ctx context.Context, w *record.Writer, changes []record.Change) (s
 		return "It changes nothing, so there is nothing to undo.", nil
 	}
 	if slices.ContainsFunc(changes, func(c record.Change) bool { return c.Erased }) {
-		return "It erases personal data and the record's history for good, so neither it nor an earlier write of the record can be undone.", nil
+		return "It erases personal data and the record's history for good, so it can't be undone, nor can an earlier write of the record.", nil
 	}
 	at := slices.IndexFunc(changes, func(c record.Change) bool { return c.TookNumber() || c.Froze() })
 	if at < 0 {
