@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,5 +47,12 @@ func TestManyRowsFollowTheDecision(t *testing.T) {
 		m.contains(before, "11 updated", "See all 11 rows below", "This can be undone")
 		m.lacks(before, "id = 1")
 		m.contains(after, "id = 1 ", "id = 11")
+
+		m.trying = func(e *tool.Effect) error {
+			e.Changes = slices.Repeat([]tool.Change{{Verb: tool.Creates, Record: "A sack"}}, 12)
+			return nil
+		}
+		open, folded, _ := strings.Cut(ann.open("/approvals/"+m.propose(12)), "<summary>2 more records</summary>")
+		same(m.rig, [2]int{strings.Count(open, "A sack"), strings.Count(folded, "A sack")}, [2]int{10, 2})
 	})
 }

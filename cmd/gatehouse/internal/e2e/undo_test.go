@@ -92,6 +92,7 @@ func TestARewindFollowsTheOrderOfCommitsOnTwoReplicas(t *testing.T) {
 	agents := []agent{first.session(token), second.session(token)}
 	inserted := agents[0].query(`INSERT INTO orders (note) VALUES ('')`).text("auditId")
 	wantWords(t, s.run("undo", inserted, "--dry-run"), `delete id: "1", note: ""`)
+	s.with("GATEHOUSE_SQL_URL=", "GATEHOUSE_POLICY_FILE=").wantExit(1, "was not undone: its database", "undo", inserted)
 	var writing sync.WaitGroup
 	for i := range 6 {
 		writing.Go(func() {
