@@ -30,7 +30,7 @@ func TestARecordsHistoryInABrowser(t *testing.T) {
 
 	b := newBrowser(t).open(o.srv.url+path).fill("User name", "ada").fill("Password", password).press("Sign in").
 		sees("Clerk, an agent of ada, approved by ada", "31 Jan 2031", "Changed the line “Chai”", "1 → 3", "Deleted a line", "<b>Advice</b>").shot("records-history")
-	b.press("Undo…").sees("Undo: Change invoice", "invoice__update {", "Invoice line", "Its lines after the change").shot("records-undo").press("Undo")
+	b.press("Undo…").sees("Undo: Change invoice", "Its call", "Invoice line", "Its lines after the change").shot("records-undo").press("Undo")
 	b.open(o.srv.url+path).sees("Changed by an undo", "undone")
 	o.rest.run("invoice/get", object{"id": id}).want("lines.1.description", "Tofu").want("due_date", nil)
 
