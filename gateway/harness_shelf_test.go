@@ -20,7 +20,7 @@ import (
 // A shelf is a rig with tools that set a slot to a value, and can undo that.
 // shelf__inside writes to the store, and shelf__outside to an outside system. With
 // "hold" a call is held, with "refuse" it can't be undone, and with "group" it
-// has other approvers.
+// has other approvers. With "erase" it only erases the write of that audit id.
 type shelf struct {
 	*rig
 	cfg     store.Config
@@ -97,6 +97,9 @@ func (s *shelf) prepare(inside bool) prepareFunc {
 			step.Approvers = []string{group}
 		}
 		step.Run = func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+			if erased := call.Text("erase"); erased != "" {
+				return tool.Result{Erased: &tool.Erasure{AuditIDs: []string{erased}}}, nil
+			}
 			return s.set(ctx, scope, slot, value, func(before string) (*tool.Undo, error) {
 				if before == value {
 					return nil, nil

@@ -96,6 +96,20 @@ func TestRewindUndoesWhatWasListedNewestFirst(t *testing.T) {
 	})
 }
 
+func TestRewindPassesOverAnErasedWrite(t *testing.T) {
+	eachShelf(t, gateway.Config{}, func(s *shelf) {
+		s.put("shelf__inside", "a", "1")
+		erased := s.put("shelf__inside", "b", "1")
+		s.want(s.post(s.signIn("owner"), "/api/shelf/inside", `{"erase":"`+erased+`"}`), http.StatusOK)
+		s.want(s.undo(erased), http.StatusConflict, "can't be undone", "erased")
+		ann, path := s.reader("ann"), "/agents/"+s.agentID
+		s.contains(ann.text(path), "passes over 1 write that can't be undone", "has been erased since")
+		_, rewind := ann.fillIn(path)
+		s.contains(rewind(), "The rewind is finished. It undid 1 write.")
+		same(s.rig, s.value("a")+"/"+s.value("b"), "/1")
+	})
+}
+
 func TestRewindStopsAtAConflictOrAnUnknownCommit(t *testing.T) {
 	eachShelf(t, gateway.Config{}, func(s *shelf) {
 		s.put("shelf__outside", "oldest", "1")

@@ -46,6 +46,19 @@ func TestWhatNobodyWaitsForReachesTheJournalByItself(t *testing.T) {
 	})
 }
 
+func TestASweepEndsAnErasureThatWasCutShort(t *testing.T) {
+	eachShelf(t, gateway.Config{}, func(s *shelf) {
+		plan := s.call(s.agent, "shelf__inside", `{"slot":"a","value":"secret","hold":true}`).field("plan_id")
+		s.want(s.get(s.approver, "/api/plans/"+plan), http.StatusOK, "secret")
+		s.exec(`INSERT INTO plans_to_erase VALUES ('` + plan + `', FALSE), ('gone', FALSE)`)
+		s.sweep()
+		page := s.reader("ann").text("/approvals/" + plan)
+		s.contains(page, "Cancelled", "no longer kept")
+		s.lacks(page+s.get(s.approver, "/api/plans/"+plan).body, "secret")
+		same(s.rig, s.count(`plans_to_erase`), 0)
+	})
+}
+
 // BenchmarkJournal gives the rate of a lone caller's writes with images, as a share of
 // that without. Their own system takes no time, so no real one has a lower share
 // for the journal's sake. They take turns, so that other load slows both alike.

@@ -70,6 +70,23 @@ func TestUndoFindsAPlanByEachOfItsIDs(t *testing.T) {
 	})
 }
 
+func TestAnAgentIsToldThatItsPlanWasUndone(t *testing.T) {
+	eachShelf(t, gateway.Config{}, func(s *shelf) {
+		for _, name := range shelfTools {
+			args := fmt.Sprintf(`{"slot":%q,"value":"1","hold":true}`, name)
+			plan := s.call(s.agent, name, args).field("plan_id")
+			retry := func() string { return s.call(s.agent, name, args).body }
+			outcome := func() string { return s.call(s.agent, "plan__get", `{"id":"`+plan+`"}`).body }
+			s.want(s.post(s.approver, "/api/approve/"+plan, ""), http.StatusOK)
+			s.lacks(retry()+outcome(), "undone")
+			s.want(s.undo(plan), http.StatusOK)
+			s.contains(retry(), `"repeat_of":{"plan_id":"`+plan+`","undone":true`, "a person has undone it")
+			s.contains(outcome(), `"status":"approved","undone":true`, "a person has undone it")
+			same(s.rig, s.value(name), "")
+		}
+	})
+}
+
 func TestOnlyAnApproverUndoes(t *testing.T) {
 	eachShelf(t, gateway.Config{FourEyes: true}, func(s *shelf) {
 		s.setOwnerGroups("test.user", "shelf.approver")

@@ -81,6 +81,10 @@ type Effect struct {
 	Undoable bool   `json:"undoable"`
 	UndoNote string `json:"undo_note,omitempty"`
 
+	// RecordIDs are those of the records whose values the effect or the call has.
+	// An Erasure of one of them empties the plan.
+	RecordIDs []string `json:"-"`
+
 	// Witness identifies the data that the effect was worked out on. It is the
 	// same for as long as the effect is.
 	Witness string `json:"-"`

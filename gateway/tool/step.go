@@ -146,6 +146,19 @@ type Result struct {
 	// RecordIDs tell the audit log which records a write was about. They hold no
 	// personal data.
 	RecordIDs []string
+
+	// Erased counts only for a write that is InStore.
+	Erased *Erasure
+}
+
+// An Erasure has the gateway forget what it keeps of records that a write erases.
+type Erasure struct {
+	// RecordIDs finds the plans whose Effect names one. Those that wait are cancelled.
+	RecordIDs []string
+
+	// AuditIDs are those of the writes that changed the records. Their plans are
+	// emptied too, and they can no longer be undone.
+	AuditIDs []string
 }
 
 // An Error is a failure that the caller may read, and can often fix. Of any

@@ -1,6 +1,12 @@
 package business_test
 
-import "testing"
+import (
+	"encoding/json"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+)
 
 func TestErasingAPersonErasesTheirHistory(t *testing.T) {
 	eachRig(t, func(r *rig) {
@@ -92,4 +98,76 @@ func TestAnyModuleCanErase(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestErasingAPersonErasesThePlansThatShowThem(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		a, p := r.agent("base.user", "invoicing.manager", "clinic.user"), r.person()
+		a.ok("patient__get", withID(p.ok("patient__create", `{"name":"Ann","complaint":"contains the agent"}`).at("value.id"), ""))
+		approved := func(held reply) reply {
+			r.want(p.approve(held), "status=approved")
+			return held
+		}
+		outcome := func(held reply) reply { return a.ok("plan__get", withID(held.at("plan_id"), "")) }
+
+		const create = `{"name":"Quixote","idempotency_key":"k"}`
+		made := approved(a.ok("party__create", create))
+		r.clock.Advance(11 * time.Minute)
+		replay, bulk := approved(a.ok("party__create", create)), approved(a.ok("party__bulk_create", `{"rows":[{"name":"Quixote B"}]}`))
+		id, token := outcome(made).at("value.result.value.id"), outcome(made).at("value.result.value.name")
+		rejected, waiting := a.ok("party__update", withID(id, `,"name":"`+token+`"`)), a.ok("party__update", withID(id, `,"name":"Quixote II"`))
+		p.post("/api/reject/"+rejected.at("plan_id"), `{"reason":"No"}`)
+		invoice := approved(a.ok("invoice__create", `{"party_id":"`+id+`"}`))
+		other := a.ok("party__create", `{"name":"Sancho"}`)
+		erase := approved(a.ok("party__erase", withID(id, "")))
+		p.ok("party__erase", withID(p.ok("party__search", `{"text":"Quixote B"}`).at("value.0.id"), ""))
+
+		for _, held := range []reply{made, replay, bulk, rejected, waiting, invoice, erase} {
+			r.want(p.plan(held), "erased=true")
+			if left := p.plan(held).text + p.get("/api/plans/"+held.at("plan_id")+"/rows").text + r.storedPlan(held.at("plan_id")); leaked(left) {
+				r.Errorf("a value is left: %s", left)
+			}
+		}
+		r.contains(outcome(waiting).text, `"status":"cancelled"`, "erased")
+		r.want(outcome(rejected), "value.status=rejected", "value.reason=No")
+		r.want(outcome(erase), "value.result.value.id="+id)
+		r.contains(outcome(made).at("value.result.note"), "erased")
+		r.want(a.ok("party__create", create), "repeat_of.plan_id="+replay.at("plan_id"))
+		r.want(p.plan(other), "status=waiting", "summary=Create party Sancho", "erased=(missing)")
+		p.undone(invoice)
+	})
+}
+
+func TestAnEraseMeetsAnUndoAndAnApprovalOfItsRecord(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		a, p := r.agent("base.user"), r.person()
+		for i := range 10 {
+			id := p.ok("party__create", fmt.Sprintf(`{"name":"Quixote %d"}`, i)).at("value.id")
+			renamed, held := p.ok("party__update", withID(id, `,"name":"Quixote II"`)), a.ok("party__delete", withID(id, ""))
+			var erase, undo, approval reply
+			var all sync.WaitGroup
+			all.Go(func() { erase = p.call("party__erase", withID(id, "")) })
+			all.Go(func() { undo = p.undo(renamed) })
+			all.Go(func() { approval = p.approve(held) })
+			all.Wait()
+			r.lacks(undo.text+approval.text, "store", "internal")
+			if left := p.history("party", id).text + p.plan(held).text; erase.failed || leaked(left) {
+				r.Fatalf("the erase gave %s, and left %s", erase.text, left)
+			}
+		}
+	})
+}
+
+// storedPlan has all that is sealed of a plan.
+func (r *rig) storedPlan(id string) (all string) {
+	for _, part := range []string{"brief", "content", "outcome"} {
+		var sealed []byte
+		r.must(r.store.QueryRow(r.Context(), `SELECT `+part+` FROM plans WHERE id = $1`, id).Scan(&sealed))
+		plain, err := r.store.Unseal(sealed, "plans/"+id+"/"+part)
+		r.must(err)
+		var outcome struct{ Result []byte }
+		r.must(json.Unmarshal(plain, &outcome))
+		all += string(plain) + string(outcome.Result)
+	}
+	return all
 }

@@ -105,3 +105,38 @@ func TestAPlanThatWouldNowBeRefusedKeepsWaiting(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEffectShowsOnlyWhatItChangesOfAnotherGroupsRecord(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		r.must(r.installKit("kit", "1.0.0", `field = [{ name = "safe_id", class = "none", kind = "ref", to = "safe" }]
+			action = [{ name = "fetch", approval = true, effect = [{ update = "safe_id", set = { visits = "71" } }] }]
+			[[model]]
+			name = "safe"
+			read_group = "kit.manager"
+			write_group = "kit.manager"
+			field = [{ name = "name", class = "none" }, { name = "note", class = "none" }, { name = "visits", class = "none", kind = "number", default = 70 }]
+			[[model]]
+			name = "jewel"
+			field = [{ name = "safe_id", class = "none", kind = "ref", to = "safe", parent = true }, { name = "note", class = "none" }]
+			[[group]]
+			name = "kit.user"
+			[[group]]
+			name = "kit.manager"`))
+		a, p := r.agent("kit.user"), r.person()
+		safe := p.ok("safe__create", `{"name":"Vault","note":"Quixote","lines":[{"note":"Quixote"}]}`).at("value.id")
+		fetch := withID(p.ok("kit__create", `{"safe_id":"`+safe+`"}`).at("value.id"), "")
+		held := a.ok("kit__fetch", fetch)
+		plan, rows := p.plan(held), p.get("/api/plans/"+held.at("plan_id")+"/rows")
+		r.want(rows, "rows.0.table=safe", "rows.0.after.Visits=71")
+		p.ok("safe__update", withID(safe, `,"note":"Quixote II"`))
+		conflict := p.approve(held)
+		r.contains(conflict.text, "was changed since")
+		undo := p.post("/api/undo/"+p.ok("kit__fetch", fetch).at("auditId"), `{"dry_run":true}`)
+		r.want(undo, "rows.0.after.Visits=70")
+		for _, shown := range []reply{plan, rows, conflict, undo} {
+			if leaked(shown.text) {
+				r.Errorf("it shows more than the change: %s", shown.text)
+			}
+		}
+	})
+}

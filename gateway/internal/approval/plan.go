@@ -79,6 +79,9 @@ type Brief struct {
 	Summary string `json:"summary"`
 	Caveats
 
+	// Erased says that the plan has lost its call and effect, with a record that it showed.
+	Erased bool `json:"erased,omitempty"`
+
 	// Intent and the client's name are the agent's own words.
 	Intent        string `json:"intent,omitempty"`
 	ClientName    string `json:"agent_name,omitempty"`
@@ -119,6 +122,9 @@ type Outcome struct {
 
 	// Rules is that of the tool's Result.
 	Rules string `json:"rules,omitempty"`
+
+	// Undone is set by Recall, if a person has taken the write back.
+	Undone bool `json:"-"`
 }
 
 // DecidableBy reports whether someone holds a group that may decide.

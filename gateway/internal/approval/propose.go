@@ -137,5 +137,8 @@ func (s *PlanStore) insert(ctx context.Context, tx *store.Tx, key CallKey, p *Pl
 		VALUES ($1, $2, $3, $4, $5, $6, 'waiting', $7, $8, '', $9, $10, 0, '', 0, $9, 0, $11)`,
 		p.ID, p.Credential, p.Tool, p.QueryID, []byte(key), " "+strings.Join(p.Approvers, " ")+" ", sealed.brief, sealed.content,
 		p.CreatedAt.UnixMilli(), p.ExpiresAt.UnixMilli(), sealed.parts.id)
-	return err
+	if err != nil {
+		return err
+	}
+	return noteRecords(ctx, tx, p)
 }

@@ -115,7 +115,7 @@ func (c *Claim) Settle(ctx context.Context, tx *store.Tx, to State, outcome Outc
 	return c.plans.finish(ctx, tx, c.plan, c.id, to, c.by, outcome)
 }
 
-// Sweep writes down the plans that have lapsed, and drops old ones.
+// Sweep writes down the plans that have lapsed, drops old ones, and ends erasures that were cut short.
 func (s *PlanStore) Sweep(ctx context.Context) error {
 	if err := s.EndLapsed(ctx); err != nil {
 		return err
@@ -130,7 +130,7 @@ func (s *PlanStore) Sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.sweepParts(ctx)
+	return errors.Join(s.EraseQueued(ctx), s.sweepParts(ctx))
 }
 
 // EndLapsed writes down the plans that have ended by the clock or with their

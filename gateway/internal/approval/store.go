@@ -92,6 +92,11 @@ func (s *PlanStore) scanBrief(row store.Row, more ...any) (*Plan, error) {
 	return p, s.unseal(brief, p.ID, "brief", &p.Brief)
 }
 
+func scanID(row store.Row) (id string, err error) {
+	err = row.Scan(&id)
+	return id, err
+}
+
 func (s *PlanStore) list(ctx context.Context, r store.Reader, clauses string, args ...any) ([]*Plan, error) {
 	return store.Collect(ctx, r, func(row store.Row) (*Plan, error) { return s.scanBrief(row) },
 		briefColumns+fromPlans+clauses, append([]any{s.now()}, args...)...)

@@ -13,6 +13,9 @@ import (
 // GetTool names the tool that tells an agent the outcome of a plan.
 const GetTool = "plan__get"
 
+// WasUndone tells an agent of an Outcome that is Undone.
+const WasUndone = "a person has undone it since, so its result no longer stands: ask them before you do it again"
+
 const getSchema = `{"type":"object","required":["id"],"additionalProperties":false,"properties":{
 	"id":{"type":"string","maxLength":100,"description":"The plan_id of an approval_required answer."},
 	"wait_seconds":{"type":"integer","minimum":0,"maximum":50,"description":"How long to wait for a decision. The default is 0."},
@@ -71,15 +74,19 @@ func (s *PlanStore) report(p *Plan) (tool.Result, error) {
 	value := struct {
 		ID        string    `json:"id"`
 		Status    State     `json:"status"`
+		Undone    bool      `json:"undone,omitempty"`
 		Reason    string    `json:"reason,omitempty"`
 		ReviewURL string    `json:"review_url,omitempty"`
 		ExpiresAt time.Time `json:"expires_at,omitzero"`
 	}{ID: p.ID, Status: p.State, Reason: p.Reason}
-	if p.State.Open() {
+	switch {
+	case p.State.Open():
 		// To an agent, a plan that is running is one more to wait for.
 		value.Status, value.ReviewURL, value.ExpiresAt = Waiting, s.ReviewURL(p), p.ExpiresAt
-	} else if p.State == Rejected {
+	case p.State == Rejected:
 		value.Reason = cmp.Or(p.Reason, "a person rejected it, and gave no reason")
+	case p.Outcome.Undone:
+		value.Undone, value.Reason = true, "it ran, but "+WasUndone
 	}
 	members, err := json.Marshal(value)
 	if err != nil {

@@ -53,6 +53,9 @@ func (s *PlanStore) EndTrial(ctx context.Context, p *Plan, by string, effect too
 		if err := sealed.parts.flush(ctx, tx); err != nil {
 			return err
 		}
+		if err := noteRecords(ctx, tx, &tried); err != nil {
+			return err
+		}
 		tx.Audit(p.Event(Note{Action: ActionTried, By: by}))
 		_, err := tx.Exec(ctx, `UPDATE plans SET brief = $1, content = $2, parts_id = $3, tried_by = $4, conflicted = FALSE WHERE id = $5`,
 			sealed.brief, sealed.content, sealed.parts.id, by, p.ID)

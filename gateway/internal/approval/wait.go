@@ -118,11 +118,7 @@ func (s *PlanStore) poll(ctx context.Context) {
 			list += fmt.Sprint(",$", len(args))
 		}
 		// If the store is down, the waiters learn that when their time is up.
-		ended, _ := store.Collect(ctx, s.Store, func(row store.Row) (id string, err error) {
-			err = row.Scan(&id)
-			return id, err
-		},
-			`SELECT p.id`+fromPlans+`WHERE NOT (`+isOpen+`) AND p.id IN (`+list+`)`, args...)
+		ended, _ := store.Collect(ctx, s.Store, scanID, `SELECT p.id`+fromPlans+`WHERE NOT (`+isOpen+`) AND p.id IN (`+list+`)`, args...)
 		for _, id := range ended {
 			s.Wake(id)
 		}

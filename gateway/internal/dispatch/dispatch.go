@@ -145,6 +145,9 @@ type call struct {
 	// planID is set while the call runs as an approved plan.
 	planID string
 
+	// erases says that its write has queued plans for finishErasure.
+	erases bool
+
 	// wrote says that data was changed, or may have been. From then on the call
 	// ends in a Response that says so, as a client repeats a call after an error.
 	wrote bool

@@ -196,7 +196,11 @@ func (d *Dispatcher) answerWith(ctx context.Context, c *call, p *approval.Plan) 
 			return d.applied(c, err), nil
 		}
 		outcome.Result = openObject(outcome.Result)
-		repeat := fmt.Appendf(nil, `"repeat_of":{"plan_id":%q,"note":"this is the outcome of the same call, which ran a moment ago; %s"}}`, p.ID, again)
+		undone, note := "", "this is the outcome of the same call, which ran a moment ago; "
+		if outcome.Undone {
+			undone, note = `"undone":true,`, "the same call ran a moment ago, but "+approval.WasUndone+"; "
+		}
+		repeat := fmt.Appendf(nil, `"repeat_of":{"plan_id":%q,%s"note":%q}}`, p.ID, undone, note+again)
 		return d.deliverOutside(ctx, c, outcome.Nest(nil, repeat))
 	case approval.Unknown:
 		return d.failure(ctx, c, &tool.Error{Class: tool.ClassUncertain, Message: fmt.Sprintf(

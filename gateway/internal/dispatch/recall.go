@@ -3,10 +3,12 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
+	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
@@ -14,6 +16,16 @@ const withheldResult = `{"note":"The call ran. Its result is withheld, as you ma
 
 // Recall returns the outcome of an approved plan, as today's rules let its agent see it.
 func (d *Dispatcher) Recall(ctx context.Context, p *approval.Plan) (approval.Outcome, error) {
+	write, err := d.Journal.Find(ctx, p.ID)
+	if err != nil && !errors.Is(err, journal.ErrNoWrite) {
+		return approval.Outcome{}, err
+	}
+	outcome, err := d.recallResult(ctx, p)
+	outcome.Undone = write != nil && write.State == journal.Undone
+	return outcome, err
+}
+
+func (d *Dispatcher) recallResult(ctx context.Context, p *approval.Plan) (approval.Outcome, error) {
 	agent, err := d.Authority.Agent(ctx, p.Credential)
 	if err != nil {
 		return approval.Outcome{}, err
@@ -22,10 +34,13 @@ func (d *Dispatcher) Recall(ctx context.Context, p *approval.Plan) (approval.Out
 	if len(kept.Result) == 0 { // as stores of format 6 may have it
 		kept.Result = []byte("{}")
 	}
-	if entry == nil && kept.Rules != "" {
+	switch {
+	case entry == nil && kept.Rules != "":
 		return approval.Outcome{Result: []byte(withheldResult)}, nil
-	} else if entry == nil || entry.Recall == nil {
+	case entry == nil || entry.Recall == nil:
 		return kept, nil
+	case p.Erased: // the tool can't judge a result without its arguments
+		return approval.Outcome{Result: []byte(approval.ErasedResult)}, nil
 	}
 	args, err := arguments.Decode(p.Call.Args)
 	if err != nil {

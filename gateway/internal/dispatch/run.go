@@ -38,6 +38,7 @@ func (d *Dispatcher) run(ctx context.Context, c *call) (Response, error) {
 
 // runInStore commits the write, its mask tokens and its outcome row together.
 func (d *Dispatcher) runInStore(ctx context.Context, c *call) (resp Response, err error) {
+	defer d.finishErasure(ctx, c)
 	started := time.Now()
 	err = d.Store.Write(ctx, func(tx *store.Tx) error {
 		result, err := d.execute(ctx, c, tool.Scope{AuditID: c.auditID, Tx: tx})
@@ -82,7 +83,9 @@ func (d *Dispatcher) execute(ctx context.Context, c *call, scope tool.Scope) (to
 	result, err := d.runStep(ctx, c, scope)
 	switch {
 	case err == nil:
-		err = write.Succeeded(ctx, result)
+		if err = write.Succeeded(ctx, result); err == nil && tx != nil && result.Erased != nil {
+			err = d.beginErasure(ctx, tx, c, result.Erased)
+		}
 	case describe(err).Class == tool.ClassUncertain:
 		write.Uncertain()
 	default:

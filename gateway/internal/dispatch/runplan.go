@@ -22,6 +22,7 @@ const lostCommit = "the store failed while it committed, so the write may have b
 // approveInStore commits the write, the plan's state and the audit rows
 // together. A crash at any point leaves the plan waiting and nothing written.
 func (d *Dispatcher) approveInStore(ctx context.Context, r review, c *call, scope tool.Scope) (Decision, error) {
+	defer d.finishErasure(ctx, c)
 	started, by := time.Now(), r.person.Caller.User
 	var result tool.Result
 	var failure error

@@ -51,14 +51,15 @@ func (d *Dispatcher) runUndo(ctx context.Context, u *undo) (effect tool.Effect, 
 func (d *Dispatcher) undoInStore(ctx context.Context, u *undo, attempt *journal.Undo, scope tool.Scope) (result tool.Result, err error) {
 	started := time.Now()
 	err = d.Store.Write(ctx, func(tx *store.Tx) (err error) {
-		if err := attempt.Finish(ctx, tx); err != nil {
+		if err := attempt.Lock(ctx, tx); err != nil {
 			return err
 		}
 		scope.Tx = tx
-		if result, err = d.runStep(ctx, &u.call, scope); err == nil {
-			tx.Audit(u.outcomeEvent(started, result, nil))
+		if result, err = d.runStep(ctx, &u.call, scope); err != nil {
+			return err
 		}
-		return err
+		tx.Audit(u.outcomeEvent(started, result, nil))
+		return attempt.Finish(ctx, tx)
 	})
 	if errors.Is(err, store.ErrUncertain) {
 		err = uncertain(err)

@@ -2,7 +2,7 @@
 // undo it. The dispatcher runs writes and undoes them; this package holds their states.
 //
 //	pending → done | void
-//	done → undone
+//	done → undone | erased
 //	done → undoing → undone | done again
 //
 // Only a write to an outside system is ever pending or undoing. Both states are on
@@ -35,6 +35,7 @@ const (
 	Void     State = "void"
 	Undoing  State = "undoing"
 	Undone   State = "undone"
+	Erased   State = "erased"
 	Restored State = "restored"
 )
 
@@ -103,6 +104,8 @@ func (e *Entry) WhyNot() string {
 		return fmt.Sprintf("this write was already undone by %s, at %s", e.UndoneBy, e.UndoneAt.Format("2006-01-02 15:04:05 MST"))
 	case e.State == Void:
 		return "this write never committed, so there is nothing to undo"
+	case e.State == Erased:
+		return cannot + ": a record that it changed has been erased since, and with it the values to go back to"
 	case e.State == Restored:
 		return cannot + ": the gateway's store was restored from a backup, which can't tell whether it has been undone since"
 	case !e.HasImages && e.Unsettled():

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -18,6 +19,9 @@ const (
 	// sweepBatch keeps each transaction of a sweep short, as calls wait behind it.
 	sweepBatch = 500
 )
+
+// dropImages leaves an entry for the rest of its retention.
+var dropImages = fmt.Sprintf(`images = NULL, expires_at = written_at + %d`, retention.Milliseconds())
 
 // A Journal is safe for concurrent use. Its reads see all that this process has entered.
 type Journal struct {
@@ -84,14 +88,14 @@ func (j *Journal) Sweep(ctx context.Context) error {
 	due := func(which string) string {
 		return ` WHERE seq IN (SELECT seq FROM journal WHERE expires_at > 0 AND expires_at <= $1 AND ` + which + ` LIMIT $2` + j.store.Dialect().SkipLocked() + `)`
 	}
-	sweep := func(statement string, more ...any) error {
+	sweep := func(statement string) error {
 		for {
-			if swept, err := j.store.Exec(ctx, statement, append([]any{j.now(), sweepBatch}, more...)...); err != nil || swept < sweepBatch {
+			if swept, err := j.store.Exec(ctx, statement, j.now(), sweepBatch); err != nil || swept < sweepBatch {
 				return err
 			}
 		}
 	}
-	if err := sweep(`UPDATE journal SET images = NULL, expires_at = written_at + $3`+due(`images IS NOT NULL`), retention.Milliseconds()); err != nil {
+	if err := sweep(`UPDATE journal SET ` + dropImages + due(`images IS NOT NULL`)); err != nil {
 		return err
 	}
 	return sweep(`DELETE FROM journal` + due(`images IS NULL`))

@@ -37,7 +37,7 @@ func insert(rows ...row) statement {
 func mark(to State, entries ...*Entry) statement {
 	set := `state = 'done'`
 	if to == Void {
-		set = fmt.Sprintf(`state = 'void', images = NULL, expires_at = written_at + %d`, retention.Milliseconds())
+		set = `state = 'void', ` + dropImages
 	}
 	var ids, tries []string
 	var args []any

@@ -51,6 +51,17 @@ func (u *Undo) Keep(ctx context.Context, undo tool.Undo) error {
 	return err
 }
 
+// Lock keeps other undos of the write out until tx ends, or returns ErrOvertaken. It
+// doesn't lock the entry, which an erasure takes while it holds the provider's data.
+func (u *Undo) Lock(ctx context.Context, tx *store.Tx) error {
+	if err := tx.Lock(ctx, "undo/"+u.entry.ID); err != nil {
+		return err
+	}
+	var done int64
+	err := tx.QueryRow(ctx, `SELECT count(*) FROM journal WHERE seq = $1 AND state = 'done'`, u.entry.Seq).Scan(&done)
+	return moved(done, err)
+}
+
 // Finish marks the write as undone, and drops its images. It returns ErrOvertaken if
 // another undo has come first, or has settled this one.
 func (u *Undo) Finish(ctx context.Context, tx *store.Tx) error {

@@ -63,13 +63,13 @@ func (c *bulkCall) runBulk(ctx context.Context, scope tool.Scope) (tool.Result, 
 		if err == nil {
 			err = c.checkApproval(ctx, run, func(*preview.Describer) tool.Effect { return tool.Effect{} })
 		}
-		if err == nil {
-			err = c.keep(ctx, run, c.summary(r.Created))
-		}
 		if err != nil {
 			return tool.Result{}, err
 		}
 		result, err := reportResult(r, scope.AuditID)
+		if err == nil {
+			result.Erased, err = c.keep(ctx, run, c.summary(r.Created))
+		}
 		for _, e := range entries {
 			if e.ID != "" {
 				result.RecordIDs = append(result.RecordIDs, e.ID)

@@ -10,41 +10,54 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/history"
 	"github.com/gatehouse/gatehouse/modules/business/internal/idempotency"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 // keep enters a write in the history, and tells the journal how to undo it. summary
-// must hold no personal data.
-func (c modelTools) keep(ctx context.Context, r running, summary string) error {
+// must hold no personal data. It returns what the write erased, if anything.
+func (c modelTools) keep(ctx context.Context, r running, summary string) (*tool.Erasure, error) {
 	changes, err := r.writer.Outcome(ctx)
 	if err != nil || len(changes) == 0 {
-		return err
+		return nil, err
 	}
 	undo := tool.Undo{Summary: summary}
 	if undo.Refusal, err = whyFinal(ctx, r.writer, changes); err != nil {
-		return err
+		return nil, err
 	}
 	if r.entry.State = history.Final; undo.Refusal == "" {
 		r.entry.State, undo.Images = history.Undoable, []byte(r.entry.ID)
 	}
 	if err := c.history().Add(ctx, r.tx, r.entry, changes); err != nil {
-		return err
+		return nil, err
 	}
-	erased := map[string]bool{}
+	erased, err := c.erase(ctx, r.tx, changes)
+	if err != nil || r.Journal == nil {
+		return erased, err
+	}
+	return erased, r.Journal.Keep(ctx, undo)
+}
+
+// erase deletes the earlier values of the records that changes erase. It returns nil if they erase none.
+func (c modelTools) erase(ctx context.Context, tx *store.Tx, changes []record.Change) (*tool.Erasure, error) {
+	var erased tool.Erasure
 	for _, change := range changes {
-		if id := change.OwnerID(); change.Erased && !erased[id] {
-			erased[id] = true
-			if err := history.Erase(ctx, r.tx, id); err != nil {
-				return err
-			}
-			if err := idempotency.Erase(ctx, c.store, r.tx, change.Model.Owner(), id); err != nil {
-				return err
-			}
+		id := change.OwnerID()
+		if !change.Erased || slices.Contains(erased.RecordIDs, id) {
+			continue
 		}
+		auditIDs, err := history.Erase(ctx, tx, id)
+		if err != nil {
+			return nil, err
+		}
+		if err := idempotency.Erase(ctx, c.store, tx, change.Model.Owner(), id); err != nil {
+			return nil, err
+		}
+		erased.RecordIDs, erased.AuditIDs = append(erased.RecordIDs, id), append(erased.AuditIDs, auditIDs...)
 	}
-	if r.Journal == nil {
-		return nil
+	if erased.RecordIDs == nil {
+		return nil, nil
 	}
-	return r.Journal.Keep(ctx, undo)
+	return &erased, nil
 }
 
 // whyFinal says why a write with this Outcome can't be undone, or gives "".

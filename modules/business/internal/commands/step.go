@@ -86,15 +86,19 @@ func (c modelTools) previewWrite(ctx context.Context, call tool.Call, w write) (
 		row, err = c.apply(ctx, tx, writer, call, w)
 		return err
 	}, func(d *preview.Describer) tool.Effect {
-		return d.Effect(w.verb, c.model, row.Values[model.ID].(string), w.keyFields)
+		return d.Effect(w.verb, row.Values[model.ID].(string), w.keyFields)
 	})
 
 	// Only the approver may learn that a guess hit.
 	if refusal, ok := errors.AsType[*record.Refusal](err); ok && len(w.probes) > 0 {
-		return tool.Effect{
+		effect = tool.Effect{
 			Summary: w.verb + " " + c.model.Noun(),
 			Warning: "This can't be done as proposed: " + tool.ForPeople(refusal.Problems...) + ".",
-		}, nil
+		}
+		if id := call.Text(model.ID); id != "" && record.Storable(id) {
+			effect.RecordIDs = []string{id}
+		}
+		return effect, nil
 	}
 	return effect, err
 }
@@ -105,17 +109,17 @@ func (c modelTools) runWrite(ctx context.Context, r running, call tool.Call, w w
 		return tool.Result{}, err
 	}
 	id, changes := row.Values[model.ID].(string), r.writer.Changes()
-	err = c.checkApproval(ctx, r, func(d *preview.Describer) tool.Effect { return d.Effect(w.verb, c.model, id, w.keyFields) })
+	err = c.checkApproval(ctx, r, func(d *preview.Describer) tool.Effect { return d.Effect(w.verb, id, w.keyFields) })
 	if err != nil {
 		return tool.Result{}, err
 	}
 	if hold := c.linesHold(changes); hold != nil && r.Approval == nil && c.caller.IsAgent() {
 		return tool.Result{}, hold
 	}
-	if err := c.keep(ctx, r, w.verb+" "+c.model.Noun()+" "+id); err != nil {
+	a := newAnswer(c.caller)
+	if a.Erased, err = c.keep(ctx, r, w.verb+" "+c.model.Noun()+" "+id); err != nil {
 		return tool.Result{}, err
 	}
-	a := newAnswer(c.caller)
 	a.RowsAffected, a.RecordIDs, a.sent, a.auditID = int64(len(changes)), []string{id}, w.fields, r.AuditID
 	if gone := row.Values[model.Version] == nil; gone {
 		a.encode(row.Values)

@@ -58,7 +58,7 @@ type describer func(*preview.Describer) tool.Effect
 func (c modelTools) preview(ctx context.Context, call tool.Call, command string, write func(*store.Tx, *record.Writer) error, describe describer) (effect tool.Effect, err error) {
 	err = c.rollingBack(ctx, []*model.Model{c.model}, func(tx *store.Tx, w *record.Writer) error {
 		w.TraceClock()
-		_, replayed, err := idempotency.Once(ctx, c.store, tx, c.keyed(call, command, ""), func() (tool.Result, error) { return tool.Result{}, write(tx, w) })
+		earlier, replayed, err := idempotency.Once(ctx, c.store, tx, c.keyed(call, command, ""), func() (tool.Result, error) { return tool.Result{}, write(tx, w) })
 		if err != nil {
 			return err
 		}
@@ -66,8 +66,8 @@ func (c modelTools) preview(ctx context.Context, call tool.Call, command string,
 		if err != nil {
 			return err
 		}
-		d := preview.NewDescriber(ctx, tx, changes)
-		if effect = (tool.Effect{Summary: "Repeat the answer of an earlier call; nothing changes"}); !replayed {
+		d := preview.NewDescriber(ctx, tx, c.model, changes)
+		if effect = (tool.Effect{Summary: "Repeat the answer of an earlier call; nothing changes", RecordIDs: earlier.RecordIDs}); !replayed {
 			effect = describe(d)
 		}
 		d.Proof(c.set, w, effect.Witness).AddTo(&effect)
@@ -114,7 +114,7 @@ func (c modelTools) checkApproval(ctx context.Context, r running, describe descr
 	if r.Approval == nil {
 		return nil
 	}
-	d := preview.NewDescriber(ctx, r.tx, r.writer.Changes())
+	d := preview.NewDescriber(ctx, r.tx, c.model, r.writer.Changes())
 	conflict := d.Proof(c.set, r.writer, describe(d).Witness).Check(r.Approval)
 	if d.Err() != nil {
 		return d.Err()

@@ -64,8 +64,8 @@ func (u undo) preview(ctx context.Context) (effect tool.Effect, err error) {
 		if err := u.revert(ctx, tx, w); err != nil {
 			return err
 		}
-		d := preview.NewDescriber(ctx, tx, w.Changes())
-		effect = d.Undo(u.write.Command, u.models[0])
+		d := preview.NewDescriber(ctx, tx, u.models[0], w.Changes())
+		effect = d.Undo(u.write.Command)
 		d.AddDetail(&effect, w)
 		return d.Err()
 	})

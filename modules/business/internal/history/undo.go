@@ -11,9 +11,7 @@ import (
 
 // Models names those of the records that a write changed, but not those of their lines.
 func Models(ctx context.Context, r store.Reader, id string) ([]string, error) {
-	return store.Collect(ctx, r, func(row store.Row) (name string, err error) {
-		return name, row.Scan(&name)
-	}, `SELECT DISTINCT model FROM business_history WHERE write_id = $1 ORDER BY model`, id)
+	return store.Collect(ctx, r, scanText, `SELECT DISTINCT model FROM business_history WHERE write_id = $1 ORDER BY model`, id)
 }
 
 // Outcome gives that of an Undoable write for record.Writer.Revert, as if the upgrades

@@ -70,9 +70,10 @@ func Once(ctx context.Context, s *store.Store, tx *store.Tx, call Call, do func(
 	}
 
 	var earlier, sealed []byte
+	var write string
 	var state history.State
-	switch err := tx.QueryRow(ctx, `SELECT k.input, k.answer, COALESCE(w.state, '') FROM business_keys k
-		LEFT JOIN business_writes w ON w.id = k.write_id WHERE k.hash = $1`, hash).Scan(&earlier, &sealed, &state); {
+	switch err := tx.QueryRow(ctx, `SELECT k.input, k.answer, k.write_id, COALESCE(w.state, '') FROM business_keys k
+		LEFT JOIN business_writes w ON w.id = k.write_id WHERE k.hash = $1`, hash).Scan(&earlier, &sealed, &write, &state); {
 	case errors.Is(err, store.ErrNotFound):
 	case err != nil:
 		return r, false, err
@@ -83,7 +84,9 @@ func Once(ctx context.Context, s *store.Store, tx *store.Tx, call Call, do func(
 	case len(sealed) == 0:
 		return r, false, spent("its record has been erased since, so its answer can't be repeated")
 	default:
-		r, err = replay(s, c, sealed, label)
+		if r, err = replay(s, c, sealed, label); err == nil {
+			r.RecordIDs, err = history.RecordIDs(ctx, tx, write)
+		}
 		return r, true, err
 	}
 

@@ -21,6 +21,7 @@ const maxHops = 2
 
 // A Describer puts the changes of one write into a person's words.
 type Describer struct {
+	own     *model.Model
 	changes []record.Change
 	get     func(m *model.Model, id string) (record.Row, error)
 
@@ -40,10 +41,11 @@ type Describer struct {
 	err error
 }
 
-// NewDescriber reads other records in tx, which must be that of the changes.
-func NewDescriber(ctx context.Context, tx *store.Tx, changes []record.Change) *Describer {
+// NewDescriber reads other records in tx, which must be that of the changes. own is
+// the model of the command.
+func NewDescriber(ctx context.Context, tx *store.Tx, own *model.Model, changes []record.Change) *Describer {
 	d := &Describer{
-		changes: changes, records: map[any]model.Record{}, created: map[any]bool{}, names: map[string]string{},
+		own: own, changes: changes, records: map[any]model.Record{}, created: map[any]bool{}, names: map[string]string{},
 		get: func(m *model.Model, id string) (record.Row, error) { return record.Get(ctx, tx, m, id) },
 	}
 	for _, c := range changes {
@@ -53,16 +55,22 @@ func NewDescriber(ctx context.Context, tx *store.Tx, changes []record.Change) *D
 	return d
 }
 
-// Effect is the effect of a command on one record, which it puts first. Its
+// isForeign reports whether c updates a record that the command's group may be unable
+// to read. Of that, a person learns only the name and what the write changes.
+func (d *Describer) isForeign(c record.Change) bool {
+	return c.Verb() == tool.Updates && c.Model.ReadGroup != d.own.ReadGroup
+}
+
+// Effect is the effect of the command on one record, which it puts first. Its
 // Witness covers only the names that it shows: renaming a customer must void an
 // approval that was given for the old name.
-func (d *Describer) Effect(verb string, m *model.Model, id string, keyFields []*model.Field) tool.Effect {
+func (d *Describer) Effect(verb, id string, keyFields []*model.Field) tool.Effect {
 	if i := slices.IndexFunc(d.changes, func(c record.Change) bool { return subject(c)[model.ID] == id }); i > 0 {
 		d.changes = slices.Concat(d.changes[i:i+1], d.changes[:i], d.changes[i+1:])
 	}
-	r := d.Record(m, id)
-	summary := strings.TrimSpace(verb + " " + m.Noun() + " " + d.name(m, r))
-	if whom := d.relatedParty(m, r, maxHops); whom != "" {
+	r := d.Record(d.own, id)
+	summary := strings.TrimSpace(verb + " " + d.own.Noun() + " " + d.name(d.own, r))
+	if whom := d.relatedParty(d.own, r, maxHops); whom != "" {
 		summary += " for " + whom
 	}
 	effect := d.listChanges(summary, keyFields)
@@ -70,8 +78,9 @@ func (d *Describer) Effect(verb string, m *model.Model, id string, keyFields []*
 	return effect
 }
 
-// Undo is the effect of taking back a command on records of m.
-func (d *Describer) Undo(command string, m *model.Model) tool.Effect {
+// Undo is the effect of taking back the command.
+func (d *Describer) Undo(command string) tool.Effect {
+	m := d.own
 	d.undoing = true
 	clear(d.created)
 	own := slices.DeleteFunc(slices.Clone(d.changes), func(c record.Change) bool { return c.Model != m })

@@ -3,6 +3,7 @@ package preview
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -12,38 +13,56 @@ import (
 )
 
 // AddDetail gives the Changes of an effect their links and lines, and the effect its
-// Tables. w is the Writer of the changes.
+// Tables and RecordIDs. w is the Writer of the changes.
 func (d *Describer) AddDetail(e *tool.Effect, w *record.Writer) {
 	erases := slices.ContainsFunc(d.changes, func(c record.Change) bool { return c.Erased })
 	for i, c := range d.listed {
 		if c.Before != nil {
 			e.Changes[i].Link = "/records/" + c.Model.Name + "/" + c.ID()
 		}
-		if !erases {
+		if !erases && !d.isForeign(c) {
 			e.Changes[i].Lines = d.lines(c)
 		}
 	}
 
-	var models []*model.Model
-	byModel, newNames := map[*model.Model][]record.Change{}, map[any]string{}
+	type kind struct {
+		model   *model.Model
+		foreign bool
+	}
+	var kinds []kind
+	byKind, newNames := map[kind][]record.Change{}, map[any]string{}
 	for _, c := range d.changes {
 		if !c.Differs() && c.Verb() == tool.Updates { // it was only touched
 			continue
 		}
-		if byModel[c.Model] == nil {
-			models = append(models, c.Model)
+		k := kind{c.Model, d.isForeign(c)}
+		if byKind[k] == nil {
+			kinds = append(kinds, k)
 		}
-		if byModel[c.Model] = append(byModel[c.Model], c); d.created[c.ID()] {
-			newNames[c.ID()] = fmt.Sprintf("new %s %d", c.Model.Noun(), len(byModel[c.Model]))
+		if byKind[k] = append(byKind[k], c); d.created[c.ID()] {
+			newNames[c.ID()] = fmt.Sprintf("new %s %d", c.Model.Noun(), len(byKind[k]))
 		}
 	}
-	for _, m := range models {
-		table := d.table(m, byModel[m], newNames, w)
+	for _, k := range kinds {
+		table := d.table(k.model, byKind[k], newNames, w)
 		if erases {
 			table.Rows, table.Note = nil, "The values that it erases are not copied here."
 		}
 		e.Tables = append(e.Tables, table)
 	}
+	e.RecordIDs = append(e.RecordIDs, d.shownRecords()...)
+}
+
+// shownRecords has the ids of those that exist, and were changed or named.
+func (d *Describer) shownRecords() []string {
+	ids := slices.Collect(maps.Keys(d.names))
+	for _, c := range d.changes {
+		if id := c.OwnerID(); !d.created[id] {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 func unrestricted(m *model.Model) []*model.Field {
@@ -77,7 +96,9 @@ const idColumn = "ID"
 // table knows a new record by its name in newNames, as its id differs at each try.
 func (d *Describer) table(m *model.Model, changes []record.Change, newNames map[any]string, w *record.Writer) tool.TableChange {
 	t := tool.TableChange{Table: m.Name, Cause: tool.CauseWrite, Columns: []string{idColumn}, Key: []string{idColumn}}
-	fields := unrestricted(m)
+	fields := slices.DeleteFunc(unrestricted(m), func(f *model.Field) bool {
+		return d.isForeign(changes[0]) && !slices.ContainsFunc(changes, func(c record.Change) bool { return c.Before[f.Name] != c.After[f.Name] })
+	})
 	for _, f := range fields {
 		t.Columns = append(t.Columns, f.Label())
 		if slices.ContainsFunc(changes, func(c record.Change) bool { return d.takesNumber(c, f) || w.FromClock(f, c.After[f.Name]) != "" }) {

@@ -127,7 +127,7 @@ func (p Proof) differences(shown evidence) (problems []tool.Problem) {
 			if was.Values[f.Name] == is.Values[f.Name] || is.Clock[f.Name] != "" && was.Clock[f.Name] == is.Clock[f.Name] {
 				continue
 			}
-			report("%s of %s would now be %s", f.Label(), p.d.title(c.Model, subject(c)), p.spell(f, c.After[f.Name]))
+			report("%s of %s would now be %s", f.Label(), p.d.title(c.Model, subject(c)), p.spell(c, f))
 		}
 	}
 	if len(now.Records) != len(shown.Records) {
@@ -137,9 +137,10 @@ func (p Proof) differences(shown evidence) (problems []tool.Problem) {
 	return problems
 }
 
-func (p Proof) spell(f *model.Field, v any) string {
+func (p Proof) spell(c record.Change, f *model.Field) string {
+	v := c.After[f.Name]
 	switch {
-	case rights.Restricted(f):
+	case rights.Restricted(f), p.d.isForeign(c) && v == c.Before[f.Name]:
 		return "another value"
 	case v == nil:
 		return "empty"
