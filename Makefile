@@ -19,8 +19,8 @@ TEST = go test -count=1 -timeout=40m $(TESTFLAGS)
 SQL_TESTS = ./modules/postgres/...
 
 # test-quick leaves out the packages that run the built binary, which are also
-# those with a browser, and the one that only searches for a difference.
-SLOW_PACKAGES = /cmd/gatehouse/internal/e2e|/cmd/gatehouse-bench|/differential
+# those with a browser, and those that only search for a difference.
+SLOW_PACKAGES = /cmd/gatehouse/internal/e2e|/cmd/gatehouse-bench|/differential|/roundtrip
 
 .PHONY: build run test test-quick test-sql lint api bench demo dist
 

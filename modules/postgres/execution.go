@@ -160,9 +160,13 @@ func (x *execution) findReaches(tx *pgexec.Tx) (err error) {
 	x.steps = make([]capture.Step, len(x.statements))
 	// Deferred triggers fire after the last write.
 	if last := x.lastWrite(); last >= 0 {
-		x.reaches[last].Open = slices.ContainsFunc(x.reaches, func(r *reach.Reach) bool { return r.Open })
+		x.reaches[last].Open = anyOpen(x.reaches)
 	}
 	return nil
+}
+
+func anyOpen(reaches []*reach.Reach) bool {
+	return slices.ContainsFunc(reaches, func(r *reach.Reach) bool { return r.Open })
 }
 
 func (s *changeSet) lastWrite() int {

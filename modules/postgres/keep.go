@@ -11,7 +11,6 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
-	"github.com/gatehouse/gatehouse/modules/postgres/internal/reach"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/show"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/undo"
 )
@@ -52,7 +51,7 @@ func (x *execution) tryUndo(tx *pgexec.Tx) undoNote {
 	for _, c := range capture.Changes(x.steps) {
 		rows += c.Counts.Total()
 	}
-	if rows == 0 || !slices.ContainsFunc(x.reaches, func(r *reach.Reach) bool { return r.Open }) {
+	if rows == 0 || !anyOpen(x.reaches) {
 		return undoNote{possible: true}
 	}
 	triggered := changedBy(tool.CauseTrigger, x.steps)

@@ -33,7 +33,7 @@ type untried struct {
 
 func (u *untried) Error() string { return u.why }
 
-// try implements tool.Step's Trial. It runs the change set twice, as only that shows which
+// try implements tool.Step's Trial. It runs the change set twice if only that can show which
 // values change by themselves.
 func (s *changeSet) try(ctx context.Context, by tool.TrialStarter) (tool.Effect, error) {
 	var note undoNote
@@ -42,7 +42,7 @@ func (s *changeSet) try(ctx context.Context, by tool.TrialStarter) (tool.Effect,
 		case by == tool.ByApprover:
 		case !s.db.policy.TrialRuns():
 			return whyTrialsWait
-		case by == tool.ByContainedAgent && slices.ContainsFunc(reaches, func(r *reach.Reach) bool { return r.Open }):
+		case by == tool.ByContainedAgent && anyOpen(reaches):
 			return "the agent is contained, and a trial would set off a trigger or a function, which may reach outside the database"
 		}
 		return ""
@@ -53,21 +53,12 @@ func (s *changeSet) try(ctx context.Context, by tool.TrialStarter) (tool.Effect,
 		return tool.Effect{}, s.failed(err, false)
 	}
 	second := first
-	if givesValues(first.steps) {
+	if trial.NeedsSecondRun(first.steps, anyOpen(first.reaches)) {
 		if second, err = s.tryOnce(ctx, func([]*reach.Reach) string { return "" }, nil); err != nil {
 			return tool.Effect{}, s.failed(err, false)
 		}
 	}
 	return s.triedEffect(trial.New(s.binding(), first.steps, second.steps), first.reaches, note)
-}
-
-func givesValues(steps []capture.Step) bool {
-	for _, c := range capture.Changes(steps) {
-		if c.Missing == "" && c.Counts.Inserted+c.Counts.Updated > 0 {
-			return true
-		}
-	}
-	return false
 }
 
 // tryOnce runs the change set and rolls it back, unless whyWait gives a reason, or its rows

@@ -8,6 +8,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/effectview"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 )
 
 type planPage struct {
@@ -18,6 +19,9 @@ type planPage struct {
 
 	// These only choose what to offer. The dispatcher decides.
 	MayReject, MayApprove bool
+
+	// UndoneBy is the person who has taken the write back, if any has.
+	UndoneBy string
 
 	// Link is a secret, which only the answer to the approval has.
 	Link string
@@ -45,6 +49,11 @@ func (p Pages) loadPlanPage(v *page.Visit) (*planPage, error) {
 	}
 	data := &planPage{Plan: plan, MayReject: plan.DecidableBy(v.Principal.Caller), rejection: rejection{v.Field("reason")}}
 	data.MayApprove = data.MayReject && (!p.Dispatcher.FourEyes || plan.User != v.User())
+	if plan.State == approval.Approved {
+		if write, err := p.Dispatcher.Journal.Find(v.Ctx, plan.ID); err == nil && write.State == journal.Undone {
+			data.UndoneBy = write.UndoneBy
+		}
+	}
 	data.View, err = p.viewEffect(v, plan)
 	if plan.State == approval.Waiting {
 		data.View.Warning = "" // it stands by the buttons

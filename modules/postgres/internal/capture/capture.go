@@ -95,11 +95,12 @@ func New(tx *pgexec.Tx, options Options) *Recorder {
 func (r *Recorder) Record(to *reach.Reach, run func() (map[*reach.Table][]Lookup, error)) (Step, error) {
 	r.renewCursor(r.OnlyCounts == "" && (to.Open || r.partial || slices.ContainsFunc(to.Tables, func(t *reach.Table) bool { return t.Write.Updates || t.Write.Deletes })))
 	before, err := r.readState(to, "0")
-	if err != nil {
+	switch {
+	case err != nil:
 		return Step{}, err
-	} else if !before.Counted {
+	case !before.Counted:
 		return Step{}, ErrNoCounts
-	} else if r.Transaction == "" {
+	case r.Transaction == "":
 		r.Transaction, r.xid, r.multixacts = before.Transaction, before.XID, before.Multixacts
 	}
 	lookups, err := run()

@@ -3,12 +3,16 @@
 package trial
 
 import (
+	"bytes"
+	"compress/flate"
 	"crypto/sha256"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
@@ -57,7 +61,7 @@ func (t *Trial) witness() string {
 		fmt.Fprintf(sum, "%d %q %v %x", c.step, c.first.Table, c.first.Net(), rows)
 		varying[c.step] = append(varying[c.step], c.varying)
 	}
-	columns, _ := json.Marshal(varying) // it has only text
+	columns, _ := json.Marshal(varying, json.Deterministic(true)) // it has only text
 	return fmt.Sprintf("%x %s", sum.Sum(nil), columns)
 }
 
@@ -89,14 +93,20 @@ func onlyCountTriggers(steps []capture.Step) []capture.Step {
 // Decode reads what Encode wrote.
 func Decode(evidence []byte) (*Trial, error) {
 	t := new(Trial)
-	if err := json.Unmarshal(evidence, t); err != nil {
+	if err := json.UnmarshalRead(flate.NewReader(bytes.NewReader(evidence)), t); err != nil {
 		return nil, fmt.Errorf("read a plan's trial: %w", err)
 	}
 	return t, nil
 }
 
-// Encode gives the Evidence of an effect.
-func (t *Trial) Encode() ([]byte, error) { return json.Marshal(t) }
+// Encode gives the Evidence of an effect. It is compressed as it is written, so that the rows
+// of a large write are not in memory twice.
+func (t *Trial) Encode() ([]byte, error) {
+	var evidence bytes.Buffer
+	w, _ := flate.NewWriter(&evidence, flate.BestSpeed) // the level is valid
+	err := errors.Join(json.MarshalWrite(w, t), w.Close())
+	return evidence.Bytes(), err
+}
 
 // pair finds a change of the trial in another run.
 func (t *Trial) pair(step, change int, run []capture.Step) pair {

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
@@ -45,6 +46,27 @@ func namesItsColumns(c *capture.Change) bool {
 		}
 	}
 	return len(c.Write.Inserted) > 0 || c.Write.Target == c.Table
+}
+
+// NeedsSecondRun reports whether a run gave values of which only another can tell whether they vary.
+// open is that of its reach.
+func NeedsSecondRun(steps []capture.Step, open bool) bool {
+	changes, varies := 0, false
+	for _, c := range capture.Changes(steps) {
+		changes++
+		n := c.Net()
+		for verb, rows := range map[tool.Verb]int64{tool.Creates: n.Inserted, tool.Updates: n.Updated} {
+			for i := 0; i < len(c.Columns) && rows > 0; i++ {
+				v, assigned := declared(c, verb, i)
+				computed := verb == tool.Creates && (strings.Contains(c.Columns[i].Default, "(") || !namesItsColumns(c))
+				if varies = varies || v == policy.Varies; open || v == policy.MayVary && (assigned || computed) {
+					return true
+				}
+			}
+		}
+	}
+	// One change may copy what varies in another.
+	return changes > 1 && (varies || open)
 }
 
 // A survey is what one run gave each column, in the rows of one verb.

@@ -63,6 +63,12 @@ cases:
     meanwhile: CREATE CONSTRAINT TRIGGER late AFTER DELETE ON parts_1 INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION log()
     differs: ["public.log: it would now insert 1 row"]
   - {sql: "UPDATE totals SET total = 9 WHERE order_id = 2", shows: [Update 1 row in public.totals, '→ ["2","open","9"']}
+  - name: a view's trigger reads the clock
+    before: |
+      DROP TRIGGER touch ON orders;
+      CREATE OR REPLACE FUNCTION set_total() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE orders SET total = NEW.total, touched = now() WHERE id = OLD.order_id; RETURN NEW; END'
+    sql: UPDATE totals SET total = 9 WHERE order_id = 2
+    shows: ['"not_compared":["touched"]']
   - name: a trigger that keeps the value
     before: |
       CREATE FUNCTION stay() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN IF OLD.state = ''paid'' THEN NEW.state := OLD.state; END IF; RETURN NEW; END';
