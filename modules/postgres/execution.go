@@ -92,7 +92,7 @@ func (x *execution) learn(err error) (again bool, _ error) {
 		return false, err
 	case errors.Is(err, capture.ErrRedefined):
 		if x.definitions.Clear(); x.redefinitions == maxRedefinitions {
-			return false, pgexec.ErrStale
+			x.uncaptured = "its tables are redefined while it runs"
 		}
 		x.redefinitions, x.locks = x.redefinitions+1, nil
 	case refused && x.options.OnlyCounts == "":

@@ -53,6 +53,7 @@ func TestToolsThroughPgBouncer(t *testing.T) {
 	st, file := newStore(t), policyFile(t, `table_access: {tables: {people: read_write, cards: deny}}
 approvals: {writes: true}
 column_masks: {public.people: {email: consistent-hash}, staff: {email: full-redact}}
+undo: {keep_days: 1}
 role: `+role)
 	p := start(t, st, Config{URL: pooled, PolicyFile: file})
 
@@ -108,5 +109,10 @@ role: `+role)
 		t.Fatal(err)
 	}
 	check(string(result.JSON), `"rowCount":2`, role)
+	check(ask(emails), `"rowCount":0`)
+
+	kept := runUnheld(t, prepareStep(t, p, "INSERT INTO people VALUES (3, 'hidden3@example.com', 'c')"))
+	check(ask(emails), `"rowCount":1`)
+	check(classOf(takeBack(t, p, kept)), "<nil>")
 	check(ask(emails), `"rowCount":0`)
 }

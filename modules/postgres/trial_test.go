@@ -197,6 +197,22 @@ func TestAWriteSeesATableRedefinedSinceTheLast(t *testing.T) {
 	}
 }
 
+func TestAWriteThatRedefinesItsTableRunsUnchecked(t *testing.T) {
+	p, url := startStock(t, keepUndo)
+	execute(t, url, `CREATE TABLE events (day int);
+		CREATE FUNCTION route() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+			EXECUTE format('CREATE TABLE IF NOT EXISTS events_%s () INHERITS (events); INSERT INTO events_%1$s VALUES (%1$s)', NEW.day); RETURN NULL; END$$;
+		CREATE TRIGGER routed BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION route()`)
+	step := prepareStep(t, p, "INSERT INTO events VALUES (1)")
+	effect := preview(t, step)
+	has(t, encode(t, effect), `"unchecked":true`, "redefined while it runs")
+	if _, err := approve(t, step, effect); err != nil {
+		t.Fatal(inWords(err))
+	}
+	has(t, runUnheld(t, prepareStep(t, p, "INSERT INTO events VALUES (2)")).Refusal, "redefined while it runs")
+	holds(t, url, "(SELECT count(*) = 2 FROM events)")
+}
+
 type failingJournal struct{ journal }
 
 func (j *failingJournal) Keep(_ context.Context, u tool.Undo) error {
