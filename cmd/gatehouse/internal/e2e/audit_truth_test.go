@@ -97,7 +97,8 @@ func TestTryingAStatementTellsTheTruth(t *testing.T) {
 	for sql, words := range map[string][]string{
 		"select * from nosuch":                         {"It would fail", "does not exist"},
 		"UPDATE products SET price = 0 WHERE id > 1":   {"Held.", "Rule max_affected_rows", "Update 2 rows"},
-		"UPDATE products SET name = NULL WHERE id = 1": {"Only a real call", "containment", "No agent is contained"},
+		"UPDATE products SET name = NULL WHERE id = 1": {"It would fail", "not-null"},
+		"INSERT INTO orders (note) VALUES ('a')":       {"Only a real call", "containment", "No agent is contained"},
 		"SELECT * FROM cards":                          {"Denied.", "Rule " + a.denied("table_access", "SELECT * FROM cards").text("policy_rule")},
 	} {
 		wantNoWords(t, try(sql).says(words...).text(), "It would run")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,10 +18,10 @@ func TestOfficialClient(t *testing.T) {
 				listed, err := client.ListTools(t.Context(), nil)
 				must(t, err)
 				tools := parse(t, encode(listed.Tools))
-				wantList(t, tools.each("name"), "describe_table list_tables plan__get query")
+				wantList(t, tools.each("name"), "describe_table list_tables plan__get query write")
 				for _, tool := range tools.items() {
 					tool.has("title", "description").want("inputSchema.type", "object").
-						want("annotations.readOnlyHint", tool.text("name") != "query")
+						want("annotations.readOnlyHint", !slices.Contains([]string{"query", "write"}, tool.text("name")))
 				}
 
 				call := func(tool string, arguments object, isError bool) doc {
@@ -53,7 +54,7 @@ func TestStdioAnswersEverythingBeforeItEnds(t *testing.T) {
 		wantList(t, answers.each("id"), " 1 2 3 4")
 		answers.find("id", "").want("error.code", -32700)
 		answers.find("id", "1").want("result.protocolVersion", "2025-06-18")
-		wantList(t, answers.find("id", "2").at("result.tools").each("name"), "describe_table list_tables plan__get query")
+		wantList(t, answers.find("id", "2").at("result.tools").each("name"), "describe_table list_tables plan__get query write")
 		content(answers.find("id", "3"), false).want("rows.0.n", 3)
 		db.wantRows("orders", 1)
 

@@ -89,7 +89,7 @@ func TestWhoAllowedItInTheBrowser(t *testing.T) {
 
 	b.press("Home").sees("Waiting for you", "Bookkeeper for bob").shot("home")
 	wantList(t, b.texts(".totals strong"), "5 2")
-	wantList(t, b.open(plan.text("review_url")).texts("code.quoted"), "public.products approvals.row_changes")
+	wantList(t, b.open(plan.text("review_url")).texts("code.quoted"), "public.products approvals.row_changes undo: {keep_days: N}")
 	b.press("Approve").press("Audit").press("Today").press("Bookkeeper").sees(markup, "decided by ada").shot("audit")
 	wantList(t, b.texts("#x"), "")
 	b.press("query").sees("Held for a person", "Plan proposed by an agent of bob", "Plan approved by ada", "1 changed", markup).shot("audit-detail")

@@ -107,3 +107,21 @@ func TestARewindFollowsTheOrderOfCommitsOnTwoReplicas(t *testing.T) {
 	first.manage("/agents/" + s.tokenID("writer")).says("SET note = note || '5'").form("Undo 31 writes").submit().says("The rewind is finished.")
 	db.wantRows("orders", 0)
 }
+
+func TestAPlanSaysThatItWasUndone(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	db := s.addShop()
+	s.file("policy.yaml", "table_access: {default: read_write}\napprovals: {writes: true}\nundo: {keep_days: 7}\n")
+	s.person("root", "platform.admin")
+	token := s.member("writer", "sql.write")
+	srv := s.serve()
+	plan := srv.session(token).propose("query", object{"sql": "DELETE FROM products WHERE id = 3", "intent": "It is sold out."})
+	v := srv.manage("/audit").visitor
+
+	v.open(plan.text("review_url")).form("Approve").submit().says("Approved by root", "Undo…")
+	db.wantRows("products", 2)
+	v.open("/undo/" + plan.text("plan_id")).form("Undo").submit()
+	db.wantRows("products", 3)
+	wantNoWords(t, v.open(plan.text("review_url")).says("and undone by root").text(), "Undo…")
+}
