@@ -83,7 +83,7 @@ func TestShortRun(t *testing.T) {
 	wantLines(t, out.String(), `rows500 +sqlite +\d`, `get +sqlite +\d`, `tools +sqlite +\d`, `a decision for each of \d{3,} tool calls`)
 
 	must(t, run(t.Context(), append(args, "-writes"), &out, io.Discard))
-	wantLines(t, out.String(), `write1 +undo / sqlite +\d`, `preview +held p99 +\d`)
+	wantLines(t, out.String(), `write1 +undo / sqlite +\d`, `trigger1 +undo / sqlite +\d`, `preview +held p99 +\d`)
 
 	_, err = conn.Exec(t.Context(), `ALTER TABLE pgbench_accounts ALTER bid TYPE int USING 2`)
 	must(t, err)

@@ -32,13 +32,15 @@ type workload struct {
 
 	// overToolbox is the least ratio to Toolbox's rate that Gatehouse aims for.
 	overToolbox float64
+	// table is what an update changes.
+	table string
 }
 
 func workloads() []workload {
 	return []workload{
-		{"point16", selectRows, 16, 1, 1},
-		{"point1", selectRows, 1, 1, 0.5},
-		{"rows500", selectRows, 4, 500, 2},
+		{name: "point16", kind: selectRows, clients: 16, rows: 1, overToolbox: 1},
+		{name: "point1", kind: selectRows, clients: 1, rows: 1, overToolbox: 0.5},
+		{name: "rows500", kind: selectRows, clients: 4, rows: 500, overToolbox: 2},
 		{name: "get", kind: getLead, clients: 16},
 		{name: "list", kind: listLeads, clients: 16},
 		{name: "create", kind: createLead, clients: 16},
@@ -68,7 +70,7 @@ func appendInt(dst []byte, prefix string, n int) []byte {
 func (w workload) appendStatement(dst []byte, key int) []byte {
 	start, end := "SELECT aid, bid, abalance, filler FROM pgbench_accounts WHERE aid ", " ORDER BY aid"
 	if w.kind != selectRows {
-		start, end = "UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid ", ""
+		start, end = "UPDATE "+w.table+" SET abalance = abalance + 1 WHERE aid ", ""
 	}
 	if dst = append(dst, start...); w.rows == 1 {
 		return appendInt(dst, "= ", key)

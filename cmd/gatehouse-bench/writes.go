@@ -15,18 +15,32 @@ const (
 	heldPolicy  = undoPolicy + "approvals: {writes: true}\n"
 
 	previewLimit = 2 * time.Second
+
+	plainTable   = "pgbench_accounts"
+	stampedTable = "stamped_accounts"
+
+	createStampedTable = `DROP TABLE IF EXISTS ` + stampedTable + `;
+		CREATE TABLE ` + stampedTable + ` AS SELECT *, now() AS changed FROM ` + plainTable + `;
+		ALTER TABLE ` + stampedTable + ` ADD PRIMARY KEY (aid); ANALYZE ` + stampedTable + `;
+		CREATE OR REPLACE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.changed = now(); RETURN NEW; END';
+		CREATE TRIGGER stamp BEFORE UPDATE ON ` + stampedTable + ` FOR EACH ROW EXECUTE FUNCTION stamp()`
 )
 
 func writeWorkloads() []workload {
 	return []workload{
-		{name: "write16", kind: updateRows, clients: 16, rows: 1},
-		{name: "write1", kind: updateRows, clients: 1, rows: 1},
-		{name: "preview", kind: previewRows, clients: 1, rows: 10_000},
+		{name: "write16", kind: updateRows, clients: 16, rows: 1, table: plainTable},
+		{name: "write1", kind: updateRows, clients: 1, rows: 1, table: plainTable},
+		{name: "trigger16", kind: updateRows, clients: 16, rows: 1, table: stampedTable},
+		{name: "trigger1", kind: updateRows, clients: 1, rows: 1, table: stampedTable},
+		{name: "preview", kind: previewRows, clients: 1, rows: 10_000, table: plainTable},
 	}
 }
 
 // writes changes the balances of pgbench's accounts, so no read can be verified after it.
 func (b *bench) writes(ctx context.Context) error {
+	if _, err := b.admin.Exec(ctx, createStampedTable); err != nil {
+		return err
+	}
 	for _, setup := range []gatehouseSetup{
 		{name: sqliteTarget, policy: writePolicy}, {name: undoTarget, policy: undoPolicy}, {name: heldTarget, policy: heldPolicy},
 	} {
