@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
@@ -150,7 +151,7 @@ func (m *Model) titleOf(w recordapi.Write) string {
 	case name == m.Name && command == "bulk_create":
 		return did + " with others"
 	}
-	label := strings.ToUpper(command[:1]) + optionLabel(command[1:])
+	label := prose.Capital(optionLabel(command))
 	if name == m.Name {
 		return label
 	}

@@ -1,7 +1,7 @@
 package approvals
 
 import (
-	"net/http"
+	"io"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/effectview"
@@ -29,16 +29,11 @@ func (p Pages) exportRows(v *page.Visit) error {
 	if err != nil {
 		return err
 	}
-	v.OfferCSV("plan-" + plan.ID)
-	file := effectrows.NewCSV(v.Response, plan.Effect.Tables)
-	if err = p.Dispatcher.Plans.EachRow(v.Ctx, plan, 0, plan.ListedRows, file.Write); err == nil {
+	return v.StreamCSV("plan-"+plan.ID, func(w io.Writer) error {
+		file := effectrows.NewCSV(w, plan.Effect.Tables)
+		if err := p.Dispatcher.Plans.EachRow(v.Ctx, plan, 0, plan.ListedRows, file.Write); err != nil {
+			return err
+		}
 		return file.Flush()
-	}
-	if v.Response.Committed {
-		// Only a broken download tells a browser that the file is not whole.
-		v.Log.Warn("the rows of a plan broke off", "plan_id", plan.ID, "error", err)
-		panic(http.ErrAbortHandler)
-	}
-	v.Response.Header().Del("Content-Disposition")
-	return err
+	})
 }

@@ -75,9 +75,6 @@ func (p Pages) decideOne(v *page.Visit, id string, wanted approval.State) result
 		return r
 	}
 	r.Decision = dispatch.Decision{}
-	if r.refusal, r.Why = v.ExplainInParts(err); r.Why == nil {
-		v.Log.Error("a decision failed", "plan_id", id, "error", err)
-		r.refusal, r.Why = http.StatusInternalServerError, &page.Refusal{Text: "Something failed inside the gateway. Its log has the cause."}
-	}
+	r.refusal, r.Why = v.ExplainAny(err, "a decision failed", "plan_id", id)
 	return r
 }

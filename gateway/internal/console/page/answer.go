@@ -1,6 +1,9 @@
 package page
 
-import "net/http"
+import (
+	"io"
+	"net/http"
+)
 
 // An answer is a page or a redirect. It is written when the handler has returned,
 // so that it can be saved first. A download goes straight to Visit.Response.
@@ -18,6 +21,21 @@ type answer struct {
 func (v *Visit) OfferCSV(name string) {
 	v.Response.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	v.Response.Header().Set("Content-Disposition", `attachment; filename="`+name+`.csv"`)
+}
+
+// StreamCSV is OfferCSV for a file that write may fail to finish.
+func (v *Visit) StreamCSV(name string, write func(io.Writer) error) error {
+	v.OfferCSV(name)
+	err := write(v.Response)
+	if err != nil && v.Response.Committed {
+		// Only a broken download tells a browser that the file is not whole.
+		v.Log.Warn("an export broke off", "file", name, "error", err)
+		panic(http.ErrAbortHandler)
+	}
+	if err != nil {
+		v.Response.Header().Del("Content-Disposition")
+	}
+	return err
 }
 
 func (v *Visit) isScript() bool { return v.route.forScripts && v.Request.Method == http.MethodPost }
@@ -46,7 +64,7 @@ func (v *Visit) answerError(err error) error {
 	status, text := v.Explain(err)
 	if status == 0 {
 		v.Log.Error("a page failed", "route", v.echo.Path(), "error", err)
-		status, text = http.StatusInternalServerError, "Something failed inside the gateway. Its log has the cause."
+		status, text = http.StatusInternalServerError, faultText
 	}
 	if v.isScript() {
 		return v.echo.JSON(status, map[string]string{"error": text})

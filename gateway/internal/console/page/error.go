@@ -16,6 +16,8 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
+const faultText = "Something failed inside the gateway. Its log has the cause."
+
 // A userError is a refusal in words for the person who meets it.
 type userError struct {
 	status int

@@ -2,6 +2,7 @@ package page
 
 import (
 	"errors"
+	"net/http"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
@@ -24,4 +25,13 @@ func (v *Visit) ExplainInParts(err error) (status int, _ *Refusal) {
 		return status, &Refusal{Text: prose.Capital(e.Lead), Items: e.Items, Advice: prose.Sentence(e.Advice)}
 	}
 	return status, &Refusal{Text: text}
+}
+
+// ExplainAny is ExplainInParts for a page that must be shown after a fault too. It logs that with logged and attrs.
+func (v *Visit) ExplainAny(err error, logged string, attrs ...any) (status int, _ *Refusal) {
+	if status, refusal := v.ExplainInParts(err); refusal != nil {
+		return status, refusal
+	}
+	v.Log.Error(logged, append(attrs, "error", err)...)
+	return http.StatusInternalServerError, &Refusal{Text: faultText}
 }

@@ -193,10 +193,7 @@ func (p Pages) rewind(v *page.Visit) error {
 	data.Rewound = &rewound
 	status := http.StatusOK
 	if failure != nil {
-		if status, data.Refusal = v.ExplainInParts(failure); status == 0 {
-			v.Log.Error("a rewind failed", "credential_id", a.ID, "error", failure)
-			status, data.Refusal = http.StatusInternalServerError, &page.Refusal{Text: "Something failed inside the gateway. Its log has the cause."}
-		}
+		status, data.Refusal = v.ExplainAny(failure, "a rewind failed", "credential_id", a.ID)
 	}
 	if err := p.fill(v, data); err != nil {
 		v.Log.Warn("the list after a rewind can't be read", "credential_id", a.ID, "error", err)
