@@ -54,7 +54,7 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 		return r.db.newChangeSet(r.Caller, statements, false).step(r.facts), nil
 	}
 	return tool.Step{Untrusted: st.Untrusted, Facts: r.facts, Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-		result, err := r.db.read(ctx, r.Caller, st, st.toRead(r.db.policy.Limits()))
+		result, err := r.db.read(ctx, r.Caller, st)
 		if err != nil {
 			return tool.Result{}, err
 		}
@@ -74,10 +74,10 @@ func (st *statement) toRead(limits policy.Limits) pgexec.Statement {
 	return read
 }
 
-// read runs a form of an allowed read, and gives its error as the agent gets it.
-func (db *database) read(ctx context.Context, c tool.Caller, st *statement, form pgexec.Statement) (result pgexec.Result, err error) {
+// read runs an allowed read, and gives its error as the agent gets it.
+func (db *database) read(ctx context.Context, c tool.Caller, st *statement) (result pgexec.Result, err error) {
 	err = db.pool.Use(func(pool *pgexec.Pool) error {
-		result, err = pool.Read(ctx, db.sessionFor(c, st.decision), form)
+		result, err = pool.Read(ctx, db.sessionFor(c, st.decision), st.toRead(db.policy.Limits()))
 		return err
 	})
 	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {

@@ -11,8 +11,8 @@ import (
 const (
 	sampleRows = 5
 
-	// SampleCharacters is where a value of a sample is cut.
-	SampleCharacters = 300
+	// sampleCharacters is where a value of a sample is cut.
+	sampleCharacters = 300
 )
 
 // Sample has a few rows of the first table that is written to. New and deleted rows show as
@@ -115,17 +115,17 @@ func (s *sample) cells(action string, row tool.RowChange, plain, changed []int) 
 		values = row.After
 	}
 	for _, i := range plain {
-		cells = append(cells, excerpt(values[i], 0, SampleCharacters))
+		cells = append(cells, excerpt(values[i], 0, sampleCharacters))
 	}
 	for _, i := range changed {
 		switch action {
 		case "insert":
-			cells = append(cells, "", excerpt(values[i], 0, SampleCharacters))
+			cells = append(cells, "", excerpt(values[i], 0, sampleCharacters))
 		case "delete":
-			cells = append(cells, excerpt(values[i], 0, SampleCharacters), "")
+			cells = append(cells, excerpt(values[i], 0, sampleCharacters), "")
 		default:
-			from := startOfDifference(row.Before[i], row.After[i], SampleCharacters)
-			cells = append(cells, excerpt(row.Before[i], from, SampleCharacters), excerpt(row.After[i], from, SampleCharacters))
+			from := startOfDifference(row.Before[i], row.After[i], sampleCharacters)
+			cells = append(cells, excerpt(row.Before[i], from, sampleCharacters), excerpt(row.After[i], from, sampleCharacters))
 		}
 	}
 	return cells

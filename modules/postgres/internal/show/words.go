@@ -94,18 +94,12 @@ type Problems struct {
 	more  int
 }
 
-// Full reports whether the next problem would only be counted, and counts it if so.
-func (p *Problems) Full() bool {
+// Add says something of a row or a table.
+func (p *Problems) Add(subject, text string) {
 	const most = 10
 	if len(p.first) == most {
 		p.more++
-	}
-	return len(p.first) == most
-}
-
-// Add says something of a row or a table.
-func (p *Problems) Add(subject, text string) {
-	if !p.Full() {
+	} else {
 		p.first = append(p.first, tool.Problem{Message: subject + ": " + text})
 	}
 }

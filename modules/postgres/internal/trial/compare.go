@@ -51,9 +51,7 @@ func (c comparison) essence(row capture.Row) string {
 
 func (c comparison) compare(problems *show.Problems) {
 	if c.second == nil {
-		nothing := *c.first
-		nothing.Counts, nothing.Rows = capture.Counts{}, nil
-		c.second = &nothing
+		c.second = withoutRows(*c.first)
 	}
 	table := c.first.Table.String()
 	sameColumns := slices.EqualFunc(c.first.Columns, c.second.Columns, func(a, b reach.Column) bool {
@@ -70,24 +68,40 @@ func (c comparison) compare(problems *show.Problems) {
 	case !sameColumns:
 		problems.Add(table, "its columns have changed")
 	default:
-		c.explain(problems, c.without(c.first.Rows, c.second.Rows), c.without(c.second.Rows, c.first.Rows))
+		shown, now := c.unequalRows()
+		c.explain(problems, shown, now)
 	}
 }
 
-// without returns the rows that have no equal among others, each of which serves once.
-func (c comparison) without(rows, others []capture.Row) (rest []capture.Row) {
-	equals := make(map[string]int, len(others))
-	for _, row := range others {
-		equals[c.essence(row)]++
+// withoutRows stands for the change of a run that left the table alone.
+func withoutRows(c capture.Change) *capture.Change {
+	c.Counts, c.Rows = capture.Counts{}, nil
+	return &c
+}
+
+// unequalRows returns those of each run that have no equal in the other, where each serves once.
+func (c comparison) unequalRows() (shown, now []capture.Row) {
+	unused, essences := make(map[string]int, len(c.second.Rows)), make([]string, len(c.second.Rows))
+	for i, row := range c.second.Rows {
+		essences[i] = c.essence(row)
+		unused[essences[i]]++
 	}
-	for _, row := range rows {
-		if essence := c.essence(row); equals[essence] > 0 {
-			equals[essence]--
+	for _, row := range c.first.Rows {
+		if essence := c.essence(row); unused[essence] > 0 {
+			unused[essence]--
 		} else {
-			rest = append(rest, row)
+			shown = append(shown, row)
 		}
 	}
-	return rest
+	// Among twins, the last are the ones left over.
+	for i, row := range slices.Backward(c.second.Rows) {
+		if unused[essences[i]] > 0 {
+			unused[essences[i]]--
+			now = append(now, row)
+		}
+	}
+	slices.Reverse(now)
+	return shown, now
 }
 
 // identity is equal for a row as it was shown and as it is now, as far as that can be told.

@@ -173,9 +173,7 @@ func (t *Trial) Differences(run []capture.Step) []tool.Problem {
 	}
 	for i, c := range capture.Changes(run[:len(t.Steps)]) {
 		if counterpart(c, t.Steps[i]) == nil {
-			nothing := *c
-			nothing.Counts, nothing.Rows = capture.Counts{}, nil
-			comparison{pair: pair{first: &nothing, second: c}}.compare(&problems)
+			comparison{pair: pair{first: withoutRows(*c), second: c}}.compare(&problems)
 		}
 	}
 	if problems.List() == nil {
