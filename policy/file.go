@@ -15,7 +15,8 @@ type Database struct {
 	Name string
 	// URL has its ${NAME} references expanded, so it may hold a password. It is
 	// empty for the single shape, whose URL comes from the settings.
-	URL    string
+	URL string
+	// Policy is the base, which has the profiles.
 	Policy *Policy
 }
 
@@ -62,7 +63,11 @@ func (f *File) Redacted() (json.RawMessage, error) { return policyfile.Redact(f.
 func newFile(parsed *policyfile.File) *File {
 	file, large := &File{Text: parsed.Text, Hash: parsed.Hash}, new(sync.Mutex)
 	for _, d := range parsed.Databases {
-		file.Databases = append(file.Databases, Database{Name: d.Name, URL: d.URL, Policy: &Policy{rules: d.Rules, large: large}})
+		base := &Policy{rules: d.Rules, large: large}
+		for _, profile := range d.Profiles {
+			base.profiles = append(base.profiles, &Policy{rules: profile.Rules, profile: profile.Name, large: large})
+		}
+		file.Databases = append(file.Databases, Database{Name: d.Name, URL: d.URL, Policy: base})
 	}
 	return file
 }

@@ -36,9 +36,11 @@ type Limits = policyfile.Limits
 // verdict has NeedsMaskKey.
 const MaskKeySetting = mask.KeySetting
 
-// Policy holds the rules of one database.
+// Policy holds the rules of one database: its base, or one of its profiles.
 type Policy struct {
-	rules policyfile.Rules
+	rules    policyfile.Rules
+	profile  string
+	profiles []*Policy
 
 	// large is held while a large statement is decided. A file's policies share it.
 	large *sync.Mutex

@@ -28,6 +28,10 @@ type Caller struct {
 	// doesn't. It explains a refusal, and is no right: Tailor must not read it.
 	OwnerLacks []string
 
+	// Attributes are the person's, and so the owner's for an agent. Nobody may modify
+	// them, and Tailor must not read them.
+	Attributes map[string]string
+
 	// ReadOnly callers must not change anything.
 	ReadOnly bool
 }

@@ -46,6 +46,10 @@ type Group struct {
 	// Sensitive groups start unticked where a person hands over rights. A
 	// manifest can't ask for that.
 	Sensitive bool `toml:"-"`
+
+	// ByName says that holding the group chooses other rules, rather than more rights.
+	// An administrator may hand it to an agent, and has it only if it was given by name.
+	ByName bool `toml:"-"`
 }
 
 // Kind says what a tool can do to data. It yields the MCP annotations.

@@ -32,7 +32,7 @@ func (p *Provider) newActivePolicy(file *policy.File, databases []*database) *ac
 	return a
 }
 
-// database finds one by name. The only one needs no name.
+// database finds a base by name. The only one needs no name.
 func (a *activePolicy) database(name string) *database {
 	for _, db := range a.databases {
 		if db.name == name || name == "" && len(a.databases) == 1 {
@@ -76,7 +76,7 @@ func (p *Provider) refresh(ctx context.Context) (*activePolicy, error) {
 	next.stored = stored
 	p.current.Store(next)
 	for _, db := range old.databases {
-		if !slices.ContainsFunc(next.databases, func(kept *database) bool { return kept.target == db.target }) {
+		if !slices.ContainsFunc(next.databases, func(kept *database) bool { return kept.pool == db.pool }) {
 			db.pool.Retire()
 		}
 	}
@@ -113,14 +113,10 @@ func (p *Provider) buildPolicy(stored *storedPolicy, old *activePolicy) (*active
 	}
 	databases := make([]*database, len(file.Databases))
 	for i, d := range file.Databases {
-		t := newTarget(p.urlOf(d), d.Policy)
-		if before := old.database(d.Name); before != nil && before.source == t.source {
-			t = before.target
-		}
-		if d.Policy.ScopesTenant() && p.cfg.Tenant == "" {
+		databases[i] = p.newBase(d, old.database(d.Name))
+		if p.cfg.Tenant == "" && slices.ContainsFunc(databases[i].withProfiles(), func(db *database) bool { return db.policy.ScopesTenant() }) {
 			p.cfg.Log.Warn("tenant_scope denies every scoped table until GATEHOUSE_TENANT_ID is set", "database", d.Name)
 		}
-		databases[i] = p.newDatabase(d, t)
 	}
 	return p.newActivePolicy(file, databases), nil
 }

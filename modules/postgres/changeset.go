@@ -15,6 +15,7 @@ import (
 // or a query that writes.
 type changeSet struct {
 	db         *database
+	caller     tool.Caller
 	session    pgexec.Session
 	statements []statement
 	// listed says that the call gave a list, so its answer is one, and its errors name a statement.
@@ -28,12 +29,12 @@ type statement struct {
 }
 
 func (db *database) newChangeSet(c tool.Caller, statements []statement, listed bool) *changeSet {
-	return &changeSet{db: db, session: db.showingSession(c, statements[0].snapshot), statements: statements, listed: listed}
+	return &changeSet{db: db, caller: c, session: db.showingSession(c, statements[0].snapshot), statements: statements, listed: listed}
 }
 
 // step is held, and contains its caller, if any statement would be or would.
 func (s *changeSet) step(facts tool.Facts) tool.Step {
-	step := tool.Step{Facts: facts, Run: s.run, Trial: s.try, Approvers: []string{groupApprover}}
+	step := tool.Step{Facts: facts, Run: s.run, Trial: s.try, Approvers: s.db.approvers}
 	step.Preview = func(ctx context.Context) (tool.Effect, error) { return s.try(ctx, tool.ByAgent) }
 	for i, st := range slices.Backward(s.statements) {
 		if step.Writes = step.Writes || st.Writes; st.Untrusted != "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/catalog"
@@ -14,7 +15,8 @@ import (
 )
 
 // A target is what outlasts a change of policy: the connections to one URL,
-// and its catalog as one role finds it on one search path.
+// and its catalog as one role finds it on one search path. A database's profiles
+// share the connections.
 type target struct {
 	source  catalog.Source
 	pool    *pgexec.LazyPool
@@ -25,8 +27,16 @@ type target struct {
 	definitions reach.Cache
 }
 
-func newTarget(url string, p *policy.Policy) *target {
+// targetFor reuses what it can of others, which are for a database of the same name.
+func targetFor(url string, p *policy.Policy, others []*database) *target {
 	source, pool := catalog.SourceOf(url, p), pgexec.NewLazyPool(url)
+	for _, other := range others {
+		if other.source == source {
+			return other.target
+		} else if other.source.URL == url {
+			pool = other.pool
+		}
+	}
 	address, _ := pgexec.Address(url) // with a bad URL, nothing runs
 	if p.Role() != "" {
 		address += " as " + p.Role()
@@ -34,7 +44,7 @@ func newTarget(url string, p *policy.Policy) *target {
 	return &target{source: source, pool: pool, catalog: catalog.NewCache(pool, source), address: address}
 }
 
-// A database is one target under one policy.
+// A database is one target under one policy: its base, or a profile.
 type database struct {
 	*target
 	name     string
@@ -44,22 +54,45 @@ type database struct {
 	maskKey  string
 
 	// Any one of the groups gives the right.
-	readers, writers []string
+	readers, writers, approvers []string
+
+	// profiles are those of a base, in the order of the file.
+	profiles []*database
 }
 
-func (p *Provider) newDatabase(d policy.Database, t *target) *database {
-	t.catalog.KeepDefinitions(d.Policy.NeedsDefinitions())
-	limits := d.Policy.Limits()
+// newBase keeps the connections and catalogs of before, which may be nil.
+func (p *Provider) newBase(d policy.Database, before *database) *database {
+	var earlier, all []*database
+	if before != nil {
+		earlier = before.withProfiles()
+	}
+	definitions := map[*target]bool{}
+	for _, rules := range append([]*policy.Policy{d.Policy}, d.Policy.Profiles()...) {
+		t := targetFor(p.urlOf(d), rules, slices.Concat(earlier, all))
+		all, definitions[t] = append(all, p.newDatabase(d.Name, rules, t)), definitions[t] || rules.NeedsDefinitions()
+	}
+	for t, keep := range definitions {
+		t.catalog.KeepDefinitions(keep)
+	}
+	all[0].profiles = all[1:]
+	return all[0]
+}
+
+func (p *Provider) newDatabase(name string, rules *policy.Policy, t *target) *database {
+	limits := rules.Limits()
 	db := &database{
-		name: d.Name, policy: d.Policy, target: t, tenant: p.cfg.Tenant,
+		name: name, policy: rules, target: t, tenant: p.cfg.Tenant,
 		maskKey:  hex.EncodeToString(p.store.Key("sql masks")),
 		settings: pgexec.Settings{StatementTimeout: limits.StatementTimeout, LockTimeout: limits.LockTimeout},
 		readers:  []string{groupRead},
-		writers:  []string{groupWrite},
+		writers:  []string{groupWrite}, approvers: []string{groupApprover},
 	}
-	if d.Name != policy.DefaultDatabase {
-		db.readers = append(db.readers, readGroupOf(d.Name))
-		db.writers = append(db.writers, writeGroupOf(d.Name))
+	if profile := rules.Profile(); profile != "" {
+		db.readers, db.writers = []string{readGroupOf(profile)}, []string{writeGroupOf(profile)}
+		db.approvers = []string{approverGroupOf(profile), groupApprover}
+	} else if name != policy.DefaultDatabase {
+		db.readers = append(db.readers, readGroupOf(name))
+		db.writers = append(db.writers, writeGroupOf(name))
 	}
 	return db
 }

@@ -11,8 +11,10 @@ const (
 	groupApprover = "sql.approver"
 )
 
-func readGroupOf(database string) string  { return "sql." + database + ".read" }
-func writeGroupOf(database string) string { return "sql." + database + ".write" }
+// These take the name of a database or a profile.
+func readGroupOf(name string) string     { return "sql." + name + ".read" }
+func writeGroupOf(name string) string    { return "sql." + name + ".write" }
+func approverGroupOf(name string) string { return "sql." + name + ".approver" }
 
 // groups has the general groups even with no database, so that rights can
 // be given before one is set up.
@@ -38,14 +40,33 @@ func (a *activePolicy) groups() []tool.Group {
 			})
 	}
 	approver := tool.Group{Name: groupApprover, Description: "See and decide the held writes to every SQL database"}
+	for _, db := range a.databases {
+		for _, profile := range db.profiles {
+			single = append(single, profile.profileGroups()...)
+		}
+	}
 	return append([]tool.Group{read, write, approver}, single...)
 }
 
-// readable lists the databases that a caller may use.
+// profileGroups are included by no general group, as holding one chooses the profile.
+func (db *database) profileGroups() []tool.Group {
+	name, where := db.policy.Profile(), "the database"
+	if db.name != policy.DefaultDatabase {
+		where += " " + db.name
+	}
+	where += " under the profile " + name
+	return []tool.Group{
+		{Name: readGroupOf(name), Description: "Read " + where, ByName: true},
+		{Name: writeGroupOf(name), Description: "Read and change " + where, Includes: []string{readGroupOf(name)}, ByName: true},
+		{Name: approverGroupOf(name), Description: "See and decide the held writes to " + where, ByName: true},
+	}
+}
+
+// readable lists the databases that a caller may use, each under its profile.
 func (a *activePolicy) readable(c tool.Caller) []*database {
 	var databases []*database
 	for _, db := range a.databases {
-		if db.mayRead(c) {
+		if db := db.under(c); db != nil {
 			databases = append(databases, db)
 		}
 	}
@@ -55,7 +76,9 @@ func (a *activePolicy) readable(c tool.Caller) []*database {
 // whyNoWrite names each cause for which mayWrite is false.
 func (db *database) whyNoWrite(c tool.Caller) string {
 	const readOnly = "It was made read-only: to write, its owner must connect the app again, or make a new token, with Read-only off."
-	switch {
+	switch profile := db.policy.Profile(); {
+	case !c.ReadOnly && profile != "":
+		return "It runs under the profile " + profile + ", where writing " + c.Needs(db.writers...) + "."
 	case !c.ReadOnly:
 		return "Writing " + c.Needs(db.writers...) + "."
 	case c.Holds(db.writers...):

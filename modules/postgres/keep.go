@@ -22,6 +22,9 @@ type images struct {
 	// Database is its name in the policy, and Address where that led.
 	Database, Address string
 	Steps             []capture.Step
+	// Profile and Attributes are those that it ran with.
+	Profile    string            `json:",omitempty"`
+	Attributes map[string]string `json:",omitempty"`
 }
 
 func cantBeUndone(why string) string { return "It can't be undone, as " + why + "." }
@@ -95,7 +98,7 @@ func (s *changeSet) keep(ctx context.Context, journal tool.Journal, x *execution
 		c.Unmask()
 	}
 	kept.Lifetime, kept.Transaction = s.db.policy.KeepUndo(), x.transaction
-	if kept.Images, err = json.Marshal(images{s.db.name, s.db.address, x.steps}); err == nil {
+	if kept.Images, err = json.Marshal(images{s.db.name, s.db.address, x.steps, s.db.policy.Profile(), s.caller.Attributes}); err == nil {
 		err = journal.Keep(ctx, kept)
 	}
 	return keepFailed(err)

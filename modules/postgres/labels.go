@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/catalog"
@@ -12,7 +13,7 @@ import (
 func (p *Provider) checkLabels(ctx context.Context) (warnings []string) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	for _, db := range p.current.Load().databases {
+	for _, db := range p.current.Load().everyProfile() {
 		if !db.policy.NamesColumns() {
 			continue
 		}
@@ -25,6 +26,12 @@ func (p *Provider) checkLabels(ctx context.Context) (warnings []string) {
 			found = []string{"its labels and masks were not checked, as its catalog could not be read"}
 		}
 		for _, warning := range found {
+			// A profile mostly has those of its base.
+			if slices.Contains(warnings, "database "+db.name+": "+warning) {
+				continue
+			} else if profile := db.policy.Profile(); profile != "" {
+				warning = "profile " + profile + ": " + warning
+			}
 			p.cfg.Log.Warn("check the SQL policy", "database", db.name, "warning", warning)
 			warnings = append(warnings, "database "+db.name+": "+warning)
 		}

@@ -22,6 +22,7 @@ func (a *activePolicy) listDatabasesTool() definition {
 
 type listedDatabase struct {
 	Name                string       `json:"name"`
+	Profile             string       `json:"profile,omitempty"`
 	Default             policy.Level `json:"table_access_default"`
 	BlockUnqualifiedDML bool         `json:"guardrails_block_unqualified_dml"`
 	BlockDDL            bool         `json:"guardrails_block_ddl"`
@@ -32,7 +33,7 @@ func (a *activePolicy) listDatabases(c tool.Caller, scope tool.Scope) (tool.Resu
 	databases := []listedDatabase{}
 	for _, db := range a.readable(c) {
 		g := db.policy.Guardrails()
-		databases = append(databases, listedDatabase{db.name, db.policy.DefaultLevel(), g.BlockUnqualifiedDML, g.BlockDDL, g.BlockDML})
+		databases = append(databases, listedDatabase{db.name, db.policy.Profile(), db.policy.DefaultLevel(), g.BlockUnqualifiedDML, g.BlockDDL, g.BlockDML})
 	}
 	return answer(struct {
 		Databases []listedDatabase `json:"databases"`

@@ -59,6 +59,7 @@ func (t listedTable) name() policy.Name { return policy.Name{Schema: t.Schema, N
 
 type tableList struct {
 	Allowed   bool          `json:"allowed"`
+	Profile   string        `json:"profile,omitempty"`
 	Tables    []listedTable `json:"tables"`
 	Schemas   []string      `json:"other_schemas"`
 	Truncated bool          `json:"truncated"`
@@ -151,7 +152,7 @@ func (db *database) listTables(ctx context.Context, c tool.Caller, schema string
 		schema = folded
 	}
 
-	list := tableList{Allowed: true, Tables: []listedTable{}, Schemas: []string{}, AuditID: scope.AuditID}
+	list := tableList{Allowed: true, Profile: db.policy.Profile(), Tables: []listedTable{}, Schemas: []string{}, AuditID: scope.AuditID}
 	for _, t := range tables {
 		switch t.Access = db.access(s, t.name(), c); {
 		case t.Access == policy.Deny:

@@ -90,7 +90,7 @@ func (a *activePolicy) newCatalog() *tool.Catalog {
 		definitions = append(definitions, a.listDatabasesTool())
 	}
 	for _, d := range definitions {
-		t := a.toolFor(d, a.databases, true)
+		t := a.toolFor(d, a.everyProfile(), true)
 		t.Tailor = func(c tool.Caller) *tool.Tool {
 			databases := a.readable(c)
 			if d.writes {
@@ -116,11 +116,7 @@ func (a *activePolicy) toolFor(d definition, databases []*database, mayWrite boo
 	}
 	if d.recall != nil {
 		t.Recall = func(ctx context.Context, call tool.Call, kept tool.Result) (tool.Result, error) {
-			db := a.database(call.Text("database"))
-			if db != nil && !db.mayRead(call.Caller) {
-				db = nil
-			}
-			return d.recall(ctx, db, call, kept)
+			return d.recall(ctx, a.database(call.Text("database")).under(call.Caller), call, kept)
 		}
 	}
 	if mayWrite && d.writing != "" {
@@ -146,7 +142,7 @@ func (a *activePolicy) toolFor(d definition, databases []*database, mayWrite boo
 		input.Properties[name] = argument
 	}
 	if len(a.databases) > 1 && d.database != "" {
-		input.Properties["database"] = property{Type: "string", Description: d.database, Enum: names}
+		input.Properties["database"] = property{Type: "string", Description: d.database, Enum: slices.Compact(names)}
 		if d.needsDatabase {
 			input.Required = append(input.Required, "database")
 		}
@@ -157,11 +153,12 @@ func (a *activePolicy) toolFor(d definition, databases []*database, mayWrite boo
 
 func (a *activePolicy) prepare(ctx context.Context, d definition, call tool.Call) (tool.Step, error) {
 	name := call.Text("database")
-	r := request{Call: call, db: a.database(name)}
+	base := a.database(name)
+	r := request{Call: call, db: base.under(call.Caller)}
 	r.facts = tool.Facts{Intent: cleanIntent(call.Text("intent")), Tenant: a.tenant}
-	if r.db != nil && r.db.mayRead(call.Caller) {
-		r.facts.Database = r.db.name
-	} else if r.db != nil || name != "" || d.needsDatabase {
+	if r.db != nil {
+		r.facts.Database, r.facts.Profile = r.db.name, r.db.policy.Profile()
+	} else if base != nil || name != "" || d.needsDatabase {
 		return r.deny(tool.RuleInvalidArguments, fmt.Sprintf("There is no database %q that you may use. Call list_databases for their names.", name)), nil
 	}
 	return d.prepare(ctx, r)

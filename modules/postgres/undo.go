@@ -31,7 +31,7 @@ func (p *Provider) PrepareUndo(ctx context.Context, person tool.Caller, kept []b
 	if err != nil {
 		return tool.Step{}, err
 	}
-	facts := tool.Facts{Tenant: u.db.tenant, Database: u.db.name}
+	facts := tool.Facts{Tenant: u.db.tenant, Database: u.db.name, Profile: u.db.policy.Profile()}
 	for _, cause := range []tool.Cause{tool.CauseWrite, tool.CauseCascade} {
 		facts.Tables = append(facts.Tables, changedBy(cause, u.write)...)
 	}
@@ -90,6 +90,8 @@ func (p *Provider) newUndoCall(ctx context.Context, person tool.Caller, kept []b
 	db := a.database(write.Database)
 	if db == nil {
 		return nil, &tool.Error{Class: tool.ClassConflict, Message: "its database, " + write.Address + ", is not set up here (GATEHOUSE_SQL_URL, GATEHOUSE_POLICY_FILE)"}
+	} else if db = db.profile(write.Profile); db == nil {
+		return nil, &tool.Error{Class: tool.ClassConflict, Message: "it was written under the profile " + write.Profile + ", which the policy no longer has"}
 	} else if db.address != write.Address {
 		return nil, &tool.Error{Class: tool.ClassConflict, Message: "it was written to the database " + write.Address + ", and that name now leads to " + db.address}
 	}

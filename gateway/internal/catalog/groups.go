@@ -31,6 +31,12 @@ func (c *Catalog) WithIncluded(groups ...string) []string {
 
 // PersonGroups spells out what a person with these groups holds.
 func (c *Catalog) PersonGroups(groups []string) []string {
+	named := c.WithIncluded(groups...)
+	return slices.DeleteFunc(c.Grantable(groups), func(g string) bool { return c.groups[g].ByName && !slices.Contains(named, g) })
+}
+
+// Grantable spells out what a person with these groups may hand to an agent.
+func (c *Catalog) Grantable(groups []string) []string {
 	if slices.Contains(groups, tool.AdminGroup) {
 		groups = slices.AppendSeq(slices.Clone(groups), maps.Keys(c.groups))
 	}
@@ -40,7 +46,7 @@ func (c *Catalog) PersonGroups(groups []string) []string {
 // AgentGroups spells out an agent's scopes, and splits them by whether its owner
 // holds them. A scope that nobody offers opens nothing, so no owner lacks it.
 func (c *Catalog) AgentGroups(scopes, ownerGroups []string) (held, ownerLacks []string) {
-	owner := c.PersonGroups(ownerGroups)
+	owner := c.Grantable(ownerGroups)
 	for _, g := range c.WithIncluded(scopes...) {
 		if slices.Contains(owner, g) {
 			held = append(held, g)

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -199,9 +200,9 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 		if err != nil {
 			return err
 		}
-		// With the same view, neither the caller's rights nor any tool changed.
+		// With the same view, neither the caller's groups nor any tool changed.
 		// Keeping the step lets a slow one through while others log in and out.
-		changed := p.View != c.principal.View
+		changed := p.View != c.principal.View || !maps.Equal(p.Caller.Attributes, c.principal.Caller.Attributes)
 		c.principal = p
 		if changed {
 			if err := d.prepareWithVault(ctx, c); err != nil {

@@ -14,6 +14,7 @@ type decided struct {
 	Decision      string   `json:"decision"`
 	Rule          string   `json:"policy_rule,omitempty"`
 	Reason        string   `json:"reason,omitempty"`
+	Profile       string   `json:"profile,omitempty"`
 	StatementType string   `json:"statement_type,omitempty"`
 	Tables        []string `json:"tables_touched"`
 }
@@ -38,7 +39,7 @@ type failed struct {
 
 func (c *call) decisionEvents() (attempt, decision *store.Event) {
 	facts := c.step.Facts
-	payload := decided{Decision: "ALLOW", StatementType: facts.StatementType, Tables: append([]string{}, facts.Tables...)}
+	payload := decided{Decision: "ALLOW", Profile: facts.Profile, StatementType: facts.StatementType, Tables: append([]string{}, facts.Tables...)}
 	if denial := c.step.Denial; denial != nil {
 		payload.Decision, payload.Rule, payload.Reason = "DENY", denial.Rule, denial.Reason
 	} else if c.hold != nil {

@@ -9,7 +9,7 @@ import (
 
 var (
 	// A name becomes part of a group's, as in sql.<database>.read.
-	databaseName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,62}$`)
+	groupPart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,62}$`)
 	// The last group is empty if the reference is malformed.
 	envReference = regexp.MustCompile(`\$\{(?:([A-Za-z_][A-Za-z0-9_]*)\})?`)
 	// ownVariable matches the gateway's secrets, under their other names too.
@@ -19,7 +19,9 @@ var (
 func (d *decoder) file(sections yamltree.Mapping) []Database {
 	list, ok := sections.Get("databases")
 	if !ok {
-		return []Database{{Name: DefaultDatabase, Rules: d.rules(sections)}}
+		database := d.withProfiles(sections)
+		database.Name = DefaultDatabase
+		return []Database{database}
 	}
 	for _, section := range sections {
 		if section.Key != list.Key && !hasNoEffect(section.Key) {
@@ -55,9 +57,10 @@ func (d *decoder) database(item yamltree.Node) Database {
 			sections = append(sections, n)
 		}
 	}
-	database := Database{URL: d.expand(url), Rules: d.rules(sections)}
+	database := d.withProfiles(sections)
+	database.URL = d.expand(url)
 	database.Name, _ = name.Value.(string)
-	if !databaseName.MatchString(database.Name) {
+	if !groupPart.MatchString(database.Name) {
 		d.fail(name, "a database needs a `name`: a letter, then up to 62 letters, digits, `_` or `-`")
 	} else if _, taken := d.urls[database.Name]; taken {
 		d.fail(name, "two databases are named `%s`", database.Name)

@@ -51,6 +51,15 @@ func (d *decoder) mapping(n yamltree.Node) yamltree.Mapping {
 	return mapping
 }
 
+// list takes a key with nothing under it for an empty list.
+func (d *decoder) list(n yamltree.Node, example string) yamltree.List {
+	items, ok := n.Value.(yamltree.List)
+	if !ok && n.Value != nil {
+		d.fail(n, "`%s` must be a list, such as %s", n.Key, example)
+	}
+	return items
+}
+
 func (d *decoder) boolean(n yamltree.Node) bool {
 	value, ok := n.Value.(bool)
 	if !ok {

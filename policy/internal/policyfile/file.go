@@ -23,6 +23,7 @@ type Database struct {
 	// URL has its ${NAME} references expanded.
 	Name, URL string
 	Rules     Rules
+	Profiles  []Profile
 }
 
 // File is a policy file that has no fault.
@@ -47,6 +48,7 @@ func Parse(text []byte, getenv func(string) string) (*File, error) {
 	}
 	d := decoder{getenv: getenv, urls: map[string]string{}}
 	databases := d.file(sections)
+	d.checkProfileNames(databases)
 	if err := d.err(); err != nil {
 		return nil, err
 	}
@@ -99,23 +101,23 @@ func Redact(text []byte) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules := loggable(sections)
-	if list, ok := sections.Get("databases"); ok {
-		var databases []any
-		items, _ := list.Value.(yamltree.List)
-		for _, item := range items {
-			own, _ := item.Value.(yamltree.Mapping)
-			databases = append(databases, loggable(own))
-		}
-		rules["databases"] = databases
-	}
-	return json.Marshal(rules)
+	return json.Marshal(loggable(sections))
 }
 
 func loggable(sections yamltree.Mapping) map[string]any {
 	kept := map[string]any{}
 	for _, n := range sections {
-		if n.Key != "url" && n.Key != "databases" && !hasNoEffect(n.Key) {
+		items, isList := n.Value.(yamltree.List)
+		switch {
+		case n.Key == "url" || hasNoEffect(n.Key):
+		case isList && (n.Key == "databases" || n.Key == "profiles"):
+			list := make([]any, len(items))
+			for i, item := range items {
+				own, _ := item.Value.(yamltree.Mapping)
+				list[i] = loggable(own)
+			}
+			kept[n.Key] = list
+		default:
 			kept[n.Key] = n.Plain()
 		}
 	}
@@ -145,17 +147,31 @@ func readSections(text []byte) (yamltree.Mapping, error) {
 func hash(databases []Database, urls map[string]string) string {
 	sum := sha256.New()
 	for _, database := range databases {
-		r := database.Rules
-		// fmt prints a map in key order, and a hash's Write never fails.
-		_, _ = fmt.Fprintf(sum, "%q %q %s %q %v %d %v %q %v %v %q %q\n",
-			database.Name, urls[database.Name], r.DefaultLevel, r.Tables, r.Guardrails, r.Limits, r.Approvals, r.Untrusted,
-			r.Masks, r.Functions, r.Tenant, r.Role)
-		if r.SearchPath != nil {
-			_, _ = fmt.Fprintf(sum, "search_path %q\n", r.SearchPath)
-		}
-		if r.TrialsWait || r.UndoDays > 0 {
-			_, _ = fmt.Fprintf(sum, "trials_wait %t undo %d\n", r.TrialsWait, r.UndoDays)
+		// A hash's Write never fails.
+		_, _ = fmt.Fprintf(sum, "%q %q %s", database.Name, urls[database.Name], database.Rules.canonical())
+		for _, profile := range database.Profiles {
+			_, _ = fmt.Fprintf(sum, "profile %q %s", profile.Name, profile.Rules.canonical())
 		}
 	}
 	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// canonical has a line for a later section only if that is in use. fmt prints a map in key order.
+func (r Rules) canonical() string {
+	text := fmt.Sprintf("%s %q %v %d %v %q %v %v %q %q\n",
+		r.DefaultLevel, r.Tables, r.Guardrails, r.Limits, r.Approvals, r.Untrusted, r.Masks, r.Functions, r.Tenant, r.Role)
+	add := func(used bool, format string, values ...any) {
+		if used {
+			text += fmt.Sprintf(format+"\n", values...)
+		}
+	}
+	add(r.SearchPath != nil, "search_path %q", r.SearchPath)
+	add(r.TrialsWait || r.UndoDays > 0, "trials_wait %t undo %d", r.TrialsWait, r.UndoDays)
+	add(len(r.RowFilters) > 0, "row_filters %q", r.RowFilters)
+	add(r.Budgets != Budgets{}, "budgets %d", r.Budgets)
+	add(len(r.SecretTables) > 0, "secret_tables %q", r.SecretTables)
+	add(r.Diagnostics, "diagnostics")
+	add(len(r.Reviewed) > 0, "reviewed %q", r.Reviewed)
+	add(r.WithholdsUnreviewed, "withholds_unreviewed")
+	return text
 }

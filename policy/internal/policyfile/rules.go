@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/policy/internal/mask"
+	"github.com/gatehouse/gatehouse/policy/internal/rowfilter"
 )
 
 // Level is what a policy lets agents do with a table.
@@ -41,6 +42,16 @@ type Rules struct {
 	Tenant     TenantScope
 	Role       string
 	SearchPath []string
+	// RowFilters has the condition of each `table` or `schema.table` that is named.
+	RowFilters map[string]rowfilter.Condition
+	Budgets    Budgets
+	// SecretTables has the sorted keys of `labels.secret_tables`.
+	SecretTables []string
+	Diagnostics  bool
+	// Reviewed has the columns whose mask is `none`, in the order of Masks.
+	Reviewed []ColumnKey
+	// WithholdsUnreviewed is `unreviewed_columns: withhold`.
+	WithholdsUnreviewed bool
 }
 
 // Guardrails refuse kinds of write, whatever the level of the table.

@@ -1,7 +1,6 @@
 package policyfile
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -14,8 +13,8 @@ const maxNameBytes = 63
 
 func hasNoEffect(key string) bool { return key == "requires_features" || key == "mask_source_rewrite" }
 
-// rules reads the sections of one database.
-func (d *decoder) rules(sections yamltree.Mapping) Rules {
+// rules reads the sections of a base or a profile. beside is the other key that may stand there.
+func (d *decoder) rules(sections yamltree.Mapping, beside string) Rules {
 	r := defaultRules()
 	for _, n := range sections {
 		switch n.Key {
@@ -32,7 +31,7 @@ func (d *decoder) rules(sections yamltree.Mapping) Rules {
 		case "undo":
 			r.UndoDays = d.undo(n)
 		case "labels":
-			r.Untrusted = d.labels(n)
+			d.labels(n, &r)
 		case "column_masks":
 			r.Masks = d.masks(n)
 		case "functions":
@@ -41,9 +40,20 @@ func (d *decoder) rules(sections yamltree.Mapping) Rules {
 			r.Role = d.role(n)
 		case "search_path":
 			r.SearchPath = d.searchPath(n)
+		case "row_filters":
+			r.RowFilters = d.rowFilters(n)
+		case "budgets":
+			r.Budgets = d.budgets(n)
+		case "diagnostics":
+			r.Diagnostics = d.boolean(n)
+		case "unreviewed_columns":
+			if r.WithholdsUnreviewed = n.Value == "withhold"; !r.WithholdsUnreviewed && n.Value != "show" {
+				d.fail(n, "`unreviewed_columns` must be show or withhold")
+			}
 		default:
 			if !hasNoEffect(n.Key) {
-				d.unknown(n, "table_access", "guardrails", "approvals", "undo", "column_masks", "tenant_scope", "limits", "functions", "labels", "role", "search_path")
+				d.unknown(n, "table_access", "guardrails", "approvals", "undo", "column_masks", "tenant_scope", "limits", "functions", "labels", "role", "search_path",
+					"row_filters", "claims", "budgets", "diagnostics", "unreviewed_columns", beside)
 			}
 		}
 	}
@@ -155,32 +165,4 @@ func (d *decoder) undo(section yamltree.Node) (days int) {
 		}
 	}
 	return days
-}
-
-func (d *decoder) labels(section yamltree.Node) (keys []ColumnKey) {
-	for _, n := range d.mapping(section) {
-		items, isList := n.Value.(yamltree.List)
-		if n.Key != "untrusted_columns" {
-			d.unknown(n, "untrusted_columns")
-			continue
-		} else if !isList && n.Value != nil {
-			d.fail(n, "`untrusted_columns` must be a list, such as [public.tickets.body]")
-		}
-		for _, item := range items {
-			text, _ := item.Value.(string)
-			parts := strings.Split(text, ".")
-			if len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") || strings.ContainsAny(text, `*"`) {
-				d.fail(item, "an untrusted column must be `table.column` or `schema.table.column`, without wildcards or SQL quotes")
-				continue
-			}
-			if len(parts) == 2 {
-				parts = slices.Insert(parts, 0, "")
-			}
-			keys = append(keys, ColumnKey{parts[0], parts[1], parts[2]})
-		}
-	}
-	slices.SortFunc(keys, func(a, b ColumnKey) int {
-		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Table, b.Table), cmp.Compare(a.Column, b.Column))
-	})
-	return slices.Compact(keys)
 }

@@ -78,6 +78,11 @@ func (s *Statement) PartStart(start int32, part int) int {
 // ItemEnd returns where an item ends, in a list that no keyword can follow.
 func (s *Statement) ItemEnd(start int32) int { return s.endBefore(s.afterItem(s.index(start), false)) }
 
+// CallEnd returns where the arguments of a call end.
+func (s *Statement) CallEnd(call *pg.FuncCall) int {
+	return s.endBefore(s.afterItem(s.afterName(s.index(call.Location), -1)+1, true) + 1)
+}
+
 // Mention is the place of a relation's name in FROM or after TABLE.
 type Mention struct {
 	// Start and End take in ONLY, its parentheses and a trailing star.

@@ -19,8 +19,9 @@ const Timeout = 30 * time.Second
 // A Source is a database as one role finds it on one search path. Policies with
 // equal sources can share a Cache.
 type Source struct {
+	URL string
 	// role and searchPath are the policy's, and may be empty.
-	url, role, searchPath string
+	role, searchPath string
 }
 
 // SourceOf is the database at url, as statements under a policy find it.

@@ -75,7 +75,7 @@ func (s Server) FirstSchema() string {
 }
 
 func readServer(ctx context.Context, pool *pgexec.LazyPool, source Source, session pgexec.Session) (Server, error) {
-	fromURL, first, err := pgexec.SearchPathOf(source.url)
+	fromURL, first, err := pgexec.SearchPathOf(source.URL)
 	if err != nil {
 		return Server{}, &pgexec.ConnectionError{Cause: err}
 	}

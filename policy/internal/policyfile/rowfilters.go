@@ -1,0 +1,27 @@
+package policyfile
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/policy/internal/rowfilter"
+	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
+)
+
+func (d *decoder) rowFilters(section yamltree.Node) map[string]rowfilter.Condition {
+	filters := map[string]rowfilter.Condition{}
+	for _, table := range d.mapping(section) {
+		text, _ := table.Value.(string)
+		if truth, ok := table.Value.(bool); ok {
+			text = fmt.Sprint(truth)
+		}
+		condition, err := rowfilter.Parse(text)
+		if strings.TrimSpace(text) == "" {
+			d.fail(table, "the row filter of `%s` must be a condition in SQL, such as \"store_id = attribute('store')::int\"", table.Key)
+		} else if err != nil {
+			d.fail(table, "the row filter of `%s` can't be used: %v", table.Key, err)
+		}
+		filters[d.tableKey(table, table.Key)] = condition
+	}
+	return filters
+}

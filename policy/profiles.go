@@ -1,0 +1,19 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/gatehouse/gatehouse/policy/internal/policyfile"
+)
+
+// Profile is the name of a policy from `profiles:`, and empty for a database's base.
+func (p *Policy) Profile() string { return p.profile }
+
+// Profiles has those of a base, in the order of the file. Each is a whole policy.
+func (p *Policy) Profiles() []*Policy { return slices.Clone(p.profiles) }
+
+// Budgets bound what one person's agents are given in a day. Zero is no bound.
+type Budgets = policyfile.Budgets
+
+// Budgets returns the budgets in force. The caller enforces them.
+func (p *Policy) Budgets() Budgets { return p.rules.Budgets }
