@@ -22,7 +22,7 @@ type decision struct {
 	usage     *usage.Usage
 	accesses  []access
 	calls     functionCheck
-	// rewritten has the statement's masks and fences.
+	// rewritten has the statement's masks, row filters and fences.
 	rewritten mask.Result
 }
 
@@ -60,7 +60,7 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	v.Tables = slices.Compact(v.Tables)
 	v.Beneath = d.beneath(v.Tables)
 
-	for _, rule := range []func() *denial{d.scope, d.tableAccess, d.tenantScope, d.statementKind, d.guardrails, d.functions, d.columnMasking, d.readOnly} {
+	for _, rule := range []func() *denial{d.scope, d.tableAccess, d.tenantScope, d.statementKind, d.guardrails, d.functions, d.rewrite, d.analyzedWrite, d.readOnly} {
 		denied := rule()
 		if v.UnknownName = v.UnknownName || d.calls.unknown; denied != nil {
 			v.Relies = d.dependencies()
@@ -84,7 +84,11 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 		v.Hold, v.Reason, v.MatchedRule = rule, reason, string(rule)
 	}
 	v = v.heldForMasks(d.rewritten)
+	v.Filtered, v.Attributes = d.filtered()
 	edits := d.rewritten.Edits
+	if v.Unanalyzed = v.Filtered && d.analyzes(); v.Unanalyzed {
+		edits = append(edits, statement.WithoutAnalyze())
+	}
 	if !v.Writes {
 		edits = append(edits, statement.CapRows(p.rules.Limits.MaxRows+1)...)
 		if d.asSent(v) {
@@ -92,7 +96,11 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 		}
 	}
 	v.edited = statement.Edit(edits)
-	v.SQL = v.edited.String()
+	v.SQL, v.ChecksAfter = v.edited.String(), d.rewritten.Checks.After
+	if v.check = d.rewritten.Checks.Returned; v.check != "" {
+		v.returning = statement.Returning(catalog.grammar())
+		v.SQL, v.LeadsWithCheck = v.returning.With(v.edited, v.check), true
+	}
 	resolver.verdicts.put(&d, v)
 	return v
 }

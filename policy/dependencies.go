@@ -8,9 +8,12 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
-// strict reports whether the policy denies, masks or labels anything.
+// rewrites reports whether the policy has masks or row filters.
+func (p *Policy) rewrites() bool { return len(p.rules.Masks)+len(p.rules.RowFilters) > 0 }
+
+// strict reports whether the policy denies, masks, filters or labels anything, or passes claims.
 func (p *Policy) strict() bool {
-	return p.rules.DefaultLevel == Deny || len(p.rules.Masks) > 0 || len(p.rules.Untrusted) > 0 ||
+	return p.rules.DefaultLevel == Deny || p.rewrites() || p.rules.Claims.Passed() || len(p.rules.Untrusted) > 0 ||
 		slices.Contains(slices.Collect(maps.Values(p.rules.Tables)), Deny)
 }
 
@@ -67,6 +70,9 @@ func (d *decision) dependencies() (r Dependencies) {
 			r.Missing = append(r.Missing, a.name.Name)
 		} else if a.use != usage.Create && a.use != usage.CreateChild {
 			r.Relations = resolver.catalog.appendShown(r.Relations, a.name, seen)
+			for _, read := range resolver.filters.behind(a.name).reads {
+				r.Relations = resolver.catalog.appendShown(r.Relations, read, seen)
+			}
 		}
 		if a.use == usage.Alter && a.relation != nil {
 			r.Altered = append(r.Altered, cmp.Or(a.relation.Table, a.name))

@@ -41,7 +41,8 @@ func (d *decision) errorRisk() ErrorRisk {
 	return RiskElsewhere
 }
 
-// protects reports whether a relation is denied, or shows a masked or a labelled column.
+// protects reports whether a relation is denied or filtered, or shows a masked or a labelled column.
 func (r *resolver) protects(name Name) bool {
-	return r.effective(name).level == Deny || r.shapes.origins(name).of(lineage.All) != "" || r.labelsOf(name).of(lineage.All) != ""
+	return r.effective(name).level == Deny || r.filters.reach(name) ||
+		r.shapes.origins(name).of(lineage.All) != "" || r.labelsOf(name).of(lineage.All) != ""
 }

@@ -63,9 +63,9 @@ func (f *File) Redacted() (json.RawMessage, error) { return policyfile.Redact(f.
 func newFile(parsed *policyfile.File) *File {
 	file, large := &File{Text: parsed.Text, Hash: parsed.Hash}, new(sync.Mutex)
 	for _, d := range parsed.Databases {
-		base := &Policy{rules: d.Rules, large: large}
+		base := &Policy{rules: d.Rules, attributes: attributesOf(d.Rules), large: large}
 		for _, profile := range d.Profiles {
-			base.profiles = append(base.profiles, &Policy{rules: profile.Rules, profile: profile.Name, large: large})
+			base.profiles = append(base.profiles, &Policy{rules: profile.Rules, attributes: attributesOf(profile.Rules), profile: profile.Name, large: large})
 		}
 		file.Databases = append(file.Databases, Database{Name: d.Name, URL: d.URL, Policy: base})
 	}

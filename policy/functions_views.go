@@ -14,7 +14,7 @@ type viewStep struct {
 }
 
 // view checks the functions in a view, and in those that it reads. Naming a
-// view allows them, as it does its tables, but never lifts a mask, which a
+// view allows them, as it does its tables, but never lifts a mask or a row filter, which a
 // function could read around.
 func (q *functionCheck) view(at viewStep, seen map[viewStep]bool) *denial {
 	relation := q.catalog.relation(at.name)
@@ -22,7 +22,7 @@ func (q *functionCheck) view(at viewStep, seen map[viewStep]bool) *denial {
 		return nil
 	}
 	seen[at] = true
-	trusted, masked := at.trusted || q.policy.byName(at.name).key != "", len(q.policy.rules.Masks) > 0
+	trusted, masked := at.trusted || q.policy.byName(at.name).key != "", q.policy.rewrites()
 	if trusted && !masked {
 		return nil
 	}

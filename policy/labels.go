@@ -10,9 +10,9 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
-// NamesColumns reports whether the policy has rules for single columns. Only
+// NamesColumns reports whether the policy has rules that name columns, as a row filter does. Only
 // then can Check find anything.
-func (p *Policy) NamesColumns() bool { return len(p.rules.Untrusted)+len(p.rules.Masks) > 0 }
+func (p *Policy) NamesColumns() bool { return len(p.rules.Untrusted) > 0 || p.rewrites() }
 
 // NeedsDefinitions reports whether the policy uses Relation.Definition.
 func (p *Policy) NeedsDefinitions() bool {
@@ -27,7 +27,7 @@ func (p *Policy) Check(catalog *Catalog) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("`labels.untrusted_columns` names `%s`, which doesn't exist; correct or remove it", key.Dotted()))
 		}
 	}
-	return append(warnings, p.checkMasks(catalog)...)
+	return slices.Concat(warnings, p.checkMasks(catalog), p.checkRowFilters(catalog))
 }
 
 func (c *Catalog) hasColumn(key policyfile.ColumnKey) bool {

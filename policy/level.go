@@ -55,13 +55,16 @@ type resolver struct {
 	tracing sync.Mutex
 	labels  tracer // guarded by tracing
 	shapes  *shaper
+	filters *rowFilters
 }
 
 func (p *Policy) resolverFor(catalog *Catalog) *resolver {
 	r := p.resolver.Load()
 	if r == nil || r.catalog != catalog {
 		r = &resolver{policy: p, catalog: catalog, strict: p.strict(), labels: tracer{catalog, p.labelled(catalog), map[Name]origins{}}}
-		r.shapes = &shaper{masks: p.rules.Masks, catalog: catalog, view: r.view}
+		r.filters = newRowFilters(p.rules.RowFilters, catalog)
+		r.shapes = &shaper{masks: p.rules.Masks, catalog: catalog, view: r.view, filters: r.filters}
+		r.shapes.bare = &shaper{catalog: catalog, view: func(Name) viewTraits { return viewTraits{} }, filters: r.filters}
 		p.resolver.Store(r)
 	}
 	return r
@@ -88,7 +91,7 @@ func (r *resolver) effective(name Name) grant {
 func (r *resolver) lowest(start Name) grant {
 	// A relation is trusted if it is reached through a view that the policy
 	// names. Then only the gateway's own schema still counts, and statistics
-	// that would show masked values.
+	// or a copy that would show masked values or filtered rows.
 	type step struct {
 		name    Name
 		trusted bool
@@ -103,8 +106,10 @@ func (r *resolver) lowest(start Name) grant {
 		seen[at] = true
 		relation := r.catalog.relation(at.name)
 		g := r.own(at.name, relation)
-		if at.name.Schema == ownSchema || len(r.policy.rules.Masks) > 0 && builtin.Samples(at.name.Schema, at.name.Name) {
+		if at.name.Schema == ownSchema || r.policy.rewrites() && builtin.Samples(at.name.Schema, at.name.Name) {
 			return g
+		} else if table := r.filters.copied(relation); table != "" {
+			return grant{level: Deny, source: at.name, fixed: "is a materialized view, and holds rows of `" + table + "` that a row filter hides"}
 		}
 		if !at.trusted && (at.name == start || below(g.level, lowest.level)) {
 			lowest = g

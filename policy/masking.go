@@ -10,8 +10,8 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/mask"
 )
 
-// columnMasking leaves the edits that mask the statement, and fence its views, in d.
-func (d *decision) columnMasking() *denial {
+// rewrite leaves the edits that mask the statement, filter its rows and fence its views in d.
+func (d *decision) rewrite() *denial {
 	if !d.resolver.strict {
 		return nil
 	}
@@ -19,10 +19,12 @@ func (d *decision) columnMasking() *denial {
 	c := d.resolver.catalog
 	catalog := mask.Catalog{
 		Lookup: c.lookup, Shape: d.resolver.shapes.shape, MayUseJSON: d.calls.mayUseJSON, MayCall: c.mayCall,
-		NoRowVersions: c.grammar().LacksRowVersions(),
+		Grammar: c.grammar(),
 	}
 	if d.rewritten, err = mask.Rewrite(d.statement, d.usage, catalog); errors.Is(err, mask.ErrFenced) {
 		return &denial{rule: RuleTableAccess, reason: err.Error()}
+	} else if _, ok := errors.AsType[mask.RowsError](err); ok {
+		return &denial{rule: RuleRowFilter, reason: err.Error()}
 	} else if err != nil {
 		return &denial{rule: RuleColumnMasking, reason: err.Error()}
 	}

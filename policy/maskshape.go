@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,11 +11,15 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/policyfile"
 )
 
-// A shaper works out how each relation of one catalog looks under the masks.
+// A shaper works out how each relation of one catalog looks under the masks and row filters.
 type shaper struct {
 	masks   []policyfile.ColumnMask
 	catalog *Catalog
 	view    func(Name) viewTraits
+	filters *rowFilters
+	// bare has the shapes that a row filter's own subqueries see: no masks, and no fences.
+	// It is nil in that shaper itself.
+	bare *shaper
 	// done maps a Name in the catalog to its *mask.Shape, which may be nil.
 	done sync.Map
 
@@ -26,7 +31,7 @@ type shaper struct {
 	open  map[Name]bool
 }
 
-// shape returns nil for a relation that needs neither masks nor a fence.
+// shape returns nil for a relation that needs no masks, row filter or fence.
 func (s *shaper) shape(name lineage.Name) *mask.Shape {
 	if shape, ok := s.done.Load(Name(name)); ok {
 		return shape.(*mask.Shape)
@@ -94,28 +99,29 @@ func (s *shaper) start() {
 // unknown has only the columns that the policy names, which serves a decision
 // from the text alone.
 func (s *shaper) unknown(name Name) *mask.Shape {
-	shape := &mask.Shape{Name: lineage.Name(name)}
+	shape := &mask.Shape{Name: lineage.Name(name), Rows: s.rows(name)}
 	for _, m := range s.masks {
 		if covers(m.ColumnKey, name) && shape.Column(m.Column).Name == "" {
 			shape.Columns = append(shape.Columns, mask.Column{Name: m.Column, Transform: mask.Transform{Kind: mask.NullOut}})
 		}
 	}
-	if len(shape.Columns) == 0 {
+	if len(shape.Columns) == 0 && shape.Rows == nil {
 		return nil
-	} else if s.catalog != nil {
+	} else if len(shape.Columns) > 0 && s.catalog != nil {
 		shape.Refusal = fmt.Sprintf("`%s` has masks, but no such table was found; list_tables shows the names", name)
 	}
 	return shape
 }
 
 func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
-	reached, traits := s.tracer.origins(name), s.view(name)
-	if reached.of(lineage.All) == "" && !traits.needsFence {
+	reached, traits, rows := s.tracer.origins(name), s.view(name), s.rows(name)
+	if reached.of(lineage.All) == "" && !traits.needsFence && rows == nil {
 		return nil
 	}
 	shape := &mask.Shape{
 		Name: lineage.Name(name), Key: relation.PrimaryKey, Constraints: relation.Constraints,
-		IsView: relation.Kind == KindView, Barrier: relation.Barrier, Fenced: traits.needsFence, ReturnsSets: relation.ReturnsSets,
+		IsView: relation.Kind == KindView, Barrier: relation.Barrier, ReturnsSets: relation.ReturnsSets,
+		Rows: rows, HidesDenied: traits.needsFence, Fenced: traits.needsFence || rows != nil && s.bare != nil,
 	}
 	if shape.IsView {
 		shape.Key = traits.key
@@ -128,7 +134,7 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 	family := s.family(name)
 	for i, column := range relation.Columns {
 		c := s.column(relation, i)
-		c.Plain = traits.plain[column]
+		c.Plain = traits.plain[column] || !shape.IsView && relation.Generated[column] == nil
 		if c.Transform, c.Withheld = s.transform(family, c); !c.Hidden() {
 			c.Withheld = s.nearMiss(family, column)
 		}
@@ -140,7 +146,7 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 		shape.Columns = append(shape.Columns, c)
 	}
 	switch {
-	case shape.IsView && inner.of(lineage.All) != "":
+	case shape.IsView && (inner.of(lineage.All) != "" || slices.ContainsFunc(relation.Reads, s.filters.reach)):
 		shape.Filter = inner.always
 		s.inline(shape, relation)
 	case inner.always != "" && !slices.ContainsFunc(s.masks, func(m policyfile.ColumnMask) bool { return covers(m.ColumnKey, name) }):
@@ -179,12 +185,22 @@ func (s *shaper) nearMiss(family [][]Name, column string) string {
 	return ""
 }
 
-// inline writes the masks into a view's query.
+// inline writes the masks and row filters into a view's query.
 func (s *shaper) inline(shape *mask.Shape, view *Relation) {
 	definition, err := s.catalog.parse(view.Definition)
 	if err != nil {
-		shape.Refusal = fmt.Sprintf("the view `%s` reads masked columns, and its query could not be read. Try again, or read its tables instead", shape)
-	} else if err := shape.Inline(definition, mask.Catalog{Lookup: s.catalog.lookup, Shape: s.shapeLocked, MayCall: s.catalog.mayCall}); err != nil {
+		shape.Refusal = fmt.Sprintf("the view `%s` reads masked columns or filtered rows, and its query could not be read. Try again, or read its tables instead", shape)
+		return
+	}
+	err = shape.Inline(definition, s.nestedCatalog())
+	if refusal, ok := errors.AsType[mask.RowsError](err); ok {
+		shape.Rows = &mask.Rows{Refusal: refusal}
+	} else if err != nil {
 		shape.Refusal = fmt.Sprintf("the view `%s` can't be masked, as %v", shape, err)
 	}
+}
+
+// nestedCatalog is for a rewrite while a shape is built.
+func (s *shaper) nestedCatalog() mask.Catalog {
+	return mask.Catalog{Lookup: s.catalog.lookup, Shape: s.shapeLocked, MayCall: s.catalog.mayCall}
 }

@@ -41,6 +41,8 @@ type Policy struct {
 	rules    policyfile.Rules
 	profile  string
 	profiles []*Policy
+	// attributes are those that its row filters read.
+	attributes []attribute
 
 	// large is held while a large statement is decided. A file's policies share it.
 	large *sync.Mutex

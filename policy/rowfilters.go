@@ -2,7 +2,15 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gatehouse/gatehouse/policy/internal/lineage"
+	"github.com/gatehouse/gatehouse/policy/internal/rowfilter"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
 // A RowFilter is an entry of `row_filters`.
@@ -14,18 +22,149 @@ type RowFilter struct {
 }
 
 // RowFilters has the entries that decide which rows of a relation show: its own, those
-// of its parents and children, and for a view those of what it reads.
-func (p *Policy) RowFilters(catalog *Catalog, name Name) (filters []RowFilter) {
-	seen := map[Name]bool{}
-	shown := catalog.appendShown([]Name{name}, name, seen)
-	for _, table := range append(shown, catalog.relatives(shown[1:], seen)...) {
-		for _, key := range []string{table.String(), table.Name} {
-			if c, ok := p.rules.RowFilters[key]; ok {
-				filters = append(filters, RowFilter{key, c.Text, c.Attributes})
-				break
+// of its parents and children, those of what a view reads, and those of what they read.
+func (p *Policy) RowFilters(catalog *Catalog, name Name) []RowFilter {
+	return slices.Clone(p.resolverFor(catalog).filters.behind(name).entries)
+}
+
+// IsOutsideFilter reports whether the message of an error in a write says that a row
+// would be outside its filter.
+func IsOutsideFilter(message string) bool { return strings.Contains(message, rowfilter.Violation) }
+
+// rowFilters finds the entries for the relations of one catalog.
+type rowFilters struct {
+	conditions map[string]rowfilter.Condition
+	catalog    *Catalog
+	// missing has the keys that match no table, and meant the tables of nearly such a name.
+	missing []string
+	meant   map[Name]string
+	// known maps a Name in the catalog to its filterSet.
+	known sync.Map
+}
+
+// A filterSet is all that decides a relation's rows.
+type filterSet struct {
+	entries []RowFilter
+	// reads has the relations that their conditions name.
+	reads []Name
+}
+
+func newRowFilters(conditions map[string]rowfilter.Condition, catalog *Catalog) *rowFilters {
+	f := &rowFilters{conditions: conditions, catalog: catalog, meant: map[Name]string{}}
+	if catalog == nil {
+		return f
+	}
+	for _, key := range slices.Sorted(maps.Keys(conditions)) {
+		table := key[strings.IndexByte(key, '.')+1:]
+		if slices.ContainsFunc(catalog.tables[strings.ToLower(table)], func(name Name) bool { return name.String() == key || name.Name == key }) {
+			continue
+		}
+		f.missing = append(f.missing, key)
+		similar := similarTo(table)
+		for lower, names := range catalog.tables {
+			for _, name := range names {
+				if own, _ := f.of(name); own == "" && similar(lower) {
+					f.meant[name] = key
+				}
 			}
 		}
 	}
-	slices.SortFunc(filters, func(a, b RowFilter) int { return cmp.Compare(a.Table, b.Table) })
-	return slices.CompactFunc(filters, func(a, b RowFilter) bool { return a.Table == b.Table })
+	return f
+}
+
+// of returns the entry that names a relation. Its key is empty if none does.
+func (f *rowFilters) of(name Name) (string, rowfilter.Condition) {
+	for _, key := range []string{name.String(), name.Name} {
+		if condition, ok := f.conditions[key]; ok {
+			return key, condition
+		}
+	}
+	return "", rowfilter.Condition{}
+}
+
+func (f *rowFilters) reach(name Name) bool { return len(f.behind(name).entries) > 0 }
+
+func (f *rowFilters) behind(name Name) (set filterSet) {
+	if len(f.conditions) == 0 {
+		return set
+	} else if known, ok := f.known.Load(name); ok {
+		return known.(filterSet)
+	}
+	seen := map[Name]bool{}
+	for queue := []Name{name}; len(queue) > 0; queue = queue[1:] {
+		shown := f.catalog.appendShown(nil, queue[0], seen)
+		for _, table := range slices.Concat(queue[:1], shown, f.catalog.relatives(shown, map[Name]bool{})) {
+			key, _ := f.of(table)
+			key = cmp.Or(key, f.meant[table])
+			if key == "" || slices.ContainsFunc(set.entries, func(e RowFilter) bool { return e.Table == key }) {
+				continue
+			}
+			condition := f.conditions[key]
+			set.entries = append(set.entries, RowFilter{key, condition.Text, condition.Attributes})
+			for _, read := range condition.Reads {
+				set.reads = append(set.reads, f.catalog.resolve(Name(read)))
+				queue = append(queue, f.catalog.resolve(Name(read)))
+			}
+		}
+	}
+	// Agents choose the other names, so those must not fill the cache.
+	if f.catalog.relation(name) != nil {
+		f.known.Store(name, set)
+	}
+	return set
+}
+
+// copied names a filtered table whose rows a materialized view holds, if there is one.
+func (f *rowFilters) copied(relation *Relation) string {
+	if relation == nil || relation.Kind != KindMaterializedView {
+		return ""
+	}
+	for _, read := range relation.Reads {
+		if entries := f.behind(read).entries; len(entries) > 0 {
+			return entries[0].Table
+		}
+	}
+	return ""
+}
+
+// filtered reports whether a filter reaches the statement, and lists the attributes that it needs.
+func (d *decision) filtered() (filtered bool, attributes []string) {
+	attributes = d.policy.rules.Claims.Attributes()
+	for _, a := range d.accesses {
+		if a.use == usage.Create || a.use == usage.CreateChild {
+			continue
+		}
+		for _, entry := range d.resolver.filters.behind(a.name).entries {
+			filtered, attributes = true, append(attributes, entry.Attributes...)
+		}
+	}
+	return filtered, distinct(attributes)
+}
+
+// analyzedWrite refuses the one EXPLAIN ANALYZE that can't simply be planned instead.
+func (d *decision) analyzedWrite() *denial {
+	if filtered, _ := d.filtered(); !filtered || !d.analyzes() || !d.usage.ChangesRows && !d.usage.ChangesSchema {
+		return nil
+	}
+	return &denial{rule: RuleRowFilter, reason: "EXPLAIN ANALYZE would count the rows that a row filter hides. Send the write by itself, or EXPLAIN without ANALYZE"}
+}
+
+func (d *decision) analyzes() bool { return d.usage.Type == "EXPLAIN" && !d.usage.OnlyPlans }
+
+func (p *Policy) checkRowFilters(catalog *Catalog) (warnings []string) {
+	r := p.resolverFor(catalog)
+	for _, key := range r.filters.missing {
+		warnings = append(warnings, fmt.Sprintf("`row_filters` names `%s`, which doesn't exist; correct or remove it", key))
+	}
+	for name, relation := range catalog.relations {
+		// A partition has the fault of its parent.
+		if key, _ := r.filters.of(name); relation.isIndex() || len(relation.Parents) > 0 && key == "" {
+			continue
+		}
+		if shape := r.shapes.bare.shape(lineage.Name(name)); shape != nil && shape.Rows != nil && shape.Rows.Refusal != "" && (!relation.isView() || !slices.ContainsFunc(relation.Reads, r.filters.reach)) {
+			warnings = append(warnings, string(shape.Rows.Refusal))
+		}
+	}
+	slices.Sort(warnings)
+	return warnings
 }

@@ -3,18 +3,25 @@ package policy
 import (
 	"slices"
 
+	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // Shown gives a person's view of the rows that a write to target changes in a table:
 // for each column that may be shown, SQL that reads it from alias, with its mask.
 // Of a denied table, those are the columns that target, a view, shows unchanged.
-// The SQL may read MaskKeySetting.
+// In a row that a filter hides, each is NULL. The SQL may read MaskKeySetting and Settings.
 func (p *Policy) Shown(catalog *Catalog, target, table Name, columns []string, alias string) map[string]string {
 	r := p.resolverFor(catalog)
 	shape := r.shape(table)
 	if r.strict && catalog.relation(table) == nil || shape != nil && shape.Refusal != "" {
 		return nil
+	}
+	visible := func(value string) string { return value }
+	if bare := r.shapes.bare.shape(lineage.Name(table)); bare != nil && (bare.Rows == nil || bare.Rows.Own.IsZero()) {
+		return nil
+	} else if bare != nil {
+		visible = func(value string) string { return "CASE WHEN " + bare.Rows.Own.On(alias) + " THEN " + value + " END" }
 	}
 	readable := r.effective(table).level != Deny
 	inView, maskedInView := map[string]bool{}, map[string]bool{}
@@ -31,9 +38,9 @@ func (p *Policy) Shown(catalog *Catalog, target, table Name, columns []string, a
 		switch {
 		case maskedInView[column], !readable && !inView[column]:
 		case shape != nil:
-			shown[column] = shape.Stored(sqlquote.Identifier(alias), column)
+			shown[column] = visible(shape.Stored(sqlquote.Identifier(alias), column))
 		default:
-			shown[column] = sqlquote.Identifier(alias, column)
+			shown[column] = visible(sqlquote.Identifier(alias, column))
 		}
 	}
 	return shown

@@ -18,6 +18,7 @@ const (
 	RuleTenantScope        Rule = "tenant_scope_missing"
 	RuleDangerousStatement Rule = "dangerous_statement"
 	RuleColumnMasking      Rule = "column_masking"
+	RuleRowFilter          Rule = "row_filter"
 	RuleReadOnlyDatabase   Rule = "read_only_database"
 )
 
@@ -84,7 +85,7 @@ type Verdict struct {
 	// Fingerprint is the same for statements that differ only in constants,
 	// spacing, comments and keyword case. It is for the audit log, never a key.
 	Fingerprint string
-	// SQL is the text to run, with masks written in, set only if the statement is allowed. A read is
+	// SQL is the text to run, with masks and row filters written in, set only if the statement is allowed. A read is
 	// capped at MaxRows+1 rows, so that one row too many shows truncation. The
 	// caller must still stop reading there: EXPLAIN and RETURNING have no cap.
 	SQL string
@@ -92,6 +93,17 @@ type Verdict struct {
 	Masked bool
 	// NeedsMaskKey says that SQL reads MaskKeySetting.
 	NeedsMaskKey bool
+	// Filtered says that SQL has row filters written in. Attributes are those that it
+	// needs, for these or for claims: see WithAttributes and Policy.Settings.
+	Filtered   bool
+	Attributes []string
+	// LeadsWithCheck says that the first result column of SQL is not the sender's. It
+	// checks the rows that are written, and so do ChecksAfter, which must run after SQL in
+	// its transaction. IsOutsideFilter knows their error.
+	LeadsWithCheck bool
+	ChecksAfter    []string
+	// Unanalyzed says that SQL only plans an EXPLAIN ANALYZE, which would count hidden rows.
+	Unanalyzed bool
 	// Relies has the definitions that must be unchanged when SQL runs.
 	Relies Dependencies
 	// LogSQL is the text to record: the request's, without any password, and with
@@ -102,6 +114,8 @@ type Verdict struct {
 	lookup lookup
 	// returning is set with Targets.
 	returning syntax.Returning
+	// check is the value that SQL leads with.
+	check string
 	// changes has what a statement with CountStatistics may do to each table.
 	changes map[Name]usage.Change
 	// parameters lift the hold for masked rows, if each is a mask. unheld is what then remains.

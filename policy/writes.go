@@ -78,10 +78,14 @@ func withTimes(writes []Write) []Write {
 	return writes
 }
 
-// Returning is SQL with one more result column, before all others. value gets the name of the
+// Returning is SQL with one more result column, before all others, or in the place of a check. value gets the name of the
 // row that is written. It reads real values, so the column must not reach the agent. One of the
 // statement's Targets must have Returns.
 func (v Verdict) Returning(value func(alias string) string) string {
 	target := v.returning.Target
-	return v.returning.With(v.edited, value(cmp.Or(target.GetAlias().GetAliasname(), target.Relname)))
+	first := value(cmp.Or(target.GetAlias().GetAliasname(), target.Relname))
+	if v.check != "" {
+		first = "CASE WHEN " + v.check + " THEN " + first + " END"
+	}
+	return v.returning.With(v.edited, first)
 }

@@ -94,7 +94,7 @@ func (s *changeSet) run(ctx context.Context, scope tool.Scope) (tool.Result, err
 	if err != nil {
 		return tool.Result{}, err
 	} else if check != nil {
-		x.captures, x.definitions, x.options.Shown = true, new(reach.Cache), s.db.shown(s.statements[0].snapshot)
+		x.captures, x.definitions, x.options.Shown = true, new(reach.Cache), s.db.shown(s.caller, s.statements[0].snapshot)
 	}
 	err = x.perform(ctx, (*pgexec.Pool).Write, func(*pgexec.Tx) error {
 		if check != nil && x.uncaptured != "" {

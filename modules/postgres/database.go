@@ -123,9 +123,9 @@ type decision struct {
 	snapshot *catalog.Snapshot
 }
 
-// showingSession is for a transaction whose rows a person may be shown, with their masks.
+// showingSession is for a transaction whose rows a person may be shown, with their masks and filters.
 func (db *database) showingSession(c tool.Caller, under *catalog.Snapshot) pgexec.Session {
-	return db.sessionFor(c, decision{Verdict: policy.Verdict{NeedsMaskKey: db.policy.NamesColumns()}, snapshot: under})
+	return db.sessionFor(c, decision{Verdict: policy.Verdict{NeedsMaskKey: db.policy.NamesColumns(), Filtered: true}, snapshot: under})
 }
 
 // sessionFor is the session of an allowed statement.
@@ -135,6 +135,9 @@ func (db *database) sessionFor(c tool.Caller, d decision) pgexec.Session {
 	if d.NeedsMaskKey {
 		s.Locals = append(s.Locals, pgexec.Local{Name: policy.MaskKeySetting, Value: db.maskKey})
 	}
+	db.policy.Settings(c.User, c.Attributes, d.Filtered, func(name, value string) {
+		s.Locals = append(s.Locals, pgexec.Local{Name: name, Value: value})
+	})
 	return s
 }
 

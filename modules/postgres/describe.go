@@ -101,6 +101,7 @@ type description struct {
 	UniqueKeys  [][]string   `json:"unique_keys"`
 	ForeignKeys []foreignKey `json:"foreign_keys"`
 	Indexes     []index      `json:"indexes"`
+	RowFilter   string       `json:"row_filter,omitempty"`
 	AuditID     string       `json:"auditId"`
 }
 
@@ -164,12 +165,23 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 		d.ForeignKeys = slices.DeleteFunc(d.ForeignKeys, func(k foreignKey) bool {
 			return r.db.access(s, policy.Name{Schema: k.References.Schema, Name: k.References.Table}, r.Caller) == policy.Deny
 		})
+		d.RowFilter = rowFilterOf(r.db.policy.RowFilters(s.Catalog, name))
+		d.Filtered = d.RowFilter != ""
 		masks := r.db.policy.Masks(s.Catalog, name)
 		for i, c := range d.Columns {
 			d.Columns[i].Mask = masks[c.Name]
 		}
 		return answer(d, len(d.Columns))
 	}}, nil
+}
+
+// rowFilterOf names the table of each condition, as a view or a subquery can bring in others.
+func rowFilterOf(filters []policy.RowFilter) string {
+	var each []string
+	for _, f := range filters {
+		each = append(each, f.Table+": "+f.Condition)
+	}
+	return strings.Join(each, "; ")
 }
 
 func (row describedRow) withKeys() description {

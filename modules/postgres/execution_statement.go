@@ -18,7 +18,7 @@ func (x *execution) toRun(i int) pgexec.Statement {
 	for _, earlier := range x.results[:i] {
 		limits.MaxBytes -= len(earlier.Rows) - len("[]")
 	}
-	return pgexec.Statement{SQL: x.statements[i].SQL, Params: x.statements[i].params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes}
+	return pgexec.Statement{SQL: x.statements[i].SQL, Params: x.statements[i].params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes, LeadsWithOwn: x.statements[i].LeadsWithCheck}
 }
 
 // read keeps a read from writing, as the policy relies on that.
@@ -47,6 +47,11 @@ func (x *execution) write(tx *pgexec.Tx, i int, value func(alias string) string,
 		return errReturning
 	} else if err != nil {
 		return statementError{i, err}
+	}
+	for _, query := range x.statements[i].ChecksAfter {
+		if _, err := tx.Rows(pgexec.Query{SQL: query}); err != nil {
+			return statementError{i, err}
+		}
 	}
 	if x.changed[i], err = counter.finish(tx, x.results[i].Affected); err != nil || !x.limited {
 		return err

@@ -53,6 +53,8 @@ type listedTable struct {
 	Kind    string       `json:"kind"`
 	Access  policy.Level `json:"access"`
 	Comment *string      `json:"comment"`
+	// Filtered says that the caller sees only some of its rows.
+	Filtered bool `json:"row_filtered,omitempty"`
 }
 
 func (t listedTable) name() policy.Name { return policy.Name{Schema: t.Schema, Name: t.Name} }
@@ -163,6 +165,7 @@ func (db *database) listTables(ctx context.Context, c tool.Caller, schema string
 		case t.size() > maxBytes || list.Truncated:
 			list.Truncated, list.Note = true, "There are more tables than fit. Search information_schema.tables with query."
 		default:
+			t.Filtered = len(db.policy.RowFilters(s.Catalog, t.name())) > 0
 			maxBytes -= t.size()
 			list.Tables = append(list.Tables, t)
 		}
@@ -176,6 +179,9 @@ func (db *database) listTables(ctx context.Context, c tool.Caller, schema string
 // size is about that of the table's JSON.
 func (t listedTable) size() int {
 	size := len(`{"schema":"","name":"","kind":"","access":"","comment":null},`) + len(t.Schema) + len(t.Name) + len(t.Kind) + len(t.Access)
+	if t.Filtered {
+		size += len(`,"row_filtered":true`)
+	}
 	if t.Comment != nil {
 		size += len(*t.Comment)
 	}

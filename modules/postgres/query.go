@@ -95,9 +95,20 @@ func explain(e *pgexec.ServerError, v policy.Verdict) {
 	if e.Position = v.Position(e.Position); !e.Parsing && !v.ChangesSchema {
 		e.Position = 0
 	}
+	if v.Filtered && v.Writes && e.SQLState == "42704" && policy.IsOutsideFilter(e.Message) {
+		// This is the SQLSTATE of row security.
+		e.SQLState, e.Message = "42501", "a row that it writes, or that its ON CONFLICT meets, is outside the row filter"
+		e.Hint = "Nothing was changed. describe_table shows the row_filter that every such row must pass."
+		return
+	}
 	withhold(e, v.ErrorRisk)
-	if e.SQLState == "42501" && v.Masked && e.Hint == "" {
+	if e.SQLState != "42501" || e.Hint != "" {
+		return
+	} else if v.Masked {
 		e.Hint = "To compute masks, the database role needs SELECT on all columns of a masked table, " +
 			"and on the tables beneath a view of it. Ask a database administrator, or leave out the masked columns."
+	} else if v.Filtered {
+		e.Hint = "To apply a row filter, the database role needs SELECT on all columns of its table, on the tables that it reads, " +
+			"and on those beneath a view. Ask a database administrator."
 	}
 }

@@ -70,7 +70,7 @@ func (s *changeSet) tryOnce(ctx context.Context, whyWait func([]*reach.Reach) st
 	impatient := *s
 	impatient.session = s.db.impatient(s.session)
 	x := &execution{changeSet: &impatient, captures: true, definitions: new(reach.Cache)}
-	x.options = capture.Options{TriggerRows: s.db.policy.KeepUndo() > 0, Shown: s.db.shown(s.statements[0].snapshot)}
+	x.options = capture.Options{TriggerRows: s.db.policy.KeepUndo() > 0, Shown: s.db.shown(s.caller, s.statements[0].snapshot)}
 	x.admit = func(reaches []*reach.Reach) error {
 		if x.uncaptured != "" {
 			return &untried{why: x.uncaptured}
@@ -94,10 +94,16 @@ func (db *database) impatient(s pgexec.Session) pgexec.Session {
 	return s
 }
 
-// shown gives the SQL for the columns of a table, as a person may see them.
-func (db *database) shown(under *catalog.Snapshot) func(policy.Name, *reach.Relation) map[string]string {
+// shown gives the SQL for the columns of a table, as a person may see them in a write by c.
+func (db *database) shown(c tool.Caller, under *catalog.Snapshot) func(policy.Name, *reach.Relation) map[string]string {
 	return func(target policy.Name, table *reach.Relation) map[string]string {
 		name := table.QualifiedName()
+		// A cascade can reach a table whose filter needs more than the statement did.
+		for _, filter := range db.policy.RowFilters(under.Catalog, name) {
+			if slices.ContainsFunc(filter.Attributes, func(attribute string) bool { return c.Attributes[attribute] == "" }) {
+				return nil
+			}
+		}
 		return db.policy.Shown(under.Catalog, cmp.Or(target, name), name, reach.Names(table.Columns), capture.Alias)
 	}
 }

@@ -102,7 +102,7 @@ func (p *Provider) newUndoCall(ctx context.Context, person tool.Caller, kept []b
 	return &undoCall{
 		db: db, write: write.Steps, session: db.showingSession(person, snapshot),
 		// Its own rows are locked, so a race is with later work.
-		options: capture.Options{Shown: db.shown(snapshot), Races: capture.MaxRaces},
+		options: capture.Options{Shown: db.shown(person, snapshot), Races: capture.MaxRaces},
 	}, nil
 }
 

@@ -98,7 +98,7 @@ func (r *request) decide(ctx context.Context, list []sent) ([]statement, error) 
 	statements := make([]statement, len(list))
 	var types []string
 	for i, d := range decisions {
-		d.Verdict = d.WithParams(list[i].params)
+		d.Verdict = d.WithParams(list[i].params).WithAttributes(r.Caller.Attributes)
 		statements[i], r.facts.Tables = statement{d, list[i].params}, slices.Concat(r.facts.Tables, d.Tables, d.Beneath)
 		if !slices.Contains(types, d.StatementType) {
 			types = append(types, d.StatementType)

@@ -200,6 +200,7 @@ func (r *resolver) reference(ref *pg.ColumnRef, s *scope) row {
 	}
 	switch {
 	case !ok:
+		r.doubt()
 		return row{open: true}
 	case name == "":
 		if r.readAll(it.row); r.mayBeFunction(s, table) {
@@ -226,8 +227,11 @@ func (r *resolver) star(s *scope) (all row) {
 	return all
 }
 
+func (r *resolver) doubt() { r.trace.Unsure = append(r.trace.Unsure, r.ref) }
+
 // unqualified prefers a column at any level to a whole row at any level.
 func (r *resolver) unqualified(name string, s *scope) {
+	passedOpen := false
 	for level := s; level != nil && r.spend(len(level.items)); level = level.outer {
 		found := false
 		for _, it := range level.items {
@@ -235,11 +239,20 @@ func (r *resolver) unqualified(name string, s *scope) {
 				found = found || slices.ContainsFunc(it.columns, func(c column) bool { return c.name == name && !c.unsure })
 			}
 		}
+		if found && passedOpen {
+			r.doubt()
+		}
 		if found {
 			return
 		}
+		passedOpen = passedOpen || slices.ContainsFunc(level.items, func(it item) bool { return it.open })
 	}
-	if it, ok := r.named(s, "", name); ok {
+	// A function of one value has a column of its own name.
+	it, ok := r.named(s, "", name)
+	if !ok || !it.open {
+		r.doubt()
+	}
+	if ok {
 		r.readAll(it.row)
 		return
 	}

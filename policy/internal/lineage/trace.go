@@ -16,6 +16,9 @@ type Trace struct {
 	Qualified []Qualified
 	Groupings []Grouping
 	Returns   []Return
+	// Unsure has the references that a query around the statement could give another
+	// meaning, or that a function's columns could.
+	Unsure []*pg.ColumnRef
 }
 
 // Qualified is a reference that names its relation's schema.

@@ -17,15 +17,15 @@ import (
 	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
-// Postgres may run a statement's filters before those of a view, where they can
-// fail on a row that the view hides, and quote it. A fence keeps them behind the
-// view's. A statement that is harmless needs none. As with a security barrier, a
+// Postgres may run a statement's filters before a row filter or those of a view, where
+// they can fail on a hidden row, and quote it. A fence keeps them behind.
+// A statement that is harmless needs none. As with a security barrier, a
 // comparison with constants may pass it, so that a lookup still uses its index.
 
 // ErrFenced is part of an error about the rows that a view hides.
 var ErrFenced = errors.New("hides rows of a denied table")
 
-// A filter is a comparison of a column with constants, as in `= 7`.
+// A filter is a comparison of a column with what is the same for every row, as in `= 7`.
 type filter struct{ column, test string }
 
 // A condition is a WHERE, or the ON of a MERGE, with the items in its scope.
@@ -84,8 +84,8 @@ func (r *rewriter) findFences(u *usage.Usage, mentions []usage.Relation, own boo
 	if !slices.ContainsFunc(mentions, func(m usage.Relation) bool { return r.shapes[m.Node].Fenced }) {
 		return
 	}
-	// A view's query doesn't know the statement around it.
-	if h := r.harmless(u, mentions); own && h != nil && h.statement(r.statement.Tree) {
+	// A view's query doesn't know the statement around it, unless that will fence the view.
+	if h := r.harmless(u, mentions); (own || r.fenced) && h != nil && h.statement(r.statement.Tree) {
 		return
 	}
 	r.fences, r.filters = true, map[*pg.RangeVar][]filter{}
@@ -96,7 +96,7 @@ func (r *rewriter) findFences(u *usage.Usage, mentions []usage.Relation, own boo
 		parts := conjuncts(c.node)
 		for _, mention := range fenced[:min(len(fenced), most)] {
 			for _, part := range parts[:min(len(parts), most)] {
-				if f := r.filterOf(part.GetAExpr(), mention, r.parameters()); f.test != "" {
+				if f := cmp.Or(r.filterOf(part.GetAExpr(), mention), r.correlation(part.GetAExpr(), mention, c)); f.test != "" {
 					r.filters[mention] = append(r.filters[mention], f)
 				}
 			}
@@ -122,33 +122,86 @@ func (r *rewriter) plainColumn(node *pg.Node, mention *pg.RangeVar) string {
 
 // filterOf takes one of the ANDs of a WHERE. No filter holds for NULL, so it may
 // also go to the optional side of an outer join.
-func (r *rewriter) filterOf(e *pg.A_Expr, mention *pg.RangeVar, parameters map[string]int) filter {
-	column := r.plainColumn(e.GetLexpr(), mention)
-	if column == "" || !isComparison(e) {
+func (r *rewriter) filterOf(e *pg.A_Expr, mention *pg.RangeVar) filter {
+	column, operator, other := r.comparisonOf(e, mention)
+	if column == "" {
 		return filter{}
 	}
-	operator, value := e.Name[0].GetString_().GetSval(), []*pg.Node{e.Rexpr}
+	value, parameters, test := []*pg.Node{other}, r.parameters(), ""
 	switch e.Kind {
 	case pg.A_Expr_Kind_AEXPR_OP:
-		return filter{column, constants(value, parameters, operator+" ", "", "")}
+		test = constants(value, parameters, operator+" ", "", "")
 	case pg.A_Expr_Kind_AEXPR_OP_ANY:
-		return filter{column, constants(value, parameters, operator+" ANY (", "", ")")}
+		test = constants(value, parameters, operator+" ANY (", "", ")")
 	case pg.A_Expr_Kind_AEXPR_IN:
-		return filter{column, constants(value, parameters, map[string]string{"=": "IN ", "<>": "NOT IN "}[operator], "", "")}
+		test = constants(value, parameters, map[string]string{"=": "IN ", "<>": "NOT IN "}[operator], "", "")
 	case pg.A_Expr_Kind_AEXPR_BETWEEN:
-		return filter{column, constants(e.Rexpr.GetList().GetItems(), parameters, "BETWEEN ", " AND ", "")}
+		test = constants(other.GetList().GetItems(), parameters, "BETWEEN ", " AND ", "")
 	default:
+	}
+	if test == "" {
 		return filter{}
 	}
+	return filter{column, test}
 }
 
-// filterSQL spells the filters of a mention, for an item of the given name.
-func (r *rewriter) filterSQL(mention *pg.RangeVar, table string) string {
-	var tests []string
-	for _, f := range r.filters[mention] {
-		tests, r.CopiesConstants = append(tests, table+"."+sqlquote.Identifier(f.column)+" "+f.test), true
+// comparisonOf takes apart a comparison of a plain column of mention, which it puts on the left.
+func (r *rewriter) comparisonOf(e *pg.A_Expr, mention *pg.RangeVar) (column, operator string, other *pg.Node) {
+	if !isComparison(e) {
+		return "", "", nil
 	}
-	return cmp.Or(strings.Join(tests, " AND "), "true")
+	operator = e.Name[0].GetString_().GetSval()
+	if column = r.plainColumn(e.Lexpr, mention); column != "" || e.Kind != pg.A_Expr_Kind_AEXPR_OP {
+		return column, operator, e.Rexpr
+	}
+	return r.plainColumn(e.Rexpr, mention), cmp.Or(map[string]string{"<": ">", "<=": ">=", ">": "<", ">=": "<="}[operator], operator), e.Lexpr
+}
+
+// correlation is a filter that compares with a column of an outer query. Without it, a
+// subquery would read all of a fenced relation for each outer row.
+func (r *rewriter) correlation(e *pg.A_Expr, mention *pg.RangeVar, c condition) filter {
+	column, operator, other := r.comparisonOf(e, mention)
+	if column == "" || e.Kind != pg.A_Expr_Kind_AEXPR_OP || len(other.GetColumnRef().GetFields()) != 2 || c.write != nil {
+		return filter{}
+	}
+	_, table, name := lineage.Parts(other.GetColumnRef())
+	if name == "" || table == r.shapes[mention].Name.Name || mayBeAmong(table, c.from...) {
+		return filter{}
+	}
+	return filter{column, operator + " " + sqlquote.Identifier(table, name)}
+}
+
+// mayBeAmong reports whether an item of a FROM list may have a name.
+func mayBeAmong(name string, from ...*pg.Node) bool {
+	return slices.ContainsFunc(from, func(item *pg.Node) bool {
+		if join := item.GetJoinExpr(); join != nil {
+			return join.Alias.GetAliasname() == name || join.JoinUsingAlias.GetAliasname() == name || mayBeAmong(name, join.Larg, join.Rarg)
+		} else if mention := item.GetRangeVar(); mention != nil {
+			return aliasOf(mention) == name
+		}
+		alias := cmp.Or(item.GetRangeSubselect().GetAlias(), item.GetRangeFunction().GetAlias())
+		return alias == nil || alias.Aliasname == name
+	})
+}
+
+// choosing spells the clauses by which the subquery of a mention chooses its rows.
+func (r *rewriter) choosing(mention *pg.RangeVar) (clauses string) {
+	shape := r.shapes[mention]
+	var tests []string
+	if shape.Rows != nil && !shape.Rows.Own.IsZero() {
+		tests = append(tests, shape.Rows.Own.On(shape.Name.Name))
+	}
+	for _, f := range r.filters[mention] {
+		tests, r.CopiesConstants = append(tests, sqlquote.Identifier(shape.Name.Name, f.column)+" "+f.test), true
+	}
+	if tests != nil {
+		clauses = " WHERE " + strings.Join(tests, " AND ")
+	}
+	if r.isFenced(mention) || shape.Barrier && shape.Query.SQL != "" {
+		// Postgres moves no filter of the agent's past an OFFSET.
+		clauses += " OFFSET 0"
+	}
+	return clauses
 }
 
 // fenceTargets handles the target of a write, which can't become a subquery.
@@ -160,18 +213,18 @@ func (r *rewriter) fenceTargets(u *usage.Usage, mentions []usage.Relation) (err 
 	if !ok {
 		return errTooLarge
 	}
-	reaches := map[possibleReference]bool{}
+	r.possible = map[possibleReference]bool{}
 	for _, read := range reads {
-		reaches[possibleReference{read.Ref, read.Mention}] = true
+		r.possible[possibleReference{read.Ref, read.Mention}] = true
 	}
 	h := r.harmless(u, mentions)
 	eachCondition(r.statement.Tree, func(c condition) {
-		if !r.isFenced(c.write) {
+		if !r.isFenced(c.write) || !r.shapes[c.write].HidesDenied {
 			return
 		}
 		var risky []int
 		for _, part := range conjuncts(c.node) {
-			if (h == nil || !h.condition(part)) && r.mayFailOnTarget(part, c.write, reaches) {
+			if (h == nil || !h.condition(part)) && r.mayFailOnTarget(part, c.write) {
 				risky = append(risky, syntax.Location(part))
 			}
 		}
@@ -190,20 +243,23 @@ type possibleReference struct {
 
 // mayFailOnTarget is false for a condition on other items alone, and for
 // `column IN (a query that doesn't use the target)`. Postgres makes joins of those.
-func (r *rewriter) mayFailOnTarget(part *pg.Node, target *pg.RangeVar, reaches map[possibleReference]bool) bool {
+func (r *rewriter) mayFailOnTarget(part *pg.Node, target *pg.RangeVar) bool {
 	if link := part.GetSubLink(); link != nil && len(link.OperName) == 0 && r.plainColumn(link.Testexpr, target) != "" {
 		part = link.Subselect
 	}
-	others, own := part.GetSelectStmt() != nil, false
-	var visit func(proto.Message)
-	visit = func(message proto.Message) {
-		if ref, ok := message.(*pg.ColumnRef); ok {
-			others, own = true, own || reaches[possibleReference{ref, target}]
-		}
-		syntax.Children(message, visit)
+	return r.mayRead(part, target) || part.GetSelectStmt() == nil && !anyReference(part, func(*pg.ColumnRef) bool { return true })
+}
+
+func (r *rewriter) mayRead(node *pg.Node, target *pg.RangeVar) bool {
+	return anyReference(node, func(ref *pg.ColumnRef) bool { return r.possible[possibleReference{ref, target}] })
+}
+
+func anyReference(message proto.Message, fits func(*pg.ColumnRef) bool) (found bool) {
+	if ref, ok := message.(*pg.ColumnRef); ok {
+		return fits(ref)
 	}
-	visit(part)
-	return own || !others
+	syntax.Children(message, func(child proto.Message) { found = found || anyReference(child, fits) })
+	return found
 }
 
 // guardConditions has the ANDs at the given places run only on a row that the view
@@ -221,8 +277,8 @@ func (r *rewriter) guardConditions(c condition, places []int) error {
 	}
 	guard := " CASE WHEN EXISTS (SELECT FROM " + qualified(shape.Name) + " AS gatehouse_shown WHERE " + strings.Join(matches, " AND ") + ") THEN ("
 	slices.Sort(places)
-	for _, span := range r.statement.Conjuncts(c.write) {
-		if i, _ := slices.BinarySearch(places, span.Start); i < len(places) && places[i] < span.End {
+	for _, span := range r.statement.Where(c.write).Conjuncts {
+		if holdsAny(span, places) {
 			r.insert(span.Start, guard)
 			r.insert(span.End, ") END ")
 		}

@@ -154,7 +154,20 @@ func (h harmless) value(node *pg.Node) bool {
 		q := link.Subselect.GetSelectStmt()
 		return q.LimitCount.GetAConst().GetIval().GetIval() == 1 && q.LimitOption == pg.LimitOption_LIMIT_OPTION_COUNT && h.query(q, false)
 	}
-	return h.column(node) || constant(node, nil) != ""
+	return h.column(node) || constant(node, nil) != "" && !addsToClock(node, false)
+}
+
+// addsToClock finds the one constant that Postgres may work out only when a row needs
+// it, and that can then be out of range.
+func addsToClock(message proto.Message, inSum bool) (found bool) {
+	switch message.(type) {
+	case *pg.A_Expr:
+		inSum = true
+	case *pg.FuncCall, *pg.SQLValueFunction:
+		return inSum
+	}
+	syntax.Children(message, func(child proto.Message) { found = found || addsToClock(child, inSum) })
+	return found
 }
 
 func (h harmless) column(node *pg.Node) bool {

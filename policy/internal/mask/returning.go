@@ -20,7 +20,7 @@ func (r *rewriter) returning(write lineage.Return, shape *Shape) error {
 	if r.replaced[write.Target] = true; !shape.Masked() {
 		return nil
 	}
-	if r.catalog.NoRowVersions {
+	if r.catalog.Grammar.LacksRowVersions() {
 		write.Versions = nil
 	}
 	for _, node := range write.List {

@@ -38,13 +38,15 @@ type rewriter struct {
 
 	// folds are what the statement around a view's query asks of it.
 	folds []fold
-	// returnsSets is that view's ReturnsSets.
-	returnsSets bool
+	// returnsSets is that view's ReturnsSets, and fenced its Fenced.
+	returnsSets, fenced bool
 	// fences says that the statement needs them, and filters has what may pass each.
 	fences  bool
 	filters map[*pg.RangeVar][]filter
 
 	parameterUses map[string]int
+	// possible has what each reference may mean, in a write to a fenced relation.
+	possible map[possibleReference]bool
 
 	Result
 	made  map[syntax.Edit]bool
@@ -55,7 +57,8 @@ type rewriter struct {
 type Result struct {
 	Edits []syntax.Edit
 	Traits
-	// Masked is false if the edits only fence views.
+	Checks Checks
+	// Masked is false if the edits only filter rows and fence views.
 	Masked bool
 	// CopiesConstants says that the edits repeat some of the statement's.
 	CopiesConstants bool
@@ -70,18 +73,32 @@ func Rewrite(statement *syntax.Statement, u *usage.Usage, catalog Catalog) (Resu
 	return r.Result, err
 }
 
-// Inline sets a view's Query, from its definition. Each relation in it has its
-// schema, so that no CTE around it can take the name.
-func (s *Shape) Inline(definition *syntax.Statement, catalog Catalog) error {
-	u, r := usage.Of(definition), &rewriter{statement: definition, catalog: catalog, folds: s.folds, returnsSets: s.ReturnsSets, made: map[syntax.Edit]bool{}}
+// Nest gives the edits for the relations in u, of a text that goes inside another statement.
+func Nest(statement *syntax.Statement, u *usage.Usage, catalog Catalog) ([]syntax.Edit, error) {
+	r := &rewriter{statement: statement, catalog: catalog, made: map[syntax.Edit]bool{}}
+	err := r.nest(u)
+	return r.Edits, err
+}
+
+// nest gives each relation its schema, so that no CTE around it can take the name.
+func (r *rewriter) nest(u *usage.Usage) error {
 	if err := r.rewrite(u, false); err != nil {
 		return err
 	}
 	for _, relation := range u.Relations {
 		if node := relation.Node; node.Schemaname == "" && !r.replaced[node] {
-			name, _ := catalog.Lookup(lineage.Name{Name: node.Relname})
+			name, _ := r.catalog.Lookup(lineage.Name{Name: node.Relname})
 			r.insert(int(node.Location), sqlquote.Identifier(name.Schema)+".")
 		}
+	}
+	return nil
+}
+
+// Inline sets a view's Query, from its definition.
+func (s *Shape) Inline(definition *syntax.Statement, catalog Catalog) error {
+	r := &rewriter{statement: definition, catalog: catalog, folds: s.folds, returnsSets: s.ReturnsSets, fenced: s.Fenced, made: map[syntax.Edit]bool{}}
+	if err := r.nest(usage.Of(definition)); err != nil {
+		return err
 	}
 	s.definition, s.Query = definition, Query{definition.Edit(append(r.Edits, definition.Unwrapping()...)).String(), r.Traits}
 
@@ -118,6 +135,8 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 			continue
 		case shape.Refusal != "":
 			return errors.New(shape.Refusal)
+		case shape.Rows != nil && shape.Rows.Refusal != "":
+			return shape.Rows.Refusal
 		case r.shapes == nil:
 			r.shapes, r.names = map[*pg.RangeVar]*Shape{}, namesIn(r.statement.Tree)
 		}
@@ -128,7 +147,7 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 	}
 	r.findFences(u, mentions, own)
 	mentions = slices.DeleteFunc(mentions, func(m usage.Relation) bool {
-		return m.Use != usage.Write && !r.isFenced(m.Node) && !r.touches(m.Node)
+		return m.Use != usage.Write && r.shapes[m.Node].Rows == nil && !r.isFenced(m.Node) && !r.touches(m.Node)
 	})
 	if len(mentions) == 0 {
 		return nil
@@ -158,7 +177,7 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 	if r.regroup(); own && len(r.trace.Reads) > 0 {
 		r.nameFields()
 	}
-	if err := cmp.Or(r.typeRows(), r.writes(u), r.fenceTargets(u, mentions), r.unqualify()); err != nil {
+	if err := cmp.Or(r.typeRows(), r.writes(u), r.fenceTargets(u, mentions), r.filterTargets(u, mentions), r.unqualify()); err != nil {
 		return err
 	}
 	return r.guard(u, mentions)
@@ -215,15 +234,16 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 		return err
 	}
 	masked, sample := r.touches(mention), r.names.samples[mention]
-	text := "(SELECT * FROM "
+	inlined := shape.Query.SQL != "" && (masked || shape.Rows != nil)
+	text := "(SELECT *" + system + " FROM "
 	if masked {
 		text = "(SELECT " + shape.selectList() + system + " FROM "
-		r.Masked, r.Keyed = true, r.Keyed || shape.Keyed() || shape.Query.Keyed
 	}
+	r.Masked, r.Keyed = r.Masked || masked, r.Keyed || masked && shape.Keyed() || inlined && shape.Query.Keyed
 	switch {
 	case shape.IsView && sample != nil:
 		return fmt.Errorf("`%s` is a view, and TABLESAMPLE takes only tables; filter on random() instead", shape)
-	case shape.Query.SQL != "" && masked:
+	case inlined:
 		columns := make([]string, len(shape.Columns))
 		for i, c := range shape.Columns {
 			columns[i] = sqlquote.Identifier(c.Name)
@@ -234,11 +254,7 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 	default:
 		text += "ONLY " + qualified(shape.Name)
 	}
-	if r.isFenced(mention) || shape.Barrier && shape.Query.SQL != "" {
-		// Postgres moves no filter of the agent's past an OFFSET.
-		text += " WHERE " + r.filterSQL(mention, table) + " OFFSET 0"
-	}
-	place, closing := r.statement.Mention(mention), ")"
+	place, closing := r.statement.Mention(mention), r.choosing(mention)+")"
 	if mention.Alias == nil {
 		closing += " AS " + table + " "
 	}

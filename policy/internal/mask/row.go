@@ -30,7 +30,7 @@ func (r *rewriter) systemColumns(mention *pg.RangeVar, table string) (list strin
 		if read.Column != lineage.All || r.spread[read.Ref] {
 			continue
 		} else if !read.Spread || read.Ref.Location < 0 || grouped {
-			return "", fmt.Errorf("it reads both a system column and `*` or the whole row of `%s`, which has masks; list the columns by name", shape)
+			return "", fmt.Errorf("it reads both a system column and `*` or the whole row of `%s`, which has masks or a row filter; list the columns by name", shape)
 		}
 		if r.expandStar(read.Ref, references(mention, shape)); r.added > maxAdded {
 			return "", errTooLarge

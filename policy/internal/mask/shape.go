@@ -1,7 +1,8 @@
 // Package mask writes column masks into a statement. Each masked relation that
 // it reads becomes a subquery of the same name and columns, so no part of the
 // statement can reach a real value. Postgres flattens that subquery, and still
-// uses the table's indexes. The same subquery fences a view that hides rows.
+// uses the table's indexes. The same subquery has a table's row filter, and fences
+// what hides rows.
 //
 // It splices text and never prints a tree, so the rest runs as it was checked.
 package mask
@@ -20,13 +21,13 @@ import (
 // Catalog resolves names.
 type Catalog struct {
 	Lookup lineage.Lookup
-	// Shape returns nil for a relation that needs neither masks nor a fence.
+	// Shape returns nil for a relation that needs no masks, row filter or fence.
 	Shape func(lineage.Name) *Shape
 	// MayUseJSON reports whether the casts behind to_json pass the policy. Only
 	// Rewrite asks.
 	MayUseJSON func() bool
-	// NoRowVersions says that the server's RETURNING has no old and new.
-	NoRowVersions bool
+	// Grammar is the server's.
+	Grammar syntax.Grammar
 	// MayCall reports whether column syntax may be a call of a function.
 	MayCall func(usage.Field) bool
 }
@@ -41,15 +42,17 @@ type Shape struct {
 	Constraints map[string][]string
 	// Refusal says why it can't be used at all, and the way out.
 	Refusal string
+	// Rows is nil unless a row filter reaches it.
+	Rows *Rows
 
 	IsView bool
-	// Query is a view's query with masks written in, if it reads a masked column.
+	// Query is a view's query with masks and row filters written in, if it meets any.
 	Query Query
 	// Filter is a masked column on which a view's rows depend.
 	Filter string
-	// Barrier says that the view is a security barrier. Fenced says that it is
-	// none, and must be treated as one.
-	Barrier, Fenced bool
+	// Barrier says that the view is a security barrier. Fenced says that a relation
+	// must be treated as one: for its Rows, or as it is a view that HidesDenied rows.
+	Barrier, Fenced, HidesDenied bool
 	// ReturnsSets says that a function among the view's results makes rows.
 	ReturnsSets bool
 
@@ -64,7 +67,8 @@ type Shape struct {
 func (s *Shape) clone() *Shape {
 	return &Shape{
 		Name: s.Name, Columns: slices.Clone(s.Columns), Key: s.Key, Constraints: s.Constraints, IsView: s.IsView, Query: s.Query,
-		Filter: s.Filter, Barrier: s.Barrier, Fenced: s.Fenced, ReturnsSets: s.ReturnsSets, definition: s.definition, folds: s.folds,
+		Filter: s.Filter, Barrier: s.Barrier, Fenced: s.Fenced, HidesDenied: s.HidesDenied, Rows: s.Rows,
+		ReturnsSets: s.ReturnsSets, definition: s.definition, folds: s.folds,
 	}
 }
 
@@ -96,7 +100,7 @@ type Column struct {
 	Ungroupable bool
 	// Folds says that a keyed mask gives values that differ in case one result.
 	Folds bool
-	// Plain says that a view takes it from a table as it is, so reading it can't fail.
+	// Plain says that a table stores it, and a view takes it as it is, so reading it can't fail.
 	Plain bool
 	// Transform has no Kind if the column has no mask of its own.
 	Transform Transform

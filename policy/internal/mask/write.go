@@ -76,6 +76,11 @@ func (r *rewriter) arbiter(m usage.Relation) error {
 // schemaChange lets through what can neither quote a hidden value in an error,
 // nor copy it, nor take a mask off by changing a name or a parent.
 func (r *rewriter) schemaChange(mentions []usage.Relation) error {
+	for _, m := range mentions {
+		if shape := r.shapes[m.Node]; shape.Rows != nil && m.Use != usage.Read {
+			return RowsError(fmt.Sprintf("it alters, empties or drops `%s`, and so would reach the rows that its row filter hides; ask a database administrator", shape))
+		}
+	}
 	tree := r.statement.Tree
 	if tree.GetDropStmt() != nil || tree.GetTruncateStmt() != nil {
 		return nil
@@ -91,7 +96,9 @@ func (r *rewriter) schemaChange(mentions []usage.Relation) error {
 	for _, m := range mentions {
 		shape := r.shapes[m.Node]
 		hiddenKey := slices.ContainsFunc(shape.Key, func(name string) bool { return shape.Column(name).Hidden() })
-		if !known || r.touches(m.Node) || hiddenKey && r.names.foreignKey {
+		if shape.Rows != nil && !shape.Masked() {
+			continue
+		} else if !known || r.touches(m.Node) || hiddenKey && r.names.foreignKey {
 			return fmt.Errorf("this change could show the masked columns of `%s`, or take their masks off. "+
 				"Only indexes, constraints and columns that involve none of them may change; ask a database administrator", shape)
 		}

@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
 )
@@ -167,7 +169,10 @@ func (r Rules) canonical() string {
 	}
 	add(r.SearchPath != nil, "search_path %q", r.SearchPath)
 	add(r.TrialsWait || r.UndoDays > 0, "trials_wait %t undo %d", r.TrialsWait, r.UndoDays)
-	add(len(r.RowFilters) > 0, "row_filters %q", r.RowFilters)
+	for _, key := range slices.Sorted(maps.Keys(r.RowFilters)) {
+		add(true, "row_filter %q %q", key, r.RowFilters[key].Text)
+	}
+	add(r.Claims.Passed(), "claims %q", r.Claims.canonical())
 	add(r.Budgets != Budgets{}, "budgets %d", r.Budgets)
 	add(len(r.SecretTables) > 0, "secret_tables %q", r.SecretTables)
 	add(r.Diagnostics, "diagnostics")

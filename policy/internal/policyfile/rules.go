@@ -44,6 +44,7 @@ type Rules struct {
 	SearchPath []string
 	// RowFilters has the condition of each `table` or `schema.table` that is named.
 	RowFilters map[string]rowfilter.Condition
+	Claims     Claims
 	Budgets    Budgets
 	// SecretTables has the sorted keys of `labels.secret_tables`.
 	SecretTables []string

@@ -42,6 +42,8 @@ func (d *decoder) rules(sections yamltree.Mapping, beside string) Rules {
 			r.SearchPath = d.searchPath(n)
 		case "row_filters":
 			r.RowFilters = d.rowFilters(n)
+		case "claims":
+			r.Claims = d.claims(n)
 		case "budgets":
 			r.Budgets = d.budgets(n)
 		case "diagnostics":

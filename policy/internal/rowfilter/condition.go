@@ -12,7 +12,9 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
 	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
@@ -34,6 +36,8 @@ type Condition struct {
 	Text string
 	// Attributes are those that it reads, sorted.
 	Attributes []string
+	// Reads has the relations that it names, as they are written.
+	Reads []lineage.Name
 }
 
 // Parse checks all that needs no catalog. An error is worded for the operator.
@@ -51,8 +55,15 @@ func Parse(text string) (Condition, error) {
 	} else if len(statement.Parameters()) > 0 {
 		return Condition{}, errors.New("it can have no parameter; write attribute('name') for a person's attribute")
 	}
-	_, attributes, err := attributeEdits(statement)
-	return Condition{text, attributes}, err
+	u, c := usage.Of(statement), Condition{Text: text}
+	if u.Writes() {
+		return Condition{}, errors.New("it must not change or lock rows")
+	}
+	for _, r := range u.Relations {
+		c.Reads = append(c.Reads, lineage.Name{Schema: r.Node.Schemaname, Name: r.Node.Relname})
+	}
+	_, c.Attributes, err = attributeEdits(statement)
+	return c, err
 }
 
 // attributeEdits has each attribute('name') read its setting, so that no value is ever part of a text.

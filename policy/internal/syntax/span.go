@@ -121,43 +121,6 @@ func (s *Statement) Sample(sample *pg.RangeTableSample) (start, end int) {
 	return int(s.tokens[method-1].start), s.endBefore(after)
 }
 
-// A Span is the bytes from Start to End.
-type Span struct{ Start, End int }
-
-// Conjuncts splits the WHERE of an UPDATE or a DELETE at its outermost ANDs. The
-// statement must have one.
-func (s *Statement) Conjuncts(target *pg.RangeVar) (spans []Span) {
-	first := s.index(target.Location)
-	if !target.Inh && s.is(first-1, openParen) {
-		first--
-	}
-	first = s.nextKeyword(first, pg.Token_WHERE) + 1
-	end := s.nextKeyword(first, pg.Token_RETURNING)
-	span := func(from, to int) Span { return Span{int(s.tokens[from].start), s.endBefore(to)} }
-	start, depth, betweens := first, 0, 0
-	for i := first; i < end; i++ {
-		switch kind := s.tokens[i].kind; {
-		case s.is(i-1, dot):
-		case kind == openParen:
-			i = s.afterItem(i+1, true)
-		case kind == openBracket || kind == pg.Token_CASE:
-			depth++
-		case kind == closeBracket || kind == pg.Token_END_P:
-			depth--
-		case depth != 0:
-		case kind == pg.Token_OR:
-			return []Span{span(first, end)}
-		case kind == pg.Token_BETWEEN:
-			betweens++
-		case kind == pg.Token_AND && betweens > 0:
-			betweens--
-		case kind == pg.Token_AND:
-			spans, start = append(spans, span(start, i)), i+1
-		}
-	}
-	return append(spans, span(start, end))
-}
-
 // Location returns a place inside an expression.
 func Location(expression *pg.Node) (place int) {
 	var visit func(proto.Message)

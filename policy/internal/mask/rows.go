@@ -1,0 +1,179 @@
+package mask
+
+import (
+	"fmt"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/gatehouse/gatehouse/policy/internal/rowfilter"
+	"github.com/gatehouse/gatehouse/policy/internal/syntax"
+	"github.com/gatehouse/gatehouse/policy/internal/usage"
+)
+
+// A write's target can't become a subquery. So this file puts its row filter into each
+// condition that chooses rows, and has the rows that it writes checked.
+
+// Rows are the row filters that reach a relation.
+type Rows struct {
+	// Own is the relation's, with those of its parents. It is zero for a view that
+	// only reads filtered tables.
+	Own rowfilter.Filter
+	// Written also has those beneath a view, on the view's columns. It is zero if
+	// they can't be put that way.
+	Written rowfilter.Filter
+	// Scannable says that the rows which a transaction wrote can be found by a scan.
+	Scannable bool
+	// Refusal says why the filters can't be applied, and the way out.
+	Refusal RowsError
+}
+
+// A RowsError is a statement that a row filter can't be written into.
+type RowsError string
+
+func (e RowsError) Error() string { return string(e) }
+
+// Checks must hold for the rows that a statement writes.
+type Checks struct {
+	// Returned is a value for the statement to return, and After are queries to follow
+	// it. Each fails with rowfilter.Violation.
+	Returned string
+	After    []string
+}
+
+// filterTargets handles every write of a statement.
+func (r *rewriter) filterTargets(u *usage.Usage, mentions []usage.Relation) error {
+	for _, m := range mentions {
+		shape := r.shapes[m.Node]
+		if m.Use != usage.Write || shape.Rows == nil {
+			continue
+		}
+		filter := shape.Rows.Written
+		switch {
+		case filter.IsZero():
+			return RowsError(fmt.Sprintf("it writes to the view `%s`, whose rows can't be checked against the row filter beneath it. "+
+				"That takes a view of one table, which shows the filter's columns; write to the table instead", shape))
+		case u.OnlyPlans || !m.Change.Inserts && !m.Change.Updates:
+		case m.Node == r.statement.Returning(r.catalog.Grammar).Target:
+			r.Checks.Returned = filter.Check(aliasOf(m.Node))
+		case !shape.Rows.Scannable:
+			return RowsError(fmt.Sprintf("the rows that it writes to `%s` can't be checked against the row filter; "+
+				"send a plain INSERT or UPDATE, outside any WITH", shape))
+		case !slices.Contains(r.Checks.After, filter.CheckWritten(shape.Name)):
+			r.Checks.After = append(r.Checks.After, filter.CheckWritten(shape.Name))
+		}
+	}
+	if u.ChangesRows {
+		r.filterConditions(r.statement.Tree)
+	}
+	if r.added > maxAdded {
+		return errTooLarge
+	}
+	return nil
+}
+
+func (r *rewriter) filterConditions(message proto.Message) {
+	syntax.Children(message, r.filterConditions)
+	write, ok := message.(interface{ GetRelation() *pg.RangeVar })
+	if !ok || r.shapes[write.GetRelation()] == nil || r.shapes[write.GetRelation()].Rows == nil {
+		return
+	}
+	target := write.GetRelation()
+	filter, alias := r.shapes[target].Rows.Written, aliasOf(target)
+	switch n := message.(type) {
+	case *pg.InsertStmt:
+		// As with row security, meeting a hidden row is an error.
+		if n.OnConflictClause.GetAction() == pg.OnConflictAction_ONCONFLICT_UPDATE {
+			r.restrict(r.statement.ConflictWhere(n.OnConflictClause), filter.Check(alias), nil)
+		}
+	case *pg.UpdateStmt, *pg.DeleteStmt:
+		r.restrict(r.statement.Where(target), filter.On(alias), r.passing(conditionOf(n)))
+	case *pg.MergeStmt:
+		on, bySource := r.statement.Merge(target)
+		r.restrict(on, filter.On(alias), r.passing(conditionOf(n)))
+		for _, clause := range bySource {
+			r.restrict(clause, filter.On(alias), nil)
+		}
+	}
+}
+
+// restrict adds a test to a condition. Each of the condition's ANDs runs only on a row
+// that passes the test, unless it passes itself.
+func (r *rewriter) restrict(clause syntax.Clause, test string, passes func(syntax.Span) bool) {
+	if clause.Keyword != "" {
+		r.insert(clause.End, " "+clause.Keyword+" "+test+" ")
+		return
+	}
+	r.insert(clause.Start, " "+test+" AND ( ")
+	for _, span := range clause.Conjuncts {
+		if passes == nil || !passes(span) {
+			r.insert(span.Start, " CASE WHEN "+test+" THEN (")
+			r.insert(span.End, " ) END ")
+		}
+	}
+	r.insert(clause.End, " ) ")
+}
+
+// passing says which ANDs of a write may run on hidden rows, and so use an index or make a join.
+func (r *rewriter) passing(c condition) func(syntax.Span) bool {
+	if !r.fences || c.node == nil {
+		return func(syntax.Span) bool { return true }
+	}
+	// A value from elsewhere may fail when it is first needed, which would show that a
+	// hidden row had passed another test. So only tests of the key pass beside one.
+	var keyed, joins, constants []*pg.Node
+	parts := conjuncts(c.node)
+	for _, part := range parts {
+		column, isConstant := r.lookupOf(part, c)
+		switch {
+		case column != "" && slices.Contains(r.shapes[c.write].Key, column):
+			keyed = append(keyed, part)
+		case column != "" && !isConstant:
+			joins = append(joins, part)
+		case r.filterOf(part.GetAExpr(), c.write).test != "":
+			constants = append(constants, part)
+		}
+	}
+	passing := constants
+	if keyed != nil {
+		passing = keyed
+	} else if joins != nil {
+		passing = joins[:1]
+	}
+	var held []int
+	for _, part := range parts {
+		if !slices.Contains(passing, part) {
+			held = append(held, syntax.Location(part))
+		}
+	}
+	slices.Sort(held)
+	return func(span syntax.Span) bool { return !holdsAny(span, held) }
+}
+
+func holdsAny(span syntax.Span, sorted []int) bool {
+	i, _ := slices.BinarySearch(sorted, span.Start)
+	return i < len(sorted) && sorted[i] < span.End
+}
+
+// lookupOf returns the plain column of a write's target that a condition tests, with = or
+// IN, against something in which the target has no part.
+func (r *rewriter) lookupOf(part *pg.Node, c condition) (column string, isConstant bool) {
+	var sides [][2]*pg.Node
+	if link := part.GetSubLink(); link.GetSubLinkType() == pg.SubLinkType_ANY_SUBLINK &&
+		(len(link.OperName) == 0 || len(link.OperName) == 1 && link.OperName[0].GetString_().GetSval() == "=") {
+		sides = [][2]*pg.Node{{link.Testexpr, link.Subselect}}
+	} else if e := part.GetAExpr(); isComparison(e) && e.Name[0].GetString_().GetSval() == "=" {
+		sides = [][2]*pg.Node{{e.Lexpr, e.Rexpr}, {e.Rexpr, e.Lexpr}}
+		if e.Kind == pg.A_Expr_Kind_AEXPR_IN && constant(e.Rexpr, nil) == "" || e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL {
+			// Such a list stops at its first match.
+			return "", false
+		}
+	}
+	for _, side := range sides {
+		if column := r.plainColumn(side[0], c.write); column != "" && !r.mayRead(side[1], c.write) {
+			return column, constant(side[1], nil) != ""
+		}
+	}
+	return "", false
+}
