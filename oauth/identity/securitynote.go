@@ -15,6 +15,9 @@ type SecurityNote struct {
 	ReadOnly bool     `json:"read_only,omitempty"`
 	Client   string   `json:"client_id,omitempty"`
 
+	Attributes         map[string]string `json:"attributes,omitzero"`
+	PreviousAttributes map[string]string `json:"previous_attributes,omitzero"`
+
 	// Detail is shown to the person as the gateway's own advice, so it never
 	// holds an application's words.
 	Detail string `json:"detail,omitempty"`

@@ -2,7 +2,9 @@ package identity
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +16,7 @@ import (
 type State string
 
 // Enabling a Disabled user brings its credentials back. An Offboarded user has
-// lost them for good, with its groups and every way to sign in.
+// lost them for good, with its groups, its attributes and every way to sign in.
 const (
 	Active     State = "active"
 	Disabled   State = "disabled"
@@ -28,19 +30,22 @@ type User struct {
 	State     State     `json:"state"`
 	CreatedAt time.Time `json:"created_at"`
 
+	// Attributes are what row filters and claims know about the person.
+	Attributes map[string]string `json:"attributes"`
+
 	password PasswordHash
 }
 
 // IsAdmin reports whether the user is an administrator at this moment.
 func (u User) IsAdmin() bool { return u.State == Active && slices.Contains(u.Groups, adminGroup) }
 
-const selectUsers = `SELECT name, group_names, state, created_at, password_hash FROM users`
+const selectUsers = `SELECT name, group_names, state, created_at, password_hash, attributes FROM users`
 
 func scanUser(row store.Row) (User, error) {
 	var u User
 	var groups string
 	var created int64
-	err := row.Scan(&u.Name, &groups, &u.State, &created, &u.password)
+	err := row.Scan(&u.Name, &groups, &u.State, &created, &u.password, (*storedAttributes)(&u.Attributes))
 	u.Groups, u.CreatedAt = strings.Fields(groups), time.UnixMilli(created).UTC()
 	return u, err
 }
@@ -118,7 +123,7 @@ func (s *Service) Disable(ctx context.Context, tx *store.Tx, by, name string) er
 func (s *Service) Enable(ctx context.Context, tx *store.Tx, by, name string) error {
 	return s.changeUser(ctx, tx, by, name, "user_enabled", func(u *User) error {
 		if u.State == Offboarded {
-			u.Groups, u.password = []string{}, ""
+			u.Groups, u.Attributes, u.password = []string{}, map[string]string{}, ""
 		}
 		u.State = Active
 		return nil
@@ -128,7 +133,7 @@ func (s *Service) Enable(ctx context.Context, tx *store.Tx, by, name string) err
 // Offboard ends everything that a user has. The name stays, for the audit log.
 func (s *Service) Offboard(ctx context.Context, tx *store.Tx, by, name string) error {
 	return s.changeUser(ctx, tx, by, name, "user_offboarded", func(u *User) error {
-		u.State, u.Groups, u.password = Offboarded, []string{}, ""
+		u.State, u.Groups, u.Attributes, u.password = Offboarded, []string{}, map[string]string{}, ""
 		if err := removeSecondFactors(ctx, tx, u.Name); err != nil {
 			return err
 		}
@@ -212,9 +217,16 @@ func (s *Service) changeUser(ctx context.Context, tx *store.Tx, by, name, action
 	if !slices.Equal(before.Groups, after.Groups) {
 		note.Previous, note.Groups = before.Groups, after.Groups
 	}
+	if !maps.Equal(before.Attributes, after.Attributes) {
+		note.PreviousAttributes, note.Attributes = before.Attributes, after.Attributes
+	}
+	attributes, err := json.Marshal(after.Attributes)
+	if err != nil {
+		return err
+	}
 	record(tx, before.Name, "", note)
 	tx.Invalidate()
-	_, err = tx.Exec(ctx, `UPDATE users SET group_names = $1, state = $2, password_hash = $3 WHERE name = $4`,
-		strings.Join(after.Groups, " "), string(after.State), string(after.password), before.Name)
+	_, err = tx.Exec(ctx, `UPDATE users SET group_names = $1, state = $2, password_hash = $3, attributes = $4 WHERE name = $5`,
+		strings.Join(after.Groups, " "), string(after.State), string(after.password), string(attributes), before.Name)
 	return err
 }

@@ -13,11 +13,11 @@ import (
 )
 
 func (a *app) userCommand() *cobra.Command {
-	return commandGroup("user", "Manage people and their groups",
-		a.userAddCommand(), a.userListCommand(), a.userSetGroupsCommand(), a.userResetCommand(),
+	return commandGroup("user", "Manage people, their groups and their attributes",
+		a.userAddCommand(), a.userListCommand(), a.userSetGroupsCommand(), a.userSetAttributesCommand(), a.userResetCommand(),
 		a.userStateCommand("disable", "Stop a user and its tokens, until it is enabled", (*identity.Service).Disable),
 		a.userStateCommand("enable", "Let a disabled user act again", (*identity.Service).Enable),
-		a.userStateCommand("offboard", "End a user's groups, password and tokens for good", (*identity.Service).Offboard))
+		a.userStateCommand("offboard", "End a user's groups, attributes, password and tokens for good", (*identity.Service).Offboard))
 }
 
 // change commits a change, and says so.
@@ -89,8 +89,8 @@ func (a *app) userListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(in.OutOrStdout(), *asJSON, users, []string{"NAME", "STATE", "GROUPS"}, func(u identity.User) []string {
-			return []string{u.Name, string(u.State), strings.Join(u.Groups, ",")}
+		return printList(in.OutOrStdout(), *asJSON, users, []string{"NAME", "STATE", "GROUPS", "ATTRIBUTES"}, func(u identity.User) []string {
+			return []string{u.Name, string(u.State), strings.Join(u.Groups, ","), formatAttributes(u.Attributes)}
 		})
 	})
 	return cmd
