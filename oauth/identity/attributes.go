@@ -36,19 +36,26 @@ func (s *Service) SetAttributes(ctx context.Context, tx *store.Tx, by, name stri
 	})
 }
 
-// CheckAttributeName returns a *RefusedError unless an attribute can have the name.
-func CheckAttributeName(name string) error {
-	if !attributeName.MatchString(name) {
-		return refuse("%.80q is not the name of an attribute: use up to 63 letters from a to z, digits and _, not starting with a digit", name)
+// overwriteAttributes sets those that an identity provider gives, and keeps the user's
+// others. It records nothing unless one changes.
+func (s *Service) overwriteAttributes(ctx context.Context, tx *store.Tx, u User, given map[string]string) error {
+	merged := maps.Clone(u.Attributes)
+	maps.Copy(merged, given)
+	merged, err := cleanAttributes(merged)
+	if err != nil {
+		return refuse("what the identity provider says about you can't be kept, so ask your administrator: %v", err)
 	}
-	return nil
+	if maps.Equal(merged, u.Attributes) {
+		return nil
+	}
+	return s.SetAttributes(ctx, tx, identityProvider, u.Name, merged)
 }
 
 func cleanAttributes(attributes map[string]string) (map[string]string, error) {
 	clean, size := map[string]string{}, 0
 	for _, name := range slices.Sorted(maps.Keys(attributes)) {
-		if err := CheckAttributeName(name); err != nil {
-			return nil, err
+		if !attributeName.MatchString(name) {
+			return nil, refuse("%.80q is not the name of an attribute: use up to 63 letters from a to z, digits and _, not starting with a digit", name)
 		}
 		value := attributes[name]
 		if !utf8.ValidString(value) || strings.ContainsRune(value, 0) {

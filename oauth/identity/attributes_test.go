@@ -100,3 +100,30 @@ func TestOnlyOffboardingDropsAttributes(t *testing.T) {
 		}
 	})
 }
+
+func TestATeamSignInOverwritesOnlyTheAttributesThatItGives(t *testing.T) {
+	each(t, func(f *fixture) {
+		signIn := func(attributes map[string]string) error {
+			_, err := f.SignInExternally(f.Context(), identity.External{Issuer: "https://id.example.com", Subject: "1", Name: "ada", Attributes: attributes})
+			return err
+		}
+		f.is(signIn(map[string]string{"store": "1", "region": ""}), nil)
+		f.hasAttributes("ada", map[string]string{"store": "1"})
+		f.is(f.setAttributes("ada", map[string]string{"store": "9", "region": "north", "desk": "4"}), nil)
+
+		want := map[string]string{"store": "2", "desk": "4"}
+		for range 2 {
+			f.is(signIn(map[string]string{"store": "2", "region": ""}), nil)
+			f.hasAttributes("ada", want)
+		}
+		var changes int
+		f.is(f.store.QueryRow(f.Context(), `SELECT count(*) FROM audit WHERE event_type = 'SECURITY' AND payload LIKE '%attributes_set%'`).Scan(&changes), nil)
+		if changes != 3 {
+			f.Errorf("%d changes are recorded, want 3", changes)
+		}
+		if err := signIn(map[string]string{"store": "\x00"}); err == nil || !strings.Contains(err.Error(), "the attribute store") {
+			f.Errorf("a claim that can't be kept: %v", err)
+		}
+		f.hasAttributes("ada", want)
+	})
+}

@@ -32,6 +32,9 @@ type External struct {
 	// group are dropped, as a provider has groups for other purposes too.
 	Groups []string
 
+	// Attributes replace the user's of the same names, and an empty one removes it.
+	Attributes map[string]string
+
 	// Address is the network address of the browser.
 	Address string
 
@@ -77,6 +80,9 @@ func (s *Service) SignInExternally(ctx context.Context, e External) (SignIn, err
 			if err := s.SetGroups(ctx, tx, identityProvider, name, groups); err != nil {
 				return SignIn{}, err
 			}
+		}
+		if err := s.overwriteAttributes(ctx, tx, user, e.Attributes); err != nil {
+			return SignIn{}, err
 		}
 		return s.passFirstStep(ctx, tx, name, proof{method: byProvider, address: e.Address, at: e.AuthenticatedAt})
 	})

@@ -1,9 +1,12 @@
 package oidc
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,14 +23,22 @@ const maxClockLead = 5 * time.Minute
 // claims are what the provider says about a person.
 type claims map[string]any
 
-// at tries the whole name first, as a claim may be named by a URL with dots.
-func (c claims) at(name string) any {
-	if value, ok := c[name]; ok {
+// UnmarshalJSON keeps each number as it was written, as a float would round a long id.
+func (c *claims) UnmarshalJSON(text []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode((*map[string]any)(c))
+}
+
+// at follows a path. It tries the longest name first, as a claim may be named by a URL with dots.
+func (c claims) at(path string) any {
+	if value, ok := c[path]; ok {
 		return value
 	}
-	first, rest, _ := strings.Cut(name, ".")
-	if inner, ok := c[first].(map[string]any); ok {
-		return claims(inner).at(rest)
+	for dot := strings.LastIndex(path, "."); dot >= 0; dot = strings.LastIndex(path[:dot], ".") {
+		if inner, ok := c[path[:dot]].(map[string]any); ok {
+			return claims(inner).at(path[dot+1:])
+		}
 	}
 	return nil
 }
@@ -38,6 +49,11 @@ func isTrue(value any) bool { return value == true || value == "true" }
 func (c claims) emailUnverified() bool {
 	verified := c["email_verified"]
 	return verified != nil && !isTrue(verified)
+}
+
+func (c claims) isUnverifiedEmail(text string) bool {
+	email, _ := c["email"].(string)
+	return strings.EqualFold(text, email) && c.emailUnverified()
 }
 
 // withheld reports whether a claim has a value that the provider left out, and
@@ -65,7 +81,7 @@ func (c *Client) person(ctx context.Context, provider *gooidc.Provider, a attemp
 	authenticated := c.authenticatedAt(asserted, a.MaxAge && lacksAuthTime(provider))
 
 	// A provider may keep claims out of the token, and serve them on request.
-	lacking := asserted.at(c.config.UserClaim) == nil || len(c.config.GroupMap) > 0 && asserted.at(c.config.GroupsClaim) == nil
+	lacking := slices.ContainsFunc(c.claimsInUse(), func(claim string) bool { return asserted.at(claim) == nil })
 	if lacking && provider.UserInfoEndpoint() != "" {
 		if err := addUserInfo(ctx, provider, tokens, id.Subject, asserted); err != nil {
 			return nobody, fmt.Errorf("read the user info from %s: %w", c.config.Issuer, err)
@@ -73,17 +89,27 @@ func (c *Client) person(ctx context.Context, provider *gooidc.Provider, a attemp
 	}
 
 	name, _ := asserted.at(c.config.UserClaim).(string)
-	email, _ := asserted["email"].(string)
 	switch {
 	case name == "":
 		return nobody, refuse("%s did not send your %s: ask your administrator to check the scopes and the user claim", c.Name(), c.config.UserClaim)
-	case strings.EqualFold(name, email) && asserted.emailUnverified():
+	case asserted.isUnverifiedEmail(name):
 		return nobody, refuse("your email address is not verified: verify it with %s, and sign in again", c.Name())
 	case len(c.config.GroupMap) > 0 && asserted.withheld(c.config.GroupsClaim):
 		return nobody, refuse("%s left out your groups, as happens when you are in very many, so you are not signed in and nothing was changed: "+
 			"ask your administrator to have it send only the groups assigned to this application, or to map application roles instead", c.Name())
 	}
-	return identity.External{Issuer: c.config.Issuer, Subject: id.Subject, Name: name, Groups: c.groups(asserted), AuthenticatedAt: authenticated}, nil
+	return identity.External{
+		Issuer: c.config.Issuer, Subject: id.Subject, Name: name,
+		Groups: c.groups(asserted), Attributes: c.attributes(asserted), AuthenticatedAt: authenticated,
+	}, nil
+}
+
+func (c *Client) claimsInUse() []string {
+	names := slices.AppendSeq([]string{c.config.UserClaim}, maps.Values(c.config.Attributes))
+	if len(c.config.GroupMap) > 0 {
+		names = append(names, c.config.GroupsClaim)
+	}
+	return names
 }
 
 // authenticatedAt is the start of 1970 if the token has no believable time, so
@@ -97,7 +123,8 @@ func (c *Client) authenticatedAt(token claims, cannotTell bool) time.Time {
 	if trusted {
 		return now
 	}
-	seconds, _ := token["auth_time"].(float64)
+	number, _ := token["auth_time"].(json.Number)
+	seconds, _ := number.Float64()
 	if seconds < 0 || seconds > float64(now.Add(maxClockLead).Unix()) {
 		seconds = 0
 	}

@@ -50,6 +50,10 @@ type Config struct {
 	// the provider has no say in anyone's groups.
 	GroupMap map[string][]string
 
+	// Attributes names the claim for each attribute that a sign-in overwrites.
+	// A claim may be a path here too.
+	Attributes map[string]string
+
 	// TrustSilentSignOn counts every sign-in as proof that the person is there, or
 	// if false none without auth_time. Nil makes one exception: the answer to
 	// BeginRecent from a provider that says that it has no such claim.

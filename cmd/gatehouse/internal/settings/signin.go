@@ -17,6 +17,8 @@ import (
 var (
 	schemeName = regexp.MustCompile(`^[a-z][a-z0-9+.-]*$`)
 	groupName  = regexp.MustCompile(`^[a-z][a-z0-9_]{0,62}(\.[A-Za-z0-9_-]{1,63}){1,2}$`)
+
+	attributeName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,62}$`)
 )
 
 func (r *reader) oidc() *oidc.Config {
@@ -30,6 +32,7 @@ func (r *reader) oidc() *oidc.Config {
 		UserClaim:    r.text(prefix + "USER_CLAIM"),
 		GroupsClaim:  r.text(prefix + "GROUPS_CLAIM"),
 		GroupMap:     parseOne(r, groupMap, prefix+"GROUP_MAP"),
+		Attributes:   parseOne(r, attributeMap, prefix+"ATTRIBUTES"),
 
 		TrustSilentSignOn: parseOne(r, onOffOrUnset, prefix+"TRUST_SILENT_SIGN_ON"),
 	}
@@ -80,6 +83,25 @@ func groupMap(text string) (map[string][]string, error) {
 		}
 	}
 	return groups, nil
+}
+
+// attributeMap reads "attribute=claim,attribute=claim". As in groupMap, a semicolon ends an entry too.
+func attributeMap(text string) (map[string]string, error) {
+	const example = "store=store_id,region=address.region"
+	claims := map[string]string{}
+	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' }) {
+		name, claim, _ := strings.Cut(entry, "=")
+		switch name, claim = strings.TrimSpace(name), strings.TrimSpace(claim); {
+		case claim == "":
+			return nil, fmt.Errorf("%q is not attribute=claim: write it like %s", entry, example)
+		case !attributeName.MatchString(name):
+			return nil, fmt.Errorf("%q is not the name of an attribute, which has letters, digits and _: write it like %s", name, example)
+		case claims[name] != "":
+			return nil, fmt.Errorf("the attribute %s is given twice", name)
+		}
+		claims[name] = claim
+	}
+	return claims, nil
 }
 
 // appScheme refuses the schemes that a browser runs, reads or fetches by itself.

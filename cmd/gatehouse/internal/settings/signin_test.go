@@ -26,11 +26,13 @@ func TestSignInSettings(t *testing.T) {
 	s, err := read("OIDC_ISSUER=https://id.example.com/Team/", "OIDC_CLIENT_ID=id", "OIDC_CLIENT_SECRET=secret", "OIDC_NAME=Team ID",
 		"OIDC_SCOPES=email groups", "OIDC_USER_CLAIM=login", "OIDC_GROUPS_CLAIM=roles",
 		"OIDC_GROUP_MAP=Data Team = sql.read, sql.write; cn=ops,dc=example=platform.admin;",
+		"OIDC_ATTRIBUTES=store=store_id, region = https://example.com/claims?v=1;team=org.team;",
 		"REDIRECT_SCHEMES=Cursor://,com.example.app", "REFRESH_GRACE=60s")
 	want := &oidc.Config{
 		Issuer: "https://id.example.com/Team/", ClientID: "id", ClientSecret: "secret", Name: "Team ID",
 		Scopes: []string{"email", "groups"}, UserClaim: "login", GroupsClaim: "roles",
-		GroupMap: map[string][]string{"Data Team": {"sql.read", "sql.write"}, "cn=ops,dc=example": {"platform.admin"}},
+		GroupMap:   map[string][]string{"Data Team": {"sql.read", "sql.write"}, "cn=ops,dc=example": {"platform.admin"}},
+		Attributes: map[string]string{"store": "store_id", "region": "https://example.com/claims?v=1", "team": "org.team"},
 	}
 	if err != nil || !reflect.DeepEqual(s.OIDC, want) || strings.Join(s.RedirectSchemes, " ") != "cursor com.example.app" || s.RefreshGrace != time.Minute {
 		t.Errorf("got %+v, %+v, %v", s, s.OIDC, err)
@@ -55,6 +57,10 @@ func TestWrongSignInSettingsAreNamed(t *testing.T) {
 		"OIDC_GROUP_MAP=eng=":                             "GATEHOUSE_OIDC_GROUP_MAP: ",
 		"OIDC_GROUP_MAP=eng=admin":                        `"admin" is not a group`,
 		"REDIRECT_SCHEMES=cursor,JavaScript:":             "GATEHOUSE_REDIRECT_SCHEMES: ",
+		"OIDC_ATTRIBUTES=store=id":                        "GATEHOUSE_OIDC_ISSUER is missing",
+		"OIDC_ATTRIBUTES=store":                           `GATEHOUSE_OIDC_ATTRIBUTES: "store" is not attribute=claim`,
+		"OIDC_ATTRIBUTES=store-id=id":                     `"store-id" is not the name of an attribute`,
+		"OIDC_ATTRIBUTES=a=b,a=c":                         "the attribute a is given twice",
 		"REDIRECT_SCHEMES=data":                           "GATEHOUSE_REDIRECT_SCHEMES: ",
 		"REDIRECT_SCHEMES=file":                           "GATEHOUSE_REDIRECT_SCHEMES: ",
 		"REDIRECT_SCHEMES=http://":                        "GATEHOUSE_REDIRECT_SCHEMES: ",
