@@ -32,8 +32,12 @@ func (d *decoder) fail(n yamltree.Node, format string, args ...any) {
 func (d *decoder) err() error {
 	slices.SortStableFunc(d.faults, func(a, b fault) int { return cmp.Compare(a.line, b.line) })
 	var errs []error
-	for _, f := range slices.Compact(d.faults) {
-		errs = append(errs, fmt.Errorf("line %d: %s", f.line, f.message))
+	reported := map[fault]bool{} // each profile meets the faults of the sections that it inherits
+	for _, f := range d.faults {
+		if !reported[f] {
+			errs = append(errs, fmt.Errorf("line %d: %s", f.line, f.message))
+		}
+		reported[f] = true
 	}
 	return errors.Join(errs...)
 }

@@ -27,6 +27,7 @@ func (d *decoder) withProfiles(sections yamltree.Mapping) Database {
 		if !given {
 			name.Line = item.Line
 		}
+		d.checkReplacements(own, base)
 		profile := Profile{Rules: d.rules(without(own, "name").Over(base), "name"), line: name.Line}
 		if profile.Name, _ = name.Value.(string); !groupPart.MatchString(profile.Name) {
 			d.fail(name, "a profile needs a `name`: a letter, then up to 62 letters, digits, `_` or `-`")
@@ -35,6 +36,16 @@ func (d *decoder) withProfiles(sections yamltree.Mapping) Database {
 		database.Profiles = append(database.Profiles, profile)
 	}
 	return database
+}
+
+// checkReplacements refuses a key with nothing under it. It looks as if it changed
+// nothing, and would drop the base's denials, masks or filters.
+func (d *decoder) checkReplacements(own, base yamltree.Mapping) {
+	for _, n := range own {
+		if replaced, _ := base.Get(n.Key); n.Value == nil && replaced.Value != nil {
+			d.fail(n, "`%s` has nothing under it: leave it out to inherit the base's, or write what replaces that, such as {}", n.Key)
+		}
+	}
 }
 
 func without(sections yamltree.Mapping, key string) yamltree.Mapping {

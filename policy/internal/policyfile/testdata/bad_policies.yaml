@@ -156,3 +156,52 @@
     - "line 11: `*` must be"
     - "line 12: the mask of `h`"
     - "line 13: `orders` must be a mapping"
+- policy: |
+    profiles:
+      - name: support
+      - name: Support
+      - table_access: {default: deny}
+      - name: two.words
+      - name: nested
+        profiles: []
+        url: postgres://db/other
+  faults:
+    - "line 3: the profile `Support` has the name of another profile"
+    - "line 4: a profile needs a `name`"
+    - "line 5: a profile needs a `name`"
+    - "line 7: unknown key `profiles`"
+    - "line 8: unknown key `url`"
+- policy: |
+    databases:
+      - name: east
+        url: a
+        profiles:
+          - name: west
+          - name: support
+      - name: west
+        url: b
+        profiles:
+          - name: support
+    profiles: []
+  faults:
+    - "line 5: the profile `west` has the name of a database"
+    - "line 10: the profile `support` has the name of a profile of the database `east`"
+    - "line 11: `profiles` can't stand beside `databases`"
+- policy: |
+    profiles: {support: {}}
+  faults:
+    - "line 1: `profiles` must be a list"
+- policy: |
+    table_access: {default: all, tables: {a: all}}
+    profiles: [{name: a}, {name: b}]
+  faults:
+    - "line 1: the level of `default`"
+    - "line 1: the level of `a`"
+- policy: |
+    table_access: {default: deny}
+    profiles:
+      - name: support
+        table_access:
+        limits:
+  faults:
+    - "line 4: `table_access` has nothing under it"
