@@ -3,7 +3,9 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -91,6 +93,7 @@ func (g *Gateway) consoleConfig() console.Config {
 	}
 	if g.cfg.OIDC != nil {
 		cfg.OIDC = oidc.New(*g.cfg.OIDC, g.cfg.Store)
+		cfg.MappedAttributes = slices.Sorted(maps.Keys(g.cfg.OIDC.Attributes))
 	}
 	return cfg
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// AdminGroup gives a person every group. As the scope of a credential, it
-// opens only the tools that name it.
+// AdminGroup gives a person every group that is not ByName. As the scope of a
+// credential, it opens only the tools that name it.
 const AdminGroup = "platform.admin"
 
 // UnmaskedGroup lets an agent read personal data in clear.

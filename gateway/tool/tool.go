@@ -50,6 +50,10 @@ type Group struct {
 	// ByName says that holding the group chooses other rules, rather than more rights.
 	// An administrator may hand it to an agent, and has it only if it was given by name.
 	ByName bool `toml:"-"`
+
+	// Note says how a choice among ByName groups works. Forms list the groups that share
+	// it together, in the provider's order, and mark the first ticked one that gives a read tool.
+	Note string `toml:"-"`
 }
 
 // Kind says what a tool can do to data. It yields the MCP annotations.

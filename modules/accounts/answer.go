@@ -15,10 +15,13 @@ type account struct {
 	Groups    []string       `json:"groups"`
 	State     identity.State `json:"state"`
 	CreatedAt time.Time      `json:"created_at"`
+
+	// Attributes can be read, and no tool sets them.
+	Attributes map[string]string `json:"attributes,omitempty"`
 }
 
 func accountOf(u identity.User) account {
-	return account{ID: u.Name, Groups: u.Groups, State: u.State, CreatedAt: u.CreatedAt}
+	return account{ID: u.Name, Groups: u.Groups, State: u.State, CreatedAt: u.CreatedAt, Attributes: u.Attributes}
 }
 
 // answer has the shape of a business command's result.

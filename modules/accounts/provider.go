@@ -46,11 +46,11 @@ func New(s *store.Store, people *identity.Service) *Provider {
 	admins := func(kind tool.Kind) tool.Access { return tool.Access{Groups: []string{tool.AdminGroup}, Kind: kind} }
 	p.catalog = &tool.Catalog{Tools: []*tool.Tool{{
 		Name: "user_account__list", Title: "List user accounts",
-		Description: "List everyone's account, by name, with its groups and its state: active, disabled or offboarded.",
+		Description: "List everyone's account, by name, with its groups, its attributes and its state: active, disabled or offboarded.",
 		Input:       schema(``, intentProperty), Access: admins(tool.Read), Prepare: p.list,
 	}, {
 		Name: "user_account__get", Title: "Get a user account",
-		Description: "Get one account, with its groups and its state.",
+		Description: "Get one account, with its groups, its attributes and its state. Only a person can set attributes.",
 		Input:       schema(`"id"`, idProperty+","+intentProperty), Access: admins(tool.Read), Prepare: p.get,
 	}, {
 		Name: "user_account__add", Title: "Add a user account",
@@ -73,7 +73,7 @@ func New(s *store.Store, people *identity.Service) *Provider {
 		Prepare: p.fixed(change{summary: "Enable the account %s", apply: people.Enable}),
 	}, {
 		Name: "user_account__offboard", Title: "Offboard a user",
-		Description: "End a user's groups, sign-ins, tokens, connected apps and waiting plans, for good." + needsApproval,
+		Description: "End a user's groups, attributes, sign-ins, tokens, connected apps and waiting plans, for good." + needsApproval,
 		Input:       schema(`"id"`, changeProperties), Access: admins(tool.Destructive),
 		Prepare: p.fixed(change{
 			summary: "Offboard %s", apply: people.Offboard,

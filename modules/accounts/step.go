@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -89,6 +91,10 @@ func (p *Provider) attempt(ctx context.Context, tx *store.Tx, call tool.Call, c 
 
 func witness(u identity.User) string { return fmt.Sprint(u.State, u.Groups) }
 
+func attributeNames(u identity.User) string {
+	return strings.Join(slices.Sorted(maps.Keys(u.Attributes)), ", ")
+}
+
 func (c change) effect(before, after identity.User) tool.Effect {
 	record := tool.Change{Verb: tool.Updates, Record: "User account " + after.Name}
 	if c.adds {
@@ -96,6 +102,7 @@ func (c change) effect(before, after identity.User) tool.Effect {
 	}
 	for _, field := range []tool.FieldChange{
 		{Name: "groups", Before: strings.Join(before.Groups, ", "), After: strings.Join(after.Groups, ", ")},
+		{Name: "attributes", Before: attributeNames(before), After: attributeNames(after)},
 		{Name: "state", Before: string(before.State), After: string(after.State)},
 	} {
 		if field.Before != field.After {

@@ -50,15 +50,17 @@ func (a *activePolicy) groups() []tool.Group {
 
 // profileGroups are included by no general group, as holding one chooses the profile.
 func (db *database) profileGroups() []tool.Group {
-	name, where := db.policy.Profile(), "the database"
+	name, where, replaced := db.policy.Profile(), "the database", groupRead+" and "+groupWrite
 	if db.name != policy.DefaultDatabase {
-		where += " " + db.name
+		where, replaced = where+" "+db.name, groupRead+", "+groupWrite+" and the database's own groups"
 	}
+	note := "Profiles of " + where + ", in the order of the policy file. Only the first one ticked to read or change counts, " +
+		"and there it replaces " + replaced + "."
 	where += " under the profile " + name
 	return []tool.Group{
-		{Name: readGroupOf(name), Description: "Read " + where, ByName: true},
-		{Name: writeGroupOf(name), Description: "Read and change " + where, Includes: []string{readGroupOf(name)}, ByName: true},
-		{Name: approverGroupOf(name), Description: "See and decide the held writes to " + where, ByName: true},
+		{Name: readGroupOf(name), Description: "Read " + where, ByName: true, Note: note},
+		{Name: writeGroupOf(name), Description: "Read and change " + where, Includes: []string{readGroupOf(name)}, ByName: true, Note: note},
+		{Name: approverGroupOf(name), Description: "See and decide the held writes to " + where, ByName: true, Note: note},
 	}
 }
 

@@ -8,9 +8,19 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
-// Groups lists the groups that exist, by name.
+// Groups lists the groups that exist, by name. Those with a Note come last, in their
+// providers' order, which counts.
 func (c *Catalog) Groups() []tool.Group {
-	return slices.SortedFunc(maps.Values(c.groups), func(a, b tool.Group) int { return strings.Compare(a.Name, b.Name) })
+	groups := slices.SortedFunc(maps.Values(c.groups), func(a, b tool.Group) int { return strings.Compare(a.Name, b.Name) })
+	groups = slices.DeleteFunc(groups, func(g tool.Group) bool { return g.Note != "" })
+	for _, p := range c.parts {
+		for _, g := range p.Groups {
+			if g.Note != "" && c.groups[g.Name].Note == g.Note {
+				groups = append(groups, g)
+			}
+		}
+	}
+	return groups
 }
 
 // WithIncluded adds the groups that these include, at any depth, and sorts them.
@@ -62,6 +72,9 @@ func (c *Catalog) Sensitive(group string) bool {
 	return slices.ContainsFunc(c.WithIncluded(group), func(g string) bool { return c.groups[g].Sensitive })
 }
 
+// Reads reports whether a group gives a read-only agent a tool.
+func (c *Catalog) Reads(group string) bool { return len(c.agentView(group, true).Tools) > 0 }
+
 // Writes reports whether a group gives an agent a tool that can change data.
 func (c *Catalog) Writes(group string) bool {
 	return slices.ContainsFunc(c.agentView(group, false).Tools, func(e *Entry) bool { return e.Access.Kind != tool.Read })
@@ -80,10 +93,9 @@ func (c *Catalog) LeastUseful(held []string) string {
 			}
 		}
 	}
-	reads := func(g string) bool { return len(c.agentView(g, true).Tools) > 0 }
 	for _, fits := range []func(string) bool{
-		func(g string) bool { return reads(g) && !c.Writes(g) },
-		reads,
+		func(g string) bool { return c.Reads(g) && !c.Writes(g) },
+		c.Reads,
 		func(string) bool { return true },
 	} {
 		if i := slices.IndexFunc(candidates, fits); i >= 0 {

@@ -59,6 +59,9 @@ type Config struct {
 
 	// OIDC is nil without team sign-in.
 	OIDC *oidc.Client
+
+	// MappedAttributes are those that a team sign-in overwrites.
+	MappedAttributes []string
 }
 
 // Route adds the pages to e.
@@ -75,8 +78,11 @@ func Route(e *echo.Echo, cfg Config) {
 	rewind.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail}.Route(r)
 	recordpages.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, MetaTool: cfg.MetaTool}.Route(r)
 	auditlog.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail}.Route(r)
-	admin.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Modules: cfg.Modules, PolicyTester: cfg.PolicyTester}.Route(r)
-	security.Pages{Identity: cfg.Identity}.Route(r)
+	admin.Pages{
+		Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Modules: cfg.Modules, PolicyTester: cfg.PolicyTester,
+		MappedAttributes: cfg.MappedAttributes,
+	}.Route(r)
+	security.Pages{Identity: cfg.Identity, MappedAttributes: cfg.MappedAttributes}.Route(r)
 	r.CatchStrays(map[string]string{"/login": "/signin", "/logout": "/signout", "/admin": "/manage"})
 }
 

@@ -125,6 +125,10 @@ func userForms() []formCase {
 			route: "/manage/users/:name", button: "Save groups", result: "groups are saved", change: "groups_set", lapse: agedSignIn, kept: true,
 			fill: func(w *formWorld) { w.visit(bob).tickOnly("sql.read") },
 		},
+		{
+			route: "/manage/users/:name/attributes", button: "Save attributes", result: "attributes are saved", change: "attributes_set", lapse: agedSignIn, kept: true,
+			fill: func(w *formWorld) { w.visit(bob).fill("Name", "store").fill("Value", "2") },
+		},
 		{route: "/manage/users/:name/disable", fill: at(bob), button: "Disable", result: "is disabled", change: "user_disabled", lapse: agedSignIn},
 		{route: "/manage/users/:name/enable", fill: at(bob), button: "Enable", result: "is enabled", change: "user_enabled", lapse: agedSignIn},
 		{

@@ -18,6 +18,8 @@ type account struct {
 	Name   string         `json:"id"`
 	Groups []string       `json:"groups"`
 	State  identity.State `json:"state"`
+
+	Attributes map[string]string `json:"attributes"`
 }
 
 // Path is that of the account's page.

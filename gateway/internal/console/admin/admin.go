@@ -23,6 +23,9 @@ type Pages struct {
 	Dispatcher *dispatch.Dispatcher
 	Modules    *registry.Registry
 
+	// MappedAttributes are those that a team sign-in overwrites.
+	MappedAttributes []string
+
 	// PolicyTester is nil without a provider of SQL tools.
 	PolicyTester tool.PolicyTester
 }
@@ -37,6 +40,7 @@ func (p Pages) Route(r page.Router) {
 	r.Post("/manage/new-user", recent(p.addUser)).Refill(recent(showNewUser))
 	r.Get("/manage/users/:name", page.AdminOnly(p.showUser))
 	r.Post("/manage/users/:name", recent(p.setGroups)).Refill(recent(p.refillGroups))
+	r.Post("/manage/users/:name/attributes", recent(p.setAttributes)).Refill(recent(p.refillAttributes))
 	r.Post("/manage/users/:name/disable", recent(p.changeState("disable", "is disabled, and so are their agents.")))
 	r.Post("/manage/users/:name/enable", recent(p.changeState("enable", "is enabled.")))
 	r.Get("/manage/users/:name/offboard", recent(p.showOffboard))

@@ -12,7 +12,7 @@ import (
 
 // groupChoices offers every group, and those of ticked that no module declares
 // at present, so that saving the form drops none unseen.
-func groupChoices(v *page.Visit, ticked []string) ([]rights.GroupChoice, error) {
+func groupChoices(v *page.Visit, ticked []string) (rights.GroupChoices, error) {
 	catalog, err := v.Authority.Catalog(v.Ctx)
 	if err != nil {
 		return nil, err
@@ -46,16 +46,7 @@ func readGroups(v *page.Visit, data *userPage) (err error) {
 	return err
 }
 
-func (p Pages) refillGroups(v *page.Visit) error {
-	data, err := p.loadUserPage(v)
-	if err != nil {
-		return err
-	}
-	if err := readGroups(v, data); err != nil {
-		return v.RenderAgain(err, data)
-	}
-	return v.Render(http.StatusOK, data)
-}
+func (p Pages) refillGroups(v *page.Visit) error { return p.refillUser(v, readGroups) }
 
 func (p Pages) setGroups(v *page.Visit) error {
 	data, err := p.loadUserPage(v)

@@ -11,7 +11,7 @@ import (
 type newUserPage struct {
 	page.FormError
 	Name    string
-	Choices []rights.GroupChoice
+	Choices rights.GroupChoices
 }
 
 func (newUserPage) Template() string { return "new_user.html" }

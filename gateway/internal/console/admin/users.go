@@ -23,7 +23,12 @@ func (p Pages) showUsers(v *page.Visit) error {
 type userPage struct {
 	page.FormError
 	account
-	Choices []rights.GroupChoice
+	Choices rights.GroupChoices
+
+	AttributeRows []attributeRow
+
+	// Overwritten has the attributes that this person's next sign-in sets.
+	Overwritten []string
 }
 
 func (userPage) Template() string { return "user.html" }
@@ -32,14 +37,35 @@ func (userPage) Template() string { return "user.html" }
 func (u userPage) HeldGroups() string { return strings.Join(u.Groups, " ") }
 
 // Basis implements page.Editor.
-func (u userPage) Basis() string { return u.HeldGroups() }
+func (u userPage) Basis() string { return u.HeldGroups() + " " + u.HeldAttributes() }
 
 func (p Pages) loadUserPage(v *page.Visit) (data *userPage, err error) {
 	data = &userPage{}
-	if data.account, err = p.accountInPath(v); err == nil {
-		data.Choices, err = groupChoices(v, data.Groups)
+	if data.account, err = p.accountInPath(v); err != nil {
+		return nil, err
 	}
+	factors, err := p.Identity.Factors(v.Ctx, data.Name)
+	if err != nil {
+		return nil, err
+	}
+	if factors.External {
+		data.Overwritten = p.MappedAttributes
+	}
+	data.AttributeRows = attributeRows(data.Attributes)
+	data.Choices, err = groupChoices(v, data.Groups)
 	return data, err
+}
+
+// refillUser shows the page with one of its forms as it was sent.
+func (p Pages) refillUser(v *page.Visit, read func(*page.Visit, *userPage) error) error {
+	data, err := p.loadUserPage(v)
+	if err != nil {
+		return err
+	}
+	if err := read(v, data); err != nil {
+		return v.RenderAgain(err, data)
+	}
+	return v.Render(http.StatusOK, data)
 }
 
 func (p Pages) showUser(v *page.Visit) error {

@@ -3,6 +3,8 @@ package eventtext
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 
 // actionTitles has the actions whose names don't read well as they are.
 var actionTitles = map[string]string{
+	"attributes_set":          "Attributes changed",
 	"browser_replaced":        "Earlier sign-in of the same browser ended",
 	"browser_revoked":         "Signed out",
 	"code_reused":             "Authorization code reused",
@@ -49,6 +52,13 @@ var signInMethods = map[string]string{
 	"totp":          "the authenticator app",
 }
 
+// changedAttributes names those that were added, changed or removed.
+func changedAttributes(note identity.SecurityNote) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(note.Attributes)), maps.Keys(note.PreviousAttributes))
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return note.Attributes[name] == note.PreviousAttributes[name] })
+}
+
 // SecurityEvent describes a SECURITY row, for the person that it concerns.
 func SecurityEvent(e *store.Event) Description {
 	var note identity.SecurityNote
@@ -65,7 +75,8 @@ func SecurityEvent(e *store.Event) Description {
 	}
 	var facts []string
 	for _, fact := range [][2]string{
-		{"", note.Label}, {"", strings.Join(note.Groups, ", ")}, {"with ", cmp.Or(signInMethods[note.Method], note.Method)},
+		{"", note.Label}, {"", strings.Join(note.Groups, ", ")}, {"", strings.Join(changedAttributes(note), ", ")},
+		{"with ", cmp.Or(signInMethods[note.Method], note.Method)},
 		{"untrusted text in ", note.Source}, {"by ", strings.Trim(note.By, "()")}, {"from ", note.Address},
 	} {
 		if fact[1] != "" {

@@ -13,7 +13,7 @@ import (
 
 // A Form is what an agent is to get.
 type Form struct {
-	Groups   []GroupChoice
+	Groups   GroupChoices
 	ReadOnly bool
 	Days     int
 
@@ -34,17 +34,18 @@ func (f Form) HasSensitive() bool {
 	return slices.ContainsFunc(f.Groups, func(g GroupChoice) bool { return g.Sensitive })
 }
 
-// Offer has the groups that the person holds. It ticks those that an app asked
-// for, or else the least that is useful, and lists them first. Nobody vouches for
-// an app, so its request ticks no sensitive group, and leaves Read-only on.
+// Offer has the groups that the person may hand over. It ticks those that an app asked
+// for, or else the least useful that the person holds, and lists them first. Nobody
+// vouches for an app, so its request ticks no sensitive group, and leaves Read-only on.
 func Offer(v *page.Visit, asked ...string) (Form, error) {
 	c, err := v.Authority.Catalog(v.Ctx)
 	if err != nil {
 		return Form{}, err
 	}
 	person := v.Principal.Caller
-	held := slices.DeleteFunc(c.Groups(), func(g tool.Group) bool { return !person.Holds(g.Name) })
-	f := Form{Groups: Choices(c, held), ReadOnly: true, Days: 30, catalog: c}
+	grantable := c.Grantable(person.Groups)
+	offered := slices.DeleteFunc(c.Groups(), func(g tool.Group) bool { return !slices.Contains(grantable, g.Name) })
+	f := Form{Groups: Choices(c, offered), ReadOnly: true, Days: 30, catalog: c}
 
 	wanted := c.WithIncluded(asked...)
 	f.tick(func(g GroupChoice) bool { return !g.Sensitive && slices.Contains(wanted, g.Name) })
@@ -54,21 +55,31 @@ func Offer(v *page.Visit, asked ...string) (Form, error) {
 		f.tick(func(g GroupChoice) bool { return slices.Contains(least, g.Name) })
 	}
 	for i, g := range f.Groups {
-		f.Groups[i].Asked = slices.Contains(asked, g.Name)
+		f.Groups[i].Asked, f.Groups[i].Singly = slices.Contains(asked, g.Name), !person.Holds(g.Name)
 	}
-	slices.SortStableFunc(f.Groups, func(a, b GroupChoice) int { return place(a) - place(b) })
+	f.sort()
 	return f, nil
 }
 
-func place(g GroupChoice) int {
-	switch {
-	case g.Ticked || g.Asked:
-		return 0
-	case !g.Sensitive:
-		return 1
-	default:
-		return 2
+// sort moves the groups that share a Note together, as their order counts.
+func (f *Form) sort() {
+	leads := map[string]bool{}
+	for _, g := range f.Groups {
+		leads[g.Note] = leads[g.Note] || g.Ticked || g.Asked
 	}
+	place := func(g GroupChoice) int {
+		switch {
+		case g.Ticked || g.Asked || g.Note != "" && leads[g.Note]:
+			return 0
+		case g.Note != "":
+			return 3
+		case g.Sensitive:
+			return 2
+		default:
+			return 1
+		}
+	}
+	slices.SortStableFunc(f.Groups, func(a, b GroupChoice) int { return place(a) - place(b) })
 }
 
 func (f *Form) tick(which func(GroupChoice) bool) {
@@ -112,7 +123,7 @@ func (f *Form) Read(v *page.Visit) ([]string, error) {
 func (f *Form) Retick(v *page.Visit) bool {
 	which := v.Field("tick")
 	if which != "" {
-		f.tick(func(g GroupChoice) bool { return which == "all" || which == "ordinary" && !g.Sensitive })
+		f.tick(func(g GroupChoice) bool { return !g.Singly && (which == "all" || which == "ordinary" && !g.Sensitive) })
 	}
 	return which != ""
 }

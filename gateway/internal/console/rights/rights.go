@@ -12,5 +12,6 @@ import (
 var files embed.FS
 
 // Files has the partials. "rights" shows a Form, and needs "rights head". "group
-// text" labels a GroupChoice, and "agent groups" shows an Agent.
+// text" labels a GroupChoice, "section note" heads a Section, "agent groups" shows
+// an Agent, and "names" lists groups or attributes.
 func Files() page.Files { return page.Files{FS: files} }

@@ -19,6 +19,11 @@ type overviewPage struct {
 	SignIns      []signIn
 	Log          []eventtext.Description
 	URL          string
+
+	Attributes map[string]string
+
+	// Overwritten has the attributes that the person's next sign-in sets.
+	Overwritten []string
 }
 
 func (overviewPage) Template() string { return "overview.html" }
@@ -34,10 +39,13 @@ func (p Pages) showOverview(v *page.Visit) error {
 	if err != nil {
 		return err
 	}
-	data := overviewPage{Groups: user.Groups, URL: v.BaseURL() + "/mcp"}
+	data := overviewPage{Groups: user.Groups, Attributes: user.Attributes, URL: v.BaseURL() + "/mcp"}
 	data.Apps.CSRF, data.Tokens.CSRF = v.CSRFToken(), v.CSRFToken()
 	if data.Factors, err = p.Identity.Factors(v.Ctx, user.Name); err != nil {
 		return err
+	}
+	if data.Factors.External {
+		data.Overwritten = p.MappedAttributes
 	}
 	if data.Apps.List, err = p.liveAgents(v, identity.OAuthGrant); err != nil {
 		return err

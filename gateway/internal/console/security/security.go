@@ -15,7 +15,12 @@ import (
 var files embed.FS
 
 // Pages serves /security.
-type Pages struct{ Identity *identity.Service }
+type Pages struct {
+	Identity *identity.Service
+
+	// MappedAttributes are those that a team sign-in overwrites.
+	MappedAttributes []string
+}
 
 // Route adds the pages to r.
 func (p Pages) Route(r page.Router) {

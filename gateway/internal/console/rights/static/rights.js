@@ -17,7 +17,8 @@ for (const rights of document.querySelectorAll(".rights")) {
     button.type = "button";
     button.addEventListener("click", () => {
       for (const box of boxes) {
-        box.checked = button.value === "all" || (button.value === "ordinary" && !("sensitive" in box.dataset));
+        const meant = button.value === "all" || (button.value === "ordinary" && !("sensitive" in box.dataset));
+        box.checked = meant && !("singly" in box.dataset);
       }
     });
   }
