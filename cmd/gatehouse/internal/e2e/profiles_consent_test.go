@@ -13,7 +13,7 @@ func sqlGroups(groups []string) []string {
 func TestAProfileIsHandedOverOnlyByChoice(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.addTeams(teamsPolicy)
+	s.addTeams()
 	s.clerk("root", "platform.admin")
 	s.clerk("ada", "sql.finance.read,sql.support.write")
 	srv := s.serve()
@@ -43,7 +43,7 @@ func TestAProfileIsHandedOverOnlyByChoice(t *testing.T) {
 func TestFormsMarkTheProfileThatCounts(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.addTeams(teamsPolicy)
+	s.addTeams()
 	s.clerk("root", "platform.admin")
 	s.clerk("ada", "sql.intern.read,sql.support.write")
 	srv, b := s.serve(), newBrowser(t)

@@ -41,11 +41,9 @@ func newStores(t *testing.T) shop {
 	return db
 }
 
-// addTeams gives the site one database under a policy with profiles.
-func (s *site) addTeams(policy string) shop {
-	db := newStores(s.t)
-	s.env = append(s.env, "GATEHOUSE_SQL_URL="+db.url, "GATEHOUSE_POLICY_FILE="+s.file("policy.yaml", policy))
-	return db
+// addTeams gives the site one database under teamsPolicy.
+func (s *site) addTeams() {
+	s.env = append(s.env, "GATEHOUSE_SQL_URL="+newStores(s.t).url, "GATEHOUSE_POLICY_FILE="+s.file("policy.yaml", teamsPolicy))
 }
 
 // clerk adds a person of store 2.
@@ -93,7 +91,7 @@ const (
 func TestACallRunsUnderOneProfile(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.addTeams(teamsPolicy)
+	s.addTeams()
 	s.clerk("root", "platform.admin")
 	srv := s.serve()
 	for _, c := range []struct{ scopes, profile, reach string }{
@@ -128,7 +126,7 @@ func TestACallRunsUnderOneProfile(t *testing.T) {
 func TestAProfileNeedsItsOwnerToHoldIt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.addTeams(teamsPolicy)
+	s.addTeams()
 	s.clerk("ada", "sql.support.write,sql.finance.read,sql.read")
 	srv := s.serve()
 	both, support := srv.session(s.token("ada", "sql.support.write,sql.finance.read,sql.read")), srv.session(s.token("ada", "sql.support.write"))
@@ -150,7 +148,7 @@ func TestAProfileNeedsItsOwnerToHoldIt(t *testing.T) {
 func TestTablesAreListedAndDescribedUnderTheProfile(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.addTeams(teamsPolicy)
+	s.addTeams()
 	s.clerk("root", "platform.admin")
 	srv := s.serve()
 	for _, c := range []struct{ scopes, tables, access, mask string }{
@@ -217,7 +215,7 @@ databases:
 func TestAPostedPolicyChangesProfiles(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.addTeams(teamsPolicy)
+	s.addTeams()
 	s.clerk("root", "platform.admin")
 	srv := s.serve()
 	post := func(policy string) reply { return srv.send("POST /admin/policy", policy, bearer(indexerToken)) }
