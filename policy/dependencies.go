@@ -8,8 +8,8 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
-// rewrites reports whether the policy has masks or row filters.
-func (p *Policy) rewrites() bool { return len(p.rules.Masks)+len(p.rules.RowFilters) > 0 }
+// rewrites reports whether the policy hides columns or filters rows.
+func (p *Policy) rewrites() bool { return p.hidesColumns() || len(p.rules.RowFilters) > 0 }
 
 // strict reports whether the policy denies, masks, filters or labels anything, or passes claims.
 func (p *Policy) strict() bool {
@@ -56,7 +56,7 @@ func (d *decision) dependencies() (r Dependencies) {
 		if a.ambiguous {
 			r.Missing = append(r.Missing, a.name.Name)
 		}
-		if a.change.Constraint != "" && len(d.policy.rules.Masks) > 0 {
+		if a.change.Constraint != "" && d.policy.hidesColumns() {
 			r.Missing = append(r.Missing, a.change.Constraint)
 		}
 	}

@@ -49,6 +49,8 @@ type resolver struct {
 	grants sync.Map
 	// views maps the Name of a view to its viewTraits.
 	views sync.Map
+	// reviews maps a Name in the catalog to its []UnreviewedColumn.
+	reviews sync.Map
 
 	verdicts verdictCache
 
@@ -61,10 +63,13 @@ type resolver struct {
 func (p *Policy) resolverFor(catalog *Catalog) *resolver {
 	r := p.resolver.Load()
 	if r == nil || r.catalog != catalog {
-		r = &resolver{policy: p, catalog: catalog, strict: p.strict(), labels: tracer{catalog, p.labelled(catalog), map[Name]origins{}}}
+		r = &resolver{policy: p, catalog: catalog, strict: p.strict(), labels: tracer{catalog: catalog, marked: p.labelled(catalog), known: map[Name]origins{}}}
 		r.filters = newRowFilters(p.rules.RowFilters, catalog)
-		r.shapes = &shaper{masks: p.rules.Masks, catalog: catalog, view: r.view, filters: r.filters}
-		r.shapes.bare = &shaper{catalog: catalog, view: func(Name) viewTraits { return viewTraits{} }, filters: r.filters}
+		r.shapes = &shaper{masks: p.rules.Masks, catalog: catalog, view: r.view, withheld: r.withheld, filters: r.filters}
+		r.shapes.bare = &shaper{
+			catalog: catalog, filters: r.filters,
+			view: func(Name) viewTraits { return viewTraits{} }, withheld: func(Name) []UnreviewedColumn { return nil },
+		}
 		p.resolver.Store(r)
 	}
 	return r

@@ -12,22 +12,27 @@ import (
 // family has a line for a relation and for each descendant: that relation, then
 // its ancestors from the nearest on.
 func (s *shaper) family(name Name) (lines [][]Name) {
-	closure := func(start Name, next func(Name) []Name) []Name {
-		all, seen := []Name{start}, map[Name]bool{start: true}
-		for i := 0; i < len(all); i++ {
-			for _, relative := range next(all[i]) {
-				if !seen[relative] && s.catalog.relation(relative) != nil {
-					seen[relative], all = true, append(all, relative)
-				}
-			}
-		}
-		return all
-	}
-	for _, member := range closure(name, func(n Name) []Name { return s.catalog.children[n] }) {
-		lines = append(lines, closure(member, func(n Name) []Name { return s.catalog.relation(n).Parents }))
+	c := s.catalog
+	for _, member := range c.closure(name, func(n Name) []Name { return c.children[n] }) {
+		lines = append(lines, c.closure(member, c.parents))
 	}
 	return lines
 }
+
+// closure has start, and then all that next leads to, from the nearest on.
+func (c *Catalog) closure(start Name, next func(Name) []Name) []Name {
+	all, seen := []Name{start}, map[Name]bool{start: true}
+	for i := 0; i < len(all); i++ {
+		for _, relative := range next(all[i]) {
+			if !seen[relative] && c.relation(relative) != nil {
+				seen[relative], all = true, append(all, relative)
+			}
+		}
+	}
+	return all
+}
+
+func (c *Catalog) parents(name Name) []Name { return c.relation(name).Parents }
 
 // transform finds the one mask that suits all the rows of a family.
 func (s *shaper) transform(family [][]Name, c mask.Column) (found mask.Transform, withheld string) {

@@ -36,7 +36,7 @@ func (d *decision) rewrite() *denial {
 }
 
 func (r *resolver) shape(name Name) *mask.Shape {
-	if len(r.policy.rules.Masks) == 0 {
+	if !r.policy.hidesColumns() {
 		return nil
 	}
 	return r.shapes.shape(lineage.Name(name))
@@ -99,6 +99,7 @@ func (p *Policy) checkMasks(catalog *Catalog) (warnings []string) {
 			}
 		}
 	}
+	warnings = append(warnings, p.checkReviewed(catalog)...)
 	slices.Sort(warnings)
 	return slices.Compact(warnings)
 }

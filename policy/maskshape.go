@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,6 +21,8 @@ type shaper struct {
 	// bare has the shapes that a row filter's own subqueries see: no masks, and no fences.
 	// It is nil in that shaper itself.
 	bare *shaper
+	// withheld gives the unreviewed columns of a relation that must not show.
+	withheld func(Name) []UnreviewedColumn
 	// done maps a Name in the catalog to its *mask.Shape, which may be nil.
 	done sync.Map
 
@@ -75,7 +78,7 @@ func (s *shaper) shapeLocked(written lineage.Name) *mask.Shape {
 // start marks every column of a table that lacks a masked one, which may have
 // been renamed, and the near misses of a mask that matches no table.
 func (s *shaper) start() {
-	s.tracer, s.open = &tracer{catalog: s.catalog, known: map[Name]origins{}}, map[Name]bool{}
+	s.tracer, s.open = &tracer{catalog: s.catalog, unreviewed: s.withheld, known: map[Name]origins{}}, map[Name]bool{}
 	s.meant = map[policyfile.ColumnKey]policyfile.ColumnKey{}
 	for _, m := range s.masks {
 		s.tracer.marked = append(s.tracer.marked, m.ColumnKey)
@@ -136,7 +139,7 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 		c := s.column(relation, i)
 		c.Plain = traits.plain[column] || !shape.IsView && relation.Generated[column] == nil
 		if c.Transform, c.Withheld = s.transform(family, c); !c.Hidden() {
-			c.Withheld = s.nearMiss(family, column)
+			c.Withheld = cmp.Or(s.nearMiss(family, column), s.unreviewed(family, column))
 		}
 		if origin := reached.columns[column]; shape.IsView {
 			c.Origin = inner.columns[column]

@@ -51,7 +51,9 @@ func (o *origins) add(column, origin string) {
 type tracer struct {
 	catalog *Catalog
 	marked  []policyfile.ColumnKey
-	known   map[Name]origins
+	// unreviewed marks more columns of a relation. It may be nil.
+	unreviewed func(Name) []UnreviewedColumn
+	known      map[Name]origins
 }
 
 func (t *tracer) origins(name Name) origins {
@@ -92,6 +94,11 @@ func (t *tracer) inherit(o *origins, name Name, seen map[Name]bool) {
 	for _, key := range t.marked {
 		if covers(key, name) {
 			o.add(key.Column, name.String()+"."+key.Column)
+		}
+	}
+	if t.unreviewed != nil {
+		for _, c := range t.unreviewed(name) {
+			o.add(c.Column, name.String()+"."+c.Column)
 		}
 	}
 	if relation := t.catalog.relation(name); relation != nil {

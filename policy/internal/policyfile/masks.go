@@ -11,7 +11,11 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
 )
 
-func (d *decoder) masks(section yamltree.Node) (all []ColumnMask) {
+// noMask marks a column as reviewed.
+const noMask mask.Kind = "none"
+
+func (d *decoder) masks(section yamltree.Node) (masks []ColumnMask, reviewed []ColumnKey) {
+	var all []ColumnMask
 	for _, table := range d.mapping(section) {
 		parts := strings.Split(d.tableKey(table, table.Key), ".")
 		if len(parts) == 1 {
@@ -27,7 +31,14 @@ func (d *decoder) masks(section yamltree.Node) (all []ColumnMask) {
 	slices.SortFunc(all, func(a, b ColumnMask) int {
 		return cmp.Or(cmp.Compare(b.Schema, a.Schema), cmp.Compare(a.Table, b.Table), cmp.Compare(a.Column, b.Column))
 	})
-	return all
+	for _, m := range all {
+		if m.Transform.Kind == noMask {
+			reviewed = append(reviewed, m.ColumnKey)
+		} else {
+			masks = append(masks, m)
+		}
+	}
+	return masks, reviewed
 }
 
 func (d *decoder) transform(column yamltree.Node) mask.Transform {
@@ -47,7 +58,7 @@ func (d *decoder) transform(column yamltree.Node) mask.Transform {
 		return yamltree.Node{Key: key, Line: column.Line}
 	}
 	switch t.Kind {
-	case mask.FullRedact, mask.NullOut, mask.ConsistentHash:
+	case mask.FullRedact, mask.NullOut, mask.ConsistentHash, noMask:
 	case mask.Partial:
 		t.KeepStart, t.KeepEnd, t.Glyph = d.kept(setting("keepStart")), d.kept(setting("keepEnd")), d.glyph(setting("glyph"))
 	case mask.Generalize:
@@ -60,7 +71,7 @@ func (d *decoder) transform(column yamltree.Node) mask.Transform {
 	case mask.Noise:
 		t.Ratio = d.ratio(setting("ratio"))
 	default:
-		d.fail(column, "the mask of `%s` must be full-redact, null-out, consistent-hash, or a mapping whose `t` is "+
+		d.fail(column, "the mask of `%s` must be full-redact, null-out, consistent-hash, none, or a mapping whose `t` is "+
 			"partial, generalize, pseudonymize or noise", column.Key)
 		return t
 	}

@@ -33,7 +33,7 @@ func (d *decoder) rules(sections yamltree.Mapping, beside string) Rules {
 		case "labels":
 			d.labels(n, &r)
 		case "column_masks":
-			r.Masks = d.masks(n)
+			r.Masks, r.Reviewed = d.masks(n)
 		case "functions":
 			r.Functions = d.functions(n)
 		case "role":

@@ -1,8 +1,10 @@
 package propose
 
 import (
-	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/policy"
 )
 
 // A columnID is a table's oid and a column's number in it.
@@ -17,61 +19,76 @@ type proposedColumn struct {
 	Key bool
 	// References are the columns that its foreign keys point to.
 	References []columnID
+
+	// content is empty unless the column looks personal or secret.
+	content policy.Content
 }
 
-// The patterns match the end of a name in snake case, so that `home_phone` is
-// personal and `phone_verified` is not.
-var (
-	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
-
-	identityColumn = ending(`ssn|social_security(_number)?|(tax|national)_id|` +
-		`(passport|licen[cs]e|card|account)_?(number|no)|passport|iban|credit_card|cvv`)
-	emailColumn   = ending(`e_?mail(_?address)?`)
-	phoneColumn   = ending(`(tele)?phone(_?number|_no)?|mobile(_number)?|fax`)
-	nameColumn    = ending(`(first|last|middle|full|given|family|maiden|sur|user|nick|contact|customer)_?name`)
-	addressColumn = ending(`address(_?line)?|street|(postal|post|zip)_?code|zip|ip`)
-	birthColumn   = ending(`birth_?(date|day)|date_of_birth|dob|born_(on|at)`)
-	privateColumn = ending(`salary|picture|photo|avatar`)
-	peopleTable   = ending(`(user|customer|client|contact|employee|member|patient|person|student)s?|people|staff`)
-)
-
-func ending(words string) *regexp.Regexp { return regexp.MustCompile(`(^|_)(` + words + `)_?\d*$`) }
-
-func snakeCase(name string) string {
-	return strings.ToLower(strings.NewReplacer(" ", "_", "-", "_").Replace(wordStart.ReplaceAllString(name, "${1}_$2")))
+func noteContents(tables []proposedTable, unreviewed []policy.UnreviewedColumn) {
+	contents := map[[3]string]policy.Content{}
+	for _, c := range unreviewed {
+		contents[[3]string{c.Table.Schema, c.Table.Name, c.Column}] = c.LooksLike
+	}
+	for _, table := range tables {
+		for i, c := range table.Columns {
+			table.Columns[i].content = contents[[3]string{table.Schema, table.Name, c.Name}]
+		}
+	}
 }
 
-// mask is the transform to propose, as YAML, or empty if the column is no secret
-// and doesn't look personal.
-func (c proposedColumn) mask(table string, secret bool) string {
-	name := snakeCase(c.Name)
-	var forText string
+// hashedKeys finds the keys to hide. Both ends of a foreign key hold the same
+// values, so they are hashed together, which also keeps their join working.
+func hashedKeys(tables []proposedTable) map[columnID]bool {
+	var found []columnID
+	linked := map[columnID][]columnID{}
+	for _, table := range tables {
+		for _, c := range table.Columns {
+			if c.Key && c.content != "" && !c.onlyRefers() {
+				found = append(found, c.ID)
+			}
+			for _, other := range c.References {
+				linked[c.ID], linked[other] = append(linked[c.ID], other), append(linked[other], c.ID)
+			}
+		}
+	}
+	hashed := map[columnID]bool{}
+	for i := 0; i < len(found); i++ {
+		if id := found[i]; !hashed[id] {
+			hashed[id] = true
+			found = append(found, linked[id]...)
+		}
+	}
+	return hashed
+}
+
+// onlyRefers holds for a foreign key that is a row's id or a code from a list, whatever its name.
+func (c proposedColumn) onlyRefers() bool {
+	return len(c.References) > 0 && (c.Category == "N" || c.Category == "D" ||
+		slices.Contains([]policy.Content{policy.ContentBearerID, policy.ContentLocality, policy.ContentPostcode, policy.ContentEmployer}, c.content))
+}
+
+// mask is the entry to propose, as YAML, or empty if the column needs none.
+func (c proposedColumn) mask(hashedKey bool) string {
 	switch {
-	case secret && c.Key:
+	case hashedKey:
 		return "consistent-hash"
-	case secret:
-		forText = "full-redact"
-	case c.Category == "B":
+	case c.content == "":
 		return ""
-	case birthColumn.MatchString(name) && (c.Type == "date" || strings.HasPrefix(c.Type, "timestamp")):
-		return "{t: generalize, granularity: year}"
-	case emailColumn.MatchString(name), nameColumn.MatchString(name), name == "name" && peopleTable.MatchString(snakeCase(table)):
-		forText = "consistent-hash"
-	case phoneColumn.MatchString(name):
-		forText = "{t: partial, keepEnd: 4}"
-	case identityColumn.MatchString(name), addressColumn.MatchString(name), birthColumn.MatchString(name), privateColumn.MatchString(name):
-		forText = "full-redact"
-	default:
-		return ""
-	}
-	// Joins on a key must go on working.
-	switch isText := c.Category == "S"; {
-	case isText && c.Key:
-		return "consistent-hash"
-	case isText:
-		return forText
 	case c.Key:
-		return ""
+		return "none  # it refers to another table"
+	case c.content == policy.ContentSecret && c.Category == "E":
+		return "none  # it is one of a fixed list"
+	case c.content == policy.ContentBearerID:
+		return "consistent-hash"
+	case c.content == policy.ContentBirth && (c.Type == "date" || strings.HasPrefix(c.Type, "timestamp")):
+		return "{t: generalize, granularity: year}"
+	case c.Category != "S":
+		return "null-out"
+	case c.content == policy.ContentPhone && slices.Contains([]string{"text", "character varying", "character"}, c.Type):
+		return "{t: partial, keepEnd: 4}"
+	case slices.Contains([]policy.Content{policy.ContentEmail, policy.ContentName, policy.ContentLocality, policy.ContentEmployer}, c.content):
+		// People join and group by these.
+		return "consistent-hash"
 	}
-	return "null-out"
+	return "full-redact"
 }

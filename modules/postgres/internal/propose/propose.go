@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/inspect"
+	"github.com/gatehouse/gatehouse/policy"
 )
 
 // proposalQuery leaves out partitions and views, which take their rules from
@@ -89,7 +90,13 @@ func Policy(ctx context.Context, url string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("read the database's tables: %w", err)
 	}
-	secrets := secretColumns(tables)
+	open := policy.Default().Databases[0].Policy
+	catalog, err := inspect.Catalog(url, open)
+	if err != nil {
+		return "", err
+	}
+	noteContents(tables, open.Unreviewed(catalog))
+	hashed := hashedKeys(tables)
 	var levels, masks strings.Builder
 	for _, table := range tables {
 		key := yamlKey(table.Schema + "." + table.Name)
@@ -100,7 +107,7 @@ func Policy(ctx context.Context, url string) (string, error) {
 		fmt.Fprintf(&levels, "    # %s: read\n", key)
 		heading := "  " + key + ":\n"
 		for _, column := range table.Columns {
-			if mask := column.mask(table.Name, secrets[column.ID]); mask != "" && !strings.ContainsAny(column.Name, `*"`) {
+			if mask := column.mask(hashed[column.ID]); mask != "" && !strings.ContainsAny(column.Name, `*"`) {
 				fmt.Fprintf(&masks, "%s    %s: %s\n", heading, yamlKey(column.Name), mask)
 				heading = ""
 			}

@@ -33,12 +33,15 @@ func proposedPolicy(t *testing.T, url string) string {
 	if warnings := append(rules.Risks(catalog), rules.Check(catalog)...); len(warnings) > 0 {
 		t.Errorf("the proposal has warnings: %q", warnings)
 	}
+	if left := rules.Unreviewed(catalog); len(left) > 0 {
+		t.Errorf("the proposal leaves columns unreviewed: %v", left)
+	}
 	return text
 }
 
 func TestProposedMasksForSecrets(t *testing.T) {
 	// The columns under each mask, and those in clear. One without a type is text.
-	tables := []struct{ name, redacted, nulled, hashed, clear string }{
+	tables := []struct{ name, redacted, nulled, hashed, reviewed, clear string }{
 		{
 			name: "api_keys", redacted: "value, key, hash, key_hash", nulled: "data jsonb",
 			clear: "id uuid PRIMARY KEY, name, key_prefix, scopes text[], created_at timestamptz, revoked bool",
@@ -61,7 +64,7 @@ func TestProposedMasksForSecrets(t *testing.T) {
 		{name: "recipes", clear: "salt numeric, hash"},
 		{name: "token_usage", clear: "id uuid PRIMARY KEY, data jsonb, tokens int"},
 		{name: `"OAuthCredential"`, nulled: "payload bytea", clear: "id int PRIMARY KEY, provider"},
-		{name: "jobs", clear: `credential int REFERENCES "OAuthCredential", api_key int REFERENCES "OAuthCredential"`},
+		{name: "jobs", clear: `credential int REFERENCES "OAuthCredential"`, reviewed: `api_key int REFERENCES "OAuthCredential"`},
 		{name: "otp_codes", nulled: "code int", clear: "id int PRIMARY KEY, attempts int"},
 		{name: "invitations", hashed: "token uuid PRIMARY KEY"},
 		{name: "redemptions", hashed: "invitation uuid UNIQUE REFERENCES invitations"},
@@ -76,7 +79,7 @@ func TestProposedMasksForSecrets(t *testing.T) {
 	for _, table := range tables {
 		var columns []string
 		masks := map[string]string{}
-		for mask, list := range map[string]string{"full-redact": table.redacted, "null-out": table.nulled, "consistent-hash": table.hashed, "": table.clear} {
+		for mask, list := range map[string]string{"full-redact": table.redacted, "null-out": table.nulled, "consistent-hash": table.hashed, "none": table.reviewed, "": table.clear} {
 			for column := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
 				words := strings.Fields(column)
 				if len(words) == 1 {

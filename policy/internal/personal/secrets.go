@@ -1,4 +1,4 @@
-package propose
+package personal
 
 import (
 	"regexp"
@@ -45,60 +45,36 @@ var (
 	handleColumn = regexp.MustCompile(`^(id|uuid|sid|session_id)$`)
 )
 
-// secretColumns finds the columns that would let their reader act as someone
-// else. Both ends of a foreign key hold the same values, so they are secret
-// together, which also keeps their join working under a keyed mask.
-func secretColumns(tables []proposedTable) map[columnID]bool {
-	var found []columnID
-	linked := map[columnID][]columnID{}
-	for _, table := range tables {
-		found = append(found, table.secrets()...)
-		for _, c := range table.Columns {
-			for _, other := range c.References {
-				linked[c.ID], linked[other] = append(linked[c.ID], other), append(linked[other], c.ID)
-			}
-		}
-	}
-	secrets := map[columnID]bool{}
-	for i := 0; i < len(found); i++ {
-		if id := found[i]; !secrets[id] {
-			secrets[id] = true
-			found = append(found, linked[id]...)
-		}
-	}
-	return secrets
-}
+func ending(words string) *regexp.Regexp { return regexp.MustCompile(`(^|_)(` + words + `)_?\d*$`) }
 
-func (t proposedTable) secrets() []columnID {
-	name := snakeCase(t.Name)
+// secrets gives a kind to the columns that would let their reader act as someone else.
+func secrets(table string, fields []field) []Kind {
+	ofSessions := sessionTable.MatchString(table)
 	// A login's session expires, and a conference's doesn't.
-	ofSecrets := secretTable.MatchString(name) || sessionTable.MatchString(name) &&
-		slices.ContainsFunc(t.Columns, func(c proposedColumn) bool { return expiryColumn.MatchString(snakeCase(c.Name)) })
-
-	var found, handles []columnID
-	for _, c := range t.Columns {
-		if c.isSecret(ofSecrets) {
-			found = append(found, c.ID)
-		} else if ofSecrets && c.holdsText() && len(c.References) == 0 && handleColumn.MatchString(snakeCase(c.Name)) {
-			handles = append(handles, c.ID)
-		}
-	}
+	ofSecrets := secretTable.MatchString(table) ||
+		ofSessions && slices.ContainsFunc(fields, func(f field) bool { return expiryColumn.MatchString(f.snake) })
 	// With no other column to hold it, the row's id is what its bearer presents.
 	// A session's data is never that.
-	hasToken := slices.ContainsFunc(t.Columns, func(c proposedColumn) bool { return c.isSecret(!sessionTable.MatchString(name)) })
-	if hasToken {
-		return found
+	byID := ofSecrets && !slices.ContainsFunc(fields, func(f field) bool { return f.isSecret(!ofSessions) })
+
+	kinds := make([]Kind, len(fields))
+	for i, f := range fields {
+		if f.isSecret(ofSecrets) {
+			kinds[i] = Secret
+		} else if byID && f.holdsText() && handleColumn.MatchString(f.snake) {
+			kinds[i] = BearerID
+		}
 	}
-	return append(found, handles...)
+	return kinds
 }
 
-func (c proposedColumn) isSecret(inTableOfSecrets bool) bool {
-	name := snakeCase(c.Name)
+func (f field) isSecret(inTableOfSecrets bool) bool {
+	name := f.snake
 	switch {
-	case c.Category == "N":
+	case f.class == number:
 		// A number in a key is a row's id.
-		return !c.Key && (secretNumber.MatchString(name) && !rateColumn.MatchString(name) || inTableOfSecrets && name == "code")
-	case !c.holdsText():
+		return !f.PrimaryKey && (secretNumber.MatchString(name) && !rateColumn.MatchString(name) || inTableOfSecrets && name == "code")
+	case !f.holdsText():
 		return false
 	}
 	return secretColumn.MatchString(name) || secretNumber.MatchString(name) ||
@@ -106,8 +82,4 @@ func (c proposedColumn) isSecret(inTableOfSecrets bool) bool {
 		inTableOfSecrets && contentColumn.MatchString(name)
 }
 
-// holdsText is true of strings, arrays, composites and the category of json,
-// bytea, uuid and hstore.
-func (c proposedColumn) holdsText() bool {
-	return slices.Contains([]string{"S", "A", "C", "U"}, c.Category)
-}
+func (f field) holdsText() bool { return f.class == text || f.class == uuid }
