@@ -10,8 +10,8 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
-// NamesColumns reports whether the policy has rules that name columns, as a row filter does. Only
-// then can Check find anything.
+// NamesColumns reports whether the policy has rules that name columns, as a row filter
+// does. Only then, or with ReviewsColumns, can Check find anything.
 func (p *Policy) NamesColumns() bool { return len(p.rules.Untrusted) > 0 || p.rewrites() }
 
 // NeedsDefinitions reports whether the policy uses Relation.Definition.

@@ -73,7 +73,8 @@ func (r *resolver) tableColumns(view Name, around map[Name]bool) map[string]tabl
 		if !inView {
 			c = tableColumn{table: Name(source.Relation), column: source.Column}
 		}
-		c.masked = c.masked || shape != nil && shape.Column(name).Transform.Kind != ""
+		c.masked = c.masked || shape != nil && shape.Column(name).Transform.Kind != "" ||
+			slices.ContainsFunc(r.withheld(view), func(u UnreviewedColumn) bool { return u.Column == name })
 		columns[name] = c
 	}
 	return columns

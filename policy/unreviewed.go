@@ -51,6 +51,9 @@ func (p *Policy) Unreviewed(catalog *Catalog) (columns []UnreviewedColumn) {
 // WithholdsUnreviewed is `unreviewed_columns: withhold`.
 func (p *Policy) WithholdsUnreviewed() bool { return p.rules.WithholdsUnreviewed }
 
+// ReviewsColumns reports whether a column has the mask `none`. Check can then find something.
+func (p *Policy) ReviewsColumns() bool { return len(p.rules.Reviewed) > 0 }
+
 // hidesColumns reports whether a column may be masked or withheld.
 func (p *Policy) hidesColumns() bool { return len(p.rules.Masks) > 0 || p.rules.WithholdsUnreviewed }
 

@@ -38,7 +38,13 @@ func ReadCatalogFor(url string, p *policy.Policy) (*policy.Catalog, error) {
 
 // Propose writes a first policy for a database: every table readable, none
 // writable, and a mask on each column that looks personal or secret.
-func Propose(ctx context.Context, url string) (string, error) { return propose.Policy(ctx, url) }
+func Propose(ctx context.Context, url string) (string, error) { return propose.Policy(ctx, url, false) }
+
+// ProposeWithSample is Propose, and also looks at a bounded number of values. None
+// of them is in the policy or in an error.
+func ProposeWithSample(ctx context.Context, url string) (string, error) {
+	return propose.Policy(ctx, url, true)
+}
 
 // ShownVerdict is a verdict as an operator sees it, in a dry run or a terminal.
 type ShownVerdict = dryrun.ShownVerdict

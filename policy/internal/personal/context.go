@@ -1,6 +1,9 @@
 package personal
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A context is what a table's name and its columns say about each of them.
 type context struct {
@@ -26,12 +29,12 @@ func contextOf(table words, fields []field) context {
 		c.hasTown = c.hasTown || r.kind == Postcode || r.kind == Locality && r.needs == address
 		if r.needs <= noThing && !before.mentions(things) {
 			has[r.kind] = true
-			own[r.kind] = own[r.kind] || before.onlyVariants() && !f.words.endsIn(logins)
+			own[r.kind] = own[r.kind] || before.onlyVariants() && !f.words.endsIn(weakNames)
 		}
 	}
 	ofThings := c.subject.endsIn(things)
 	c.hasEmail, c.ofAddresses = own[Email], c.subject.endsIn(addressRoles)
-	c.ofPeople = c.subject.endsIn(people) || !ofThings && (own[Name] || own[Birth] || own[Email])
+	c.ofPeople = c.subject.endsIn(people) || !ofThings && own[Email] || !c.subject.endsIn(deals) && (own[Name] || own[Birth])
 	c.hasAddress = c.ofPeople || c.ofAddresses ||
 		c.subject.endsIn(places) && table.mentions(people) ||
 		(has[Street] || has[Postcode]) && (table.mentions(people) || table.mentions(deals)) ||
@@ -39,15 +42,17 @@ func contextOf(table words, fields []field) context {
 	return c
 }
 
-// match finds the rule for a name, and the words before its term. The kind is empty if there is none.
+// match finds the rule with the longest term for a name, and the words before that
+// term. The kind is empty if there is none.
 func match(name words) (rule, words) {
 	if len(name) > 1 && flags.has(name[0]) {
 		return rule{}, nil
 	}
 	for ; len(name) > 0; name = name[:len(name)-1] {
-		for _, r := range rules {
-			if before, found := name.cut(r.terms); found {
-				return r, before
+		for i := max(0, len(name)-longestTerm); i < len(name); i++ {
+			term := strings.Join(name[i:], "")
+			if at := slices.IndexFunc(rules, func(r rule) bool { return r.terms.has(term) }); at >= 0 {
+				return rules[at], name[:i]
 			}
 		}
 		if !forms.has(name[len(name)-1]) {
@@ -83,14 +88,14 @@ func (c context) meets(r rule, before words) bool {
 	switch r.needs {
 	case noThing:
 		// A table of products has their full names, and an order the buyer's address.
-		return !ofThing && (r.kind != Name || ofPerson || !c.subject.endsIn(things) || c.subject.endsIn(deals)) || owner.endsIn(deals)
+		return !ofThing && (r.kind != Name || ofPerson || c.ofPeople || !c.subject.endsIn(things) || c.subject.endsIn(deals)) || owner.endsIn(deals)
 	case person:
 		return ofPerson || c.ofPeople && !ofThing
 	case personsOwn:
 		if r.kind == Name && (before.endsIn(addressRoles) || c.ofAddresses && before.onlyVariants()) {
 			return true
 		}
-		return ofPerson || c.ofPeople && before.onlyVariants()
+		return ofPerson || c.ofPeople && !c.ofAddresses && before.onlyVariants()
 	case address:
 		return inAddress || ofPerson || c.hasAddress && !ofThing
 	case fullAddress:

@@ -27,7 +27,6 @@ const (
 	fullAddress
 )
 
-// rules are tried in order.
 var rules = []rule{
 	{Email, nothing, setOf(`email emailaddress emailaddr mailaddress mailaddr emailto emailfrom emailcc emailbcc mailto mailfrom replyto bcc`)},
 	{Email, personsOwn, setOf(`mail emailid`)},
@@ -73,7 +72,8 @@ var (
 	things = setOf(`product item sku category brand company organization organisation org business team group department store shop
 		warehouse branch office site project app application service server host domain web url file folder table column schema job task
 		event campaign template list segment tag plan order invoice subscription ticket survey form role contract wallet token
-		memory network gateway proxy repo repository bank school course venue restaurant hotel airport channel workspace`)
+		memory network gateway proxy repo repository bank school course venue restaurant hotel airport channel workspace
+		membership ownership`)
 
 	// deals are made with a person, so an address in one is that person's.
 	deals = setOf(`order invoice shipment delivery payment charge transaction booking reservation subscription account card checkout`)
@@ -83,7 +83,7 @@ var (
 
 	// variants tell one of a person's names or numbers from another.
 	variants = setOf(`primary secondary alternate alternative alt other default preferred legal personal private public work home
-		current previous old new original formatted normalized canonical raw full short display first last given family middle from to`)
+		current previous old new original formatted normalized canonical raw full short display from to`)
 
 	// forms may follow a term without changing what the column holds.
 	forms = setOf(`value text txt str string raw plain normalized normalised canonical formatted lower lowercase hash hashed md sha e
@@ -97,8 +97,8 @@ var (
 	parts = setOf(`data detail info information attribute property field trait metadata meta record history archive backup
 		snapshot custom merge extension master dim tbl table v`)
 
-	// logins are in a log or a connection's settings as often as in a table of people.
-	logins = setOf(`username`)
+	// weakNames are in a log or a list of repositories as often as in a table of people.
+	weakNames = setOf(`username fullname`)
 
 	postal      = setOf(`address addr mailing postal`)
 	numberWords = setOf(`number no num nbr`)
@@ -125,7 +125,7 @@ var listings = []struct {
 
 // vocabulary has the words into which a run of letters may be parted.
 var vocabulary = func() set {
-	all := setOf(`id code type status`)
+	all := setOf(`id code type status first last`)
 	for _, s := range []set{people, things, deals, addressRoles, variants, forms, flags, parts, numberWords, places} {
 		maps.Copy(all, s)
 	}

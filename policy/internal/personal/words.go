@@ -13,6 +13,9 @@ func snakeCase(name string) string {
 	return strings.ToLower(strings.NewReplacer(" ", "_", "-", "_").Replace(wordStart.ReplaceAllString(name, "${1}_$2")))
 }
 
+// longestTerm is the most words that a term has.
+const longestTerm = 4
+
 // A set has terms without their separators, so `firstname` stands for first_name too.
 type set map[string]bool
 
@@ -68,8 +71,7 @@ func known(word string) bool { return vocabulary.has(word) }
 
 // cut removes the longest ending that is a term of s.
 func (w words) cut(s set) (before words, found bool) {
-	const longest = 4
-	for i := max(0, len(w)-longest); i < len(w); i++ {
+	for i := max(0, len(w)-longestTerm); i < len(w); i++ {
 		if s.has(strings.Join(w[i:], "")) {
 			return w[:i], true
 		}

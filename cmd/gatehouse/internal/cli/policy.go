@@ -24,20 +24,24 @@ func (a *app) policyCommand() *cobra.Command {
 func sqlURLFlag(cmd *cobra.Command) string { return cmd.Flag("sql-url").Value.String() }
 
 func (a *app) policyInitCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "init", Short: "Print a first policy for a database, with masks for what looks personal or secret", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			url := cmp.Or(sqlURLFlag(cmd), a.SQLURL)
-			if url == "" {
-				return usagef("name the database with --sql-url or GATEHOUSE_SQL_URL")
-			}
-			text, err := postgres.Propose(cmd.Context(), url)
-			if err == nil {
-				_, err = io.WriteString(cmd.OutOrStdout(), text)
-			}
-			return err
-		},
+	cmd := &cobra.Command{Use: "init", Short: "Print a first policy for a database, with masks for what looks personal or secret", Args: cobra.NoArgs}
+	sample := cmd.Flags().Bool("sample", false, "also look at up to 200 values of each text or JSON column; none is stored or printed")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		url := cmp.Or(sqlURLFlag(cmd), a.SQLURL)
+		if url == "" {
+			return usagef("name the database with --sql-url or GATEHOUSE_SQL_URL")
+		}
+		propose := postgres.Propose
+		if *sample {
+			propose = postgres.ProposeWithSample
+		}
+		text, err := propose(cmd.Context(), url)
+		if err == nil {
+			_, err = io.WriteString(cmd.OutOrStdout(), text)
+		}
+		return err
 	}
+	return cmd
 }
 
 // readPolicy gives each database the URL that the command is to use, if it has one.
@@ -120,11 +124,37 @@ func (a *app) policyValidateCommand() *cobra.Command {
 	return cmd
 }
 
+// policyWarnings has those of the base, and then those that only a profile has.
 func (a *app) policyWarnings(cmd *cobra.Command, d policy.Database, strict bool) ([]string, error) {
 	catalog, err := catalogOf(cmd, d, strict)
 	if err != nil {
 		return nil, err
 	}
+	warnings, err := a.ownWarnings(cmd, d, catalog)
+	if err != nil {
+		return nil, err
+	}
+	for _, d.Policy = range d.Policy.Profiles() {
+		// Its role and its search path may be its own.
+		if catalog != nil {
+			if catalog, err = postgres.ReadCatalogFor(d.URL, d.Policy); err != nil {
+				return nil, fmt.Errorf("profile %s: %w", d.Policy.Profile(), err)
+			}
+		}
+		found, err := a.ownWarnings(cmd, d, catalog)
+		if err != nil {
+			return nil, err
+		}
+		for _, warning := range found {
+			if !slices.Contains(warnings, warning) {
+				warnings = append(warnings, "profile "+d.Policy.Profile()+": "+warning)
+			}
+		}
+	}
+	return warnings, nil
+}
+
+func (a *app) ownWarnings(cmd *cobra.Command, d policy.Database, catalog *policy.Catalog) ([]string, error) {
 	warnings := d.Policy.Risks(catalog)
 	if d.Policy.ScopesTenant() && a.Tenant == "" {
 		warnings = append(warnings, "`tenant_scope` is on and GATEHOUSE_TENANT_ID is not set here; without it, every scoped table is denied")

@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/modules/postgres"
@@ -11,7 +12,7 @@ import (
 
 const leastRole = "Connect as a role with only the rights that the policy needs: docs/security.md has the statements."
 
-func (e *checker) checkRole(ctx context.Context, check string, d policy.Database, catalog *policy.Catalog) error {
+func (e *checker) checkRole(ctx context.Context, check string, d policy.Database, all []*policy.Policy, catalog *policy.Catalog) error {
 	if role := d.Policy.Role(); role != "" {
 		if ok, err := postgres.MayTakeRole(ctx, d.URL, role); err != nil {
 			return err
@@ -41,10 +42,12 @@ func (e *checker) checkRole(ctx context.Context, check string, d policy.Database
 	if len(r.Powers) > 0 {
 		e.warn(check, role+" has "+strings.Join(r.Powers, ", "), leastRole)
 	}
+	// A right is needed if any policy that runs as the role uses it.
+	sharing := slices.DeleteFunc(slices.Clone(all), func(p *policy.Policy) bool { return p.Role() != d.Policy.Role() })
 	var own, readable, writable, lacking []string
 	for _, t := range r.Tables {
 		name := policy.Name{Schema: t.Schema, Name: t.Name}
-		switch level := d.Policy.Level(catalog, name); {
+		switch level := highestLevel(sharing, catalog, name); {
 		case t.Schema == "gatehouse":
 			if t.Read || t.Write {
 				own = append(own, name.String())
@@ -53,7 +56,7 @@ func (e *checker) checkRole(ctx context.Context, check string, d policy.Database
 			writable = append(writable, name.String())
 		case t.Read && level == policy.Deny:
 			readable = append(readable, name.String())
-		case !t.Read && level != policy.Deny:
+		case !t.Read && firstToAllow(sharing, catalog, name) == d.Policy:
 			lacking = append(lacking, name.String())
 		}
 	}
@@ -70,8 +73,28 @@ func (e *checker) checkRole(ctx context.Context, check string, d policy.Database
 	report(writable, "can change what the policy lets no agent change", "REVOKE its INSERT, UPDATE, DELETE and TRUNCATE there.")
 	report(readable, "can read what the policy denies", "REVOKE its SELECT there, unless a view needs it.")
 	report(lacking, "can't read what the policy allows", "GRANT it USAGE on the schema and SELECT, or deny them in the policy.")
-	if len(e.findings) == before {
+	if len(e.findings) == before && sharing[0] == d.Policy {
 		e.pass(check, "%s has no more rights on tables than the policy needs", role)
+	}
+	return nil
+}
+
+func highestLevel(policies []*policy.Policy, catalog *policy.Catalog, table policy.Name) policy.Level {
+	highest := policy.Deny
+	for _, p := range policies {
+		if level := p.Level(catalog, table); highest == policy.Deny || level == policy.ReadWrite {
+			highest = level
+		}
+	}
+	return highest
+}
+
+// firstToAllow is nil if all the policies deny the table.
+func firstToAllow(policies []*policy.Policy, catalog *policy.Catalog, table policy.Name) *policy.Policy {
+	for _, p := range policies {
+		if p.Level(catalog, table) != policy.Deny {
+			return p
+		}
 	}
 	return nil
 }

@@ -59,13 +59,40 @@ func (e *checker) checkDatabase(ctx context.Context, d policy.Database) {
 		return
 	}
 	e.pass(check, "it answers, and its catalog can be read")
+	policies, start := append([]*policy.Policy{d.Policy}, d.Policy.Profiles()...), len(e.findings)
+	e.checkPolicy(ctx, check, d, policies, catalog)
+	base := slices.Clone(e.findings[start:])
+	for _, d.Policy = range policies[1:] {
+		for _, f := range e.profileFindings(ctx, check, d, policies) {
+			if !slices.Contains(base, f) {
+				f.Message = "profile " + d.Policy.Profile() + ": " + f.Message
+				e.findings = append(e.findings, f)
+			}
+		}
+	}
+	e.checkUnreviewed(check, policies, catalog)
+}
+
+// profileFindings reads the catalog again, as the profile's role and search path may be its own.
+func (e *checker) profileFindings(ctx context.Context, check string, d policy.Database, all []*policy.Policy) []Finding {
+	own := &checker{Installation: e.Installation}
+	if catalog, err := postgres.ReadCatalogFor(d.URL, d.Policy); err != nil {
+		own.fail(check, err.Error(), "Check the profile's `role` and `search_path`.")
+	} else {
+		own.checkPolicy(ctx, check, d, all, catalog)
+	}
+	return own.findings
+}
+
+// checkPolicy checks d.Policy, which is one of all that its database has.
+func (e *checker) checkPolicy(ctx context.Context, check string, d policy.Database, all []*policy.Policy, catalog *policy.Catalog) {
 	if d.Policy.ScopesTenant() && e.Tenant == "" {
 		e.fail(check, "`tenant_scope` is on with no tenant, so every scoped table is denied", "Set GATEHOUSE_TENANT_ID.")
 	}
 	for _, warning := range slices.Concat(d.Policy.Risks(catalog), d.Policy.Check(catalog)) {
 		e.warn(check, warning, "Change the policy, unless you mean it.")
 	}
-	if err := e.checkRole(ctx, check, d, catalog); err != nil {
+	if err := e.checkRole(ctx, check, d, all, catalog); err != nil {
 		e.fail(check, "its role's privileges can't be read: "+err.Error(), "Let the role read pg_catalog.")
 	}
 }

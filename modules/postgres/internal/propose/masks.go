@@ -19,9 +19,12 @@ type proposedColumn struct {
 	Key bool
 	// References are the columns that its foreign keys point to.
 	References []columnID
+	Readable   bool
 
 	// content is empty unless the column looks personal or secret.
 	content policy.Content
+	// sampled says that values showed the content, and amongText that they have more than that.
+	sampled, amongText bool
 }
 
 func noteContents(tables []proposedTable, unreviewed []policy.UnreviewedColumn) {
@@ -84,6 +87,8 @@ func (c proposedColumn) mask(hashedKey bool) string {
 		return "{t: generalize, granularity: year}"
 	case c.Category != "S":
 		return "null-out"
+	case c.amongText:
+		return "full-redact"
 	case c.content == policy.ContentPhone && slices.Contains([]string{"text", "character varying", "character"}, c.Type):
 		return "{t: partial, keepEnd: 4}"
 	case slices.Contains([]policy.Content{policy.ContentEmail, policy.ContentName, policy.ContentLocality, policy.ContentEmployer}, c.content):

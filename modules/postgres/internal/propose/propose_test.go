@@ -14,10 +14,24 @@ import (
 	"github.com/gatehouse/gatehouse/store/storetest"
 )
 
-// proposedPolicy fails the test if the policy has a warning.
-func proposedPolicy(t *testing.T, url string) string {
+func databaseWith(t *testing.T, schema string) (url string) {
 	t.Helper()
-	text, err := Policy(t.Context(), url)
+	url = storetest.Database(t)
+	conn, err := pgx.Connect(t.Context(), url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = conn.Close(t.Context()) }()
+	if _, err := conn.Exec(t.Context(), schema); err != nil {
+		t.Fatal(err)
+	}
+	return url
+}
+
+// proposedPolicy fails the test if the policy has a warning.
+func proposedPolicy(t *testing.T, url string, sampled bool) string {
+	t.Helper()
+	text, err := Policy(t.Context(), url, sampled)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,20 +109,12 @@ func TestProposedMasksForSecrets(t *testing.T) {
 		want["public."+strings.Trim(table.name, `"`)] = masks
 	}
 
-	url := storetest.Database(t)
-	conn, err := pgx.Connect(t.Context(), url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = conn.Close(t.Context()) }()
-	if _, err := conn.Exec(t.Context(), schema); err != nil {
-		t.Fatal(err)
-	}
+	url := databaseWith(t, schema)
 
 	var got struct {
 		Masks map[string]map[string]string `yaml:"column_masks"`
 	}
-	if err := yaml.Unmarshal([]byte(proposedPolicy(t, url)), &got); err != nil {
+	if err := yaml.Unmarshal([]byte(proposedPolicy(t, url, false)), &got); err != nil {
 		t.Fatal(err)
 	}
 	for table, masks := range want {
