@@ -62,6 +62,15 @@ func match(name words) (rule, words) {
 	return rule{}, nil
 }
 
+// fill gives a kind to each field that has none yet and looks personal.
+func (c context) fill(kinds []Kind, fields []field) {
+	for i, f := range fields {
+		if kind := c.kind(f); kinds[i] == "" && f.canHold(kind) {
+			kinds[i] = kind
+		}
+	}
+}
+
 func (c context) kind(f field) Kind {
 	for _, l := range listings {
 		if c.subject.endsIn(l.tables) && f.words.is(l.columns) {

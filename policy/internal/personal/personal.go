@@ -45,15 +45,30 @@ func Classify(table string, columns []Column) []Kind {
 		fields[i].words = split(fields[i].snake)
 	}
 	kinds := secrets(snakeCase(table), fields)
-	context := contextOf(split(snakeCase(table)), fields)
-	for i, f := range fields {
-		if kinds[i] != "" {
-			continue
-		} else if kind := context.kind(f); f.canHold(kind) {
-			kinds[i] = kind
+	name := split(snakeCase(table))
+	contextOf(name, fields).fill(kinds, fields)
+	// Some schemas start each column with a short form of its table, as in c_name or custcity.
+	if prefix := commonPrefix(fields); prefix != "" && !split(prefix).mentions(things) {
+		for i, f := range fields {
+			fields[i].words = split(f.snake[len(prefix):])
 		}
+		contextOf(name, fields).fill(kinds, fields)
 	}
 	return kinds
+}
+
+func commonPrefix(fields []field) string {
+	const fewest = 3
+	if len(fields) < fewest {
+		return ""
+	}
+	prefix := fields[0].snake
+	for _, f := range fields {
+		for !strings.HasPrefix(f.snake, prefix) {
+			prefix = prefix[:len(prefix)-1]
+		}
+	}
+	return prefix
 }
 
 type field struct {

@@ -45,7 +45,8 @@ var rules = []rule{
 	{Name, nothing, setOf(`firstname lastname middlename givenname familyname maidenname surname forename fname lname middleinitial
 		namefirst namelast namemiddle namegiven namefamily username realname nameoncard cardholder accountholder`)},
 	{Name, noThing, setOf(`fullname`)},
-	{Name, personsOwn, setOf(`name nickname displayname screenname initials login handle alias`)},
+	{Name, personsOwn, setOf(`name nickname displayname screenname initials attn careof login handle alias`)},
+	{Contact, nothing, setOf(`emergencycontact nextofkin`)},
 	{Contact, personsOwn, setOf(`skype twitter linkedin facebook instagram telegram twitterhandle linkedinurl contactinfo contactdetails`)},
 	{Postcode, nothing, setOf(`postalcode postcode zipcode postal zip zippostal addresszip`)},
 	{Street, noThing, setOf(`address addr street streetname streetaddress addressline addrline streetline housenumber houseno streetnumber pobox`)},
@@ -108,7 +109,7 @@ var (
 	writers     = setOf(`author sender recipient`)
 
 	// unmistakable terms end a run of letters whatever comes before them.
-	unmistakable = setOf(`email emailaddress phonenumber firstname lastname username address postalcode zipcode birthdate`)
+	unmistakable = setOf(`email emailaddress phonenumber firstname lastname username address postalcode zipcode birthdate customer employee`)
 )
 
 // listings are tables that are named for what they list, with the columns that then hold it.
