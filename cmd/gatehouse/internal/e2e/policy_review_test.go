@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func wantOnce(t *testing.T, text string, parts ...string) {
+func wantEachOnce(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if n := strings.Count(text, part); n != 1 {
@@ -23,7 +23,7 @@ func TestDoctorListsUnreviewedColumns(t *testing.T) {
 	s.member("ada", "sql.read")
 	file := s.file("policy.yaml", `column_masks: {leads: {phone: none}}
 profiles: [{name: same}, {name: bare, column_masks: {}}, {name: also, column_masks: {}}]`)
-	wantOnce(t, s.run("doctor"), "database: agents can read unreviewed columns of public.leads: email (an e-mail address)\n", "email (",
+	wantEachOnce(t, s.run("doctor"), "database: agents can read unreviewed columns of public.leads: email (an e-mail address)\n", "email (",
 		"profile bare, profile also: agents can read unreviewed columns of public.leads: phone (a phone number)\n")
 	s.run("policy", "validate", "--strict", file)
 
@@ -53,10 +53,10 @@ profiles:
   - {name: ghost, role: nobody_has_this}`)
 	both := []string{"`lost`", "profile clerk: `table_access.tables` names `typo`", "profile clerk: `functions.allow` names `nothing`",
 		"profile masked: `column_masks` names `products.gone`"}
-	wantOnce(t, s.run("policy", "validate", file), append(both, "profile ghost: `role` names")...)
+	wantEachOnce(t, s.run("policy", "validate", file), append(both, "profile ghost: `role` names")...)
 
 	out := s.try("", "doctor").stdout
-	wantOnce(t, out, append(both, "profile ghost: the policy's role", "profile clerk: the role "+role+" can't read what the policy allows: public.cards")...)
+	wantEachOnce(t, out, append(both, "profile ghost: the policy's role", "profile clerk: the role "+role+" can't read what the policy allows: public.cards")...)
 	// One profile needs the right to write, so nobody is told to revoke it.
 	wantNoWords(t, out, "profile same", "can change what", "can read what the policy denies")
 }

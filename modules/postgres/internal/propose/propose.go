@@ -74,13 +74,13 @@ const (
 	masksFromSample = `# Proposed from the names and types of columns, and a sample of their values.
 # Add what is missing.
 `
-	masksStart = `# To show a column, change its mask to none, which marks it as reviewed.
+	masksStart = `# To show a column, change its mask to "none", which marks it as reviewed.
 column_masks:
 `
 )
 
 const proposalEnd = `
-# Withhold each new column that looks personal or secret until it has a mask, or none.
+# Withhold each new column that looks personal or secret until it is listed above.
 # unreviewed_columns: withhold
 
 # Columns that outsiders write. After an agent reads one, its writes are held.
