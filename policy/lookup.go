@@ -18,9 +18,10 @@ type lookup struct {
 
 // lookup keeps to plain columns and an integer key. Then no function or
 // operator can be created that would give the text another meaning than that of
-// a plan which Postgres has kept. A table that comes first on the path can.
+// a plan which Postgres has kept. A table that comes first on the path can. A function
+// of row security that is wrongly declared immutable would keep one person's claims.
 func (d *decision) lookup(edits []syntax.Edit) lookup {
-	if len(d.accesses) != 1 || d.accesses[0].ambiguous || len(d.request.SQL) > maxCachedBytes {
+	if len(d.accesses) != 1 || d.accesses[0].ambiguous || len(d.request.SQL) > maxCachedBytes || d.policy.rules.Claims.Passed() {
 		return lookup{}
 	}
 	table := d.accesses[0].relation

@@ -21,15 +21,18 @@ import (
 type suite struct {
 	// Schema has <db> for the database's name.
 	Schema, Policy string
-	Cases          []suiteCase
+	// Attributes are the caller's, unless a case has its own.
+	Attributes map[string]string
+	Cases      []suiteCase
 }
 
 type suiteCase struct {
 	// Since and Before are major versions of Postgres.
 	Since, Before int
 	// Change runs first, past the gateway.
-	Change string
-	SQL    string
+	Change     string
+	SQL        string
+	Attributes map[string]string
 	// Params has <mask> for the last hash in an answer, as SQL does.
 	Params []any
 	// Same asks for the rows that Postgres gives directly, and Want for an answer
@@ -90,6 +93,9 @@ func (s suite) run(t *testing.T) {
 			if c.Change != "" {
 				execute(t, url, c.Change)
 			}
+			if c.Attributes == nil {
+				c.Attributes = s.Attributes
+			}
 			args := strings.ReplaceAll(encode(t, map[string]any{"sql": c.SQL, "params": append([]any{}, c.Params...), "intent": "test"}), `\u003cmask\u003e`, mask)
 			got := c.ask(t, p, args)
 			mask = cmp.Or(regexp.MustCompile(`[0-9a-f]{32}`).FindString(got.body), mask)
@@ -103,9 +109,11 @@ func (s suite) run(t *testing.T) {
 
 // ask answers a held write with its preview, and leaves it unapproved.
 func (c suiteCase) ask(t *testing.T, p *Provider, args string) outcome {
-	step, err := prepare(t, find(t, p, writer(), "query"), writer(), args)
+	caller := writer()
+	caller.Attributes = c.Attributes
+	step, err := prepare(t, find(t, p, caller, "query"), caller, args)
 	if err != nil || step.Hold == nil {
-		return call(t, p, writer(), "query", args)
+		return call(t, p, caller, "query", args)
 	}
 	effect, err := step.Preview(t.Context())
 	return outcome{body: fmt.Sprint(step.Hold.Reason, encode(t, effect), encode(t, err)), step: step}

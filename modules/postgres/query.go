@@ -102,12 +102,12 @@ func explain(e *pgexec.ServerError, v policy.Verdict) {
 		return
 	}
 	withhold(e, v.ErrorRisk)
-	if e.SQLState != "42501" || e.Hint != "" {
-		return
-	} else if v.Masked {
+	switch {
+	case e.SQLState != "42501" || e.Hint != "":
+	case v.Masked:
 		e.Hint = "To compute masks, the database role needs SELECT on all columns of a masked table, " +
 			"and on the tables beneath a view of it. Ask a database administrator, or leave out the masked columns."
-	} else if v.Filtered {
+	case v.Filtered:
 		e.Hint = "To apply a row filter, the database role needs SELECT on all columns of its table, on the tables that it reads, " +
 			"and on those beneath a view. Ask a database administrator."
 	}

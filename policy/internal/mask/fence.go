@@ -10,7 +10,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/spelling"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
@@ -24,9 +23,6 @@ import (
 
 // ErrFenced is part of an error about the rows that a view hides.
 var ErrFenced = errors.New("hides rows of a denied table")
-
-// A filter is a comparison of a column with what is the same for every row, as in `= 7`.
-type filter struct{ column, test string }
 
 // A condition is a WHERE, or the ON of a MERGE, with the items in its scope.
 type condition struct {
@@ -95,93 +91,13 @@ func (r *rewriter) findFences(u *usage.Usage, mentions []usage.Relation, own boo
 		fenced := slices.DeleteFunc(named(c.from...), func(mention *pg.RangeVar) bool { return !r.isFenced(mention) })
 		parts := conjuncts(c.node)
 		for _, mention := range fenced[:min(len(fenced), most)] {
-			for _, part := range parts[:min(len(parts), most)] {
-				if f := cmp.Or(r.filterOf(part.GetAExpr(), mention), r.correlation(part.GetAExpr(), mention, c)); f.test != "" {
-					r.filters[mention] = append(r.filters[mention], f)
-				}
-			}
+			r.filters[mention] = r.filtersOf(mention, c, parts[:min(len(parts), most)])
 		}
 	})
 }
 
 func (r *rewriter) isFenced(mention *pg.RangeVar) bool {
 	return r.fences && r.shapes[mention] != nil && r.shapes[mention].Fenced
-}
-
-// plainColumn returns the column of mention that node names, if comparing it can't fail.
-func (r *rewriter) plainColumn(node *pg.Node, mention *pg.RangeVar) string {
-	if node.GetColumnRef() == nil {
-		return ""
-	}
-	schema, table, name := lineage.Parts(node.GetColumnRef())
-	if c := r.shapes[mention].Column(name); schema == "" && (table == "" || table == aliasOf(mention)) && c.Plain && !c.Hidden() {
-		return c.Name
-	}
-	return ""
-}
-
-// filterOf takes one of the ANDs of a WHERE. No filter holds for NULL, so it may
-// also go to the optional side of an outer join.
-func (r *rewriter) filterOf(e *pg.A_Expr, mention *pg.RangeVar) filter {
-	column, operator, other := r.comparisonOf(e, mention)
-	if column == "" {
-		return filter{}
-	}
-	value, parameters, test := []*pg.Node{other}, r.parameters(), ""
-	switch e.Kind {
-	case pg.A_Expr_Kind_AEXPR_OP:
-		test = constants(value, parameters, operator+" ", "", "")
-	case pg.A_Expr_Kind_AEXPR_OP_ANY:
-		test = constants(value, parameters, operator+" ANY (", "", ")")
-	case pg.A_Expr_Kind_AEXPR_IN:
-		test = constants(value, parameters, map[string]string{"=": "IN ", "<>": "NOT IN "}[operator], "", "")
-	case pg.A_Expr_Kind_AEXPR_BETWEEN:
-		test = constants(other.GetList().GetItems(), parameters, "BETWEEN ", " AND ", "")
-	default:
-	}
-	if test == "" {
-		return filter{}
-	}
-	return filter{column, test}
-}
-
-// comparisonOf takes apart a comparison of a plain column of mention, which it puts on the left.
-func (r *rewriter) comparisonOf(e *pg.A_Expr, mention *pg.RangeVar) (column, operator string, other *pg.Node) {
-	if !isComparison(e) {
-		return "", "", nil
-	}
-	operator = e.Name[0].GetString_().GetSval()
-	if column = r.plainColumn(e.Lexpr, mention); column != "" || e.Kind != pg.A_Expr_Kind_AEXPR_OP {
-		return column, operator, e.Rexpr
-	}
-	return r.plainColumn(e.Rexpr, mention), cmp.Or(map[string]string{"<": ">", "<=": ">=", ">": "<", ">=": "<="}[operator], operator), e.Lexpr
-}
-
-// correlation is a filter that compares with a column of an outer query. Without it, a
-// subquery would read all of a fenced relation for each outer row.
-func (r *rewriter) correlation(e *pg.A_Expr, mention *pg.RangeVar, c condition) filter {
-	column, operator, other := r.comparisonOf(e, mention)
-	if column == "" || e.Kind != pg.A_Expr_Kind_AEXPR_OP || len(other.GetColumnRef().GetFields()) != 2 || c.write != nil {
-		return filter{}
-	}
-	_, table, name := lineage.Parts(other.GetColumnRef())
-	if name == "" || table == r.shapes[mention].Name.Name || mayBeAmong(table, c.from...) {
-		return filter{}
-	}
-	return filter{column, operator + " " + sqlquote.Identifier(table, name)}
-}
-
-// mayBeAmong reports whether an item of a FROM list may have a name.
-func mayBeAmong(name string, from ...*pg.Node) bool {
-	return slices.ContainsFunc(from, func(item *pg.Node) bool {
-		if join := item.GetJoinExpr(); join != nil {
-			return join.Alias.GetAliasname() == name || join.JoinUsingAlias.GetAliasname() == name || mayBeAmong(name, join.Larg, join.Rarg)
-		} else if mention := item.GetRangeVar(); mention != nil {
-			return aliasOf(mention) == name
-		}
-		alias := cmp.Or(item.GetRangeSubselect().GetAlias(), item.GetRangeFunction().GetAlias())
-		return alias == nil || alias.Aliasname == name
-	})
 }
 
 // choosing spells the clauses by which the subquery of a mention chooses its rows.

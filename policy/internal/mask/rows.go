@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -83,9 +84,9 @@ func (r *rewriter) filterConditions(message proto.Message) {
 	filter, alias := r.shapes[target].Rows.Written, aliasOf(target)
 	switch n := message.(type) {
 	case *pg.InsertStmt:
-		// As with row security, meeting a hidden row is an error.
+		// As with row security, it is an error to propose a row outside the filter, or to meet one.
 		if n.OnConflictClause.GetAction() == pg.OnConflictAction_ONCONFLICT_UPDATE {
-			r.restrict(r.statement.ConflictWhere(n.OnConflictClause), filter.Check(alias), nil)
+			r.restrict(r.statement.ConflictWhere(n.OnConflictClause), filter.Check("excluded")+" AND "+filter.Check(alias), nil)
 		}
 	case *pg.UpdateStmt, *pg.DeleteStmt:
 		r.restrict(r.statement.Where(target), filter.On(alias), r.passing(conditionOf(n)))
@@ -120,30 +121,15 @@ func (r *rewriter) passing(c condition) func(syntax.Span) bool {
 	if !r.fences || c.node == nil {
 		return func(syntax.Span) bool { return true }
 	}
-	// A value from elsewhere may fail when it is first needed, which would show that a
-	// hidden row had passed another test. So only tests of the key pass beside one.
-	var keyed, joins, constants []*pg.Node
 	parts := conjuncts(c.node)
-	for _, part := range parts {
-		column, isConstant := r.lookupOf(part, c)
-		switch {
-		case column != "" && slices.Contains(r.shapes[c.write].Key, column):
-			keyed = append(keyed, part)
-		case column != "" && !isConstant:
-			joins = append(joins, part)
-		case r.filterOf(part.GetAExpr(), c.write).test != "":
-			constants = append(constants, part)
-		}
+	tests := make([]columnTest, len(parts))
+	for i, part := range parts {
+		tests[i] = cmp.Or(r.filterOf(part.GetAExpr(), c.write).columnTest, r.lookupOf(part, c.write))
 	}
-	passing := constants
-	if keyed != nil {
-		passing = keyed
-	} else if joins != nil {
-		passing = joins[:1]
-	}
+	passes := r.shapes[c.write].mayPass(tests)
 	var held []int
-	for _, part := range parts {
-		if !slices.Contains(passing, part) {
+	for i, part := range parts {
+		if !passes[i] {
 			held = append(held, syntax.Location(part))
 		}
 	}
@@ -156,24 +142,27 @@ func holdsAny(span syntax.Span, sorted []int) bool {
 	return i < len(sorted) && sorted[i] < span.End
 }
 
-// lookupOf returns the plain column of a write's target that a condition tests, with = or
-// IN, against something in which the target has no part.
-func (r *rewriter) lookupOf(part *pg.Node, c condition) (column string, isConstant bool) {
+// lookupOf finds a test of a plain column of a write's target, with = or IN, against
+// something in which the target has no part.
+func (r *rewriter) lookupOf(part *pg.Node, target *pg.RangeVar) columnTest {
 	var sides [][2]*pg.Node
-	if link := part.GetSubLink(); link.GetSubLinkType() == pg.SubLinkType_ANY_SUBLINK &&
-		(len(link.OperName) == 0 || len(link.OperName) == 1 && link.OperName[0].GetString_().GetSval() == "=") {
+	link, e := part.GetSubLink(), part.GetAExpr()
+	switch {
+	case link.GetSubLinkType() == pg.SubLinkType_ANY_SUBLINK && (link.OperName == nil || isEquals(link.OperName)):
 		sides = [][2]*pg.Node{{link.Testexpr, link.Subselect}}
-	} else if e := part.GetAExpr(); isComparison(e) && e.Name[0].GetString_().GetSval() == "=" {
+	case e.GetKind() == pg.A_Expr_Kind_AEXPR_OP_ANY && isEquals(e.Name):
+		sides = [][2]*pg.Node{{e.Lexpr, e.Rexpr}}
+	case e.GetKind() == pg.A_Expr_Kind_AEXPR_OP && isEquals(e.Name):
 		sides = [][2]*pg.Node{{e.Lexpr, e.Rexpr}, {e.Rexpr, e.Lexpr}}
-		if e.Kind == pg.A_Expr_Kind_AEXPR_IN && constant(e.Rexpr, nil) == "" || e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL {
-			// Such a list stops at its first match.
-			return "", false
-		}
 	}
 	for _, side := range sides {
-		if column := r.plainColumn(side[0], c.write); column != "" && !r.mayRead(side[1], c.write) {
-			return column, constant(side[1], nil) != ""
+		if column := r.plainColumn(side[0], target); column != "" && !r.mayRead(side[1], target) {
+			return columnTest{column: column, equals: true, computed: constant(side[1], nil) == ""}
 		}
 	}
-	return "", false
+	return columnTest{}
+}
+
+func isEquals(operator []*pg.Node) bool {
+	return len(operator) == 1 && operator[0].GetString_().GetSval() == "="
 }

@@ -33,7 +33,9 @@ func (w *world) run(s statement) {
 	tried, err := w.server.tester.Try(w.t.Context(), "", cp.sent.sql)
 	must(w.t, err)
 	a := w.server.query(cp.sent, intent)
-	cp.checkTry(tried, a)
+	if !w.filtered {
+		cp.checkTry(tried, a)
+	}
 	cp.checkReceived("the answer", a.body)
 	if a.PlanID != "" {
 		a = cp.approve(a.PlanID)

@@ -19,6 +19,9 @@ type database struct {
 	conn  *pgx.Conn
 	types map[uint32]columnType
 
+	// role, if set, is the one that try runs as.
+	role string
+
 	// initial is the state that every statement starts from.
 	initial state
 }

@@ -1,6 +1,7 @@
 package differential
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -34,6 +35,7 @@ type columnType struct {
 func (db *database) try(q query, k kind) outcome {
 	db.exec("BEGIN")
 	defer db.exec("ROLLBACK")
+	db.exec("SET LOCAL ROLE " + cmp.Or(db.role, "NONE"))
 	params := make([][]byte, len(q.params))
 	for i, value := range q.params {
 		params[i] = paramText(value)
@@ -59,6 +61,7 @@ func (db *database) try(q query, k kind) outcome {
 		return outcome{err: failure}
 	}
 	must(db.t, err)
+	db.exec("SET LOCAL ROLE NONE")
 
 	for i := range o.columns {
 		c := &o.columns[i]

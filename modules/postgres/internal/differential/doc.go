@@ -4,7 +4,8 @@
 // statement, and nothing that the policy hides may show. Each call must also go as
 // Try a statement said that it would.
 //
-// TestGenerated draws its statements from the grammar in testdata:
+// TestGenerated draws its statements from the grammar in testdata. Where the gateway has
+// row filters, the copies have Postgres's row security with the same conditions.
 //
 //	GATEHOUSE_TEST_SEED        another seed than 1
 //	GATEHOUSE_TEST_STATEMENTS  how many to run in each world, for a longer search

@@ -63,6 +63,9 @@ func (s *server) signUp() {
 	must(s.t, s.store.Write(ctx, func(tx *store.Tx) error {
 		return s.people.AddUser(ctx, tx, identity.Operator, "owner", []string{"sql.write", "sql.approver"}, hash)
 	}))
+	must(s.t, s.store.Write(ctx, func(tx *store.Tx) error {
+		return s.people.SetAttributes(ctx, tx, identity.Operator, "owner", attributes())
+	}))
 	must(s.t, s.store.Write(ctx, func(tx *store.Tx) (err error) {
 		request := identity.TokenRequest{User: "owner", Scopes: []string{"sql.write"}, Lifetime: 24 * time.Hour}
 		s.agent, s.agentToken, err = s.people.CreateToken(ctx, tx, identity.Operator, request)

@@ -19,7 +19,7 @@ func TestGenerated(t *testing.T) {
 	seed, count := setting(t, "GATEHOUSE_TEST_SEED", 1), setting(t, "GATEHOUSE_TEST_STATEMENTS", 2*len(forms))
 	t.Logf("seed %d, %d forms of statement", seed, len(forms))
 
-	eachVariant(t, func(t *testing.T, v variant) {
+	run := func(t *testing.T, v variant) {
 		t.Parallel()
 		w := newShop(t, v)
 		// Each world gets other statements, and the forms take turns, so none is left out.
@@ -29,6 +29,9 @@ func TestGenerated(t *testing.T) {
 		}
 		if v.masks {
 			stream += 2
+		}
+		if v.filters {
+			stream += 4
 		}
 		random := rand.New(rand.NewPCG(uint64(seed), stream))
 		for i := range count {
@@ -42,7 +45,10 @@ func TestGenerated(t *testing.T) {
 		w.tally.require(t, equal, 60)
 		w.tally.require(t, changedRows, 8)
 		w.tally.require(t, bothFailed, 2)
-	})
+	}
+	eachVariant(t, run)
+	t.Run("filters", func(t *testing.T) { run(t, variant{filters: true}) })
+	t.Run("filters+masks+path", func(t *testing.T) { run(t, variant{true, true, true}) })
 }
 
 func setting(t *testing.T, name string, otherwise int) int {
@@ -77,17 +83,31 @@ func newShop(t *testing.T, v variant) *world {
 	served.setPath(path)
 	served.load(v.placeSchemas(readFile(t, "testdata/schema.sql")) + rows)
 
-	w := newWorld(served, path, v.placeSchemas(readFile(t, policy)), newTally(t), func(masked *database) {
+	rules := v.placeSchemas(readFile(t, policy))
+	if v.filters {
+		rules += "row_filters: " + toJSON(rowFilters())
+	}
+	w := newWorld(served, path, rules, newTally(t), func(masked *database) {
 		// These would fail on masked values. The column is withheld, so it stays NULL.
 		masked.exec(`DROP INDEX cards_active; ALTER TABLE cards ALTER digits DROP EXPRESSION`)
 		// This view is only written to, and such a write shows NULL for a masked column.
 		masked.exec(`CREATE OR REPLACE VIEW customer_edits AS
 			SELECT id, name, NULL::citext AS email, nick, city FROM customers WHERE active`)
 	})
-	w.rows = rows
+	w.rows, w.filtered = rows, v.filters
+	var hidden []string
 	if v.masks {
-		w.hidden = findPattern(`hushed\d\d|barred\d\d|(?:19\d\d|2001)-07-23|\d\d777\.77|1999\.9999`)
+		hidden = append(hidden, `hushed\d\d|barred\d\d|(?:19\d\d|2001)-07-23|\d\d777\.77|1999\.9999`)
 		w.untrusted = findPattern(`lured\d\d`)
+	}
+	if v.filters {
+		hidden = append(hidden, filteredValues)
+		if w.clear.secure(); v.masks {
+			w.masked.secure()
+		}
+	}
+	if hidden != nil {
+		w.hidden = findPattern(strings.Join(hidden, "|"))
 	}
 	for _, db := range []*database{w.served, w.clear, w.masked} {
 		if v.masks && db != w.served {

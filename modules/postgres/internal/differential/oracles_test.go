@@ -44,7 +44,7 @@ func (cp *comparison) deciding() []outcome {
 func (cp *comparison) checkError(got *failure) {
 	var want []string
 	for _, o := range cp.deciding() {
-		if o.err != nil && o.err.Code == got.SQLState {
+		if o.err != nil && (o.err.Code == got.SQLState || cp.meetsConstraintFirst(o, got)) {
 			cp.tally.counts[bothFailed]++
 			return
 		} else if o.err != nil {
@@ -56,6 +56,12 @@ func (cp *comparison) checkError(got *failure) {
 	} else {
 		cp.fault("it fails in another way", "got %s: %s\nwant %s", got.SQLState, got.Message, want[0])
 	}
+}
+
+// meetsConstraintFirst is a row that breaks both a constraint and its filter. As
+// docs/profiles.md says, only row security looks at the filter first.
+func (cp *comparison) meetsConstraintFirst(o outcome, got *failure) bool {
+	return cp.filtered && o.err.Code == "42501" && strings.HasPrefix(got.SQLState, "23")
 }
 
 func (cp *comparison) checkResult(a answer, changes map[string]string) {

@@ -15,8 +15,8 @@ func (cp *comparison) difference(a answer, want outcome) string {
 	wantRows, gotRows := make([]string, want.rows), make([]string, len(a.Rows))
 	for i, c := range want.columns {
 		got, values := a.Columns[i], c.values
-		// docs/masks.md lets a masked table's whole row lose its type.
-		looseRow := cp.hasMasks() && c.composite && (got.Type == "json" || got.Type == "record")
+		// docs/masks.md lets a masked or filtered table's whole row lose its type.
+		looseRow := (cp.hasMasks() || cp.filtered) && c.composite && (got.Type == "json" || got.Type == "record")
 		if !isNamed(got.Name, c.name) || !looseRow && withoutSchema(got.Type) != withoutSchema(c.typeName) {
 			return fmt.Sprintf("got the column %s %s, want %s %s", got.Name, got.Type, c.name, c.typeName)
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/goccy/go-yaml"
 )
 
-type variant struct{ masks, searchPath bool }
+type variant struct{ masks, searchPath, filters bool }
 
 func eachVariant(t *testing.T, test func(*testing.T, variant)) {
 	variants := map[string]variant{
@@ -26,7 +26,9 @@ type world struct {
 
 	// Without masks, masked is clear.
 	served, clear, masked *database
-	columns               map[string]maskedColumn
+	// filtered says that the gateway has row filters, and the twins row security.
+	filtered bool
+	columns  map[string]maskedColumn
 
 	// rows is the script that fills the tables again after a write.
 	rows string

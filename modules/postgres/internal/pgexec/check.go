@@ -3,8 +3,6 @@ package pgexec
 import (
 	"context"
 	"errors"
-
-	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 // ErrStale is a statement whose Check failed. Nothing was changed, and its
@@ -37,9 +35,7 @@ func (c *conn) queueCheck() {
 		return
 	}
 	c.outcome = &outcome{index: c.queued}
-	c.send(&pgproto3.Bind{PreparedStatement: c.parseKept("SELECT WHERE " + k.Condition), Parameters: k.Params})
-	c.send(&pgproto3.Execute{})
-	c.queued++
+	c.queueKept("SELECT WHERE "+k.Condition, k.Params)
 }
 
 // completed is told of each statement of an exchange that ends well.

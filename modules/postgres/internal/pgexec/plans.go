@@ -29,6 +29,13 @@ func (c *conn) parseKept(sql string) (name string) {
 	return name
 }
 
+// queueKept adds a statement whose rows nobody reads to the next exchange.
+func (c *conn) queueKept(sql string, params [][]byte) {
+	c.send(&pgproto3.Bind{PreparedStatement: c.parseKept(sql), Parameters: params})
+	c.send(&pgproto3.Execute{})
+	c.queued++
+}
+
 // forgetPlans follows any error, which may have skipped a Parse.
 func (c *conn) forgetPlans() { clear(c.plans[:]) }
 

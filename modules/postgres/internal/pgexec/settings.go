@@ -93,7 +93,7 @@ func (c *conn) queueBegin(begin string) {
 		c.queue(setAll, c.session.Settings.params(true)...)
 	}
 	for _, local := range c.session.Locals {
-		c.queue("SELECT pg_catalog.set_config($1, $2, true)", []byte(local.Name), []byte(local.Value))
+		c.queueKept("SELECT pg_catalog.set_config($1, $2, true)", [][]byte{[]byte(local.Name), []byte(local.Value)})
 	}
 }
 
