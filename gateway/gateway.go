@@ -30,6 +30,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/mcp"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
+	"github.com/gatehouse/gatehouse/gateway/internal/screen"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
 	"github.com/gatehouse/gatehouse/gateway/internal/trail"
@@ -170,7 +171,8 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 		Store: cfg.Store, Identity: cfg.Identity, Authority: g.authority, Audit: g.audit, Vaults: g.vaults, Plans: g.plans,
 		Journal: g.journal, Metrics: g.metrics, Log: cfg.Log, FourEyes: cfg.FourEyes,
 	}
-	g.plans.Recall = g.dispatcher.Recall
+	g.dispatcher.Screeners = screen.Among(cfg.Providers, cfg.Log)
+	g.plans.Recall, g.plans.Screen = g.dispatcher.Recall, g.dispatcher.Screen
 	g.mcp = mcp.NewServer(mcp.Config{
 		Version: cfg.Version, Store: cfg.Store, Authority: g.authority, Dispatcher: g.dispatcher, Sessions: g.sessions, Limiter: g.limiter,
 	})

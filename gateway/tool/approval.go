@@ -81,6 +81,13 @@ type Effect struct {
 	Undoable bool   `json:"undoable"`
 	UndoNote string `json:"undo_note,omitempty"`
 
+	// Withheld is set by a Screen. It says what the viewer doesn't get, and who would.
+	Withheld string `json:"withheld,omitempty"`
+
+	// Basis is what a Screener needs to know of the rules that the effect was made under.
+	// It is kept sealed with the plan, and shown to nobody.
+	Basis []byte `json:"-"`
+
 	// RecordIDs are those of the records whose values the effect or the call has.
 	// An Erasure of one of them empties the plan.
 	RecordIDs []string `json:"-"`
@@ -122,6 +129,9 @@ type TableChange struct {
 
 	// NotCompared has the Columns that change by themselves.
 	NotCompared []string `json:"not_compared,omitempty"`
+
+	// Withheld is set by a Screen. It has the Columns whose values the viewer doesn't get.
+	Withheld []string `json:"withheld,omitempty"`
 
 	// Rows yields as many as are counted, and may be used more than once. If it
 	// is nil, Note says why they are only counted.

@@ -13,6 +13,9 @@ type Problem struct {
 	// Label and Plain stand for Field and Message on a page. They name no tool,
 	// argument or id. Plain is empty if Message suits people too.
 	Label, Plain string
+
+	// Table names the one whose rows a conflict may quote, for a Screen.
+	Table string
 }
 
 // ForPeople words problems for a page.

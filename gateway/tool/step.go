@@ -46,6 +46,10 @@ type Step struct {
 	// default is the groups that may call the tool.
 	Approvers []string
 
+	// Attributes are those of the caller's that the write uses. A plan is bound to
+	// them, and to Facts.Profile.
+	Attributes map[string]string
+
 	// Untrusted names the source of outsiders' text that the answer or an error
 	// may carry. The caller's credential is contained before either leaves.
 	Untrusted string

@@ -41,6 +41,7 @@ func (p *Plan) SetEffect(effect tool.Effect) {
 type content struct {
 	Call   Call        `json:"call"`
 	Effect tool.Effect `json:"effect"`
+	Basis  []byte      `json:"basis,omitempty"`
 
 	Rows          int `json:"rows,omitempty"`
 	EvidenceBytes int `json:"evidence_bytes,omitempty"`
@@ -51,6 +52,7 @@ func (p *Plan) setContent(c content) {
 		c.Effect.UndoNote = unknownUndo
 		p.Warning, p.UndoNote = c.Effect.Warning, unknownUndo
 	}
+	c.Effect.Basis = c.Basis
 	p.Call, p.Effect = c.Call, &c.Effect
 	if p.partsID != "" {
 		p.ListedRows, p.evidenceBytes = c.Rows, c.EvidenceBytes
@@ -71,7 +73,7 @@ func (s *PlanStore) sealPlan(ctx context.Context, p *Plan) (sealed sealedPlan, e
 			sealed.parts.discard(ctx, err)
 		}
 	}()
-	c := content{Call: p.Call, Effect: *p.Effect, EvidenceBytes: len(p.Effect.Evidence)}
+	c := content{Call: p.Call, Effect: *p.Effect, Basis: p.Effect.Basis, EvidenceBytes: len(p.Effect.Evidence)}
 	if c.Rows, err = sealed.parts.addRows(ctx, p.Effect); err != nil {
 		return sealed, err
 	}

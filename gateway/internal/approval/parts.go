@@ -154,18 +154,15 @@ func errMissingPart(p *Plan, kind partKind) error {
 	return fmt.Errorf("the store lacks a part of the %s of the plan %s", kind, p.ID)
 }
 
-// EachRow calls each for at most limit of a plan's ListedRows, after the first offset.
-// It holds one part at a time, and no connection while each runs.
-func (s *PlanStore) EachRow(ctx context.Context, p *Plan, offset, limit int, each func(effectrows.Row) error) error {
-	end := offset + min(limit, p.ListedRows-offset)
-	for next := offset; next < end; {
+func (s *PlanStore) eachStoredRow(ctx context.Context, p *Plan, rows span, each func(effectrows.Row) error) error {
+	for next := rows.start; next < rows.end; {
 		position, lines, err := s.readPart(ctx, p, rowsPart, next)
 		if err != nil {
 			return err
 		}
 		first := next
 		for line := range bytes.Lines(lines) {
-			if position++; position <= first || position > end {
+			if position++; position <= first || position > rows.end {
 				continue
 			}
 			var row storedRow

@@ -69,6 +69,7 @@ type Plan struct {
 	ListedRows int          `json:"-"`
 
 	partsID       string
+	withheldRows  []span
 	evidenceBytes int
 	conflicted    bool
 }
@@ -94,6 +95,7 @@ type Brief struct {
 
 	Tenant   string `json:"tenant_id,omitempty"`
 	Database string `json:"database,omitempty"`
+	Profile  string `json:"profile,omitempty"`
 }
 
 // A Call is what it takes to prepare a plan again.
@@ -104,6 +106,10 @@ type Call struct {
 
 	// UntriedWitness is the one that was proposed, once a trial has given another.
 	UntriedWitness []byte `json:"untried_witness,omitempty"`
+
+	// Provider is empty in a plan of an earlier format. Attributes are those of its step.
+	Provider   string            `json:"provider,omitempty"`
+	Attributes map[string]string `json:"attributes,omitempty"`
 
 	// AuditID is the id of the decision that held it.
 	AuditID string `json:"audit_id"`

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -54,6 +55,8 @@ func (s *PlanStore) Earlier(ctx context.Context, r store.Reader, key CallKey) (*
 func (p *Plan) standsFor(retry *Plan) bool {
 	switch {
 	case p.Effect.Target != "" && p.Effect.Target != retry.Effect.Target:
+		return false
+	case p.Profile != retry.Profile || !maps.Equal(p.Call.Attributes, retry.Call.Attributes):
 		return false
 	case bytes.Equal(p.Call.Witness, retry.Call.Witness):
 		return true

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/screen"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -36,6 +37,9 @@ type PlanStore struct {
 	// Recall returns what the agent may see today of an approved plan's outcome. It
 	// must be set before the first call.
 	Recall func(context.Context, *Plan) (Outcome, error)
+
+	// Screen returns what stands between a person and a whole plan. It must be set likewise.
+	Screen func(context.Context, tool.Caller, *Plan) screen.Screen
 
 	callKey  []byte
 	waiters  waiters
@@ -137,21 +141,6 @@ func (s *PlanStore) Get(ctx context.Context, id string) (*Plan, error) {
 		return nil, ErrNoPlan
 	}
 	return s.one(ctx, s.Store, `WHERE p.id = $2`, id)
-}
-
-// Show is Get for a person, to whom a plan that is not VisibleTo them is ErrNoPlan.
-// Only those who may decide get the data in its effect: the agent could not read it.
-func (s *PlanStore) Show(ctx context.Context, person tool.Caller, id string) (*Plan, error) {
-	p, err := s.Get(ctx, id)
-	switch {
-	case err != nil:
-		return nil, err
-	case !p.VisibleTo(person):
-		return nil, ErrNoPlan
-	case !p.DecidableBy(person):
-		p.Effect.Changes, p.Effect.Sample, p.Effect.Target, p.ListedRows = nil, nil, "", 0
-	}
-	return p, nil
 }
 
 // CountWaiting counts the open plans, on all replicas.

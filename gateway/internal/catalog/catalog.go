@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
@@ -45,6 +46,16 @@ func merge(parts []part, complete bool, log *slog.Logger) *Catalog {
 		}
 	}
 	return c
+}
+
+// ProviderOf is empty if no provider offers the tool.
+func (c *Catalog) ProviderOf(toolName string) string {
+	for _, p := range c.parts {
+		if slices.ContainsFunc(p.Tools, func(t *tool.Tool) bool { return t != nil && t.Name == toolName }) {
+			return p.provider
+		}
+	}
+	return ""
 }
 
 // Complete is false if a provider is left out.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -145,7 +146,7 @@ func (d *Dispatcher) review(ctx context.Context, auth access.Auth, id string, de
 			event.Credential = person.Caller.Credential
 			return Decision{}, cmp.Or(d.Audit.Decide(0, event), error(errAgent))
 		}
-		plan, err := d.Plans.Show(ctx, person.Caller, id)
+		plan, err := d.Plans.GetFor(ctx, person.Caller, id)
 		if err != nil {
 			return Decision{}, err
 		}
@@ -213,7 +214,7 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) 
 	}
 	c := &call{
 		Request: Request{Tool: p.Tool, Args: p.Call.Args, ClientName: p.ClientName, ClientVersion: p.ClientVersion},
-		start:   time.Now(), queryID: p.QueryID, auditID: p.Call.AuditID, principal: agent,
+		start:   time.Now(), queryID: p.QueryID, auditID: p.Call.AuditID, principal: agent, screen: d.Screen(ctx, r.person.Caller, p),
 	}
 	c.prepare(ctx, p.Call.Tokens)
 	switch {
@@ -221,12 +222,24 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) 
 		return nil, outdated("the agent may no longer use %s: its owner's groups, the policy or the modules have changed, so nothing was run", p.Tool)
 	case c.undecided != nil:
 		return nil, d.obstacle(c, c.undecided)
+	case c.step.Facts.Profile != p.Profile && (c.step.Denial == nil || c.step.Facts.Database != ""):
+		return nil, outdated("the plan was proposed under %s, and the agent would now run under %s, so nothing was run. %s",
+			profileName(p.Profile), profileName(c.step.Facts.Profile), callAgain)
 	case c.step.Denial != nil:
 		return nil, outdated("the call would be refused today, so nothing was run. Reject it. %s", forApprover(c.step.Denial.Reason, c.step.Denial.Problems))
+	case !maps.Equal(c.step.Attributes, p.Call.Attributes):
+		return nil, outdated("the attributes of %s that the call uses have changed since it was proposed, so nothing was run. %s", p.User, callAgain)
 	case !r.person.Caller.Holds(c.approvers()...):
 		return nil, outdated("the call now needs an approver in %s, so nothing was run", strings.Join(c.approvers(), " or "))
 	}
 	return c, nil
+}
+
+func profileName(profile string) string {
+	if profile == "" {
+		return "the base policy"
+	}
+	return "the profile " + profile
 }
 
 // previewAgain fails unless today's data gives the effect that was shown.

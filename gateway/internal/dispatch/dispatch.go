@@ -25,6 +25,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
+	"github.com/gatehouse/gatehouse/gateway/internal/screen"
 	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth/identity"
@@ -53,6 +54,7 @@ type Dispatcher struct {
 	Vaults    *vault.Service
 	Plans     *approval.PlanStore
 	Journal   *journal.Journal
+	Screeners screen.Screeners
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
 
@@ -121,6 +123,9 @@ func (r Response) Fault() error {
 
 // A call is the state of one request on its way through.
 type call struct {
+	// screen is that of the person who approves the call, or undoes a write.
+	screen screen.Screen
+
 	Request
 	start   time.Time
 	queryID string

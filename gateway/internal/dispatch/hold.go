@@ -162,13 +162,13 @@ func (c *call) plan(effect tool.Effect) *approval.Plan {
 	facts, source := c.step.Facts, c.principal.Credential.ContainedBy
 	brief := approval.Brief{
 		Title: c.entry.Title, Intent: facts.Intent, Held: c.whyHeld(), ContainedBy: source,
-		ClientName: clip(c.ClientName), ClientVersion: clip(c.ClientVersion), Tenant: facts.Tenant, Database: facts.Database,
+		ClientName: clip(c.ClientName), ClientVersion: clip(c.ClientVersion), Tenant: facts.Tenant, Database: facts.Database, Profile: facts.Profile,
 	}
 	args, _ := contract.Object(c.args) // they were decoded from JSON
 	plan := &approval.Plan{
 		Tool: c.entry.Name, User: c.principal.Caller.User, Credential: c.principal.Caller.Credential, QueryID: c.queryID,
 		Approvers: c.approvers(), Brief: brief,
-		Call: approval.Call{Args: args, Tokens: c.vault.Restored(), AuditID: c.auditID},
+		Call: approval.Call{Args: args, Tokens: c.vault.Restored(), AuditID: c.auditID, Provider: c.entry.Provider, Attributes: c.step.Attributes},
 	}
 	plan.SetEffect(effect)
 	return plan

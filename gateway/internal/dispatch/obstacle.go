@@ -59,11 +59,11 @@ func (d *Dispatcher) obstacle(c *call, err error) error {
 	case known.Locked:
 		return outdated("another transaction holds the rows, so nothing was run, and the plan still waits. Try again shortly")
 	case known.Class == tool.ClassConflict && len(known.Problems) > 0:
-		return conflictError{outdatedBy(notAsShown+". What differs:", known.Problems, callAgain)}
+		return conflictError{outdatedBy(notAsShown+". What differs:", c.screen.Problems(known.Problems), callAgain)}
 	case known.Class == tool.ClassConflict:
 		return conflictError{&DecisionError{Outdated, conflictWhy}}
 	default:
-		return outdated(notAsShown+". Reject it. %s", forApprover(known.Message, known.Problems))
+		return outdated(notAsShown+". Reject it. %s", forApprover(known.Message, c.screen.Problems(known.Problems)))
 	}
 }
 

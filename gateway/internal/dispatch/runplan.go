@@ -45,12 +45,12 @@ func (d *Dispatcher) approveInStore(ctx context.Context, r review, c *call, scop
 		return Decision{PlanID: r.plan.ID, State: approval.Unknown, Error: lostCommit}, nil
 	}
 	if failure == nil {
-		return d.decision(r, approval.Approved, result, nil), err
+		return d.decision(r, c, approval.Approved, result, nil), err
 	}
 	if endOf(failure) != approval.Failed {
 		return Decision{}, d.obstacle(c, failure)
 	}
-	return d.decision(r, approval.Failed, result, failure), d.Store.Write(ctx, func(tx *store.Tx) error {
+	return d.decision(r, c, approval.Failed, result, failure), d.Store.Write(ctx, func(tx *store.Tx) error {
 		if err := d.Plans.End(ctx, tx, r.plan, approval.Failed, by, c.outcome(result, failure)); err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (d *Dispatcher) approveOutside(ctx context.Context, r review, c *call, scop
 	if state == approval.Waiting {
 		return Decision{}, d.obstacle(c, failure)
 	}
-	return d.decision(r, state, result, failure), nil
+	return d.decision(r, c, state, result, failure), nil
 }
 
 // persist outlasts a short outage of the store.
@@ -152,13 +152,13 @@ func (c *call) outcome(result tool.Result, failure error) approval.Outcome {
 	return approval.Outcome{Result: result.JSON, Personal: result.Personal, Untrusted: c.step.Untrusted, Rules: result.Rules}
 }
 
-func (d *Dispatcher) decision(r review, state approval.State, result tool.Result, failure error) Decision {
+func (d *Dispatcher) decision(r review, c *call, state approval.State, result tool.Result, failure error) Decision {
 	decision := Decision{PlanID: r.plan.ID, State: state}
 	if failure != nil {
 		decision.Error = describe(failure).Message
 		return decision
 	}
-	decision.Result = result.JSON
+	decision.Result = c.screen.Result(result.JSON)
 	if result.Link != "" {
 		decision.Link = d.Plans.BaseURL + result.Link
 	}

@@ -32,7 +32,7 @@ func (d *Dispatcher) runUndo(ctx context.Context, u *undo) (effect tool.Effect, 
 	if u.req.DryRun {
 		effect, err = contract.Guard(func() (tool.Effect, error) { return u.step.Preview(watched) })
 		d.Audit.Record(u.outcomeEvent(started, tool.Result{}, err))
-		return effect, err
+		return u.screen.Effect(effect), err
 	}
 
 	attempt := d.Journal.BeginUndo(u.write, u.auditID, u.principal.Caller.User, u.step.InStore)
@@ -125,7 +125,7 @@ func (d *Dispatcher) undoError(ctx context.Context, u *undo, err error) error {
 		notUndone += ", because of a conflict"
 	}
 	if len(known.Problems) > 0 {
-		return outdatedBy(notUndone+": "+strings.TrimSuffix(known.Message, ".")+".", known.Problems, "")
+		return outdatedBy(notUndone+": "+strings.TrimSuffix(known.Message, ".")+".", u.screen.Problems(known.Problems), "")
 	}
 	return outdated("%s: %s", notUndone, known.Message)
 }

@@ -178,6 +178,9 @@ func (d *Dispatcher) askUndoer(ctx context.Context, u *undo, provider tool.Undoe
 	if err != nil {
 		return err
 	}
+	if !u.req.Operator {
+		u.screen = d.Screeners.For(ctx, u.write.Provider, u.principal.Caller, tool.Screened{Images: images})
+	}
 	u.step, u.undecided = contract.Guard(func() (tool.Step, error) { return provider.PrepareUndo(ctx, u.principal.Caller, images) })
 	if u.undecided == nil {
 		u.step.Writes = true

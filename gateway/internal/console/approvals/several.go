@@ -63,7 +63,7 @@ func (p Pages) decideSeveral(v *page.Visit) error {
 // decideOne has no error, as that would lose the links of the plans before it.
 func (p Pages) decideOne(v *page.Visit, id string, wanted approval.State) result {
 	r := result{ID: id}
-	plan, err := p.Dispatcher.Plans.Show(v.Ctx, v.Principal.Caller, id)
+	plan, err := p.Dispatcher.Plans.GetFor(v.Ctx, v.Principal.Caller, id)
 	if err == nil {
 		r.Summary = cmp.Or(plan.Summary, plan.Title)
 		r.Decision, err = p.decide(v, id, wanted)

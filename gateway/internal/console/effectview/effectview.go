@@ -55,6 +55,7 @@ type Links struct {
 // A View is an effect with one page of its rows.
 type View struct {
 	Warning    string
+	Withheld   string
 	Target     string
 	Statements []tool.Statement
 	Tables     []table
@@ -80,7 +81,7 @@ func newTable(effect *tool.Effect, t *tool.TableChange) table {
 
 // New shows an effect. Where it has Changes, they tell more than rows do, which then start folded.
 func New(effect *tool.Effect, rows effectrows.Page, links Links) View {
-	view := View{Warning: effect.Warning, Target: effect.Target, Statements: effect.Statements}
+	view := View{Warning: effect.Warning, Withheld: effect.Withheld, Target: effect.Target, Statements: effect.Statements}
 	if len(view.Statements) == 0 && effect.Statement != "" {
 		view.Statements = []tool.Statement{{Text: effect.Statement, Params: effect.Params}}
 	}
