@@ -24,7 +24,7 @@ func (s *changeSet) result(x *execution, auditID string) (result tool.Result) {
 		if i > 0 {
 			b = append(b, "},{"...)
 		}
-		b, rules[i] = s.db.appendResult(b, &s.statements[i].Verdict, x.results[i], x.changed[i]), rulesOf(s.statements[i].Verdict)
+		b, rules[i] = s.db.appendResult(b, &s.statements[i].Verdict, x.results[i], x.changed[i]), s.db.rulesOf(s.caller, s.statements[i])
 		result.RowsReturned, result.RowsAffected = result.RowsReturned+x.results[i].Returned, result.RowsAffected+x.changed[i].own
 	}
 	if s.listed {

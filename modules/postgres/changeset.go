@@ -34,7 +34,7 @@ func (db *database) newChangeSet(c tool.Caller, statements []statement, listed b
 
 // step is held, and contains its caller, if any statement would be or would.
 func (s *changeSet) step(facts tool.Facts) tool.Step {
-	step := tool.Step{Facts: facts, Run: s.run, Trial: s.try, Approvers: s.db.approvers}
+	step := tool.Step{Facts: facts, Run: s.run, Trial: s.try, Approvers: s.db.approvers, Attributes: s.db.attributesUsed(s.caller, s.statements...)}
 	step.Preview = func(ctx context.Context) (tool.Effect, error) { return s.try(ctx, tool.ByAgent) }
 	for i, st := range slices.Backward(s.statements) {
 		if step.Writes = step.Writes || st.Writes; st.Untrusted != "" {
@@ -146,7 +146,7 @@ func (s *changeSet) failed(err error, approved bool) error {
 	case approved && fromServer && (e.MetLock() || e.SQLState == "40001"):
 		return &tool.Error{Class: tool.ClassConflict, Locked: true, Message: "Another transaction holds the rows, so nothing was changed."}
 	case approved && fromServer && !e.Raised && slices.Contains([]string{"21", "22", "42"}, e.Class()):
-		return differs(tool.Problem{Message: "it would now fail: " + e.Error()})
+		return differs(problemFrom("it would now fail: ", e))
 	}
 	failure := s.db.failed(err)
 	if known, ok := errors.AsType[*tool.Error](failure); ok && s.listed && named {

@@ -38,6 +38,9 @@ func (s *changeSet) effect(t *trial.Trial, summary string, warnings []string) (e
 		}
 	}
 	e.Statement, e.Warning = joinStatements(texts), strings.Join(warnings, " ")
+	if e.Basis, err = s.basis(t.Steps); err != nil {
+		return e, err
+	}
 	e.Evidence, err = t.Encode()
 	return e, err
 }

@@ -19,12 +19,16 @@ const whyUndoIsOff = "the policy has no `undo: {keep_days: N}`"
 
 // images are what is kept of a write, as JSON.
 type images struct {
+	writtenBy
+	Steps []capture.Step
+}
+
+// writtenBy says where a write ran, and as whom.
+type writtenBy struct {
 	// Database is its name in the policy, and Address where that led.
 	Database, Address string
-	Steps             []capture.Step
-	// Profile and Attributes are those that it ran with.
-	Profile    string            `json:",omitempty"`
-	Attributes map[string]string `json:",omitempty"`
+	Profile, User     string            `json:",omitempty"`
+	Attributes        map[string]string `json:",omitempty"`
 }
 
 func cantBeUndone(why string) string { return "It can't be undone, as " + why + "." }
@@ -98,7 +102,8 @@ func (s *changeSet) keep(ctx context.Context, journal tool.Journal, x *execution
 		c.Unmask()
 	}
 	kept.Lifetime, kept.Transaction = s.db.policy.KeepUndo(), x.transaction
-	if kept.Images, err = json.Marshal(images{s.db.name, s.db.address, x.steps, s.db.policy.Profile(), s.caller.Attributes}); err == nil {
+	by := writtenBy{s.db.name, s.db.address, s.db.policy.Profile(), s.caller.User, s.caller.Attributes}
+	if kept.Images, err = json.Marshal(images{by, x.steps}); err == nil {
 		err = journal.Keep(ctx, kept)
 	}
 	return keepFailed(err)

@@ -5,79 +5,83 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/show"
 	"github.com/gatehouse/gatehouse/policy"
 )
 
-// rulesOf identifies the masks that a statement's result was made under: they are in its text.
-func rulesOf(v policy.Verdict) string {
-	sum := sha256.Sum256([]byte(v.SQL))
-	return hex.EncodeToString(sum[:])
+// attributesUsed has those of a caller's that statements read, in a row filter or as claims.
+func (db *database) attributesUsed(c tool.Caller, statements ...statement) map[string]string {
+	used := map[string]string{}
+	maps.Copy(used, db.policy.Claimed(c.Attributes))
+	for _, st := range statements {
+		for _, name := range st.Attributes {
+			used[name] = c.Attributes[name]
+		}
+	}
+	return used
 }
 
-// A keptResult is that of one statement.
-type keptResult struct {
-	Columns   json.RawMessage   `json:"columns"`
-	Rows      []json.RawMessage `json:"rows"`
-	RowCount  int64             `json:"rowCount"`
-	Truncated bool              `json:"truncated"`
-	Note      string            `json:"note,omitempty"`
+// rulesOf identifies what a statement's result was made under. The masks and row filters are in
+// its text. After a colon come the profile and the attributes, if it has any.
+func (db *database) rulesOf(c tool.Caller, st statement) string {
+	sum := sha256.Sum256([]byte(st.SQL))
+	rules := hex.EncodeToString(sum[:])
+	if profile, used := db.policy.Profile(), db.attributesUsed(c, st); profile != "" || len(used) > 0 {
+		rules += fmt.Sprintf(":%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", profile, used)))
+	}
+	return rules
+}
+
+// showsAsMuch reports whether a statement would show today what it did under the rules that were kept.
+func (db *database) showsAsMuch(c tool.Caller, st statement, kept string) bool {
+	text, person, _ := strings.Cut(db.rulesOf(c, st), ":")
+	keptText, keptPerson, _ := strings.Cut(kept, ":")
+	return st.Allowed && person == keptPerson && (text == keptText || !st.Masked && !st.Filtered)
 }
 
 func recallQuery(ctx context.Context, db *database, call tool.Call, kept tool.Result) (tool.Result, error) {
-	var body struct {
-		Allowed bool `json:"allowed"`
-		keptResult
-		AuditID string `json:"auditId"`
-	}
-	if err := json.Unmarshal(kept.JSON, &body); err != nil {
-		return tool.Result{}, fmt.Errorf("read the result of a plan: %w", err)
-	}
-	return recall(ctx, db, kept, &body, []sent{sentIn(call.Args)}, []*keptResult{&body.keptResult})
+	return recall(ctx, db, call.Caller, kept, []sent{sentIn(call.Args)})
 }
 
 func recallWrite(ctx context.Context, db *database, call tool.Call, kept tool.Result) (tool.Result, error) {
-	var body struct {
-		Allowed  bool          `json:"allowed"`
-		Results  []*keptResult `json:"results"`
-		RowCount int64         `json:"rowCount"`
-		AuditID  string        `json:"auditId"`
-	}
-	if err := json.Unmarshal(kept.JSON, &body); err != nil {
-		return tool.Result{}, fmt.Errorf("read the result of a plan: %w", err)
-	}
-	return recall(ctx, db, kept, &body, listIn(call), body.Results)
+	return recall(ctx, db, call.Caller, kept, listIn(call))
 }
 
 // recall gives the rows of an approved statement only if it would be allowed today, and show
-// no less. A label that is new counts too. results are those in body.
-func recall(ctx context.Context, db *database, kept tool.Result, body any, list []sent, results []*keptResult) (tool.Result, error) {
-	rules, withheld := strings.Fields(kept.Rules), false
-	for i, result := range results {
+// no less. A label that is new counts too.
+func recall(ctx context.Context, db *database, c tool.Caller, kept tool.Result, list []sent) (tool.Result, error) {
+	body, err := show.DecodeAnswer(kept.JSON)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	// A store of an earlier format has no rules.
+	rules, withheld := slices.Concat(strings.Fields(kept.Rules), make([]string, len(list))), false
+	for i, result := range body.Each() {
 		if len(result.Rows) == 0 {
 			continue
 		}
-		why := "the policy has changed since. Read them with a SELECT."
+		why := "the policy, your profile or your attributes have changed since. Read them with a SELECT."
 		if db != nil {
 			decisions, err := db.decide(ctx, false, policy.Request{SQL: list[i].sql, MayWrite: true})
-			if v := decisions[0].Verdict; err != nil {
+			st := statement{decision: decisions[0]}
+			if st.Verdict = st.WithAttributes(c.Attributes); err != nil {
 				why = "the database's catalog could not be read to check them. Ask again shortly."
-			} else if v.Allowed && (!v.Masked || i < len(rules) && rulesOf(v) == rules[i]) {
-				kept.Untrusted = cmp.Or(v.Untrusted, kept.Untrusted)
+			} else if db.showsAsMuch(c, st, rules[i]) {
+				kept.Untrusted = cmp.Or(st.Untrusted, kept.Untrusted)
 				continue
 			}
 		}
-		result.Rows, result.Truncated, result.Note = result.Rows[:0], true, "The statement ran. The rows that it returned are withheld, as "+why
+		result.Withhold(why)
 		withheld = true
 	}
 	if !withheld {
 		return kept, nil
 	}
-	recalled, err := answer(body, 0)
-	recalled.Untrusted = kept.Untrusted
-	return recalled, err
+	return tool.Result{JSON: body.Encode(), Untrusted: kept.Untrusted}, nil
 }

@@ -99,10 +99,14 @@ func (p *Provider) newUndoCall(ctx context.Context, person tool.Caller, kept []b
 	if err != nil {
 		return nil, db.catalogError(err)
 	}
+	// Filters and claims read the writer's name and attributes. The connection counts as the person's.
+	writer := tool.Caller{User: write.User, Attributes: write.Attributes}
+	session := db.showingSession(writer, snapshot)
+	session.Owner = db.session(person, snapshot).Owner
 	return &undoCall{
-		db: db, write: write.Steps, session: db.showingSession(person, snapshot),
+		db: db, write: write.Steps, session: session,
 		// Its own rows are locked, so a race is with later work.
-		options: capture.Options{Shown: db.shown(person, snapshot), Races: capture.MaxRaces},
+		options: capture.Options{Shown: db.shown(writer, snapshot), Races: capture.MaxRaces},
 	}, nil
 }
 
@@ -167,7 +171,7 @@ func (u *undoCall) failed(err error) error {
 			withhold(e, policy.RiskInTarget)
 		}
 		// The message may quote a row, so only the person gets it.
-		conflict.Message, conflict.Problems = "Postgres refuses to put the rows back", []tool.Problem{{Message: e.Error()}}
+		conflict.Message, conflict.Problems = "Postgres refuses to put the rows back", []tool.Problem{problemFrom("", e)}
 		conflict.Locked = e.MetLock() || e.SQLState == "40001"
 	} else if unread || errors.Is(err, capture.ErrNoCounts) || errors.Is(err, capture.ErrRedefined) || errors.Is(err, pgexec.ErrTooLarge) {
 		conflict.Message = "its rows can't be checked, as " + err.Error()

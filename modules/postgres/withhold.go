@@ -3,6 +3,7 @@ package postgres
 import (
 	"slices"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 	"github.com/gatehouse/gatehouse/policy"
 )
@@ -20,6 +21,14 @@ func withhold(e *pgexec.ServerError, risk policy.ErrorRisk) {
 	e.Hint = "Nothing was changed. If the statement's own expressions work in a SELECT, the cause is an index, a generated column, " +
 		"a check, a trigger or a cascade. A database administrator can find the message in the server's log."
 	e.Constraint, e.Position = "", 0
+}
+
+// problemFrom has Postgres's words after lead, for a person.
+func problemFrom(lead string, e *pgexec.ServerError) tool.Problem {
+	if !e.Running || quotesNoValue(e) {
+		return tool.Problem{Message: lead + e.Error()}
+	}
+	return tool.Problem{Message: lead + e.Error(), Table: tool.AnyTable}
 }
 
 // quotesNoValue holds for the errors whose message names objects at most. Postgres

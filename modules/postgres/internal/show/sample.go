@@ -13,6 +13,8 @@ const (
 
 	// sampleCharacters is where a value of a sample is cut.
 	sampleCharacters = 300
+
+	beforeHeading, afterHeading = " (before)", " (after)"
 )
 
 // Sample has a few rows of the first table that is written to. New and deleted rows show as
@@ -33,6 +35,11 @@ func Sample(steps []capture.Step) *tool.Table {
 		s.add(v)
 	}
 	return s.table()
+}
+
+// IsHeadingOf reports whether a Sample has values of a column under a heading.
+func IsHeadingOf(heading, column string) bool {
+	return heading == column || heading == column+beforeHeading || heading == column+afterHeading
 }
 
 type sample struct {
@@ -93,7 +100,7 @@ func (s *sample) table() *tool.Table {
 		}
 	}
 	for _, i := range changed {
-		t.Columns = append(t.Columns, s.Names[i]+" (before)", s.Names[i]+" (after)")
+		t.Columns = append(t.Columns, s.Names[i]+beforeHeading, s.Names[i]+afterHeading)
 	}
 	// The actions take turns, so that many inserts can't hide a delete.
 	for turn := range sampleRows {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/capture"
+	"github.com/gatehouse/gatehouse/policy"
 )
 
 // wordCharacters is where a value in a sentence is cut.
@@ -94,13 +95,22 @@ type Problems struct {
 	more  int
 }
 
-// Add says something of a row or a table.
-func (p *Problems) Add(subject, text string) {
+// Add says something of a table's row. name is from View.Name.
+func (p *Problems) Add(table policy.Name, name, text string) {
+	p.add(tool.Problem{Message: name + ": " + text, Table: table.String()})
+}
+
+// AddTable says something of a table, and quotes no value.
+func (p *Problems) AddTable(table policy.Name, text string) {
+	p.add(tool.Problem{Message: table.String() + ": " + text})
+}
+
+func (p *Problems) add(problem tool.Problem) {
 	const most = 10
 	if len(p.first) == most {
 		p.more++
 	} else {
-		p.first = append(p.first, tool.Problem{Message: subject + ": " + text})
+		p.first = append(p.first, problem)
 	}
 }
 

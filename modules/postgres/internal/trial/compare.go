@@ -53,7 +53,7 @@ func (c comparison) compare(problems *show.Problems) {
 	if c.second == nil {
 		c.second = withoutRows(*c.first)
 	}
-	table := c.first.Table.String()
+	table := c.first.Table
 	sameColumns := slices.EqualFunc(c.first.Columns, c.second.Columns, func(a, b reach.Column) bool {
 		// The values of a generated column are not compared, so its expression is.
 		return a.Name == b.Name && a.Type == b.Type && a.Generated == b.Generated && (!a.Generated || a.Default == b.Default)
@@ -61,12 +61,12 @@ func (c comparison) compare(problems *show.Problems) {
 	switch {
 	case c.first.Missing != "" || c.first.Cause == tool.CauseTrigger:
 		if c.first.Counts != c.second.Counts {
-			problems.Add(table, fmt.Sprintf("it would now %s, and was shown to %s", show.Counts(c.second.Counts), show.Counts(c.first.Counts)))
+			problems.AddTable(table, fmt.Sprintf("it would now %s, and was shown to %s", show.Counts(c.second.Counts), show.Counts(c.first.Counts)))
 		}
 	case c.second.Missing != "":
-		problems.Add(table, "its rows can't be checked now, as "+c.second.Missing)
+		problems.AddTable(table, "its rows can't be checked now, as "+c.second.Missing)
 	case !sameColumns:
-		problems.Add(table, "its columns have changed")
+		problems.AddTable(table, "its columns have changed")
 	default:
 		shown, now := c.unequalRows()
 		c.explain(problems, shown, now)
@@ -133,11 +133,11 @@ func (c comparison) explain(problems *show.Problems, shown, now []capture.Row) {
 		if id := c.identity(row); len(waiting[id]) > 0 {
 			text, waiting[id] = c.difference(then, present, row, waiting[id][0]), waiting[id][1:]
 		}
-		problems.Add(name(then, row), text)
+		problems.Add(c.first.Table, name(then, row), text)
 	}
 	for _, row := range now {
 		if id := c.identity(row); len(waiting[id]) > 0 {
-			problems.Add(name(present, waiting[id][0]), "it would now also "+show.Action(row.Verb())+" this row")
+			problems.Add(c.first.Table, name(present, waiting[id][0]), "it would now also "+show.Action(row.Verb())+" this row")
 			waiting[id] = waiting[id][1:]
 		}
 	}

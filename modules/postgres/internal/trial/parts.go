@@ -69,9 +69,9 @@ func (t *Trial) checkRemainders(run []capture.Step, problems *show.Problems) {
 		switch {
 		case now == nil:
 		case r.Copies && !t.copies(r, run):
-			problems.Add(shown.Table.String(), column+" was shown as a value that this write generates, and would now be another")
+			problems.AddTable(shown.Table, column+" was shown as a value that this write generates, and would now be another")
 		case len(shared(r.Parts, r.parts(now, run[r.Step].Clock))) < len(r.Parts):
-			problems.Add(shown.Table.String(), column+" would now differ in more than its time or a new key")
+			problems.AddTable(shown.Table, column+" would now differ in more than its time or a new key")
 		}
 	}
 }

@@ -121,7 +121,7 @@ func (u *undoing) overruled(astray []*table) error {
 	var problems show.Problems
 	for _, t := range astray {
 		for _, r := range t.rows {
-			problems.Add(t.view.Name(r.After, "", nil), u.differences(t, "%s was %s before the write, and a trigger would make it %s", r.before, r.after))
+			problems.Add(t.Table, t.view.Name(r.After, "", nil), u.differences(t, "%s was %s before the write, and a trigger would make it %s", r.before, r.after))
 		}
 	}
 	return conflict(leftOtherwise, &problems)

@@ -97,7 +97,7 @@ func (u *undoing) check(t *table, problems *show.Problems) error {
 	}
 	for _, r := range t.rows {
 		if text := u.fault(t, r, taken); text != "" {
-			problems.Add(t.view.Name(cmp.Or(r.After, r.Before), "", nil), text)
+			problems.Add(t.Table, t.view.Name(cmp.Or(r.After, r.Before), "", nil), text)
 		}
 	}
 	// That Postgres refuses the probe is one more sign of later work, which the rows tell better.

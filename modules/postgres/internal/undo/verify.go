@@ -53,7 +53,7 @@ func (u *undoing) verify(write []capture.Step) error {
 			}
 			if name := view.Name(cmp.Or(r.After, r.Before), "", nil); !named[name] {
 				named[name] = true
-				problems.Add(name, text)
+				problems.Add(c.Table, name, text)
 			}
 		}
 	}
