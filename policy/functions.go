@@ -113,7 +113,7 @@ func (q *functionCheck) statement(u *usage.Usage) *denial {
 }
 
 func (q *functionCheck) call(call usage.Call) *denial {
-	if denied := forbidden(Name{call.Schema, call.Name}, call.Arguments, ""); denied != nil {
+	if denied := forbidden(Name{call.Schema, call.Name}, call.Arguments, ""); denied != nil && !q.policy.opensCall(call) {
 		return denied
 	}
 	q.functionNames = append(q.functionNames, call.Name)

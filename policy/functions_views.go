@@ -26,7 +26,7 @@ func (q *functionCheck) view(at viewStep, seen map[viewStep]bool) *denial {
 	if trusted && !masked {
 		return nil
 	}
-	calls := relation.Calls
+	calls := q.policy.closedCalls(relation)
 	if trusted {
 		calls = slices.DeleteFunc(slices.Clone(calls), readsSetting)
 	}

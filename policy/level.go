@@ -65,7 +65,7 @@ func (p *Policy) resolverFor(catalog *Catalog) *resolver {
 	if r == nil || r.catalog != catalog {
 		r = &resolver{policy: p, catalog: catalog, strict: p.strict(), labels: tracer{catalog: catalog, marked: p.labelled(catalog), known: map[Name]origins{}}}
 		r.filters = newRowFilters(p.rules.RowFilters, catalog)
-		r.shapes = &shaper{masks: p.rules.Masks, catalog: catalog, view: r.view, withheld: r.withheld, filters: r.filters}
+		r.shapes = &shaper{masks: p.masksFor(catalog), catalog: catalog, view: r.view, withheld: r.withheld, filters: r.filters}
 		r.shapes.bare = &shaper{
 			catalog: catalog, filters: r.filters,
 			view: func(Name) viewTraits { return viewTraits{} }, withheld: func(Name) []UnreviewedColumn { return nil },
@@ -168,7 +168,7 @@ func (p *Policy) byName(name Name) grant {
 	if name.Schema == ownSchema {
 		return grant{level: Deny, source: name, fixed: "holds the gateway's own data"}
 	}
-	if secret := builtin.Exposes(name.Schema, name.Name); secret != "" {
+	if secret := builtin.Exposes(name.Schema, name.Name); secret != "" && (!p.diagnoses(name) || builtin.SecretColumn(name.Schema, name.Name) != "") {
 		return grant{level: Deny, source: name, fixed: "shows " + secret}
 	}
 	return p.entry(name)
@@ -182,6 +182,9 @@ func (p *Policy) entry(name Name) grant {
 			g.level, g.key = level, key
 			break
 		}
+	}
+	if p.diagnoses(name) {
+		return diagnosticGrant(g)
 	}
 	if name.Schema == builtin.InformationSchema || name.Schema == builtin.Catalog && g.level == ReadWrite {
 		return grant{level: Read, source: name, fixed: "is part of Postgres's catalog"}

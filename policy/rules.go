@@ -28,7 +28,7 @@ func (d *decision) scope() *denial {
 }
 
 func (d *decision) statementKind() *denial {
-	if d.usage.Refusal != "" {
+	if d.usage.Refusal != "" && !d.showsSetting() {
 		return dangerous("%s", d.usage.Refusal)
 	}
 	// ALTER TABLE also works on views and sequences.

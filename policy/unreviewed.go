@@ -55,7 +55,9 @@ func (p *Policy) WithholdsUnreviewed() bool { return p.rules.WithholdsUnreviewed
 func (p *Policy) ReviewsColumns() bool { return len(p.rules.Reviewed) > 0 }
 
 // hidesColumns reports whether a column may be masked or withheld.
-func (p *Policy) hidesColumns() bool { return len(p.rules.Masks) > 0 || p.rules.WithholdsUnreviewed }
+func (p *Policy) hidesColumns() bool {
+	return len(p.rules.Masks) > 0 || p.rules.WithholdsUnreviewed || p.rules.Diagnostics
+}
 
 func (r *resolver) withheld(name Name) []UnreviewedColumn {
 	if !r.policy.rules.WithholdsUnreviewed {

@@ -162,9 +162,11 @@ func (s *Shape) Stored(table, column string) string {
 // shown takes a view's columns to come from its Query.
 func (c Column) shown(table string) string {
 	value := table + "." + sqlquote.Identifier(c.Name)
-	switch {
+	switch diagnostic, ok := c.Transform.diagnostic(table, value); {
 	case c.Withheld != "":
 		return null(value)
+	case ok:
+		return diagnostic
 	case c.Transform.Kind != "":
 		return c.Transform.apply(value, c)
 	}

@@ -14,6 +14,8 @@ type Call struct {
 	// Untyped says that an argument may be a literal or a parameter, which takes
 	// whatever type is wanted.
 	Untyped bool
+	// FirstText is the first argument, if that is a plain string.
+	FirstText string
 }
 
 // TypeName is a type that the statement names.
@@ -36,6 +38,9 @@ func (w *walker) expression(message proto.Message) {
 	case *pg.FuncCall:
 		schema, name := splitName(n.Funcname)
 		call := Call{Schema: schema, Name: name, Arguments: len(n.Args), Untyped: slices.ContainsFunc(n.Args, untyped)}
+		if len(n.Args) > 0 {
+			call.FirstText = n.Args[0].GetAConst().GetSval().GetSval()
+		}
 		if n.AggWithinGroup {
 			call.Arguments, call.Untyped = call.Arguments+len(n.AggOrder), true
 		}
