@@ -98,12 +98,12 @@ type Facts struct {
 	// Intent is the agent's own account of why it calls.
 	Intent string
 
-	// Profile names the rules that the call runs under, unless they are the usual ones.
-	Profile string
-
 	Tenant, Database string
 	StatementType    string
 	Tables           []string
+
+	// Profile names the rules that the call runs under, unless they are the usual ones.
+	Profile string
 }
 
 // Scope is what the gateway hands to a running step.
