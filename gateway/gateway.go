@@ -100,7 +100,8 @@ type Config struct {
 	// Modules is what the console installs into. Nil means one with no provider.
 	Modules *registry.Registry
 
-	// PolicyTester, if set, lets administrators try a statement in the console.
+	// PolicyTester, if set, lets administrators try a statement in the console. If it is
+	// a tool.PolicyInspector, they also see its policy, and can choose the sender.
 	PolicyTester tool.PolicyTester
 
 	// Judge counts if there is no PolicyTester.

@@ -17,3 +17,6 @@ type Budgets = policyfile.Budgets
 
 // Budgets returns the budgets in force. The caller enforces them.
 func (p *Policy) Budgets() Budgets { return p.rules.Budgets }
+
+// Diagnostics reports whether the policy opens Postgres's activity, statistics and locks.
+func (p *Policy) Diagnostics() bool { return p.rules.Diagnostics }

@@ -22,6 +22,13 @@ type Verdict struct {
 	Rule, Reason, Entry string
 	Tables              []string
 
+	// Database and Profile are where it was decided. Choice says why that profile, or none, is the sender's.
+	Database, Profile, Choice string
+
+	// Filtered says that it reaches only some rows, and Attributes has those that its sender needs.
+	Filtered   bool
+	Attributes []string
+
 	// TextOnly says that the database's catalog could not be read.
 	TextOnly bool
 

@@ -2,9 +2,7 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/admin"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/dryrun"
@@ -37,7 +35,7 @@ func (p *Provider) dryRun(ctx context.Context, request dryrun.Request) (dryrun.A
 	if err := request.Validate(); err != nil {
 		return dryrun.Answer{}, admin.BadRequest(err.Error())
 	}
-	active, db, err := p.namedDatabase(ctx, request.Database)
+	active, db, err := p.namedDatabase(ctx, request.Database, request.Profile)
 	if err != nil {
 		return dryrun.Answer{}, err
 	}
@@ -46,16 +44,19 @@ func (p *Provider) dryRun(ctx context.Context, request dryrun.Request) (dryrun.A
 	}.Run(ctx, request), nil
 }
 
-func (p *Provider) namedDatabase(ctx context.Context, name string) (*activePolicy, *database, error) {
+func (p *Provider) namedDatabase(ctx context.Context, name, profile string) (*activePolicy, *database, error) {
 	active, err := p.usablePolicy(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	db := active.database(name)
-	if db == nil {
-		return nil, nil, admin.BadRequest(fmt.Sprintf("unknown database %q: use one of %s", name, strings.Join(active.names(), ", ")))
+	if active.file == nil {
+		return nil, nil, admin.BadRequest("no SQL database is set up")
 	}
-	return active, db, nil
+	d, err := active.file.Find(name, profile)
+	if err != nil {
+		return nil, nil, admin.BadRequest(err.Error())
+	}
+	return active, active.database(d.Name).profile(profile), nil
 }
 
 func (p *Provider) usablePolicy(ctx context.Context) (*activePolicy, error) {

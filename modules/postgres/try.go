@@ -28,34 +28,81 @@ func (p *Provider) Databases(ctx context.Context) ([]string, error) {
 	return a.names(), nil
 }
 
-// Try implements tool.PolicyTester, by the path of a call up to where the statement
+// Try implements tool.PolicyTester, under the base.
+func (p *Provider) Try(ctx context.Context, database, sql string) (tool.Verdict, error) {
+	return p.TryAs(ctx, tool.TryRequest{Database: database, Statement: sql})
+}
+
+// TryAs implements tool.PolicyInspector, by the path of a call up to where the statement
 // would run. A read is planned. A write is run and rolled back, unless that would fire
 // a trigger or use up a sequence.
-func (p *Provider) Try(ctx context.Context, database, sql string) (tool.Verdict, error) {
-	_, db, err := p.namedDatabase(ctx, database)
+func (p *Provider) TryAs(ctx context.Context, request tool.TryRequest) (tool.Verdict, error) {
+	a, db, err := p.namedDatabase(ctx, request.Database, request.Profile)
 	if err != nil {
 		return tool.Verdict{}, forPerson(err)
 	}
+	var choice string
+	if c := request.Caller; c != nil {
+		base := a.database(db.name)
+		if db, choice = base.under(*c), base.explainChoice(*c); db == nil {
+			return tool.Verdict{
+				Decision: "deny", Database: base.name, Choice: choice, Tables: []string{},
+				Logged: base.policy.Decide(nil, policy.Request{SQL: request.Statement}).LogSQL,
+			}, nil
+		}
+	}
 	for tries := 1; ; tries++ {
-		v, err := db.try(ctx, sql)
+		v, err := db.try(ctx, request.Statement, request.Caller)
+		v.Database, v.Profile, v.Choice = db.name, db.policy.Profile(), choice
 		failure, told := errors.AsType[*tool.Error](err)
 		switch {
 		case !told || ctx.Err() != nil:
 			return v, cmp.Or(ctx.Err(), err)
 		case failure.Class != tool.ClassStale || tries == maxTries:
 			v.Failure = agentMessage(failure)
+			if chosen := request.Caller != nil || request.Profile != ""; chosen && v.Writes && mayQuoteRow(failure) {
+				v.Failure = "Postgres's error on a value (SQLSTATE " + failure.Class + "). It may quote a row, so it is not shown here."
+			}
 			return v, nil
 		}
 	}
 }
 
-// try returns the error that a call would get, beside the policy's verdict.
-func (db *database) try(ctx context.Context, sql string) (tool.Verdict, error) {
-	decisions, err := db.decide(ctx, true, policy.Request{SQL: sql, MayWrite: true})
-	d := decisions[0]
+// explainChoice says in words what under does for a base.
+func (db *database) explainChoice(c tool.Caller) string {
+	var held []string
+	for _, profile := range db.profiles {
+		if profile.mayRead(c) {
+			held = append(held, profile.policy.Profile())
+		}
+	}
+	switch chosen := db.under(c); {
+	case chosen == nil:
+		return c.User + " holds no group that opens this database, so their agents are not offered it."
+	case chosen == db:
+		return c.User + " holds the group of no profile, so the base applies."
+	case len(held) > 1:
+		return fmt.Sprintf("%s holds the groups of the profiles %s. The first in the policy applies.", c.User, show.List(held))
+	default:
+		return fmt.Sprintf("%s holds the group `%s`.", c.User, readGroupOf(held[0]))
+	}
+}
+
+// try returns the error that a call would get, beside the policy's verdict. A nil sender
+// may write, and is nobody in particular.
+func (db *database) try(ctx context.Context, sql string, sender *tool.Caller) (tool.Verdict, error) {
+	decisions, err := db.decide(ctx, true, policy.Request{SQL: sql, MayWrite: sender == nil || db.mayWrite(*sender)})
+	d, caller := decisions[0], tool.Caller{}
+	if sender != nil {
+		caller = *sender
+		if d.Verdict = d.WithAttributes(caller.Attributes); d.Rule == policy.RuleScope {
+			d.Reason += " " + db.whyNoWrite(caller)
+		}
+	}
 	v := tool.Verdict{
 		Decision: dryrun.Show(d.Verdict).Decision, Rule: cmp.Or(string(d.Rule), string(d.Hold), d.MatchedRule), Reason: d.Reason,
 		Entry: d.MatchedRule, Tables: append([]string{}, d.Tables...), TextOnly: err != nil, Logged: d.LogSQL,
+		Filtered: d.Filtered, Attributes: d.Attributes,
 	}
 	if !d.Allowed {
 		return v, nil
@@ -64,7 +111,11 @@ func (db *database) try(ctx context.Context, sql string) (tool.Verdict, error) {
 		return v, db.catalogError(err)
 	}
 	v.Writes, v.Untrusted = d.Writes, d.Untrusted
-	s := db.newChangeSet(tool.Caller{}, []statement{{decision: d}}, false)
+	if sender == nil && len(d.Attributes) > 0 {
+		v.Doubt = "The rest depends on its sender's attributes. Try it as a person to learn more."
+		return v, nil
+	}
+	s := db.newChangeSet(caller, []statement{{decision: d}}, false)
 	// If Postgres can't describe the statement, a trial or a plan meets the same error.
 	switch params, undescribed := s.countParams(ctx); {
 	case undescribed == nil && params > 0:
@@ -131,6 +182,12 @@ func agentMessage(e *tool.Error) string {
 		return fmt.Sprintf("%s (SQLSTATE %s)", answer.Error.Message, answer.Error.SQLState)
 	}
 	return e.Message
+}
+
+// mayQuoteRow holds for a data exception that doesn't point into the statement.
+func mayQuoteRow(e *tool.Error) bool {
+	answer, ok := e.Body.(failedAnswer)
+	return ok && strings.HasPrefix(answer.Error.SQLState, "22") && answer.Error.Position == 0
 }
 
 func forPerson(err error) error {

@@ -217,11 +217,7 @@ func (a *Authority) rightsOf(ctx context.Context, e *epoch, b identity.Bearer) (
 	if err != nil {
 		return nil, err
 	}
-	caller := tool.Caller{User: b.Credential.User, Groups: c.PersonGroups(b.OwnerGroups), Attributes: b.OwnerAttributes}
-	if b.Credential.Kind.IsAgent() {
-		caller.Credential, caller.ReadOnly = b.Credential.ID, b.Credential.ReadOnly
-		caller.Groups, caller.OwnerLacks = c.AgentGroups(b.Credential.Scopes, b.OwnerGroups)
-	}
+	caller := CallerOf(c, identity.User{Name: b.Credential.User, Groups: b.OwnerGroups, Attributes: b.OwnerAttributes}, b.Credential)
 	return &known{Bearer: b, caller: caller, view: c.View(caller)}, nil
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/consent"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/home"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/console/policypages"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/recordpages"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/rewind"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/security"
@@ -78,12 +79,10 @@ func Route(e *echo.Echo, cfg Config) {
 	rewind.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail}.Route(r)
 	recordpages.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, MetaTool: cfg.MetaTool}.Route(r)
 	auditlog.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail}.Route(r)
-	admin.Pages{
-		Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Modules: cfg.Modules, PolicyTester: cfg.PolicyTester,
-		MappedAttributes: cfg.MappedAttributes,
-	}.Route(r)
+	admin.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Modules: cfg.Modules, MappedAttributes: cfg.MappedAttributes}.Route(r)
+	policypages.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail, Tester: cfg.PolicyTester}.Route(r)
 	security.Pages{Identity: cfg.Identity, MappedAttributes: cfg.MappedAttributes}.Route(r)
-	r.CatchStrays(map[string]string{"/login": "/signin", "/logout": "/signout", "/admin": "/manage"})
+	r.CatchStrays(map[string]string{"/login": "/signin", "/logout": "/signout", "/admin": "/manage", "/policy": "/manage/policy/tables"})
 }
 
 // navigation lists the sections that a signed-in person may open.

@@ -36,6 +36,7 @@ type PayloadFields struct {
 	Decision Kind     `json:"decision"`
 	Rule     string   `json:"policy_rule"`
 	Reason   string   `json:"reason"`
+	Profile  string   `json:"profile"`
 	Tables   []string `json:"tables_touched"`
 
 	Milliseconds float64  `json:"exec_ms"`

@@ -48,7 +48,7 @@ func parseAttributes(pairs []string) (map[string]string, error) {
 	for _, pair := range pairs {
 		name, value, isPair := strings.Cut(pair, "=")
 		if !isPair {
-			return nil, usagef("%.80q is not KEY=VALUE: write set-attributes NAME store=2, and quote a value that has spaces", pair)
+			return nil, usagef("%.80q is not KEY=VALUE: write one such as store=2, and quote a value that has spaces", pair)
 		}
 		if _, twice := attributes[name]; twice {
 			return nil, usagef("the attribute %.80q is given twice: for several values, write one list, such as stores={1,2} in quotes", name)

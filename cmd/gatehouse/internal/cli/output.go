@@ -32,10 +32,22 @@ func printList[T any](w io.Writer, asJSON bool, items []T, header []string, row 
 	return table.Flush()
 }
 
+// printJSON also escapes the characters that JSON allows and that could steer a terminal.
 func printJSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(v)
+	encoded, err := json.MarshalIndent(v, "", "  ")
+	if err != nil {
+		return err
+	}
+	var out strings.Builder
+	for _, r := range string(encoded) {
+		if r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	_, err = fmt.Fprintln(w, out.String())
+	return err
 }
 
 // printable keeps text that others wrote from steering the terminal.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +15,7 @@ import (
 )
 
 func (a *app) policyCommand() *cobra.Command {
-	cmd := commandGroup("policy", "Write, check and try a SQL policy file", a.policyInitCommand(), a.policyValidateCommand(), a.policyTestCommand())
+	cmd := commandGroup("policy", "Write, check and try a SQL policy file", a.policyInitCommand(), a.policyValidateCommand(), a.policyTestCommand(), a.policyDiffCommand())
 	cmd.PersistentFlags().String("sql-url", "", "the Postgres database whose catalog to read (GATEHOUSE_SQL_URL)")
 	return cmd
 }
@@ -44,7 +43,6 @@ func (a *app) policyInitCommand() *cobra.Command {
 	return cmd
 }
 
-// readPolicy gives each database the URL that the command is to use, if it has one.
 func (a *app) readPolicy(cmd *cobra.Command, path string) (*policy.File, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -54,10 +52,15 @@ func (a *app) readPolicy(cmd *cobra.Command, path string) (*policy.File, error) 
 	if err != nil {
 		return nil, fmt.Errorf("policy file %s:\n%w", path, err)
 	}
+	return a.withURLs(cmd, file), nil
+}
+
+// withURLs gives each database the URL that the command is to use, if it has one.
+func (a *app) withURLs(cmd *cobra.Command, file *policy.File) *policy.File {
 	for i, d := range file.Databases {
 		file.Databases[i].URL = cmp.Or(sqlURLFlag(cmd), d.URL, a.SQLURL)
 	}
-	return file, nil
+	return file
 }
 
 // catalogOf returns nil if the text alone must do. A database that can't be
@@ -74,8 +77,12 @@ func catalogOf(cmd *cobra.Command, d policy.Database, strict bool) (*policy.Cata
 			return nil, cause
 		}
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "Going by the text alone, blind to views, partitions and columns: %s\n", printable(cause.Error()))
+	warnTextOnly(cmd, cause.Error())
 	return nil, nil
+}
+
+func warnTextOnly(cmd *cobra.Command, cause string) {
+	fmt.Fprintf(cmd.ErrOrStderr(), "Going by the text alone, blind to views, partitions and columns: %s\n", printable(cause))
 }
 
 func (a *app) policyValidateCommand() *cobra.Command {
@@ -170,58 +177,4 @@ func (a *app) ownWarnings(cmd *cobra.Command, d policy.Database, catalog *policy
 		}
 	}
 	return append(warnings, d.Policy.Check(catalog)...), nil
-}
-
-func (a *app) policyTestCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "test FILE --sql STATEMENT", Short: "Decide a statement without running it; exit 1 if it is denied", Args: cobra.ExactArgs(1)}
-	sql := cmd.Flags().String("sql", "", "the statement, as if from a credential that may write")
-	name := cmd.Flags().String("database", "", "which of the policy's databases, if it has several")
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !cmd.Flags().Changed("sql") {
-			return usagef("give the statement with --sql")
-		}
-		file, err := a.readPolicy(cmd, args[0])
-		if err != nil {
-			return err
-		}
-		d, err := chooseDatabase(file, *name)
-		if err != nil {
-			return err
-		}
-		catalog, err := catalogOf(cmd, d, false)
-		if err != nil {
-			return err
-		}
-		verdict := d.Policy.Decide(catalog, policy.Request{SQL: *sql, MayWrite: true, Tenant: a.Tenant})
-		shown := postgres.Show(verdict)
-		if *asJSON {
-			err = printJSON(cmd.OutOrStdout(), struct {
-				postgres.ShownVerdict
-				Hash        string `json:"policy_hash"`
-				UsedCatalog bool   `json:"used_catalog"`
-			}{shown, file.Hash, catalog != nil})
-		} else {
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s (%s)\n%s\n", shown.Decision, printable(shown.MatchedRule), printable(shown.Reason))
-		}
-		if err == nil && !verdict.Allowed {
-			return fmt.Errorf("denied by the rule %s", verdict.Rule)
-		}
-		return err
-	}
-	return cmd
-}
-
-func chooseDatabase(file *policy.File, name string) (policy.Database, error) {
-	var names []string
-	for _, d := range file.Databases {
-		names = append(names, d.Name)
-	}
-	if name == "" && len(names) == 1 {
-		name = names[0]
-	}
-	if i := slices.Index(names, name); i >= 0 {
-		return file.Databases[i], nil
-	}
-	return policy.Database{}, usagef("give --database one of: %s", strings.Join(names, ", "))
 }

@@ -83,7 +83,7 @@ func TestAuditHasWhatACallWasAbout(t *testing.T) {
 
 	header, _, _ := strings.Cut(v.open("/audit/export").body, "\n")
 	wantList(t, slices.Collect(strings.SplitSeq(header, ",")), "time id event_type person agent credential_id what detail database tenant tables intent "+
-		"decision rule reason result decided_by rows_returned rows_affected error params record_ids plan_id decided_at plan_reason")
+		"decision rule reason result decided_by rows_returned rows_affected error params record_ids plan_id decided_at plan_reason profile")
 }
 
 func TestTryingAStatementTellsTheTruth(t *testing.T) {

@@ -1,5 +1,4 @@
-// Package admin has the administrators' pages: users, everyone's agents, modules,
-// and trying a statement against the policy.
+// Package admin has the administrators' pages: users, everyone's agents and modules.
 package admin
 
 import (
@@ -9,13 +8,15 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/registry"
-	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
 )
 
 //go:embed templates/*.html static
 var files embed.FS
+
+// Files has the partials "admin head", "admin heading" and "admin error", for the section's other pages.
+func Files() page.Files { return page.Files{FS: files} }
 
 // Pages serves /manage, as /admin is for the operator's token alone.
 type Pages struct {
@@ -25,9 +26,6 @@ type Pages struct {
 
 	// MappedAttributes are those that a team sign-in overwrites.
 	MappedAttributes []string
-
-	// PolicyTester is nil without a provider of SQL tools.
-	PolicyTester tool.PolicyTester
 }
 
 // Route adds the pages to r.
@@ -60,9 +58,6 @@ func (p Pages) Route(r page.Router) {
 	r.Post("/manage/modules/new", recent(editManifest)).Refill(recent(editManifest))
 	r.Post("/manage/modules/plan", recent(p.planModule)).Refill(recent(refillModule))
 	r.Post("/manage/modules/apply", recent(p.applyModule)).Refill(recent(refillModule))
-
-	r.Get("/manage/policy", page.AdminOnly(p.tryStatement))
-	r.Post("/manage/policy", page.AdminOnly(p.tryStatement)).Refill(page.AdminOnly(p.tryStatement))
 }
 
 // writeAsAdmin checks the right again where it can't be lost before the commit.

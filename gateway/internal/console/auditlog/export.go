@@ -51,7 +51,7 @@ func (p Pages) writeCSV(v *page.Visit, filter trail.Filter, labels map[string]st
 	records := [][]string{{
 		"time", "id", "event_type", "person", "agent", "credential_id", "what", "detail", "database", "tenant", "tables", "intent",
 		"decision", "rule", "reason", "result", "decided_by", "rows_returned", "rows_affected", "error",
-		"params", "record_ids", "plan_id", "decided_at", "plan_reason",
+		"params", "record_ids", "plan_id", "decided_at", "plan_reason", "profile",
 	}}
 	for from := int64(0); ; records = nil {
 		data, err := p.Trail.Search(v.Ctx, filter, from, exportBatch)
@@ -80,7 +80,7 @@ func (l describedLine) cells() []string {
 		l.At().Format(timeFormat), l.ID, string(l.Type), l.User, l.Agent, l.Credential, l.What, l.Detail,
 		l.Database, l.Tenant, strings.Join(l.Fields.Tables, " "), l.Intent,
 		string(l.Fields.Decision), l.Fields.Rule, l.Fields.Reason, l.Result, l.Decider, returned, affected, failure,
-		l.Params, strings.Join(l.Records, " "), l.PlanID, decidedAt, l.PlanReason,
+		l.Params, strings.Join(l.Records, " "), l.PlanID, decidedAt, l.PlanReason, l.Fields.Profile,
 	}
 	for i, cell := range cells {
 		cells[i] = csvfile.Guard(cell)

@@ -1,7 +1,10 @@
 package catalog
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gatehouse/gatehouse/policy"
@@ -13,6 +16,9 @@ type Snapshot struct {
 	Server  Server
 
 	taken time.Time
+
+	// all is what Catalog indexes.
+	all []policy.Relation
 
 	relations map[policy.Name]*entry
 	// classChecksums adds up the relations of one name, in all schemas.
@@ -28,6 +34,20 @@ type entry struct {
 
 // Has reports whether there is a relation of exactly this name.
 func (s *Snapshot) Has(name policy.Name) bool { return s.relations[name] != nil }
+
+// Tables has the database's own tables and views, by name. Nobody may change them.
+func (s *Snapshot) Tables() (tables []*policy.Relation) {
+	for i, r := range s.all {
+		if !slices.Contains([]policy.Kind{policy.KindIndex, policy.KindPartitionedIndex, policy.KindSequence}, r.Kind) &&
+			r.Schema != "information_schema" && r.Schema != "gatehouse" && !strings.HasPrefix(r.Schema, "pg_") {
+			tables = append(tables, &s.all[i])
+		}
+	}
+	slices.SortFunc(tables, func(a, b *policy.Relation) int {
+		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Name, b.Name))
+	})
+	return tables
+}
 
 func newSnapshot(srv Server, rows []relationRow, routines routinesRow, taken time.Time) *Snapshot {
 	s := &Snapshot{
@@ -45,6 +65,7 @@ func newSnapshot(srv Server, rows []relationRow, routines routinesRow, taken tim
 		s.classChecksums[row.Name] += *row.Checksums.Class
 		relations[i] = row.relation(byOID)
 	}
+	s.all = relations
 	s.Catalog = policy.NewCatalog(srv.Path, relations).WithRoutines(routines.Routines).
 		WithServer(policy.Server{Version: srv.Version, ReadOnly: srv.WhyReadOnly(), Closed: srv.Closed})
 	return s

@@ -20,8 +20,12 @@ const (
 // A Request has either one statement or probes.
 type Request struct {
 	Database string  `json:"database"`
+	Profile  string  `json:"profile"`
 	SQL      *string `json:"sql"`
 	Probes   []Probe `json:"probes"`
+
+	// Attributes are the sender's. If it is nil, none counts as missing.
+	Attributes map[string]string `json:"attributes"`
 }
 
 // An Answer has a verdict for the statement, or for each probe that was kept.
@@ -30,6 +34,7 @@ type Answer struct {
 	Truncated   bool      `json:"truncated"`
 	TotalTables int       `json:"total_tables"`
 	PolicyHash  string    `json:"policy_hash"`
+	Profile     string    `json:"profile,omitempty"`
 
 	// UsedCatalog is false if the verdicts come from the text alone.
 	UsedCatalog bool `json:"used_catalog"`
@@ -41,7 +46,7 @@ type Verdict struct {
 	ShownVerdict
 }
 
-// A Database is the one that a request names.
+// A Database is the one that a request names, under its profile.
 type Database struct {
 	Policy             *policy.Policy
 	PolicyHash, Tenant string
@@ -71,12 +76,12 @@ func (r Request) Validate() error {
 // Run answers a request that is valid.
 func (db Database) Run(ctx context.Context, r Request) Answer {
 	if r.SQL != nil {
-		answer := db.decide(ctx, []string{*r.SQL})
+		answer := db.decide(ctx, []string{*r.SQL}, r.Attributes)
 		answer.TotalTables = len(answer.Verdicts[0].Tables)
 		return answer
 	}
 	probes, tables := limitTables(r.Probes)
-	answer := db.decide(ctx, db.statements(ctx, probes))
+	answer := db.decide(ctx, db.statements(ctx, probes), r.Attributes)
 	answer.Truncated, answer.TotalTables = tables > maxProbeTables, tables
 	for i := range probes {
 		answer.Verdicts[i].Probe = &probes[i]
@@ -84,14 +89,17 @@ func (db Database) Run(ctx context.Context, r Request) Answer {
 	return answer
 }
 
-func (db Database) decide(ctx context.Context, statements []string) Answer {
+func (db Database) decide(ctx context.Context, statements []string, attributes map[string]string) Answer {
 	requests := make([]policy.Request, len(statements))
 	for i, sql := range statements {
 		requests[i] = policy.Request{SQL: sql, MayWrite: true}
 	}
 	verdicts, err := db.Decide(ctx, requests)
-	answer := Answer{PolicyHash: db.PolicyHash, UsedCatalog: err == nil}
+	answer := Answer{PolicyHash: db.PolicyHash, Profile: db.Policy.Profile(), UsedCatalog: err == nil}
 	for _, v := range verdicts {
+		if attributes != nil {
+			v = v.WithAttributes(attributes)
+		}
 		answer.Verdicts = append(answer.Verdicts, Verdict{ShownVerdict: Show(v)})
 	}
 	return answer

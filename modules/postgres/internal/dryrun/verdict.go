@@ -14,13 +14,16 @@ type ShownVerdict struct {
 	MatchedRule string   `json:"matched_rule"`
 	Tables      []string `json:"tables"`
 	Action      string   `json:"action"`
+
+	// Attributes are those that its sender needs.
+	Attributes []string `json:"needs_attributes,omitempty"`
 }
 
 // Show words a verdict for an operator.
 func Show(v policy.Verdict) ShownVerdict {
 	shown := ShownVerdict{
 		Decision: "deny", Reason: v.Reason, MatchedRule: v.MatchedRule,
-		Tables: append([]string{}, v.Tables...), Action: strings.ToLower(v.StatementType),
+		Tables: append([]string{}, v.Tables...), Action: strings.ToLower(v.StatementType), Attributes: v.Attributes,
 	}
 	if v.Hold != "" {
 		shown.Decision = "hold"
