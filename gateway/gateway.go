@@ -24,6 +24,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
+	"github.com/gatehouse/gatehouse/gateway/internal/budget"
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/journal"
@@ -119,6 +120,7 @@ type Gateway struct {
 	site       site.Site
 	metrics    *metrics.Metrics
 	audit      *audit.Writer
+	budgets    *budget.Ledger
 	trail      *trail.Trail
 	sessions   *session.Table
 	limiter    *middleware.Limiter
@@ -145,6 +147,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 		sessions: session.NewTable(cfg.Store),
 		limiter:  middleware.NewLimiter(cfg.Store, cmp.Or(cfg.RatePerMinute, defaultRatePerMinute)),
 		trail:    trail.New(cfg.Store, cfg.Log),
+		budgets:  budget.NewLedger(cfg.Store),
 		vaults:   vault.New(cfg.Store),
 		journal:  journal.New(cfg.Store, cfg.Providers, cfg.Log),
 		plans: approval.New(approval.Config{
@@ -167,10 +170,10 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	if g.authority, err = access.New(ctx, cfg.Store, cfg.Identity, g.sessions, loader); err != nil {
 		return nil, err
 	}
-	g.audit = audit.NewWriter(cfg.Store, g.metrics, cfg.Log)
+	g.audit = audit.NewWriter(cfg.Store, g.budgets, g.metrics, cfg.Log)
 	g.dispatcher = &dispatch.Dispatcher{
 		Store: cfg.Store, Identity: cfg.Identity, Authority: g.authority, Audit: g.audit, Vaults: g.vaults, Plans: g.plans,
-		Journal: g.journal, Metrics: g.metrics, Log: cfg.Log, FourEyes: cfg.FourEyes,
+		Journal: g.journal, Budgets: g.budgets, Metrics: g.metrics, Log: cfg.Log, FourEyes: cfg.FourEyes,
 	}
 	g.dispatcher.Screeners = screen.Among(cfg.Providers, cfg.Log)
 	g.plans.Recall, g.plans.Screen = g.dispatcher.Recall, g.dispatcher.Screen

@@ -70,6 +70,7 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	v.Allowed, v.Relies, v.Masked, v.NeedsMaskKey = true, d.dependencies(), d.rewritten.Masked, d.rewritten.Keyed
 	v.Reason, v.MatchedRule = "The policy allows this statement.", d.decidingGrant().matchedRule()
 	v.Untrusted, v.ComparesMasked, v.ErrorRisk = d.untrusted(), d.rewritten.Compares, d.errorRisk()
+	v.Secret, v.ReturnsRows = d.secret(), d.statement.ReturnsRows()
 	v.Count, v.changes = d.count(), d.changes()
 	for name := range v.changes {
 		if table := catalog.relation(name); table != nil && table.Kind == KindForeignTable {

@@ -13,7 +13,7 @@ func (p *Policy) rewrites() bool { return p.hidesColumns() || len(p.rules.RowFil
 
 // strict reports whether the policy denies, masks, filters or labels anything, or passes claims.
 func (p *Policy) strict() bool {
-	return p.rules.DefaultLevel == Deny || p.rewrites() || p.rules.Claims.Passed() || len(p.rules.Untrusted) > 0 ||
+	return p.rules.DefaultLevel == Deny || p.rewrites() || p.rules.Claims.Passed() || len(p.rules.Untrusted) > 0 || p.NamesSecrets() ||
 		slices.Contains(slices.Collect(maps.Values(p.rules.Tables)), Deny)
 }
 

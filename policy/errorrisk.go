@@ -6,7 +6,7 @@ import (
 )
 
 // ErrorRisk says which errors of a running write may quote a value that is masked,
-// denied or untrusted. The statement needn't name it: an index, a generated column,
+// denied, secret or untrusted. The statement needn't name it: an index, a generated column,
 // a check or a trigger reads the whole row.
 type ErrorRisk int
 
@@ -41,8 +41,8 @@ func (d *decision) errorRisk() ErrorRisk {
 	return RiskElsewhere
 }
 
-// protects reports whether a relation is denied or filtered, or shows a masked or a labelled column.
+// protects reports whether a relation is denied, filtered or secret, or shows a masked or a labelled column.
 func (r *resolver) protects(name Name) bool {
-	return r.effective(name).level == Deny || r.filters.reach(name) ||
+	return r.effective(name).level == Deny || r.filters.reach(name) || r.secretIn(name) != "" ||
 		r.shapes.origins(name).of(lineage.All) != "" || r.labelsOf(name).of(lineage.All) != ""
 }

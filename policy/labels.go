@@ -11,7 +11,7 @@ import (
 )
 
 // NamesColumns reports whether the policy has rules that name columns, as a row filter
-// does. Only then, or with ReviewsColumns, can Check find anything.
+// does. Only then, or with ReviewsColumns or NamesSecrets, can Check find anything.
 func (p *Policy) NamesColumns() bool { return len(p.rules.Untrusted) > 0 || p.rewrites() }
 
 // NeedsDefinitions reports whether the policy uses Relation.Definition.
@@ -19,7 +19,7 @@ func (p *Policy) NeedsDefinitions() bool {
 	return p.NamesColumns() || p.strict() && len(p.rules.Tables) > 0
 }
 
-// Check returns a sentence for each rule that matches no column of the catalog,
+// Check returns a sentence for each rule that matches no column or table of the catalog,
 // and for each mask that doesn't suit its column.
 func (p *Policy) Check(catalog *Catalog) (warnings []string) {
 	for _, key := range p.rules.Untrusted {
@@ -27,7 +27,7 @@ func (p *Policy) Check(catalog *Catalog) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("`labels.untrusted_columns` names `%s`, which doesn't exist; correct or remove it", key.Dotted()))
 		}
 	}
-	return slices.Concat(warnings, p.checkMasks(catalog), p.checkRowFilters(catalog))
+	return slices.Concat(warnings, p.checkSecrets(catalog), p.checkMasks(catalog), p.checkRowFilters(catalog))
 }
 
 func (c *Catalog) hasColumn(key policyfile.ColumnKey) bool {

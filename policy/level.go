@@ -44,6 +44,8 @@ type resolver struct {
 	policy  *Policy
 	catalog *Catalog
 	strict  bool
+	// secrets has each `table` and `schema.table` that is secret.
+	secrets map[string]bool
 	// grants maps a Name in the catalog to its grant, so that a table with
 	// thousands of partitions is gone through once.
 	grants sync.Map
@@ -64,7 +66,7 @@ func (p *Policy) resolverFor(catalog *Catalog) *resolver {
 	r := p.resolver.Load()
 	if r == nil || r.catalog != catalog {
 		r = &resolver{policy: p, catalog: catalog, strict: p.strict(), labels: tracer{catalog: catalog, marked: p.labelled(catalog), known: map[Name]origins{}}}
-		r.filters = newRowFilters(p.rules.RowFilters, catalog)
+		r.filters, r.secrets = newRowFilters(p.rules.RowFilters, catalog), p.secretKeys(catalog)
 		r.shapes = &shaper{masks: p.masksFor(catalog), catalog: catalog, view: r.view, withheld: r.withheld, filters: r.filters}
 		r.shapes.bare = &shaper{
 			catalog: catalog, filters: r.filters,

@@ -45,6 +45,10 @@ type Verdict struct {
 	// Untrusted is a labelled column that an allowed statement reads, as
 	// "schema.table.column".
 	Untrusted string
+	// Secret is a table of `labels.secret_tables` that an allowed statement reads, as "schema.table".
+	Secret string
+	// ReturnsRows is false for an allowed statement whose answer is only a count.
+	ReturnsRows bool
 	// ComparesMasked is a masked column by which an allowed statement filters, joins,
 	// orders or groups.
 	ComparesMasked string

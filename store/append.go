@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 )
 
@@ -10,8 +9,13 @@ import (
 // can't move before they are on disk. pick may be asked twice, and only its last
 // answer counts.
 func (s *Store) Append(ctx context.Context, pick func(generation int64) []*Event) error {
+	return s.AppendTallied(ctx, nil, pick)
+}
+
+// AppendTallied is Append, and in the same round trips adds tallies and sets their totals.
+func (s *Store) AppendTallied(ctx context.Context, tallies []Tally, pick func(generation int64) []*Event) error {
 	if last := s.lastChain.Load(); last != nil {
-		if done, err := s.appendAfter(ctx, *last, pick(last.generation)); done || err != nil {
+		if done, err := s.appendAfter(ctx, *last, pick(last.generation), tallies); done || err != nil {
 			return err
 		}
 	}
@@ -19,6 +23,7 @@ func (s *Store) Append(ctx context.Context, pick func(generation int64) []*Event
 		generation, err := tx.Generation(ctx)
 		if err == nil {
 			tx.Audit(pick(generation)...)
+			tx.tallies = tallies
 		}
 		return err
 	})
@@ -26,17 +31,19 @@ func (s *Store) Append(ctx context.Context, pick func(generation int64) []*Event
 
 // appendAfter saves reading the chain, and writes nothing if another process
 // has moved it. Every tool call waits for this.
-func (s *Store) appendAfter(ctx context.Context, last chainState, events []*Event) (done bool, err error) {
-	if len(events) == 0 {
+func (s *Store) appendAfter(ctx context.Context, last chainState, events []*Event, tallies []Tally) (done bool, err error) {
+	if len(events)+len(tallies) == 0 {
 		return false, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, txTimeout)
 	defer cancel()
 	next := s.linkEvents(last, events)
 	if s.dialect == SQLite {
-		done, err = s.appender.append(ctx, s.writer, last, next, events)
+		done, err = s.appender.append(ctx, s.writer, last, next, events, tallies)
 	} else {
-		done, err = s.appendInOneTrip(ctx, appendArgs(last, next, events))
+		done, err = pastEndedConnections(func() (bool, error) {
+			return appendInOneTrip(ctx, s.writer, appendArgs(last, next, events), tallies)
+		})
 	}
 	if err != nil {
 		s.lastChain.Store(nil)
@@ -48,8 +55,11 @@ func (s *Store) appendAfter(ctx context.Context, last chainState, events []*Even
 	return done, nil
 }
 
-func (s *Store) appendInOneTrip(ctx context.Context, args []any) (done bool, err error) {
-	result, err := pastEndedConnections(func() (sql.Result, error) { return s.writer.ExecContext(ctx, appendPostgres, args...) })
+func appendInOneTrip(ctx context.Context, w postgresWriter, args []any, tallies []Tally) (done bool, err error) {
+	if len(tallies) > 0 {
+		return appendTallied(ctx, w, args, tallies)
+	}
+	result, err := w.ExecContext(ctx, appendPostgres, args...)
 	if err != nil {
 		return false, err
 	}
@@ -59,8 +69,11 @@ func (s *Store) appendInOneTrip(ctx context.Context, args []any) (done bool, err
 
 // appendPostgres takes a column's values as one array, so that one prepared
 // statement serves groups of any size.
-const appendPostgres = `WITH moved AS (UPDATE chain SET generation = $1, head = $2 WHERE generation = $3 AND head = $4 RETURNING 1)
-	INSERT INTO audit (` + eventColumns + `) SELECT e.* FROM moved, unnest($5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
+const appendPostgres = `WITH ` + moveHeadPostgres + ` ` + insertEventsPostgres
+
+const moveHeadPostgres = `moved AS (UPDATE chain SET generation = $1, head = $2 WHERE generation = $3 AND head = $4 RETURNING 1)`
+
+const insertEventsPostgres = `INSERT INTO audit (` + eventColumns + `) SELECT e.* FROM moved, unnest($5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
 		$10::text[], $11::text[], $12::text[], $13::text[], $14::text[], $15::text[], $16::text[],
 		$17::int8[], $18::int8[], $19::int4[], $20::bytea[]) AS e`
 

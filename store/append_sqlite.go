@@ -22,6 +22,12 @@ func (t *Tx) appendSQLite(ctx context.Context, next chainState) error {
 			return err
 		}
 	}
+	for i := range t.tallies {
+		tally := &t.tallies[i]
+		if err := t.QueryRow(ctx, tallySQLite, tally.values()...).Scan(&tally.TotalRows, &tally.TotalBytes); err != nil {
+			return err
+		}
+	}
 	_, err := t.Exec(ctx, moveHead, next.generation, next.encoded, t.chain.generation, t.chain.encoded)
 	return err
 }
@@ -37,7 +43,7 @@ type sqliteAppender struct {
 	args       []driver.NamedValue
 }
 
-func (a *sqliteAppender) append(ctx context.Context, writer *sql.DB, last, next chainState, events []*Event) (done bool, err error) {
+func (a *sqliteAppender) append(ctx context.Context, writer *sql.DB, last, next chainState, events []*Event, tallies []Tally) (done bool, err error) {
 	held, err := writer.Conn(ctx)
 	if err != nil {
 		return false, err
@@ -50,7 +56,7 @@ func (a *sqliteAppender) append(ctx context.Context, writer *sql.DB, last, next 
 			_ = a.release() // the old connection is gone
 			a.conn, a.statements = conn, map[string]*sqlite3.SQLiteStmt{}
 		}
-		if done, err = a.write(ctx, last, next, events); !a.conn.AutoCommit() && a.step("ROLLBACK") != nil {
+		if done, err = a.write(ctx, last, next, events, tallies); !a.conn.AutoCommit() && a.step("ROLLBACK") != nil {
 			return errors.Join(err, driver.ErrBadConn)
 		}
 		return err
@@ -58,7 +64,7 @@ func (a *sqliteAppender) append(ctx context.Context, writer *sql.DB, last, next 
 	return done && err == nil, err
 }
 
-func (a *sqliteAppender) write(ctx context.Context, last, next chainState, events []*Event) (done bool, err error) {
+func (a *sqliteAppender) write(ctx context.Context, last, next chainState, events []*Event, tallies []Tally) (done bool, err error) {
 	if err := a.conn.inTurn(ctx, func() error { return a.step("BEGIN IMMEDIATE") }); err != nil {
 		return false, err
 	}
@@ -79,7 +85,20 @@ func (a *sqliteAppender) write(ctx context.Context, last, next chainState, event
 			return false, err
 		}
 	}
+	for i := range tallies {
+		if err := a.tally(&tallies[i]); err != nil {
+			return false, err
+		}
+	}
 	return true, a.step("COMMIT")
+}
+
+func (a *sqliteAppender) tally(t *Tally) error {
+	var totals [2]driver.Value
+	err := a.query(totals[:], tallySQLite, t.values()...)
+	t.TotalRows, _ = totals[0].(int64)
+	t.TotalBytes, _ = totals[1].(int64)
+	return err
 }
 
 // statement leaves its values in a.args.
@@ -101,6 +120,11 @@ func (a *sqliteAppender) statement(query string, values ...any) (*sqlite3.SQLite
 // step runs a statement as a query, for which the driver binds all values in one
 // call into C. It has no context, as nothing can hang once the lock is held.
 func (a *sqliteAppender) step(query string, values ...any) error {
+	return a.query(nil, query, values...)
+}
+
+// query is step for a statement that returns one row, unless row is nil.
+func (a *sqliteAppender) query(row []driver.Value, query string, values ...any) error {
 	stmt, err := a.statement(query, values...)
 	if err != nil {
 		return err
@@ -108,6 +132,11 @@ func (a *sqliteAppender) step(query string, values ...any) error {
 	rows, err := stmt.QueryContext(context.Background(), a.args)
 	if err != nil {
 		return err
+	}
+	if row != nil {
+		if err := rows.Next(row); err != nil {
+			return errors.Join(err, rows.Close())
+		}
 	}
 	if err := rows.Next(nil); !errors.Is(err, io.EOF) {
 		return errors.Join(err, rows.Close())

@@ -70,7 +70,7 @@ func (t *Tx) Generation(ctx context.Context) (int64, error) {
 
 // extendChain writes the queued events.
 func (t *Tx) extendChain(ctx context.Context) error {
-	if len(t.events) == 0 && !t.invalidate {
+	if len(t.events)+len(t.tallies) == 0 && !t.invalidate {
 		return nil
 	}
 	if _, err := t.Generation(ctx); err != nil {
@@ -82,7 +82,9 @@ func (t *Tx) extendChain(ctx context.Context) error {
 	}
 	var err error
 	if t.Dialect() == Postgres {
-		_, err = t.Exec(ctx, appendPostgres, appendArgs(*t.chain, next, t.events)...)
+		ctx, cancel := t.bound(ctx)
+		defer cancel()
+		_, err = appendInOneTrip(ctx, t.tx, appendArgs(*t.chain, next, t.events), t.tallies)
 	} else {
 		err = t.appendSQLite(ctx, next)
 	}

@@ -17,6 +17,7 @@ type Tx struct {
 	tx         *sql.Tx
 	deadline   time.Time
 	events     []*Event
+	tallies    []Tally
 	invalidate bool
 	chain      *chainState // set once the chain is locked
 }

@@ -38,9 +38,10 @@ type Verdict struct {
 	// Effect says what a write would change. Doubt says what only a real call can show.
 	Effect, Doubt string
 
-	// Writes and Untrusted are those of the call's Step.
+	// Writes, Untrusted and Secret are those of the call's Step.
 	Writes    bool
 	Untrusted string
+	Secret    string
 
 	// Logged is the statement as the audit log may keep it.
 	Logged string

@@ -54,6 +54,13 @@ type Step struct {
 	// may carry. The caller's credential is contained before either leaves.
 	Untrusted string
 
+	// Secret names a secret table that the step reads. The caller's credential is
+	// contained as for Untrusted, with a mark of its own.
+	Secret string
+
+	// Budget, if set, counts and bounds what an agent is given.
+	Budget *Budget
+
 	Facts Facts
 
 	// Preview works out what Run would do, for the approver, and leaves nothing
@@ -139,6 +146,12 @@ type Result struct {
 	// Untrusted is Step.Untrusted for a provider that knows only afterwards.
 	// It counts beside an error too.
 	Untrusted string
+
+	// Secret is the same for Step.Secret.
+	Secret string
+
+	// Budget is for Tool.Recall, which gets the step's and returns today's.
+	Budget *Budget
 
 	// Link is a secret path on this gateway, such as a set-up link. It is shown
 	// once to the person who ran or approved the call, and never to an agent.

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,12 +35,16 @@ func (db *database) newChangeSet(c tool.Caller, statements []statement, listed b
 
 // step is held, and contains its caller, if any statement would be or would.
 func (s *changeSet) step(facts tool.Facts) tool.Step {
-	step := tool.Step{Facts: facts, Run: s.run, Trial: s.try, Approvers: s.db.approvers, Attributes: s.db.attributesUsed(s.caller, s.statements...)}
+	step := tool.Step{
+		Facts: facts, Run: s.run, Trial: s.try, Approvers: s.db.approvers, Budget: s.budget(),
+		Attributes: s.db.attributesUsed(s.caller, s.statements...),
+	}
 	step.Preview = func(ctx context.Context) (tool.Effect, error) { return s.try(ctx, tool.ByAgent) }
 	for i, st := range slices.Backward(s.statements) {
 		if step.Writes = step.Writes || st.Writes; st.Untrusted != "" {
 			step.Untrusted = st.Untrusted
 		}
+		step.Secret = cmp.Or(st.Secret, step.Secret)
 		if st.Hold != "" {
 			step.Hold = &tool.Hold{Rule: string(st.Hold), Reason: s.about(i, st.Reason)}
 		}

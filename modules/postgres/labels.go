@@ -14,7 +14,7 @@ func (p *Provider) checkLabels(ctx context.Context) (warnings []string) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	for _, db := range p.current.Load().everyProfile() {
-		if !db.policy.NamesColumns() && !db.policy.ReviewsColumns() {
+		if !db.policy.NamesColumns() && !db.policy.ReviewsColumns() && !db.policy.NamesSecrets() {
 			continue
 		}
 		var found []string

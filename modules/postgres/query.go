@@ -53,7 +53,7 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 	} else if st.Writes {
 		return r.db.newChangeSet(r.Caller, statements, false).step(r.facts), nil
 	}
-	return tool.Step{Untrusted: st.Untrusted, Facts: r.facts, Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+	return tool.Step{Untrusted: st.Untrusted, Secret: st.Secret, Budget: r.db.budget(), Facts: r.facts, Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
 		result, err := r.db.read(ctx, r.Caller, st)
 		if err != nil {
 			return tool.Result{}, err

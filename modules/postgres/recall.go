@@ -54,7 +54,7 @@ func recallWrite(ctx context.Context, db *database, call tool.Call, kept tool.Re
 }
 
 // recall gives the rows of an approved statement only if it would be allowed today, and show
-// no less. A label that is new counts too.
+// no less. A label or a budget that is new counts too.
 func recall(ctx context.Context, db *database, c tool.Caller, kept tool.Result, list []sent) (tool.Result, error) {
 	body, err := show.DecodeAnswer(kept.JSON)
 	if err != nil {
@@ -62,6 +62,7 @@ func recall(ctx context.Context, db *database, c tool.Caller, kept tool.Result, 
 	}
 	// A store of an earlier format has no rules.
 	rules, withheld := slices.Concat(strings.Fields(kept.Rules), make([]string, len(list))), false
+	kept.Budget, kept.RowsReturned = nil, 0
 	for i, result := range body.Each() {
 		if len(result.Rows) == 0 {
 			continue
@@ -73,15 +74,16 @@ func recall(ctx context.Context, db *database, c tool.Caller, kept tool.Result, 
 			if st.Verdict = st.WithAttributes(c.Attributes); err != nil {
 				why = "the database's catalog could not be read to check them. Ask again shortly."
 			} else if db.showsAsMuch(c, st, rules[i]) {
-				kept.Untrusted = cmp.Or(st.Untrusted, kept.Untrusted)
+				kept.Untrusted, kept.Secret = cmp.Or(st.Untrusted, kept.Untrusted), cmp.Or(st.Secret, kept.Secret)
+				kept.Budget, kept.RowsReturned = db.budget(), kept.RowsReturned+int64(len(result.Rows))
 				continue
 			}
 		}
 		result.Withhold(why)
 		withheld = true
 	}
-	if !withheld {
-		return kept, nil
+	if withheld {
+		kept.JSON = body.Encode()
 	}
-	return tool.Result{JSON: body.Encode(), Untrusted: kept.Untrusted}, nil
+	return kept, nil
 }

@@ -110,7 +110,7 @@ func (db *database) try(ctx context.Context, sql string, sender *tool.Caller) (t
 	if err != nil {
 		return v, db.catalogError(err)
 	}
-	v.Writes, v.Untrusted = d.Writes, d.Untrusted
+	v.Writes, v.Untrusted, v.Secret = d.Writes, d.Untrusted, d.Secret
 	if sender == nil && len(d.Attributes) > 0 {
 		v.Doubt = "The rest depends on its sender's attributes. Try it as a person to learn more."
 		return v, nil

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -46,20 +47,22 @@ type Credential struct {
 	// identity provider may vouch for an earlier time than CreatedAt.
 	AuthenticatedAt time.Time `json:"-"`
 
-	// ContainedBy is where it received untrusted text, until a person clears that.
+	// ContainedBy is set while it is contained: to where it received untrusted text, or
+	// else to SecretTable, the first secret table that it read.
 	ContainedBy string `json:"contained_by,omitempty"`
+	SecretTable string `json:"secret_table,omitempty"`
 }
 
-const credentialColumns = `c.id, c.kind, c.user_name, c.label, c.scopes, c.read_only, c.created_at, c.expires_at, c.revoked_at, c.contained_by,
+const credentialColumns = `c.id, c.kind, c.user_name, c.label, c.scopes, c.read_only, c.created_at, c.expires_at, c.revoked_at, c.contained_by, c.secret_table,
 	COALESCE(c.authenticated_at, c.created_at), c.used_at`
 
 func scanCredential(row store.Row, more ...any) (Credential, error) {
 	var c Credential
 	var scopes string
 	var created, expires, revoked, authenticated, used int64
-	err := row.Scan(append([]any{&c.ID, &c.Kind, &c.User, &c.Label, &scopes, &c.ReadOnly, &created, &expires, &revoked, &c.ContainedBy, &authenticated, &used}, more...)...)
+	err := row.Scan(append([]any{&c.ID, &c.Kind, &c.User, &c.Label, &scopes, &c.ReadOnly, &created, &expires, &revoked, &c.ContainedBy, &c.SecretTable, &authenticated, &used}, more...)...)
 	c.Scopes, c.CreatedAt, c.ExpiresAt = strings.Fields(scopes), time.UnixMilli(created).UTC(), time.UnixMilli(expires).UTC()
-	c.AuthenticatedAt = time.UnixMilli(authenticated).UTC()
+	c.AuthenticatedAt, c.ContainedBy = time.UnixMilli(authenticated).UTC(), cmp.Or(c.ContainedBy, c.SecretTable)
 	if used != 0 {
 		c.LastUsedAt = time.UnixMilli(used).UTC()
 	}

@@ -18,6 +18,9 @@ type SecurityNote struct {
 	Attributes         map[string]string `json:"attributes,omitzero"`
 	PreviousAttributes map[string]string `json:"previous_attributes,omitzero"`
 
+	// SecretTable is one that contains a credential, as the untrusted text in Source does.
+	SecretTable string `json:"secret_table,omitempty"`
+
 	// Detail is shown to the person as the gateway's own advice, so it never
 	// holds an application's words.
 	Detail string `json:"detail,omitempty"`

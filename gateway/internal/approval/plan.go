@@ -88,10 +88,10 @@ type Brief struct {
 	ClientName    string `json:"agent_name,omitempty"`
 	ClientVersion string `json:"agent_version,omitempty"`
 
-	// Held says why it needs a person. ContainedBy is where the credential had
-	// received untrusted text, if it had.
+	// Held says why it needs a person. ContainedBy and SecretTable are as the credential had them.
 	Held        string `json:"held_because"`
 	ContainedBy string `json:"contained_by,omitempty"`
+	SecretTable string `json:"secret_table,omitempty"`
 
 	Tenant   string `json:"tenant_id,omitempty"`
 	Database string `json:"database,omitempty"`
@@ -126,6 +126,11 @@ type Outcome struct {
 	// Untrusted is the source of outsiders' text in the result or the reason.
 	Untrusted string `json:"untrusted,omitempty"`
 
+	// Secret and Budget are those of the step, and Rows is how many the result has.
+	Secret string       `json:"secret,omitempty"`
+	Budget *tool.Budget `json:"budget,omitempty"`
+	Rows   int64        `json:"rows,omitempty"`
+
 	// Rules is that of the tool's Result.
 	Rules string `json:"rules,omitempty"`
 
@@ -151,5 +156,5 @@ func (o Outcome) Nest(before, after []byte) tool.Result {
 		spans[i].Start += len(before)
 		spans[i].End += len(before)
 	}
-	return tool.Result{JSON: slices.Concat(before, o.Result, after), Personal: spans, Untrusted: o.Untrusted}
+	return tool.Result{JSON: slices.Concat(before, o.Result, after), Personal: spans, Untrusted: o.Untrusted, Secret: o.Secret}
 }

@@ -2,7 +2,7 @@
 //
 // One goroutine takes whatever is queued and commits it in one transaction, so
 // under load many calls share one fsync. A lone call commits for itself, and
-// waits for no timer and no other thread.
+// waits for no timer and no other thread. Each commit also saves the use of budgets.
 package audit
 
 import (
@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/budget"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -53,6 +54,7 @@ type entry struct {
 // A Writer is safe for concurrent use.
 type Writer struct {
 	store   *store.Store
+	budgets *budget.Ledger
 	metrics *metrics.Metrics
 	log     *slog.Logger
 
@@ -73,8 +75,8 @@ type Writer struct {
 }
 
 // NewWriter starts a writer, which runs until Close.
-func NewWriter(s *store.Store, m *metrics.Metrics, log *slog.Logger) *Writer {
-	w := &Writer{store: s, metrics: m, log: log, wake: make(chan struct{}, 1), stopped: make(chan error, 1)}
+func NewWriter(s *store.Store, budgets *budget.Ledger, m *metrics.Metrics, log *slog.Logger) *Writer {
+	w := &Writer{store: s, budgets: budgets, metrics: m, log: log, wake: make(chan struct{}, 1), stopped: make(chan error, 1)}
 	w.alone = time.AfterFunc(linger, w.signal)
 	go w.run()
 	return w
@@ -93,6 +95,15 @@ func (w *Writer) Decide(generation int64, events ...*store.Event) error {
 func (w *Writer) Record(event *store.Event) {
 	if err := w.enqueue(entry{events: []*store.Event{event}}); err != nil {
 		w.log.Error("an outcome came too late for the audit log", "query_id", event.QueryID)
+	}
+}
+
+// SaveBudgets makes sure that a commit follows, as soon as one would for an outcome.
+func (w *Writer) SaveBudgets() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.queue) == 0 {
+		w.alone.Reset(linger)
 	}
 }
 
@@ -212,14 +223,15 @@ func (w *Writer) commit(batch []entry) error {
 	var err error
 	isStale := func(e entry) bool { return e.generation != 0 && e.generation != generation }
 	probe := w.doubted.Swap(false) || w.failing.Load()
-	if probe || slices.ContainsFunc(batch, func(e entry) bool { return len(e.events) > 0 }) {
+	tallies := w.budgets.Take()
+	if probe || len(tallies) > 0 || slices.ContainsFunc(batch, func(e entry) bool { return len(e.events) > 0 }) {
 		ctx, start := context.Background(), time.Now()
 		if probe {
 			// An instance that is not ready gets no calls to prove itself with.
 			err = w.store.Write(ctx, func(tx *store.Tx) error { return touch(ctx, tx) })
 		}
 		if err == nil {
-			err = w.store.Append(ctx, func(current int64) (events []*store.Event) {
+			err = w.store.AppendTallied(ctx, tallies, func(current int64) (events []*store.Event) {
 				generation = current
 				for _, e := range batch {
 					if !isStale(e) {
@@ -234,7 +246,10 @@ func (w *Writer) commit(batch []entry) error {
 		}
 		w.metrics.CommitSeconds.Observe(time.Since(start).Seconds())
 	}
-	if err != nil {
+	if err == nil {
+		w.budgets.Saved(tallies, generation)
+	} else {
+		w.budgets.Failed(tallies)
 		// Whatever the cause, and even if the rows were written, no call runs on them.
 		if !errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrUncertain) {
 			err = fmt.Errorf("%w: %s", store.ErrUnavailable, err.Error())

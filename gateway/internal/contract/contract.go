@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -37,7 +39,15 @@ func Step(step tool.Step) (tool.Step, error) {
 	if step.Denial == nil && step.Run == nil {
 		return step, errors.New("the step has neither Run nor a Denial")
 	}
-	return step, nil
+	return step, checkBudget(step.Budget)
+}
+
+// checkBudget keeps a name that the store can't take from failing the commit that all calls share.
+func checkBudget(b *tool.Budget) error {
+	if b != nil && (b.Name == "" || len(b.Name) > 200 || !utf8.ValidString(b.Name) || strings.ContainsRune(b.Name, 0)) {
+		return errors.New("a budget's name must be text of 1 to 200 bytes")
+	}
+	return nil
 }
 
 const space = " \t\r\n"
@@ -67,7 +77,7 @@ func Result(result tool.Result) (tool.Result, error) {
 		}
 	}
 	result.JSON = object
-	return result, checkSpans(result)
+	return result, errors.Join(checkSpans(result), checkBudget(result.Budget))
 }
 
 func checkSpans(result tool.Result) error {

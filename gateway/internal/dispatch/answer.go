@@ -98,7 +98,7 @@ func (d *Dispatcher) failure(ctx context.Context, c *call, err error) (Response,
 	}
 	// Neither a stale step nor the gateway's own words carry any of the data.
 	if known.Class != tool.ClassStale && known != errUncertain && known != errCredentialEnded {
-		if cause := d.contain(context.WithoutCancel(ctx), nil, c, c.step.Untrusted); cause != nil && c.wrote {
+		if cause := d.contain(context.WithoutCancel(ctx), nil, c, c.step.Untrusted, c.step.Secret); cause != nil && c.wrote {
 			return d.failure(ctx, c, uncertain(errors.Join(err, cause)))
 		} else if cause != nil {
 			return Response{}, cause
@@ -114,7 +114,7 @@ func (d *Dispatcher) failure(ctx context.Context, c *call, err error) (Response,
 	body := plainBody{Status: "error", Error: known.Message}.encode()
 	if known.Body != nil {
 		if own, err := contract.Object(known.Body); err == nil {
-			body = own
+			body = d.spendError(c, known, own)
 		} else {
 			d.logFault(c, "a tool could not word its error", err)
 		}

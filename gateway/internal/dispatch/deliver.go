@@ -10,14 +10,14 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// deliver is the one way by which a result leaves: after the mark for untrusted
-// text, and masked. tx may be nil.
+// deliver is the one way by which a result leaves: after the marks for untrusted
+// text and secrets, and masked. tx may be nil.
 func (d *Dispatcher) deliver(ctx context.Context, tx *store.Tx, c *call, result tool.Result) (resp Response, err error) {
 	caller := c.principal.Caller
 	if access.Ended(ctx) {
 		return Response{}, errCredentialEnded
 	}
-	if err := d.contain(ctx, tx, c, cmp.Or(result.Untrusted, c.step.Untrusted)); err != nil {
+	if err := d.contain(ctx, tx, c, cmp.Or(result.Untrusted, c.step.Untrusted), cmp.Or(result.Secret, c.step.Secret)); err != nil {
 		return Response{}, err
 	}
 	resp = Response{Outcome: OK, JSON: result.JSON}
@@ -44,15 +44,24 @@ func (d *Dispatcher) deliverOutside(ctx context.Context, c *call, result tool.Re
 
 // contain asks the store even if the credential was contained when the call
 // began, as a person may have cleared that since.
-func (d *Dispatcher) contain(ctx context.Context, tx *store.Tx, c *call, source string) error {
-	if source == "" || !c.principal.Caller.IsAgent() {
+func (d *Dispatcher) contain(ctx context.Context, tx *store.Tx, c *call, source, secretTable string) error {
+	if source == "" && secretTable == "" || !c.principal.Caller.IsAgent() {
 		return nil
 	}
-	mark := func(tx *store.Tx) error { return d.Identity.Contain(ctx, tx, c.principal.Credential, source) }
+	credential := c.principal.Credential
+	mark := func(tx *store.Tx) (err error) {
+		if source != "" {
+			err = d.Identity.Contain(ctx, tx, credential, source)
+		}
+		if secretTable != "" && err == nil {
+			err = d.Identity.ContainForSecret(ctx, tx, credential, secretTable)
+		}
+		return err
+	}
 	if tx != nil {
 		return mark(tx)
 	}
-	if c.principal.Credential.ContainedBy != "" {
+	if (source == "" || credential.UntrustedSource() != "") && (secretTable == "" || credential.SecretTable != "") {
 		if generation, err := d.Store.Generation(ctx); err != nil || generation == c.principal.Generation {
 			return err
 		}

@@ -2,7 +2,7 @@
 // any provider:
 //
 //	find the tool → validate → prepare, restoring mask tokens → record the decision
-//	  → deny | hold as a plan | run → record the outcome → contain → mask
+//	  → deny | hold as a plan | run → count against the budget → record the outcome → contain → mask
 //
 // It knows no provider, and runs nothing whose decision is not on disk.
 package dispatch
@@ -21,6 +21,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
+	"github.com/gatehouse/gatehouse/gateway/internal/budget"
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/internal/journal"
@@ -55,6 +56,7 @@ type Dispatcher struct {
 	Plans     *approval.PlanStore
 	Journal   *journal.Journal
 	Screeners screen.Screeners
+	Budgets   *budget.Ledger
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
 
@@ -141,6 +143,9 @@ type call struct {
 	hold    *tool.Hold
 	earlier *approval.Plan
 
+	// spent is set if the budget denies the call.
+	spent *tool.Denial
+
 	// attempt is the encoded Facts.Attempt, if the step has one.
 	attempt json.RawMessage
 
@@ -217,12 +222,16 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 		if err := d.decideHold(ctx, c); err != nil {
 			return err
 		}
+		d.decideBudget(c)
 
 		attempted, decided := c.decisionEvents()
 		err = d.Audit.Decide(p.Generation, attempted, decided)
+		if err == nil {
+			c.auditID = decided.ID
+			return d.confirmBudget(c)
+		}
 		stale, again := errors.AsType[*audit.StaleError](err)
 		if !again {
-			c.auditID = decided.ID
 			return err
 		}
 		d.Authority.Observe(stale.Generation)
@@ -231,7 +240,7 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 }
 
 func (d *Dispatcher) carryOut(ctx context.Context, c *call) (Response, error) {
-	if denial := c.step.Denial; denial != nil {
+	if denial := c.denial(); denial != nil {
 		provider, _ := c.labels()
 		d.Metrics.Denials.WithLabelValues(provider, denial.Rule).Inc()
 		switch {

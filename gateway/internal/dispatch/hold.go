@@ -31,11 +31,11 @@ func (d *Dispatcher) decideHold(ctx context.Context, c *call) (err error) {
 	if c.earlier, err = d.Plans.Earlier(ctx, d.Store, c.key); err != nil {
 		return err
 	}
-	switch source := c.principal.Credential.ContainedBy; {
+	switch credential := c.principal.Credential; {
 	case c.earlier != nil:
 		c.hold = repetition(c.earlier)
-	case source != "":
-		c.hold = containment(source)
+	case credential.ContainedBy != "":
+		c.hold = containment(credential.ContainedBy, credential.SecretTable)
 	default:
 		c.hold = c.step.Hold
 	}
@@ -54,13 +54,23 @@ func (c *call) request() map[string]any {
 	return args
 }
 
-func containment(source string) *tool.Hold {
+// containment takes a credential's ContainedBy and SecretTable.
+func containment(source, secretTable string) *tool.Hold {
+	var causes []string
+	if source != secretTable {
+		causes = append(causes, "received untrusted text from "+source)
+	}
+	if secretTable != "" {
+		causes = append(causes, "read the secret table "+secretTable)
+	}
 	return &tool.Hold{Rule: ruleContainment, Reason: fmt.Sprintf(
-		"this credential has received untrusted text from %s, so its writes are held until a person clears the containment", source)}
+		"this credential has %s, so its writes are held until a person clears the containment", strings.Join(causes, " and "))}
 }
 
 // WhyContained is the sentence with which the reason for a contained agent's plan starts.
-func WhyContained(source string) string { return prose.Sentence(containment(source).Reason) }
+func WhyContained(b approval.Brief) string {
+	return prose.Sentence(containment(b.ContainedBy, b.SecretTable).Reason)
+}
 
 func repetition(p *approval.Plan) *tool.Hold {
 	return &tool.Hold{Rule: approval.RuleRepeated, Reason: approval.RepeatsPlan + p.ID}
@@ -75,15 +85,9 @@ func (d *Dispatcher) holdAfterAll(ctx context.Context, c *call, hold *tool.Hold)
 	return d.propose(ctx, c)
 }
 
-// recordHold decides about a call once more.
 func (d *Dispatcher) recordHold(c *call, hold *tool.Hold) error {
 	c.hold = hold
-	_, decided := c.decisionEvents()
-	if err := d.Audit.Decide(0, decided); err != nil {
-		return err
-	}
-	c.auditID = decided.ID
-	return nil
+	return d.recordDecision(c)
 }
 
 // propose answers a held call with its plan.
@@ -142,8 +146,8 @@ func (c *call) approvers() []string {
 // whyHeld gives each reason as a sentence, however its provider wrote it.
 func (c *call) whyHeld() string {
 	var holds []*tool.Hold
-	if source := c.principal.Credential.ContainedBy; source != "" {
-		holds = append(holds, containment(source))
+	if credential := c.principal.Credential; credential.ContainedBy != "" {
+		holds = append(holds, containment(credential.ContainedBy, credential.SecretTable))
 	}
 	if c.step.Hold != nil {
 		holds = append(holds, c.step.Hold)
@@ -159,9 +163,9 @@ func (c *call) whyHeld() string {
 }
 
 func (c *call) plan(effect tool.Effect) *approval.Plan {
-	facts, source := c.step.Facts, c.principal.Credential.ContainedBy
+	facts, credential := c.step.Facts, c.principal.Credential
 	brief := approval.Brief{
-		Title: c.entry.Title, Intent: facts.Intent, Held: c.whyHeld(), ContainedBy: source,
+		Title: c.entry.Title, Intent: facts.Intent, Held: c.whyHeld(), ContainedBy: credential.ContainedBy, SecretTable: credential.SecretTable,
 		ClientName: clip(c.ClientName), ClientVersion: clip(c.ClientVersion), Tenant: facts.Tenant, Database: facts.Database, Profile: facts.Profile,
 	}
 	args, _ := contract.Object(c.args) // they were decoded from JSON
@@ -191,7 +195,7 @@ func (d *Dispatcher) answerWith(ctx context.Context, c *call, p *approval.Plan) 
 	switch p.State {
 	case approval.Approved:
 		c.wrote = true
-		outcome, err := d.Recall(ctx, p)
+		outcome, err := d.recall(ctx, p, c.budget())
 		if err != nil {
 			return d.applied(c, err), nil
 		}

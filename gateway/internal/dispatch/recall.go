@@ -16,11 +16,19 @@ const withheldResult = `{"note":"The call ran. Its result is withheld, as you ma
 
 // Recall returns the outcome of an approved plan, as today's rules let its agent see it.
 func (d *Dispatcher) Recall(ctx context.Context, p *approval.Plan) (approval.Outcome, error) {
+	return d.recall(ctx, p, nil)
+}
+
+// recall takes the budget whose use the call's decision has fetched, if any.
+func (d *Dispatcher) recall(ctx context.Context, p *approval.Plan, fetched *tool.Budget) (approval.Outcome, error) {
 	write, err := d.Journal.Find(ctx, p.ID)
 	if err != nil && !errors.Is(err, journal.ErrNoWrite) {
 		return approval.Outcome{}, err
 	}
 	outcome, err := d.recallResult(ctx, p)
+	if err == nil {
+		outcome, err = d.spendOutcome(p.User, outcome, fetched)
+	}
 	outcome.Undone = write != nil && write.State == journal.Undone
 	return outcome, err
 }
@@ -47,11 +55,16 @@ func (d *Dispatcher) recallResult(ctx context.Context, p *approval.Plan) (approv
 		return approval.Outcome{}, err
 	}
 	result, err := contract.Guard(func() (tool.Result, error) {
-		return entry.Recall(ctx, tool.Call{Caller: agent.Caller, Args: args, Vault: p.Call.Tokens},
-			tool.Result{JSON: kept.Result, Personal: kept.Personal, Untrusted: kept.Untrusted, Rules: kept.Rules})
+		return entry.Recall(ctx, tool.Call{Caller: agent.Caller, Args: args, Vault: p.Call.Tokens}, tool.Result{
+			JSON: kept.Result, Personal: kept.Personal, Untrusted: kept.Untrusted, Secret: kept.Secret, Rules: kept.Rules,
+			Budget: kept.Budget, RowsReturned: kept.Rows,
+		})
 	})
 	if err == nil {
 		result, err = contract.Result(result)
 	}
-	return approval.Outcome{Result: result.JSON, Personal: result.Personal, Untrusted: cmp.Or(result.Untrusted, kept.Untrusted)}, err
+	return approval.Outcome{
+		Result: result.JSON, Personal: result.Personal, Untrusted: cmp.Or(result.Untrusted, kept.Untrusted), Secret: cmp.Or(result.Secret, kept.Secret),
+		Budget: result.Budget, Rows: result.RowsReturned,
+	}, err
 }

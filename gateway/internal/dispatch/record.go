@@ -40,7 +40,7 @@ type failed struct {
 func (c *call) decisionEvents() (attempt, decision *store.Event) {
 	facts := c.step.Facts
 	payload := decided{Decision: "ALLOW", Profile: facts.Profile, StatementType: facts.StatementType, Tables: append([]string{}, facts.Tables...)}
-	if denial := c.step.Denial; denial != nil {
+	if denial := c.denial(); denial != nil {
 		payload.Decision, payload.Rule, payload.Reason = "DENY", denial.Rule, denial.Reason
 	} else if c.hold != nil {
 		payload.Decision, payload.Rule, payload.Reason = "HOLD", c.hold.Rule, c.hold.Reason
@@ -49,6 +49,16 @@ func (c *call) decisionEvents() (attempt, decision *store.Event) {
 		return c.event(store.Attempted, c.argumentNames()), c.event(store.Decided, payload)
 	}
 	return c.withColumns(&store.Event{Type: store.Attempted, Payload: c.attempt}), c.event(store.Decided, payload)
+}
+
+// recordDecision decides about a call once more.
+func (d *Dispatcher) recordDecision(c *call) error {
+	_, decided := c.decisionEvents()
+	if err := d.Audit.Decide(0, decided); err != nil {
+		return err
+	}
+	c.auditID = decided.ID
+	return nil
 }
 
 // argumentNames stands in for the arguments where no provider has said which

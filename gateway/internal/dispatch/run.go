@@ -23,7 +23,16 @@ func (d *Dispatcher) run(ctx context.Context, c *call) (Response, error) {
 	if hold, ok := errors.AsType[*tool.Hold](err); ok && c.key != nil {
 		return d.holdAfterAll(ctx, c, hold)
 	}
+	if err == nil {
+		result = d.spendResult(c, result)
+	}
 	d.Audit.Record(c.outcomeEvent(started, result, err))
+	if c.spent != nil {
+		if err := d.recordDecision(c); err != nil {
+			return Response{}, err
+		}
+		return d.carryOut(ctx, c)
+	}
 	if c.step.Writes {
 		// The write has happened even if this fails. An error would invite the
 		// caller to repeat it, so the writer is left to try again.
@@ -45,6 +54,7 @@ func (d *Dispatcher) runInStore(ctx context.Context, c *call) (resp Response, er
 		if err != nil {
 			return err
 		}
+		result = d.spendResult(c, result)
 		tx.Audit(c.outcomeEvent(started, result, nil))
 		resp, err = d.deliver(ctx, tx, c, result)
 		return err
@@ -100,6 +110,7 @@ func (d *Dispatcher) runStep(ctx context.Context, c *call, scope tool.Scope) (re
 	if err = ctx.Err(); err == nil {
 		result, err = contract.Guard(func() (tool.Result, error) { return c.step.Run(ctx, scope) })
 		c.step.Untrusted = cmp.Or(result.Untrusted, c.step.Untrusted) // an error may carry the text too
+		c.step.Secret = cmp.Or(result.Secret, c.step.Secret)
 		if c.step.Writes && !c.step.InStore && !saysUnchanged(err) {
 			return d.endOfOutsideWrite(c, result, err)
 		}

@@ -147,9 +147,12 @@ func endOf(failure error) approval.State {
 
 func (c *call) outcome(result tool.Result, failure error) approval.Outcome {
 	if failure != nil {
-		return approval.Outcome{Reason: describe(failure).Message, Untrusted: c.step.Untrusted}
+		return approval.Outcome{Reason: describe(failure).Message, Untrusted: c.step.Untrusted, Secret: c.step.Secret}
 	}
-	return approval.Outcome{Result: result.JSON, Personal: result.Personal, Untrusted: c.step.Untrusted, Rules: result.Rules}
+	return approval.Outcome{
+		Result: result.JSON, Personal: result.Personal, Untrusted: c.step.Untrusted, Secret: c.step.Secret, Rules: result.Rules,
+		Budget: c.step.Budget, Rows: result.RowsReturned,
+	}
 }
 
 func (d *Dispatcher) decision(r review, c *call, state approval.State, result tool.Result, failure error) Decision {

@@ -42,6 +42,14 @@ func (s *Statement) Returning(g Grammar) Returning {
 	return Returning{Target: write.GetRelation(), position: s.end}
 }
 
+// ReturnsRows holds for a query, a plan, and a write with a RETURNING of its own.
+func (s *Statement) ReturnsRows() bool {
+	t := s.Tree
+	return t.GetSelectStmt() != nil && t.GetSelectStmt().IntoClause == nil || t.GetExplainStmt() != nil ||
+		len(t.GetInsertStmt().GetReturningList())+len(t.GetUpdateStmt().GetReturningList())+
+			len(t.GetDeleteStmt().GetReturningList())+len(t.GetMergeStmt().GetReturningList()) > 0
+}
+
 // With returns the edited statement with a value as its first result column.
 func (r Returning) With(e Edited, value string) string {
 	if r.listed {

@@ -49,7 +49,7 @@ func Main(version string, extensions []Extension) int {
 	parsed := false
 	root := commandGroup("gatehouse", "A gateway between a team's AI agents and its data",
 		a.serveCommand(), a.mcpCommand(), a.userCommand(), a.tokenCommand(), a.webhookSecretCommand(), a.connectCommand(), a.auditCommand(), a.importCommand(), a.moduleCommand(), a.policyCommand(),
-		a.undoCommand(), a.backupCommand(), a.restoreCommand(), a.keyCommand(), a.doctorCommand(), a.versionCommand())
+		a.budgetCommand(), a.undoCommand(), a.backupCommand(), a.restoreCommand(), a.keyCommand(), a.doctorCommand(), a.versionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(&db, "db", "", "the store: sqlite://FILE or postgres://… (GATEHOUSE_DB; default sqlite://gatehouse.db)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) (err error) {

@@ -90,10 +90,17 @@ func (a *app) tokenListCommand() *cobra.Command {
 			if !c.LastUsedAt.IsZero() {
 				used = c.LastUsedAt.Format(minute)
 			}
-			return []string{c.ID, c.User, c.Label, strings.Join(c.Scopes, ","), state, c.ExpiresAt.Format(time.DateOnly), c.ContainedBy, c.CreatedAt.Format(minute), used}
+			return []string{c.ID, c.User, c.Label, strings.Join(c.Scopes, ","), state, c.ExpiresAt.Format(time.DateOnly), containedBy(c), c.CreatedAt.Format(minute), used}
 		})
 	})
 	return cmd
+}
+
+func containedBy(c identity.Credential) string {
+	if c.SecretTable == "" {
+		return c.ContainedBy
+	}
+	return strings.TrimPrefix(c.UntrustedSource()+", secret table "+c.SecretTable, ", ")
 }
 
 func (a *app) tokenRevokeCommand() *cobra.Command {

@@ -51,6 +51,9 @@ func (p Pages) Route(r page.Router) {
 	r.Post("/manage/agents/revoke", page.AdminOnly(p.revokeAgent))
 	r.Post("/manage/agents/containment", recent(p.clearContainment))
 
+	r.Get("/manage/budgets", page.AdminOnly(p.showBudgets))
+	r.Post("/manage/budgets/reset", recent(p.resetBudget))
+
 	// Even a plan is a change here: making one may call the server that a
 	// manifest names, with secrets from the gateway's environment.
 	r.Get("/manage/modules", page.AdminOnly(p.showModules))

@@ -39,7 +39,7 @@ func (p planPage) AllClear() bool {
 
 // WhyHeld leaves out containment, which has a box of its own.
 func (p planPage) WhyHeld() string {
-	return strings.TrimSpace(strings.TrimPrefix(p.Held, dispatch.WhyContained(p.ContainedBy)))
+	return strings.TrimSpace(strings.TrimPrefix(p.Held, dispatch.WhyContained(p.Brief)))
 }
 
 func (p Pages) loadPlanPage(v *page.Visit) (*planPage, error) {

@@ -77,7 +77,8 @@ func SecurityEvent(e *store.Event) Description {
 	for _, fact := range [][2]string{
 		{"", note.Label}, {"", strings.Join(note.Groups, ", ")}, {"", strings.Join(changedAttributes(note), ", ")},
 		{"with ", cmp.Or(signInMethods[note.Method], note.Method)},
-		{"untrusted text in ", note.Source}, {"by ", strings.Trim(note.By, "()")}, {"from ", note.Address},
+		{"untrusted text in ", note.Source}, {"the secret table ", note.SecretTable},
+		{"by ", strings.Trim(note.By, "()")}, {"from ", note.Address},
 	} {
 		if fact[1] != "" {
 			facts = append(facts, fact[0]+fact[1])
