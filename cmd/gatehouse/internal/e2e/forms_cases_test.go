@@ -37,6 +37,10 @@ func agentForms() []formCase {
 			route: "/manage/agents/containment", button: "Clear containment", result: "is cleared", change: "containment_cleared", lapse: agedSignIn,
 			fill: func(w *formWorld) { w.containedToken(); w.visit("/manage/agents") },
 		},
+		{
+			route: "/manage/budgets/reset", button: "Reset", result: "budget is reset", change: "budget_reset", lapse: agedSignIn,
+			fill: func(w *formWorld) { w.spentBudget(); w.visit("/manage/budgets") },
+		},
 		{route: "/manage/agents/revoke", fill: at("/manage/agents"), button: "Revoke", result: "Revoked.", change: "token_revoked", lapse: endedSignIn},
 	}
 }
