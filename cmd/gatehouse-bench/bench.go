@@ -99,8 +99,11 @@ func (b *bench) add(ctx context.Context, name string) error {
 		return b.addToolbox(ctx)
 	}
 	setup := gatehouseSetup{name: name, binary: b.gatehouse, onPostgres: name == postgresTarget}
-	if name == maskedTarget {
+	switch name {
+	case maskedTarget:
 		setup.policy = maskedPolicy
+	case filteredTarget:
+		setup.policy = filteredPolicy
 	}
 	if err := b.addGatehouse(ctx, setup); err != nil || b.baseline == "" {
 		return err

@@ -82,6 +82,9 @@ func TestShortRun(t *testing.T) {
 	must(t, run(t.Context(), append(args, "-cases", "rows500,get,tools"), &out, io.Discard))
 	wantLines(t, out.String(), `rows500 +sqlite +\d`, `get +sqlite +\d`, `tools +sqlite +\d`, `a decision for each of \d{3,} tool calls`)
 
+	must(t, run(t.Context(), append(args, "-targets", "sqlite,filtered", "-cases", "point1"), &out, io.Discard))
+	wantLines(t, out.String(), `point1 +filtered / sqlite +\S+ +at least 0.8×`)
+
 	must(t, run(t.Context(), append(args, "-writes"), &out, io.Discard))
 	wantLines(t, out.String(), `write1 +undo / sqlite +\d`, `trigger1 +undo / sqlite +\d`, `preview +held p99 +\d`)
 

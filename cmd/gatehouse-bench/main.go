@@ -72,7 +72,7 @@ func parse(args []string, usage io.Writer) (o options, err error) {
 	for _, w := range workloads() {
 		cases = append(cases, w.name)
 	}
-	targets := []string{pgxTarget, toolboxTarget, sqliteTarget, postgresTarget, maskedTarget}
+	targets := []string{pgxTarget, toolboxTarget, sqliteTarget, postgresTarget, maskedTarget, filteredTarget}
 
 	flags := flag.NewFlagSet("gatehouse-bench", flag.ContinueOnError)
 	flags.SetOutput(usage)

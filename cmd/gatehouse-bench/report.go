@@ -64,7 +64,7 @@ func aim(w workload, target, other string) (least float64, compared bool) {
 		return w.overToolbox, true
 	case [2]string{postgresTarget, sqliteTarget}, [2]string{maskedTarget, sqliteTarget}, [2]string{undoTarget, sqliteTarget}:
 		return 0.6, true
-	case [2]string{grownTarget, sqliteTarget}:
+	case [2]string{grownTarget, sqliteTarget}, [2]string{filteredTarget, sqliteTarget}:
 		return 0.8, true
 	}
 	return 0, other == target+baselineSuffix

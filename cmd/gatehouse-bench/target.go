@@ -26,6 +26,7 @@ const (
 	sqliteTarget   = "sqlite"
 	postgresTarget = "postgres"
 	maskedTarget   = "masked"
+	filteredTarget = "filtered"
 	grownTarget    = "grown"
 	baselineSuffix = "-baseline"
 
@@ -34,6 +35,11 @@ const (
 
 	plainPolicy  = "table_access: {default: read}\n"
 	maskedPolicy = plainPolicy + "column_masks:\n  public.pgbench_accounts: {filler: consistent-hash}\n"
+
+	// filteredPolicy hides none of pgbench's accounts from benchAttribute, and its budget is never spent.
+	filteredPolicy = plainPolicy + "row_filters: {public.pgbench_accounts: \"bid = attribute('branch')::int\"}\n" +
+		"budgets: {rows_per_day: 1000000000000, bytes_per_day: 1000000000000000}\n"
+	benchAttribute = "branch=1"
 )
 
 // A target is what a load goes to: a database, or else a server.
@@ -46,6 +52,7 @@ type target struct {
 	store     *store.Store
 	token     string
 	masked    bool
+	filtered  bool
 	leads     []string
 	toolCalls atomic.Int64
 }
@@ -103,9 +110,14 @@ func (b *bench) addGatehouse(ctx context.Context, setup gatehouseSetup) (err err
 		}
 		return strings.TrimSpace(string(said)), nil
 	}
-	t := &target{name: setup.name, masked: setup.policy == maskedPolicy}
+	t := &target{name: setup.name, masked: setup.policy == maskedPolicy, filtered: setup.policy == filteredPolicy}
 	if _, err := command("user", "add", benchUser, "--groups", benchGroups, "--password-stdin"); err != nil {
 		return err
+	}
+	if t.filtered {
+		if _, err := command("user", "set-attributes", benchUser, benchAttribute); err != nil {
+			return err
+		}
 	}
 	if t.token, err = command("token", "create", benchUser, "--scopes", benchGroups, "--label", "bench"); err != nil {
 		return err

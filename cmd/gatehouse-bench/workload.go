@@ -48,10 +48,14 @@ func workloads() []workload {
 	}
 }
 
-// runsOn leaves the masked target out of cases that its policy has no part in.
+// runsOn leaves the masked target out of cases that its policy has no part in, and has
+// only point reads on the filtered one.
 func (w workload) runsOn(t *target) bool {
 	if w.kind == previewRows || t.name == heldTarget {
 		return w.kind == previewRows && t.name == heldTarget
+	}
+	if t.filtered {
+		return w.kind == selectRows && w.rows == 1
 	}
 	return w.kind == selectRows || t.store != nil && !t.masked
 }
