@@ -213,6 +213,8 @@ func TestAPlansResultCountsEachTimeItIsGiven(t *testing.T) {
 			l.contains(body, plan, "The write was applied", `"policy_rule":"budget"`)
 			l.lacks(body, "ten rows of data")
 		}
+		l.must(gateway.ResetBudget(l.Context(), l.store, "owner", ""))
+		l.contains(fetch(l.rig), "ten rows of data")
 	})
 }
 

@@ -125,11 +125,15 @@ func (a *Authority) confirm(ctx context.Context) (*epoch, error) {
 	if err != nil {
 		return nil, err
 	}
+	return a.epochAt(generation), nil
+}
+
+func (a *Authority) epochAt(generation int64) *epoch {
 	a.Observe(generation)
 	if e := a.epoch.Load(); e.generation == generation {
-		return e, nil
+		return e
 	}
-	return &epoch{generation: generation}, nil
+	return &epoch{generation: generation}
 }
 
 // Catalog returns what is on offer now.
@@ -197,10 +201,16 @@ func (a *Authority) bearer(ctx context.Context, e *epoch, secret identity.Digest
 // Agent is Current for a credential that presents no secret, as when its plan
 // is approved.
 func (a *Authority) Agent(ctx context.Context, credential string) (Principal, error) {
-	e, err := a.confirm(ctx)
+	generation, err := a.store.Generation(ctx)
 	if err != nil {
 		return Principal{}, err
 	}
+	return a.AgentAt(ctx, generation, credential)
+}
+
+// AgentAt is Agent for a caller that has just read the store's generation.
+func (a *Authority) AgentAt(ctx context.Context, generation int64, credential string) (Principal, error) {
+	e := a.epochAt(generation)
 	b, err := a.identity.Lookup(ctx, credential)
 	if err != nil {
 		return Principal{}, err

@@ -56,13 +56,16 @@ func NewLedger(s *store.Store) *Ledger {
 	return &Ledger{store: s, accounts: map[key]*account{}, due: map[key]*account{}}
 }
 
+func (l *Ledger) open(k key) *account {
+	if l.accounts[k] == nil {
+		l.accounts[k] = new(account)
+	}
+	return l.accounts[k]
+}
+
 func (l *Ledger) find(user string, b tool.Budget) (key, *account) {
 	k := key{today(l.store).UnixMilli(), user, b.Name}
-	a := l.accounts[k]
-	if a == nil {
-		a = new(account)
-		l.accounts[k] = a
-	}
+	a := l.open(k)
 	a.bounds = b
 	return k, a
 }
@@ -79,7 +82,28 @@ func (l *Ledger) Refresh(user string, b tool.Budget, generation int64) *tool.Den
 	return a.denial(k)
 }
 
-// Check returns a denial if the budget is spent. A commit must have followed Refresh.
+// Load reads a person's use of every budget. It also returns the store's generation, so that
+// it can take the place of a read of that.
+func (l *Ledger) Load(ctx context.Context, user string) (generation int64, err error) {
+	k := key{day: today(l.store).UnixMilli(), user: user}
+	err = l.store.Query(ctx, `SELECT generation, COALESCE(budget, ''), COALESCE(used_rows, 0), COALESCE(used_bytes, 0)
+		FROM chain LEFT JOIN budget_use ON day = $1 AND user_name = $2`, []any{k.day, user}, func(row store.Row) error {
+		var total Amount
+		if err := row.Scan(&generation, &k.budget, &total.Rows, &total.Bytes); err != nil || k.budget == "" {
+			return err
+		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		// A commit may have brought a newer total meanwhile.
+		if a := l.open(k); generation > a.generation || generation == a.generation && total.Bytes > a.stored.Bytes {
+			a.stored, a.generation = total, generation
+		}
+		return nil
+	})
+	return generation, err
+}
+
+// Check returns a denial if the budget is spent. It goes by the last Load, or commit after a Refresh.
 func (l *Ledger) Check(user string, b tool.Budget) *tool.Denial {
 	l.mu.Lock()
 	defer l.mu.Unlock()

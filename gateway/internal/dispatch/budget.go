@@ -84,23 +84,14 @@ func (d *Dispatcher) spendError(c *call, known *tool.Error, body json.RawMessage
 	return body
 }
 
-// spendOutcome counts a plan's result each time that it is given. The use is fetched here
-// if the call's decision could not, as only the plan names its budget.
-func (d *Dispatcher) spendOutcome(user string, outcome approval.Outcome, fetched *tool.Budget) (approval.Outcome, error) {
-	b := outcome.Budget
-	if b == nil || b.OnlyErrors {
-		return outcome, nil
-	}
-	if fetched == nil || fetched.Name != b.Name {
-		d.Budgets.Refresh(user, *b, 0)
-		if err := d.Audit.Flush(); err != nil {
-			return approval.Outcome{}, err
+// spendOutcome counts a plan's result each time that it is given.
+func (d *Dispatcher) spendOutcome(user string, outcome approval.Outcome) approval.Outcome {
+	if b := outcome.Budget; b != nil && !b.OnlyErrors {
+		if denial := d.spend(user, *b, outcome.Rows, outcome.Result); denial != nil {
+			return approval.Outcome{Result: withheldByBudget(denial)}
 		}
 	}
-	if denial := d.spend(user, *b, outcome.Rows, outcome.Result); denial != nil {
-		return approval.Outcome{Result: withheldByBudget(denial)}, nil
-	}
-	return outcome, nil
+	return outcome
 }
 
 func withheldByBudget(denial *tool.Denial) json.RawMessage {

@@ -195,7 +195,7 @@ func (d *Dispatcher) answerWith(ctx context.Context, c *call, p *approval.Plan) 
 	switch p.State {
 	case approval.Approved:
 		c.wrote = true
-		outcome, err := d.recall(ctx, p, c.budget())
+		outcome, err := d.Recall(ctx, p)
 		if err != nil {
 			return d.applied(c, err), nil
 		}

@@ -16,25 +16,25 @@ const withheldResult = `{"note":"The call ran. Its result is withheld, as you ma
 
 // Recall returns the outcome of an approved plan, as today's rules let its agent see it.
 func (d *Dispatcher) Recall(ctx context.Context, p *approval.Plan) (approval.Outcome, error) {
-	return d.recall(ctx, p, nil)
-}
-
-// recall takes the budget whose use the call's decision has fetched, if any.
-func (d *Dispatcher) recall(ctx context.Context, p *approval.Plan, fetched *tool.Budget) (approval.Outcome, error) {
 	write, err := d.Journal.Find(ctx, p.ID)
 	if err != nil && !errors.Is(err, journal.ErrNoWrite) {
 		return approval.Outcome{}, err
 	}
 	outcome, err := d.recallResult(ctx, p)
 	if err == nil {
-		outcome, err = d.spendOutcome(p.User, outcome, fetched)
+		outcome = d.spendOutcome(p.User, outcome)
 	}
 	outcome.Undone = write != nil && write.State == journal.Undone
 	return outcome, err
 }
 
 func (d *Dispatcher) recallResult(ctx context.Context, p *approval.Plan) (approval.Outcome, error) {
-	agent, err := d.Authority.Agent(ctx, p.Credential)
+	// Only the plan names its budget, so the call's decision may not have brought the use.
+	generation, err := d.Budgets.Load(ctx, p.User)
+	if err != nil {
+		return approval.Outcome{}, err
+	}
+	agent, err := d.Authority.AgentAt(ctx, generation, p.Credential)
 	if err != nil {
 		return approval.Outcome{}, err
 	}
