@@ -61,9 +61,10 @@ func appendTallied(ctx context.Context, w postgresWriter, args []any, tallies []
 	if err != nil {
 		return false, err
 	}
+	defer func() { _ = rows.Close() }() // rows.Err reports the same failure
 	read := 0
 	for ; err == nil && rows.Next(); read++ {
 		err = rows.Scan(&tallies[read].TotalRows, &tallies[read].TotalBytes)
 	}
-	return read > 0, errors.Join(err, rows.Err(), rows.Close())
+	return read > 0, errors.Join(err, rows.Err())
 }
