@@ -23,7 +23,7 @@ func startPayroll(t *testing.T, rules string) *Provider {
 }
 
 func TestWhateverReturnsRowsNeedsTheBudget(t *testing.T) {
-	p := startPayroll(t, "budgets: {rows_per_day: 5}\nprofiles: [{name: intern, budgets: {bytes_per_day: 7}}]")
+	p := startPayroll(t, "row_filters: {pay: id < 9}\nbudgets: {rows_per_day: 5}\nprofiles: [{name: intern, budgets: {bytes_per_day: 7}}]")
 	for sql, returns := range map[string]bool{
 		"TABLE pay": true, "SELECT * FROM pay FOR UPDATE": true, "EXPLAIN ANALYZE DELETE FROM notes WHERE id = 1": true,
 		"UPDATE pay SET amount = 1 WHERE id = 1 RETURNING *": true, "INSERT INTO notes VALUES (1) RETURNING id": true,
