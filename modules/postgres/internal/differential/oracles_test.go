@@ -64,9 +64,27 @@ func (cp *comparison) meetsConstraintFirst(o outcome, got *failure) bool {
 	return cp.filtered && o.err.Code == "42501" && strings.HasPrefix(got.SQLState, "23")
 }
 
+// skipsOutsideRow is the other difference that docs/profiles.md names. Row security must
+// still admit each row that was stored.
+func (cp *comparison) skipsOutsideRow(o outcome, changes map[string]string) bool {
+	if !cp.filtered || o.err.Code != "42501" || !strings.Contains(cp.text, "ON CONFLICT DO NOTHING") {
+		return false
+	}
+	for key, row := range changes {
+		table, _, _ := strings.Cut(key, " ")
+		if !cp.clear.admits(table, row) {
+			return false
+		}
+	}
+	return true
+}
+
 func (cp *comparison) checkResult(a answer, changes map[string]string) {
 	for _, o := range cp.deciding() {
-		if o.err != nil {
+		if o.err != nil && cp.skipsOutsideRow(o, changes) {
+			cp.tally.counts["skipped a conflicting row outside its filter"]++
+			return
+		} else if o.err != nil {
 			cp.fault("only Postgres fails", "%v\ngot %s", o.err, toJSON(a.Rows))
 			return
 		}

@@ -44,5 +44,11 @@ func (db *database) secure() {
 	}
 }
 
+// admits reports whether row security lets the role store a row, given as text.
+func (db *database) admits(table, row string) bool {
+	failure := db.try(query{sql: fmt.Sprintf("INSERT INTO %s SELECT (%s::%[1]s).*", table, literal(row))}, read).err
+	return failure == nil
+}
+
 // filteredValues are in hidden rows alone.
 const filteredValues = `hushed(?:12|22|26)|lured02|patty`
