@@ -94,6 +94,8 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 		edits = append(edits, statement.CapRows(p.rules.Limits.MaxRows+1)...)
 		if d.asSent(v) {
 			v.lookup = d.lookup(edits)
+			// No new operator or cast can change a lookup, and to look for one costs as much as the rest of its check.
+			v.Relies.Operators = v.Relies.Operators && v.lookup.sql == ""
 		}
 	}
 	v.edited = statement.Edit(edits)

@@ -50,7 +50,7 @@ type conn struct {
 
 	// outcome is that of the check queued last.
 	outcome *outcome
-	plans   [keptPlans]string
+	plans   map[string]string
 
 	// cancelled is the Err of the context of the call that has the connection.
 	cancelled func() error

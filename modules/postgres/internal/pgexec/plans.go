@@ -2,7 +2,6 @@ package pgexec
 
 import (
 	"errors"
-	"hash/crc32"
 	"slices"
 	"strconv"
 
@@ -19,13 +18,15 @@ func (c *conn) parseKept(sql string) (name string) {
 		c.send(&pgproto3.Parse{Query: sql})
 		return ""
 	}
-	slot := crc32.ChecksumIEEE([]byte(sql)) % keptPlans
-	name = "gatehouse_" + strconv.Itoa(int(slot))
-	if c.plans[slot] != sql {
-		c.send(&pgproto3.Close{ObjectType: 'S', Name: name})
-		c.send(&pgproto3.Parse{Name: name, Query: sql})
-		c.plans[slot] = sql
+	if name, kept := c.plans[sql]; kept {
+		return name
+	} else if c.plans == nil || len(c.plans) == keptPlans {
+		c.plans = map[string]string{}
 	}
+	name = "gatehouse_" + strconv.Itoa(len(c.plans))
+	c.send(&pgproto3.Close{ObjectType: 'S', Name: name})
+	c.send(&pgproto3.Parse{Name: name, Query: sql})
+	c.plans[sql] = name
 	return name
 }
 
@@ -37,7 +38,7 @@ func (c *conn) queueKept(sql string, params [][]byte) {
 }
 
 // forgetPlans follows any error, which may have skipped a Parse.
-func (c *conn) forgetPlans() { clear(c.plans[:]) }
+func (c *conn) forgetPlans() { clear(c.plans) }
 
 // outlivedPlan reports whether a kept statement may have failed only for having been
 // kept. It may have been deallocated, and the types of its results and parameters
