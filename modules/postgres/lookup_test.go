@@ -45,3 +45,23 @@ func TestAKeptPlanAnswersAsANewOneDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeptLookupSeesAChangeThatPutsItUnderAFilter(t *testing.T) {
+	t.Parallel()
+	for _, change := range []string{
+		"ALTER TABLE notes INHERIT stored",
+		"ALTER TABLE notes RENAME TO former; CREATE VIEW notes AS SELECT * FROM stored",
+		"ALTER TABLE parent RENAME TO other; ALTER TABLE stored RENAME TO former; ALTER TABLE other RENAME TO stored",
+	} {
+		url := execute(t, storetest.Database(t), `CREATE TABLE stored (id int, note text); INSERT INTO stored VALUES (1, 'ours');
+			CREATE TABLE parent (id int, note text); CREATE TABLE notes (PRIMARY KEY (id)) INHERITS (parent); INSERT INTO notes VALUES (1, 'ours')`)
+		p := start(t, newStore(t), Config{URL: url + "?pool_max_conns=1", PolicyFile: policyFile(t, "row_filters: {stored: id > 1}")})
+		for _, harmless := range []string{"SELECT", "SELECT", "ANALYZE notes", "SELECT"} {
+			execute(t, url, harmless)
+			got := callOnce(t, p, writer(), "query", `{"intent":"test","sql":"SELECT note FROM notes WHERE id = 1"}`)
+			has(t, got.body, `"rowCount":1`)
+		}
+		execute(t, url, change)
+		has(t, query(t, p, writer(), "SELECT note FROM notes WHERE id = 1").body, `"rowCount":0`)
+	}
+}

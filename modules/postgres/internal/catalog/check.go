@@ -62,7 +62,13 @@ func (s *Snapshot) Check(d policy.Dependencies, writes bool) pgexec.Check {
 	if len(conditions) == 0 {
 		return pgexec.Check{}
 	}
-	return pgexec.Check{Condition: strings.Join(conditions, " AND "), Params: b.params, Early: d.Redefines, Lock: lock(d.Altered)}
+	check := pgexec.Check{Condition: strings.Join(conditions, " AND "), Params: b.params, Early: d.Redefines, Lock: lock(d.Altered)}
+	if !writes && !d.Operators && len(d.Missing)+len(d.Functions)+len(d.Types) == 0 {
+		for _, r := range all {
+			check.Relations = append(check.Relations, r.oid)
+		}
+	}
+	return check
 }
 
 func (s *Snapshot) writeConditions(used []*entry) []string {

@@ -3,6 +3,8 @@ package pgexec
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 )
 
 // ErrStale is a statement whose Check failed. Nothing was changed, and its
@@ -15,6 +17,10 @@ type Check struct {
 	// Condition is SQL of our own. If it is empty, nothing is checked.
 	Condition string
 	Params    [][]byte
+
+	// Relations, if set, has the oids of all that Condition is about. A read that keeps
+	// its plan can then be spared the test, while none of them has changed.
+	Relations []string
 
 	// Early has a write test it beforehand instead, after Lock if that is set.
 	Early bool
@@ -36,6 +42,28 @@ func (c *conn) queueCheck() {
 	}
 	c.outcome = &outcome{index: c.queued}
 	c.queueKept("SELECT WHERE "+k.Condition, k.Params)
+}
+
+// queueWatchedCheck is queueCheck, but leaves out a test that has held on this connection
+// and must still hold. If it can't tell, the outcome is a failure, and spared is true.
+//
+// It goes by a kept statement that names the relations. Postgres analyzes that again after
+// any change to one, and only then does its 'now' become the present transaction's.
+func (c *conn) queueWatchedCheck() (spared bool) {
+	k := c.session.Check
+	if k.Relations == nil || c.placement != inSession {
+		c.queueCheck()
+		return false
+	}
+	// The comment ties it to the definitions that are expected.
+	watch := fmt.Sprintf("SELECT WHERE 'now'::timestamptz <> now() AND ARRAY['%s'::regclass] IS NOT NULL -- %x",
+		strings.Join(k.Relations, "'::regclass, '"), k.Params)
+	_, spared = c.plans[watch]
+	c.outcome = &outcome{index: c.queued}
+	if c.queueKept(watch, nil); !spared {
+		c.queueCheck()
+	}
+	return spared
 }
 
 // completed is told of each statement of an exchange that ends well.

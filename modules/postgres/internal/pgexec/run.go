@@ -90,14 +90,21 @@ func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error
 
 func (c *conn) readStatement(r *reply, st Statement, params [][]byte) error {
 	r.reset(st, true)
-	return c.readWith(r, func() {
+	var spared bool
+	err := c.readWith(r, func() {
 		if st.KeepPlan {
 			c.queueParsed(r, c.parseKept(st.SQL), params)
+			spared = c.queueWatchedCheck()
 		} else {
 			c.queueInto(r, st.SQL, params...)
+			c.queueCheck()
 		}
-		c.queueCheck()
 	})
+	if err == nil && spared && c.outcome.answered && !c.outcome.held {
+		// That may have been no more than an ANALYZE. The plans are forgotten, so the test now runs.
+		return c.readStatement(r, st, params)
+	}
+	return err
 }
 
 // rollBack leaves the connection broken or in its transaction if it fails.
