@@ -55,7 +55,7 @@ func TestAKeptLookupSeesAChangeThatPutsItUnderAFilter(t *testing.T) {
 	} {
 		url := execute(t, storetest.Database(t), `CREATE TABLE stored (id int, note text); INSERT INTO stored VALUES (1, 'ours');
 			CREATE TABLE parent (id int, note text); CREATE TABLE notes (PRIMARY KEY (id)) INHERITS (parent); INSERT INTO notes VALUES (1, 'ours')`)
-		p := start(t, newStore(t), Config{URL: url + "?pool_max_conns=1", PolicyFile: policyFile(t, "row_filters: {stored: id > 1}")})
+		p := start(t, newStore(t), Config{URL: withQuery(url, "pool_max_conns=1"), PolicyFile: policyFile(t, "row_filters: {stored: id > 1}")})
 		for _, harmless := range []string{"SELECT", "SELECT", "ANALYZE notes", "SELECT"} {
 			execute(t, url, harmless)
 			got := callOnce(t, p, writer(), "query", `{"intent":"test","sql":"SELECT note FROM notes WHERE id = 1"}`)
