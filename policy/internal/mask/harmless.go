@@ -16,6 +16,9 @@ import (
 type harmless struct {
 	// computed has the columns of fenced views that can fail by themselves.
 	computed map[string]bool
+	// atScans says that only row filters hide rows. None of those gets past its scan, so
+	// only a condition can meet one.
+	atScans bool
 }
 
 // harmless is for the whole statement. It is nil if a row is used as one value, or
@@ -24,10 +27,10 @@ func (r *rewriter) harmless(u *usage.Usage, mentions []usage.Relation) *harmless
 	if u.MakesRows || slices.ContainsFunc(u.Fields, r.catalog.MayCall) {
 		return nil
 	}
-	h, seen := &harmless{computed: map[string]bool{}}, map[*Shape]bool{}
+	h, seen := &harmless{computed: map[string]bool{}, atScans: true}, map[*Shape]bool{}
 	for _, m := range mentions {
 		if shape := r.shapes[m.Node]; shape.Fenced && !seen[shape] {
-			seen[shape] = true
+			seen[shape], h.atScans = true, h.atScans && !shape.HidesDenied
 			for _, c := range shape.Columns {
 				if !c.Plain || c.Hidden() {
 					h.computed[c.Name] = true
@@ -64,11 +67,14 @@ func (h harmless) results(list []*pg.Node) bool {
 	visit = func(message proto.Message) {
 		switch n := message.(type) {
 		case *pg.SelectStmt:
-			ok = ok && h.query(n, false)
+			// Postgres makes no join of a query here.
+			ok = ok && h.query(n, h.atScans)
 		case *pg.WindowDef, *pg.SortBy:
-			ok = false
+			if ok = ok && h.atScans; ok {
+				syntax.Children(n, visit)
+			}
 		case *pg.FuncCall:
-			if ok = ok && !n.AggDistinct; ok {
+			if ok = ok && (h.atScans || !n.AggDistinct); ok {
 				syntax.Children(n, visit)
 			}
 		default:
@@ -82,8 +88,12 @@ func (h harmless) results(list []*pg.Node) bool {
 }
 
 func (h harmless) query(q *pg.SelectStmt, top bool) bool {
-	if q == nil || q.Larg != nil || len(q.WindowClause)+len(q.ValuesLists) > 0 || q.WithClause != nil ||
-		!h.from(q.FromClause...) || !h.condition(q.WhereClause) || !h.condition(q.HavingClause) {
+	if q == nil || q.Larg != nil || len(q.ValuesLists) > 0 || q.WithClause != nil || !h.from(q.FromClause...) || !h.condition(q.WhereClause) {
+		return false
+	} else if top && h.atScans {
+		return h.having(q.HavingClause) && h.results(slices.Concat(q.TargetList, q.SortClause, q.GroupClause, q.DistinctClause, q.WindowClause,
+			[]*pg.Node{q.HavingClause, q.LimitCount, q.LimitOffset}))
+	} else if len(q.WindowClause) > 0 || !h.condition(q.HavingClause) {
 		return false
 	}
 	for _, limit := range []*pg.Node{q.LimitCount, q.LimitOffset} {
@@ -111,6 +121,15 @@ func (h harmless) query(q *pg.SelectStmt, top bool) bool {
 		}
 	}
 	return true
+}
+
+// having is for a HAVING, whose ANDs Postgres moves to the WHERE unless they have an aggregate.
+func (h harmless) having(node *pg.Node) bool {
+	return !slices.ContainsFunc(conjuncts(node), func(part *pg.Node) bool {
+		// Of an aggregate with arguments, those decide which query it belongs to.
+		call := part.GetAExpr().GetLexpr().GetFuncCall()
+		return !h.condition(part) && (!isComparison(part.GetAExpr()) || !call.GetAggStar() || call.AggFilter != nil)
+	})
 }
 
 func (h harmless) from(items ...*pg.Node) bool {

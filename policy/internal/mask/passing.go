@@ -47,10 +47,13 @@ func (s *Shape) mayPass(tests []columnTest) []bool {
 
 // filtersOf takes the ANDs of the WHERE that a mention is in the scope of.
 func (r *rewriter) filtersOf(mention *pg.RangeVar, c condition, parts []*pg.Node) (passing []filter) {
-	filters, tests := make([]filter, len(parts)), make([]columnTest, len(parts))
-	for i, part := range parts {
-		filters[i] = cmp.Or(r.filterOf(part.GetAExpr(), mention), r.correlation(part.GetAExpr(), mention, c))
-		tests[i] = filters[i].columnTest
+	filters := r.implied(mention, c, parts)
+	for _, part := range parts {
+		filters = append(filters, cmp.Or(r.filterOf(part.GetAExpr(), mention), r.correlation(part.GetAExpr(), mention, c)))
+	}
+	tests := make([]columnTest, len(filters))
+	for i, f := range filters {
+		tests[i] = f.columnTest
 	}
 	for i, passes := range r.shapes[mention].mayPass(tests) {
 		if passes {
@@ -113,14 +116,12 @@ func (r *rewriter) comparisonOf(e *pg.A_Expr, mention *pg.RangeVar) (column, ope
 // subquery would read all of a fenced relation for each outer row.
 func (r *rewriter) correlation(e *pg.A_Expr, mention *pg.RangeVar, c condition) filter {
 	column, operator, other := r.comparisonOf(e, mention)
-	if column == "" || operator != "=" || e.Kind != pg.A_Expr_Kind_AEXPR_OP || len(other.GetColumnRef().GetFields()) != 2 || c.write != nil {
+	outer := referenceOf(other)
+	if column == "" || operator != "=" || e.Kind != pg.A_Expr_Kind_AEXPR_OP || c.write != nil ||
+		outer.column == "" || outer.table == r.shapes[mention].Name.Name || mayBeAmong(outer.table, c.from...) {
 		return filter{}
 	}
-	_, table, name := lineage.Parts(other.GetColumnRef())
-	if name == "" || table == r.shapes[mention].Name.Name || mayBeAmong(table, c.from...) {
-		return filter{}
-	}
-	return filter{columnTest{column, true, true}, "= " + sqlquote.Identifier(table, name)}
+	return filter{columnTest{column, true, true}, "= " + sqlquote.Identifier(outer.table, outer.column)}
 }
 
 // mayBeAmong reports whether an item of a FROM list may have a name.

@@ -77,6 +77,9 @@ cases:
   - {sql: "SELECT count(*) FROM (SELECT email::int AS k FROM customer) s WHERE k > 0", want: '"count":1999'}
   - {sql: "SELECT count(*) FROM zero LEFT JOIN customer ON email::int > z", want: '"count":1999'}
   - {sql: "SELECT count(*) FROM (SELECT FROM customer GROUP BY email HAVING email::int > 0) s", want: '"count":1999'}
+  - {sql: "SELECT email FROM customer GROUP BY email HAVING count(*) > 0 AND email::int = 7", want: '"rowCount":1,'}
+  - {sql: "SELECT max(note::int), (SELECT min(email::int) FROM customer), rank() OVER (ORDER BY note::int) FROM rental GROUP BY note ORDER BY note::int LIMIT 1", want: '"max":7'}
+  - {sql: "SELECT 1 FROM zero ORDER BY (SELECT count(*) FROM customer WHERE email::int > 0)", want: '"rowCount":1,'}
   - {sql: "SELECT count(*) FROM over_listed WHERE email::int > 0", want: '"count":98'}
   - {sql: "SELECT count(*) FROM numbered WHERE number > 0", want: '"count":1999'}
   - {sql: "SELECT count(*) FROM positive", want: '"count":1999'}
@@ -98,6 +101,9 @@ cases:
   - {sql: "EXPLAIN SELECT email FROM listed ORDER BY id DESC LIMIT 1", want: 'Index Scan Backward using customer_pkey'}
   - {sql: "EXPLAIN SELECT c.email FROM zero JOIN customer c ON c.id = z", want: 'customer_pkey'}
   - {sql: "EXPLAIN SELECT (SELECT c.email FROM customer c WHERE c.id = zero.z AND c.email ~ '7') FROM zero", want: 'Index Scan using customer_pkey'}
+  - {sql: "EXPLAIN SELECT lower(c.email), count(DISTINCT c.n) FROM zero JOIN customer c ON c.id = z GROUP BY 1 HAVING count(*) > 1 ORDER BY 2", want: 'customer_pkey'}
+  - {sql: "EXPLAIN SELECT * FROM customer c LEFT JOIN rental r ON r.customer = c.id WHERE c.id = $1 AND r.note ~ '7'", params: [7], want: 'Index Cond: \(customer = .7'}
+  - {sql: "EXPLAIN SELECT * FROM customer c JOIN rental r USING (id) WHERE c.id = 7 AND r.note ~ '7'", want: 'Index Scan using rental_pkey'}
   - {sql: "EXPLAIN UPDATE customer SET n = 1 WHERE id = 7 AND email::int = 0", want: 'Index Scan using customer_pkey'}
   - {sql: "EXPLAIN UPDATE customer c SET n = v.n FROM (VALUES ('7', 1), ('8', 2)) v (id, n) WHERE c.id = v.id::int", want: 'Index Scan using customer_pkey'}
 
