@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/rowfilter"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
@@ -45,33 +47,68 @@ type Checks struct {
 
 // filterTargets handles every write of a statement.
 func (r *rewriter) filterTargets(u *usage.Usage, mentions []usage.Relation) error {
+	if u.ChangesRows {
+		r.filterConditions(r.statement.Tree)
+	}
 	for _, m := range mentions {
 		shape := r.shapes[m.Node]
 		if m.Use != usage.Write || shape.Rows == nil {
 			continue
 		}
 		filter := shape.Rows.Written
-		switch {
+		switch check := filter.Check(aliasOf(m.Node)); {
 		case filter.IsZero():
 			return RowsError(fmt.Sprintf("it writes to the view `%s`, whose rows can't be checked against the row filter beneath it. "+
 				"That takes a view of one table, which shows the filter's columns; write to the table instead", shape))
 		case u.OnlyPlans || !m.Change.Inserts && !m.Change.Updates:
 		case m.Node == r.statement.Returning(r.catalog.Grammar).Target:
-			r.Checks.Returned = filter.Check(aliasOf(m.Node))
+			r.Checks.Returned = check
+		case r.checkInWith(m.Node, check):
 		case !shape.Rows.Scannable:
 			return RowsError(fmt.Sprintf("the rows that it writes to `%s` can't be checked against the row filter; "+
-				"send a plain INSERT or UPDATE, outside any WITH", shape))
+				"send a plain INSERT or UPDATE, or name a column after RETURNING", shape))
 		case !slices.Contains(r.Checks.After, filter.CheckWritten(shape.Name)):
 			r.Checks.After = append(r.Checks.After, filter.CheckWritten(shape.Name))
 		}
-	}
-	if u.ChangesRows {
-		r.filterConditions(r.statement.Tree)
 	}
 	if r.added > maxAdded {
 		return errTooLarge
 	}
 	return nil
+}
+
+// checkInWith puts a check into the RETURNING of a write in a WITH, if that can be done
+// without a new column. Postgres works out all of that list, whether or not it is read.
+func (r *rewriter) checkInWith(target *pg.RangeVar, check string) bool {
+	i := slices.IndexFunc(r.trace.Returns, func(write lineage.Return) bool { return write.Target == target })
+	if i < 0 || target == r.statement.Tree.GetMergeStmt().GetRelation() {
+		return false
+	}
+	write, shape := r.trace.Returns[i], r.shapes[target]
+	if len(write.List) == 0 {
+		r.insert(r.statement.WriteEnd(target), " RETURNING "+check)
+		return true
+	}
+	for _, node := range write.List {
+		item := node.GetResTarget()
+		start, end := int(item.Location), r.statement.ItemEnd(item.Location)
+		ref, table, _ := r.star(item.Val, target)
+		onlyTarget := table == aliasOf(target) || table == "" && len(write.Star) == 1
+		// A subquery gives its column's name to the result.
+		switch {
+		case !lineage.IsStar(item.Val):
+			r.insert(start, " (SELECT ")
+			r.insert(end, " WHERE "+check+")")
+		case ref != nil && len(ref.Fields) <= 2 && onlyTarget && !shape.Masked() && len(shape.Columns) > 0:
+			columns := references(target, shape)
+			columns[0] = "(SELECT " + columns[0] + " WHERE " + check + ")"
+			r.edit(start, end, " "+strings.Join(columns, ", "))
+		default:
+			continue
+		}
+		return true
+	}
+	return false
 }
 
 func (r *rewriter) filterConditions(message proto.Message) {

@@ -64,6 +64,11 @@ func (s *Statement) Merge(target *pg.RangeVar) (on Clause, bySource []Clause) {
 	return on, bySource
 }
 
+// WriteEnd returns where a write ends, in a WITH too.
+func (s *Statement) WriteEnd(target *pg.RangeVar) int {
+	return s.endBefore(s.afterItem(s.targetIndex(target), true))
+}
+
 func (s *Statement) targetIndex(target *pg.RangeVar) int {
 	first := s.index(target.Location)
 	if !target.Inh && s.is(first-1, openParen) {

@@ -49,8 +49,8 @@ func (cp *comparison) approve(plan string) answer {
 	a := fetched.Value.Result
 	if m := sqlState.FindStringSubmatch(fetched.Value.Reason); m != nil && fetched.Value.Status == "failed" {
 		a.Allowed, a.Error = new(true), &failure{SQLState: m[1], Message: fetched.Value.Reason}
-	} else if m := sqlState.FindStringSubmatch(decided.Body.String()); m != nil && m[1] == "42501" && cp.filtered && cp.previewed == nil {
-		// A write whose trial waited meets its row filter only now, and keeps waiting.
+	} else if m := sqlState.FindStringSubmatch(decided.Body.String()); m != nil && cp.previewed == nil {
+		// A write whose trial waited fails only now, and may keep waiting.
 		a.Allowed, a.Error = new(true), &failure{SQLState: m[1], Message: decided.Body.String()}
 	}
 	a.body = decided.Body.String() + body
