@@ -94,7 +94,8 @@ type index struct {
 }
 
 type description struct {
-	Allowed bool `json:"allowed"`
+	Allowed bool   `json:"allowed"`
+	Profile string `json:"profile,omitempty"`
 	listedTable
 	Columns     []column     `json:"columns"`
 	PrimaryKey  []string     `json:"primary_key"`
@@ -161,7 +162,7 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 			return tool.Result{}, missing.toolError()
 		}
 		d := rows[0].withKeys()
-		d.Allowed, d.Access, d.AuditID = true, access, scope.AuditID
+		d.Allowed, d.Profile, d.Access, d.AuditID = true, r.db.policy.Profile(), access, scope.AuditID
 		d.ForeignKeys = slices.DeleteFunc(d.ForeignKeys, func(k foreignKey) bool {
 			return r.db.access(s, policy.Name{Schema: k.References.Schema, Name: k.References.Table}, r.Caller) == policy.Deny
 		})

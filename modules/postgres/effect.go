@@ -93,7 +93,14 @@ func (s *changeSet) triedEffect(t *trial.Trial, reaches []*reach.Reach, undo und
 		}
 	}
 	summary, rows := show.Summary(t.Steps, s.targets())
-	e, err := s.effect(t, summary, append(slices.Compact(unchecked), sideEffects(t.Steps, reaches)...))
+	warnings := append(slices.Compact(unchecked), sideEffects(t.Steps, reaches)...)
+	for _, c := range capture.Changes(t.Steps) {
+		if c.Cause == tool.CauseCascade && len(s.db.policy.RowFilters(s.statements[0].snapshot.Catalog, c.Table)) > 0 {
+			warnings = append(warnings, "Rows that a row filter hides from the agent read NULL.")
+			break
+		}
+	}
+	e, err := s.effect(t, summary, warnings)
 	e.RowCount, e.Sample, e.Tables = &rows, show.Sample(t.Steps), t.Tables(s.listed)
 	e.Unchecked, e.Undoable, e.UndoNote = unchecked != nil, undo.possible, undo.text
 	return e, err

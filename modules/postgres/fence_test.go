@@ -15,8 +15,17 @@ func TestAFencedWriteTakesARowThatChangedMeanwhile(t *testing.T) {
 	p := start(t, newStore(t), Config{URL: url, PolicyFile: policyFile(t,
 		"table_access: {default: deny, tables: {open_accounts: read_write}}\nlimits: {lock_timeout_ms: 30000}")})
 	step := prepareStep(t, p, "UPDATE open_accounts SET balance = balance - 10 WHERE id = 9 AND balance - 10 >= 0 RETURNING balance")
+	result := runBehind(t, url, "UPDATE accounts SET balance = 99", step)
+	if result.RowsAffected != 1 {
+		t.Fatalf("%s", result.JSON)
+	}
+	has(t, string(result.JSON), `"balance":89`)
+}
+
+// runBehind runs a step that waits for another transaction's change, which then commits.
+func runBehind(t *testing.T, url, change string, step tool.Step) tool.Result {
 	other := connectPlainly(t, url)
-	if _, err := other.Exec(t.Context(), "BEGIN; UPDATE accounts SET balance = 99"); err != nil {
+	if _, err := other.Exec(t.Context(), "BEGIN; "+change); err != nil {
 		t.Fatal(err)
 	}
 	committed := make(chan error)
@@ -27,11 +36,11 @@ func TestAFencedWriteTakesARowThatChangedMeanwhile(t *testing.T) {
 		committed <- err
 	}()
 	result, err := step.Run(t.Context(), tool.Scope{})
-	if err != nil || result.RowsAffected != 1 {
-		t.Fatalf("%s, %v", result.JSON, err)
+	if err != nil {
+		t.Fatal(err)
 	}
-	has(t, string(result.JSON), `"balance":89`)
 	if err := <-committed; err != nil {
 		t.Error(err)
 	}
+	return result
 }

@@ -97,6 +97,9 @@ func TestTheStoreRestartsUnderLoad(t *testing.T) {
 	t.Parallel()
 	cluster := storetest.NewCluster(t)
 	surviveUnderLoad(newSite(t, "GATEHOUSE_DB="+cluster.URL, "GATEHOUSE_SECRET_KEY="+strings.Repeat("7", 64)), func(*server) func() {
+		// This lets the commits that are under way end. One that is cut has another answer, and its own tests.
+		_, err := shop{t, cluster.URL}.connect().Exec(t.Context(), "BEGIN; LOCK gatehouse.chain")
+		must(t, err)
 		cluster.Stop()
 		return cluster.Start
 	})
