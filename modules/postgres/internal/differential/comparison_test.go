@@ -30,12 +30,10 @@ func (w *world) run(s statement) {
 	w.tally.statements++
 	w.audit.comparisons[intent] = cp
 	w.server.setContained(s.contained)
-	tried, err := w.server.tester.Try(w.t.Context(), "", cp.sent.sql)
+	tried, err := w.try(cp.sent.sql)
 	must(w.t, err)
 	a := w.server.query(cp.sent, intent)
-	if !w.filtered {
-		cp.checkTry(tried, a)
-	}
+	cp.checkTry(tried, a)
 	cp.checkReceived("the answer", a.body)
 	if a.PlanID != "" {
 		a = cp.approve(a.PlanID)

@@ -27,7 +27,7 @@ type server struct {
 	handler http.Handler
 	store   *store.Store
 	people  *identity.Service
-	tester  tool.PolicyTester
+	tester  tool.PolicyInspector
 
 	agent                  identity.Credential
 	agentToken, ownerToken string

@@ -6,6 +6,15 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
+// try names the sender only where the answer depends on it.
+func (w *world) try(sql string) (tool.Verdict, error) {
+	if !w.filtered {
+		return w.server.tester.Try(w.t.Context(), "", sql)
+	}
+	sender := &tool.Caller{User: "owner", Groups: []string{"sql.read", "sql.write"}, Attributes: attributes()}
+	return w.server.tester.TryAs(w.t.Context(), tool.TryRequest{Statement: sql, Caller: sender})
+}
+
 // checkTry compares what Try a statement foretold with the call that followed. Try
 // has no parameters, so of a statement with some it knows only a denial.
 func (cp *comparison) checkTry(v tool.Verdict, a answer) {
