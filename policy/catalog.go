@@ -54,8 +54,10 @@ type Relation struct {
 	// Barrier says that a view is a security barrier, and ReturnsSets that a function
 	// among the results of its query, at any depth, makes rows.
 	Barrier, ReturnsSets bool
-	// HasRules says that a rule rewrites its writes.
-	HasRules bool
+	// HasRules says that a rule rewrites its writes, and HasTriggers that it has or had a trigger.
+	HasRules, HasTriggers bool
+	// Indexed has the columns that an index of a table starts with.
+	Indexed []string
 	// Calls are the functions in that query, behind operators and casts too, and
 	// Casts the database's own types that it makes values of.
 	Calls []Name

@@ -122,12 +122,12 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 		return nil
 	}
 	shape := &mask.Shape{
-		Name: lineage.Name(name), Key: relation.PrimaryKey, Constraints: relation.Constraints,
+		Name: lineage.Name(name), Key: relation.PrimaryKey, Indexed: relation.Indexed, Constraints: relation.Constraints,
 		IsView: relation.Kind == KindView, Barrier: relation.Barrier, ReturnsSets: relation.ReturnsSets,
 		Rows: rows, HidesDenied: traits.needsFence, Fenced: traits.needsFence || rows != nil && s.bare != nil,
 	}
 	if shape.IsView {
-		shape.Key = traits.key
+		shape.Key, shape.Indexed = traits.key, traits.key[:min(1, len(traits.key))]
 	}
 	// inner has what a view's query shows, apart from the view's own masks.
 	var inner origins

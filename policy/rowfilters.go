@@ -63,7 +63,7 @@ func newRowFilters(conditions map[string]rowfilter.Condition, catalog *Catalog) 
 		similar := similarTo(table)
 		for lower, names := range catalog.tables {
 			for _, name := range names {
-				if own, _ := f.of(name); own == "" && similar(lower) {
+				if similar(lower) && len(f.keysOf(name)) == 0 {
 					f.meant[name] = key
 				}
 			}
@@ -72,14 +72,9 @@ func newRowFilters(conditions map[string]rowfilter.Condition, catalog *Catalog) 
 	return f
 }
 
-// of returns the entry that names a relation. Its key is empty if none does.
-func (f *rowFilters) of(name Name) (string, rowfilter.Condition) {
-	for _, key := range []string{name.String(), name.Name} {
-		if condition, ok := f.conditions[key]; ok {
-			return key, condition
-		}
-	}
-	return "", rowfilter.Condition{}
+// keysOf returns the entries that name a relation, with its schema or without. Both count.
+func (f *rowFilters) keysOf(name Name) []string {
+	return slices.DeleteFunc([]string{name.String(), name.Name}, func(key string) bool { return f.conditions[key].Text == "" })
 }
 
 func (f *rowFilters) reach(name Name) bool { return len(f.behind(name).entries) > 0 }
@@ -93,9 +88,11 @@ func (f *rowFilters) behind(name Name) (set filterSet) {
 	seen := map[Name]bool{}
 	for queue := []Name{name}; len(queue) > 0; queue = queue[1:] {
 		shown := f.catalog.appendShown(nil, queue[0], seen)
+		var keys []string
 		for _, table := range slices.Concat(queue[:1], shown, f.catalog.relatives(shown, map[Name]bool{})) {
-			key, _ := f.of(table)
-			key = cmp.Or(key, f.meant[table])
+			keys = append(append(keys, f.keysOf(table)...), f.meant[table])
+		}
+		for _, key := range keys {
 			if key == "" || slices.ContainsFunc(set.entries, func(e RowFilter) bool { return e.Table == key }) {
 				continue
 			}
@@ -157,14 +154,12 @@ func (p *Policy) checkRowFilters(catalog *Catalog) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("`row_filters` names `%s`, which doesn't exist; correct or remove it", key))
 	}
 	for name, relation := range catalog.relations {
-		// A partition has the fault of its parent.
-		if key, _ := r.filters.of(name); relation.isIndex() || len(relation.Parents) > 0 && key == "" {
+		// A partition has the fault of its parent, and a view that of its table.
+		if len(r.filters.keysOf(name)) == 0 && (len(relation.Parents) > 0 || relation.isView() || relation.isIndex()) {
 			continue
-		}
-		if shape := r.shapes.bare.shape(lineage.Name(name)); shape != nil && shape.Rows != nil && shape.Rows.Refusal != "" && (!relation.isView() || !slices.ContainsFunc(relation.Reads, r.filters.reach)) {
-			warnings = append(warnings, string(shape.Rows.Refusal))
+		} else if shape := r.shapes.bare.shape(lineage.Name(name)); shape != nil && shape.Rows != nil {
+			warnings = append(warnings, cmp.Or(string(shape.Rows.Refusal), shape.Rows.Warning))
 		}
 	}
-	slices.Sort(warnings)
-	return warnings
+	return slices.DeleteFunc(distinct(warnings), func(warning string) bool { return warning == "" })
 }

@@ -43,10 +43,15 @@ func (s *shaper) bindRows(name Name, relation *Relation) *mask.Rows {
 	for _, table := range family[0] {
 		if key := s.filters.meant[table]; key != "" {
 			return refusedRows("`%s` is withheld, as `row_filters` names `%s`, which doesn't exist, and may have meant it. To allow it, correct or remove that filter", table, key)
-		} else if key, condition := s.filters.of(table); key != "" {
-			filter, err := condition.Bind(lineage.Name(table), rowfilter.Catalog{Grammar: s.catalog.grammar(), Lookup: s.catalog.lookup, Nest: s.nest})
+		}
+		for _, key := range s.filters.keysOf(table) {
+			condition := s.filters.conditions[key]
+			filter, fragile, err := condition.Bind(lineage.Name(table), rowfilter.Catalog{Grammar: s.catalog.grammar(), Lookup: s.catalog.lookup, Nest: s.nest})
 			if err != nil {
 				return refusedRows("`%s` is withheld, as the row filter of `%s` can't be used: %v", name, key, err)
+			} else if fragile != "" {
+				rows.Warning = fmt.Sprintf("a subquery in the row filter of `%s` names `%s`, and would open other rows if its own table gained "+
+					"such a column; write `%s.%[2]s`", key, fragile, table.Name)
 			}
 			rows.Own, conditions = rows.Own.And(filter), append(conditions, condition.Text)
 		}
@@ -55,7 +60,7 @@ func (s *shaper) bindRows(name Name, relation *Relation) *mask.Rows {
 		kind := s.catalog.relation(line[0]).Kind
 		rows.Scannable = rows.Scannable && (kind == KindTable || kind == KindPartitionedTable)
 		for _, table := range line {
-			if key, condition := s.filters.of(table); key != "" && !slices.Contains(conditions, condition.Text) {
+			if slices.ContainsFunc(s.filters.keysOf(table), func(key string) bool { return !slices.Contains(conditions, s.filters.conditions[key].Text) }) {
 				return refusedRows("`%s` has rows of `%s`, which has a row filter of its own. Read that table, or put the filter on `%[1]s` under `row_filters`", name, table)
 			}
 		}
@@ -79,11 +84,12 @@ func (s *shaper) nest(statement *syntax.Statement, u *usage.Usage) ([]syntax.Edi
 }
 
 // beneathView is the filter of a view's one table, on the view's columns. It is zero for
-// a view that reads other filtered rows, or doesn't show those columns.
+// a view that reads other filtered rows, doesn't show those columns, or may write other rows
+// than it returns.
 func (s *shaper) beneathView(view *Relation) (none rowfilter.Filter) {
 	definition, err := s.catalog.parse(view.Definition)
 	query := definition.Tree.GetSelectStmt()
-	if err != nil || len(query.FromClause) != 1 || len(query.TargetList) != len(view.Columns) {
+	if err != nil || view.HasRules || view.HasTriggers || len(query.FromClause) != 1 || len(query.TargetList) != len(view.Columns) {
 		return none
 	}
 	var beneath rowfilter.Filter

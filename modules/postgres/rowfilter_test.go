@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -84,4 +85,13 @@ func TestEachFormOfClaims(t *testing.T) {
 		p := start(t, newStore(t), Config{URL: url, PolicyFile: policyFile(t, "table_access: {tables: {claims: read}}\nclaims: "+claims)})
 		has(t, query(t, p, c, "SELECT coalesce(json, 'none') AS json FROM claims").body, `"json":`+encode(t, want))
 	}
+}
+
+func TestFiltersThatDontFitAreReported(t *testing.T) {
+	t.Parallel()
+	p := start(t, newStore(t), Config{URL: execute(t, storetest.Database(t), storesSchema), PolicyFile: policyFile(t, storesPolicy)})
+	answer := post(t, p.PolicyHandler(), `{table_access: {}, row_filters: {customers: "true", visit: shop = 1,
+    review: EXISTS (SELECT FROM pg_roles r WHERE r.oid::text = team)}}`, http.StatusOK)
+	has(t, answer, "`row_filters` names `customers`, which doesn't exist", "`public.customer` is withheld",
+		"`shop` is no ordinary column of `visit`", "write `review.team`")
 }

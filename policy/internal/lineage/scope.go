@@ -200,7 +200,7 @@ func (r *resolver) reference(ref *pg.ColumnRef, s *scope) row {
 	}
 	switch {
 	case !ok:
-		r.doubt()
+		r.trace.Unknown = append(r.trace.Unknown, ref)
 		return row{open: true}
 	case name == "":
 		if r.readAll(it.row); r.mayBeFunction(s, table) {
@@ -227,8 +227,6 @@ func (r *resolver) star(s *scope) (all row) {
 	return all
 }
 
-func (r *resolver) doubt() { r.trace.Unsure = append(r.trace.Unsure, r.ref) }
-
 // unqualified prefers a column at any level to a whole row at any level.
 func (r *resolver) unqualified(name string, s *scope) {
 	passedOpen := false
@@ -240,19 +238,19 @@ func (r *resolver) unqualified(name string, s *scope) {
 			}
 		}
 		if found && passedOpen {
-			r.doubt()
+			r.trace.Unsure = append(r.trace.Unsure, r.ref)
 		}
 		if found {
 			return
 		}
 		passedOpen = passedOpen || slices.ContainsFunc(level.items, func(it item) bool { return it.open })
 	}
-	// A function of one value has a column of its own name.
-	it, ok := r.named(s, "", name)
-	if !ok || !it.open {
-		r.doubt()
+	if passedOpen {
+		r.trace.Unsure = append(r.trace.Unsure, r.ref)
+	} else {
+		r.trace.Unknown = append(r.trace.Unknown, r.ref)
 	}
-	if ok {
+	if it, ok := r.named(s, "", name); ok {
 		r.readAll(it.row)
 		return
 	}

@@ -16,9 +16,9 @@ type Trace struct {
 	Qualified []Qualified
 	Groupings []Grouping
 	Returns   []Return
-	// Unsure has the references that a query around the statement could give another
-	// meaning, or that a function's columns could.
-	Unsure []*pg.ColumnRef
+	// Unknown has the references that no column in the statement answers, so that one in a
+	// query around it could. Unsure has the names that may be columns of a function in FROM.
+	Unknown, Unsure []*pg.ColumnRef
 }
 
 // Qualified is a reference that names its relation's schema.

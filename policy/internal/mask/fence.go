@@ -125,14 +125,6 @@ func (r *rewriter) fenceTargets(u *usage.Usage, mentions []usage.Relation) (err 
 	if !slices.ContainsFunc(mentions, func(m usage.Relation) bool { return m.Use == usage.Write && r.isFenced(m.Node) }) {
 		return nil
 	}
-	reads, ok := spelling.Reads(r.statement.Tree, u.Relations, r.catalog.Lookup)
-	if !ok {
-		return errTooLarge
-	}
-	r.possible = map[possibleReference]bool{}
-	for _, read := range reads {
-		r.possible[possibleReference{read.Ref, read.Mention}] = true
-	}
 	h := r.harmless(u, mentions)
 	eachCondition(r.statement.Tree, func(c condition) {
 		if !r.isFenced(c.write) || !r.shapes[c.write].HidesDenied {
@@ -166,8 +158,16 @@ func (r *rewriter) mayFailOnTarget(part *pg.Node, target *pg.RangeVar) bool {
 	return r.mayRead(part, target) || part.GetSelectStmt() == nil && !anyReference(part, func(*pg.ColumnRef) bool { return true })
 }
 
-func (r *rewriter) mayRead(node *pg.Node, target *pg.RangeVar) bool {
-	return anyReference(node, func(ref *pg.ColumnRef) bool { return r.possible[possibleReference{ref, target}] })
+// mayRead holds for any reference in a statement that is too large to follow.
+func (r *rewriter) mayRead(node *pg.Node, mention *pg.RangeVar) bool {
+	if r.possible == nil {
+		reads, ok := spelling.Reads(r.statement.Tree, r.relations, r.catalog.Lookup)
+		r.possible, r.unfollowed = map[possibleReference]bool{}, !ok
+		for _, read := range reads {
+			r.possible[possibleReference{read.Ref, read.Mention}] = true
+		}
+	}
+	return anyReference(node, func(ref *pg.ColumnRef) bool { return r.unfollowed || r.possible[possibleReference{ref, mention}] })
 }
 
 func anyReference(message proto.Message, fits func(*pg.ColumnRef) bool) (found bool) {

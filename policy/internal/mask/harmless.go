@@ -19,6 +19,9 @@ type harmless struct {
 	// atScans says that only row filters hide rows. None of those gets past its scan, so
 	// only a condition can meet one.
 	atScans bool
+	// parameters counts the uses of each, and mayRead is the rewriter's.
+	parameters map[string]int
+	mayRead    func(*pg.Node, *pg.RangeVar) bool
 }
 
 // harmless is for the whole statement. It is nil if a row is used as one value, or
@@ -27,7 +30,7 @@ func (r *rewriter) harmless(u *usage.Usage, mentions []usage.Relation) *harmless
 	if u.MakesRows || slices.ContainsFunc(u.Fields, r.catalog.MayCall) {
 		return nil
 	}
-	h, seen := &harmless{computed: map[string]bool{}, atScans: true}, map[*Shape]bool{}
+	h, seen := &harmless{computed: map[string]bool{}, atScans: true, parameters: r.parameters(), mayRead: r.mayRead}, map[*Shape]bool{}
 	for _, m := range mentions {
 		if shape := r.shapes[m.Node]; shape.Fenced && !seen[shape] {
 			seen[shape], h.atScans = true, h.atScans && !shape.HidesDenied
@@ -88,7 +91,8 @@ func (h harmless) results(list []*pg.Node) bool {
 }
 
 func (h harmless) query(q *pg.SelectStmt, top bool) bool {
-	if q == nil || q.Larg != nil || len(q.ValuesLists) > 0 || q.WithClause != nil || !h.from(q.FromClause...) || !h.condition(q.WhereClause) {
+	if q == nil || q.Larg != nil || len(q.ValuesLists) > 0 || q.WithClause != nil || !h.from(q.FromClause...) ||
+		!h.condition(q.WhereClause) && (!top || !h.loneLookup(q)) {
 		return false
 	} else if top && h.atScans {
 		return h.having(q.HavingClause) && h.results(slices.Concat(q.TargetList, q.SortClause, q.GroupClause, q.DistinctClause, q.WindowClause,
@@ -121,6 +125,15 @@ func (h harmless) query(q *pg.SelectStmt, top bool) bool {
 		}
 	}
 	return true
+}
+
+// loneLookup holds for a query of one relation whose only test is `column = value`, where
+// the relation has no part in the value. If that fails, it does so whatever the rows.
+func (h harmless) loneLookup(q *pg.SelectStmt) bool {
+	e := q.WhereClause.GetAExpr()
+	return h.atScans && len(q.FromClause) == 1 && q.FromClause[0].GetRangeVar() != nil && q.HavingClause == nil &&
+		e.GetKind() == pg.A_Expr_Kind_AEXPR_OP && isEquals(e.Name) && h.column(e.Lexpr) &&
+		!h.mayRead(e.Rexpr, q.FromClause[0].GetRangeVar()) && h.results([]*pg.Node{e.Rexpr})
 }
 
 // having is for a HAVING, whose ANDs Postgres moves to the WHERE unless they have an aggregate.
@@ -173,20 +186,7 @@ func (h harmless) value(node *pg.Node) bool {
 		q := link.Subselect.GetSelectStmt()
 		return q.LimitCount.GetAConst().GetIval().GetIval() == 1 && q.LimitOption == pg.LimitOption_LIMIT_OPTION_COUNT && h.query(q, false)
 	}
-	return h.column(node) || constant(node, nil) != "" && !addsToClock(node, false)
-}
-
-// addsToClock finds the one constant that Postgres may work out only when a row needs
-// it, and that can then be out of range.
-func addsToClock(message proto.Message, inSum bool) (found bool) {
-	switch message.(type) {
-	case *pg.A_Expr:
-		inSum = true
-	case *pg.FuncCall, *pg.SQLValueFunction:
-		return inSum
-	}
-	syntax.Children(message, func(child proto.Message) { found = found || addsToClock(child, inSum) })
-	return found
+	return h.column(node) || constant(node, nil) != "" && isSteady(node, h.parameters, false)
 }
 
 func (h harmless) column(node *pg.Node) bool {

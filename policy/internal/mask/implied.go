@@ -29,7 +29,8 @@ func (r *rewriter) implied(mention *pg.RangeVar, c condition, parts []*pg.Node) 
 		e := part.GetAExpr()
 		known := referenceOf(e.GetLexpr())
 		value := constant(e.GetRexpr(), r.parameters())
-		if e.GetKind() != pg.A_Expr_Kind_AEXPR_OP || !isEquals(e.Name) || known.column == "" || value == "" || !hasItem(known.table, c.from...) {
+		if e.GetKind() != pg.A_Expr_Kind_AEXPR_OP || !isEquals(e.Name) || known.column == "" || value == "" || !isSteady(e.Rexpr, r.parameters(), false) ||
+			!hasItem(known.table, c.from...) {
 			continue
 		}
 		for _, name := range slices.Concat(equated(mention, known, parts), joined(mention, known, c.from...)) {

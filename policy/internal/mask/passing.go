@@ -79,7 +79,7 @@ func (r *rewriter) plainColumn(node *pg.Node, mention *pg.RangeVar) string {
 // also go to the optional side of an outer join.
 func (r *rewriter) filterOf(e *pg.A_Expr, mention *pg.RangeVar) filter {
 	column, operator, other := r.comparisonOf(e, mention)
-	if column == "" {
+	if column == "" || !isSteady(other, r.parameters(), true) {
 		return filter{}
 	}
 	value, parameters, test := []*pg.Node{other}, r.parameters(), ""
@@ -113,11 +113,12 @@ func (r *rewriter) comparisonOf(e *pg.A_Expr, mention *pg.RangeVar) (column, ope
 }
 
 // correlation is a filter that tests for equality with a column of an outer query. Without it, a
-// subquery would read all of a fenced relation for each outer row.
+// subquery would read all of a fenced relation for each outer row. Without an index, it
+// would make Postgres do that in place of one join.
 func (r *rewriter) correlation(e *pg.A_Expr, mention *pg.RangeVar, c condition) filter {
 	column, operator, other := r.comparisonOf(e, mention)
 	outer := referenceOf(other)
-	if column == "" || operator != "=" || e.Kind != pg.A_Expr_Kind_AEXPR_OP || c.write != nil ||
+	if !slices.Contains(r.shapes[mention].Indexed, column) || operator != "=" || e.Kind != pg.A_Expr_Kind_AEXPR_OP || c.write != nil ||
 		outer.column == "" || outer.table == r.shapes[mention].Name.Name || mayBeAmong(outer.table, c.from...) {
 		return filter{}
 	}

@@ -45,8 +45,10 @@ type rewriter struct {
 	filters map[*pg.RangeVar][]filter
 
 	parameterUses map[string]int
-	// possible has what each reference may mean, in a write to a fenced relation.
-	possible map[possibleReference]bool
+	// possible has which of the relations each reference may mean, once mayRead has asked.
+	relations  []usage.Relation
+	possible   map[possibleReference]bool
+	unfollowed bool
 
 	Result
 	made  map[syntax.Edit]bool
@@ -123,6 +125,7 @@ func (s *Shape) Inline(definition *syntax.Statement, catalog Catalog) error {
 
 // rewrite refuses a withheld column by name only for an agent's own statement.
 func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
+	r.relations = u.Relations
 	var mentions []usage.Relation
 	for _, relation := range u.Relations {
 		if relation.Use == usage.Create || relation.Use == usage.CreateChild {

@@ -28,6 +28,8 @@ type Rows struct {
 	Written rowfilter.Filter
 	// Scannable says that the rows which a transaction wrote can be found by a scan.
 	Scannable bool
+	// Warning is for the operator.
+	Warning string
 	// Refusal says why the filters can't be applied, and the way out.
 	Refusal RowsError
 }
@@ -59,7 +61,7 @@ func (r *rewriter) filterTargets(u *usage.Usage, mentions []usage.Relation) erro
 		switch check := filter.Check(aliasOf(m.Node)); {
 		case filter.IsZero():
 			return RowsError(fmt.Sprintf("it writes to the view `%s`, whose rows can't be checked against the row filter beneath it. "+
-				"That takes a view of one table, which shows the filter's columns; write to the table instead", shape))
+				"That takes a view of one table, which shows the filter's columns and has no trigger or rule; write to the table instead", shape))
 		case u.OnlyPlans || !m.Change.Inserts && !m.Change.Updates:
 		case m.Node == r.statement.Returning(r.catalog.Grammar).Target:
 			r.Checks.Returned = check
@@ -194,7 +196,7 @@ func (r *rewriter) lookupOf(part *pg.Node, target *pg.RangeVar) columnTest {
 	}
 	for _, side := range sides {
 		if column := r.plainColumn(side[0], target); column != "" && !r.mayRead(side[1], target) {
-			return columnTest{column: column, equals: true, computed: constant(side[1], nil) == ""}
+			return columnTest{column: column, equals: true, computed: true}
 		}
 	}
 	return columnTest{}

@@ -38,6 +38,8 @@ type Shape struct {
 	Columns []Column
 	// Key is the primary key. A fenced view has that of its table, if it shows it.
 	Key []string
+	// Indexed has the columns that an index is known to start with.
+	Indexed []string
 	// Constraints has the columns of each constraint that can arbitrate a conflict.
 	Constraints map[string][]string
 	// Refusal says why it can't be used at all, and the way out.
@@ -66,7 +68,7 @@ type Shape struct {
 
 func (s *Shape) clone() *Shape {
 	return &Shape{
-		Name: s.Name, Columns: slices.Clone(s.Columns), Key: s.Key, Constraints: s.Constraints, IsView: s.IsView, Query: s.Query,
+		Name: s.Name, Columns: slices.Clone(s.Columns), Key: s.Key, Indexed: s.Indexed, Constraints: s.Constraints, IsView: s.IsView, Query: s.Query,
 		Filter: s.Filter, Barrier: s.Barrier, Fenced: s.Fenced, HidesDenied: s.HidesDenied, Rows: s.Rows,
 		ReturnsSets: s.ReturnsSets, definition: s.definition, folds: s.folds,
 	}

@@ -1,17 +1,10 @@
 package rowfilter
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
-	pg "github.com/pganalyze/pg_query_go/v6"
-	"google.golang.org/protobuf/proto"
-
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
-	"github.com/gatehouse/gatehouse/policy/internal/syntax"
-	"github.com/gatehouse/gatehouse/policy/internal/usage"
 	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
@@ -28,79 +21,6 @@ const mark = "\x00"
 
 // Nothing is the filter that no row passes.
 func Nothing() Filter { return Filter{text: "false"} }
-
-// Catalog is what Bind needs of one.
-type Catalog struct {
-	Grammar syntax.Grammar
-	Lookup  lineage.Lookup
-	// Nest gives the edits for the relations that a condition's subqueries read.
-	Nest func(*syntax.Statement, *usage.Usage) ([]syntax.Edit, error)
-}
-
-// Bind refuses a name that it can't place, as the statement around it could supply one.
-func (c Condition) Bind(table lineage.Name, catalog Catalog) (Filter, error) {
-	prefix := "SELECT FROM " + sqlquote.Identifier(table.Schema, table.Name) + " WHERE "
-	// As with row security, the OR keeps Postgres from making a join of a subquery. No
-	// hidden row then leaves its scan.
-	statement, err := catalog.Grammar.Parse(prefix + "((" + c.Text + "\n) OR false)")
-	if err != nil {
-		return Filter{}, err
-	}
-	query, u := statement.Tree.GetSelectStmt(), usage.Of(statement)
-	row := u.Relations[0].Node
-	u.Relations = u.Relations[1:]
-	for _, r := range u.Relations {
-		if name, columns := catalog.Lookup(lineage.Name{Schema: r.Node.Schemaname, Name: r.Node.Relname}); columns == nil {
-			return Filter{}, fmt.Errorf("it reads `%s.%s`, which doesn't exist", name.Schema, name.Name)
-		}
-	}
-	columns, err := columnEdits(statement, row, catalog.Lookup)
-	if err != nil {
-		return Filter{}, err
-	}
-	nested, err := catalog.Nest(statement, u)
-	if err != nil {
-		return Filter{}, err
-	}
-	attributes, _, err := attributeEdits(statement)
-	text := statement.Edit(slices.Concat(columns, nested, attributes)).String()
-	return Filter{strings.TrimPrefix(text, prefix), itemNames(query.WhereClause)}, err
-}
-
-func columnEdits(statement *syntax.Statement, row *pg.RangeVar, lookup lineage.Lookup) (edits []syntax.Edit, _ error) {
-	spelled := func(ref *pg.ColumnRef) string { return statement.Text[ref.Location:statement.NameEnd(ref.Location)] }
-	trace, ok := lineage.Follow(statement.Tree, lookup, false)
-	if !ok {
-		return nil, errors.New("it is too large to follow")
-	} else if len(trace.Unsure) > 0 {
-		return nil, fmt.Errorf("`%s` is not plainly a column of `%s` or of a subquery in it; correct it, or put its table's name in front", spelled(trace.Unsure[0]), row.Relname)
-	}
-	for _, read := range trace.Reads {
-		if read.Mention != row || read.Ref == nil {
-			continue
-		} else if read.Column == lineage.All || lineage.IsSystemColumn(read.Column) {
-			return nil, fmt.Errorf("`%s` is no ordinary column of `%s`; name the columns that it needs", spelled(read.Ref), row.Relname)
-		}
-		edit := syntax.Edit{Start: int(read.Ref.Location), End: statement.NameEnd(read.Ref.Location), Text: mark + read.Column + mark}
-		if !slices.Contains(edits, edit) {
-			edits = append(edits, edit)
-		}
-	}
-	return edits, nil
-}
-
-func itemNames(message proto.Message) (names []string) {
-	switch n := message.(type) {
-	case *pg.Alias:
-		return []string{n.Aliasname}
-	case *pg.RangeVar:
-		names = []string{n.Relname}
-	case *pg.FuncCall:
-		names = []string{n.Funcname[len(n.Funcname)-1].GetString_().GetSval()}
-	}
-	syntax.Children(message, func(child proto.Message) { names = append(names, itemNames(child)...) })
-	return names
-}
 
 // IsZero reports whether every row passes.
 func (f Filter) IsZero() bool { return f.text == "" }

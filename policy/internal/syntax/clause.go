@@ -12,7 +12,7 @@ type Span struct{ Start, End int }
 
 // A Clause is the place of a write's condition.
 type Clause struct {
-	// Conjuncts are its parts between the outermost ANDs.
+	// Conjuncts are the parts that AND joins.
 	Conjuncts []Span
 	// Keyword is set if the write has no such condition. It would then go to End.
 	Keyword string
@@ -83,22 +83,39 @@ func (s *Statement) absent(keyword string, before int) Clause {
 
 // clause takes the tokens of a condition.
 func (s *Statement) clause(first, end int) Clause {
-	span := func(from, to int) Span { return Span{int(s.tokens[from].start), s.endBefore(to)} }
-	c, start, betweens := Clause{Span: span(first, end)}, first, 0
+	return Clause{Conjuncts: s.conjuncts(first, end), Span: s.span(first, end)}
+}
+
+func (s *Statement) span(first, end int) Span {
+	return Span{int(s.tokens[first].start), s.endBefore(end)}
+}
+
+// conjuncts looks into parentheses too, unless those hold a query, a row or an OR.
+func (s *Statement) conjuncts(first, end int) (spans []Span) {
+	whole := []Span{s.span(first, end)}
+	if s.is(first, openParen) && s.afterItem(first+1, true) == end-1 {
+		if inner := s.conjuncts(first+1, end-1); len(inner) > 1 {
+			return inner
+		}
+		return whole
+	}
+	start, betweens := first, 0
 	for i := range s.outermost(first, end) {
 		switch kind := s.tokens[i].kind; {
-		case kind == pg.Token_OR:
-			return Clause{Conjuncts: []Span{c.Span}, Span: c.Span}
+		case slices.Contains([]pg.Token{pg.Token_OR, comma, pg.Token_SELECT, pg.Token_ORDER, pg.Token_LIMIT, pg.Token_OFFSET}, kind):
+			return whole
 		case kind == pg.Token_BETWEEN:
 			betweens++
 		case kind == pg.Token_AND && betweens > 0:
 			betweens--
 		case kind == pg.Token_AND:
-			c.Conjuncts, start = append(c.Conjuncts, span(start, i)), i+1
+			spans, start = append(spans, s.conjuncts(start, i)...), i+1
 		}
 	}
-	c.Conjuncts = append(c.Conjuncts, span(start, end))
-	return c
+	if start == first {
+		return whole
+	}
+	return append(spans, s.conjuncts(start, end)...)
 }
 
 // outermost yields the tokens that are in no brackets and no CASE, and follow no dot.

@@ -23,6 +23,7 @@ func relationsQuery() string {
 			WHERE indrelid = c.oid AND indisprimary AND indimmediate) END AS key, a.numbers,
 		CASE WHEN c.relkind IN ('r', 'p') AND c.relhasindex THEN (SELECT json_object_agg(conname, conkey) FROM pg_constraint
 			WHERE conrelid = c.oid AND contype IN ('p', 'u', 'x')) END AS constraints,
+		CASE WHEN c.relhasindex THEN ARRAY(SELECT indkey[0] FROM pg_index WHERE indrelid = c.oid AND indkey[0] > 0 AND indpred IS NULL) END AS indexed,
 		CASE WHEN c.relkind = 'p' THEN (SELECT partattrs::int2[] || ARRAY(SELECT m[1]::int2
 			FROM regexp_matches(partexprs::text, ' :varattno ([0-9]+) ', 'g') m) FROM pg_partitioned_table WHERE partrelid = c.oid) END AS "partitionKey",
 		CASE WHEN w.tree IS NOT NULL THEN ` + idsIn("w.tree", "relid") + `::int8[] END AS reads,
@@ -32,7 +33,7 @@ func relationsQuery() string {
 		EXISTS (SELECT FROM pg_options_to_table(c.reloptions)
 			WHERE CASE WHEN option_name = 'security_barrier' THEN option_value::bool END) AS barrier,
 		coalesce(strpos(w.tree, ' :hasTargetSRFs true') > 0, false) AS "returnsSets",
-		c.relhasrules AND EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1') AS "hasRules",
+		c.relhasrules AND EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1') AS "hasRules", c.relhastriggers AS "hasTriggers",
 		CASE WHEN a.generates THEN (SELECT json_object_agg(g.attname, ARRAY(
 				SELECT a.attname FROM pg_attrdef d, pg_attribute a, regexp_matches(d.adbin::text, ' :varattno ([0-9]+) ', 'g') m
 				WHERE d.adrelid = c.oid AND d.adnum = g.attnum AND a.attrelid = c.oid AND a.attnum = m[1]::int2))
@@ -65,15 +66,15 @@ type relationRow struct {
 	Columns, Types, Casts []string
 	// Numbers has the number of each column. The keys and constraints list such
 	// numbers, with 0 for an expression.
-	Numbers, Key, PartitionKey     []int
-	Constraints                    map[string][]int
-	BaseTypes                      map[string]string
-	Parents, Reads                 []uint32
-	Calls                          []policy.Name
-	Definition                     string
-	Barrier, ReturnsSets, HasRules bool
-	Generated                      map[string][]string
-	Checksums                      relationChecksums
+	Numbers, Key, PartitionKey, Indexed         []int
+	Constraints                                 map[string][]int
+	BaseTypes                                   map[string]string
+	Parents, Reads                              []uint32
+	Calls                                       []policy.Name
+	Definition                                  string
+	Barrier, ReturnsSets, HasRules, HasTriggers bool
+	Generated                                   map[string][]string
+	Checksums                                   relationChecksums
 }
 
 func (row relationRow) relation(byOID map[uint32]policy.Name) policy.Relation {
@@ -91,7 +92,7 @@ func (row relationRow) relation(byOID map[uint32]policy.Name) policy.Relation {
 		Columns: row.Columns, Types: row.Types, BaseTypes: slices.Clone(row.Types),
 		Parents: named(row.Parents), Reads: named(row.Reads), Table: byOID[row.Table],
 		Definition: row.Definition, Barrier: row.Barrier, ReturnsSets: row.ReturnsSets, HasRules: row.HasRules,
-		Calls: row.Calls, Casts: row.Casts, Generated: row.Generated,
+		Calls: row.Calls, Casts: row.Casts, Generated: row.Generated, HasTriggers: row.HasTriggers, Indexed: row.columnsOf(row.Indexed),
 	}
 	for i, column := range row.Columns {
 		r.BaseTypes[i] = cmp.Or(row.BaseTypes[column], row.Types[i])

@@ -2,6 +2,7 @@ package differential
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -51,7 +52,9 @@ func (cp *comparison) checkError(got *failure) {
 			want = append(want, o.err.Error())
 		}
 	}
-	if len(want) == 0 {
+	if len(want) == 0 && cp.meetsHiddenRow(got) {
+		cp.tally.counts["met a hidden row before its WHERE"]++
+	} else if len(want) == 0 {
 		cp.fault("only the gateway fails", "%s: %s", got.SQLState, got.Message)
 	} else {
 		cp.fault("it fails in another way", "got %s: %s\nwant %s", got.SQLState, got.Message, want[0])
@@ -64,7 +67,20 @@ func (cp *comparison) meetsConstraintFirst(o outcome, got *failure) bool {
 	return cp.filtered && o.err.Code == "42501" && strings.HasPrefix(got.SQLState, "23")
 }
 
-// skipsOutsideRow is the other difference that docs/profiles.md names. Row security must
+var upsertCondition = regexp.MustCompile(`(DO UPDATE SET .*?) WHERE .*`)
+
+// meetsHiddenRow is an upsert whose WHERE row security tries on a hidden row, as that page
+// says. Without the WHERE, it must fail there too.
+func (cp *comparison) meetsHiddenRow(got *failure) bool {
+	if !cp.filtered || got.SQLState != "42501" || !upsertCondition.MatchString(cp.text) {
+		return false
+	}
+	bare := statement{text: upsertCondition.ReplaceAllString(cp.text, "$1")}
+	failed := cp.clear.try(cp.render(bare, unmasked, unmasked), read).err
+	return failed != nil && failed.Code == got.SQLState
+}
+
+// skipsOutsideRow is another difference that docs/profiles.md names. Row security must
 // still admit each row that was stored.
 func (cp *comparison) skipsOutsideRow(o outcome, changes map[string]string) bool {
 	if !cp.filtered || o.err.Code != "42501" || !strings.Contains(cp.text, "ON CONFLICT DO NOTHING") {

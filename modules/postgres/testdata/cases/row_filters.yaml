@@ -28,6 +28,12 @@ schema: |
   CREATE TABLE owned AS SELECT 'SECRET' AS note, 'ada' AS owner UNION ALL SELECT 'ours', ''' OR true --';
   CREATE TABLE regional (region text); CREATE TABLE typo (note text); CREATE TABLE invoice (note text); CREATE TABLE ring (id int);
   CREATE TABLE tagged AS SELECT 'SECRET' AS note, '{a}'::text[] AS tags UNION ALL SELECT 'ours', '{b,c}';
+  CREATE DOMAIN year AS int CHECK (VALUE > 1900);
+  CREATE TABLE wide (id int PRIMARY KEY, store int, big numeric, small bigint); INSERT INTO wide VALUES (1, 1, 7e400, -5), (2, 2, 1, 1), (3, 2, 1, 1);
+  CREATE TABLE listed_in (store int, value int); INSERT INTO listed_in VALUES (1, 2), (2, 1);
+  CREATE TABLE loose (store int); INSERT INTO loose VALUES (1);
+  CREATE TABLE whole AS TABLE listed_in; CREATE FUNCTION may(w whole, s text) RETURNS bool LANGUAGE sql AS 'SELECT w.store::text = s';
+  CREATE VIEW instead AS SELECT id, store, away FROM moved; CREATE TRIGGER send INSTEAD OF INSERT ON instead FOR EACH ROW EXECUTE FUNCTION send();
   ANALYZE;
 attributes: {store: "2", owner: "' OR true --", tags: "{c,d}"}
 policy: |
@@ -42,6 +48,11 @@ policy: |
     moved: moved.store = attribute('store')::int
     owned: owner = attribute('owner')
     tagged: EXISTS (SELECT FROM unnest(attribute('tags')::text[]) AS tag WHERE tag = ANY (tagged.tags))
+    wide: upper(lower(upper(lower(store::text)))) = attribute('store')
+    public.wide: id <> 3
+    listed_in: EXISTS (SELECT FROM jsonb_array_elements_text(jsonb_build_array(attribute('store'))) WHERE value::int = store)
+    loose: store IN (SELECT missing FROM generate_series(2, 3))
+    whole: may(whole, attribute('store'))
     regional: region = attribute('region')
     typo: stor = 1
     invoices: "false"
@@ -67,7 +78,11 @@ cases:
   - {sql: "WITH customer AS (TABLE customer) SELECT count(*), max(email) FROM customer", want: '"count":1999'}
   - {sql: "SELECT count(*), max(email) FROM archive.customer", want: '"count":1999'}
   - {sql: "UPDATE rental customer SET note = note WHERE id < 3 RETURNING note", want: '"rowCount":1'}
-  - {sql: "SELECT (SELECT count(*) FROM typo) FROM (SELECT 1 AS stor) s", want: 'row_filter.*`stor` is not plainly a column'}
+  - {sql: "SELECT (SELECT count(*) FROM typo) FROM (SELECT 1 AS stor) s", want: 'row_filter.*`stor` is no ordinary column'}
+  - {sql: "TABLE listed_in", want: '"rows":\[{"store":2,"value":1}\]'}
+  - {sql: "SELECT (SELECT count(*) FROM loose) FROM (SELECT 1 AS missing) s", want: '42702'}
+  - {sql: "TABLE whole", want: '"rows":\[{"store":2,"value":1}\]'}
+  - {sql: "SELECT id FROM wide", want: '"rows":\[{"id":2}\]'}
   - {sql: "TABLE invoice", want: 'row_filter.*names `invoices`'}
   - {sql: "TABLE ring", want: 'row_filter.*leads back'}
 
@@ -86,6 +101,16 @@ cases:
   - {sql: "SELECT count(*) FROM barred WHERE email::int > 0", want: '"count":1999'}
   - {sql: "SELECT count(*) FROM customer WHERE id = 1 AND (n = 1 OR now() + '2000000 years'::interval > now())", want: '"count":0'}
   - {sql: "SELECT (SELECT count(*) FROM customer c WHERE c.email > 'S' AND c.n = s.b) FROM (SELECT 1 / z AS b FROM zero) s WHERE false", want: '"rowCount":0'}
+  - {sql: "SELECT count(*) FROM customer WHERE email > 'S' AND n = 0::year", want: '"count":0'}
+  - {sql: "SELECT count(*) FROM customer WHERE email > 'S' AND (n = 1 OR ARRAY['x'::text]::date[] IS NULL)", want: '"count":0'}
+  - {sql: "SELECT count(*) FROM customer WHERE email > 'S' AND (n = 1 OR '2020-01-01'::timestamptz + '2000000 years'::interval IS NULL)", want: '"count":0'}
+  - {sql: "SELECT count(*) FROM customer WHERE email > $1 AND (n = 1 OR $1::date IS NULL)", params: [S], want: '"count":0'}
+  - {sql: "SELECT id FROM wide WHERE big > 0.5::real", want: '"rowCount":1'}
+  - {sql: "SELECT id FROM wide WHERE id = 1 AND small = 1::oid", want: '"rowCount":0'}
+  - {sql: "SELECT id FROM customer WHERE id = (SELECT email::int - 5 FROM zero)", want: '"rowCount":1'}
+  - {sql: "UPDATE customer SET n = 0 WHERE email > 'S' AND n = 0::year", want: '23514'}
+  - {sql: "UPDATE customer SET n = 0 WHERE email > 'T' AND n = 0::year", want: '23514'}
+  - {sql: "UPDATE customer SET n = 0 WHERE ((id = 1 AND (SELECT true AND email::int = 0)) AND (n, n) = (0, 0))", want: '"rowCount":0'}
   - {sql: "UPDATE customer SET n = 0 WHERE email::int < 0", want: '"rowCount":0'}
   - {sql: "UPDATE listed SET n = 0 WHERE id = 1 AND email::int < 0", want: '"rowCount":0'}
   - {sql: "DELETE FROM customer WHERE email > 'S' AND 1 / (SELECT z FROM zero) = 1", want: '"rowCount":0'}
@@ -105,6 +130,10 @@ cases:
   - {sql: "EXPLAIN SELECT * FROM customer c LEFT JOIN rental r ON r.customer = c.id WHERE c.id = $1 AND r.note ~ '7'", params: [7], want: 'Index Cond: \(customer = .7'}
   - {sql: "EXPLAIN SELECT * FROM customer c JOIN rental r USING (id) WHERE c.id = 7 AND r.note ~ '7'", want: 'Index Scan using rental_pkey'}
   - {sql: "EXPLAIN UPDATE customer SET n = 1 WHERE id = 7 AND email::int = 0", want: 'Index Scan using customer_pkey'}
+  - {sql: "EXPLAIN UPDATE customer SET n = 1 WHERE ((id = 7 AND email ~ '7'))", want: 'Index Scan using customer_pkey'}
+  - {sql: "EXPLAIN SELECT * FROM customer WHERE email = lower('R5')", want: 'customer_email_key'}
+  - {sql: "EXPLAIN SELECT * FROM customer WHERE id = (SELECT max(z) FROM zero)", want: 'customer_pkey'}
+  - {sql: "EXPLAIN SELECT FROM customer c WHERE email ~ '7' AND NOT EXISTS (SELECT FROM rental r WHERE r.note = c.email)", want: 'Anti Join'}
   - {sql: "EXPLAIN UPDATE customer c SET n = v.n FROM (VALUES ('7', 1), ('8', 2)) v (id, n) WHERE c.id = v.id::int", want: 'Index Scan using customer_pkey'}
 
   # Plans count no hidden rows.
@@ -159,6 +188,7 @@ cases:
   - {sql: "INSERT INTO listed (id, shop) VALUES (1, 2) ON CONFLICT (id) DO UPDATE SET n = 1", want: '42501'}
   - {sql: "DELETE FROM numbered WHERE id = 1", want: 'row_filter.*write to the table'}
   - {sql: "UPDATE peeking SET z = 0 RETURNING email", want: 'row_filter.*write to the table'}
+  - {sql: "INSERT INTO instead VALUES (5, 2, false)", want: 'row_filter.*no trigger or rule'}
   - {sql: "TRUNCATE visit_1", want: row_filter}
   - {sql: "ALTER TABLE customer RENAME TO mine", want: row_filter}
   - {sql: "CREATE INDEX ON customer ((email::int))", want: row_filter}
