@@ -56,6 +56,9 @@ func (f *File) Merge(text []byte, getenv func(string) string) (*File, error) {
 	return newFile(merged), nil
 }
 
+// Kept names the sections of f that stay in force if text, which must parse, is posted over it.
+func (f *File) Kept(text []byte) []string { return policyfile.Kept(f.Text, text) }
+
 // Redacted is the policy as JSON that a log may show. It lacks the URLs, and the
 // sections without effect, where an anchor could hold one.
 func (f *File) Redacted() (json.RawMessage, error) { return policyfile.Redact(f.Text) }

@@ -20,3 +20,9 @@ func (p *Policy) Budgets() Budgets { return p.rules.Budgets }
 
 // Diagnostics reports whether the policy opens Postgres's activity, statistics and locks.
 func (p *Policy) Diagnostics() bool { return p.rules.Diagnostics }
+
+// FiltersRows reports whether the policy has a row filter.
+func (p *Policy) FiltersRows() bool { return len(p.rules.RowFilters) > 0 }
+
+// PassesClaims reports whether it has `claims`.
+func (p *Policy) PassesClaims() bool { return p.rules.Claims.Passed() }

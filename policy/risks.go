@@ -10,6 +10,7 @@ import (
 // Risks returns a sentence for each setting that allows more than its author may
 // have meant. With a catalog, that includes names that match nothing.
 func (p *Policy) Risks(catalog *Catalog) (warnings []string) {
+	warnings = p.Omissions()
 	warn := func(applies bool, sentence string) {
 		if applies {
 			warnings = append(warnings, sentence)
@@ -60,6 +61,15 @@ func (p *Policy) Risks(catalog *Catalog) (warnings []string) {
 	}
 	slices.Sort(unfilterable)
 	return append(warnings, unfilterable...)
+}
+
+// Omissions are those of the Risks that come from a key which was left out, and not from a choice.
+func (p *Policy) Omissions() []string {
+	if !p.rules.DropsDefaultDeny {
+		return nil
+	}
+	return []string{"its `table_access` replaces the base's whole and has no `default`, so every table that it doesn't name is readable, " +
+		"though the base's default is deny; write the `default` that you mean"}
 }
 
 // defines reports whether an entry of `functions.allow` matches a function.

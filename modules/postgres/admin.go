@@ -21,19 +21,22 @@ func (p *Provider) routes() admin.Routes {
 }
 
 func (p *Provider) applyPosted(ctx context.Context, text []byte) (admin.Applied, error) {
-	stored, err := p.storePosted(ctx, text)
+	stored, kept, err := p.storePosted(ctx, text)
 	if err != nil {
 		return admin.Applied{}, err
 	}
 	// The policy binds from its commit on: the gateway asks for the catalog
 	// before it records another call. This only puts the log line here.
 	_, _ = p.refresh(ctx)
-	return admin.Applied{At: stored.appliedAt(), Hash: stored.Hash, Warnings: p.checkLabels(ctx)}, nil
+	return admin.Applied{At: stored.appliedAt(), Hash: stored.Hash, Kept: kept, Warnings: p.checkPolicy(ctx)}, nil
 }
 
 func (p *Provider) dryRun(ctx context.Context, request dryrun.Request) (dryrun.Answer, error) {
 	if err := request.Validate(); err != nil {
 		return dryrun.Answer{}, admin.BadRequest(err.Error())
+	}
+	if request.Profile == dryrun.Base {
+		request.Profile = ""
 	}
 	active, db, err := p.namedDatabase(ctx, request.Database, request.Profile)
 	if err != nil {

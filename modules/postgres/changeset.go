@@ -112,7 +112,7 @@ func (s *changeSet) run(ctx context.Context, scope tool.Scope) (tool.Result, err
 		return s.keep(ctx, scope.Journal, x)
 	})
 	if err != nil {
-		return tool.Result{}, s.failed(err, scope.Approval != nil)
+		return tool.Result{}, s.failed(ctx, err, scope.Approval != nil)
 	}
 	return s.result(x, scope.AuditID), nil
 }
@@ -127,7 +127,7 @@ func (e statementError) Unwrap() error { return e.error }
 
 // failed is the error of a change set, for the agent. An approved one keeps waiting if its
 // failure is one that its trial would have met: the data or the schema must have moved.
-func (s *changeSet) failed(err error, approved bool) error {
+func (s *changeSet) failed(ctx context.Context, err error, approved bool) error {
 	at, named := errors.AsType[statementError](err)
 	if !named {
 		at.index = len(s.statements) - 1
@@ -141,11 +141,11 @@ func (s *changeSet) failed(err error, approved bool) error {
 	e, fromServer := errors.AsType[*pgexec.ServerError](err)
 	if fromServer {
 		// An earlier statement may have copied a protected value, or left a trigger for the end.
-		verdict := ran[at.index].Verdict
+		d := ran[at.index].decision
 		for _, st := range ran {
-			verdict.ErrorRisk = max(verdict.ErrorRisk, st.ErrorRisk)
+			d.ErrorRisk = max(d.ErrorRisk, st.ErrorRisk)
 		}
-		explain(e, verdict)
+		s.db.explain(ctx, s.caller, d, e)
 	}
 	switch {
 	case approved && fromServer && (e.MetLock() || e.SQLState == "40001"):

@@ -68,7 +68,7 @@ func (s *changeSet) outline() string {
 // untriedEffect refuses what could not succeed, as far as Postgres tells without running it.
 func (s *changeSet) untriedEffect(ctx context.Context, u *untried) (tool.Effect, error) {
 	if err := s.plan(ctx); err != nil {
-		return tool.Effect{}, s.failed(err, false)
+		return tool.Effect{}, s.failed(ctx, err, false)
 	}
 	warning := "It is unchecked and can't be undone, as " + u.why + ". It was not tried, so read the statement."
 	if u.waits {

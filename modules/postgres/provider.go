@@ -79,7 +79,7 @@ func New(ctx context.Context, st *store.Store, cfg Config) (*Provider, error) {
 	if a.fault != nil {
 		return nil, a.fault
 	}
-	p.checkLabels(ctx)
+	p.checkPolicy(ctx)
 	return p, nil
 }
 

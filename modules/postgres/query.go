@@ -81,7 +81,7 @@ func (db *database) read(ctx context.Context, c tool.Caller, st *statement) (res
 		return err
 	})
 	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {
-		explain(e, st.Verdict)
+		db.explain(ctx, c, st.decision, e)
 	}
 	if err != nil {
 		return result, db.failed(err)
@@ -90,7 +90,8 @@ func (db *database) read(ctx context.Context, c tool.Caller, st *statement) (res
 }
 
 // explain fits Postgres's error to the text that the agent sent, and to what it may learn.
-func explain(e *pgexec.ServerError, v policy.Verdict) {
+func (db *database) explain(ctx context.Context, c tool.Caller, d decision, e *pgexec.ServerError) {
+	v := d.Verdict
 	// A schema change resolves its names only as it runs.
 	if e.Position = v.Position(e.Position); !e.Parsing && !v.ChangesSchema {
 		e.Position = 0
@@ -101,8 +102,11 @@ func explain(e *pgexec.ServerError, v policy.Verdict) {
 		e.Hint = "Nothing was changed. describe_table shows the row_filter that every such row must pass."
 		return
 	}
+	blame := db.blameFilter(ctx, c, d, e)
 	withhold(e, v.ErrorRisk)
 	switch {
+	case blame != "":
+		e.Hint, e.Position = blame, 0
 	case e.SQLState != "42501" || e.Hint != "":
 	case v.Masked:
 		e.Hint = "To compute masks, the database role needs SELECT on all columns of a masked table, " +

@@ -76,32 +76,32 @@ func (p *Provider) storeFile(ctx context.Context) error {
 
 // storePosted merges inside the transaction, so that of two posts to different
 // replicas neither loses the other's sections.
-func (p *Provider) storePosted(ctx context.Context, text []byte) (stored *storedPolicy, err error) {
+func (p *Provider) storePosted(ctx context.Context, text []byte) (stored *storedPolicy, kept []string, err error) {
 	err = p.store.Write(ctx, func(tx *store.Tx) error {
 		before, err := readStored(ctx, tx)
 		if err != nil {
 			return err
 		}
-		file, err := p.merge(before, text)
-		if err != nil {
+		var file *policy.File
+		if file, kept, err = p.merge(before, text); err != nil {
 			return admin.BadRequest(err.Error())
 		}
 		stored, err = p.replaceStored(ctx, tx, before, file, sourceAdmin)
 		return err
 	})
-	return stored, err
+	return stored, kept, err
 }
 
-func (p *Provider) merge(before *storedPolicy, text []byte) (*policy.File, error) {
+func (p *Provider) merge(before *storedPolicy, text []byte) (_ *policy.File, kept []string, _ error) {
 	base, err := p.fileOf(before)
 	if err != nil {
-		return nil, fmt.Errorf("this process can't load the stored policy, so post to one that can, or restart with a changed policy file: %w", err)
+		return nil, nil, fmt.Errorf("this process can't load the stored policy, so post to one that can, or restart with a changed policy file: %w", err)
 	}
 	file, err := base.Merge(text, p.cfg.Getenv)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return file, p.checkURLs(file)
+	return file, base.Kept(text), p.checkURLs(file)
 }
 
 func (p *Provider) replaceStored(ctx context.Context, tx *store.Tx, before *storedPolicy, file *policy.File, source string) (*storedPolicy, error) {

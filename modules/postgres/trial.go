@@ -50,12 +50,12 @@ func (s *changeSet) try(ctx context.Context, by tool.TrialStarter) (tool.Effect,
 	if why, ok := errors.AsType[*untried](err); ok {
 		return s.untriedEffect(ctx, why)
 	} else if err != nil {
-		return tool.Effect{}, s.failed(err, false)
+		return tool.Effect{}, s.failed(ctx, err, false)
 	}
 	second := first
 	if trial.NeedsSecondRun(first.steps, anyOpen(first.reaches)) {
 		if second, err = s.tryOnce(ctx, func([]*reach.Reach) string { return "" }, nil); err != nil {
-			return tool.Effect{}, s.failed(err, false)
+			return tool.Effect{}, s.failed(ctx, err, false)
 		}
 	}
 	return s.triedEffect(trial.New(s.binding(), first.steps, second.steps), first.reaches, note)

@@ -127,7 +127,7 @@ func (db *database) try(ctx context.Context, sql string, sender *tool.Caller) (t
 		v.Doubt = "Postgres checks no more than the names in this kind of statement without running it."
 	}
 	if err := s.plan(ctx); err != nil {
-		return v, s.failed(err, false)
+		return v, s.failed(ctx, err, false)
 	}
 	return v, nil
 }
@@ -166,7 +166,7 @@ func (s *changeSet) tryWithoutTrace(ctx context.Context, v *tool.Verdict) error 
 		}
 	}
 	if err != nil {
-		return s.failed(err, false)
+		return s.failed(ctx, err, false)
 	}
 	summary, _ := show.Summary(x.steps, s.targets())
 	v.Effect = strings.Join(append([]string{s.db.within(summary) + "."}, sideEffects(x.steps, x.reaches)...), " ")

@@ -96,6 +96,25 @@ func Merge(inForce, text []byte, getenv func(string) string) (*File, error) {
 	return Parse(text, getenv)
 }
 
+// Kept names the sections that Merge would take over from the text in force, bar those
+// that change nothing. Both texts must be free of faults.
+func Kept(inForce, text []byte) []string {
+	current, _ := readSections(inForce)
+	posted, _ := readSections(text)
+	kept := []string{}
+	if _, hasList := slices.Concat(current, posted).Get("databases"); hasList {
+		return kept
+	}
+	hashOf := func(sections yamltree.Mapping) string { return hash(new(decoder).file(sections), nil) }
+	for _, n := range without(current, "table_access") {
+		if _, given := posted.Get(n.Key); !given && hashOf(yamltree.Mapping{n}) != hashOf(nil) {
+			kept = append(kept, n.Key)
+		}
+	}
+	slices.Sort(kept)
+	return kept
+}
+
 // Redact gives a policy as JSON, without the URLs and without the sections that
 // have no effect, where an anchor could hold one.
 func Redact(text []byte) (json.RawMessage, error) {
@@ -175,6 +194,7 @@ func (r Rules) canonical() string {
 	add(r.Claims.Passed(), "claims %q", r.Claims.canonical())
 	add(r.Budgets != Budgets{}, "budgets %d", r.Budgets)
 	add(len(r.SecretTables) > 0, "secret_tables %q", r.SecretTables)
+	add(r.DropsDefaultDeny, "drops_default_deny")
 	add(r.Diagnostics, "diagnostics")
 	add(len(r.Reviewed) > 0, "reviewed %q", r.Reviewed)
 	add(r.WithholdsUnreviewed, "withholds_unreviewed")

@@ -29,6 +29,7 @@ func (d *decoder) withProfiles(sections yamltree.Mapping) Database {
 		}
 		d.checkReplacements(own, base)
 		profile := Profile{Rules: d.rules(without(own, "name").Over(base), "name"), line: name.Line}
+		profile.Rules.DropsDefaultDeny = database.Rules.DefaultLevel == Deny && omitsDefault(own)
 		if profile.Name, _ = name.Value.(string); !groupPart.MatchString(profile.Name) {
 			d.fail(name, "a profile needs a `name`: a letter, then up to 62 letters, digits, `_` or `-`")
 			continue
@@ -36,6 +37,13 @@ func (d *decoder) withProfiles(sections yamltree.Mapping) Database {
 		database.Profiles = append(database.Profiles, profile)
 	}
 	return database
+}
+
+func omitsDefault(sections yamltree.Mapping) bool {
+	access, given := sections.Get("table_access")
+	keys, _ := access.Value.(yamltree.Mapping)
+	_, hasDefault := keys.Get("default")
+	return given && !hasDefault
 }
 
 // checkReplacements refuses a key with nothing under it. It looks as if it changed

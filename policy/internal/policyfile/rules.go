@@ -23,6 +23,8 @@ const (
 // nested struct a field.
 type Rules struct {
 	DefaultLevel Level
+	// DropsDefaultDeny is for a profile whose table_access has no default, while the base's is deny.
+	DropsDefaultDeny bool
 	// Tables has the level of each `table` or `schema.table` that is named.
 	Tables     map[string]Level
 	Guardrails Guardrails

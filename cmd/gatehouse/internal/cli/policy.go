@@ -169,12 +169,14 @@ func (a *app) ownWarnings(cmd *cobra.Command, d policy.Database, catalog *policy
 	if catalog == nil {
 		return warnings, nil
 	}
+	checked := d.Policy.Check(catalog)
 	if role := d.Policy.Role(); role != "" {
 		if ok, err := postgres.MayTakeRole(cmd.Context(), d.URL, role); err != nil {
 			return nil, err
 		} else if !ok {
 			warnings = append(warnings, "`role` names `"+role+"`, which doesn't exist or is not granted to the user in the URL; every statement will fail")
+			return append(warnings, checked...), nil
 		}
 	}
-	return append(warnings, d.Policy.Check(catalog)...), nil
+	return slices.Concat(warnings, checked, postgres.CheckRowRules(cmd.Context(), d.URL, d.Policy)), nil
 }

@@ -45,6 +45,25 @@ func printDiff(w io.Writer, report postgres.DiffReport) {
 	p.statements("hold", "Would be held:")
 	p.statements("allow", "Would be newly allowed:")
 	p.profiles()
+	p.kept()
+}
+
+func (p diffPrinter) kept() {
+	if len(p.Kept) == 0 {
+		return
+	}
+	p.heading("This is what a restart with the file would do. POST /admin/policy would keep these sections, which the file leaves out:")
+	for _, section := range p.Kept {
+		p.line("  %s: to remove it, %s", section, howToRemove(section))
+	}
+}
+
+func howToRemove(section string) string {
+	if section == "role" || section == "search_path" {
+		return "change the policy file and restart"
+	}
+	empty := map[string]string{"profiles": "[]", "diagnostics": "false", "unreviewed_columns": "show", "tenant_scope": "{enabled: false}"}
+	return "post `" + section + ": " + cmp.Or(empty[section], "{}") + "`"
 }
 
 func (p diffPrinter) statements(decision, heading string) {
@@ -67,7 +86,7 @@ func (p diffPrinter) statements(decision, heading string) {
 
 func (p diffPrinter) profiles() {
 	if len(p.Profiles) == 0 {
-		p.heading("No column becomes clear, no row filter changes, and nobody moves to another profile.")
+		p.heading("No column becomes clear, no table becomes writable, no row filter or setting changes, and nobody moves to another profile.")
 	}
 	for _, c := range p.Profiles {
 		p.heading("For %s:", describePlace(c.Database, c.From, c.To))
@@ -81,6 +100,9 @@ func (p diffPrinter) profiles() {
 				p.line("  becomes clear: %s (was %s)", strings.Join(columns, ", "), column.Was)
 				columns = nil
 			}
+		}
+		if len(c.Writable) > 0 {
+			p.line("  becomes writable: %s", strings.Join(c.Writable, ", "))
 		}
 		for _, f := range c.Filters {
 			p.line("  row filter %s on %s: %s → %s", f.Change, f.Table, cmp.Or(f.Was, "every row"), cmp.Or(f.Now, "every row"))

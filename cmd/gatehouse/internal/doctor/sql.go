@@ -26,6 +26,12 @@ func (e *checker) checkSQL(ctx context.Context, st *store.Store) {
 		d.URL = cmp.Or(d.URL, e.SQLURL)
 		e.checkDatabase(ctx, d)
 	}
+	if st == nil {
+		return
+	}
+	if err := e.checkGroups(ctx, st, file); err != nil {
+		e.fail(groupsCheck, err.Error(), "If the store is damaged, use `gatehouse restore`.")
+	}
 }
 
 func (e *checker) policyAtStart(ctx context.Context, st *store.Store) (file *policy.File, err error) {
@@ -89,7 +95,7 @@ func (e *checker) checkPolicy(ctx context.Context, check string, d policy.Databa
 	if d.Policy.ScopesTenant() && e.Tenant == "" {
 		e.fail(check, "`tenant_scope` is on with no tenant, so every scoped table is denied", "Set GATEHOUSE_TENANT_ID.")
 	}
-	for _, warning := range slices.Concat(d.Policy.Risks(catalog), d.Policy.Check(catalog)) {
+	for _, warning := range slices.Concat(d.Policy.Risks(catalog), d.Policy.Check(catalog), postgres.CheckRowRules(ctx, d.URL, d.Policy)) {
 		e.warn(check, warning, "Change the policy, unless you mean it.")
 	}
 	if err := e.checkRole(ctx, check, d, all, catalog); err != nil {

@@ -3,6 +3,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,6 +41,9 @@ type Applied struct {
 	At       string   `json:"applied_at"`
 	Hash     string   `json:"policy_hash"`
 	Warnings []string `json:"warnings,omitempty"`
+
+	// Kept has the sections that the post left out, and that are still in force.
+	Kept []string `json:"kept_sections"`
 }
 
 // PolicyHandler serves POST /admin/policy.
@@ -61,8 +65,12 @@ func (routes Routes) PolicyHandler() http.Handler {
 func (routes Routes) DryRunHandler() http.Handler {
 	return routes.handler(func(r *http.Request, body []byte) (any, error) {
 		var request dryrun.Request
-		if err := json.Unmarshal(body, &request); err != nil {
+		var keys map[string]json.RawMessage
+		if err := cmp.Or(json.Unmarshal(body, &request), json.Unmarshal(body, &keys)); err != nil {
 			return nil, BadRequest("the body must be a JSON object with sql or probes: " + err.Error())
+		}
+		if err := checkSlips(keys); err != nil {
+			return nil, err
 		}
 		return routes.DryRun(r.Context(), request)
 	})

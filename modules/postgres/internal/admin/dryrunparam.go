@@ -22,10 +22,11 @@ var (
 	modeWord  = regexp.MustCompile(`^(mode|action|op|operation|run|runmode|cmd|command|do|only)$`)
 )
 
+func bare(text string) string { return punctuation.ReplaceAllString(strings.ToLower(text), "") }
+
 // dryRunParam names a parameter of the query whose sender expects nothing to
 // be applied, or is empty. url.ParseQuery won't do, as it drops a malformed pair.
 func dryRunParam(query string) string {
-	bare := func(text string) string { return punctuation.ReplaceAllString(strings.ToLower(text), "") }
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return strings.ContainsRune("&;?", r) }) {
 		if decoded, err := url.QueryUnescape(pair); err == nil {
 			pair = decoded

@@ -4,6 +4,7 @@
 package dryrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,9 @@ const (
 	maxProbeTables = 50
 )
 
+// Base stands for the policy outside the profiles. No profile can have this name.
+const Base = "(base)"
+
 // A Request has either one statement or probes.
 type Request struct {
 	Database string  `json:"database"`
@@ -25,7 +29,7 @@ type Request struct {
 	Probes   []Probe `json:"probes"`
 
 	// Attributes are the sender's. If it is nil, none counts as missing.
-	Attributes map[string]string `json:"attributes"`
+	Attributes Attributes `json:"attributes"`
 }
 
 // An Answer has a verdict for the statement, or for each probe that was kept.
@@ -34,7 +38,7 @@ type Answer struct {
 	Truncated   bool      `json:"truncated"`
 	TotalTables int       `json:"total_tables"`
 	PolicyHash  string    `json:"policy_hash"`
-	Profile     string    `json:"profile,omitempty"`
+	Profile     string    `json:"profile"`
 
 	// UsedCatalog is false if the verdicts come from the text alone.
 	UsedCatalog bool `json:"used_catalog"`
@@ -95,7 +99,7 @@ func (db Database) decide(ctx context.Context, statements []string, attributes m
 		requests[i] = policy.Request{SQL: sql, MayWrite: true}
 	}
 	verdicts, err := db.Decide(ctx, requests)
-	answer := Answer{PolicyHash: db.PolicyHash, Profile: db.Policy.Profile(), UsedCatalog: err == nil}
+	answer := Answer{PolicyHash: db.PolicyHash, Profile: cmp.Or(db.Policy.Profile(), Base), UsedCatalog: err == nil}
 	for _, v := range verdicts {
 		if attributes != nil {
 			v = v.WithAttributes(attributes)

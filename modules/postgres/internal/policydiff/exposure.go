@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/policy"
@@ -32,9 +31,9 @@ func (p pair) profileChanges(senders []sender) (changes []*ProfileChange) {
 		}
 	}
 	for _, m := range moves {
-		c := &ProfileChange{Place: p.place(m), Moved: append([]Who{}, moved[m]...), Clear: []ClearColumn{}, Filters: []FilterChange{}, Settings: m.settings()}
+		c := &ProfileChange{Place: p.place(m), Moved: append([]Who{}, moved[m]...), Clear: []ClearColumn{}, Writable: []string{}, Filters: []FilterChange{}, Settings: m.settings()}
 		m.addTables(c)
-		if len(c.Moved)+len(c.Clear)+len(c.Filters)+len(c.Settings) > 0 {
+		if len(c.Moved)+len(c.Clear)+len(c.Writable)+len(c.Filters)+len(c.Settings) > 0 {
 			changes = append(changes, c)
 		}
 	}
@@ -49,21 +48,24 @@ func (p pair) predecessor(of *Profile) *Profile {
 }
 
 func (m move) settings() []SettingChange {
+	changes := []SettingChange{}
 	if m.from == nil || m.to == nil {
-		return []SettingChange{}
+		return changes
 	}
-	from, to := m.from.Policy, m.to.Policy
-	return slices.DeleteFunc([]SettingChange{
-		{"role", from.Role(), to.Role()},
-		{"tenant_scope", strconv.FormatBool(from.ScopesTenant()), strconv.FormatBool(to.ScopesTenant())},
-		{"diagnostics", strconv.FormatBool(from.Diagnostics()), strconv.FormatBool(to.Diagnostics())},
-	}, func(s SettingChange) bool { return s.Was == s.Now })
+	was := m.from.Policy.Summary()
+	for i, now := range m.to.Policy.Summary() {
+		if now != was[i] {
+			changes = append(changes, SettingChange{now.Key, was[i].Value, now.Value})
+		}
+	}
+	return changes
 }
 
 // A finding is what changes in one table, without the table's name.
 type finding struct {
-	clear  []ClearColumn
-	filter FilterChange
+	clear    []ClearColumn
+	filter   FilterChange
+	writable bool
 }
 
 // addTables leaves out a partition for which its parent speaks.
@@ -75,13 +77,16 @@ func (m move) addTables(c *ProfileChange) {
 	for _, table := range tables {
 		f := findings[nameOf(table)]
 		if slices.ContainsFunc(table.Parents, func(parent policy.Name) bool {
-			return findings[parent].filter == f.filter && slices.Equal(findings[parent].clear, f.clear)
+			return findings[parent].filter == f.filter && findings[parent].writable == f.writable && slices.Equal(findings[parent].clear, f.clear)
 		}) {
 			continue
 		}
 		name := strings.TrimPrefix(nameOf(table).String(), others+".")
 		for _, column := range f.clear {
 			c.Clear = append(c.Clear, ClearColumn{name, column.Column, column.Was})
+		}
+		if f.writable {
+			c.Writable = append(c.Writable, name)
 		}
 		if f.filter.Table = name; f.filter.Change != "" {
 			c.Filters = append(c.Filters, f.filter)
@@ -115,6 +120,7 @@ func (m move) tables() (tables []*policy.Relation) {
 
 func (m move) compare(table *policy.Relation) (f finding) {
 	was, now := m.from.view(nameOf(table)), m.to.view(nameOf(table))
+	f.writable = now.writable && !was.writable
 	for _, column := range table.Columns {
 		if hidden := was.hides(column); hidden != "" && now.hides(column) == "" {
 			f.clear = append(f.clear, ClearColumn{Column: column, Was: hidden})
@@ -134,9 +140,9 @@ func (m move) compare(table *policy.Relation) (f finding) {
 
 // A view is what a profile shows of one table.
 type view struct {
-	readable, textOnly bool
-	masks              map[string]string
-	filter             string
+	readable, writable, textOnly bool
+	masks                        map[string]string
+	filter                       string
 }
 
 // view asks for a verdict, as more than its level can close a table, such as a function that a view calls.
@@ -152,7 +158,8 @@ func (p *Profile) view(name policy.Name) view {
 	slices.Sort(conditions)
 	return view{
 		readable: v.Allowed || v.Rule == policy.RuleTenantScope, textOnly: p.Catalog == nil,
-		masks: p.Policy.Masks(p.Catalog, name), filter: strings.Join(conditions, "; "),
+		writable: p.Policy.Level(p.Catalog, name) == policy.ReadWrite,
+		masks:    p.Policy.Masks(p.Catalog, name), filter: strings.Join(conditions, "; "),
 	}
 }
 

@@ -64,7 +64,7 @@ type Profile struct {
 func Compare(ctx context.Context, log store.Reader, r Request, before, after Side) (Report, error) {
 	report := Report{
 		InForce: r.InForce.Hash, Next: r.Next.Hash, Since: r.Since.UTC().Truncate(time.Second), Limit: r.Limit,
-		TextOnly: []string{}, Statements: []*StatementChange{}, Profiles: []*ProfileChange{},
+		Kept: r.InForce.Kept(r.Next.Text), TextOnly: []string{}, Statements: []*StatementChange{}, Profiles: []*ProfileChange{},
 	}
 	was, now := r.Senders(before.Offered), r.Senders(after.Offered)
 	senders := make([]sender, len(was))

@@ -25,6 +25,9 @@ type Report struct {
 	UsedCatalog bool     `json:"used_catalog"`
 	TextOnly    []string `json:"text_only"`
 
+	// Kept has the sections that the next policy leaves out, and that a POST of it would keep in force.
+	Kept []string `json:"kept_by_post"`
+
 	// Statements has the most frequent first.
 	Statements []*StatementChange `json:"statements"`
 	Profiles   []*ProfileChange   `json:"profiles"`
@@ -65,6 +68,7 @@ type ProfileChange struct {
 	// Moved has those who would have another profile than now.
 	Moved    []Who           `json:"moved"`
 	Clear    []ClearColumn   `json:"clear_columns"`
+	Writable []string        `json:"writable_tables"`
 	Filters  []FilterChange  `json:"row_filters"`
 	Settings []SettingChange `json:"settings"`
 }
@@ -87,7 +91,7 @@ type FilterChange struct {
 	Now    string `json:"now"`
 }
 
-// A SettingChange is that of a key which opens or closes more than one table.
+// A SettingChange is that of a key other than the tables' levels, masks and row filters.
 type SettingChange struct {
 	Key string `json:"key"`
 	Was string `json:"was"`

@@ -1,0 +1,44 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/catalog"
+)
+
+// checkPolicy logs and returns the rules that can't work as they were meant. It
+// gives up on a database that is slow to answer, which must not keep the gateway from starting.
+func (p *Provider) checkPolicy(ctx context.Context) (warnings []string) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	for _, db := range p.current.Load().everyProfile() {
+		for _, warning := range slices.Concat(db.policy.Omissions(), db.checkLabels(ctx), db.checkRowRules(ctx)) {
+			// A profile mostly has those of its base.
+			if slices.Contains(warnings, "database "+db.name+": "+warning) {
+				continue
+			} else if profile := db.policy.Profile(); profile != "" {
+				warning = "profile " + profile + ": " + warning
+			}
+			p.cfg.Log.Warn("check the SQL policy", "database", db.name, "warning", warning)
+			warnings = append(warnings, "database "+db.name+": "+warning)
+		}
+	}
+	return warnings
+}
+
+// checkLabels returns the labels, masks and filters that suit no column.
+func (db *database) checkLabels(ctx context.Context) (found []string) {
+	if !db.policy.NamesColumns() && !db.policy.ReviewsColumns() && !db.policy.NamesSecrets() {
+		return nil
+	}
+	_, err := db.catalog.GetIf(ctx, func(s *catalog.Snapshot) bool {
+		found = db.policy.Check(s.Catalog)
+		return len(found) == 0
+	})
+	if err != nil {
+		return []string{"its labels and masks were not checked, as its catalog could not be read"}
+	}
+	return found
+}
