@@ -31,7 +31,7 @@ func TestADryRunIsForWhomItsSenderMeant(t *testing.T) {
 	ask := func(members string, status int) string {
 		return post(t, p.DryRunHandler(), `{"sql":"TABLE customer",`+members+`}`, status)
 	}
-	for key := range strings.FieldsSeq("profil profiles porfile proflie prófile profile_name Profile_ attribute atributes attrs userAttributes user as_user username") {
+	for key := range strings.FieldsSeq("profil profiles porfile proflie prófile profile_name Profile_ attribute attrbutes attrs userAttributes user as_user username") {
 		has(t, ask(`"`+key+`":"finance"`, 400), "unknown key `"+key+"`")
 	}
 	for key := range strings.FieldsSeq("request_id user_agent file provider profiling attempts") {

@@ -58,6 +58,7 @@ func TestDiagnosticsTellWhyTheDatabaseIsSlow(t *testing.T) {
 		{"SELECT current_setting('block_size') AS a, pg_catalog.current_setting('Block_Size', true) AS b", `{"a":"8192","b":"8192"}`},
 		{"SHOW block_size", `{"block_size":"8192"}`},
 		{"SELECT * FROM pg_settings WHERE name = 'dynamic_library_path'", `"setting":"[withheld]"`},
+		{"SELECT min(name) FROM pg_settings WHERE setting <> '[withheld]'", `"min":"autovacuum"`},
 		{"SELECT DISTINCT shouted, said FROM sessions JOIN pg_stat_activity USING (pid) WHERE" + here, `{"shouted":"[WITHHELD]","said":"[withheld]"}`},
 		{"SELECT setting FROM tuning WHERE name = 'dynamic_library_path'", `"setting":"[withheld]"`},
 

@@ -19,7 +19,7 @@ func TestARowFilterThatCannotRunIsNamed(t *testing.T) {
 	lacks(t, post(t, p.PolicyHandler(), storesPolicy, 200), "warnings")
 	for filter, message := range map[string]string{
 		"store = attribute('store')": "operator does not exist: integer = text",
-		"store = atribute('store')":  "function atribute(unknown) does not exist",
+		"store = attrbute('store')":  "function attrbute(unknown) does not exist",
 		"store":                      "must be type boolean",
 		"count(*) > 0":               "aggregate functions are not allowed",
 		"store = 'two'":              "invalid input syntax",
