@@ -91,13 +91,14 @@ func (h harmless) results(list []*pg.Node) bool {
 }
 
 func (h harmless) query(q *pg.SelectStmt, top bool) bool {
-	if q == nil || q.Larg != nil || len(q.ValuesLists) > 0 || q.WithClause != nil || !h.from(q.FromClause...) ||
-		!h.condition(q.WhereClause) && (!top || !h.loneLookup(q)) {
+	switch {
+	case q == nil, q.Larg != nil, len(q.ValuesLists) > 0, q.WithClause != nil, !h.from(q.FromClause...),
+		!h.condition(q.WhereClause) && (!top || !h.loneLookup(q)):
 		return false
-	} else if top && h.atScans {
+	case top && h.atScans:
 		return h.having(q.HavingClause) && h.results(slices.Concat(q.TargetList, q.SortClause, q.GroupClause, q.DistinctClause, q.WindowClause,
 			[]*pg.Node{q.HavingClause, q.LimitCount, q.LimitOffset}))
-	} else if len(q.WindowClause) > 0 || !h.condition(q.HavingClause) {
+	case len(q.WindowClause) > 0, !h.condition(q.HavingClause):
 		return false
 	}
 	for _, limit := range []*pg.Node{q.LimitCount, q.LimitOffset} {

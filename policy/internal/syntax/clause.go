@@ -51,11 +51,11 @@ func (s *Statement) Merge(target *pg.RangeVar) (on Clause, bySource []Clause) {
 			when = i
 		case pg.Token_THEN:
 			after := when + len([]string{"WHEN", "NOT", "MATCHED", "BY", "SOURCE"})
-			if !s.is(after-2, pg.Token_BY) || !s.is(after-1, pg.Token_SOURCE) {
-				continue
-			} else if after == i {
+			switch {
+			case !s.is(after-2, pg.Token_BY) || !s.is(after-1, pg.Token_SOURCE):
+			case after == i:
 				bySource = append(bySource, s.absent("AND", i))
-			} else {
+			default:
 				bySource = append(bySource, s.clause(after+1, i))
 			}
 		default:

@@ -52,11 +52,12 @@ func (cp *comparison) checkError(got *failure) {
 			want = append(want, o.err.Error())
 		}
 	}
-	if len(want) == 0 && cp.meetsHiddenRow(got) {
+	switch {
+	case len(want) == 0 && cp.meetsHiddenRow(got):
 		cp.tally.counts["met a hidden row before its WHERE"]++
-	} else if len(want) == 0 {
+	case len(want) == 0:
 		cp.fault("only the gateway fails", "%s: %s", got.SQLState, got.Message)
-	} else {
+	default:
 		cp.fault("it fails in another way", "got %s: %s\nwant %s", got.SQLState, got.Message, want[0])
 	}
 }
