@@ -30,6 +30,11 @@ func (v Verdict) WithAttributes(attributes map[string]string) Verdict {
 	return v
 }
 
+// Claims has the attributes that the section `claims` names, sorted, or says that it passes all.
+func (p *Policy) Claims() (attributes []string, all bool) {
+	return distinct(p.rules.Claims.Attributes()), p.rules.Claims.All
+}
+
 // Claimed has those of a person's attributes that the section `claims` passes on.
 func (p *Policy) Claimed(attributes map[string]string) map[string]string {
 	claimed := maps.Clone(attributes)

@@ -79,7 +79,7 @@ func (db *database) viewerOf(ctx context.Context, person tool.Caller, written *d
 		if err != nil {
 			return viewer, err
 		}
-		viewer.Rules = append(viewer.Rules, rules)
+		viewer.Rules = append(viewer.Rules, screen.ViewerRules{Rules: rules, MayRead: each.mayRead(person)})
 	}
 	return viewer, nil
 }

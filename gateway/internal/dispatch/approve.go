@@ -217,16 +217,20 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) 
 		start:   time.Now(), queryID: p.QueryID, auditID: p.Call.AuditID, principal: agent, screen: d.Screen(ctx, r.person.Caller, p),
 	}
 	c.prepare(ctx, p.Call.Tokens)
+	var under string
+	if p.Profile != "" {
+		under = " under " + profileName(p.Profile)
+	}
 	switch {
 	case c.entry == nil:
-		return nil, outdated("the agent may no longer use %s: its owner's groups, the policy or the modules have changed, so nothing was run", p.Tool)
+		return nil, outdated("the agent may no longer use %s: its owner's groups, the policy or the modules have changed, so nothing was run", p.Tool+under)
 	case c.undecided != nil:
 		return nil, d.obstacle(c, c.undecided)
 	case c.step.Facts.Profile != p.Profile && (c.step.Denial == nil || c.step.Facts.Database != ""):
 		return nil, outdated("the plan was proposed under %s, and the agent would now run under %s, so nothing was run. %s",
 			profileName(p.Profile), profileName(c.step.Facts.Profile), callAgain)
 	case c.step.Denial != nil:
-		return nil, outdated("the call would be refused today, so nothing was run. Reject it. %s", forApprover(c.step.Denial.Reason, c.step.Denial.Problems))
+		return nil, outdated("the call%s would be refused today, so nothing was run. Reject it. %s", under, forApprover(c.step.Denial.Reason, c.step.Denial.Problems))
 	case !maps.Equal(c.step.Attributes, p.Call.Attributes):
 		return nil, outdated("the attributes of %s that the call uses have changed since it was proposed, so nothing was run. %s", p.User, callAgain)
 	case !r.person.Caller.Holds(c.approvers()...):

@@ -108,6 +108,9 @@ func TestAnApproverSeesWhatTheirGroupsAllow(t *testing.T) {
 		{"own", "sql.support.approver", all, "", nil, 5},
 		{"same", "sql.approver,sql.support.read", all, "", []string{"store=2"}, 5},
 		{"other", "sql.support.approver", "EUR-4711 Tromsoe", "`store`", []string{"store=1"}, 4},
+		{"lacking", "sql.support.approver,sql.support.write", "EUR-4711 Tromsoe", "you lack the attribute `store`", nil, 4},
+		{"capital", "sql.support.approver", "EUR-4711 Tromsoe", "`Store`, and not `store`", []string{"Store=2"}, 4},
+		{"unclaimed", "sql.approver,sql.claimed.read", "", "you lack the attribute `store`", nil, 0},
 		{"base", "sql.approver", "Robert Tromsoe", "sql.support.approver", []string{"store=1"}, 3},
 		{"admin", "platform.admin", "Robert Tromsoe", "sql.support.approver", nil, 3},
 		{"ivy", "sql.approver,sql.intern.read", "Tromsoe", "public.customer.id", nil, 3},
@@ -216,6 +219,27 @@ func TestAPlanIsBoundToItsProfileAndAttributes(t *testing.T) {
 	s.db.wantRows("visit", 2)
 	boss.approve(s.propose(unchecked)).is(200)
 	wantList(t, []string{s.agent.planState(plan)}, "cancelled")
+}
+
+func TestAnAdministratorNeedsTheAttributesOfTheBase(t *testing.T) {
+	s := serveScreened(t)
+	admin, approver := s.approver("admin", "platform.admin"), s.approver("approver", "sql.approver")
+	for i, rule := range []string{`row_filters: {customer: "store_id = attribute('store')::int"}`, "claims: [store]", "claims: true"} {
+		s.setPolicy(screenedBase + rule)
+		plan := s.propose(fmt.Sprintf("UPDATE customer SET name = 'Bob %d' WHERE id = 2", i))
+		wantWords(t, approver.plan(plan).String(), "Robert")
+		wantNoWords(t, admin.plan(plan).String(), "Robert")
+		wantWords(t, admin.plan(plan).text("effect.withheld"), "the writer's value for `store`")
+	}
+}
+
+func TestARefusedApprovalNamesTheProfileThatIsGone(t *testing.T) {
+	s := serveScreened(t)
+	boss := s.approver("boss", "sql.approver")
+	plan := s.propose("DELETE FROM customer WHERE id = 3")
+	s.run("user", "set-groups", "sam", "--groups", "sql.support.write")
+	s.setPolicy(screenedBase + "profiles: []")
+	wantWords(t, boss.approve(plan).is(409).body, "may no longer use query under the profile support")
 }
 
 func TestWhatIsWithheldInTheBrowser(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/policy"
 )
@@ -44,10 +45,17 @@ type Write struct {
 
 // A Viewer sees no more than each of their Rules allows.
 type Viewer struct {
-	Rules      []Rules
+	Rules      []ViewerRules
 	Attributes map[string]string
 	// WayOut is a sentence on who sees what those keep back.
 	WayOut string
+}
+
+// ViewerRules apply to a viewer.
+type ViewerRules struct {
+	Rules
+	// MayRead is false for a viewer who only approves under them.
+	MayRead bool
 }
 
 // A Screen is a tool.Screen.
@@ -75,8 +83,11 @@ func (s Screen) readLimit(relation string) (l limit) {
 		own := rules.Policy.Protection(rules.Catalog, relation)
 		if why := s.whyOnlyCounted(rules.Policy, own, shown); why != "" {
 			return limit{why: why}
-		} else if name := s.otherAttribute(rules.Policy, own); name != "" {
-			return limit{why: "you have another value for the attribute `" + name + "`", attribute: name}
+		}
+		for _, name := range s.decidingAttributes(rules.Policy, own) {
+			if why := s.whyOtherRows(rules, name); why != "" {
+				return limit{why: why, attribute: name}
+			}
 		}
 		for column, mask := range own.Masks {
 			if shown.Masks[column] != mask {
@@ -107,17 +118,34 @@ func (s Screen) whyOnlyCounted(p *policy.Policy, own, shown policy.Protection) s
 	return ""
 }
 
-// otherAttribute names one that decides a relation's rows, and that the viewer has with another
-// value. Row security may read a claim on any table.
-func (s Screen) otherAttribute(p *policy.Policy, own policy.Protection) string {
-	names := slices.Sorted(maps.Keys(p.Claimed(s.Viewer.Attributes)))
+// decidingAttributes are those that choose a relation's rows. Row security may read a claim on any table.
+func (s Screen) decidingAttributes(p *policy.Policy, own policy.Protection) []string {
+	names, all := p.Claims()
+	if all {
+		names = slices.Concat(slices.Sorted(maps.Keys(s.Write.Attributes)), slices.Sorted(maps.Keys(s.Viewer.Attributes)))
+	}
 	for _, filter := range own.Filters {
 		names = append(names, filter.Attributes...)
 	}
-	for _, name := range names {
-		if value := s.Viewer.Attributes[name]; value != "" && value != s.Write.Attributes[name] {
-			return name
+	return names
+}
+
+// whyOtherRows is a clause if an attribute doesn't give the viewer the writer's rows. To lack it
+// is no limit on one who only approves, unless they have it in another case, and so were meant to have it.
+func (s Screen) whyOtherRows(rules ViewerRules, name string) string {
+	if value := s.Viewer.Attributes[name]; value != "" {
+		if value == s.Write.Attributes[name] {
+			return ""
 		}
+		return "you have another value for the attribute `" + name + "`"
+	}
+	for _, other := range slices.Sorted(maps.Keys(s.Viewer.Attributes)) {
+		if strings.EqualFold(other, name) {
+			return "you have the attribute `" + other + "`, and not `" + name + "`"
+		}
+	}
+	if rules.MayRead {
+		return "you lack the attribute `" + name + "`"
 	}
 	return ""
 }

@@ -33,7 +33,7 @@ func (s Screen) Effect(e tool.Effect) tool.Effect {
 		if withheld = append(withheld, lost...); l.attribute == "" {
 			waysOut = append(waysOut, s.Viewer.WayOut)
 		} else {
-			waysOut = append(waysOut, "An approver who has the writer's value for `"+l.attribute+"`, or none, would see those rows.")
+			waysOut = append(waysOut, "An approver who has the writer's value for `"+l.attribute+"` would see those rows.")
 		}
 		if sampled >= 0 && t.Table == e.Tables[sampled].Table {
 			e.Sample = restrictSample(e.Sample, t)
@@ -102,8 +102,8 @@ func (s Screen) Problem(p tool.Problem) tool.Problem {
 
 // hasOtherAttribute reports whether any row of the write's may be outside the viewer's filters.
 func (s Screen) hasOtherAttribute() bool {
-	for name, value := range s.Viewer.Attributes {
-		if written, has := s.Write.Attributes[name]; has && written != value {
+	for name := range s.Write.Attributes {
+		if slices.ContainsFunc(s.Viewer.Rules, func(rules ViewerRules) bool { return s.whyOtherRows(rules, name) != "" }) {
 			return s.Write.Policy.ReadsAttributes()
 		}
 	}
