@@ -20,7 +20,7 @@ type problem struct {
 	// Statement is that of a list which failed, from 1.
 	Statement int `json:"statement,omitempty"`
 
-	// logged replaces Message in the audit log, if that may quote a row.
+	// logged replaces Message in the audit log and past a budget, if that may quote a row.
 	logged string
 
 	// class replaces SQLState as the error's class, if the gateway acts on it.
@@ -88,7 +88,7 @@ func withoutData(e *pgexec.ServerError) string {
 	case e.Class() == "23" && e.Constraint != "" && !e.Raised:
 		return fmt.Sprintf("constraint %q was violated (SQLSTATE %s)", e.Constraint, e.SQLState)
 	default:
-		return "Postgres raised SQLSTATE " + e.SQLState + "; its message may quote data, and is not logged"
+		return "Postgres raised SQLSTATE " + e.SQLState + "; its message may quote data, and is left out"
 	}
 }
 

@@ -3,6 +3,7 @@ package budget
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/gatehouse/gatehouse/oauth/identity"
@@ -55,6 +56,8 @@ func Reset(ctx context.Context, s *store.Store, tx *store.Tx, by, user, name str
 	}, `SELECT budget, used_rows, used_bytes FROM budget_use`+rows+` ORDER BY budget`, args...)
 	if err != nil {
 		return err
+	} else if len(notes) == 0 && name != "" {
+		return fmt.Errorf("%w: there is no database %.128q, or their agents have not read it", ErrNoUse, name)
 	} else if len(notes) == 0 {
 		return ErrNoUse
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -24,23 +25,38 @@ func (a *app) userSetAttributesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var user identity.User
+		var before, user identity.User
 		err = in.store.Write(in.ctx, func(tx *store.Tx) (err error) {
+			if before, err = in.identity.User(in.ctx, tx, args[0]); err != nil {
+				return err
+			}
 			if err = in.identity.SetAttributes(in.ctx, tx, identity.Operator, args[0], attributes); err == nil {
 				user, err = in.identity.User(in.ctx, tx, args[0])
 			}
 			return err
 		})
-		switch {
-		case err != nil:
-		case len(user.Attributes) == 0:
-			fmt.Fprintf(in.ErrOrStderr(), "%s has no attributes.\n", user.Name)
-		default:
-			fmt.Fprintf(in.ErrOrStderr(), "Set the attributes of %s: %s\n", user.Name, formatAttributes(user.Attributes))
+		if err == nil {
+			printAttributes(in.ErrOrStderr(), user, before.Attributes)
 		}
 		return err
 	})
 	return cmd
+}
+
+// printAttributes quotes each value on a line of its own, so that one can't look like two.
+func printAttributes(w io.Writer, user identity.User, before map[string]string) {
+	if len(user.Attributes) == 0 {
+		fmt.Fprintf(w, "%s has no attributes.\n", user.Name)
+	} else {
+		fmt.Fprintf(w, "Set the attributes of %s:\n", user.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(user.Attributes)) {
+		fmt.Fprintf(w, "  %s = %q\n", name, user.Attributes[name])
+	}
+	removed := slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool { return user.Attributes[name] != "" })
+	if len(removed) > 0 {
+		fmt.Fprintf(w, "Removed: %s\n", strings.Join(removed, ", "))
+	}
 }
 
 func parseAttributes(pairs []string) (map[string]string, error) {
@@ -63,7 +79,7 @@ func formatAttributes(attributes map[string]string) string {
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(attributes)) {
 		value := attributes[name]
-		if quoted := strconv.Quote(value); quoted != `"`+value+`"` || strings.Contains(value, " ") {
+		if quoted := strconv.Quote(value); quoted != `"`+value+`"` || strings.ContainsAny(value, " =") {
 			value = quoted
 		}
 		pairs = append(pairs, name+"="+value)

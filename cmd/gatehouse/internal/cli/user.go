@@ -67,7 +67,7 @@ func passwordFlag(cmd *cobra.Command) func(*invocation) (identity.PasswordHash, 
 
 func (a *app) userAddCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "add NAME --groups a,b", Short: "Add a user", Args: cobra.ExactArgs(1)}
-	groups := cmd.Flags().StringSlice("groups", nil, "the user's groups, such as sql.read; platform.admin holds all but those of profiles")
+	groups := cmd.Flags().StringSlice("groups", nil, "the user's groups, such as sql.read; platform.admin includes every group, but chooses no profile")
 	readPassword := passwordFlag(cmd)
 	cmd.RunE = a.withStore(func(in *invocation, args []string) error {
 		password, err := readPassword(in)

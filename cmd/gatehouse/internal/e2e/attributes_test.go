@@ -15,7 +15,8 @@ func TestSetAttributesAndKeepThemInABackup(t *testing.T) {
 	eachStore(t, func(t *testing.T, s *site) {
 		s.run("user", "add", "bob")
 		s.wantAttributes("bob", object{})
-		s.wantExit(0, `bob: note="a=b, 'c' \"é\"" store=2`, "user", "set-attributes", "Bob", "store=2", `note=a=b, 'c' "é"`, "region=")
+		s.wantExit(0, "bob:\n  floor = \"1,region=eu\"\n", "user", "set-attributes", "bob", "floor=1,region=eu")
+		s.wantExit(0, `  note = "a=b, 'c' \"é\""`+"\n  store = \"2\"\nRemoved: floor\n", "user", "set-attributes", "Bob", "store=2", `note=a=b, 'c' "é"`, "region=")
 		want := object{"store": "2", "note": `a=b, 'c' "é"`}
 		wantWords(t, s.run("user", "list"), "ATTRIBUTES", "store=2")
 
@@ -26,7 +27,7 @@ func TestSetAttributesAndKeepThemInABackup(t *testing.T) {
 		s.wantAttributes("bob", want)
 
 		s.run("backup", "nightly")
-		s.wantExit(0, "bob has no attributes", "user", "set-attributes", "bob")
+		s.wantExit(0, "bob has no attributes.\nRemoved: note, store", "user", "set-attributes", "bob")
 		s.wantAttributes("bob", object{})
 		parseLines(t, s.run("audit", "export")).find("payload.previous_attributes.store", "2").
 			want("event_type", "SECURITY").want("payload.action", "attributes_set").want("payload.attributes", object{})

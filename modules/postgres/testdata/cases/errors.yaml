@@ -43,7 +43,7 @@ cases:
   - {sql: "UPDATE owners SET id = 9 WHERE id = 1", want: plain text}
 
   # A position that is one in a row's text doesn't get that text into the log.
-  - {sql: "SELECT note::regtype FROM notes", untrusted: public.notes.note, want: 'sqlstate":"42601","message":".*"}}', logged: is not logged}
-  - {sql: "SELECT word::regtype FROM notes", untrusted: public.notes.word, want: secret_type, logged: is not logged}
-  - {sql: "SELECT ('f(' || note || ')')::regprocedure FROM notes", untrusted: public.notes.note, want: sqlstate, logged: is not logged}
+  - {sql: "SELECT note::regtype FROM notes", untrusted: public.notes.note, want: 'sqlstate":"42601","message":".*"}}', logged: is left out}
+  - {sql: "SELECT word::regtype FROM notes", untrusted: public.notes.word, want: secret_type, logged: is left out}
+  - {sql: "SELECT ('f(' || note || ')')::regprocedure FROM notes", untrusted: public.notes.note, want: sqlstate, logged: is left out}
   - {sql: "SELECT 'nope'::regtype", want: '"position"', logged: nope}
