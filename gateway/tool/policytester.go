@@ -29,6 +29,9 @@ type Verdict struct {
 	Filtered   bool
 	Attributes []string
 
+	// Budgeted says that a spent budget would deny it, which is not checked.
+	Budgeted bool
+
 	// TextOnly says that the database's catalog could not be read.
 	TextOnly bool
 

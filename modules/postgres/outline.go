@@ -37,12 +37,36 @@ func settingsOf(p *policy.Policy) []tool.PolicySetting {
 	if p.Diagnostics() {
 		diagnostics = "on"
 	}
+	secret, untrusted := p.Labels()
 	return []tool.PolicySetting{
 		{Label: "Default level", Value: string(p.DefaultLevel())},
 		{Label: "Role", Value: cmp.Or(p.Role(), "that of the connection")},
+		{Label: "Claims", Value: claimsOf(p)},
+		{Label: "Held for approval", Value: approvalsOf(p)},
+		{Label: "Secret tables", Value: cmp.Or(strings.Join(secret, ", "), "none")},
+		{Label: "Untrusted columns", Value: cmp.Or(strings.Join(untrusted, ", "), "none")},
 		{Label: "Budgets", Value: cmp.Or(strings.Join(budgets, " and "), "none")},
 		{Label: "Diagnostics", Value: diagnostics},
 	}
+}
+
+func claimsOf(p *policy.Policy) string {
+	const effect = ". The database's own row security may hide rows by them."
+	switch attributes, all := p.Claims(); {
+	case all:
+		return "All of a person's attributes" + effect
+	case len(attributes) > 0:
+		return "From " + strings.Join(attributes, ", ") + effect
+	}
+	return "none"
+}
+
+func approvalsOf(p *policy.Policy) string {
+	var held []string
+	for _, rule := range p.Approvals() {
+		held = append(held, strings.ReplaceAll(string(rule), "_", " "))
+	}
+	return strings.Join(append(held, fmt.Sprintf("writes of over %d rows", p.Limits().MaxAffectedRows)), ", ")
 }
 
 var kindNames = map[policy.Kind]string{
@@ -75,9 +99,11 @@ func (p *Provider) Tables(ctx context.Context, database, profile string) ([]tool
 		}
 		masks := db.policy.Masks(s.Catalog, name)
 		for _, column := range r.Columns {
-			table.Columns = append(table.Columns, tool.PolicyColumn{
-				Name: column, Mask: masks[column], Unreviewed: unreviewed[table.Name+"."+column],
-			})
+			c := tool.PolicyColumn{Name: column, Mask: masks[column], Unreviewed: unreviewed[table.Name+"."+column]}
+			if c.Unreviewed && db.policy.WithholdsUnreviewed() {
+				c.Mask = "withheld" // Unreviewed says why
+			}
+			table.Columns = append(table.Columns, c)
 		}
 		tables = append(tables, table)
 	}

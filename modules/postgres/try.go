@@ -83,6 +83,8 @@ func (db *database) explainChoice(c tool.Caller) string {
 		return c.User + " holds the group of no profile, so the base applies."
 	case len(held) > 1:
 		return fmt.Sprintf("%s holds the groups of the profiles %s. The first in the policy applies.", c.User, show.List(held))
+	case c.Holds(chosen.writers...):
+		return fmt.Sprintf("%s holds the group `%s`.", c.User, writeGroupOf(held[0]))
 	default:
 		return fmt.Sprintf("%s holds the group `%s`.", c.User, readGroupOf(held[0]))
 	}
@@ -110,7 +112,7 @@ func (db *database) try(ctx context.Context, sql string, sender *tool.Caller) (t
 	if err != nil {
 		return v, db.catalogError(err)
 	}
-	v.Writes, v.Untrusted, v.Secret = d.Writes, d.Untrusted, d.Secret
+	v.Writes, v.Untrusted, v.Secret, v.Budgeted = d.Writes, d.Untrusted, d.Secret, d.ReturnsRows && db.budget() != nil
 	if sender == nil && len(d.Attributes) > 0 {
 		v.Doubt = "The rest depends on its sender's attributes. Try it as a person to learn more."
 		return v, nil

@@ -36,6 +36,20 @@ func TestPolicyPageShowsEachProfile(t *testing.T) {
 	down.manage(policyTables+"?profile=support").is(503).says("could not be read", "5000 rows a day")
 }
 
+func TestPolicyPageShowsWhatElseLimitsAProfile(t *testing.T) {
+	t.Parallel()
+	srv, _ := serveDesks(newSite(t))
+	srv.send("POST /admin/policy", `table_access: {default: read}
+claims: {store_id: store}
+approvals: {row_changes: true}
+labels: {secret_tables: [cards], untrusted_columns: [orders.note]}
+unreviewed_columns: withhold`, bearer(indexerToken)).is(200)
+	shown := srv.manage(policyTables).says("Claims From store.", "Held for approval row changes", "Secret tables cards",
+		"Untrusted columns orders.note", "phone withheld · to review")
+	wantNoWords(t, shown.text(), "`public.customer.phone`")
+	newBrowser(t).open(srv.url + policyTables).signIn("root").sees("Secret tables").fits("policy-limits")
+}
+
 func TestPolicyPageHasTheHistory(t *testing.T) {
 	t.Parallel()
 	srv, _ := serveDesks(newSite(t))
@@ -69,11 +83,13 @@ func TestTryingAStatementAsAPerson(t *testing.T) {
 	db.execute("INSERT INTO orders (note) VALUES ('a private note')")
 	wantNoWords(t, try("person:bob", "UPDATE orders SET id = note::int WHERE id = 1").says("It would fail", "22P02").text(), "private")
 	try("person:dan", "TABLE customer").says("Denied.", "row_filter", "store is missing", "holds the group sql.support.read")
+	s.run("user", "add", "sam", "--groups", "sql.support.write")
+	try("person:sam", "SELECT 1").says("holds the group sql.support.write", "Budget Not checked here")
 	try("person:dan", update).says("Denied.", "Rule scope", "sql.support.write")
 	try("person:cat", "TABLE cards").says("It would run", "Profile finance")
 	try("person:root", "TABLE cards").says("Denied.", "the base applies")
 	wantNoWords(t, try("person:eve", "ALTER ROLE x PASSWORD 'hunter2'").says("Denied.", "no group that opens this database").text(), "It would run")
-	try("profile:finance", "TABLE cards").says("It would run")
+	wantNoWords(t, try("profile:finance", "TABLE cards").says("It would run").text(), "Not checked here")
 	try("profile:support", update).says("Allowed.", "Attributes store", "Try it as a person")
 	try("profile:sales", "TABLE cards").is(400).says("support, finance")
 	s.run("user", "disable", "cat")
