@@ -93,6 +93,9 @@ func (a access) explain() string {
 	if column := builtin.SecretColumn(a.name.Schema, a.name.Name); column != "" && g.level == Deny && g.fixed != "" {
 		return fmt.Sprintf("%s %s. Name the columns that you need, without `%s`, `*` or a whole row", reason, g.fixed, column)
 	}
+	if g.diagnostic && a.use == usage.Read {
+		return fmt.Sprintf("%s %s. To allow it, with what may be secret withheld, set `diagnostics: true`", reason, g.fixed)
+	}
 	if g.fixed != "" {
 		return fmt.Sprintf("%s %s. No policy allows that", reason, g.fixed)
 	}

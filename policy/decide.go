@@ -64,13 +64,14 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 		denied := rule()
 		if v.UnknownName = v.UnknownName || d.calls.unknown; denied != nil {
 			v.Relies = d.dependencies()
-			return v.denied(denied)
+			return v.denied(denied).under(p.profile)
 		}
 	}
 	v.Allowed, v.Relies, v.Masked, v.NeedsMaskKey = true, d.dependencies(), d.rewritten.Masked, d.rewritten.Keyed
 	v.Reason, v.MatchedRule = "The policy allows this statement.", d.decidingGrant().matchedRule()
 	v.Untrusted, v.ComparesMasked, v.ErrorRisk = d.untrusted(), d.rewritten.Compares, d.errorRisk()
 	v.Secret, v.ReturnsRows = d.secret(), d.statement.ReturnsRows()
+	v.Withheld = d.withheld()
 	v.Count, v.changes = d.count(), d.changes()
 	for name := range v.changes {
 		if table := catalog.relation(name); table != nil && table.Kind == KindForeignTable {
@@ -128,5 +129,14 @@ func (v Verdict) denied(d *denial) Verdict {
 		v.MatchedRule = string(d.rule)
 	}
 	v.Reason = "Gatehouse denied this statement: " + d.reason + "."
+	return v
+}
+
+// under keeps a denial's advice from being followed in the base, or with a section that
+// drops the base's rules. What a credential lacks is no matter of the policy.
+func (v Verdict) under(profile string) Verdict {
+	if profile != "" && v.Rule != RuleScope {
+		v.Reason += " The profile `" + profile + "` applies: make any change to the policy there, where a section replaces the base's whole."
+	}
 	return v
 }

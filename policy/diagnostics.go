@@ -9,9 +9,9 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 )
 
-// diagnoses reports whether `diagnostics: true` opens a relation.
-func (p *Policy) diagnoses(name Name) bool {
-	return p.rules.Diagnostics && (isStatementsView(name) || name.Schema == builtin.Catalog && builtin.Diagnoses(name.Name))
+// isDiagnostic reports whether `diagnostics: true` opens a relation.
+func isDiagnostic(name Name) bool {
+	return isStatementsView(name) || name.Schema == builtin.Catalog && builtin.Diagnoses(name.Name)
 }
 
 // isStatementsView holds for those of pg_stat_statements, which may be in any schema.
@@ -80,7 +80,16 @@ func (p *Policy) closedCalls(view *Relation) []Name {
 	})
 }
 
-// showsSetting reports whether the statement is a SHOW that `diagnostics: true` allows.
-func (d *decision) showsSetting() bool {
-	return d.policy.rules.Diagnostics && builtin.IsTuningSetting(d.statement.Tree.GetVariableShowStmt().GetName())
+// refusal is that of the statement's kind, but for a SHOW that `diagnostics: true` bears on.
+func (d *decision) refusal() string {
+	show := d.statement.Tree.GetVariableShowStmt()
+	switch tuning, open := builtin.IsTuningSetting(show.GetName()), d.policy.rules.Diagnostics; {
+	case tuning && open:
+		return ""
+	case tuning:
+		return "SHOW reads settings, and needs `diagnostics: true`; without that, " + builtin.Instead("current_setting")
+	case open && show != nil:
+		return "SHOW gives only a tuning setting, such as work_mem. Read `pg_settings`, which lists all settings, and withholds the values of the others"
+	}
+	return d.usage.Refusal
 }

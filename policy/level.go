@@ -27,6 +27,8 @@ type grant struct {
 	key string
 	// fixed says why no policy can raise the level, if none can.
 	fixed string
+	// diagnostic says that `diagnostics: true` opens it for reading all the same.
+	diagnostic bool
 }
 
 func (g grant) matchedRule() string {
@@ -170,8 +172,10 @@ func (p *Policy) byName(name Name) grant {
 	if name.Schema == ownSchema {
 		return grant{level: Deny, source: name, fixed: "holds the gateway's own data"}
 	}
-	if secret := builtin.Exposes(name.Schema, name.Name); secret != "" && (!p.diagnoses(name) || builtin.SecretColumn(name.Schema, name.Name) != "") {
-		return grant{level: Deny, source: name, fixed: "shows " + secret}
+	if secret := builtin.Exposes(name.Schema, name.Name); secret != "" {
+		if diagnostic := isDiagnostic(name) && builtin.SecretColumn(name.Schema, name.Name) == ""; !diagnostic || !p.rules.Diagnostics {
+			return grant{level: Deny, source: name, fixed: "shows " + secret, diagnostic: diagnostic}
+		}
 	}
 	return p.entry(name)
 }
@@ -185,7 +189,7 @@ func (p *Policy) entry(name Name) grant {
 			break
 		}
 	}
-	if p.diagnoses(name) {
+	if p.rules.Diagnostics && isDiagnostic(name) {
 		return diagnosticGrant(g)
 	}
 	if name.Schema == builtin.InformationSchema || name.Schema == builtin.Catalog && g.level == ReadWrite {

@@ -35,6 +35,32 @@ func (d *decision) rewrite() *denial {
 	return nil
 }
 
+// withheld gives Verdict.Withheld. A statement that names such a column is denied.
+func (d *decision) withheld() (columns []string) {
+	hasAny := func(a access) bool { return len(d.resolver.withheldColumns(a.name)) > 0 }
+	if d.usage.Type == "EXPLAIN" || !d.statement.ReturnsRows() || !slices.ContainsFunc(d.accesses, hasAny) {
+		return nil
+	}
+	reads, _ := lineage.Statement(d.statement.Tree, d.resolver.catalog.lookup) // a note may go by a part
+	for _, read := range reads {
+		if read.Column == lineage.All {
+			columns = append(columns, d.resolver.withheldColumns(Name(read.Relation))...)
+		}
+	}
+	return distinct(columns)
+}
+
+func (r *resolver) withheldColumns(name Name) (columns []string) {
+	if shape := r.shape(name); shape != nil {
+		for _, c := range shape.Columns {
+			if c.Withheld != "" {
+				columns = append(columns, name.String()+"."+c.Name)
+			}
+		}
+	}
+	return columns
+}
+
 func (r *resolver) shape(name Name) *mask.Shape {
 	if !r.policy.hidesColumns() {
 		return nil

@@ -28,8 +28,8 @@ func (d *decision) scope() *denial {
 }
 
 func (d *decision) statementKind() *denial {
-	if d.usage.Refusal != "" && !d.showsSetting() {
-		return dangerous("%s", d.usage.Refusal)
+	if refusal := d.refusal(); refusal != "" {
+		return dangerous("%s", refusal)
 	}
 	// ALTER TABLE also works on views and sequences.
 	for _, a := range d.accesses {

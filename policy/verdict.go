@@ -52,6 +52,9 @@ type Verdict struct {
 	// ComparesMasked is a masked column by which an allowed statement filters, joins,
 	// orders or groups.
 	ComparesMasked string
+	// Withheld has the columns that are NULL in a `*` or a whole row of an allowed statement
+	// that returns rows, as "schema.table.column".
+	Withheld []string
 	// ErrorRisk says which errors of an allowed write must not be shown.
 	ErrorRisk ErrorRisk
 	// MatchedRule is "default:<level>", "table:<key>→<level>" or a rule's name.

@@ -64,6 +64,9 @@ func (db *database) notes(v *policy.Verdict, result pgexec.Result, changed chang
 		notes = append(notes, "A filter, join, order or grouping saw the masked values of `"+column+"`, not the real ones. "+
 			"Unless it only matched a hash or a pseudonym with another, don't take the result as a fact about the real data.")
 	}
+	if len(v.Withheld) > 0 {
+		notes = append(notes, "Withheld by the policy, and so NULL here whatever the real value: `"+strings.Join(v.Withheld, "`, `")+"`. describe_table says why.")
+	}
 	if v.Unanalyzed {
 		notes = append(notes, "The statement was only planned: ANALYZE would count the rows that a row filter hides.")
 	}

@@ -119,6 +119,9 @@ func candidateNames(path []string, schema, table string) (names []policy.Name) {
 	if schema != "" || len(path) == 0 {
 		path = []string{cmp.Or(schema, catalog.DefaultSchema)}
 	}
+	if schema == "" && strings.HasPrefix(strings.ToLower(table), "pg_") {
+		path = append([]string{"pg_catalog"}, path...)
+	}
 	for _, candidate := range path {
 		names = append(names, policy.Name{Schema: candidate, Name: table})
 	}
@@ -162,6 +165,14 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 			return tool.Result{}, missing.toolError()
 		}
 		d := rows[0].withKeys()
+		// A column that is newer than the snapshot would seem to have no mask.
+		s, err := r.db.catalog.GetIf(ctx, func(s *catalog.Snapshot) bool {
+			known := s.Columns(name)
+			return !slices.ContainsFunc(d.Columns, func(c column) bool { return !slices.Contains(known, c.Name) })
+		})
+		if err != nil {
+			return tool.Result{}, r.db.catalogError(err)
+		}
 		d.Allowed, d.Profile, d.Access, d.AuditID = true, r.db.policy.Profile(), access, scope.AuditID
 		d.ForeignKeys = slices.DeleteFunc(d.ForeignKeys, func(k foreignKey) bool {
 			return r.db.access(s, policy.Name{Schema: k.References.Schema, Name: k.References.Table}, r.Caller) == policy.Deny

@@ -35,6 +35,14 @@ type entry struct {
 // Has reports whether there is a relation of exactly this name.
 func (s *Snapshot) Has(name policy.Name) bool { return s.relations[name] != nil }
 
+// Columns has those of a relation, if there is one. Nobody may change them.
+func (s *Snapshot) Columns(name policy.Name) []string {
+	if i := slices.IndexFunc(s.all, func(r policy.Relation) bool { return r.Schema == name.Schema && r.Name == name.Name }); i >= 0 {
+		return s.all[i].Columns
+	}
+	return nil
+}
+
 // Tables has the database's own tables and views, by name. Nobody may change them.
 func (s *Snapshot) Tables() (tables []*policy.Relation) {
 	for i, r := range s.all {
