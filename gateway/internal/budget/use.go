@@ -54,11 +54,12 @@ func Reset(ctx context.Context, s *store.Store, tx *store.Tx, by, user, name str
 		err := row.Scan(&note.Label, &note.Rows, &note.Bytes)
 		return note, err
 	}, `SELECT budget, used_rows, used_bytes FROM budget_use`+rows+` ORDER BY budget`, args...)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if len(notes) == 0 && name != "" {
+	case len(notes) == 0 && name != "":
 		return fmt.Errorf("%w: there is no database %.128q, or their agents have not read it", ErrNoUse, name)
-	} else if len(notes) == 0 {
+	case len(notes) == 0:
 		return ErrNoUse
 	}
 	for _, note := range notes {

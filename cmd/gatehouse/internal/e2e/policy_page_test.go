@@ -46,7 +46,7 @@ labels: {secret_tables: [cards], untrusted_columns: [orders.note]}
 unreviewed_columns: withhold`, bearer(indexerToken)).is(200)
 	shown := srv.manage(policyTables).says("Claims From store.", "Held for approval row changes", "Secret tables cards",
 		"Untrusted columns orders.note", "phone withheld · to review")
-	wantNoWords(t, shown.text(), "`public.customer.phone`")
+	wantNoWords(t, shown.text(), "nobody has reviewed")
 	newBrowser(t).open(srv.url + policyTables).signIn("root").sees("Secret tables").fits("policy-limits")
 }
 
