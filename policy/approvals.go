@@ -18,18 +18,6 @@ const (
 	RuleMaskedRows       Rule = "masked_rows"
 )
 
-// Approvals has the rules that the section `approvals` turns on.
-func (p *Policy) Approvals() (rules []Rule) {
-	a := p.rules.Approvals
-	for rule, on := range map[Rule]bool{RuleRowChanges: a.RowChanges, RuleWholeTableWrites: a.WholeTableWrites, RuleSchemaChanges: a.SchemaChanges} {
-		if on {
-			rules = append(rules, rule)
-		}
-	}
-	slices.Sort(rules)
-	return rules
-}
-
 // hold returns the rule that holds the statement, if any, and its reason. A
 // write to a whole table is a row change too: dropping a WHERE must not be a
 // way around a person.

@@ -14,14 +14,6 @@ import (
 // does. Only then, or with ReviewsColumns or NamesSecrets, can Check find anything.
 func (p *Policy) NamesColumns() bool { return len(p.rules.Untrusted) > 0 || p.rewrites() }
 
-// Labels has the entries of the section `labels`.
-func (p *Policy) Labels() (secretTables, untrustedColumns []string) {
-	for _, key := range p.rules.Untrusted {
-		untrustedColumns = append(untrustedColumns, key.Dotted())
-	}
-	return slices.Clone(p.rules.SecretTables), untrustedColumns
-}
-
 // NeedsDefinitions reports whether the policy uses Relation.Definition.
 func (p *Policy) NeedsDefinitions() bool {
 	return p.NamesColumns() || p.strict() && len(p.rules.Tables) > 0

@@ -18,9 +18,6 @@ type Budgets = policyfile.Budgets
 // Budgets returns the budgets in force. The caller enforces them.
 func (p *Policy) Budgets() Budgets { return p.rules.Budgets }
 
-// Diagnostics reports whether the policy opens Postgres's activity, statistics and locks.
-func (p *Policy) Diagnostics() bool { return p.rules.Diagnostics }
-
 // FiltersRows reports whether the policy has a row filter.
 func (p *Policy) FiltersRows() bool { return len(p.rules.RowFilters) > 0 }
 

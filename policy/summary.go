@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/gatehouse/gatehouse/policy/internal/policyfile"
 )
 
 // A Setting is a key of the file, such as "guardrails.block_ddl". Its Value is empty if it has none.
@@ -34,7 +32,7 @@ func (p *Policy) Summary() []Setting {
 		{"search_path", strings.Join(r.SearchPath, ", ")},
 		{"tenant_scope", strings.Join(tenancy, ", ")},
 		{"diagnostics", fmt.Sprint(r.Diagnostics)},
-		{"claims", spellClaims(r.Claims)},
+		{"claims", r.Claims.Spelled()},
 		{"labels.secret_tables", strings.Join(r.SecretTables, ", ")},
 		{"labels.untrusted_columns", strings.Join(untrusted, ", ")},
 		{"functions.allow", strings.Join(r.Functions, ", ")},
@@ -62,17 +60,4 @@ func spellBound(bound int64) string {
 		return ""
 	}
 	return fmt.Sprint(bound)
-}
-
-func spellClaims(c policyfile.Claims) string {
-	if c.All {
-		return "true"
-	} else if len(c.Members) == 0 {
-		return c.Attribute
-	}
-	var members []string
-	for _, name := range slices.Sorted(maps.Keys(c.Members)) {
-		members = append(members, name+": "+spellClaims(c.Members[name]))
-	}
-	return "{" + strings.Join(members, ", ") + "}"
 }

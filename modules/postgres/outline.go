@@ -1,11 +1,8 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/policy"
@@ -25,48 +22,16 @@ func (p *Provider) Profiles(ctx context.Context) (profiles []tool.Profile, err e
 	return profiles, nil
 }
 
+// settingsOf leaves out those that a policy has if it says nothing.
 func settingsOf(p *policy.Policy) []tool.PolicySetting {
-	var budgets []string
-	if rows := p.Budgets().RowsPerDay; rows > 0 {
-		budgets = append(budgets, fmt.Sprintf("%d rows a day", rows))
+	settings := []tool.PolicySetting{{Label: "table_access.default", Value: string(p.DefaultLevel())}}
+	usual := policy.Default().Databases[0].Policy.Summary()
+	for _, setting := range p.Summary() {
+		if !slices.Contains(usual, setting) {
+			settings = append(settings, tool.PolicySetting{Label: setting.Key, Value: setting.Value})
+		}
 	}
-	if bytes := p.Budgets().BytesPerDay; bytes > 0 {
-		budgets = append(budgets, fmt.Sprintf("%d bytes a day", bytes))
-	}
-	diagnostics := "off"
-	if p.Diagnostics() {
-		diagnostics = "on"
-	}
-	secret, untrusted := p.Labels()
-	return []tool.PolicySetting{
-		{Label: "Default level", Value: string(p.DefaultLevel())},
-		{Label: "Role", Value: cmp.Or(p.Role(), "that of the connection")},
-		{Label: "Claims", Value: claimsOf(p)},
-		{Label: "Held for approval", Value: approvalsOf(p)},
-		{Label: "Secret tables", Value: cmp.Or(strings.Join(secret, ", "), "none")},
-		{Label: "Untrusted columns", Value: cmp.Or(strings.Join(untrusted, ", "), "none")},
-		{Label: "Budgets", Value: cmp.Or(strings.Join(budgets, " and "), "none")},
-		{Label: "Diagnostics", Value: diagnostics},
-	}
-}
-
-func claimsOf(p *policy.Policy) string {
-	const effect = ". The database's own row security may hide rows by them."
-	switch attributes, all := p.Claims(); {
-	case all:
-		return "All of a person's attributes" + effect
-	case len(attributes) > 0:
-		return "From " + strings.Join(attributes, ", ") + effect
-	}
-	return "none"
-}
-
-func approvalsOf(p *policy.Policy) string {
-	var held []string
-	for _, rule := range p.Approvals() {
-		held = append(held, strings.ReplaceAll(string(rule), "_", " "))
-	}
-	return strings.Join(append(held, fmt.Sprintf("writes of over %d rows", p.Limits().MaxAffectedRows)), ", ")
+	return settings
 }
 
 var kindNames = map[policy.Kind]string{

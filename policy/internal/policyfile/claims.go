@@ -1,7 +1,9 @@
 package policyfile
 
 import (
-	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/policy/internal/rowfilter"
 	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
@@ -47,12 +49,18 @@ func (c Claims) Of(attributes map[string]string) map[string]any {
 	return object
 }
 
-func (c Claims) canonical() string {
-	members := map[string]string{}
-	for name, member := range c.Members {
-		members[name] = member.canonical()
+// Spelled reads as the file does, and is empty if there are none.
+func (c Claims) Spelled() string {
+	if c.All {
+		return "true"
+	} else if len(c.Members) == 0 {
+		return c.Attribute
 	}
-	return fmt.Sprintf("%t %s %q", c.All, c.Attribute, members)
+	var members []string
+	for _, name := range slices.Sorted(maps.Keys(c.Members)) {
+		members = append(members, name+": "+c.Members[name].Spelled())
+	}
+	return "{" + strings.Join(members, ", ") + "}"
 }
 
 func (d *decoder) claims(n yamltree.Node) Claims {

@@ -191,7 +191,7 @@ func (r Rules) canonical() string {
 	for _, key := range slices.Sorted(maps.Keys(r.RowFilters)) {
 		add(true, "row_filter %q %q", key, r.RowFilters[key].Text)
 	}
-	add(r.Claims.Passed(), "claims %q", r.Claims.canonical())
+	add(r.Claims.Passed(), "claims %q", r.Claims.Spelled())
 	add(r.Budgets != Budgets{}, "budgets %d", r.Budgets)
 	add(len(r.SecretTables) > 0, "secret_tables %q", r.SecretTables)
 	add(r.DropsDefaultDeny, "drops_default_deny")

@@ -20,7 +20,7 @@ func TestPolicyPageShowsEachProfile(t *testing.T) {
 	v := srv.manage(policyTables).visitor
 	base := v.open(policyTables).says("public.cards deny number denied", "public.orders read_write", "email full-redact", "email from public.customer.email")
 	wantNoWords(t, base.says("to review", "public.customer.phone").text(), "store_id =", "pg_class", "customer_pkey")
-	v.open(policyTables+"?profile=support").says("sql.support.read ana and 1 agent", "sql.support.approver nobody", "5000 rows a day", "Diagnostics off",
+	v.open(policyTables+"?profile=support").says("sql.support.read ana and 1 agent", "sql.support.approver nobody", "budgets.rows_per_day 5000", "table_access.default read",
 		"public.customer read_write Rows of customer where store_id = attribute('store')::int")
 	v.open(policyTables + "?profile=sales").is(404).says("no such database or profile")
 	v.open(policyTables + "?show=other").is(400)
@@ -33,7 +33,7 @@ func TestPolicyPageShowsEachProfile(t *testing.T) {
 	v.open(policyTables + "?q=nothing").says("Nothing matches")
 
 	down := s.with("GATEHOUSE_SQL_URL=" + absentDatabase(t)).serve()
-	down.manage(policyTables+"?profile=support").is(503).says("could not be read", "5000 rows a day")
+	down.manage(policyTables+"?profile=support").is(503).says("could not be read", "budgets.rows_per_day 5000")
 }
 
 func TestPolicyPageShowsWhatElseLimitsAProfile(t *testing.T) {
@@ -44,10 +44,10 @@ claims: {store_id: store}
 approvals: {row_changes: true}
 labels: {secret_tables: [cards], untrusted_columns: [orders.note]}
 unreviewed_columns: withhold`, bearer(indexerToken)).is(200)
-	shown := srv.manage(policyTables).says("Claims From store.", "Held for approval row changes", "Secret tables cards",
-		"Untrusted columns orders.note", "phone withheld · to review")
+	shown := srv.manage(policyTables).says("claims {store_id: store}", "approvals.row_changes true", "labels.secret_tables cards",
+		"labels.untrusted_columns orders.note", "phone withheld · to review")
 	wantNoWords(t, shown.text(), "nobody has reviewed")
-	newBrowser(t).open(srv.url + policyTables).signIn("root").sees("Secret tables").fits("policy-limits")
+	newBrowser(t).open(srv.url + policyTables).signIn("root").sees("labels.secret_tables").fits("policy-limits")
 }
 
 func TestPolicyPageHasTheHistory(t *testing.T) {
