@@ -21,7 +21,9 @@ func TestAProfileReplacesASectionWholeAndInheritsTheRest(t *testing.T) {
 		"table_access: {tables: {c: deny}}\nlimits: {max_rows: 9}\n" + masks + session,
 		access + limits + "column_masks: {}\nrole: other\nsearch_path: [app]",
 	} {
-		if want := parse(t, whole).Databases[0].Rules; !reflect.DeepEqual(profiles[i].Rules, want) {
+		want := parse(t, whole).Databases[0].Rules
+		want.DropsDefaultDeny = profiles[i].Name == "narrow"
+		if !reflect.DeepEqual(profiles[i].Rules, want) {
 			t.Errorf("%s has %+v, want %+v", profiles[i].Name, profiles[i].Rules, want)
 		}
 	}
