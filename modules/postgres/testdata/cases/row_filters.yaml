@@ -178,7 +178,8 @@ cases:
   - {sql: "WITH q AS (UPDATE customer SET store = 1 FROM zero WHERE id = 2 RETURNING *) SELECT 1", want: '42501'}
   - {sql: "WITH q AS (UPDATE customer SET n = 1 FROM zero WHERE id = 2 RETURNING *) SELECT id, z FROM q", want: '"id":2,"z":0'}
   - {sql: "WITH q AS (UPDATE listed SET shop = 1) SELECT 1", want: '42501'}
-  - {sql: "WITH q AS (UPDATE listed SET n = 2 WHERE id < 3 RETURNING n + 1 next) TABLE q", want: '"rows":\[{"next":3}\]'}
+  - {since: 14, sql: "WITH q AS (UPDATE listed SET n = 2 WHERE id < 3 RETURNING n + 1 next) TABLE q", want: '"rows":\[{"next":3}\]'} # 13 takes no keyword as a bare label.
+  - {sql: "WITH q AS (UPDATE listed SET n = 2 WHERE id < 3 RETURNING n + 1 later) TABLE q", want: '"rows":\[{"later":3}\]'}
   - {since: 15, sql: "MERGE INTO customer c USING (VALUES (1), (2)) v (id) ON c.id = v.id WHEN MATCHED THEN UPDATE SET n = 6", want: '"rowCount":1'}
   - {since: 15, sql: "MERGE INTO customer c USING zero a JOIN zero b ON true ON c.id = 2 WHEN MATCHED THEN UPDATE SET store = 1", want: '42501'}
   - {since: 15, sql: "MERGE INTO customer c USING zero ON CASE WHEN z = 0 THEN false END WHEN NOT MATCHED THEN INSERT VALUES (3004, 1)", want: '42501'}
