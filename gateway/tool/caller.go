@@ -34,6 +34,10 @@ type Caller struct {
 
 	// ReadOnly callers must not change anything.
 	ReadOnly bool
+
+	// Compact callers are listed only the Core tools, and find and call the others
+	// through those. It is no right. A tool may take a terser shape for them.
+	Compact bool
 }
 
 // IsAgent tells an agent from a person.

@@ -12,6 +12,10 @@ type Span struct {
 
 	// Lookup says that the field can be searched by its clear value.
 	Lookup bool
+
+	// Hidden, if set, is the value, and the JSON has only a stand-in that anyone may
+	// read. Every agent then gets a token, also one that holds UnmaskedGroup.
+	Hidden *string `json:",omitempty"`
 }
 
 // A Token is a mask token that was found in an argument.

@@ -31,6 +31,10 @@ type Catalog struct {
 	// Instructions tell a model how the tools fit together. A caller gets
 	// them if it sees at least one of the tools.
 	Instructions string
+
+	// InstructionsFor, if set, is called in place of Instructions. Like Tailor, it
+	// depends only on the caller's rights.
+	InstructionsFor func(Caller) string
 }
 
 // A Group is a right that people and credentials hold, named module.role.
@@ -97,9 +101,12 @@ type Tool struct {
 	// gateway knows.
 	OpenWorld bool
 
+	// Core keeps the tool in the list of a Compact caller, which has little room.
+	Core bool
+
 	// Tailor, if set, returns the tool as one caller sees it, or nil to hide
 	// it. It runs before Access is checked, keeps the name, and depends only
-	// on the caller's rights, because callers with equal rights share it.
+	// on the caller's rights and on Compact, because callers that agree in those share it.
 	Tailor func(Caller) *Tool
 
 	// Prepare decides about a call and changes nothing. It may run more than

@@ -23,7 +23,7 @@ func queryTool() definition {
 		arguments: map[string]property{"sql": sqlProperty(), "idempotency_key": idempotencyProperty(), "params": paramsProperty()},
 		required:  []string{"sql", "intent"},
 		database:  "The database to run it on.", needsDatabase: true,
-		prepare: prepareQuery, recall: recallQuery,
+		prepare: prepareQuery, recall: recallQuery, core: true,
 	}
 }
 
@@ -87,32 +87,4 @@ func (db *database) read(ctx context.Context, c tool.Caller, st *statement) (res
 		return result, db.failed(err)
 	}
 	return result, nil
-}
-
-// explain fits Postgres's error to the text that the agent sent, and to what it may learn.
-func (db *database) explain(ctx context.Context, c tool.Caller, d decision, e *pgexec.ServerError) {
-	v := d.Verdict
-	// A schema change resolves its names only as it runs.
-	if e.Position = v.Position(e.Position); !e.Parsing && !v.ChangesSchema {
-		e.Position = 0
-	}
-	if v.Filtered && v.Writes && e.SQLState == "42704" && policy.IsOutsideFilter(e.Message) {
-		// This is the SQLSTATE of row security.
-		e.SQLState, e.Message = "42501", "a row that it writes, or that its ON CONFLICT meets, is outside the row filter"
-		e.Hint = "Nothing was changed. describe_table shows the row_filter that every such row must pass."
-		return
-	}
-	blame := db.blameFilter(ctx, c, d, e)
-	withhold(e, v.ErrorRisk)
-	switch {
-	case blame != "":
-		e.Hint, e.Position = blame, 0
-	case e.SQLState != "42501" || e.Hint != "":
-	case v.Masked:
-		e.Hint = "To compute masks, the database role needs SELECT on all columns of a masked table, " +
-			"and on the tables beneath a view of it. Ask a database administrator, or leave out the masked columns."
-	case v.Filtered:
-		e.Hint = "To apply a row filter, the database role needs SELECT on all columns of its table, on the tables that it reads, " +
-			"and on those beneath a view. Ask a database administrator."
-	}
 }

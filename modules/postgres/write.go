@@ -18,7 +18,7 @@ func writeTool() definition {
 		description: "Run PostgreSQL statements in order, in one transaction: if one fails, nothing changes. " +
 			"Each is checked as in query, and sees what the earlier ones did, so it can select a new row's key. " +
 			"Send no BEGIN or COMMIT. If any must be approved, a person approves them all at once. The answer has one of results for each.",
-		writes: true,
+		writes: true, core: true,
 		arguments: map[string]property{
 			"statements": {
 				Type: "array", MinItems: 1, MaxItems: maxStatements, Description: "The statements, in order.",
@@ -107,23 +107,4 @@ func (r *request) decide(ctx context.Context, list []sent) ([]statement, error) 
 	slices.Sort(r.facts.Tables)
 	r.facts.StatementType, r.facts.Tables = strings.Join(types, ", "), slices.Compact(r.facts.Tables)
 	return statements, err
-}
-
-// refuse returns the step of a call that can't run. about says which statement a reason is for.
-func (r request) refuse(statements []statement, about func(int, string) string, undecided error) (_ tool.Step, refused bool, _ error) {
-	if r.facts.Intent == "" {
-		return r.deny(tool.RuleInvalidArguments, "intent is blank. Say in one sentence why you run this statement."), true, nil
-	}
-	for i, st := range statements {
-		if st.Rule == policy.RuleScope {
-			st.Reason += " " + r.db.whyNoWrite(r.Caller)
-		}
-		if !st.Allowed {
-			return r.deny(string(st.Rule), about(i, st.Reason)), true, nil
-		}
-	}
-	if undecided != nil {
-		return tool.Step{Facts: r.facts}, true, r.db.catalogError(undecided)
-	}
-	return tool.Step{}, false, nil
 }

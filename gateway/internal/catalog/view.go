@@ -36,7 +36,7 @@ func (v *View) Find(name string) *Entry { return v.byName[name] }
 
 // View returns what a caller may use.
 func (c *Catalog) View(caller tool.Caller) *View {
-	rights := fmt.Sprint(caller.IsAgent(), caller.ReadOnly, caller.Groups)
+	rights := fmt.Sprint(caller.IsAgent(), caller.ReadOnly, caller.Compact, caller.Groups)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.views[rights] == nil {
@@ -72,13 +72,26 @@ func (c *Catalog) buildView(caller tool.Caller) *View {
 				v.Tools = append(v.Tools, entry)
 			}
 		}
-		if len(v.Tools) > before && p.Instructions != "" {
-			instructions = append(instructions, p.Instructions)
+		if len(v.Tools) > before {
+			if text := c.instructionsOf(p, caller); text != "" {
+				instructions = append(instructions, text)
+			}
 		}
 	}
 	slices.SortFunc(v.Tools, func(a, b *Entry) int { return strings.Compare(a.Name, b.Name) })
 	v.Instructions = strings.Join(instructions, "\n\n")
 	return v
+}
+
+func (c *Catalog) instructionsOf(p part, caller tool.Caller) string {
+	if p.InstructionsFor == nil {
+		return p.Instructions
+	}
+	text, err := contract.Guard(func() (string, error) { return p.InstructionsFor(caller), nil })
+	if err != nil {
+		c.log.Error("a provider's instructions are left out", "provider", p.provider, "error", err)
+	}
+	return text
 }
 
 // entryFor returns nil for a tool that the caller does not have.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
+	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -21,7 +22,7 @@ func (d *Dispatcher) deliver(ctx context.Context, tx *store.Tx, c *call, result 
 		return Response{}, err
 	}
 	resp = Response{Outcome: OK, JSON: result.JSON}
-	if len(result.Personal) > 0 && caller.Masked() {
+	if result.Personal = vault.SpansFor(caller, result.Personal); len(result.Personal) > 0 {
 		if resp.JSON, err = c.vault.Mask(ctx, tx, result); err == nil {
 			// A span that was not one whole value has broken the JSON.
 			_, err = contract.Result(tool.Result{JSON: resp.JSON})

@@ -24,6 +24,18 @@ type entry struct {
 	stored bool
 }
 
+// SpansFor returns those of a result's spans that a caller gets tokens for.
+func SpansFor(caller tool.Caller, spans []tool.Span) []tool.Span {
+	switch {
+	case caller.Masked():
+		return spans
+	case caller.IsAgent():
+		return slices.DeleteFunc(slices.Clone(spans), func(span tool.Span) bool { return span.Hidden == nil })
+	default:
+		return nil
+	}
+}
+
 // Mask returns the JSON of a result with a token for each personal value. New
 // tokens are written in tx, or if it is nil in a transaction of their own.
 func (v *Vault) Mask(ctx context.Context, tx *store.Tx, result tool.Result) (json.RawMessage, error) {
@@ -60,6 +72,9 @@ func (v *Vault) collect(result tool.Result) (bySpan, distinct []*entry, err erro
 		text := string(raw)
 		if raw[0] == '"' && json.Unmarshal(raw, &text) != nil {
 			return nil, nil, fmt.Errorf("the personal value of %s is not one JSON value", span.Field)
+		}
+		if span.Hidden != nil {
+			text = *span.Hidden
 		}
 		e := byText[text]
 		if e == nil {

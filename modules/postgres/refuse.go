@@ -1,0 +1,25 @@
+package postgres
+
+import (
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+// refuse returns the step of a call that can't run. about says which statement a reason is for.
+func (r request) refuse(statements []statement, about func(int, string) string, undecided error) (_ tool.Step, refused bool, _ error) {
+	if r.facts.Intent == "" {
+		return r.deny(tool.RuleInvalidArguments, "intent is blank. Say in one sentence why you run this statement."), true, nil
+	}
+	for i, st := range statements {
+		if st.Rule == policy.RuleScope {
+			st.Reason += " " + r.db.whyNoWrite(r.Caller)
+		}
+		if !st.Allowed {
+			return r.deny(string(st.Rule), about(i, st.Reason)), true, nil
+		}
+	}
+	if undecided != nil {
+		return tool.Step{Facts: r.facts}, true, r.db.catalogError(undecided)
+	}
+	return tool.Step{}, false, nil
+}
