@@ -71,7 +71,7 @@ func (p *Policy) Decide(catalog *Catalog, req Request) Verdict {
 	v.Reason, v.MatchedRule = "The policy allows this statement.", d.decidingGrant().matchedRule()
 	v.Untrusted, v.ComparesMasked, v.ErrorRisk = d.untrusted(), d.rewritten.Compares, d.errorRisk()
 	v.Secret, v.ReturnsRows = d.secret(), d.statement.ReturnsRows()
-	v.Withheld = d.withheld()
+	v.Withheld, v.Tokens = d.withheld(), d.tokens()
 	v.Count, v.changes = d.count(), d.changes()
 	for name := range v.changes {
 		if table := catalog.relation(name); table != nil && table.Kind == KindForeignTable {

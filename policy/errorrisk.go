@@ -20,6 +20,9 @@ const (
 	// RiskInTarget is a write to a table that has one, or has a rule, whose errors look
 	// like the statement's own.
 	RiskInTarget
+	// RiskInTokens is a statement, a read too, that is given the value of a token. Only its
+	// caller knows that. An error can quote the value before any row is read.
+	RiskInTokens
 )
 
 func (d *decision) errorRisk() ErrorRisk {

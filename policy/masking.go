@@ -21,7 +21,7 @@ func (d *decision) rewrite() *denial {
 		Lookup: c.lookup, Shape: d.resolver.shapes.shape, MayUseJSON: d.calls.mayUseJSON, MayCall: c.mayCall,
 		Grammar: c.grammar(),
 	}
-	if d.rewritten, err = mask.Rewrite(d.statement, d.usage, catalog); errors.Is(err, mask.ErrFenced) {
+	if d.rewritten, err = mask.Rewrite(d.statement, d.usage, d.request.params(), catalog); errors.Is(err, mask.ErrFenced) {
 		return &denial{rule: RuleTableAccess, reason: err.Error()}
 	} else if _, ok := errors.AsType[mask.RowsError](err); ok {
 		return &denial{rule: RuleRowFilter, reason: err.Error()}

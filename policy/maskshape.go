@@ -146,6 +146,7 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 		} else if origin != "" && !c.Hidden() {
 			c.Withheld = fmt.Sprintf("it is computed from the masked column `%s`. To show it, give it a mask of its own under `column_masks`", origin)
 		}
+		c.TakesTokens = !shape.IsView && s.takesTokens(family, c)
 		shape.Columns = append(shape.Columns, c)
 	}
 	switch {

@@ -29,6 +29,16 @@ type Request struct {
 	MayWrite bool
 	// Tenant is the value that tenant scope requires.
 	Tenant string
+	// Params are the decoded JSON values of $1 and so on, on which a comparison with a `token`
+	// column depends. Without them, each is taken for a token.
+	Params *[]any
+}
+
+func (r Request) params() []any {
+	if r.Params == nil {
+		return nil
+	}
+	return *r.Params
 }
 
 // Verdict is the decision on one statement. The zero value denies. Verdicts may
@@ -100,6 +110,8 @@ type Verdict struct {
 	Masked bool
 	// NeedsMaskKey says that SQL reads MaskKeySetting.
 	NeedsMaskKey bool
+	// Tokens is set for an allowed statement if the policy has the mask `token`.
+	Tokens *Tokens
 	// Filtered says that SQL has row filters written in. Attributes are those that it
 	// needs, for these or for claims: see WithAttributes and Policy.Settings.
 	Filtered   bool

@@ -52,7 +52,7 @@ func (c *verdictCache) get(req Request) (Verdict, bool) {
 // put takes an allowed statement.
 func (c *verdictCache) put(d *decision, v Verdict) {
 	req := d.request
-	if v.Writes || v.UnknownName || !d.asSent(v) || max(len(req.SQL), len(v.SQL)) > maxCachedBytes ||
+	if v.Writes || v.UnknownName || !d.asSent(v) || d.rewritten.Operands.ReadsParams || max(len(req.SQL), len(v.SQL)) > maxCachedBytes ||
 		len(v.Relies.Relations)+len(v.Relies.Relatives) > maxCachedNames {
 		return
 	}

@@ -24,7 +24,8 @@ func (s *changeSet) result(x *execution, auditID string) (result tool.Result) {
 		if i > 0 {
 			b = append(b, "},{"...)
 		}
-		b, rules[i] = s.db.appendResult(b, &s.statements[i].Verdict, x.results[i], x.changed[i]), s.db.rulesOf(s.caller, s.statements[i])
+		b, result.Personal = s.db.appendResult(b, result.Personal, &s.statements[i], x.results[i], x.changed[i])
+		rules[i] = s.db.rulesOf(s.caller, s.statements[i])
 		result.RowsReturned, result.RowsAffected = result.RowsReturned+x.results[i].Returned, result.RowsAffected+x.changed[i].own
 	}
 	if s.listed {
@@ -34,35 +35,41 @@ func (s *changeSet) result(x *execution, auditID string) (result tool.Result) {
 	return result
 }
 
-// appendResult adds the members for one statement to an open object.
-func (db *database) appendResult(b []byte, v *policy.Verdict, result pgexec.Result, changed changedRows) []byte {
+// appendResult adds the members for one statement to an open object, and the spans of its tokens.
+func (db *database) appendResult(b []byte, spans []tool.Span, st *statement, result pgexec.Result, changed changedRows) ([]byte, []tool.Span) {
 	count := changed.own
-	if v.Count == policy.CountNone {
+	if st.Count == policy.CountNone {
 		// A read, a lock and a plan only return rows. CREATE TABLE AS only stores them.
 		count = max(count, result.Returned)
 	}
 	b = slices.Grow(b, len(result.Columns)+len(result.Rows)+128)
 	b = append(append(b, `"columns":`...), result.Columns...)
-	b = append(append(b, `,"rows":`...), result.Rows...)
+	if b = append(b, `,"rows":`...); result.Hidden != nil {
+		spans = appendSpans(spans, result.Hidden, len(b))
+	}
+	b = append(b, result.Rows...)
 	b = strconv.AppendInt(append(b, `,"rowCount":`...), count, 10)
 	b = strconv.AppendBool(append(b, `,"truncated":`...), result.Truncated)
-	if notes := db.notes(v, result, changed); len(notes) > 0 {
+	if notes := db.notes(st, result, changed); len(notes) > 0 {
 		b = pgjson.AppendString(append(b, `,"note":`...), []byte(strings.Join(notes, " ")))
 	}
-	return b
+	return b, spans
 }
 
 func appendAuditID(b []byte, id string) []byte {
 	return append(pgjson.AppendString(append(b, `,"auditId":`...), []byte(id)), '}')
 }
 
-func (db *database) notes(v *policy.Verdict, result pgexec.Result, changed changedRows) (notes []string) {
+func (db *database) notes(v *statement, result pgexec.Result, changed changedRows) (notes []string) {
 	if result.Truncated {
 		notes = append(notes, truncationNote(result, db.policy.Limits()))
 	}
 	if column := v.ComparesMasked; column != "" {
 		notes = append(notes, "A filter, join, order or grouping saw the masked values of `"+column+"`, not the real ones. "+
 			"Unless it only matched a hash or a pseudonym with another, don't take the result as a fact about the real data.")
+	}
+	if v.unusedToken != "" {
+		notes = append(notes, v.unusedToken+" was taken as text. "+whereTokensWork+".")
 	}
 	if len(v.Withheld) > 0 {
 		notes = append(notes, "Withheld by the policy, and so NULL here whatever the real value: `"+strings.Join(v.Withheld, "`, `")+"`. describe_table says why.")

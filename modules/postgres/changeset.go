@@ -27,6 +27,10 @@ type changeSet struct {
 type statement struct {
 	decision
 	params []any
+	// operands are the settings from which it reads values for `token` columns. unusedToken
+	// is one that it has anywhere else.
+	operands    []pgexec.Local
+	unusedToken string
 }
 
 func (db *database) newChangeSet(c tool.Caller, statements []statement, listed bool) *changeSet {

@@ -125,7 +125,7 @@ func (x *execution) runAll(tx *pgexec.Tx) (err error) {
 		}
 	}
 	for i, st := range x.statements {
-		switch {
+		switch st.queueOperands(tx); {
 		case !st.Writes:
 			err = x.read(tx, i)
 		case x.steps == nil:

@@ -18,7 +18,10 @@ func (x *execution) toRun(i int) pgexec.Statement {
 	for _, earlier := range x.results[:i] {
 		limits.MaxBytes -= len(earlier.Rows) - len("[]")
 	}
-	return pgexec.Statement{SQL: x.statements[i].SQL, Params: x.statements[i].params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes, LeadsWithOwn: x.statements[i].LeadsWithCheck}
+	st := &x.statements[i]
+	return pgexec.Statement{
+		SQL: st.SQL, Params: st.params, MaxRows: limits.MaxRows, MaxBytes: limits.MaxBytes, LeadsWithOwn: st.LeadsWithCheck, Unseal: x.db.unsealer(st),
+	}
 }
 
 // read keeps a read from writing, as the policy relies on that.

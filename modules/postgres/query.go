@@ -11,13 +11,13 @@ import (
 )
 
 func queryTool() definition {
-	return definition{
-		name:  "query",
-		title: "Run a SQL statement",
-		description: "Run one PostgreSQL statement, and get its rows as JSON objects. " +
-			"Names without a schema are looked up on the search path, usually public first, and times are in UTC. " +
-			"numeric values and very large integers come as strings. " +
-			"Results are capped in rows and bytes: if truncated is true, filter, aggregate or select fewer columns.",
+	const results = "Names without a schema are looked up on the search path, usually public first, and times are in UTC. " +
+		"numeric values and very large integers come as strings. " +
+		"Results are capped in rows and bytes: if truncated is true, filter, aggregate or select fewer columns."
+	full := definition{
+		name:        "query",
+		title:       "Run a SQL statement",
+		description: "Run one PostgreSQL statement, and get its rows as JSON objects. " + results,
 		writing: "It can also change the tables that list_tables marks read_write. Each call is a transaction of its own, " +
 			"so send no BEGIN or COMMIT, and use write for changes that belong together. A write may be held until a person approves it.",
 		arguments: map[string]property{"sql": sqlProperty(), "idempotency_key": idempotencyProperty(), "params": paramsProperty()},
@@ -25,6 +25,12 @@ func queryTool() definition {
 		database:  "The database to run it on.", needsDatabase: true,
 		prepare: prepareQuery, recall: recallQuery, core: true,
 	}
+	compact := full
+	compact.title, compact.writing = "Read with a SQL statement", ""
+	compact.description = "Run one PostgreSQL statement that only reads. Each of rows is an array, in the order of columns. " + results
+	compact.arguments = map[string]property{"sql": sqlProperty(), "params": paramsProperty()}
+	full.compact = &compact
+	return full
 }
 
 func sqlProperty() property {
@@ -45,10 +51,13 @@ func idempotencyProperty() property {
 }
 
 func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
-	statements, err := r.decide(ctx, []sent{sentIn(r.Args)})
+	mayWrite := r.db.mayWrite(r.Caller)
+	statements, err := r.decide(ctx, []sent{sentIn(r.Args)}, mayWrite && !r.Caller.Compact)
 	st := &statements[0]
 	r.facts.Attempt = st.attempt()
-	if refusal, refused, err := r.refuse(statements, func(_ int, reason string) string { return reason }, err); refused {
+	if mayWrite && st.Rule == policy.RuleScope {
+		return r.deny(string(st.Rule), "Gatehouse denied this statement: query only reads for a compact credential. Send it with the tool write."), nil
+	} else if refusal, refused, err := r.refuse(statements, func(_ int, reason string) string { return reason }, err); refused {
 		return refusal, err
 	} else if st.Writes {
 		return r.db.newChangeSet(r.Caller, statements, false).step(r.facts), nil
@@ -58,8 +67,8 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 		if err != nil {
 			return tool.Result{}, err
 		}
-		answer := r.db.appendResult([]byte(allowed), &st.Verdict, result, changedRows{})
-		return tool.Result{JSON: appendAuditID(answer, scope.AuditID), RowsReturned: result.Returned}, nil
+		answer, spans := r.db.appendResult([]byte(allowed), nil, st, result, changedRows{})
+		return tool.Result{JSON: appendAuditID(answer, scope.AuditID), Personal: spans, RowsReturned: result.Returned}, nil
 	}}, nil
 }
 
@@ -76,8 +85,10 @@ func (st *statement) toRead(limits policy.Limits) pgexec.Statement {
 
 // read runs an allowed read, and gives its error as the agent gets it.
 func (db *database) read(ctx context.Context, c tool.Caller, st *statement) (result pgexec.Result, err error) {
+	session, read := db.sessionFor(c, st.decision), st.toRead(db.policy.Limits())
+	session.Locals, read.AsArrays, read.Unseal = append(session.Locals, st.operands...), c.Compact, db.unsealer(st)
 	err = db.pool.Use(func(pool *pgexec.Pool) error {
-		result, err = pool.Read(ctx, db.sessionFor(c, st.decision), st.toRead(db.policy.Limits()))
+		result, err = pool.Read(ctx, session, read)
 		return err
 	})
 	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {

@@ -69,7 +69,7 @@ func recall(ctx context.Context, db *database, c tool.Caller, kept tool.Result, 
 		}
 		why := "the policy, your profile or your attributes have changed since. Read them with a SELECT."
 		if db != nil {
-			decisions, err := db.decide(ctx, false, policy.Request{SQL: list[i].sql, MayWrite: true})
+			decisions, err := db.decide(ctx, false, policy.Request{SQL: list[i].sql, MayWrite: true, Params: &list[i].params})
 			st := statement{decision: decisions[0]}
 			if st.Verdict = st.WithAttributes(c.Attributes); err != nil {
 				why = "the database's catalog could not be read to check them. Ask again shortly."
@@ -83,7 +83,8 @@ func recall(ctx context.Context, db *database, c tool.Caller, kept tool.Result, 
 		withheld = true
 	}
 	if withheld {
-		kept.JSON = body.Encode()
+		// The rows that stay have moved, so they keep their hashes.
+		kept.JSON, kept.Personal = body.Encode(), nil
 	}
 	return kept, nil
 }

@@ -55,6 +55,8 @@ type definition struct {
 
 	// core keeps it in the list of a compact credential.
 	core bool
+	// compact, if set, is the tool as such a credential has it.
+	compact *definition
 
 	// arguments leaves out intent and database.
 	arguments map[string]property
@@ -82,7 +84,10 @@ type request struct {
 func (a *activePolicy) tailored(d definition) *tool.Tool {
 	t := a.toolFor(d, a.everyProfile(), true)
 	t.Tailor = func(c tool.Caller) *tool.Tool {
-		databases := a.readable(c)
+		d, databases := d, a.readable(c)
+		if c.Compact && d.compact != nil {
+			d = *d.compact
+		}
 		if d.writes {
 			databases = slices.DeleteFunc(databases, func(db *database) bool { return !db.mayWrite(c) })
 		}

@@ -116,6 +116,7 @@ func (s *changeSet) plan(ctx context.Context) error {
 	return s.db.pool.Use(func(pool *pgexec.Pool) error {
 		return pool.Examine(ctx, session, func(tx *pgexec.Tx) error {
 			for i, st := range s.statements {
+				st.queueOperands(tx)
 				_, err := tx.Describe(st.SQL)
 				if err == nil && !st.ChangesSchema && st.StatementType != "EXPLAIN" {
 					_, err = tx.Run(pgexec.Statement{SQL: "EXPLAIN " + strings.TrimLeft(st.SQL, "; \t\r\n"), Params: st.params}, st.check)

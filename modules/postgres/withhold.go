@@ -14,12 +14,28 @@ func withhold(e *pgexec.ServerError, risk policy.ErrorRisk) {
 	// Outside the target, this is what the statement itself computed, or what one of
 	// the target's triggers has to say.
 	own := e.Depth == 0 || e.Depth == 1 && e.Raised
-	if !e.Running || risk == policy.RiskNone || risk == policy.RiskElsewhere && own || quotesNoValue(e) {
+	switch {
+	case quotesNoValue(e):
+		return
+	case risk == policy.RiskInTokens:
+		withholdForTokens(e)
+		return
+	case !e.Running || risk == policy.RiskNone || risk == policy.RiskElsewhere && own:
 		return
 	}
 	e.Message = kindOf(e) + "; Postgres's message is withheld, as it may quote a value that the policy protects"
 	e.Hint = "Nothing was changed. If the statement's own expressions work in a SELECT, the cause is an index, a generated column, " +
 		"a check, a trigger or a cascade. A database administrator can find the message in the server's log."
+	e.Constraint, e.Position = "", 0
+}
+
+// withholdForTokens keeps only an error about the statement's text, or the count of its parameters.
+func withholdForTokens(e *pgexec.ServerError) {
+	if e.Parsing && (e.Position > 0 || e.Class() == "42") || e.SQLState == "08P01" {
+		return
+	}
+	e.Message = kindOf(e) + "; Postgres's message is withheld, as it may quote what a mask token stands for"
+	e.Hint = "Nothing was changed. A token's value may not suit its column's type. If the statement fails without its tokens too, you get the message."
 	e.Constraint, e.Position = "", 0
 }
 
@@ -64,5 +80,5 @@ func kindOf(e *pgexec.ServerError) string {
 	case e.Class() == "22":
 		return "a value is invalid"
 	}
-	return "the write failed"
+	return "the statement failed"
 }

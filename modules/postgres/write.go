@@ -69,7 +69,7 @@ type writeAttempt struct {
 }
 
 func prepareWrite(ctx context.Context, r request) (tool.Step, error) {
-	statements, err := r.decide(ctx, listIn(r.Call))
+	statements, err := r.decide(ctx, listIn(r.Call), r.db.mayWrite(r.Caller))
 	var attempt writeAttempt
 	var texts []string
 	for _, st := range statements {
@@ -88,23 +88,26 @@ func (st statement) attempt() statementAttempt {
 }
 
 // decide gives the verdicts on a call's statements, and notes them in its facts. Its
-// error is that of database.decide.
-func (r *request) decide(ctx context.Context, list []sent) ([]statement, error) {
+// error is that of database.decide, or of the vault.
+func (r *request) decide(ctx context.Context, list []sent, mayWrite bool) ([]statement, error) {
 	requests := make([]policy.Request, len(list))
 	for i, s := range list {
-		requests[i] = policy.Request{SQL: s.sql, MayWrite: r.db.mayWrite(r.Caller)}
+		requests[i] = policy.Request{SQL: s.sql, MayWrite: mayWrite, Params: &list[i].params}
 	}
 	decisions, err := r.db.decide(ctx, true, requests...)
 	statements := make([]statement, len(list))
 	var types []string
 	for i, d := range decisions {
 		d.Verdict = d.WithParams(list[i].params).WithAttributes(r.Caller.Attributes)
-		statements[i], r.facts.Tables = statement{d, list[i].params}, slices.Concat(r.facts.Tables, d.Tables, d.Beneath)
+		statements[i], r.facts.Tables = statement{decision: d, params: list[i].params}, slices.Concat(r.facts.Tables, d.Tables, d.Beneath)
 		if !slices.Contains(types, d.StatementType) {
 			types = append(types, d.StatementType)
 		}
 	}
 	slices.Sort(r.facts.Tables)
 	r.facts.StatementType, r.facts.Tables = strings.Join(types, ", "), slices.Compact(r.facts.Tables)
-	return statements, err
+	if err != nil {
+		return statements, err
+	}
+	return statements, restoreTokens(ctx, r.Vault, statements)
 }

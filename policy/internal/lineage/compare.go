@@ -15,6 +15,9 @@ type Comparison struct {
 	// two in Reads, or the one and Values, which are constants and parameters.
 	Equal  bool
 	Values []*pg.Node
+	// Test is the expression that has Values, and Column its other side.
+	Test   *pg.A_Expr
+	Column *pg.Node
 	// Array says that the one value is an array of such, as after ANY. AsText says
 	// that a column is cast to text first.
 	Array, AsText bool
@@ -124,6 +127,9 @@ func (r *resolver) compareGroupKey(key *pg.Node, result row) {
 func (r *resolver) subLink(link *pg.SubLink, s *scope) {
 	tested := r.comparedValue(link.Testexpr, s)
 	result := r.query(link.Subselect.GetSelectStmt(), s, nil)
+	if link.SubLinkType != pg.SubLinkType_EXISTS_SUBLINK {
+		tie(result.columns...)
+	}
 	switch {
 	case link.Testexpr != nil && (len(link.OperName) == 0 || equates(link.OperName)):
 		r.equate(tested, result.only())
@@ -138,9 +144,10 @@ func (r *resolver) equality(e *pg.A_Expr, s *scope) {
 	left, right := r.comparedValue(e.Lexpr, s), r.comparedValue(e.Rexpr, s)
 	ofArray := e.Kind == pg.A_Expr_Kind_AEXPR_OP_ANY || e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL
 	if values := constants(e.Rexpr); values != nil && left.exact.Mention != nil {
-		r.record(Comparison{Reads: []Read{left.exact}, Equal: true, Values: values, Array: ofArray && uncast(e.Rexpr).GetAArrayExpr() == nil})
+		r.record(Comparison{Reads: []Read{left.exact}, Equal: true, Values: values, Test: e, Column: e.Lexpr,
+			Array: ofArray && uncast(e.Rexpr).GetAArrayExpr() == nil})
 	} else if values := constants(e.Lexpr); values != nil && right.exact.Mention != nil && !ofArray {
-		r.record(Comparison{Reads: []Read{right.exact}, Equal: true, Values: values})
+		r.record(Comparison{Reads: []Read{right.exact}, Equal: true, Values: values, Test: e, Column: e.Rexpr})
 	} else {
 		r.equate(left, right)
 	}

@@ -30,10 +30,13 @@ func (r *resolver) expression(message proto.Message, s *scope) {
 		return
 	case *pg.SelectStmt:
 		// As in JSON_ARRAY(SELECT …).
-		if result := r.query(n, s, nil); r.counting {
+		result := r.query(n, s, nil)
+		if tie(result.columns...); r.counting {
 			r.compareRow(result)
 		}
 		return
+	case *pg.GroupingFunc:
+		r.keepKeys(n.Args)
 	case *pg.A_Expr:
 		if isEquality(n) {
 			r.equality(n, s)
@@ -56,11 +59,15 @@ func (r *resolver) value(node *pg.Node, s *scope) column {
 		start := len(r.reads)
 		r.reference(n.ColumnRef, s)
 		c := r.resolved(start)
-		c.asText = c.asText || uncast(node) != node
+		if uncast(node) != node {
+			c.asText, c.strand = true, nil
+		}
 		return c
 	case *pg.Node_SubLink:
 		if n.SubLink.SubLinkType == pg.SubLinkType_EXPR_SUBLINK {
-			return r.query(n.SubLink.Subselect.GetSelectStmt(), s, nil).only()
+			result := r.query(n.SubLink.Subselect.GetSelectStmt(), s, nil)
+			tie(result.columns...)
+			return result.only()
 		}
 	}
 	r.expressions(s, node)
@@ -71,7 +78,7 @@ func (r *resolver) value(node *pg.Node, s *scope) column {
 func (r *resolver) resolved(start int) column {
 	c := column{behind: r.readsSince(start)}
 	if len(r.found) == 1 {
-		c.exact, c.asText = r.found[0].exact, r.found[0].asText
+		c.exact, c.asText, c.strand = r.found[0].exact, r.found[0].asText, r.found[0].strand
 	}
 	return c
 }

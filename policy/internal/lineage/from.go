@@ -59,7 +59,7 @@ func (r *resolver) relation(mention *pg.RangeVar) item {
 		it.columns = make([]column, len(columns))
 		for i, c := range columns {
 			source.Column = c
-			it.columns[i] = column{name: c, source: source, exact: source}
+			it.columns[i] = column{name: c, source: source, exact: source, strand: r.start(source)}
 		}
 	}
 	it = r.aliased(it, mention.Alias)
@@ -95,6 +95,8 @@ func (r *resolver) join(join *pg.JoinExpr, outer *scope, before []item) []item {
 		start := len(r.reads)
 		a, b := r.joinColumn(left, c.name), r.joinColumn(right, c.name)
 		r.equate(a, b)
+		shared[i].strand = joinStrands(a, b)
+		merge(shared[i])
 		shared[i].behind = r.readsSince(start)
 		// The merged column is that of the side whose rows are all kept.
 		if join.Jointype == pg.JoinType_JOIN_RIGHT {
@@ -131,7 +133,9 @@ func (r *resolver) join(join *pg.JoinExpr, outer *scope, before []item) []item {
 func (r *resolver) joinColumn(of row, name string) column {
 	start := len(r.reads)
 	r.found = r.found[:0]
-	r.readColumn(of, name)
+	if r.readColumn(of, name); len(r.found) > 1 {
+		tie(r.found...)
+	}
 	return r.resolved(start)
 }
 

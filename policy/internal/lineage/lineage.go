@@ -87,6 +87,7 @@ type resolver struct {
 	found []column
 	trace Trace
 	comparer
+	strands
 }
 
 // spend reports whether n more steps may be taken.

@@ -17,6 +17,7 @@ func (r *resolver) query(q *pg.SelectStmt, outer *scope, view *View) row {
 	if len(q.DistinctClause) > 0 || q.Larg != nil && (q.Op != pg.SetOperation_SETOP_UNION || !q.All || len(q.SortClause) > 0) {
 		view = nil
 	}
+	r.keepKeys(slices.Concat(q.GroupClause, q.SortClause, q.DistinctClause))
 	r.from(q.FromClause, level)
 	start := len(r.reads)
 	r.compare(level, q.WhereClause, q.LimitCount, q.LimitOffset)
@@ -44,6 +45,12 @@ func (r *resolver) query(q *pg.SelectStmt, outer *scope, view *View) row {
 		}
 	default:
 		result = r.targets(q.TargetList, level, view)
+	}
+	if len(q.DistinctClause)+len(q.GroupClause) > 0 || q.Larg != nil && (q.Op != pg.SetOperation_SETOP_UNION || !q.All) {
+		merge(result.columns...)
+		for _, it := range level.items {
+			merge(it.columns...)
+		}
 	}
 	r.compare(level, q.HavingClause)
 	r.compare(level, q.WindowClause...)
@@ -86,6 +93,7 @@ func (r *resolver) combined(left, right row) row {
 	left.columns = slices.Clone(left.columns)
 	for i, c := range right.columns {
 		r.reread(slices.Concat(left.columns[i].behind, c.reads()))
+		left.columns[i].strand = joinStrands(left.columns[i], c)
 		left.columns[i].behind, left.columns[i].exact, r.reads = r.readsSince(start), Read{}, r.reads[:start]
 	}
 	return left
@@ -107,6 +115,7 @@ func (r *resolver) resultKey(key *pg.Node, result row, view *View) bool {
 }
 
 func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result row) {
+	r.keepResults(list)
 	for i, node := range list {
 		target, start := node.GetResTarget(), len(r.reads)
 		if ref := target.Val.GetColumnRef(); ref != nil && endsInStar(ref.Fields) {
@@ -134,6 +143,7 @@ func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result ro
 		}
 		result.columns = append(result.columns, column{
 			name: cmp.Or(target.Name, impliedName(target.Val)), source: r.plain(target.Val, level), behind: r.readsSince(start), exact: value.exact, asText: value.asText,
+			strand: value.strand,
 		})
 		if view != nil {
 			if i == len(view.Columns) {
@@ -194,6 +204,9 @@ func (r *resolver) ctes(with *pg.WithClause, outer *scope) *scope {
 		if with.Recursive {
 			// A value can move to another column on each round.
 			result.behind = r.readsSince(start)
+			if cte.Ctequery.GetSelectStmt().GetLarg() != nil || len(with.Ctes) > 1 {
+				tie(result.columns...)
+			}
 		}
 		result.open = result.open || cte.SearchClause != nil || cte.CycleClause != nil
 		s.ctes[cte.Ctename] = r.renamed(result, cte.Aliascolnames)

@@ -18,6 +18,8 @@ type column struct {
 	// unsure is a name that an alias list left, going by our count of the columns.
 	// It hides no outer column, so a wrong count can't hide a read.
 	unsure bool
+	// strand is set for the values that Strands follows.
+	strand *Strand
 }
 
 func (c column) reads() []Read {
@@ -115,7 +117,23 @@ func (r *resolver) renamed(of row, names []*pg.Node) row {
 	return of
 }
 
+// readAll is for a row that is used as a whole.
 func (r *resolver) readAll(of row) {
+	if r.readEach(of); r.follows != nil {
+		tie(of.columns...)
+	}
+}
+
+// readStar is for a star, which in a list of results only passes its columns on.
+func (r *resolver) readStar(of row) {
+	if r.kept[r.ref] {
+		r.readEach(of)
+	} else {
+		r.readAll(of)
+	}
+}
+
+func (r *resolver) readEach(of row) {
 	if r.spend(len(of.relations)) {
 		for _, relation := range of.relations {
 			r.read(relation, All)
@@ -185,7 +203,7 @@ func Parts(ref *pg.ColumnRef) (schema, table, column string) {
 // reference resolves a column reference. For a star it returns the columns.
 func (r *resolver) reference(ref *pg.ColumnRef, s *scope) row {
 	r.ref, r.found = ref, r.found[:0]
-	defer func() { r.ref = nil }()
+	defer func() { r.noteUse(ref, s); r.ref = nil }()
 	schema, table, name := Parts(ref)
 	if table == "" && name == "" {
 		return r.star(s)
@@ -203,7 +221,8 @@ func (r *resolver) reference(ref *pg.ColumnRef, s *scope) row {
 		r.trace.Unknown = append(r.trace.Unknown, ref)
 		return row{open: true}
 	case name == "":
-		if r.readAll(it.row); r.mayBeFunction(s, table) {
+		if r.readStar(it.row); r.mayBeFunction(s, table) {
+			tie(it.columns...)
 			return row{open: true}
 		}
 	case r.readColumn(it.row, name):
@@ -219,7 +238,7 @@ func (r *resolver) reference(ref *pg.ColumnRef, s *scope) row {
 func (r *resolver) star(s *scope) (all row) {
 	for _, it := range s.items {
 		if !it.joined && r.spend(len(it.columns)) {
-			r.readAll(it.row)
+			r.readStar(it.row)
 			all.columns, all.open = append(all.columns, it.columns...), all.open || it.open
 			all.behind = append(all.behind, it.behind...)
 		}

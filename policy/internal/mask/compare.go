@@ -42,6 +42,12 @@ func (r *rewriter) compare(mentions []usage.Relation, writes, own bool) error {
 		column := r.firstHidden(c.Reads)
 		if column == "" {
 			continue
+		} else if own && len(c.Values) > 0 {
+			if c.Values, err = r.match(c); err != nil {
+				return err
+			} else if len(c.Values) == 0 {
+				continue
+			}
 		}
 		r.Compares = cmp.Or(r.Compares, column)
 		if (c.Chooses || !own) && (!r.keepsMeaning(c, column) || slices.ContainsFunc(c.Reads, func(read lineage.Read) bool { return inexact[use(read)] })) {

@@ -39,7 +39,7 @@ func (t Transform) apply(value string, c Column) string {
 	switch t.Kind {
 	case FullRedact:
 		text = unlessNull(value, "'***'")
-	case ConsistentHash:
+	case ConsistentHash, Token:
 		text = digest("hash", text, 32)
 	case Partial:
 		text = t.partial(text)
@@ -52,12 +52,17 @@ func (t Transform) apply(value string, c Column) string {
 	default:
 		return null(value)
 	}
-	if name == "character varying" {
-		return cast(text, "varchar")
+	return text + c.castOfText()
+}
+
+// castOfText gives a mask's text the column's own kind of text.
+func (c Column) castOfText() string {
+	if typeName(c.Type) == "character varying" {
+		return cast("", "varchar")
 	} else if c.Citext {
-		return text + "::" + c.Type
+		return "::" + c.Type
 	}
-	return text
+	return ""
 }
 
 // digest gives hex digits, or NULL without a key. A setting that has ended reads

@@ -110,7 +110,7 @@ func (r *rewriter) choosing(mention *pg.RangeVar) (clauses string) {
 	for _, f := range r.filters[mention] {
 		tests, r.CopiesConstants = append(tests, sqlquote.Identifier(shape.Name.Name, f.column)+" "+f.test), true
 	}
-	if tests != nil {
+	if tests = append(tests, r.narrowed[mention]...); tests != nil {
 		clauses = " WHERE " + strings.Join(tests, " AND ")
 	}
 	if r.isFenced(mention) || shape.Barrier && shape.Query.SQL != "" {

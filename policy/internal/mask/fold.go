@@ -67,7 +67,7 @@ func (all caseGroups) join(a, b columnUse) *caseGroup {
 func (r *rewriter) alignCase(comparisons []lineage.Comparison) (inexact map[columnUse]bool, err error) {
 	all, searched := caseGroups{}, map[columnUse][]string{}
 	var order []columnUse
-	for _, f := range r.folds {
+	for _, f := range r.asked.folds {
 		all.of(f.columnUse).want(f.folds)
 		order, searched[f.columnUse] = append(order, f.columnUse), f.searched
 	}
@@ -143,23 +143,20 @@ func (r *rewriter) searched(c lineage.Comparison, mask Transform) []string {
 	return []string{"ARRAY[" + strings.Join(texts, ", ") + "]"}
 }
 
-// refold gives a mention a shape of its own.
 func (r *rewriter) refold(f fold) error {
-	s := r.shapes[f.mention]
-	i := slices.IndexFunc(s.Columns, func(c Column) bool { return c.Name == f.column })
-	if s.Columns[i].Folds == f.folds && len(f.searched) == 0 {
+	if r.shapes[f.mention].Column(f.column).Folds == f.folds && len(f.searched) == 0 {
 		return nil
 	}
-	next := s.clone()
-	r.shapes[f.mention], next.Columns[i].Folds = next, f.folds
-	next.Columns[i].searched = f.searched
-	if r.added += len(s.Query.SQL) + len(s.Columns) + len(f.searched); r.added > maxAdded {
-		return errTooLarge
+	r.added += len(f.searched)
+	next, i, err := r.reshape(f.columnUse)
+	if err != nil {
+		return err
 	}
+	next.Columns[i].Folds, next.Columns[i].searched = f.folds, f.searched
 	if source := next.Columns[i].source; source.Mention != nil {
-		next.folds = slices.DeleteFunc(slices.Clone(s.folds), func(earlier fold) bool { return earlier.columnUse == use(source) })
-		next.folds = append(next.folds, fold{use(source), f.folds, f.searched})
-		return next.Inline(s.definition, r.catalog)
+		folds := slices.DeleteFunc(slices.Clone(next.asked.folds), func(earlier fold) bool { return earlier.columnUse == use(source) })
+		next.asked.folds = append(folds, fold{use(source), f.folds, f.searched})
+		return next.Inline(next.definition, r.catalog)
 	}
 	return nil
 }

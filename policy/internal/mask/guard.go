@@ -34,7 +34,7 @@ func (r *rewriter) guard(u *usage.Usage, mentions []usage.Relation) error {
 	for _, read := range reads {
 		column := r.hidden(read.Read)
 		switch {
-		case column == "" || !written[read.Mention]:
+		case column == "" || !written[read.Mention], r.isMatched(read.Read) && r.column(read.Read).isToken():
 		case read.Partial:
 			return fmt.Errorf("it sets a part of the masked column `%s`, which reads the rest; set the whole value", column)
 		case read.Returned && (len(read.Ref.GetFields()) < 3 || r.spread[read.Ref] || r.unqualified[read.Ref]):

@@ -36,8 +36,16 @@ type rewriter struct {
 	// unqualified has the references that have lost their schema.
 	unqualified map[*pg.ColumnRef]bool
 
-	// folds are what the statement around a view's query asks of it.
-	folds []fold
+	// params are those of an agent's statement, as decoded JSON.
+	params []any
+	// matched has the references by which a write tests its target's real values, and
+	// narrowed the tests of real values in each subquery. required serves requiredOf.
+	matched  map[*pg.ColumnRef]columnTest
+	narrowed map[*pg.RangeVar][]string
+	required map[*pg.A_Expr][]*pg.RangeVar
+
+	// asked is set for a view's query.
+	asked asked
 	// returnsSets is that view's ReturnsSets, and fenced its Fenced.
 	returnsSets, fenced bool
 	// fences says that the statement needs them, and filters has what may pass each.
@@ -66,11 +74,14 @@ type Result struct {
 	CopiesConstants bool
 	// Parameters make the statement mislead, unless each is a mask's own output.
 	Parameters []Parameter
+	// Operands and Sealed serve the mask Token.
+	Operands Operands
+	Sealed   []Sealed
 }
 
 // Rewrite masks a statement. An error is worded for the sender, with the way out.
-func Rewrite(statement *syntax.Statement, u *usage.Usage, catalog Catalog) (Result, error) {
-	r := &rewriter{statement: statement, catalog: catalog, made: map[syntax.Edit]bool{}}
+func Rewrite(statement *syntax.Statement, u *usage.Usage, params []any, catalog Catalog) (Result, error) {
+	r := &rewriter{statement: statement, params: params, catalog: catalog, made: map[syntax.Edit]bool{}}
 	err := r.rewrite(u, true)
 	return r.Result, err
 }
@@ -98,7 +109,7 @@ func (r *rewriter) nest(u *usage.Usage) error {
 
 // Inline sets a view's Query, from its definition.
 func (s *Shape) Inline(definition *syntax.Statement, catalog Catalog) error {
-	r := &rewriter{statement: definition, catalog: catalog, folds: s.folds, returnsSets: s.ReturnsSets, fenced: s.Fenced, made: map[syntax.Edit]bool{}}
+	r := &rewriter{statement: definition, catalog: catalog, asked: s.asked, returnsSets: s.ReturnsSets, fenced: s.Fenced, made: map[syntax.Edit]bool{}}
 	if err := r.nest(usage.Of(definition)); err != nil {
 		return err
 	}
@@ -117,10 +128,26 @@ func (s *Shape) Inline(definition *syntax.Statement, catalog Catalog) error {
 		}
 		if exact := view.Exact[i]; r.shapes[exact.Mention] != nil && c.Transform.Kind == "" {
 			from := r.shapes[exact.Mention].Column(exact.Column)
-			c.source, c.inherited, c.Folds = exact, from.mask(), from.Folds
+			c.source, c.inherited, c.Folds, c.tokenBeneath = exact, from.mask(), from.Folds, from.isToken()
+		}
+	}
+	for _, strand := range r.strands() {
+		// The statement around it could not seal one of two results alone.
+		if c := &s.Columns[min(strand.Results[0].Position, len(s.Columns)-1)]; len(strand.Results) == 1 {
+			c.tokenBeneath, c.sealsBeneath = true, true
 		}
 	}
 	return nil
+}
+
+// reshape gives a mention a shape of its own, and finds a column in it.
+func (r *rewriter) reshape(u columnUse) (next *Shape, column int, _ error) {
+	next = r.shapes[u.mention].clone()
+	r.shapes[u.mention] = next
+	if r.added += len(next.Query.SQL) + len(next.Columns); r.added > maxAdded {
+		return nil, 0, errTooLarge
+	}
+	return next, slices.IndexFunc(next.Columns, func(c Column) bool { return c.Name == u.column }), nil
 }
 
 // rewrite refuses a withheld column by name only for an agent's own statement.
@@ -155,7 +182,7 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 	if len(mentions) == 0 {
 		return nil
 	}
-	r.replaced = map[*pg.RangeVar]bool{}
+	r.replaced, r.matched, r.narrowed = map[*pg.RangeVar]bool{}, map[*pg.ColumnRef]columnTest{}, map[*pg.RangeVar][]string{}
 	// Most reads need none of their names resolved.
 	if writes := u.ChangesRows || u.ChangesSchema; writes || r.names.scoped || r.names.selectsField ||
 		slices.ContainsFunc(mentions, func(m usage.Relation) bool {
@@ -169,6 +196,9 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 		if err := r.compare(mentions, (u.ChangesRows || u.ChangesSchema) && !u.OnlyPlans || r.returnsSets, own); err != nil {
 			return err
 		}
+	}
+	if err := r.tokens(u, own); err != nil {
+		return err
 	}
 	for _, m := range mentions {
 		if m.Use != usage.Write {
@@ -184,6 +214,24 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 		return err
 	}
 	return r.guard(u, mentions)
+}
+
+// tokens does what is left for the mask Token, once compare has matched values.
+func (r *rewriter) tokens(u *usage.Usage, own bool) error {
+	for _, n := range r.asked.narrowings {
+		if err := r.narrow(n); err != nil {
+			return err
+		}
+	}
+	takesTokens := func(m usage.Relation) bool {
+		return m.Use == usage.Write && r.shapes[m.Node] != nil && slices.ContainsFunc(r.shapes[m.Node].Columns, func(c Column) bool { return c.TakesTokens })
+	}
+	if slices.ContainsFunc(u.Relations, takesTokens) {
+		if err := r.storeTokens(r.statement.Tree); err != nil {
+			return err
+		}
+	}
+	return r.carry(u, own)
 }
 
 // parameters counts the uses of each.

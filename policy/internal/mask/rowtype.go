@@ -149,7 +149,7 @@ func (t Transform) width() int {
 	switch {
 	case t.Kind == FullRedact:
 		return 3
-	case t.Kind == ConsistentHash:
+	case t.inStatement().Kind == ConsistentHash:
 		return 32
 	case t.Shape == "email":
 		return 33

@@ -58,19 +58,27 @@ type Shape struct {
 	// ReturnsSets says that a function among the view's results makes rows.
 	ReturnsSets bool
 
-	// definition is what Query was made from, under folds.
+	// definition is what Query was made from, as asked.
 	definition *syntax.Statement
-	folds      []fold
+	asked      asked
 
 	once  sync.Once
 	shown string
+}
+
+// asked is what the statement around a view's query needs of it.
+type asked struct {
+	folds []fold
+	// sealed goes by the position of a column.
+	sealed     map[int]sealing
+	narrowings []narrowing
 }
 
 func (s *Shape) clone() *Shape {
 	return &Shape{
 		Name: s.Name, Columns: slices.Clone(s.Columns), Key: s.Key, Indexed: s.Indexed, Constraints: s.Constraints, IsView: s.IsView, Query: s.Query,
 		Filter: s.Filter, Barrier: s.Barrier, Fenced: s.Fenced, HidesDenied: s.HidesDenied, Rows: s.Rows,
-		ReturnsSets: s.ReturnsSets, definition: s.definition, folds: s.folds,
+		ReturnsSets: s.ReturnsSets, definition: s.definition, asked: s.asked,
 	}
 }
 
@@ -110,7 +118,12 @@ type Column struct {
 	Origin string
 	// Withheld says why the column can't be shown, and the way out.
 	Withheld string
+	// TakesTokens says that a value which is written to it can only be read under the mask Token.
+	TakesTokens bool
 
+	sealing sealing
+	// tokenBeneath says that a view shows a Token column unchanged, and sealsBeneath that its query can seal that.
+	tokenBeneath, sealsBeneath bool
 	// searched has SQL for the masks that a statement looks for, as text arrays.
 	searched []string
 	// source is the column of a view's query that this one shows unchanged, and
@@ -127,7 +140,12 @@ func (c Column) mask() Transform {
 	case c.Origin != "":
 		return c.inherited
 	}
-	return c.Transform
+	return c.Transform.inStatement()
+}
+
+// isToken reports whether its values are those of a column with the mask Token.
+func (c Column) isToken() bool {
+	return c.Withheld == "" && (c.Transform.Kind == Token || c.Transform.Kind == "" && c.tokenBeneath)
 }
 
 // Hidden reports whether the real values must not show.
@@ -169,6 +187,8 @@ func (c Column) shown(table string) string {
 		return null(value)
 	case ok:
 		return diagnostic
+	case c.sealing != unsealed:
+		return c.seal(value)
 	case c.Transform.Kind != "":
 		return c.Transform.apply(value, c)
 	}

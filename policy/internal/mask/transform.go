@@ -17,6 +17,7 @@ const (
 	FullRedact     Kind = "full-redact"
 	NullOut        Kind = "null-out"
 	ConsistentHash Kind = "consistent-hash"
+	Token          Kind = "token"
 	Partial        Kind = "partial"
 	Generalize     Kind = "generalize"
 	Pseudonymize   Kind = "pseudonymize"
@@ -40,12 +41,22 @@ type Transform struct {
 	Ratio float64
 }
 
+// inStatement is the mask that a statement sees.
+func (t Transform) inStatement() Transform {
+	if t.Kind == Token {
+		t.Kind = ConsistentHash
+	}
+	return t
+}
+
 func (t Transform) keyed() bool {
-	return t.Kind == ConsistentHash || t.Kind == Pseudonymize || t.Kind == Noise
+	return t.inStatement().Kind == ConsistentHash || t.Kind == Pseudonymize || t.Kind == Noise
 }
 
 // keepsDistinct reports whether different values get different masks.
-func (t Transform) keepsDistinct() bool { return t.Kind == ConsistentHash || t.Kind == Pseudonymize }
+func (t Transform) keepsDistinct() bool {
+	return t.inStatement().Kind == ConsistentHash || t.Kind == Pseudonymize
+}
 
 var (
 	hashForm   = regexp.MustCompile(`^[0-9a-f]{32}$`)

@@ -40,7 +40,9 @@ func (r *rewriter) writes(u *usage.Usage) error {
 			return fmt.Errorf("it writes to the view `%s`, whose rows depend on the masked column `%s`; write to the table instead", shape, shape.Filter)
 		}
 		for _, read := range r.reads[write.Target] {
-			if column := r.hidden(read); column != "" && !read.Returned {
+			if r.isMatched(read) {
+				continue
+			} else if column := r.hidden(read); column != "" && !read.Returned {
 				return fmt.Errorf("it reads the masked column `%s` of the table that it writes to, which only RETURNING may do. "+
 					"Use other columns in conditions, values and ON CONFLICT, or pick the rows in a subquery, as in WHERE id IN (SELECT id FROM …)", column)
 			} else if c := shape.Column(read.Column); c.Origin != "" && read.Ref != nil {

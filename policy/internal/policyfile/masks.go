@@ -58,7 +58,7 @@ func (d *decoder) transform(column yamltree.Node) mask.Transform {
 		return yamltree.Node{Key: key, Line: column.Line}
 	}
 	switch t.Kind {
-	case mask.FullRedact, mask.NullOut, mask.ConsistentHash, noMask:
+	case mask.FullRedact, mask.NullOut, mask.ConsistentHash, mask.Token, noMask:
 	case mask.Partial:
 		t.KeepStart, t.KeepEnd, t.Glyph = d.kept(setting("keepStart")), d.kept(setting("keepEnd")), d.glyph(setting("glyph"))
 	case mask.Generalize:
@@ -71,7 +71,7 @@ func (d *decoder) transform(column yamltree.Node) mask.Transform {
 	case mask.Noise:
 		t.Ratio = d.ratio(setting("ratio"))
 	default:
-		d.fail(column, "the mask of `%s` must be full-redact, null-out, consistent-hash, none, or a mapping whose `t` is "+
+		d.fail(column, "the mask of `%s` must be full-redact, null-out, consistent-hash, token, none, or a mapping whose `t` is "+
 			"partial, generalize, pseudonymize or noise", column.Key)
 		return t
 	}

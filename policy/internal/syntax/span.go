@@ -70,6 +70,15 @@ func (s *Statement) endBefore(i int) int {
 // NameEnd returns where a dotted name or a number ends.
 func (s *Statement) NameEnd(start int32) int { return s.endBefore(s.afterName(s.index(start), -1)) }
 
+// ConstantEnd returns where a string or a parameter ends.
+func (s *Statement) ConstantEnd(start int32) int {
+	i := s.index(start) + 1
+	if s.is(i-1, pg.Token_USCONST) && s.is(i, pg.Token_UESCAPE) {
+		i += 2
+	}
+	return s.endBefore(i)
+}
+
 // PartStart returns where a part of a dotted name starts, counting from 0.
 func (s *Statement) PartStart(start int32, part int) int {
 	return int(s.tokens[s.afterName(s.index(start), part)+1].start)

@@ -8,7 +8,7 @@ import (
 
 // A Result is what a statement returned, within its caps.
 type Result struct {
-	// Columns is a JSON array of {name, type}, and Rows one of objects.
+	// Columns is a JSON array of {name, type}, and Rows one of objects or of arrays.
 	Columns, Rows []byte
 
 	// Returned counts Rows. Affected is Postgres's own count for a write,
@@ -17,13 +17,22 @@ type Result struct {
 
 	Truncated bool
 
+	// Hidden has what Statement.Unseal took out of Rows.
+	Hidden []Hidden
+
 	// Leading has the first column of a Statement that LeadsWithOwn, up to maxLeadingBytes.
 	Leading []string
 }
 
-func encodeResult(r *reply, types []*pgjson.Type, maxBytes int) (Result, error) {
-	keys, keyBytes := make([][]byte, len(types)), 0
-	columns := append(make([]byte, 0, 2+48*len(types)), '[')
+// Hidden is a value that Result.Rows has only a stand-in for, from Start to End.
+type Hidden struct {
+	Start, End    int
+	Value, Column string
+}
+
+func encodeResult(r *reply, types []*pgjson.Type, st Statement) (Result, error) {
+	e := rowEncoder{names: r.names, types: types, keys: make([][]byte, len(types)), asArrays: st.AsArrays, unseal: st.Unseal}
+	columns, keyBytes := append(make([]byte, 0, 2+48*len(types)), '['), 0
 	for i, name := range distinctNames(r.names) {
 		if i > 0 {
 			columns = append(columns, ',')
@@ -31,23 +40,23 @@ func encodeResult(r *reply, types []*pgjson.Type, maxBytes int) (Result, error) 
 		columns = append(columns, `{"name":`...)
 		start := len(columns)
 		columns = pgjson.AppendString(columns, []byte(name))
-		keys[i] = columns[start:]
-		keyBytes += len(keys[i])
+		e.keys[i] = columns[start:]
+		keyBytes += len(e.keys[i])
 		columns = append(pgjson.AppendString(append(columns, `,"type":`...), []byte(types[i].Name)), '}')
 	}
 
 	result := Result{Columns: append(columns, ']'), Truncated: r.skipped > 0}
-	rows := append(make([]byte, 0, 2+min(maxBytes, len(r.data)+keyBytes*len(r.ends))), '[')
+	rows := append(make([]byte, 0, 2+min(st.MaxBytes, len(r.data)+keyBytes*len(r.ends))), '[')
 	err := r.each(func(values [][]byte) bool {
 		start := len(rows)
 		if result.Returned > 0 {
 			rows = append(rows, ',')
 		}
-		if rows = appendRow(rows, keys, types, values); len(rows)+len("]") > maxBytes {
+		if rows = e.appendRow(rows, values); len(rows)+len("]") > st.MaxBytes {
 			rows, result.Truncated = rows[:start], true
 			return false
 		}
-		result.Returned++
+		result.Returned, result.Hidden = result.Returned+1, e.hidden
 		return true
 	})
 	rows = append(rows, ']')
@@ -55,19 +64,47 @@ func encodeResult(r *reply, types []*pgjson.Type, maxBytes int) (Result, error) 
 	return result, err
 }
 
-func appendRow(dst []byte, keys [][]byte, types []*pgjson.Type, values [][]byte) []byte {
-	dst = append(dst, '{')
+type rowEncoder struct {
+	names    []string
+	types    []*pgjson.Type
+	keys     [][]byte
+	asArrays bool
+	unseal   Unsealer
+	hidden   []Hidden
+}
+
+func (e *rowEncoder) appendRow(dst []byte, values [][]byte) []byte {
+	brackets := "{}"
+	if e.asArrays {
+		brackets = "[]"
+	}
+	dst = append(dst, brackets[0])
 	for i, value := range values {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if dst = append(append(dst, keys[i]...), ':'); value == nil {
-			dst = append(dst, "null"...)
-		} else {
-			dst = types[i].Append(dst, value)
+		if !e.asArrays {
+			dst = append(append(dst, e.keys[i]...), ':')
 		}
+		dst = e.appendValue(dst, i, value)
 	}
-	return append(dst, '}')
+	return append(dst, brackets[1])
+}
+
+func (e *rowEncoder) appendValue(dst []byte, column int, value []byte) []byte {
+	if value == nil {
+		return append(dst, "null"...)
+	} else if e.unseal == nil {
+		return e.types[column].Append(dst, value)
+	}
+	shown, hidden, ok := e.unseal(e.names[column], value)
+	if !ok {
+		return e.types[column].Append(dst, value)
+	}
+	hidden.Start, dst = len(dst), pgjson.AppendString(dst, shown)
+	hidden.End = len(dst)
+	e.hidden = append(e.hidden, hidden)
+	return dst
 }
 
 // distinctNames gives a repeated name the next suffix that no column has.

@@ -30,7 +30,17 @@ type Statement struct {
 	// LeadsWithOwn says that the first result column is ours, not the agent's. It goes to
 	// Result.Leading, from the rows past the caps too.
 	LeadsWithOwn bool
+
+	// AsArrays has each row given as an array, in the order of the columns.
+	AsArrays bool
+
+	// Unseal, if set, gets each value of the result.
+	Unseal Unsealer
 }
+
+// An Unsealer returns false for a value that is shown as it is. Of any other, it returns the text
+// to show in its place, and what that hides.
+type Unsealer func(column string, value []byte) (shown []byte, hidden Hidden, ok bool)
 
 // reset leaves room on the wire for white space and quoting that the JSON
 // won't have. The cap itself is applied to the JSON.
@@ -38,6 +48,10 @@ func (r *reply) reset(st Statement, abandonable bool) {
 	*r = reply{
 		maxRows: st.MaxRows, maxBytes: 2 * st.MaxBytes, abandonable: abandonable, leadsWithOwn: st.LeadsWithOwn,
 		data: r.data[:0], ends: r.ends[:0],
+	}
+	if st.Unseal != nil {
+		// A short value is six times as long as what is shown for it.
+		r.maxBytes = 8 * st.MaxBytes
 	}
 }
 
@@ -85,7 +99,7 @@ func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error
 			return Result{}, err
 		}
 	}
-	return encodeResult(r, types, st.MaxBytes)
+	return encodeResult(r, types, st)
 }
 
 func (c *conn) readStatement(r *reply, st Statement, params [][]byte) error {

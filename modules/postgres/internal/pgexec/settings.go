@@ -93,8 +93,12 @@ func (c *conn) queueBegin(begin string) {
 		c.queue(setAll, c.session.Settings.params(true)...)
 	}
 	for _, local := range c.session.Locals {
-		c.queueKept("SELECT pg_catalog.set_config($1, $2, true)", [][]byte{[]byte(local.Name), []byte(local.Value)})
+		c.queueLocal(local)
 	}
+}
+
+func (c *conn) queueLocal(local Local) {
+	c.queueKept("SELECT pg_catalog.set_config($1, $2, true)", [][]byte{[]byte(local.Name), append([]byte{}, local.Value...)})
 }
 
 // distrustSession is for a COMMIT, which keeps whatever a trigger has set.

@@ -101,7 +101,7 @@ func (tx *Tx) Run(st Statement, check Check) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := encodeResult(r, types, st.MaxBytes)
+	result, err := encodeResult(r, types, st)
 	result.Affected, result.Leading = r.tag.RowsAffected(), r.leading
 	return result, err
 }
@@ -134,6 +134,9 @@ type Query struct {
 
 // Queue has a query go with the next round trip, which gives its error too.
 func (tx *Tx) Queue(q Query) { tx.conn.queueOwn(new(reply), q) }
+
+// Set queues a setting for the rest of the transaction.
+func (tx *Tx) Set(local Local) { tx.conn.queueLocal(local) }
 
 // Flush sends what is queued.
 func (tx *Tx) Flush() error { return tx.conn.exchange(nil) }

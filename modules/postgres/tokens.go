@@ -1,0 +1,166 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgjson"
+	"github.com/gatehouse/gatehouse/policy"
+)
+
+// A token is restored only as an operand of a column with the mask `token`, where the policy
+// has made sure that the statement can't read it back.
+
+// A tokenRefusal is a clause on why a statement can't have one of its tokens.
+type tokenRefusal string
+
+func (r tokenRefusal) Error() string { return string(r) }
+
+// restoreTokens gives allowed statements their operands. It denies one whose tokens can't be used.
+func restoreTokens(ctx context.Context, vault tool.Vault, statements []statement) error {
+	var restored bool
+	for i := range statements {
+		st := &statements[i]
+		if !st.Allowed || st.Tokens == nil {
+			continue
+		}
+		reader := tokenReader{vault: vault}
+		err := reader.read(ctx, st)
+		if refusal, ok := errors.AsType[tokenRefusal](err); ok {
+			st.Allowed, st.Rule, st.Reason = false, policy.RuleColumnMasking, "Gatehouse denied this statement: "+string(refusal)+"."
+		} else if err != nil {
+			return err
+		}
+		restored = restored || reader.restored
+	}
+	for i := range statements {
+		// Any of them may meet the value that another has written.
+		if restored {
+			statements[i].ErrorRisk = policy.RiskInTokens
+		}
+	}
+	return nil
+}
+
+type tokenReader struct {
+	// vault is nil for a call that has no tokens.
+	vault    tool.Vault
+	restored bool
+}
+
+func (r *tokenReader) read(ctx context.Context, st *statement) error {
+	for _, operand := range st.Tokens.Operands {
+		values := make([]*string, len(operand.Texts))
+		for i, text := range operand.Texts {
+			value, err := r.operand(ctx, text, operand.Stored)
+			if values[i] = &value; err != nil {
+				return err
+			}
+		}
+		local := pgexec.Local{Name: operand.Setting, Value: pgjson.TextArray(values)}
+		if !operand.List {
+			local.Value = *values[0]
+		}
+		st.operands = append(st.operands, local)
+	}
+	var err error
+	if st.unusedToken, err = r.find(ctx, st.Tokens.Others(st.params)); err == nil && st.unusedToken != "" && len(st.Targets) > 0 {
+		return tokenRefusal("it has the mask token " + st.unusedToken + " where that would only be text. " + whereTokensWork)
+	}
+	return err
+}
+
+const whereTokensWork = "A token stands for its value only after = or IN on a column with the mask `token`, or as all that is written to one"
+
+func (r *tokenReader) restore(ctx context.Context, text string) (string, []tool.Token, error) {
+	if r.vault == nil {
+		return text, nil, nil
+	}
+	value, tokens, err := r.vault.Restore(ctx, text)
+	if ended, ok := errors.AsType[*tool.Error](err); ok {
+		err = tokenRefusal(ended.Message)
+	}
+	return value, tokens, err
+}
+
+// operand keeps to the rules of a lookup field.
+func (r *tokenReader) operand(ctx context.Context, text, stored string) (string, error) {
+	value, tokens, err := r.restore(ctx, text)
+	switch {
+	case err != nil || len(tokens) == 0:
+		return text, err
+	case tokens[0].Name != text:
+		return "", tokenRefusal("it has the mask token " + tokens[0].Name + " inside a longer text; send the token with nothing around it")
+	case stored != "" && !tokens[0].Lookup:
+		return "", tokenRefusal(fmt.Sprintf("`%s` can be looked up, and %s stands for a value that can't; "+
+			"use a token that was read from a `token` column or a lookup field", stored, text))
+	}
+	r.restored = true
+	return value, nil
+}
+
+// find returns a token in a JSON value. It passes over one that has ended, as that may be anyone's text by now.
+func (r *tokenReader) find(ctx context.Context, value any) (token string, err error) {
+	switch value := value.(type) {
+	case string:
+		_, tokens, err := r.restore(ctx, value)
+		if _, ended := errors.AsType[tokenRefusal](err); ended || len(tokens) == 0 && err == nil {
+			return "", nil
+		} else if err != nil {
+			return "", err
+		}
+		return tokens[0].Name, nil
+	case []any:
+		for _, item := range value {
+			if token, err = r.find(ctx, item); token != "" || err != nil {
+				break
+			}
+		}
+	case map[string]any:
+		for _, item := range value {
+			if token, err = r.find(ctx, item); token != "" || err != nil {
+				break
+			}
+		}
+	}
+	return token, err
+}
+
+// queueOperands must come just before the statement, as all use the same settings.
+func (st *statement) queueOperands(tx *pgexec.Tx) {
+	for _, operand := range st.operands {
+		tx.Set(operand)
+	}
+}
+
+// unsealer is nil unless the statement's result may have values for the gateway to make tokens of.
+func (db *database) unsealer(st *statement) pgexec.Unsealer {
+	if !st.Tokens.Seals() {
+		return nil
+	}
+	return func(column string, sealed []byte) ([]byte, pgexec.Hidden, bool) {
+		hash, value, source, ok := st.Tokens.Unseal(db.maskKey, column, sealed)
+		return hash, pgexec.Hidden{Value: value, Column: source}, ok
+	}
+}
+
+var notInField = regexp.MustCompile(`^[^a-z]+|[^a-z0-9]+`)
+
+// appendSpans marks the hidden values of rows that start at an offset of the answer.
+func appendSpans(spans []tool.Span, hidden []pgexec.Hidden, offset int) []tool.Span {
+	spans, fields := slices.Grow(spans, len(hidden)), map[string]string{}
+	for _, h := range hidden {
+		if fields[h.Column] == "" {
+			fields[h.Column] = cmp.Or(strings.Trim(notInField.ReplaceAllString(strings.ToLower(h.Column), "_"), "_"), "value")
+		}
+		spans = append(spans, tool.Span{Start: offset + h.Start, End: offset + h.End, Field: fields[h.Column], Lookup: true, Hidden: &h.Value})
+	}
+	return spans
+}
