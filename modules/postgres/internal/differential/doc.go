@@ -7,6 +7,8 @@
 // TestGenerated draws its statements from the grammar in testdata. Where the gateway has
 // row filters, the copies have Postgres's row security with the same conditions.
 //
+// TestTokensAreHashesToAStatement draws reads, and compares the masks token and consistent-hash.
+//
 //	GATEHOUSE_TEST_SEED        another seed than 1
 //	GATEHOUSE_TEST_STATEMENTS  how many to run in each world, for a longer search
 //
