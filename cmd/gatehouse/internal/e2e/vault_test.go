@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"testing"
+)
+
+const (
+	vaultSchema = `
+CREATE TABLE customers (id int PRIMARY KEY, email text UNIQUE, city text);
+CREATE TABLE newsletter (id serial PRIMARY KEY, address text);
+INSERT INTO customers VALUES (1, 'ann@hidden.example', 'Oslo'), (2, 'bob@hidden.example', 'Rome');`
+
+	vaultPolicy = `
+table_access: {default: read_write}
+column_masks:
+  customers: {email: token}
+  newsletter: {address: token}
+`
+)
+
+// serveVault has customers in SQL, under the mask token. ada may do anything.
+func serveVault(t *testing.T, policy string) (*site, *server, shop) {
+	t.Helper()
+	s := newSite(t)
+	db := s.addShop()
+	db.execute(vaultSchema)
+	s.file("policy.yaml", vaultPolicy+policy)
+	s.person("ada", "platform.admin")
+	return s, s.serve(), db
+}
+
+func (a agent) queryWith(sql string, params ...any) doc {
+	a.server.t.Helper()
+	return a.call("query", object{"sql": sql, "params": params, "intent": "a test"})
+}
+
+func TestATokenGoesBetweenSQLAndRecords(t *testing.T) {
+	t.Parallel()
+	s, srv, db := serveVault(t, "")
+	token := s.token("ada", "sql.write,base.user")
+	a, person := srv.session(token), srv.restLogin("ada")
+
+	a.query("SELECT email FROM customers WHERE id = 1").want("rows.0.email", "EMAIL_1")
+	id := content(a.call("party__create", object{"name": "Ann", "email": "EMAIL_1"}), false).want("value.email", "EMAIL_1").text("value.id")
+	wantWords(t, person.run("party/get", object{"id": id}).String(), "ann@hidden.example")
+
+	id = person.run("party/create", object{"name": "Bob", "email": "bob@hidden.example", "phone": "555"}).text("id")
+	bob := content(a.call("party__get", object{"id": id}), false).want("value.email", "EMAIL_2")
+	content(a.queryWith("SELECT id, email FROM customers WHERE email = $1", "EMAIL_2"), false).want("rows.0.id", 2).want("rows.0.email", "EMAIL_2")
+	content(a.queryWith("INSERT INTO newsletter (address) VALUES ($1) RETURNING address", "EMAIL_2"), false).want("rows.0.address", "EMAIL_2")
+	db.wantRows("newsletter WHERE address = 'bob@hidden.example'", 1)
+
+	content(a.queryWith("SELECT $1::text AS echo", "EMAIL_1"), false).want("rows.0.echo", "EMAIL_1")
+	content(a.queryWith("UPDATE customers SET city = $1 WHERE id = 1", "EMAIL_1"), true).want("policy_rule", "column_masking")
+	content(a.queryWith("INSERT INTO newsletter (address) VALUES ($1)", bob.text("value.phone")), true).want("policy_rule", "column_masking")
+	wantWords(t, content(srv.session(token).queryWith("SELECT id FROM customers WHERE email = $1", "EMAIL_1"), true).text("reason"), "another session")
+	wantNoWords(t, srv.auditLog().String()+srv.log(), "hidden.example")
+}
+
+func TestAnUnmaskedAgentCannotReadATokenBack(t *testing.T) {
+	t.Parallel()
+	s, srv, _ := serveVault(t, "")
+	a := srv.session(s.token("ada", "sql.read,base.user,privacy.unmasked"))
+	a.query("SELECT email FROM customers WHERE id = 1").want("rows.0.email", "EMAIL_1")
+	for tool, arguments := range map[string]object{
+		"party__create":      {"name": "Ann", "email": "EMAIL_1"},
+		"party__search":      {"filter": []object{{"field": "email", "op": "eq", "value": "EMAIL_1"}}},
+		"party__bulk_create": {"rows": []object{{"name": "EMAIL_1"}}},
+	} {
+		answer := a.call(tool, arguments).String()
+		wantWords(t, answer, "mask token")
+		wantNoWords(t, answer, "hidden.example")
+	}
+	wantNoWords(t, content(a.call("party__search", object{}), false).String(), "hidden.example")
+}
+
+func TestAHeldWriteKeepsItsTokens(t *testing.T) {
+	t.Parallel()
+	s, srv, db := serveVault(t, "approvals: {writes: true}\nundo: {keep_days: 1}")
+	token := s.token("ada", "sql.write,privacy.unmasked")
+	a, person := srv.session(token), srv.restLogin("ada")
+	a.query("SELECT email FROM customers ORDER BY id").want("rows.1.email", "EMAIL_2")
+	plan := a.held("write", object{"intent": "a test", "statements": []object{
+		{"sql": "DELETE FROM customers WHERE email = 'EMAIL_2' RETURNING email"},
+		{"sql": "INSERT INTO newsletter (address) VALUES ($1) RETURNING address", "params": []string{"EMAIL_2"}},
+	}}).text("plan_id")
+	a.send("DELETE /mcp", "")
+
+	shown := person.plan(plan).want("effect.row_count", 2).String() + person.approve(plan).is(200).json().String() + person.plan(plan).String()
+	db.wantRows("newsletter WHERE address = 'bob@hidden.example'", 1)
+	db.wantRows("customers", 1)
+	outcome := content(srv.session(token).call("plan__get", object{"id": plan}), false)
+	outcome.want("value.result.results.0.rows.0.email", "EMAIL_3").want("value.result.results.1.rows.0.address", "EMAIL_3")
+
+	shown += s.run("undo", plan)
+	db.wantRows("customers WHERE email = 'bob@hidden.example'", 1)
+	wantNoWords(t, shown+outcome.String()+srv.auditLog().String()+srv.log(), "hidden.example")
+}
