@@ -207,10 +207,20 @@ func (e example) checkResult(of string, result tool.Result) {
 	}
 	for _, span := range result.Personal {
 		value := result.JSON[span.Start:span.End]
-		if !json.Valid(value) || value[0] == '{' || value[0] == '[' || !fieldName.MatchString(span.Field) {
+		if span.InText {
+			if !inOneString(result.JSON, span) || !fieldName.MatchString(span.Field) {
+				e.report("%s: %s: the Span of %q must lie within one string, and its field match %s", e.entry.Name, of, span.Field, fieldName)
+			}
+		} else if !json.Valid(value) || value[0] == '{' || value[0] == '[' || !fieldName.MatchString(span.Field) {
 			e.report("%s: %s: the Span of %q must be one string, number or boolean, and its field match %s", e.entry.Name, of, span.Field, fieldName)
 		}
 	}
+}
+
+// inOneString puts a bare word in the span's place, which only a string can hold.
+func inOneString(object []byte, span tool.Span) bool {
+	quoted := `"` + string(object[span.Start:span.End]) + `"`
+	return json.Valid([]byte(quoted)) && json.Valid([]byte(string(object[:span.Start])+"WORD"+string(object[span.End:])))
 }
 
 func (e example) checkRecall(ctx context.Context, kept tool.Result) {

@@ -140,10 +140,11 @@ func TestEachFlawIsFound(t *testing.T) {
 			previews++
 			return tool.Effect{Summary: "Add", Witness: fmt.Sprint(previews)}
 		}),
-		"must return ClassConflict": inRun(func(_ *context.Context, scope *tool.Scope) { scope.Approval = nil }, func(*tool.Result) {}),
-		"cancelled context changes": inRun(func(ctx *context.Context, _ *tool.Scope) { *ctx = t.Context() }, func(*tool.Result) {}),
-		"not one valid object":      inResult(func(r *tool.Result) { r.JSON = []byte(`"Ada"`) }),
-		"must be one string":        inResult(func(r *tool.Result) { r.Personal = []tool.Span{{Start: 7, End: 10, Field: "name"}} }),
+		"must return ClassConflict":  inRun(func(_ *context.Context, scope *tool.Scope) { scope.Approval = nil }, func(*tool.Result) {}),
+		"cancelled context changes":  inRun(func(ctx *context.Context, _ *tool.Scope) { *ctx = t.Context() }, func(*tool.Result) {}),
+		"not one valid object":       inResult(func(r *tool.Result) { r.JSON = []byte(`"Ada"`) }),
+		"must lie within one string": inResult(func(r *tool.Result) { r.Personal = []tool.Span{{Start: 0, End: 1, Field: "name", InText: true}} }),
+		"must be one string":         inResult(func(r *tool.Result) { r.Personal = []tool.Span{{Start: 7, End: 10, Field: "name"}} }),
 	} {
 		c := newCounter(s)
 		flaw(c)

@@ -55,10 +55,36 @@ func (v *Vault) Mask(ctx context.Context, tx *store.Tx, result tool.Result) (jso
 
 	masked, end := make([]byte, 0, len(result.JSON)), 0
 	for i, span := range result.Personal {
-		masked = strconv.AppendQuote(append(masked, result.JSON[end:span.Start]...), bySpan[i].token)
-		end = span.End
+		masked, end = append(masked, result.JSON[end:span.Start]...), span.End
+		if span.InText {
+			masked = appendApart(masked, bySpan[i].token, result.JSON[end:])
+		} else {
+			masked = strconv.AppendQuote(masked, bySpan[i].token)
+		}
 	}
 	return append(masked, result.JSON[end:]...), nil
+}
+
+// appendApart keeps a token from its neighbours in a JSON string. Joined to a word it
+// could not be restored, and before a digit it would be somebody else's.
+func appendApart(text []byte, token string, rest []byte) []byte {
+	if n := len(text); n > 0 && inWord(text[n-1]) && !endsInSpace(text) {
+		text = append(text, ' ')
+	}
+	text = append(text, token...)
+	if len(rest) > 0 && inWord(rest[0]) {
+		text = append(text, ' ')
+	}
+	return text
+}
+
+func inWord(c byte) bool {
+	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+}
+
+func endsInSpace(text []byte) bool {
+	last := string(text[max(len(text)-2, 0):])
+	return last == `\n` || last == `\r` || last == `\t`
 }
 
 func (v *Vault) collect(result tool.Result) (bySpan, distinct []*entry, err error) {
@@ -69,6 +95,9 @@ func (v *Vault) collect(result tool.Result) (bySpan, distinct []*entry, err erro
 		}
 		end = span.End
 		raw := result.JSON[span.Start:span.End]
+		if span.InText {
+			raw = slices.Concat([]byte{'"'}, raw, []byte{'"'})
+		}
 		text := string(raw)
 		if raw[0] == '"' && json.Unmarshal(raw, &text) != nil {
 			return nil, nil, fmt.Errorf("the personal value of %s is not one JSON value", span.Field)
@@ -138,10 +167,7 @@ func (v *Vault) issue(ctx context.Context, tx *store.Tx, entries []*entry) error
 			}
 			args = append(args, v.credential, v.name, e.key[:], e.token, v.store.Seal([]byte(e.Text), v.place(e.token)), e.Lookup, expires)
 		}
-		_, err := tx.Exec(ctx, `INSERT INTO vault_entries (credential_id, vault, value_key, token, value, lookup, expires_at)
-			VALUES `+store.Placeholders(len(part), 7)+` ON CONFLICT (credential_id, vault, value_key) DO UPDATE
-			SET token = excluded.token, value = excluded.value, lookup = excluded.lookup, expires_at = excluded.expires_at`, args...)
-		if err != nil {
+		if err := putEntries(ctx, tx, len(part), args); err != nil {
 			return err
 		}
 	}
@@ -153,4 +179,12 @@ func (v *Vault) issue(ctx context.Context, tx *store.Tx, entries []*entry) error
 		}
 	}
 	return nil
+}
+
+// putEntries takes the columns of each row, in the order below.
+func putEntries(ctx context.Context, tx *store.Tx, rows int, args []any) error {
+	_, err := tx.Exec(ctx, `INSERT INTO vault_entries (credential_id, vault, value_key, token, value, lookup, expires_at)
+		VALUES `+store.Placeholders(rows, 7)+` ON CONFLICT (credential_id, vault, value_key) DO UPDATE
+		SET token = excluded.token, value = excluded.value, lookup = excluded.lookup, expires_at = excluded.expires_at`, args...)
+	return err
 }

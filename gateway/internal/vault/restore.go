@@ -154,9 +154,10 @@ func (v *Vault) readCounters(ctx context.Context, r store.Reader) (map[string]in
 	return counters, nil
 }
 
-// Extend restarts the life of the tokens that were restored.
+// Extend restarts the life of the tokens that were restored, and of the values
+// that are being sent.
 func (v *Vault) Extend(ctx context.Context) error {
-	if len(v.aging) == 0 {
+	if len(v.aging) == 0 && len(v.sending) == 0 {
 		return nil
 	}
 	return v.store.Write(ctx, func(tx *store.Tx) error {
@@ -171,7 +172,7 @@ func (v *Vault) Extend(ctx context.Context) error {
 				return err
 			}
 		}
-		return nil
+		return v.saveSending(ctx, tx)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"crypto/sha256"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -50,6 +51,8 @@ type Vault struct {
 	restored Snapshot
 	grown    int   // the bytes that restoring has added
 	aging    []any // restored tokens whose life is due to be extended
+
+	sending map[parcel]tool.SentValue
 }
 
 // Open returns the vault of a session or process, or for no name the credential's.
@@ -95,7 +98,8 @@ func (s *Service) Sweep(ctx context.Context) error {
 		`SELECT v.credential_id, v.vault FROM (SELECT DISTINCT credential_id, vault FROM vault_entries) v
 		JOIN credentials c ON c.id = v.credential_id
 		WHERE c.revoked_at <> 0 OR c.expires_at <= $1
-			OR v.vault <> '' AND v.vault NOT LIKE $2 AND NOT EXISTS (SELECT 1 FROM mcp_sessions s WHERE s.id = v.vault)`, now, ProcessPrefix+"%")
+			OR v.vault <> '' AND v.vault NOT LIKE $2 AND v.vault NOT LIKE $3
+				AND NOT EXISTS (SELECT 1 FROM mcp_sessions s WHERE s.id = v.vault)`, now, ProcessPrefix+"%", outboxPrefix+"%")
 	if err != nil {
 		return err
 	}
