@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -15,6 +16,7 @@ import (
 type body struct {
 	Status  string `json:"status"`
 	Error   string `json:"error,omitempty"`
+	Note    string `json:"note,omitempty"`
 	Value   any    `json:"value,omitempty"`
 	Content []any  `json:"content,omitempty"`
 }
@@ -27,15 +29,21 @@ func (t proxiedTool) serverResult() (result tool.Result) {
 	return result
 }
 
-func (t proxiedTool) answered(a remote.Answer) (result tool.Result, err error) {
+func (t proxiedTool) answered(ctx context.Context, a remote.Answer, hide *hiding) (result tool.Result, err error) {
 	result = t.serverResult()
 	b := body{Status: "ok", Value: a.Structured, Content: slices.DeleteFunc(a.Content, func(block any) bool { return repeats(block, a.Structured) })}
 	if a.IsError {
 		b.Status, b.Error = "error", t.name()+" reported an error"
-		return result, &tool.Error{Class: classUpstream, Message: b.Error, Body: b}
 	}
-	result.JSON, err = encode(b, "")
-	return result, err
+	text, spans, err := hide.encode(ctx, b)
+	switch {
+	case err != nil:
+		return result, err
+	case a.IsError:
+		return result, &tool.Error{Class: classUpstream, Message: b.Error, Body: text}
+	}
+	result.JSON, result.Personal = text, spans
+	return result, nil
 }
 
 // repeats finds the text block that MCP has servers send beside a structured result.
@@ -51,7 +59,7 @@ func repeats(block, structured any) bool {
 	return decoder.Decode(&value) == nil && reflect.DeepEqual(value, structured)
 }
 
-func (t proxiedTool) failed(f *remote.Failure) (tool.Result, error) {
+func (t proxiedTool) failed(ctx context.Context, f *remote.Failure, hide *hiding) (tool.Result, error) {
 	e := &tool.Error{Class: classUpstream, Message: t.describe(f)}
 	switch {
 	case f.MayHaveActed && t.spec.Writing():
@@ -62,7 +70,11 @@ func (t proxiedTool) failed(f *remote.Failure) (tool.Result, error) {
 	if f.Said == "" {
 		return tool.Result{}, e
 	}
-	e.Body = body{Status: "error", Error: e.Message, Content: []any{map[string]string{"type": "text", "text": f.Said}}}
+	said := body{Status: "error", Error: e.Message, Content: []any{map[string]any{"type": "text", "text": f.Said}}}
+	// The class must reach the gateway, even if the server's words can't be passed on.
+	if text, _, err := hide.encode(ctx, said); err == nil {
+		e.Body = text
+	}
 	return t.serverResult(), e
 }
 

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,7 +83,14 @@ func (in Installer) Pin(ctx context.Context, file, text string) (string, error) 
 			continue
 		}
 		if pinned[t.Name], err = newPin(t, definition); err == nil {
-			err = in.CheckSchema(pinned[t.Name].Input)
+			var input offeredInput
+			if input, err = offerInput(pinned[t.Name].Input, t.Personal); err == nil {
+				err = in.CheckSchema(input.schema)
+			}
+		}
+		if lacking, ok := errors.AsType[*noArgumentError](err); ok {
+			checker.Add(fmt.Sprint("tool.", i, ".personal"), "`%s` %v", t.Name, lacking)
+			continue
 		}
 		if err != nil {
 			checker.Add(at, "`%s` can't be offered, so leave it out or change it upstream: %.500s", t.Name, strings.Join(strings.Fields(err.Error()), " "))
@@ -140,6 +148,12 @@ func traits(t manifest.Tool) string {
 	}
 	if t.Untrusted {
 		words += ", returns untrusted text"
+	}
+	if len(t.Personal) > 0 {
+		words += "; gets the real values of tokens in " + manifest.Join(t.Personal)
+	}
+	if len(t.PersonalResults) > 0 {
+		words += "; gives agents tokens for " + manifest.Join(t.PersonalResults)
 	}
 	return words
 }

@@ -7,6 +7,7 @@ package upstream
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -40,6 +41,9 @@ type module struct {
 	log    *slog.Logger
 	row    store.InstalledModule
 	pinned pins
+
+	// inputs are by the tools' upstream names.
+	inputs map[string]offeredInput
 
 	// server is nil if this process lacks a variable, which unusable then names.
 	server   *remote.Server
@@ -92,6 +96,12 @@ func (p *Provider) load(row store.InstalledModule) (m *module, err error) {
 	if m.Manifest, m.pinned, err = read(row); err != nil {
 		return nil, err
 	}
+	m.inputs = map[string]offeredInput{}
+	for _, t := range m.Tools {
+		if m.inputs[t.Name], err = offerInput(m.pinned[t.Name].Input, t.Personal); err != nil {
+			return nil, fmt.Errorf("its tool %s: %w", t.Name, err)
+		}
+	}
 	if m.server, m.unusable = dial(m.Manifest, p.getenv); m.unusable != nil {
 		p.log.Error("the tools of a module will fail", "module", row.ID, "error", m.unusable)
 	}
@@ -102,7 +112,7 @@ func (m *module) offer(catalog *tool.Catalog) {
 	catalog.Groups = append(catalog.Groups, m.Groups...)
 	for _, t := range m.Tools {
 		if pinned := m.pinned[t.Name]; !pinned.Withdrawn {
-			catalog.Tools = append(catalog.Tools, proxiedTool{m, t, pinned}.tool())
+			catalog.Tools = append(catalog.Tools, proxiedTool{m, t, pinned, m.inputs[t.Name]}.tool())
 		}
 	}
 }

@@ -60,6 +60,12 @@ type Tool struct {
 	Name, Group         string
 	Writes              *bool
 	Approval, Untrusted bool
+
+	// Personal are the arguments that get the values of mask tokens.
+	Personal []Path
+
+	// PersonalResults are the fields of an answer that become tokens.
+	PersonalResults []Path `toml:"personal_results"`
 }
 
 // Writing is true unless the manifest says otherwise. What needs approval counts
@@ -133,6 +139,8 @@ func (c *Checker) checkTools() {
 		}
 		taken[name] = true
 		c.checkGroupName(at+".group", t.Group)
+		c.checkPaths(at+".personal", t.Personal)
+		c.checkPaths(at+".personal_results", t.PersonalResults)
 	}
 }
 
