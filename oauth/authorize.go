@@ -61,6 +61,9 @@ type Consent struct {
 	// Replaces has the ids of grants that end once the new one exists. Only those
 	// among Connections count.
 	Replaces []string
+
+	// Compact is that of identity.Credential.
+	Compact bool
 }
 
 // Authorize checks the query of r, and stores nothing. Any error but an
@@ -181,7 +184,7 @@ func (s *Server) Allow(ctx context.Context, req *Request, consent Consent) (redi
 		checked := req.checked // a copy, as fosite changes it
 		response, err = s.provider.NewAuthorizeResponse(ctx, &checked, &session{replaces: replaces, consent: identity.TokenRequest{
 			User: user.Name, Label: req.client.name, Scopes: slices.Compact(slices.Sorted(slices.Values(consent.Groups))),
-			ReadOnly: consent.ReadOnly, Lifetime: consent.Lifetime,
+			ReadOnly: consent.ReadOnly, Compact: consent.Compact, Lifetime: consent.Lifetime,
 		}})
 		return fromFosite(ctx, err)
 	})

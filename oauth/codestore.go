@@ -19,11 +19,11 @@ func accessRequestOf(ctx context.Context) fosite.AccessRequester {
 
 func (s storage) CreateAuthorizeCodeSession(ctx context.Context, signature string, request fosite.Requester) error {
 	consent := sessionOf(request).consent
-	_, err := callOf(ctx).tx.Exec(ctx, `INSERT INTO oauth_codes (hash, client_id, user_name, label, scopes, read_only, lifetime_ms, redirect_uri, challenge, credential_id, expires_at, replaces)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, '', '', $9, $10)`,
+	_, err := callOf(ctx).tx.Exec(ctx, `INSERT INTO oauth_codes (hash, client_id, user_name, label, scopes, read_only, lifetime_ms, redirect_uri, challenge, credential_id, expires_at, replaces, compact)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, '', '', $9, $10, $11)`,
 		hashIn(signature), request.GetClient().GetID(), consent.User, consent.Label, strings.Join(consent.Scopes, " "), consent.ReadOnly,
 		consent.Lifetime.Milliseconds(), request.GetRequestForm().Get("redirect_uri"), s.cfg.Store.Now().Add(codeLifetime).UnixMilli(),
-		strings.Join(sessionOf(request).replaces, " "))
+		strings.Join(sessionOf(request).replaces, " "), consent.Compact)
 	return toFosite(ctx, err)
 }
 
@@ -83,9 +83,9 @@ func (s storage) findCode(ctx context.Context, signature string, into *session) 
 	var issuedTo client
 	var scopes, redirect, challenge, replaces string
 	var lifetime, expires int64
-	err := s.reader(ctx).QueryRow(ctx, `SELECT credential_id, client_id, user_name, label, scopes, read_only, lifetime_ms, redirect_uri, challenge, expires_at, replaces
+	err := s.reader(ctx).QueryRow(ctx, `SELECT credential_id, client_id, user_name, label, scopes, read_only, lifetime_ms, redirect_uri, challenge, expires_at, replaces, compact
 		FROM oauth_codes WHERE hash = $1`, hashIn(signature)).
-		Scan(&request.ID, &issuedTo.id, &consent.User, &consent.Label, &scopes, &consent.ReadOnly, &lifetime, &redirect, &challenge, &expires, &replaces)
+		Scan(&request.ID, &issuedTo.id, &consent.User, &consent.Label, &scopes, &consent.ReadOnly, &lifetime, &redirect, &challenge, &expires, &replaces, &consent.Compact)
 	if err != nil {
 		return nil, err
 	}

@@ -40,6 +40,9 @@ type Credential struct {
 	ExpiresAt time.Time `json:"expires_at"`
 	RevokedAt time.Time `json:"revoked_at,omitzero"`
 
+	// Compact shortens an agent's list of tools, and changes none of its rights.
+	Compact bool `json:"compact"`
+
 	// LastUsedAt may be a minute behind. It is zero until a use is seen.
 	LastUsedAt time.Time `json:"last_used_at,omitzero"`
 
@@ -53,14 +56,14 @@ type Credential struct {
 	SecretTable string `json:"secret_table,omitempty"`
 }
 
-const credentialColumns = `c.id, c.kind, c.user_name, c.label, c.scopes, c.read_only, c.created_at, c.expires_at, c.revoked_at, c.contained_by, c.secret_table,
+const credentialColumns = `c.id, c.kind, c.user_name, c.label, c.scopes, c.read_only, c.compact, c.created_at, c.expires_at, c.revoked_at, c.contained_by, c.secret_table,
 	COALESCE(c.authenticated_at, c.created_at), c.used_at`
 
 func scanCredential(row store.Row, more ...any) (Credential, error) {
 	var c Credential
 	var scopes string
 	var created, expires, revoked, authenticated, used int64
-	err := row.Scan(append([]any{&c.ID, &c.Kind, &c.User, &c.Label, &scopes, &c.ReadOnly, &created, &expires, &revoked, &c.ContainedBy, &c.SecretTable, &authenticated, &used}, more...)...)
+	err := row.Scan(append([]any{&c.ID, &c.Kind, &c.User, &c.Label, &scopes, &c.ReadOnly, &c.Compact, &created, &expires, &revoked, &c.ContainedBy, &c.SecretTable, &authenticated, &used}, more...)...)
 	c.Scopes, c.CreatedAt, c.ExpiresAt = strings.Fields(scopes), time.UnixMilli(created).UTC(), time.UnixMilli(expires).UTC()
 	c.AuthenticatedAt, c.ContainedBy = time.UnixMilli(authenticated).UTC(), cmp.Or(c.ContainedBy, c.SecretTable)
 	if used != 0 {
@@ -78,6 +81,7 @@ type TokenRequest struct {
 	Scopes      []string
 	ReadOnly    bool
 	Lifetime    time.Duration
+	Compact     bool
 }
 
 // CreateToken makes an agent token. The secret can't be read again.
@@ -94,11 +98,11 @@ func (s *Service) CreateToken(ctx context.Context, tx *store.Tx, by string, req 
 	if err := checkLabel(req.Label); err != nil {
 		return c, "", err
 	}
-	c = Credential{Kind: AgentToken, User: req.User, Label: req.Label, Scopes: scopes, ReadOnly: req.ReadOnly}
+	c = Credential{Kind: AgentToken, User: req.User, Label: req.Label, Scopes: scopes, ReadOnly: req.ReadOnly, Compact: req.Compact}
 	if secret, err = s.issue(ctx, tx, &c, req.Lifetime); err != nil {
 		return Credential{}, "", err
 	}
-	record(tx, c.User, c.ID, SecurityNote{Action: "token_created", By: by, Label: c.Label, Groups: scopes, ReadOnly: c.ReadOnly})
+	record(tx, c.User, c.ID, SecurityNote{Action: "token_created", By: by, Label: c.Label, Groups: scopes, ReadOnly: c.ReadOnly, Compact: c.Compact})
 	return c, secret, nil
 }
 
@@ -114,9 +118,9 @@ func (s *Service) issue(ctx context.Context, tx *store.Tx, c *Credential, lifeti
 	if !earlier.Valid {
 		c.AuthenticatedAt = now
 	}
-	_, err = tx.Exec(ctx, `INSERT INTO credentials (id, kind, user_name, label, scopes, read_only, created_at, expires_at, authenticated_at, revoked_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0)`,
-		c.ID, string(c.Kind), c.User, c.Label, strings.Join(c.Scopes, " "), c.ReadOnly, now.UnixMilli(), c.ExpiresAt.UnixMilli(), earlier)
+	_, err = tx.Exec(ctx, `INSERT INTO credentials (id, kind, user_name, label, scopes, read_only, compact, created_at, expires_at, authenticated_at, revoked_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 0)`,
+		c.ID, string(c.Kind), c.User, c.Label, strings.Join(c.Scopes, " "), c.ReadOnly, c.Compact, now.UnixMilli(), c.ExpiresAt.UnixMilli(), earlier)
 	if err != nil {
 		return "", err
 	}

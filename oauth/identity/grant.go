@@ -20,11 +20,11 @@ func (s *Service) CreateGrant(ctx context.Context, tx *store.Tx, req TokenReques
 	if err := checkLabel(req.Label); err != nil {
 		return Credential{}, err
 	}
-	c := Credential{Kind: OAuthGrant, User: req.User, Label: req.Label, Scopes: scopes, ReadOnly: req.ReadOnly}
+	c := Credential{Kind: OAuthGrant, User: req.User, Label: req.Label, Scopes: scopes, ReadOnly: req.ReadOnly, Compact: req.Compact}
 	if _, err := s.issue(ctx, tx, &c, req.Lifetime); err != nil {
 		return Credential{}, err
 	}
-	record(tx, c.User, c.ID, SecurityNote{Action: "grant_created", By: c.User, Label: c.Label, Groups: scopes, ReadOnly: c.ReadOnly})
+	record(tx, c.User, c.ID, SecurityNote{Action: "grant_created", By: c.User, Label: c.Label, Groups: scopes, ReadOnly: c.ReadOnly, Compact: c.Compact})
 	// A grant has no secret that lasts as long as itself.
 	_, err = tx.Exec(ctx, `DELETE FROM bearers WHERE credential_id = $1`, c.ID)
 	return c, err

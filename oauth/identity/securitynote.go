@@ -13,6 +13,7 @@ type SecurityNote struct {
 	Groups   []string `json:"groups,omitzero"`
 	Previous []string `json:"previous_groups,omitzero"`
 	ReadOnly bool     `json:"read_only,omitempty"`
+	Compact  bool     `json:"compact,omitempty"`
 	Client   string   `json:"client_id,omitempty"`
 
 	Attributes         map[string]string `json:"attributes,omitzero"`

@@ -11,7 +11,7 @@ import (
 func CallerOf(c *catalog.Catalog, owner identity.User, credential identity.Credential) tool.Caller {
 	caller := tool.Caller{User: owner.Name, Groups: c.PersonGroups(owner.Groups), Attributes: owner.Attributes}
 	if credential.Kind.IsAgent() {
-		caller.Credential, caller.ReadOnly = credential.ID, credential.ReadOnly
+		caller.Credential, caller.ReadOnly, caller.Compact = credential.ID, credential.ReadOnly, credential.Compact
 		caller.Groups, caller.OwnerLacks = c.AgentGroups(credential.Scopes, owner.Groups)
 	}
 	return caller

@@ -47,6 +47,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 	cmd.Flags().StringVar(&req.Label, "label", "", "what the token is for")
 	cmd.Flags().Var((*lifetime)(&req.Lifetime), "expires", "how long the token lasts")
 	cmd.Flags().BoolVar(&req.ReadOnly, "read-only", false, "hide every tool that changes anything")
+	cmd.Flags().BoolVar(&req.Compact, "compact", false, "list only a few tools, through which the agent finds and calls the others")
 	cobra.CheckErr(cmd.MarkFlagRequired("scopes"))
 	cmd.RunE = a.withStore(func(in *invocation, args []string) error {
 		req.User = args[0]
@@ -82,6 +83,10 @@ func (a *app) tokenListCommand() *cobra.Command {
 				state = "revoked"
 			case !in.store.Now().Before(c.ExpiresAt):
 				state = "expired"
+			case c.ReadOnly && c.Compact:
+				state = "read-only,compact"
+			case c.Compact:
+				state = "compact"
 			case c.ReadOnly:
 				state = "read-only"
 			}

@@ -158,7 +158,8 @@ func (p Pages) decideConsent(v *page.Visit, data *consentPage) error {
 	case "allow":
 		if err == nil {
 			to, err = p.OAuth.Allow(v.Ctx, data.Request, oauth.Consent{
-				User: v.User(), Groups: groups, ReadOnly: data.Rights.ReadOnly, Lifetime: data.Rights.Lifetime(), Replaces: data.Replaces,
+				User: v.User(), Groups: groups, ReadOnly: data.Rights.ReadOnly, Compact: data.Rights.Compact,
+				Lifetime: data.Rights.Lifetime(), Replaces: data.Replaces,
 			})
 		}
 	default:

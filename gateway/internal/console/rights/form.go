@@ -15,6 +15,7 @@ import (
 type Form struct {
 	Groups   GroupChoices
 	ReadOnly bool
+	Compact  bool
 	Days     int
 
 	// AskedToWrite says that the app asked for a group that can change data.
@@ -103,7 +104,7 @@ func (f *Form) Read(v *page.Visit) ([]string, error) {
 	sent := v.Request.PostForm["groups"]
 	f.tick(func(g GroupChoice) bool { return slices.Contains(sent, g.Name) })
 	ticked := f.ticked()
-	f.ReadOnly = v.Field("read_only") != ""
+	f.ReadOnly, f.Compact = v.Field("read_only") != "", v.Field("compact") != ""
 	days, _ := strconv.Atoi(v.Field("days"))
 	if !slices.Contains(f.Durations(), days) {
 		return nil, page.NewError(http.StatusBadRequest, "Choose how long the access lasts.")

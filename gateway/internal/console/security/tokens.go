@@ -54,7 +54,8 @@ func (p Pages) createToken(v *page.Visit) (err error) {
 	if err == nil {
 		err = v.WriteStore(func(tx *store.Tx) (err error) {
 			_, secret, err = p.Identity.CreateToken(v.Ctx, tx, v.User(), identity.TokenRequest{
-				User: v.User(), Label: data.Label, Scopes: groups, ReadOnly: data.Rights.ReadOnly, Lifetime: data.Rights.Lifetime(),
+				User: v.User(), Label: data.Label, Scopes: groups, ReadOnly: data.Rights.ReadOnly, Compact: data.Rights.Compact,
+				Lifetime: data.Rights.Lifetime(),
 			})
 			return err
 		})
