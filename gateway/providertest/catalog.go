@@ -45,7 +45,10 @@ func (c *checker) checkCatalog(ctx context.Context) (tool.Caller, *catalog.View)
 		rights = append(rights, merged.WithIncluded(group))
 	}
 	for _, held := range rights {
-		for _, caller := range []tool.Caller{{}, {Credential: "agent"}, {Credential: "agent", ReadOnly: true}} {
+		for _, caller := range []tool.Caller{
+			{}, {Credential: "agent"}, {Credential: "agent", ReadOnly: true},
+			{Credential: "agent", Compact: true}, {Credential: "agent", Compact: true, ReadOnly: true},
+		} {
 			caller.User, caller.Groups = user, held
 			for _, fault := range merged.View(caller).Faults {
 				c.report("%v", fault)
@@ -88,5 +91,6 @@ func (c *checker) checkTailor(listed *tool.Tool, caller tool.Caller) {
 }
 
 func looksAlike(a, b *tool.Tool) bool {
-	return a.Title == b.Title && a.Description == b.Description && bytes.Equal(a.Input, b.Input) && reflect.DeepEqual(a.Access, b.Access)
+	return a.Title == b.Title && a.Description == b.Description && bytes.Equal(a.Input, b.Input) &&
+		bytes.Equal(a.ListedInput, b.ListedInput) && a.Core == b.Core && reflect.DeepEqual(a.Access, b.Access)
 }

@@ -86,6 +86,11 @@ type Tool struct {
 	// Input is the JSON Schema of the arguments.
 	Input json.RawMessage
 
+	// ListedInput, if set, is a shorter Input for tools/list, for a provider with many
+	// tools. It has the same arguments and accepts all that Input does. It may leave out
+	// bounds, and hints that the provider's instructions give. Calls are checked against Input.
+	ListedInput json.RawMessage
+
 	// Advise, if set, adds the provider's own findings to the refusal of
 	// arguments that break the schema, so that one refusal names every fault. It
 	// may meet any shape of JSON, and repeats no value.
@@ -102,6 +107,7 @@ type Tool struct {
 	OpenWorld bool
 
 	// Core keeps the tool in the list of a Compact caller, which has little room.
+	// One that no longer fits is found through find_tools, like any other tool.
 	Core bool
 
 	// Tailor, if set, returns the tool as one caller sees it, or nil to hide

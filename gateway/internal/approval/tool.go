@@ -7,11 +7,12 @@ import (
 	"errors"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
 // GetTool names the tool that tells an agent the outcome of a plan.
-const GetTool = "plan__get"
+const GetTool = catalog.PlanTool
 
 // WasUndone tells an agent of an Outcome that is Undone.
 const WasUndone = "a person has undone it since, so its result no longer stands: ask them before you do it again"
@@ -39,7 +40,7 @@ func (s *PlanStore) Provider() tool.Provider {
 				Name: GetTool, Title: "Get the outcome of a plan", Input: json.RawMessage(getSchema),
 				Description: "Learn what became of a call that answered approval_required. The status is waiting, approved (it ran, and " +
 					"result is its answer), rejected, failed, expired, cancelled, or unknown (it may have run: check before trying again).",
-				Access: tool.Access{Groups: c.Groups, Kind: tool.Read}, Prepare: s.prepareGet,
+				Access: tool.Access{Groups: c.Groups, Kind: tool.Read}, Core: true, Prepare: s.prepareGet,
 			}
 		}}},
 	}}

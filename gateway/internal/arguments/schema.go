@@ -8,7 +8,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -63,6 +65,9 @@ func Compile(text []byte) (*Schema, error) {
 	}
 	return &Schema{JSON: compact.Bytes(), HasIntent: hasIntent(root), compiled: compiled}, nil
 }
+
+// Names lists the arguments, sorted.
+func (s *Schema) Names() []string { return slices.Sorted(maps.Keys(s.compiled.Properties)) }
 
 func hasIntent(root map[string]any) bool {
 	standard, _ := jsonschema.UnmarshalJSON(strings.NewReader(tool.IntentSchema)) // a constant

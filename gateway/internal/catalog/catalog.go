@@ -1,5 +1,6 @@
 // Package catalog merges what the providers offer, checks it, and works out
-// which groups and tools each caller has.
+// which groups and tools each caller has. For a compact caller, it adds
+// find_tools, call_read and call_write.
 package catalog
 
 import (

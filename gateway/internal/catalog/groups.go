@@ -76,9 +76,7 @@ func (c *Catalog) Sensitive(group string) bool {
 func (c *Catalog) Reads(group string) bool { return len(c.agentView(group, true).Tools) > 0 }
 
 // Writes reports whether a group gives an agent a tool that can change data.
-func (c *Catalog) Writes(group string) bool {
-	return slices.ContainsFunc(c.agentView(group, false).Tools, func(e *Entry) bool { return e.Access.Kind != tool.Read })
-}
+func (c *Catalog) Writes(group string) bool { return c.agentView(group, false).Writes() }
 
 // LeastUseful picks from held the group that an agent starts with: the first, in
 // the providers' order, whose tools only read. Failing that, it is the first with

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,8 +15,12 @@ import (
 
 // A View is the catalog as callers with one set of rights see it.
 type View struct {
-	// Tools is sorted by name.
-	Tools        []*Entry
+	// Tools are the providers' tools that these callers may use, sorted by name.
+	Tools []*Entry
+
+	// Listed is what tools/list has, sorted by name. It is Tools, unless the callers are compact.
+	Listed []*Entry
+
 	Instructions string
 
 	// Faults say why tools that these callers should have are left out.
@@ -29,10 +34,21 @@ type Entry struct {
 	*tool.Tool
 	Provider string
 	Schema   *arguments.Schema
+
+	// ListedSchema is the schema in tools/list.
+	ListedSchema json.RawMessage
+
+	// Wraps is set for call_read and call_write, whose arguments name the tool to call.
+	Wraps bool
 }
 
 // Find returns nil for a hidden tool and an unknown one alike.
 func (v *View) Find(name string) *Entry { return v.byName[name] }
+
+// Writes reports whether any of the tools can change data.
+func (v *View) Writes() bool {
+	return slices.ContainsFunc(v.Tools, func(e *Entry) bool { return e.Access.Kind != tool.Read })
+}
 
 // View returns what a caller may use.
 func (c *Catalog) View(caller tool.Caller) *View {
@@ -52,7 +68,7 @@ func (c *Catalog) buildView(caller tool.Caller) *View {
 		c.log.Error("a tool is left out", "provider", p.provider, "tool", name, "error", err)
 		v.Faults = append(v.Faults, fmt.Errorf("the tool %q is left out: %w", name, err))
 	}
-	var instructions []string
+	var instructions []providerText
 	for _, p := range c.parts {
 		before := len(v.Tools)
 		for _, listed := range p.Tools {
@@ -65,6 +81,8 @@ func (c *Catalog) buildView(caller tool.Caller) *View {
 			case err != nil:
 				leaveOut(p, listed.Name, err)
 			case entry == nil:
+			case caller.Compact && slices.Contains([]string{FindTools, CallRead, CallWrite}, entry.Name):
+				leaveOut(p, entry.Name, errors.New("a compact credential has the gateway's tool of this name"))
 			case v.byName[entry.Name] != nil:
 				leaveOut(p, entry.Name, fmt.Errorf("%s already has a tool of this name", v.byName[entry.Name].Provider))
 			default:
@@ -74,25 +92,20 @@ func (c *Catalog) buildView(caller tool.Caller) *View {
 		}
 		if len(v.Tools) > before {
 			if text := c.instructionsOf(p, caller); text != "" {
-				instructions = append(instructions, text)
+				instructions = append(instructions, providerText{p.provider, text})
 			}
 		}
 	}
-	slices.SortFunc(v.Tools, func(a, b *Entry) int { return strings.Compare(a.Name, b.Name) })
-	v.Instructions = strings.Join(instructions, "\n\n")
+	if caller.Compact {
+		c.makeCompact(v, caller, instructions)
+	} else {
+		v.Listed, v.Instructions = v.Tools, joinInstructions(opening(caller, v), instructions)
+	}
+	slices.SortFunc(v.Tools, byName)
 	return v
 }
 
-func (c *Catalog) instructionsOf(p part, caller tool.Caller) string {
-	if p.InstructionsFor == nil {
-		return p.Instructions
-	}
-	text, err := contract.Guard(func() (string, error) { return p.InstructionsFor(caller), nil })
-	if err != nil {
-		c.log.Error("a provider's instructions are left out", "provider", p.provider, "error", err)
-	}
-	return text
-}
+func byName(a, b *Entry) int { return strings.Compare(a.Name, b.Name) }
 
 // entryFor returns nil for a tool that the caller does not have.
 func (c *Catalog) entryFor(caller tool.Caller, t *tool.Tool) (_ *Entry, err error) {
@@ -107,12 +120,31 @@ func (c *Catalog) entryFor(caller tool.Caller, t *tool.Tool) (_ *Entry, err erro
 	if err := check(t); err != nil {
 		return nil, err
 	}
-	if c.schemas[string(t.Input)] == nil {
-		if c.schemas[string(t.Input)], err = arguments.Compile(t.Input); err != nil {
-			return nil, err
+	return c.newEntry(t)
+}
+
+func (c *Catalog) newEntry(t *tool.Tool) (*Entry, error) {
+	schema, err := c.compile(t.Input)
+	if err != nil {
+		return nil, err
+	}
+	listed := schema
+	if t.ListedInput != nil {
+		if listed, err = c.compile(t.ListedInput); err != nil {
+			return nil, fmt.Errorf("in ListedInput, %w", err)
+		}
+		if !slices.Equal(listed.Names(), schema.Names()) {
+			return nil, errors.New("its ListedInput must have the same arguments as its Input")
 		}
 	}
-	return &Entry{Tool: t, Schema: c.schemas[string(t.Input)]}, nil
+	return &Entry{Tool: t, Schema: schema, ListedSchema: listed.JSON}, nil
+}
+
+func (c *Catalog) compile(text json.RawMessage) (_ *arguments.Schema, err error) {
+	if c.schemas[string(text)] == nil {
+		c.schemas[string(text)], err = arguments.Compile(text)
+	}
+	return c.schemas[string(text)], err
 }
 
 var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)

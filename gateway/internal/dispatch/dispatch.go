@@ -1,7 +1,7 @@
 // Package dispatch is the one path of every tool call, from any transport to
 // any provider:
 //
-//	find the tool → validate → prepare, restoring mask tokens → record the decision
+//	unwrap → find the tool → validate → prepare, restoring mask tokens → record the decision
 //	  → deny | hold as a plan | run → count against the budget → record the outcome → contain → mask
 //
 // It knows no provider, and runs nothing whose decision is not on disk.
@@ -37,6 +37,7 @@ import (
 const (
 	ruleUnknownTool = "unknown_tool"
 	ruleUndecided   = "undecided"
+	ruleNotARead    = "not_a_read"
 )
 
 // maxAttempts bounds how often a call is authorized again because the store's
@@ -87,7 +88,7 @@ const (
 	Conflict    Outcome = "conflict"     // the data is no longer as the caller saw it
 	Failed      Outcome = "error"        // for a reason that the caller was told
 	Fault       Outcome = "fault"        // for a reason that only the log has
-	UnknownTool Outcome = "unknown_tool" // or a hidden one; there is no JSON
+	UnknownTool Outcome = "unknown_tool" // or a hidden one; there is JSON only if a wrapper named it
 	unrecorded  Outcome = "unavailable"
 )
 
@@ -131,6 +132,11 @@ type call struct {
 	Request
 	start   time.Time
 	queryID string
+
+	// wrapper is call_read or call_write, if that is Tool, and wrapped the name that it
+	// was given. All else here is then about that tool.
+	wrapper *catalog.Entry
+	wrapped string
 
 	principal access.Principal
 	entry     *catalog.Entry // nil for an unknown tool
@@ -200,7 +206,8 @@ func (d *Dispatcher) attempt(ctx context.Context, c *call) (Response, error) {
 		if err := d.decide(ctx, c); err != nil {
 			return Response{}, err
 		}
-		return d.carryOut(ctx, c)
+		resp, err := d.carryOut(ctx, c)
+		return c.withSchema(resp), err
 	})
 }
 
@@ -245,7 +252,7 @@ func (d *Dispatcher) carryOut(ctx context.Context, c *call) (Response, error) {
 		d.Metrics.Denials.WithLabelValues(provider, denial.Rule).Inc()
 		switch {
 		case c.entry == nil:
-			return Response{Outcome: UnknownTool, WhyMissing: whyToolsAreMissing(c.principal.Caller)}, nil
+			return c.unknownTool(), nil
 		case c.undecided != nil:
 			return d.failure(ctx, c, c.undecided)
 		default:

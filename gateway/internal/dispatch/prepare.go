@@ -7,7 +7,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -33,10 +32,13 @@ func (d *Dispatcher) prepareWithVault(ctx context.Context, c *call) (err error) 
 func (c *call) prepare(ctx context.Context, tokens tool.Vault) {
 	deny := func(rule, reason string) { c.step = tool.Step{Denial: &tool.Denial{Rule: rule, Reason: reason}} }
 	c.undecided, c.attempt = nil, nil
-	var err error
-	c.args, err = arguments.Decode(c.Args)
-	if c.entry = c.principal.View.Find(c.Tool); c.entry == nil {
+	err := c.findTool()
+	if c.entry == nil {
 		deny(ruleUnknownTool, "the tool does not exist, or the caller may not use it"+whyToolsAreMissing(c.principal.Caller))
+		return
+	}
+	if c.onlyReads() && c.entry.Access.Kind != tool.Read {
+		c.step = tool.Step{Denial: c.notARead()}
 		return
 	}
 	if err != nil {
@@ -67,5 +69,7 @@ func (c *call) prepare(ctx context.Context, tokens tool.Vault) {
 		c.step.Denial = &tool.Denial{Rule: ruleUndecided, Reason: describe(c.undecided).Message}
 	case c.step.Denial == nil && c.step.Writes && c.principal.Caller.ReadOnly:
 		c.step.Denial = &tool.Denial{Rule: "scope", Reason: "this credential is read-only"}
+	case c.step.Denial == nil && c.step.Writes && c.onlyReads():
+		c.step.Denial = c.notARead()
 	}
 }

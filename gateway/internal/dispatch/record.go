@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -91,7 +92,7 @@ func (c *call) event(t store.EventType, payload any) *store.Event {
 
 // withColumns fills in the columns that all rows of a call share.
 func (c *call) withColumns(e *store.Event) *store.Event {
-	e.QueryID, e.User, e.Credential, e.Tool = c.queryID, c.principal.Caller.User, c.principal.Caller.Credential, clip(c.Tool)
+	e.QueryID, e.User, e.Credential, e.Tool = c.queryID, c.principal.Caller.User, c.principal.Caller.Credential, clip(cmp.Or(c.wrapped, c.Tool))
 	e.AgentName, e.AgentVersion = clip(c.ClientName), clip(c.ClientVersion)
 	e.Tenant, e.Database, e.Intent = c.step.Facts.Tenant, c.step.Facts.Database, c.step.Facts.Intent
 	return e

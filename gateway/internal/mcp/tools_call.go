@@ -50,8 +50,8 @@ func (s *Server) callTool(ctx context.Context, from sender, m *message, stateles
 	response, _ := library.HandleMessage(context.WithValue(ctx, toolCallKey{}, call), append(request, `}}`...)).(mcp.JSONRPCResponse)
 	result, _ := response.Result.(*mcp.CallToolResult)
 	if !call.dispatched {
-		// The view lacks the name. The dispatcher audits the attempt, or finds
-		// that the caller got this tool a moment ago.
+		// The list lacks the name. The dispatcher audits the attempt, or finds that
+		// the tool is only unlisted, or that the caller got it a moment ago.
 		result = s.dispatch(ctx, call)
 	}
 	switch {
@@ -76,7 +76,7 @@ func (s *Server) handleTool(ctx context.Context, _ mcp.CallToolRequest) (*mcp.Ca
 // dispatch returns nil if it sets call.err.
 func (s *Server) dispatch(ctx context.Context, call *toolCall) *mcp.CallToolResult {
 	resp, err := s.Dispatcher.Call(ctx, call.request)
-	if err == nil && resp.Outcome == dispatch.UnknownTool {
+	if err == nil && resp.Outcome == dispatch.UnknownTool && resp.JSON == nil {
 		err = fmt.Errorf("%w: %.128s%s", errUnknownTool, call.request.Tool, resp.WhyMissing)
 	}
 	if call.dispatched, call.err = true, err; err != nil {

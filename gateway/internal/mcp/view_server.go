@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"runtime"
-	"strings"
 	"sync"
 	"weak"
 
@@ -15,12 +14,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
-const (
-	toolsPerPage = 200
-
-	instructions = "Gatehouse stands between you and this team's data. Every call is checked and recorded. " +
-		"You see only the tools that you may use. A refusal names its cause and the way out: follow it, or tell the person you work for."
-)
+const toolsPerPage = 200
 
 // A viewServer is mcp-go with the tools and instructions of one catalog view.
 // It must not refer to the view, or neither would ever be collected.
@@ -54,14 +48,14 @@ func (v *viewServers) of(view *catalog.View) (*viewServer, error) {
 }
 
 func (v *viewServers) build(view *catalog.View) (*viewServer, error) {
-	s := &viewServer{definitions: make(map[string][]byte, len(view.Tools))}
+	s := &viewServer{definitions: make(map[string][]byte, len(view.Listed))}
 	s.MCPServer = server.NewMCPServer(serverName, v.version,
 		server.WithTitle("Gatehouse"),
-		server.WithInstructions(strings.TrimSpace(instructions+"\n\n"+view.Instructions)),
+		server.WithInstructions(view.Instructions),
 		server.WithToolCapabilities(false),
 		server.WithPaginationLimit(toolsPerPage),
 	)
-	for _, entry := range view.Tools {
+	for _, entry := range view.Listed {
 		t := libraryTool(entry)
 		definition, err := json.Marshal(t)
 		if err != nil {
@@ -79,14 +73,24 @@ func (v *viewServers) build(view *catalog.View) (*viewServer, error) {
 }
 
 func libraryTool(e *catalog.Entry) mcp.Tool {
-	return mcp.Tool{
-		Name: e.Name, Title: e.Title, Description: e.Description, RawInputSchema: e.Schema.JSON,
+	reads := e.Access.Kind == tool.Read
+	t := mcp.Tool{
+		Name: e.Name, Title: e.Title, Description: e.Description, RawInputSchema: e.ListedSchema,
 		Annotations: mcp.ToolAnnotation{
 			Title:           e.Title,
-			ReadOnlyHint:    new(e.Access.Kind == tool.Read),
+			ReadOnlyHint:    new(reads),
 			DestructiveHint: new(e.Access.Kind == tool.Destructive),
-			IdempotentHint:  new(e.Access.Kind == tool.Read),
+			IdempotentHint:  new(reads),
 			OpenWorldHint:   new(e.OpenWorld),
 		},
 	}
+	if e.ListedInput != nil {
+		// A tool that is listed in short has its title once. It keeps the hints by which
+		// clients decide whether to ask a person, even where they are MCP's defaults.
+		t.Annotations.Title = ""
+		if !reads {
+			t.Annotations.IdempotentHint = nil
+		}
+	}
+	return t
 }

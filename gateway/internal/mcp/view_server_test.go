@@ -5,7 +5,6 @@ import (
 	"testing"
 	"weak"
 
-	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
@@ -13,7 +12,7 @@ import (
 func TestAServerLivesAsLongAsItsView(t *testing.T) {
 	var servers viewServers
 	newView := func() *catalog.View {
-		return &catalog.View{Tools: []*catalog.Entry{{Tool: &tool.Tool{Name: "one"}, Schema: &arguments.Schema{JSON: []byte(`{"type":"object"}`)}}}}
+		return &catalog.View{Listed: []*catalog.Entry{{Tool: &tool.Tool{Name: "one"}, ListedSchema: []byte(`{"type":"object"}`)}}}
 	}
 	serverOf := func(view *catalog.View) weak.Pointer[viewServer] {
 		s, err := servers.of(view)
