@@ -16,13 +16,15 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
 )
 
+const csvMoney = "Money is in major units (12.50), unless its header ends in _minor."
+
 func (c modelTools) bulkTool() *tool.Tool {
 	m := c.model
 	s := objectOf(properties{
 		// Were the fields spelled out, one bad value would refuse the whole call.
 		"rows": {Type: "array", Items: &jsonSchema{Type: "object"}, MaxItems: bulk.MaxRows, Description: fmt.Sprintf(
 			"The records, each as %s__create takes it. The fields are %s.", m.Name, strings.Join(rights.Names(rights.Writable(c.caller, m)), ", "))},
-		"csv":            {Type: "string", Description: "Instead of rows: CSV text with a header of field names. Money is in major units (12.50), unless its header ends in _minor (1250)."},
+		"csv":            {Type: "string", Description: "Instead of rows: CSV text with a header of field names. " + csvMoney, listed: listing{description: csvMoney}},
 		"columns":        {Type: "object", Description: `For csv: gives a header its field, as in {"Company":"name"}. null or "" leaves a column out.`},
 		"column_fields":  {Type: "array", Items: &jsonSchema{Type: "string"}, Description: `For csv with empty or repeated headers, instead of columns: each column's field in order, or "".`},
 		"header_row":     {Type: "integer", Minimum: new(0), Maximum: math.MaxInt32, Description: "For csv: the header's row as a spreadsheet numbers it, or 0 to have it found."},
@@ -36,13 +38,12 @@ func (c modelTools) bulkTool() *tool.Tool {
 	if fields := bulk.Matchable(c.caller, m); len(fields) > 0 {
 		s.Properties["match_on"] = &jsonSchema{Type: "string", Enum: rights.Names(fields), Description: "Skip a row if a record or an earlier row has its value in this field."}
 	}
-	return &tool.Tool{
+	return s.forWrite(&tool.Tool{
 		Title: "Create many " + m.Noun() + " records",
-		Description: fmt.Sprintf("Create up to %d %s records from `rows` or `csv`, and get a report with each row's errors.%s",
-			bulk.MaxRows, m.Noun(), c.approvalNote(m.CreateApproval)),
-		Input:   s.forWrite(),
+		Description: fmt.Sprintf("Create up to %d %s records from `csv`, or `rows` as %s__create takes them.%s",
+			bulk.MaxRows, m.Noun(), m.Name, c.approvalNote(m.CreateApproval)),
 		Prepare: c.prepareBulk,
-	}
+	})
 }
 
 // A bulkCall is one use of the tool, with its rows parsed.

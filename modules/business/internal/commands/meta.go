@@ -14,10 +14,9 @@ func metaTool(set *model.Set) *tool.Tool {
 	for _, m := range set.Models() {
 		readers = append(readers, m.ReadGroup, m.WriteGroup)
 	}
-	return &tool.Tool{
+	return objectOf(properties{}).forRead(&tool.Tool{
 		Name: "obop__meta", Title: "Describe the business models",
 		Description: "List the modules and models that you can use, with their fields, commands and actions. Start here.",
-		Input:       objectOf(properties{}).forRead(),
 		Access:      tool.Access{Groups: readers, Kind: tool.Read},
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			return tool.Step{Facts: tool.Facts{Intent: call.Text("intent")}, Run: func(context.Context, tool.Scope) (tool.Result, error) {
@@ -26,7 +25,7 @@ func metaTool(set *model.Set) *tool.Tool {
 				return a.finish()
 			}}, nil
 		},
-	}
+	})
 }
 
 func describeModules(c tool.Caller, set *model.Set) []recordapi.Module {

@@ -18,10 +18,9 @@ func (c modelTools) getTool() *tool.Tool {
 	if c.model.Lines != nil {
 		description += ", with its lines"
 	}
-	return &tool.Tool{
+	return c.withID(historySchema()).forRead(&tool.Tool{
 		Title:       "Get " + c.model.Noun(),
-		Description: description + ". `frozen` says that it can no longer be edited. " + c.model.Description,
-		Input:       c.withID(historySchema()).forRead(),
+		Description: description + ". " + c.model.Description,
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			facts, below := c.facts(call, nil), historyBelow(call)
 			if below > 0 {
@@ -32,7 +31,7 @@ func (c modelTools) getTool() *tool.Tool {
 				return result, toolError(err)
 			}}, nil
 		},
-	}
+	})
 }
 
 // get adds the history below a version, unless that is 0.
@@ -108,36 +107,34 @@ func (c modelTools) frozen(ctx context.Context, m *model.Model, row record.Row) 
 }
 
 func (c modelTools) listTool() *tool.Tool {
-	return &tool.Tool{
+	return c.listSchema().forRead(&tool.Tool{
 		Title:       "List " + c.model.Noun() + " records",
-		Description: fmt.Sprintf("List %s records by filter and order, a page at a time. %s%s", c.model.Noun(), c.model.Description, c.maskingNote()),
-		Input:       c.listSchema().forRead(),
+		Description: fmt.Sprintf("List %s records. %s%s", c.model.Noun(), c.model.Description, c.maskingNote()),
 		Advise:      c.adviseQuery,
 		Prepare:     c.prepareQuery(false),
-	}
+	})
 }
 
 func (c modelTools) searchTool() *tool.Tool {
-	description := fmt.Sprintf("Find %s records and count them in `total`. With `aggregate`, get counts and totals in `groups` instead of records.", c.model.Noun())
+	description := fmt.Sprintf("Find and count %s records, or total them with `aggregate`.", c.model.Noun())
 	if fields := rights.Searchable(c.caller, c.model); len(fields) > 0 {
 		description += " `text` looks only in " + strings.Join(rights.Names(fields), ", ") + "."
 	}
-	return &tool.Tool{
+	return c.searchSchema().forRead(&tool.Tool{
 		Title:       "Search " + c.model.Noun() + " records",
 		Description: description + c.maskingNote(),
-		Input:       c.searchSchema().forRead(),
 		Advise:      c.adviseQuery,
 		Prepare:     c.prepareQuery(true),
-	}
+	})
 }
 
 func (c modelTools) maskingNote() (note string) {
 	masked := rights.FieldsWith(c.caller, c.model, recordapi.Masked)
 	if len(masked) > 0 {
-		note = " Masked, so filter them only with eq or in and a token: " + strings.Join(rights.Names(masked), ", ") + "."
+		note = " Masked, so filter with eq or in and a token: " + strings.Join(rights.Names(masked), ", ") + "."
 	}
 	if lookup := slices.DeleteFunc(masked, func(f *model.Field) bool { return !f.Lookup }); len(lookup) > 0 {
-		note += " These also match a whole clear value, in any case: " + strings.Join(rights.Names(lookup), ", ") + "."
+		note += " These also match a whole clear value: " + strings.Join(rights.Names(lookup), ", ") + "."
 	}
 	return note
 }

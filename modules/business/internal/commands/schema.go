@@ -20,10 +20,15 @@ const (
 	maxClauses = 50
 	maxCleared = 100
 	maxText    = 500
+
+	minorUnits = "In minor units: 1250 is 12.50."
 )
 
 // A jsonSchema is a JSON Schema.
 type jsonSchema struct {
+	// listed says what the short form in tools/list has of it.
+	listed listing
+
 	Type        string        `json:"type,omitempty"`
 	Description string        `json:"description,omitempty"`
 	Format      string        `json:"format,omitempty"`
@@ -54,9 +59,23 @@ func arrayOf(items *jsonSchema, description string) *jsonSchema {
 
 func oneOf(options ...string) *jsonSchema { return &jsonSchema{Type: "string", Enum: options} }
 
-// forRead and forWrite add what every such tool takes, and give the JSON.
-func (s *jsonSchema) forRead() json.RawMessage {
-	all := map[string]any{"intent": json.RawMessage(tool.IntentSchema)}
+// forRead and forWrite add what every such tool takes, and give t the schema in both forms.
+func (s *jsonSchema) forRead(t *tool.Tool) *tool.Tool {
+	return s.attach(t, `{"type":"string"}`)
+}
+
+func (s *jsonSchema) forWrite(t *tool.Tool) *tool.Tool {
+	s.Properties["idempotency_key"] = &jsonSchema{Type: "string", MinLength: 1, MaxLength: new(200), Description: "A retry with the same key and arguments gives the first answer, and changes nothing."}
+	return s.attach(t, `{"type":"string","description":"Why. No personal data."}`)
+}
+
+func (s *jsonSchema) attach(t *tool.Tool, listedIntent string) *tool.Tool {
+	t.ListedInput, t.Input = s.short().encode(listedIntent), s.encode(tool.IntentSchema)
+	return t
+}
+
+func (s *jsonSchema) encode(intentSchema string) json.RawMessage {
+	all := map[string]any{"intent": json.RawMessage(intentSchema)}
 	for name, property := range s.Properties {
 		all[name] = property
 	}
@@ -70,11 +89,6 @@ func (s *jsonSchema) forRead() json.RawMessage {
 		encoded, _ = json.Marshal(root)
 	}
 	return encoded
-}
-
-func (s *jsonSchema) forWrite() json.RawMessage {
-	s.Properties["idempotency_key"] = &jsonSchema{Type: "string", MinLength: 1, MaxLength: new(200), Description: "A retry with the same key and arguments gives the first answer, and changes nothing."}
-	return s.forRead()
 }
 
 func (s *jsonSchema) dropDescriptions() {
@@ -98,36 +112,47 @@ func jsonType(f *model.Field) string {
 	}
 }
 
-func (c modelTools) fieldSchema(f *model.Field, nullable bool) *jsonSchema {
+// fieldSchema lists a field's description only for a create, to which an update refers.
+func (c modelTools) fieldSchema(f *model.Field, update bool) *jsonSchema {
 	plain := &jsonSchema{Type: jsonType(f), Enum: f.Options}
-	notes := []string{f.Description}
+	notes, listed := []string{f.Description}, []string{f.Description}
 	switch f.Kind {
 	case model.Date:
 		plain.Format = "date"
 	case model.Datetime:
 		plain.Format = "date-time"
 	case model.Money:
-		notes = append(notes, "In minor units: 1250 is 12.50.")
+		if !strings.Contains(f.Description, "minor units") {
+			notes, listed = append(notes, minorUnits), append(listed, minorUnits)
+		}
 	case model.Ref:
 		notes = append(notes, "The id of a record of "+f.To.Name+".")
+		if f.Name != f.To.Name+"_id" {
+			listed = append(listed, "The id of a "+f.To.Name+".")
+		}
 	}
 	forms := []*jsonSchema{plain}
 	switch rights.VisibilityOf(c.caller, f) {
 	case recordapi.Masked:
-		notes = append(notes, "Takes a clear value or a mask token.")
+		notes, listed = append(notes, "Takes a clear value or a mask token."), append(listed, "Masked.")
 		if !rights.IsFreeText(f) {
 			forms = append(forms, &jsonSchema{Type: "string"})
 		}
 	case recordapi.Withheld:
-		notes = append(notes, "You can write it, but not read it back.")
+		notes, listed = append(notes, "You can write it, but not read it back."), append(listed, "Write-only.")
 	}
-	if nullable {
+	if update {
 		forms = append(forms, &jsonSchema{Type: "null"})
 	}
 	if len(forms) > 1 {
 		plain = &jsonSchema{AnyOf: forms}
 	}
 	plain.Description = strings.Join(notes, " ")
+	if !update {
+		plain.listed.description = strings.TrimSpace(strings.Join(listed, " "))
+	} else if f.Kind == model.Money && !strings.HasSuffix(f.Name, "_minor") {
+		plain.listed.description = minorUnits
+	}
 	return plain
 }
 
@@ -149,12 +174,13 @@ func (c modelTools) recordSchema(m *model.Model, update bool, skip *model.Field)
 		s.Properties[rights.ClearArgument(m)] = clearSchema()
 	}
 	if rights.WritesLines(c.caller, m) {
-		line, description := c.recordSchema(m.Lines, update, m.Lines.Parent), "Its lines."
+		lines := &jsonSchema{Type: "array", Items: c.recordSchema(m.Lines, update, m.Lines.Parent), Description: "Its lines."}
 		if update {
-			line.Properties[model.ID] = &jsonSchema{Type: "string"}
-			description = "All of its lines: one with an id is changed, and one without is added. Those left out are deleted, which needs approval. Omit `lines` to keep them."
+			lines.Items.Properties[model.ID] = &jsonSchema{Type: "string"}
+			lines.Description = "All of its lines: one with an id is changed, and one without is added. Those left out are deleted, which needs approval. Omit `lines` to keep them."
+			lines.listed.description = lines.Description
 		}
-		s.Properties[rights.Lines] = &jsonSchema{Type: "array", Items: line, Description: description}
+		s.Properties[rights.Lines] = lines
 	}
 	return s
 }
@@ -196,7 +222,7 @@ func (c modelTools) listSchema() *jsonSchema {
 	return objectOf(properties{
 		"filter": arrayOf(filter, "Conditions that must all hold."),
 		"order":  arrayOf(objectOf(properties{"field": c.unmaskedFieldName(), "dir": oneOf("asc", "desc")}, "field"), ""),
-		"limit":  {Type: "integer", Minimum: new(1), Maximum: rights.MaxLimit, Description: "50 by default."},
+		"limit":  {Type: "integer", Minimum: new(1), Maximum: rights.MaxLimit, Description: "50 by default.", listed: listing{maximum: true}},
 		"offset": {Type: "integer", Minimum: new(0), Maximum: math.MaxInt32},
 	})
 }
@@ -212,6 +238,9 @@ func (c modelTools) searchSchema() *jsonSchema {
 	return s
 }
 
+// unmaskedFieldName is listed without the names, which the tool's filter has.
 func (c modelTools) unmaskedFieldName() *jsonSchema {
-	return oneOf(rights.Names(rights.FieldsWith(c.caller, c.model, recordapi.Unmasked))...)
+	s := oneOf(rights.Names(rights.FieldsWith(c.caller, c.model, recordapi.Unmasked))...)
+	s.listed.noEnum = true
+	return s
 }

@@ -17,10 +17,9 @@ import (
 func (c modelTools) createTool() *tool.Tool {
 	m := c.model
 	fields := func(call tool.Call) (map[string]any, []tool.Problem) { return rights.ForCreate(m, fieldsOf(call)), nil }
-	return &tool.Tool{
+	return c.recordSchema(m, false, nil).forWrite(&tool.Tool{
 		Title:        "Create " + m.Noun(),
 		Description:  fmt.Sprintf("Create one %s. %s%s", m.Noun(), m.Description, c.approvalNote(m.CreateApproval)),
-		Input:        c.recordSchema(m, false, nil).forWrite(),
 		Advise:       c.adviseInput(fields),
 		NullIsAbsent: true,
 		Prepare: c.prepareInput(fields, func(_ tool.Call, in record.Input) write {
@@ -32,24 +31,24 @@ func (c modelTools) createTool() *tool.Tool {
 			}
 			return w
 		}),
-	}
+	})
 }
 
 func (c modelTools) updateTool() *tool.Tool {
 	fields := func(call tool.Call) (map[string]any, []tool.Problem) {
 		return rights.ForUpdate(c.model, fieldsOf(call))
 	}
-	return &tool.Tool{
-		Title:       "Update " + c.model.Noun(),
-		Description: fmt.Sprintf("Change fields of one %s. Fields left out stay as they are. To empty a field, name it in `%s`. A call without `%[2]s` empties every field that is null.", c.model.Noun(), rights.ClearArgument(c.model)) + c.followNote(),
-		Input:       c.withVersion(c.recordSchema(c.model, true, nil)).forWrite(),
-		Advise:      c.adviseInput(fields),
+	return c.withVersion(c.recordSchema(c.model, true, nil)).forWrite(&tool.Tool{
+		Title: "Update " + c.model.Noun(),
+		Description: fmt.Sprintf("Change fields of one %s, as %s__create describes them. Name those to empty in `%s`; without it, null empties one.",
+			c.model.Noun(), c.model.Name, rights.ClearArgument(c.model)) + c.followNote(),
+		Advise: c.adviseInput(fields),
 		Prepare: c.prepareInput(fields, func(call tool.Call, in record.Input) write {
 			return write{name: "update", verb: "Change", apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
 				return w.Update(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version]), in)
 			}}
 		}),
-	}
+	})
 }
 
 // followNote names the fields that an update can change without being given them.
@@ -92,10 +91,9 @@ func (c modelTools) prepareInput(pick fieldPicker, plan func(tool.Call, record.I
 }
 
 func (c modelTools) deleteTool() *tool.Tool {
-	return &tool.Tool{
+	return c.withVersion(objectOf(properties{})).forWrite(&tool.Tool{
 		Title:       "Delete " + c.model.Noun(),
 		Description: "Delete one " + c.model.Noun() + ". It is refused while other records refer to it." + c.approvalNote(true),
-		Input:       c.withVersion(objectOf(properties{})).forWrite(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			id := call.Text(model.ID)
 			return c.step(call, write{
@@ -108,7 +106,7 @@ func (c modelTools) deleteTool() *tool.Tool {
 				},
 			}), nil
 		},
-	}
+	})
 }
 
 func (c modelTools) actionTool(a *model.Action) *tool.Tool {
@@ -123,10 +121,9 @@ func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 	if a.Approval {
 		hold = &tool.Hold{Rule: ruleApproval, Reason: fmt.Sprintf("each call of %s__%s needs a person's approval", c.model.Name, a.Name)}
 	}
-	return &tool.Tool{
+	return c.withVersion(objectOf(properties{})).forWrite(&tool.Tool{
 		Title:       a.Label() + " " + c.model.Noun(),
 		Description: description + c.approvalNote(a.Approval),
-		Input:       c.withVersion(objectOf(properties{})).forWrite(),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			return c.step(call, write{
 				name: a.Name, verb: a.Label(), hold: hold, erases: a.Erases, keyFields: preview.KeyFields(c.model),
@@ -138,14 +135,14 @@ func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 				},
 			}), nil
 		},
-	}
+	})
 }
 
 func (c modelTools) approvalNote(needed bool) string {
 	if !needed || !c.caller.IsAgent() {
 		return ""
 	}
-	return " Needs a person's approval: the call only proposes it, and answers approval_required."
+	return " Needs a person's approval."
 }
 
 // fieldsOf is the arguments that are a record's fields and lines.
