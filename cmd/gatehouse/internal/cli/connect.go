@@ -39,7 +39,7 @@ func (a *app) connectCommand() *cobra.Command {
 		if err := connect.Write(cmd.OutOrStdout(), args[0], options); err != nil {
 			return usageError{err}
 		}
-		fmt.Fprintln(cmd.ErrOrStderr(), hint)
+		fmt.Fprintln(cmd.ErrOrStderr(), hint+a.compactAdvice(cmd.Context()))
 		return nil
 	}
 	return cmd
