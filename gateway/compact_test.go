@@ -213,6 +213,9 @@ func TestAWrapperAnswersHiddenAndUnknownToolsAlike(t *testing.T) {
 			}
 		}
 		same(r, r.decisions(), strings.Join(slices.Repeat([]string{"hidden", "absent"}, 4), " "))
+
+		odd := `{"tool":"a\u0000` + strings.Repeat("é", 5000) + `"}`
+		r.contains(r.call(r.compactToken(false), "call_read", odd).field("error"), "unknown tool: a")
 	}, hidden)
 }
 

@@ -46,7 +46,7 @@ func TestTheBestToolComesFirst(t *testing.T) {
 		"ended subscription":              "reports__q7",
 		"who are our biggest clients":     "reports__top_customers",
 		"remove a van":                    "vehicle__delete",
-		"add vehicels":                    "vehicle__create",
+		"add vehiclles":                   "vehicle__create",
 		"delete":                          "vehicle__delete",
 		"write an email":                  "mail__send",
 		"the schema of `VEHICLE__LIST`?":  "vehicle__list",

@@ -40,7 +40,7 @@ func (c modelTools) updateTool() *tool.Tool {
 	}
 	return c.withVersion(c.recordSchema(c.model, true, nil)).forWrite(&tool.Tool{
 		Title: "Update " + c.model.Noun(),
-		Description: fmt.Sprintf("Change fields of one %s, as %s__create describes them. Name those to empty in `%s`; without it, null empties one.",
+		Description: fmt.Sprintf("Change fields of one %s, as %s__create describes them. Name those to empty in `%s`; without it, null empties a field.",
 			c.model.Noun(), c.model.Name, rights.ClearArgument(c.model)) + c.followNote(),
 		Advise: c.adviseInput(fields),
 		Prepare: c.prepareInput(fields, func(call tool.Call, in record.Input) write {
