@@ -216,7 +216,7 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) 
 		Request: Request{Tool: p.Tool, Args: p.Call.Args, ClientName: p.ClientName, ClientVersion: p.ClientVersion},
 		start:   time.Now(), queryID: p.QueryID, auditID: p.Call.AuditID, principal: agent, screen: d.Screen(ctx, r.person.Caller, p),
 	}
-	c.prepare(ctx, p.Call.Tokens)
+	c.prepare(ctx, d.Vaults.ForPlan(p.Credential, p.Call.Tokens))
 	var under string
 	if p.Profile != "" {
 		under = " under " + profileName(p.Profile)
