@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/policy/internal/mask"
@@ -14,8 +13,11 @@ type Tokens struct {
 	// Operands meet the real values of such a column, and can't be read back.
 	Operands []Operand
 
-	taken  mask.Operands
-	others []string
+	// Hashed is a result column that gets no tokens, for another use that the statement has of it.
+	Hashed string
+
+	texts  []string
+	params []int
 	sealed []mask.Sealed
 }
 
@@ -23,24 +25,30 @@ type Tokens struct {
 // the statement, as an array if it is a List. Stored is the column that it is written to, if it is.
 type Operand = mask.Operand
 
-// tokens gives Verdict.Tokens.
-func (d *decision) tokens() *Tokens {
-	if !slices.ContainsFunc(d.policy.rules.Masks, func(m policyfile.ColumnMask) bool { return m.Transform.Kind == mask.Token }) {
-		return nil
-	}
-	operands := d.rewritten.Operands
-	return &Tokens{Operands: operands.List, taken: operands, others: operands.Others(d.statement), sealed: d.rewritten.Sealed}
+// HasTokens reports whether any column has the mask `token`.
+func (p *Policy) HasTokens() bool {
+	return slices.ContainsFunc(p.rules.Masks, func(m policyfile.ColumnMask) bool { return m.Transform.Kind == mask.Token })
 }
 
-// Others has the constants and the parameters that are no Operand, and may hold a token. It
-// is only text there.
+// tokens gives Verdict.Tokens.
+func (d *decision) tokens() *Tokens {
+	if !d.policy.HasTokens() {
+		return nil
+	}
+	t := &Tokens{Operands: d.rewritten.Operands.List, Hashed: d.rewritten.Unsealed, sealed: d.rewritten.Sealed}
+	t.texts, t.params = d.rewritten.Operands.Others(d.statement)
+	return t
+}
+
+// Others has the constants and the parameters that the statement uses as no Operand, and that may
+// hold a token. It is only text there.
 func (t *Tokens) Others(params []any) (values []any) {
-	for _, text := range t.others {
+	for _, text := range t.texts {
 		values = append(values, text)
 	}
-	for i, param := range params {
-		if !t.taken.HasParam(i + 1) {
-			values = append(values, param)
+	for _, number := range t.params {
+		if number >= 1 && number <= len(params) {
+			values = append(values, params[number-1])
 		}
 	}
 	return values
@@ -49,14 +57,18 @@ func (t *Tokens) Others(params []any) (values []any) {
 // Seals reports whether values of the result may need Unseal. It takes nil.
 func (t *Tokens) Seals() bool { return t != nil && len(t.sealed) > 0 }
 
-// Unseal takes a value of a result column, and what MaskKeySetting held. For one that is to
-// become a token, it returns its consistent-hash, its real text and its table's name for the column.
-func (t *Tokens) Unseal(key, result string, sealed []byte) (hash []byte, value, column string, ok bool) {
-	hash, value, ok = mask.Unseal(key, sealed)
+// Unseal takes what MaskKeySetting held, and a value of the result. For one that is sealed, it returns
+// its consistent-hash, and the real text for the caller to make a token of. That is nil if it can't be opened.
+func (t *Tokens) Unseal(key string, sealed []byte) (hash []byte, value *string) {
+	return mask.Unseal(key, sealed)
+}
+
+// Source returns the name that a sealed result column has in its table.
+func (t *Tokens) Source(result string) string {
 	if i := slices.IndexFunc(t.sealed, func(s mask.Sealed) bool { return s.Result == result }); i >= 0 {
-		column = t.sealed[i].Column
+		return t.sealed[i].Column
 	}
-	return hash, value, cmp.Or(column, result), ok
+	return result
 }
 
 // takesTokens reports whether a column has the mask `token` in every table that a row may be written to.

@@ -45,7 +45,7 @@ func (db *database) appendResult(b []byte, spans []tool.Span, st *statement, res
 	b = slices.Grow(b, len(result.Columns)+len(result.Rows)+128)
 	b = append(append(b, `"columns":`...), result.Columns...)
 	if b = append(b, `,"rows":`...); result.Hidden != nil {
-		spans = appendSpans(spans, result.Hidden, len(b))
+		spans = st.appendSpans(spans, result.Hidden, len(b))
 	}
 	b = append(b, result.Rows...)
 	b = strconv.AppendInt(append(b, `,"rowCount":`...), count, 10)
@@ -70,6 +70,10 @@ func (db *database) notes(v *statement, result pgexec.Result, changed changedRow
 	}
 	if v.unusedToken != "" {
 		notes = append(notes, v.unusedToken+" was taken as text. "+whereTokensWork+".")
+	}
+	if v.Tokens != nil && v.Tokens.Hashed != "" {
+		notes = append(notes, "`"+v.Tokens.Hashed+"` has hashes in place of tokens, as the statement also uses it in a way that only a hash allows, "+
+			"such as in a whole row. To get the tokens, select the column by itself, WHERE it is IN these hashes or by its row's key.")
 	}
 	if len(v.Withheld) > 0 {
 		notes = append(notes, "Withheld by the policy, and so NULL here whatever the real value: `"+strings.Join(v.Withheld, "`, `")+"`. describe_table says why.")

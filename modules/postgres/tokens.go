@@ -77,7 +77,8 @@ func (r *tokenReader) read(ctx context.Context, st *statement) error {
 	return err
 }
 
-const whereTokensWork = "A token stands for its value only after = or IN on a column with the mask `token`, or as all that is written to one"
+const whereTokensWork = "A token stands for its value only as a plain string or parameter that is compared, by = or IN, with the bare column of a `token` mask, " +
+	"or that is all of such a column's new value"
 
 func (r *tokenReader) restore(ctx context.Context, text string) (string, []tool.Token, error) {
 	if r.vault == nil {
@@ -145,20 +146,17 @@ func (db *database) unsealer(st *statement) pgexec.Unsealer {
 	if !st.Tokens.Seals() {
 		return nil
 	}
-	return func(column string, sealed []byte) ([]byte, pgexec.Hidden, bool) {
-		hash, value, source, ok := st.Tokens.Unseal(db.maskKey, column, sealed)
-		return hash, pgexec.Hidden{Value: value, Column: source}, ok
-	}
+	return func(sealed []byte) ([]byte, *string) { return st.Tokens.Unseal(db.maskKey, sealed) }
 }
 
 var notInField = regexp.MustCompile(`^[^a-z]+|[^a-z0-9]+`)
 
 // appendSpans marks the hidden values of rows that start at an offset of the answer.
-func appendSpans(spans []tool.Span, hidden []pgexec.Hidden, offset int) []tool.Span {
+func (st *statement) appendSpans(spans []tool.Span, hidden []pgexec.Hidden, offset int) []tool.Span {
 	spans, fields := slices.Grow(spans, len(hidden)), map[string]string{}
 	for _, h := range hidden {
 		if fields[h.Column] == "" {
-			fields[h.Column] = cmp.Or(strings.Trim(notInField.ReplaceAllString(strings.ToLower(h.Column), "_"), "_"), "value")
+			fields[h.Column] = cmp.Or(strings.Trim(notInField.ReplaceAllString(strings.ToLower(st.Tokens.Source(h.Column)), "_"), "_"), "value")
 		}
 		spans = append(spans, tool.Span{Start: offset + h.Start, End: offset + h.End, Field: fields[h.Column], Lookup: true, Hidden: &h.Value})
 	}

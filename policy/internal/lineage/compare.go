@@ -15,9 +15,8 @@ type Comparison struct {
 	// two in Reads, or the one and Values, which are constants and parameters.
 	Equal  bool
 	Values []*pg.Node
-	// Test is the expression that has Values, and Column its other side.
-	Test   *pg.A_Expr
-	Column *pg.Node
+	// Test is set for an equality of which one side alone is a column that is followed.
+	Test *Test
 	// Array says that the one value is an array of such, as after ANY. AsText says
 	// that a column is cast to text first.
 	Array, AsText bool
@@ -25,11 +24,21 @@ type Comparison struct {
 	Chooses bool
 }
 
+// A Test compares a column with what may be values.
+type Test struct {
+	Expr           *pg.A_Expr
+	Column, Values *pg.Node
+	// OfArray says that it has ANY or ALL.
+	OfArray bool
+	// Sources are the relations' columns whose values the column has. Only a set operation or a USING gives it several.
+	Sources []Read
+}
+
 // Comparisons lists those of a statement. With chooses, its rows decide about a
 // write, and any value that is computed on the way counts as compared. ok is as
 // for Statement.
-func Comparisons(tree *pg.Node, lookup Lookup, chooses bool) (found []Comparison, ok bool) {
-	r := resolver{lookup: lookup, flows: true, comparer: comparer{wanted: true, seeds: map[*pg.SelectStmt]func(row){}, choosing: chooses, counting: chooses}}
+func Comparisons(tree *pg.Node, lookup Lookup, chooses bool, follows func(Read) bool) (found []Comparison, ok bool) {
+	r := resolver{lookup: lookup, flows: true, strands: newStrands(follows), comparer: comparer{wanted: true, seeds: map[*pg.SelectStmt]func(row){}, choosing: chooses, counting: chooses}}
 	query := tree.GetSelectStmt()
 	if explain := tree.GetExplainStmt(); explain != nil {
 		query = explain.Query.GetSelectStmt()
@@ -126,9 +135,11 @@ func (r *resolver) compareGroupKey(key *pg.Node, result row) {
 
 func (r *resolver) subLink(link *pg.SubLink, s *scope) {
 	tested := r.comparedValue(link.Testexpr, s)
-	result := r.query(link.Subselect.GetSelectStmt(), s, nil)
-	if link.SubLinkType != pg.SubLinkType_EXISTS_SUBLINK {
-		tie(result.columns...)
+	var result row
+	if link.SubLinkType == pg.SubLinkType_EXISTS_SUBLINK {
+		result = r.query(link.Subselect.GetSelectStmt(), s, nil)
+	} else {
+		result = r.usedQuery(link.Subselect.GetSelectStmt(), s)
 	}
 	switch {
 	case link.Testexpr != nil && (len(link.OperName) == 0 || equates(link.OperName)):
@@ -143,13 +154,20 @@ func (r *resolver) subLink(link *pg.SubLink, s *scope) {
 func (r *resolver) equality(e *pg.A_Expr, s *scope) {
 	left, right := r.comparedValue(e.Lexpr, s), r.comparedValue(e.Rexpr, s)
 	ofArray := e.Kind == pg.A_Expr_Kind_AEXPR_OP_ANY || e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL
+	before := len(r.comparisons)
 	if values := constants(e.Rexpr); values != nil && left.exact.Mention != nil {
-		r.record(Comparison{Reads: []Read{left.exact}, Equal: true, Values: values, Test: e, Column: e.Lexpr,
-			Array: ofArray && uncast(e.Rexpr).GetAArrayExpr() == nil})
+		r.record(Comparison{Reads: []Read{left.exact}, Equal: true, Values: values, Array: ofArray && uncast(e.Rexpr).GetAArrayExpr() == nil})
 	} else if values := constants(e.Lexpr); values != nil && right.exact.Mention != nil && !ofArray {
-		r.record(Comparison{Reads: []Read{right.exact}, Equal: true, Values: values, Test: e, Column: e.Rexpr})
+		r.record(Comparison{Reads: []Read{right.exact}, Equal: true, Values: values})
 	} else {
 		r.equate(left, right)
+	}
+	if len(r.comparisons) == before {
+		return
+	} else if sources := r.sourcesOf(left); sources != nil && right.exact.Mention == nil {
+		r.comparisons[before].Test = &Test{e, e.Lexpr, e.Rexpr, ofArray, sources}
+	} else if sources := r.sourcesOf(right); sources != nil && left.exact.Mention == nil && !ofArray {
+		r.comparisons[before].Test = &Test{e, e.Rexpr, e.Lexpr, false, sources}
 	}
 }
 

@@ -30,13 +30,17 @@ func (r *resolver) expression(message proto.Message, s *scope) {
 		return
 	case *pg.SelectStmt:
 		// As in JSON_ARRAY(SELECT …).
-		result := r.query(n, s, nil)
-		if tie(result.columns...); r.counting {
+		if result := r.usedQuery(n, s); r.counting {
 			r.compareRow(result)
 		}
 		return
 	case *pg.GroupingFunc:
 		r.keepKeys(n.Args)
+	case *pg.XmlExpr:
+		// It names its elements after bare references.
+		for _, node := range n.NamedArgs {
+			r.fix(node.GetResTarget().GetVal())
+		}
 	case *pg.A_Expr:
 		if isEquality(n) {
 			r.equality(n, s)
@@ -64,10 +68,10 @@ func (r *resolver) value(node *pg.Node, s *scope) column {
 		}
 		return c
 	case *pg.Node_SubLink:
-		if n.SubLink.SubLinkType == pg.SubLinkType_EXPR_SUBLINK {
-			result := r.query(n.SubLink.Subselect.GetSelectStmt(), s, nil)
-			tie(result.columns...)
-			return result.only()
+		if query := n.SubLink.Subselect.GetSelectStmt(); n.SubLink.SubLinkType == pg.SubLinkType_EXPR_SUBLINK && r.keptLinks[n.SubLink] {
+			return r.query(query, s, nil).only()
+		} else if n.SubLink.SubLinkType == pg.SubLinkType_EXPR_SUBLINK {
+			return r.usedQuery(query, s).only()
 		}
 	}
 	r.expressions(s, node)
@@ -86,8 +90,10 @@ func (r *resolver) resolved(start int) column {
 // only takes a row for one value.
 func (of row) only() column {
 	if len(of.columns) == 1 && !of.open {
-		return column{behind: slices.Concat(of.columns[0].reads(), of.behind), exact: of.columns[0].exact, asText: of.columns[0].asText}
+		c := of.columns[0]
+		return column{behind: slices.Concat(c.reads(), of.behind), exact: c.exact, asText: c.asText, strand: c.strand}
 	}
+	tie(of.columns...)
 	return column{behind: of.reads()}
 }
 

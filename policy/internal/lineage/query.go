@@ -133,6 +133,9 @@ func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result ro
 			continue
 		}
 		value := r.value(target.Val, level)
+		if r.used {
+			value.strand = nil
+		}
 		if r.choosing && value.exact.Mention == nil {
 			// A function can return any number of rows for it.
 			r.compareRow(row{columns: []column{value}})
@@ -194,7 +197,9 @@ func (r *resolver) ctes(with *pg.WithClause, outer *scope) *scope {
 	} else if with.Recursive {
 		for _, node := range with.Ctes {
 			cte := node.GetCommonTableExpr()
-			s.ctes[cte.Ctename] = r.renamed(row{open: true}, cte.Aliascolnames)
+			unknown := r.renamed(row{open: true}, cte.Aliascolnames)
+			unknown.early = new(bool)
+			s.ctes[cte.Ctename] = unknown
 		}
 	}
 	for _, node := range with.Ctes {
@@ -204,7 +209,7 @@ func (r *resolver) ctes(with *pg.WithClause, outer *scope) *scope {
 		if with.Recursive {
 			// A value can move to another column on each round.
 			result.behind = r.readsSince(start)
-			if cte.Ctequery.GetSelectStmt().GetLarg() != nil || len(with.Ctes) > 1 {
+			if early := s.ctes[cte.Ctename].early; early == nil || *early {
 				tie(result.columns...)
 			}
 		}

@@ -26,7 +26,7 @@ func (r *rewriter) sealable(read lineage.Read) bool {
 // strands is empty unless the statement may name a column that is sealable.
 func (r *rewriter) strands() []*lineage.Strand {
 	for mention, shape := range r.shapes {
-		if slices.ContainsFunc(shape.Columns, Column.isToken) && r.touches(mention) {
+		if slices.ContainsFunc(shape.Columns, Column.isToken) && (r.touches(mention) || r.isTarget(mention)) {
 			return lineage.Strands(r.statement.Tree, r.catalog.Lookup, r.sealable)
 		}
 	}
@@ -40,7 +40,10 @@ func (r *rewriter) carry(u *usage.Usage, own bool) error {
 	}
 	for _, strand := range r.strands() {
 		how := r.asked.sealed[strand.Results[0].Position]
-		if !own && how == unsealed {
+		if strand.Tied {
+			r.Unsealed = strand.Results[0].Name
+			continue
+		} else if !own && how == unsealed {
 			continue
 		} else if how = max(how, sealedAsIs); strand.Merges {
 			how = sealedAlike
@@ -55,7 +58,9 @@ func (r *rewriter) carry(u *usage.Usage, own bool) error {
 			}
 		}
 		for _, ref := range strand.Uses {
-			r.insert(r.statement.NameEnd(ref.Location), hashOfSealed+back+" ")
+			if r.matched[ref] == "" {
+				r.insert(r.statement.NameEnd(ref.Location), hashOfSealed+back+" ")
+			}
 		}
 		for _, result := range strand.Results {
 			r.Sealed = append(r.Sealed, Sealed{Result: result.Name, Column: strand.Sources[0].Column})

@@ -30,7 +30,7 @@ func (p Parameter) Fits(value any) bool {
 // compare finds where the statement compares masked values. Any of them in
 // a view's query, which is not the agent's own, may decide about a write.
 func (r *rewriter) compare(mentions []usage.Relation, writes, own bool) error {
-	comparisons, ok := lineage.Comparisons(r.statement.Tree, r.catalog.Lookup, writes)
+	comparisons, ok := lineage.Comparisons(r.statement.Tree, r.catalog.Lookup, writes, func(read lineage.Read) bool { return own && r.column(read).isToken() })
 	if !ok {
 		return errTooLarge
 	}
@@ -42,11 +42,15 @@ func (r *rewriter) compare(mentions []usage.Relation, writes, own bool) error {
 		column := r.firstHidden(c.Reads)
 		if column == "" {
 			continue
-		} else if own && len(c.Values) > 0 {
-			if c.Values, err = r.match(c); err != nil {
+		} else if c.Test != nil {
+			exact, rest, err := r.match(c.Test)
+			if err != nil {
 				return err
-			} else if len(c.Values) == 0 {
+			} else if exact && rest == nil {
 				continue
+			} else if exact {
+				// Those that are left were sent as hashes.
+				c.Values = slices.DeleteFunc(c.Values, func(value *pg.Node) bool { return r.Operands.taken[placeOf(value)] })
 			}
 		}
 		r.Compares = cmp.Or(r.Compares, column)

@@ -10,74 +10,81 @@ import (
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
-	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
 // A Token column is tested for equality with real values. In a write's target, that is
-// done as it is written. Anywhere else the column is a hash, so the value is hashed too. Where it
-// changes no result, the table's subquery also gets the real test, and so uses an index.
+// done as it is written. Anywhere else the column is a hash, so the value is hashed too.
 
-// A narrowing is a test of the real values of a mention's column, as SQL after the column.
-type narrowing struct {
-	columnUse
-	// columnType is the one that the test is for. A view may have cast the column.
-	columnType, test string
-}
-
-// match handles a comparison of a Token column with values. It returns those that are
-// left to compare with hashes, as they have the form of one.
-func (r *rewriter) match(c lineage.Comparison) (rest []*pg.Node, err error) {
-	column := r.column(c.Reads[0])
-	if c.Test == nil || len(c.Test.Name) != 1 || !column.isToken() {
-		return c.Values, nil
+// match handles a test of a Token column against values. It returns whether that now holds for the
+// same rows as it would without masks, and the values that are left to compare with hashes.
+func (r *rewriter) match(test *lineage.Test) (exact bool, rest []*pg.Node, err error) {
+	column, inTarget := r.column(test.Sources[0]), r.readsTarget(test)
+	differs := func(read lineage.Read) bool {
+		other := r.column(read)
+		return !other.isToken() || other.operandType() != column.operandType() || other.Folds != column.Folds
+	}
+	list, listCast := uncast(test.Values)
+	nodes := slices.Concat(list.GetList().GetItems(), list.GetAArrayExpr().GetElements())
+	if nodes == nil {
+		nodes, listCast = []*pg.Node{test.Values}, nil
+	}
+	if len(test.Expr.Name) != 1 || slices.ContainsFunc(test.Sources, differs) {
+		return false, nodes, nil
 	}
 	var values []given
-	for _, node := range c.Values {
-		if g, ok := r.given(node, c.Array); ok && !slices.ContainsFunc(g.Texts, hashForm.MatchString) {
+	hashes := false
+	for _, node := range nodes {
+		g, ok := r.given(node, test.OfArray && nodes[0] == test.Values)
+		if hashes = hashes || !ok || g.hashes != nil; ok && g.Texts != nil {
 			values = append(values, g)
-		} else {
+		} else if !ok || g.hashes != nil {
 			rest = append(rest, node)
 		}
 	}
-	inTarget := r.readsTarget(c)
 	// A view's own mask may lie on top of another, which its stored row lacks.
-	if inTarget && (rest != nil || c.Column.GetColumnRef() == nil || column.Origin != "" && column.Transform.Kind != "") {
-		return c.Values, nil
+	if inTarget && (hashes || !r.isOwnCondition(test) || column.Origin != "" && column.Transform.Kind != "") {
+		return false, nodes, nil
 	}
-	var reals []string
+	reals, err := r.bindAll(values, column, inTarget, listCast)
+	if inTarget && err == nil {
+		r.matchTarget(test.Column.GetColumnRef(), column)
+	}
+	if !hashes && err == nil && len(test.Sources) == 1 {
+		err = r.narrowBy(test, column, values, reals, inTarget)
+	}
+	return inTarget || spelledAlike(column, column), rest, err
+}
+
+// bindAll puts the values in their places, and returns the SQL for the real ones.
+func (r *rewriter) bindAll(values []given, c Column, inTarget bool, listCast *pg.TypeName) (reals []string, _ error) {
+	ofType := c.operandType()
+	if !inTarget && !c.Citext {
+		ofType = "pg_catalog.text"
+	}
 	for _, g := range values {
-		if g.null {
-			continue
-		}
-		value, err := r.bind(g, column)
+		value, err := r.bind(g, c)
 		if err != nil {
 			return nil, err
-		} else if !inTarget {
-			r.substitute(g, column.hashOf(value, g.List))
-			r.Keyed = true
 		}
+		sql := c.hashOf(value, g.List)
 		if g.List {
 			// Or it would be parsed for each row. The cast keeps ANY from taking it for a list of rows.
-			value = "(SELECT " + value + ")::" + column.operandType() + "[]"
+			value = "(SELECT " + value + ")::" + g.typed(c.operandType())
 		}
 		if reals = append(reals, value); inTarget {
-			r.substitute(g, value)
+			sql = value
 		}
+		if others := g.hashes; g.List && (g.null || others != nil) {
+			if g.null {
+				others = append(others, "NULL")
+			}
+			sql = call("array_cat", "("+sql+")::"+g.typed(ofType), "'{"+strings.Join(others, ",")+"}'::"+g.typed(ofType))
+		}
+		r.substitute(g, sql, ofType)
+		r.recast(listCast, ofType+"[]")
+		r.Keyed = r.Keyed || !inTarget
 	}
-	// Any other cast is made as the statement is planned. This one would fail on the first row
-	// that needs it, which may be a hidden one.
-	failsLate := c.Array && !isText(typeName(column.Type))
-	switch {
-	case inTarget:
-		r.matched[c.Column.GetColumnRef()] = columnTest{column: column.Name, equals: true, computed: failsLate}
-	case rest != nil || reals == nil || column.Ungroupable || !slices.Contains(r.requiredOf(c.Test), c.Reads[0].Mention):
-	case failsLate && (r.shapes[c.Reads[0].Mention].Fenced || r.shapes[c.Reads[0].Mention].IsView):
-	case c.Array:
-		err = r.narrow(narrowing{use(c.Reads[0]), column.Type, "= ANY (" + reals[0] + ")"})
-	default:
-		err = r.narrow(narrowing{use(c.Reads[0]), column.Type, "IN (" + strings.Join(reals, ", ") + ")"})
-	}
-	return rest, err
+	return reals, nil
 }
 
 // hashOf gives the SQL for the hash that the column would have for a value, or for each of a list.
@@ -90,13 +97,10 @@ func (c Column) hashOf(value string, list bool) string {
 	return "(SELECT " + hash.apply(value, c) + ")"
 }
 
-// readsTarget reports whether a comparison has the stored row of a write, and not what that returns.
-func (r *rewriter) readsTarget(c lineage.Comparison) bool {
-	mention := c.Reads[0].Mention
-	if !r.isTarget(mention) {
-		return false
-	}
-	return anyReference(c.Column, func(ref *pg.ColumnRef) bool {
+// readsTarget reports whether a test may have the stored row of a write, and not what that returns.
+func (r *rewriter) readsTarget(test *lineage.Test) bool {
+	mention := test.Sources[0].Mention
+	return r.isTarget(mention) && anyReference(test.Column, func(ref *pg.ColumnRef) bool {
 		return slices.ContainsFunc(r.reads[mention], func(read lineage.Read) bool { return read.Ref == ref && !read.Returned })
 	})
 }
@@ -105,71 +109,56 @@ func (r *rewriter) isTarget(mention *pg.RangeVar) bool {
 	return slices.ContainsFunc(r.relations, func(m usage.Relation) bool { return m.Node == mention && m.Use == usage.Write })
 }
 
-// isMatched reports whether a reference is that of a write's target in a test of real values.
-func (r *rewriter) isMatched(read lineage.Read) bool {
-	test, ok := r.matched[read.Ref]
-	return ok && test.column == read.Column
-}
-
-// requiredOf returns the relations whose rows count only if they pass a test. No test holds for NULL,
-// so that includes the optional side of an outer join.
-func (r *rewriter) requiredOf(test *pg.A_Expr) []*pg.RangeVar {
-	kinds := []pg.A_Expr_Kind{pg.A_Expr_Kind_AEXPR_OP, pg.A_Expr_Kind_AEXPR_OP_ANY, pg.A_Expr_Kind_AEXPR_IN}
-	if !isEquals(test.Name) || !slices.Contains(kinds, test.Kind) {
-		return nil
-	} else if r.required != nil {
-		return r.required[test]
+// isOwnCondition reports whether a test of a bare column is a part of its write's own conditions. There the
+// name means the target's column, or Postgres refuses it. In a subquery, it could be one of the sender's making.
+func (r *rewriter) isOwnCondition(test *lineage.Test) (found bool) {
+	var has func(*pg.Node) bool
+	has = func(node *pg.Node) bool {
+		return node.GetAExpr() == test.Expr || slices.ContainsFunc(node.GetBoolExpr().GetArgs(), has)
 	}
-	r.required = map[*pg.A_Expr][]*pg.RangeVar{}
-	var visit func(proto.Message)
-	visit = func(message proto.Message) {
-		c := conditionOf(message)
-		if join, ok := message.(*pg.JoinExpr); ok {
-			c.node, c.from = join.Quals, map[pg.JoinType][]*pg.Node{
-				pg.JoinType_JOIN_INNER: {join.Larg, join.Rarg}, pg.JoinType_JOIN_LEFT: {join.Rarg}, pg.JoinType_JOIN_RIGHT: {join.Larg},
-			}[join.Jointype]
-		}
-		if mentions := named(c.from...); c.node != nil {
-			for _, part := range conjuncts(c.node) {
-				r.required[part.GetAExpr()] = mentions
+	eachWrite(r.statement.Tree, func(write proto.Message, target *pg.RangeVar) {
+		conditions := []*pg.Node{conditionOf(write).node}
+		switch n := write.(type) {
+		case *pg.InsertStmt:
+			conditions = append(conditions, n.OnConflictClause.GetWhereClause())
+		case *pg.MergeStmt:
+			for _, node := range n.MergeWhenClauses {
+				if when := node.GetMergeWhenClause(); when.MatchKind != pg.MergeMatchKind_MERGE_WHEN_NOT_MATCHED_BY_TARGET {
+					conditions = append(conditions, when.Condition)
+				}
 			}
 		}
-		syntax.Children(message, visit)
-	}
-	visit(r.statement.Tree)
-	return r.required[test]
+		found = found || target == test.Sources[0].Mention && slices.ContainsFunc(conditions, has)
+	})
+	return found && test.Column.GetColumnRef() != nil
 }
 
-// narrow adds a test to a mention's subquery, or to that of the table beneath a view.
-func (r *rewriter) narrow(n narrowing) error {
-	shape := r.shapes[n.mention]
-	c := shape.Column(n.column)
-	if c.Type != n.columnType {
-		return nil
-	} else if c.Transform.Kind == Token {
-		r.narrowed[n.mention] = append(r.narrowed[n.mention], sqlquote.Identifier(shape.Name.Name, n.column)+" "+n.test)
-		return nil
-	} else if c.source.Mention == nil || !passesRows(shape.definition.Tree.GetSelectStmt(), c.source.Mention) {
-		return nil
-	}
-	next, _, err := r.reshape(n.columnUse)
-	if err != nil {
-		return err
-	}
-	next.asked.narrowings = append(slices.Clip(next.asked.narrowings), narrowing{use(c.source), n.columnType, n.test})
-	return next.Inline(next.definition, r.catalog)
+// eachWrite visits a statement and those of its WITH, which is the only place for another write.
+func eachWrite(tree *pg.Node, visit func(write proto.Message, target *pg.RangeVar)) {
+	syntax.Children(tree, func(message proto.Message) {
+		if explain, ok := message.(*pg.ExplainStmt); ok {
+			eachWrite(explain.Query, visit)
+		}
+		if query, ok := message.(interface{ GetWithClause() *pg.WithClause }); ok {
+			for _, cte := range query.GetWithClause().GetCtes() {
+				eachWrite(cte.GetCommonTableExpr().Ctequery, visit)
+			}
+		}
+		if write, ok := message.(interface{ GetRelation() *pg.RangeVar }); ok {
+			visit(message, write.GetRelation())
+		}
+	})
 }
 
-// passesRows reports whether each row of a query comes from one row of a relation, whatever its others.
-func passesRows(q *pg.SelectStmt, mention *pg.RangeVar) bool {
-	windowed := false
-	var visit func(proto.Message)
-	visit = func(message proto.Message) {
-		_, isWindow := message.(*pg.WindowDef)
-		windowed = windowed || isWindow
-		syntax.Children(message, visit)
-	}
-	visit(q)
-	return !windowed && len(q.DistinctClause)+len(q.GroupClause) == 0 && q.LimitCount == nil && q.LimitOffset == nil &&
-		slices.Contains(named(q.FromClause...), mention)
+// matchTarget lets a reference read the target's real value. It keeps the test from an index, which
+// would give the rows of several values in the order of those values.
+func (r *rewriter) matchTarget(ref *pg.ColumnRef, c Column) {
+	start, end := int(ref.Location), r.statement.NameEnd(ref.Location)
+	r.edit(start, end, " "+unlessNull(r.statement.Text[start:end], r.statement.Text[start:end])+" ")
+	r.matched[ref] = c.Name
+}
+
+// isMatched reports whether a read is that of a write's target in a test of real values.
+func (r *rewriter) isMatched(read lineage.Read) bool {
+	return read.Ref != nil && r.matched[read.Ref] == read.Column
 }

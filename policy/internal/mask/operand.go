@@ -42,61 +42,75 @@ type Operands struct {
 
 	settings map[string]string
 	count    int
-	// taken has the places of their constants, and the numbers of their parameters, as negatives.
+	// taken has the places of their constants and parameters.
 	taken map[int32]bool
 }
 
 // A given is the value of a constant or a parameter.
 type given struct {
 	node *pg.Node
+	// castTo is the type that the statement gives it, if any.
+	castTo *pg.TypeName
 	Operand
-	null bool
+	// hashes and null are what it has beside its Texts.
+	hashes []string
+	null   bool
 }
 
-// given returns false for a value that is no text. A parameter that is not known counts as one.
+// uncast takes off one cast that follows its value.
+func uncast(node *pg.Node) (*pg.Node, *pg.TypeName) {
+	if c := node.GetTypeCast(); c != nil && syntax.Location(c.Arg) < int(c.TypeName.Location) {
+		return c.Arg, c.TypeName
+	}
+	return node, nil
+}
+
+// given returns false for anything but a text, or a list of them. A parameter that is not known counts as one.
 func (r *rewriter) given(node *pg.Node, list bool) (g given, ok bool) {
-	g = given{node: node, Operand: Operand{List: list}}
+	g.List = list
+	g.node, g.castTo = uncast(node)
 	var value any = ""
-	switch n := int(node.GetParamRef().GetNumber()); {
-	case node.GetParamRef() != nil:
+	switch n := int(g.node.GetParamRef().GetNumber()); {
+	case g.node.GetParamRef() != nil:
 		if r.Operands.ReadsParams = true; n >= 1 && n <= len(r.params) {
 			value = r.params[n-1]
 		}
-	case node.GetAConst().GetIsnull():
+	case g.node.GetAConst().GetIsnull():
 		value = nil
-	case node.GetAConst().GetSval() != nil:
-		value = node.GetAConst().GetSval().Sval
+	case g.node.GetAConst().GetSval() != nil:
+		value = g.node.GetAConst().GetSval().Sval
 	default:
 		return g, false
 	}
-	items, isList := value.([]any)
-	switch text, isText := value.(string); {
-	case value == nil:
-		g.null = true
-		return g, true
-	case list && isText:
-		g.Texts, ok = plainItems(text)
-		return g, ok
-	case list != isList:
-		return g, false
-	case !list:
-		items = []any{value}
-	}
+	items, ok := itemsOf(value, list)
 	for _, item := range items {
 		switch item := item.(type) {
-		case string:
-			g.Texts = append(g.Texts, item)
+		case nil:
+			g.null = true
 		case json.Number:
 			g.Texts = append(g.Texts, item.String())
+		case string:
+			if hashForm.MatchString(item) {
+				g.hashes = append(g.hashes, item)
+			} else {
+				g.Texts = append(g.Texts, item)
+			}
 		default:
 			return g, false
 		}
 	}
-	return g, true
+	return g, ok
 }
 
-// plainItems reads the text of an array, unless an item is NULL or needs its quotes.
-func plainItems(array string) (items []string, ok bool) {
+// itemsOf also reads the text of an array, unless an item needs its quotes.
+func itemsOf(value any, list bool) (items []any, ok bool) {
+	array, isText := value.(string)
+	if !list || value == nil {
+		return []any{value}, true
+	} else if !isText {
+		items, ok = value.([]any)
+		return items, ok
+	}
 	inner := strings.TrimSuffix(strings.TrimPrefix(array, "{"), "}")
 	if array != "" && len(inner) != len(array)-len("{}") {
 		return nil, false
@@ -115,8 +129,8 @@ func plainItems(array string) (items []string, ok bool) {
 	return items, true
 }
 
-// bind returns the SQL that reads a value as a column's type. Equal values share a setting, as
-// GROUP BY matches expressions by their text.
+// bind returns the SQL that reads a value's Texts as a column's type. Equal values share a
+// setting, as GROUP BY matches expressions by their text.
 func (r *rewriter) bind(g given, c Column) (string, error) {
 	o := &r.Operands
 	if o.settings == nil {
@@ -130,18 +144,18 @@ func (r *rewriter) bind(g given, c Column) (string, error) {
 		g.Setting = "gatehouse.value_" + strconv.Itoa(len(o.List)+1)
 		o.settings[key], o.List = g.Setting, append(o.List, g.Operand)
 	}
-	value := call("current_setting", sqlquote.Literal(o.settings[key])) + "::" + c.operandType()
+	return call("current_setting", sqlquote.Literal(o.settings[key])) + "::" + g.typed(c.operandType()), nil
+}
+
+func (g given) typed(name string) string {
 	if g.List {
-		value += "[]"
+		return name + "[]"
 	}
-	return value, nil
+	return name
 }
 
 func placeOf(node *pg.Node) int32 {
-	if param := node.GetParamRef(); param != nil {
-		return -param.Number
-	}
-	return node.GetAConst().GetLocation()
+	return max(node.GetParamRef().GetLocation(), node.GetAConst().GetLocation())
 }
 
 // operandType has no length, to which a cast would cut a value.
@@ -158,30 +172,43 @@ func (c Column) operandType() string {
 	}
 }
 
-// substitute puts SQL in the place of a value. A parameter must stay in the text, or Postgres knows no type for it.
-func (r *rewriter) substitute(g given, sql string) {
-	start := g.node.GetAConst().GetLocation()
+// substitute puts SQL of a type in the place of a value. A parameter must stay in the text, or
+// Postgres knows no type for it.
+func (r *rewriter) substitute(g given, sql, ofType string) {
 	if param := g.node.GetParamRef(); param != nil {
-		start, sql = param.Location, "CASE WHEN $"+strconv.Itoa(int(param.Number))+cast("", "text")+" IS NULL THEN NULL ELSE "+sql+" END"
+		sql = "CASE WHEN $" + strconv.Itoa(int(param.Number)) + cast("", "text") + " IS NULL THEN NULL ELSE " + sql + " END"
 	}
-	r.edit(int(start), r.statement.ConstantEnd(start), " ("+sql+") ")
+	r.edit(int(placeOf(g.node)), r.statement.ConstantEnd(placeOf(g.node)), " ("+sql+") ")
+	r.recast(g.castTo, g.typed(ofType))
 }
 
-// Others lists the texts among a statement's constants that are no Operand, and may hold a token.
-func (o Operands) Others(statement *syntax.Statement) (texts []string) {
+// recast replaces the type of a cast, which is for the real value and may not suit its hash. It
+// could also leave a part of the value, which can then be guessed.
+func (r *rewriter) recast(from *pg.TypeName, to string) {
+	if from != nil {
+		r.edit(int(from.Location), r.statement.TypeEnd(from.Location), " "+to+" ")
+	}
+}
+
+// Others lists a statement's texts that may hold a token, and the numbers of its parameters,
+// wherever they are no Operand. A test for NULL doesn't count.
+func (o Operands) Others(statement *syntax.Statement) (texts []string, params []int) {
 	var visit func(proto.Message)
 	visit = func(message proto.Message) {
-		if node, ok := message.(*pg.Node); ok {
-			if text := node.GetAConst().GetSval().GetSval(); strings.Contains(text, "_") && !o.taken[placeOf(node)] {
-				texts = append(texts, text)
-			}
+		node, _ := message.(*pg.Node)
+		tested, _ := uncast(node.GetNullTest().GetArg())
+		switch text := node.GetAConst().GetSval().GetSval(); {
+		case tested.GetParamRef() != nil, o.taken[placeOf(node)]:
+		case node.GetParamRef() != nil:
+			params = append(params, int(node.GetParamRef().Number))
+		case strings.Contains(text, "_"):
+			texts = append(texts, text)
+		default:
+			syntax.Children(message, visit)
 		}
-		syntax.Children(message, visit)
 	}
 	visit(statement.Tree)
 	slices.Sort(texts)
-	return slices.Compact(texts)
+	slices.Sort(params)
+	return slices.Compact(texts), slices.Compact(params)
 }
-
-// HasParam counts from 1.
-func (o Operands) HasParam(number int) bool { return o.taken[-int32(number)] } //nolint:gosec // a call has at most 65,535

@@ -38,9 +38,9 @@ type rewriter struct {
 
 	// params are those of an agent's statement, as decoded JSON.
 	params []any
-	// matched has the references by which a write tests its target's real values, and
+	// matched has the column of each reference by which a write tests its target's real values, and
 	// narrowed the tests of real values in each subquery. required serves requiredOf.
-	matched  map[*pg.ColumnRef]columnTest
+	matched  map[*pg.ColumnRef]string
 	narrowed map[*pg.RangeVar][]string
 	required map[*pg.A_Expr][]*pg.RangeVar
 
@@ -77,6 +77,8 @@ type Result struct {
 	// Operands and Sealed serve the mask Token.
 	Operands Operands
 	Sealed   []Sealed
+	// Unsealed is a result column that would be sealed, but for another use of its values.
+	Unsealed string
 }
 
 // Rewrite masks a statement. An error is worded for the sender, with the way out.
@@ -133,7 +135,7 @@ func (s *Shape) Inline(definition *syntax.Statement, catalog Catalog) error {
 	}
 	for _, strand := range r.strands() {
 		// The statement around it could not seal one of two results alone.
-		if c := &s.Columns[min(strand.Results[0].Position, len(s.Columns)-1)]; len(strand.Results) == 1 {
+		if c := &s.Columns[min(strand.Results[0].Position, len(s.Columns)-1)]; len(strand.Results) == 1 && !strand.Tied && !strand.Mixed {
 			c.tokenBeneath, c.sealsBeneath = true, true
 		}
 	}
@@ -182,7 +184,7 @@ func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
 	if len(mentions) == 0 {
 		return nil
 	}
-	r.replaced, r.matched, r.narrowed = map[*pg.RangeVar]bool{}, map[*pg.ColumnRef]columnTest{}, map[*pg.RangeVar][]string{}
+	r.replaced, r.matched, r.narrowed = map[*pg.RangeVar]bool{}, map[*pg.ColumnRef]string{}, map[*pg.RangeVar][]string{}
 	// Most reads need none of their names resolved.
 	if writes := u.ChangesRows || u.ChangesSchema; writes || r.names.scoped || r.names.selectsField ||
 		slices.ContainsFunc(mentions, func(m usage.Relation) bool {
@@ -223,13 +225,8 @@ func (r *rewriter) tokens(u *usage.Usage, own bool) error {
 			return err
 		}
 	}
-	takesTokens := func(m usage.Relation) bool {
-		return m.Use == usage.Write && r.shapes[m.Node] != nil && slices.ContainsFunc(r.shapes[m.Node].Columns, func(c Column) bool { return c.TakesTokens })
-	}
-	if slices.ContainsFunc(u.Relations, takesTokens) {
-		if err := r.storeTokens(r.statement.Tree); err != nil {
-			return err
-		}
+	if err := r.storeTokens(); err != nil {
+		return err
 	}
 	return r.carry(u, own)
 }

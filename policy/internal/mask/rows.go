@@ -163,7 +163,7 @@ func (r *rewriter) passing(c condition) func(syntax.Span) bool {
 	parts := conjuncts(c.node)
 	tests := make([]columnTest, len(parts))
 	for i, part := range parts {
-		tests[i] = cmp.Or(r.filterOf(part.GetAExpr(), c.write).columnTest, r.lookupOf(part, c.write), r.matched[part.GetAExpr().GetLexpr().GetColumnRef()])
+		tests[i] = cmp.Or(r.filterOf(part.GetAExpr(), c.write).columnTest, r.lookupOf(part, c.write))
 	}
 	passes := r.shapes[c.write].mayPass(tests)
 	var held []int

@@ -10,14 +10,22 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
-	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 )
 
 // A token may be written to a Token column, as a value that the statement does nothing else with.
 
 // storeTokens binds those of each write.
-func (r *rewriter) storeTokens(message proto.Message) (err error) {
-	switch n := message.(type) {
+func (r *rewriter) storeTokens() (err error) {
+	eachWrite(r.statement.Tree, func(write proto.Message, target *pg.RangeVar) {
+		if shape := r.shapes[target]; shape != nil && slices.ContainsFunc(shape.Columns, func(c Column) bool { return c.TakesTokens }) {
+			err = cmp.Or(err, r.store(write))
+		}
+	})
+	return err
+}
+
+func (r *rewriter) store(write proto.Message) (err error) {
+	switch n := write.(type) {
 	case *pg.InsertStmt:
 		err = r.storeInserted(n)
 	case *pg.UpdateStmt:
@@ -32,11 +40,7 @@ func (r *rewriter) storeTokens(message proto.Message) (err error) {
 			}
 			err = cmp.Or(err, failure)
 		}
-	case *pg.List:
-		// A long VALUES has no write in it, as one can only be in the statement's own WITH.
-		return nil
 	}
-	syntax.Children(message, func(child proto.Message) { err = cmp.Or(err, r.storeTokens(child)) })
 	return err
 }
 
@@ -84,7 +88,7 @@ func plainRows(q *pg.SelectStmt) (rows [][]*pg.Node) {
 // storeRow returns a column that it has bound a value for, if any. columns is nil for all.
 func (r *rewriter) storeRow(target *pg.RangeVar, columns, values []*pg.Node) (bound string, _ error) {
 	shape := r.shapes[target]
-	if shape == nil || slices.ContainsFunc(values, lineage.IsStar) {
+	if slices.ContainsFunc(values, lineage.IsStar) {
 		return "", nil
 	}
 	for i, value := range values {
@@ -123,33 +127,21 @@ func (r *rewriter) storeSet(target *pg.RangeVar, list []*pg.Node) (passedOn []*p
 
 // storeValue binds a value that may be a token.
 func (r *rewriter) storeValue(shape *Shape, to *pg.ResTarget, value *pg.Node) (bool, error) {
-	if shape == nil || to == nil || to.Indirection != nil {
+	if to == nil || to.Indirection != nil {
 		return false, nil
 	}
 	c := shape.Column(to.Name)
 	if !c.TakesTokens {
 		return false, nil
 	}
-	// Another cast could leave a part of the value, which can then be guessed.
-	if name := value.GetTypeCast().GetTypeName(); name != nil && len(name.Typmods)+len(name.ArrayBounds) == 0 && keepsValue(name.Names, c) {
-		value = value.GetTypeCast().Arg
-	}
 	g, ok := r.given(value, false)
-	if !ok || g.null || !mayBeToken(g.Texts[0]) {
+	if !ok || g.Texts == nil || !mayBeToken(g.Texts[0]) {
 		return false, nil
 	}
 	g.Stored = shape.String() + "." + c.Name
 	sql, err := r.bind(g, c)
-	r.substitute(g, sql)
+	r.substitute(g, sql, c.operandType())
 	return true, err
-}
-
-func keepsValue(typeName []*pg.Node, c Column) bool {
-	name := typeName[len(typeName)-1].GetString_().GetSval()
-	if len(typeName) > 1 && typeName[0].GetString_().GetSval() != "pg_catalog" {
-		return false
-	}
-	return name == "text" || name == "varchar" || name == c.Type || name == numberType(c.Type)
 }
 
 // mayBeToken is false for what can't be a whole one.

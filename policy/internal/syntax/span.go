@@ -79,6 +79,22 @@ func (s *Statement) ConstantEnd(start int32) int {
 	return s.endBefore(i)
 }
 
+// TypeEnd returns where the name of a type ends, with its modifiers and brackets.
+func (s *Statement) TypeEnd(start int32) int {
+	for i := s.afterName(s.index(start), -1); ; i++ {
+		switch {
+		case s.is(i, openParen), s.is(i, openBracket):
+			for !s.is(i, closeParen) && !s.is(i, closeBracket) && i < len(s.tokens)-1 {
+				i++
+			}
+		case s.is(i+1, pg.Token_TIME) && s.is(i+2, pg.Token_ZONE) && !s.is(i, pg.Token_AT):
+			i += 2
+		case !s.is(i, pg.Token_VARYING) && !s.is(i, pg.Token_PRECISION) && !s.is(i, pg.Token_ARRAY):
+			return s.endBefore(i)
+		}
+	}
+}
+
 // PartStart returns where a part of a dotted name starts, counting from 0.
 func (s *Statement) PartStart(start int32, part int) int {
 	return int(s.tokens[s.afterName(s.index(start), part)+1].start)

@@ -97,13 +97,14 @@ func (e *rowEncoder) appendValue(dst []byte, column int, value []byte) []byte {
 	} else if e.unseal == nil {
 		return e.types[column].Append(dst, value)
 	}
-	shown, hidden, ok := e.unseal(e.names[column], value)
-	if !ok {
+	shown, hidden := e.unseal(value)
+	if shown == nil {
 		return e.types[column].Append(dst, value)
 	}
-	hidden.Start, dst = len(dst), pgjson.AppendString(dst, shown)
-	hidden.End = len(dst)
-	e.hidden = append(e.hidden, hidden)
+	start := len(dst)
+	if dst = pgjson.AppendString(dst, shown); hidden != nil {
+		e.hidden = append(e.hidden, Hidden{Start: start, End: len(dst), Value: *hidden, Column: e.names[column]})
+	}
 	return dst
 }
 

@@ -38,9 +38,9 @@ type Statement struct {
 	Unseal Unsealer
 }
 
-// An Unsealer returns false for a value that is shown as it is. Of any other, it returns the text
-// to show in its place, and what that hides.
-type Unsealer func(column string, value []byte) (shown []byte, hidden Hidden, ok bool)
+// An Unsealer returns nil for a value that is shown as it is. Of any other, it returns the text
+// to show in its place, and what that hides, if it knows.
+type Unsealer func(value []byte) (shown []byte, hidden *string)
 
 // reset leaves room on the wire for white space and quoting that the JSON
 // won't have. The cap itself is applied to the JSON.
@@ -50,7 +50,7 @@ func (r *reply) reset(st Statement, abandonable bool) {
 		data: r.data[:0], ends: r.ends[:0],
 	}
 	if st.Unseal != nil {
-		// A short value is six times as long as what is shown for it.
+		// A short value is five times as long as what is shown for it.
 		r.maxBytes = 8 * st.MaxBytes
 	}
 }

@@ -3,7 +3,7 @@ schema: |
   CREATE EXTENSION citext;
   CREATE TABLE customers (id int PRIMARY KEY, email varchar(60) UNIQUE, city text, note text, extra json);
   INSERT INTO customers VALUES (1, 'ann.secret@example.com', 'Oslo'), (2, 'bob.secret@example.com', 'Oslo'), (3, 'cy.secret@example.com', 'Rome'), (4, NULL, 'Rome');
-  INSERT INTO customers SELECT n, n || '.secret@example.com' FROM generate_series(100, 5000) n;
+  INSERT INTO customers SELECT n, n || '@example.com' FROM generate_series(100, 5000) n;
   CREATE TABLE leads (id int PRIMARY KEY, contact text, note text, domain text GENERATED ALWAYS AS (upper(contact)) STORED);
   INSERT INTO leads VALUES (1, 'ann.secret@example.com'), (2, 'cy.secret@example.com'), (3, repeat('long secret é', 100)), (4, '');
   CREATE TABLE orders (id int PRIMARY KEY, customer_id int, email text, note text);
@@ -17,6 +17,8 @@ schema: |
   CREATE TABLE events (kind int, email text) PARTITION BY LIST (kind);
   CREATE TABLE events_1 PARTITION OF events FOR VALUES IN (1);
   CREATE TABLE events_2 PARTITION OF events FOR VALUES IN (2);
+  CREATE TABLE prices (id int PRIMARY KEY, amount numeric(10, 2));
+  INSERT INTO prices VALUES (1, 12.5);
   CREATE TABLE plain (id int PRIMARY KEY, email text);
   CREATE TABLE guarded (id int PRIMARY KEY, email text);
   CREATE FUNCTION complain() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'no %', NEW.email; END$$;
@@ -39,6 +41,7 @@ policy: |
     people: {login: token, badge: token, born: token, code: token, Phone No.: token}
     members: {email: token}
     events_1: {email: token}
+    prices: {amount: token}
     guarded: {email: token}
     plain_view: {email: token}
     order_view: {email: token}
@@ -49,6 +52,7 @@ tokens:
   EMAIL_2: bob.secret@example.com
   EMAIL_3: cy.secret@example.com
   EMAIL_4: "new \"secret\", o'd\\@example.com"
+  EMAIL_5: a.secret.address.of.over.thirty.two.characters@example.com
   NAME_1: Dee Secret
   LOGIN_1: Ann.Secret
   LOGIN_2: ann.secret
@@ -61,7 +65,7 @@ cases:
   - {sql: "SELECT email FROM customers WHERE id = 1", rows: '[{"email":"EMAIL_1"}]', want: '"type":"character varying"'}
   - {sql: "SELECT email FROM customers WHERE id = 2", rows: '[{"email":"EMAIL_2"}]'}
   - {sql: "SELECT * FROM customers WHERE id IN (1, 4) ORDER BY id", rows: '[{"id":1,"email":"EMAIL_1","city":"Oslo","note":null,"extra":null},{"id":4,"email":null,"city":"Rome","note":null,"extra":null}]'}
-  - {sql: "SELECT c.email AS e, public.leads.contact FROM customers c, leads WHERE c.id = 100 AND leads.id = 3", rows: '[{"e":"email:22","contact":"contact:1400"}]'}
+  - {sql: "SELECT c.email AS e, public.leads.contact FROM customers c, leads WHERE c.id = 100 AND leads.id = 3", rows: '[{"e":"email:15","contact":"contact:1400"}]'}
   - {sql: "SELECT contact FROM leads WHERE id = 4", rows: '[{"contact":"contact:0"}]'}
   - {sql: "SELECT * FROM people WHERE id = 1", rows: '[{"id":1,"login":"LOGIN_1","badge":"BADGE_1","born":"BORN_1","code":"CODE_1","Phone No.":"PHONE_1"}]'}
   - {sql: 'SELECT "Phone No." FROM people WHERE id = 2', rows: '[{"Phone No.":"phone_no:4"}]'}
@@ -79,11 +83,22 @@ cases:
   - {sql: "WITH u AS (UPDATE customers SET note = NULL WHERE id < 3 RETURNING *) SELECT email FROM u WHERE email = $1", params: [EMAIL_2], rows: '[{"email":"EMAIL_2"}]'}
   - {sql: "UPDATE members SET note = 'x' WHERE id = 1 RETURNING *", rows: '[{"id":1,"store":1,"email":"EMAIL_1","note":"x"}]'}
 
+  - {sql: "SELECT email FROM customers WHERE id = 1 UNION ALL SELECT 'TOTAL' UNION ALL SELECT NULL", rows: '[{"email":"EMAIL_1"},{"email":"TOTAL"},{"email":null}]'}
+  - {sql: "WITH c AS (SELECT * FROM customers) SELECT email FROM c WHERE email IN (SELECT email FROM c WHERE id = 2 GROUP BY 1)", rows: '[{"email":"EMAIL_2"}]', want: saw the masked}
+  - {sql: "SELECT (SELECT email FROM customers c WHERE c.id = o.customer_id) FROM orders o WHERE id = 3", rows: '[{"email":"EMAIL_2"}]'}
+  - {sql: "SELECT e, length(e) FROM (SELECT (SELECT email FROM customers WHERE id = 1) AS e) s", rows: '[{"e":"EMAIL_1","length":32}]'}
+  - {sql: "WITH RECURSIVE n AS (SELECT 1 AS i UNION SELECT 2 FROM n), c AS (SELECT email FROM customers WHERE id = 1) SELECT * FROM c", rows: '[{"email":"EMAIL_1"}]'}
+  - {since: 18, sql: "UPDATE members SET note = 'x' WHERE id = 1 RETURNING old.*", rows: '[{"id":1,"store":1,"email":"EMAIL_1","note":"x"}]'}
+
   # Any other use sees the hash.
   - {sql: "SELECT email, email::text, length(email), lower(email), (SELECT email FROM orders WHERE id = 1) = email AS same FROM customers WHERE id = 1",
      rows: '[{"email":"EMAIL_1","email_2":#,"length":32,"lower":#,"same":true}]', want: saw the masked}
-  - {sql: "SELECT email, to_json(c) -> 'email' AS inside FROM customers c WHERE id = 1", rows: '[{"email":#,"inside":#}]'}
-  - {sql: "SELECT email FROM customers WHERE id = 1 UNION ALL SELECT email FROM orders WHERE id = 3", rows: '[{"email":#},{"email":#}]'}
+  - {sql: "SELECT email, to_json(c) -> 'email' AS inside FROM customers c WHERE id = 1", rows: '[{"email":#,"inside":#}]', want: hashes in place of tokens}
+  - {sql: "SELECT email FROM customers WHERE id = 1 UNION SELECT email FROM orders WHERE id = 1", rows: '[{"email":#}]', want: hashes in place}
+  - {sql: "SELECT email, length(email) FROM (SELECT email FROM customers WHERE id = 1 UNION ALL SELECT repeat('x', 40)) s LIMIT 1", rows: '[{"email":#,"length":32}]', want: hashes in place}
+  - {sql: "SELECT email, xmlforest(email) IS NULL AS n FROM customers WHERE id = 1", rows: '[{"email":#,"n":false}]', want: hashes in place}
+  - {sql: "SELECT contact FROM leads WHERE id = 1 GROUP BY contact::text", rows: '[{"contact":#}]', want: hashes in place}
+  - {sql: "SELECT length(email) FROM (SELECT (SELECT email FROM customers WHERE id = 1)) s", rows: '[{"length":32}]'}
   - {sql: "SELECT max(email) FROM customers", rows: '[{"max":#}]', want: saw the masked}
   - {sql: "SELECT email FROM customers WHERE email LIKE '%.com'", rows: '[]', want: saw the masked}
   - {sql: "SELECT email, length(again) FROM twice WHERE id = 1", rows: '[{"email":#,"length":32}]'}
@@ -98,7 +113,24 @@ cases:
   - {sql: "SELECT id FROM customers WHERE email = ANY('{EMAIL_3}') OR email = ANY(ARRAY[U&'EMAIL!005F1' UESCAPE '!']) ORDER BY id", rows: '[{"id":1},{"id":3}]'}
   - {sql: "SELECT id FROM customers WHERE id < 5 AND email <> 'EMAIL_1' AND email NOT IN ('EMAIL_2')", rows: '[{"id":3}]'}
   - {sql: "SELECT id FROM customers WHERE $1::text IS NULL OR email = $1", params: [EMAIL_3], rows: '[{"id":3}]'}
-  - {sql: "SELECT id, $1::text AS echo FROM customers WHERE email = $1", params: [EMAIL_3], rows: '[{"id":3,"echo":"EMAIL_3"}]'}
+  - {sql: "SELECT id, $1::text AS echo FROM customers WHERE email = $1", params: [EMAIL_3], rows: '[{"id":3,"echo":"EMAIL_3"}]', want: was taken as text}
+  - {sql: "SELECT id FROM customers WHERE email = ANY($1)", params: [[EMAIL_2, null, 00112233445566778899aabbccddeeff]], rows: '[{"id":2}]'}
+  - {sql: "SELECT id FROM customers WHERE email <> ALL($1)", params: [[EMAIL_2, null]], rows: '[]'}
+  - {sql: "SELECT id FROM customers WHERE email = $1::character varying(5) AND email = ANY(ARRAY[CAST($1 AS name)]::varchar(3)[])", params: [EMAIL_2], rows: '[{"id":2}]'}
+  - {sql: "SELECT id FROM people WHERE badge = $1::uuid AND badge = ANY($2::uuid[]) AND login = 'LOGIN_2'::citext AND born = 'BORN_1'::timestamp with time zone", params: [BADGE_1, [BADGE_1]], rows: '[{"id":1}]'}
+  - {sql: "SELECT * FROM (SELECT id, email FROM customers UNION ALL SELECT -id, contact FROM leads) x WHERE email = 'EMAIL_3' ORDER BY id", rows: '[{"id":-2,"email":"EMAIL_3"},{"id":3,"email":"EMAIL_3"}]'}
+  - {sql: "SELECT c.id FROM customers c FULL JOIN members m USING (email) WHERE email = 'EMAIL_3'", rows: '[{"id":3}]', want: rowCount}
+  - {sql: "SELECT n FROM (SELECT email, row_number() OVER (ORDER BY id) AS n FROM customers) s WHERE email = 'EMAIL_3'", rows: '[{"n":3}]'}
+  - {sql: "WITH c AS (SELECT * FROM customers) SELECT id, (SELECT count(*) > 1 FROM c) AS many FROM c WHERE email = 'EMAIL_3'", rows: '[{"id":3,"many":true}]'}
+  # Equal numbers can be spelled in two ways.
+  - {sql: "SELECT id FROM prices WHERE amount = '12.5'", rows: '[]', want: saw the masked}
+  - {sql: "DELETE FROM orders WHERE id NOT IN (SELECT id FROM prices WHERE amount = '12.5')", hold: masked_rows, want: Delete 3 rows}
+  - {sql: "UPDATE prices SET id = 1 WHERE amount = '12.5' RETURNING id", rows: '[{"id":1}]'}
+  # The rows of an index come in the order of their keys, not of the real values.
+  - {sql: "SELECT id FROM customers WHERE email IN ('EMAIL_1', '100@example.com', '1000@example.com')", rows: '[{"id":1},{"id":100},{"id":1000}]'}
+  - {sql: "SELECT id FROM customers WHERE email = 'EMAIL_1' OR email = '100@example.com'", rows: '[{"id":100},{"id":1}]'}
+  - {sql: "UPDATE customers SET city = city WHERE email = ANY($1) RETURNING id", params: [[EMAIL_1, 1000@example.com]], rows: '[{"id":1},{"id":1000}]'}
+  - {sql: "EXPLAIN WITH c AS (SELECT * FROM customers) SELECT * FROM (SELECT * FROM c) s WHERE email = 'EMAIL_1'", want: customers_email_key}
   - {sql: "SELECT o.id, c.id AS c FROM orders o LEFT JOIN customers c ON c.id = o.customer_id AND c.email = 'EMAIL_2' ORDER BY 1", rows: '[{"id":1,"c":null},{"id":2,"c":null},{"id":3,"c":2}]'}
   - {sql: "SELECT c.id, o.id AS o FROM customers c LEFT JOIN orders o ON c.id = o.customer_id AND c.email = 'EMAIL_2' WHERE c.id < 3 ORDER BY 1", rows: '[{"id":1,"o":null},{"id":2,"o":3}]'}
   - {sql: "SELECT id FROM first_two WHERE email IN ('EMAIL_2', 'EMAIL_3')", rows: '[{"id":2}]'}
@@ -130,7 +162,10 @@ cases:
   - {sql: "UPDATE orders SET note = $1 WHERE id = 1 RETURNING note", params: [EMAIL_1], want: would only be text}
   - {sql: "UPDATE orders SET email = 'EMAIL_1' WHERE id = 3", want: would only be text}
   - {sql: "UPDATE customers SET extra = $1 WHERE id = 1", params: [{to: [Mail EMAIL_1]}], want: would only be text}
-  - {sql: "UPDATE leads SET contact = 'EMAIL_1'::varchar(1) WHERE id = 1", want: would only be text}
+  - {sql: "UPDATE leads SET contact = 'EMAIL_1'::varchar(1)::text WHERE id = 1", want: would only be text}
+  - {sql: "UPDATE customers SET note = $1 WHERE email = $1", params: [EMAIL_1], want: would only be text}
+  - {sql: "UPDATE customers SET note = (SELECT max(g) FROM unnest('{a}'::text[]) g, lower(g) email WHERE email = 'EMAIL_1') WHERE id = 1", want: only RETURNING may}
+  - {sql: "UPDATE customers SET note = 'x' WHERE EXISTS (SELECT FROM lower('a') email WHERE email = 'EMAIL_1')", want: only RETURNING may}
   - {sql: "UPDATE leads SET contact = left('EMAIL_1', 1) WHERE id = 1", want: would only be text}
   - {sql: "INSERT INTO leads VALUES (8, 'EMAIL_1'), (9, 'm') ORDER BY 2 LIMIT 1", want: would only be text}
   - {sql: "INSERT INTO leads SELECT 8, 'EMAIL_1' INTERSECT SELECT 8, 'm'", want: would only be text}
@@ -156,7 +191,10 @@ cases:
   - {sql: "DELETE FROM orders WHERE customer_id IN (SELECT id FROM customers WHERE email = 'EMAIL_1' AND email > '')", hold: masked_rows, want: Delete 2 rows}
   - {sql: "INSERT INTO leads (contact, id) VALUES ($1, 10), ('EMAIL_2', 11), ('PLAIN_1', 12) RETURNING contact", params: [EMAIL_4],
      rows: '[{"contact":"EMAIL_4"},{"contact":"EMAIL_2"},{"contact":"contact:7"}]', holds: "contact = 'new \"secret\", o''d\\@example.com' FROM leads WHERE id = 10"}
-  - {sql: "UPDATE leads SET (note, contact) = ($1, $1) WHERE id = 12 RETURNING note, contact", params: [EMAIL_3], rows: '[{"note":"EMAIL_3","contact":"EMAIL_3"}]'}
+  - {sql: "UPDATE leads SET (note, contact) = ('x', $1::varchar(1)) WHERE id = 12 RETURNING contact", params: [EMAIL_5], rows: '[{"contact":"EMAIL_5"}]'}
+  - {sql: "UPDATE leads SET note = 'y' WHERE contact = $1 RETURNING id, contact", params: [EMAIL_5], rows: '[{"id":12,"contact":"EMAIL_5"}]'}
+  - {sql: "DELETE FROM leads WHERE id = 12 AND NOT (contact = $1) RETURNING contact", params: [EMAIL_5], rows: '[]'}
+  - {sql: "UPDATE people SET id = id WHERE badge = $1::uuid RETURNING badge", params: [BADGE_1], rows: '[{"badge":"BADGE_1"}]'}
   - {sql: "INSERT INTO leads SELECT 12, $1::text ON CONFLICT (id) DO UPDATE SET contact = excluded.contact, note = excluded.note", params: [EMAIL_1],
      holds: "contact = 'ann.secret@example.com' FROM leads WHERE id = 12"}
   - {sql: "UPDATE people SET login = 'LOGIN_1', born = $1::date, code = 'CODE_1', \"Phone No.\" = $2 WHERE id = 2", params: [BORN_1, PHONE_1],
