@@ -11,7 +11,7 @@ import (
 )
 
 // NamesColumns reports whether the policy has rules that name columns, as a row filter
-// does. Only then, or with ReviewsColumns or NamesSecrets, can Check find anything.
+// does. Only then, or with ReviewsColumns, NamesSecrets or HasNotes, can Check find anything.
 func (p *Policy) NamesColumns() bool { return len(p.rules.Untrusted) > 0 || p.rewrites() }
 
 // NeedsDefinitions reports whether the policy uses Relation.Definition.
@@ -27,7 +27,7 @@ func (p *Policy) Check(catalog *Catalog) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("`labels.untrusted_columns` names `%s`, which doesn't exist; correct or remove it", key.Dotted()))
 		}
 	}
-	return slices.Concat(warnings, p.checkSecrets(catalog), p.checkMasks(catalog), p.checkRowFilters(catalog))
+	return slices.Concat(warnings, p.checkSecrets(catalog), p.checkMasks(catalog), p.checkRowFilters(catalog), p.checkNotes(catalog))
 }
 
 func (c *Catalog) hasColumn(key policyfile.ColumnKey) bool {

@@ -52,6 +52,7 @@ func (p *Policy) Summary() []Setting {
 		{"limits.max_affected_rows", fmt.Sprint(r.Limits.MaxAffectedRows)},
 		{"undo.keep_days", fmt.Sprint(r.UndoDays)},
 		{"unreviewed_columns", map[bool]string{false: "show", true: "withhold"}[r.WithholdsUnreviewed]},
+		{"notes", spellNotes(r.Notes)},
 	}
 }
 

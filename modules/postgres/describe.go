@@ -75,6 +75,7 @@ type column struct {
 	Comment    string   `json:"comment,omitempty"`
 	EnumValues []string `json:"enum_values,omitempty"`
 	Mask       string   `json:"mask,omitempty"`
+	Note       string   `json:"note,omitempty"`
 }
 
 type foreignKey struct {
@@ -97,6 +98,10 @@ type description struct {
 	Allowed bool   `json:"allowed"`
 	Profile string `json:"profile,omitempty"`
 	listedTable
+	// The notes are the policy's.
+	Note         string `json:"note,omitempty"`
+	DatabaseNote string `json:"database_note,omitempty"`
+
 	Columns     []column     `json:"columns"`
 	PrimaryKey  []string     `json:"primary_key"`
 	UniqueKeys  [][]string   `json:"unique_keys"`
@@ -180,8 +185,10 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 		d.RowFilter = rowFilterOf(r.db.policy.RowFilters(s.Catalog, name))
 		d.Filtered = d.RowFilter != ""
 		masks := r.db.policy.Masks(s.Catalog, name)
+		note, notes := r.db.policy.Notes(s.Catalog, name)
+		d.Note, d.DatabaseNote = note, r.db.policy.DatabaseNote()
 		for i, c := range d.Columns {
-			d.Columns[i].Mask = masks[c.Name]
+			d.Columns[i].Mask, d.Columns[i].Note = masks[c.Name], notes[c.Name]
 		}
 		return answer(d, len(d.Columns))
 	}}, nil

@@ -28,16 +28,19 @@ func (p *Provider) checkPolicy(ctx context.Context) (warnings []string) {
 	return warnings
 }
 
-// checkLabels returns the labels, masks and filters that suit no column.
+// checkLabels returns the labels, masks, filters and notes that suit no column.
 func (db *database) checkLabels(ctx context.Context) (found []string) {
-	if !db.policy.NamesColumns() && !db.policy.ReviewsColumns() && !db.policy.NamesSecrets() {
+	protects := db.policy.NamesColumns() || db.policy.ReviewsColumns() || db.policy.NamesSecrets()
+	if !protects && !db.policy.HasNotes() {
 		return nil
 	}
 	_, err := db.catalog.GetIf(ctx, func(s *catalog.Snapshot) bool {
 		found = db.policy.Check(s.Catalog)
 		return len(found) == 0
 	})
-	if err != nil {
+	if err != nil && !protects {
+		return []string{"its notes were not checked, as its catalog could not be read"}
+	} else if err != nil {
 		return []string{"its labels and masks were not checked, as its catalog could not be read"}
 	}
 	return found

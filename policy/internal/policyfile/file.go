@@ -198,5 +198,6 @@ func (r Rules) canonical() string {
 	add(r.Diagnostics, "diagnostics")
 	add(len(r.Reviewed) > 0, "reviewed %q", r.Reviewed)
 	add(r.WithholdsUnreviewed, "withholds_unreviewed")
+	add(r.Notes.Count() > 0, "notes %q", r.Notes)
 	return text
 }

@@ -55,6 +55,7 @@ type Rules struct {
 	Reviewed []ColumnKey
 	// WithholdsUnreviewed is `unreviewed_columns: withhold`.
 	WithholdsUnreviewed bool
+	Notes               Notes
 }
 
 // Guardrails refuse kinds of write, whatever the level of the table.

@@ -46,6 +46,8 @@ func (d *decoder) rules(sections yamltree.Mapping, beside string) Rules {
 			r.Claims = d.claims(n)
 		case "budgets":
 			r.Budgets = d.budgets(n)
+		case "notes":
+			r.Notes = d.notes(n)
 		case "diagnostics":
 			r.Diagnostics = d.boolean(n)
 		case "unreviewed_columns":
@@ -55,7 +57,7 @@ func (d *decoder) rules(sections yamltree.Mapping, beside string) Rules {
 		default:
 			if !hasNoEffect(n.Key) {
 				d.unknown(n, "table_access", "guardrails", "approvals", "undo", "column_masks", "tenant_scope", "limits", "functions", "labels", "role", "search_path",
-					"row_filters", "claims", "budgets", "diagnostics", "unreviewed_columns", beside)
+					"row_filters", "claims", "budgets", "diagnostics", "unreviewed_columns", "notes", beside)
 			}
 		}
 	}
