@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -21,11 +22,18 @@ func (db *database) explain(ctx context.Context, c tool.Caller, d decision, e *p
 		e.Hint = "Nothing was changed. describe_table shows the row_filter that every such row must pass."
 		return
 	}
-	blame := db.blameFilter(ctx, c, d, e)
+	blame, own := db.blameFilter(ctx, c, d, e), e.Hint
 	withhold(e, v.ErrorRisk)
 	switch {
 	case blame != "":
 		e.Hint, e.Position = blame, 0
+	case e.SQLState == "42P01" && e.Parsing:
+		e.Hint = cmp.Or(db.suggestTables(ctx, c, d), e.Hint)
+	case e.SQLState == "42703" && !e.Running:
+		e.Hint = db.suggestColumns(ctx, c, d, e)
+	case e.SQLState == "42703" && !e.Raised && e.Hint == own:
+		// It is about the tables of a function or a trigger, which may be denied.
+		e.Hint = ""
 	case e.SQLState != "42501" || e.Hint != "":
 	case v.Masked:
 		e.Hint = "To compute masks, the database role needs SELECT on all columns of a masked table, " +

@@ -40,7 +40,7 @@ func (a *activePolicy) listTablesTool() definition {
 		name:  "list_tables",
 		title: "List tables",
 		description: "List the tables and views of one schema, with their comments and your access to each (read or read_write). " +
-			"It also names the other schemas. Start here to learn what a database holds.",
+			"It also names the other schemas.",
 		arguments: map[string]property{"schema": textProperty(maxNameLength, "The schema to list. The default is the first on the search path, usually public.")},
 		database:  "The database to list. Leave it out to list every database.",
 		prepare:   a.prepareListTables,
@@ -163,7 +163,7 @@ func (db *database) listTables(ctx context.Context, c tool.Caller, schema string
 				list.Schemas = append(list.Schemas, t.Schema)
 			}
 		case t.size() > maxBytes || list.Truncated:
-			list.Truncated, list.Note = true, "There are more tables than fit. Search information_schema.tables with query."
+			list.Truncated, list.Note = true, "There are more tables than fit. Search them with describe_schema."
 		default:
 			t.Filtered = len(db.policy.RowFilters(s.Catalog, t.name())) > 0
 			maxBytes -= t.size()
@@ -190,7 +190,11 @@ func (t listedTable) size() int {
 
 // access is what this caller may do with a table.
 func (db *database) access(s *catalog.Snapshot, name policy.Name, c tool.Caller) policy.Level {
-	level := db.policy.Level(s.Catalog, name)
+	return db.levelFor(db.policy.Level(s.Catalog, name), s, c)
+}
+
+// levelFor lowers the policy's level to what this caller may do.
+func (db *database) levelFor(level policy.Level, s *catalog.Snapshot, c tool.Caller) policy.Level {
 	if level == policy.ReadWrite && (!db.mayWrite(c) || db.policy.Guardrails().BlockDML || s.Server.WhyReadOnly() != "") {
 		return policy.Read
 	}

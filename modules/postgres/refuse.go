@@ -1,6 +1,10 @@
 package postgres
 
 import (
+	"context"
+	"slices"
+	"time"
+
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/policy"
 )
@@ -15,6 +19,9 @@ func (r request) refuse(statements []statement, about func(int, string) string, 
 			st.Reason += " " + r.db.whyNoWrite(r.Caller)
 		}
 		if !st.Allowed {
+			if nearest := r.nearestTables(st); nearest != "" {
+				st.Reason += " " + nearest
+			}
 			return r.deny(string(st.Rule), about(i, st.Reason)), true, nil
 		}
 	}
@@ -22,4 +29,16 @@ func (r request) refuse(statements []statement, about func(int, string) string, 
 		return tool.Step{Facts: r.facts}, true, r.db.catalogError(undecided)
 	}
 	return tool.Step{}, false, nil
+}
+
+// nearestTables is for a denial that a wrong name can cause.
+func (r request) nearestTables(st statement) string {
+	byName := []policy.Rule{policy.RuleTableAccess, policy.RuleTenantScope, policy.RuleColumnMasking, policy.RuleRowFilter}
+	if !slices.Contains(byName, st.Rule) || st.ChangesSchema {
+		return ""
+	}
+	// A denial must not wait long for its advice.
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	return r.db.suggestTables(ctx, r.Caller, st.decision)
 }

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 )
 
@@ -22,7 +24,9 @@ const (
 
 // A Cache holds a database's latest snapshot, and runs one load at a time.
 type Cache struct {
-	load func(definitions bool) (*Snapshot, error)
+	load   func(definitions bool) (*Snapshot, error)
+	pool   *pgexec.LazyPool
+	source Source
 
 	mu          sync.Mutex
 	latest      *Snapshot
@@ -32,6 +36,10 @@ type Cache struct {
 
 	loading   sync.Mutex
 	restUntil time.Time // guarded by loading
+
+	// overview is guarded by mu, and nil until someone asks for one.
+	overview  *Overview
+	overviews singleflight.Group
 }
 
 type pendingLoad struct {
@@ -42,7 +50,7 @@ type pendingLoad struct {
 
 // NewCache takes a pool on the source's URL, and loads nothing yet.
 func NewCache(pool *pgexec.LazyPool, source Source) *Cache {
-	return &Cache{load: func(definitions bool) (*Snapshot, error) { return Load(pool, source, definitions) }}
+	return &Cache{pool: pool, source: source, load: func(definitions bool) (*Snapshot, error) { return Load(pool, source, definitions) }}
 }
 
 // KeepDefinitions says whether snapshots from now on have the queries of views.
@@ -50,7 +58,7 @@ func (c *Cache) KeepDefinitions(keep bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.definitions != keep {
-		c.definitions, c.latest = keep, nil
+		c.definitions, c.latest, c.overview = keep, nil, nil
 		c.epoch++
 	}
 }

@@ -1,6 +1,7 @@
 // Package catalog reads what a policy must know of a database: its relations,
 // its routines and its server. It caches that as a Snapshot, and writes the
-// check by which a statement learns that its snapshot is out of date.
+// check by which a statement learns that its snapshot is out of date. An Overview
+// adds what only those need who describe the whole database.
 package catalog
 
 import (
@@ -29,6 +30,23 @@ func SourceOf(url string, p *policy.Policy) Source {
 	return Source{url, p.Role(), spellPath(p.SearchPath())}
 }
 
+func catalogSession() pgexec.Session {
+	return pgexec.Session{
+		Settings: pgexec.Settings{SearchPath: "pg_catalog", StatementTimeout: Timeout, LockTimeout: time.Second},
+		// Compiling these queries would take longer than running them.
+		Locals: []pgexec.Local{{Name: "jit", Value: "off"}},
+	}
+}
+
+// roleSession has the rights of the source's role. owner is who waits for a connection.
+func (s Source) roleSession(owner string) pgexec.Session {
+	session := catalogSession()
+	if session.Owner = owner; s.role != "" {
+		session.Locals = append(session.Locals, pgexec.Local{Name: "role", Value: s.role})
+	}
+	return session
+}
+
 // Load reads a snapshot through a pool on the source's URL. definitions asks for
 // the queries of views too.
 func Load(pool *pgexec.LazyPool, source Source, definitions bool) (*Snapshot, error) {
@@ -36,11 +54,7 @@ func Load(pool *pgexec.LazyPool, source Source, definitions bool) (*Snapshot, er
 	ctx, cancel := context.WithTimeout(context.Background(), 2*Timeout)
 	defer cancel()
 	taken := time.Now()
-	session := pgexec.Session{
-		Settings: pgexec.Settings{SearchPath: "pg_catalog", StatementTimeout: Timeout, LockTimeout: time.Second},
-		// Compiling these queries would take longer than running them.
-		Locals: []pgexec.Local{{Name: "jit", Value: "off"}},
-	}
+	session := catalogSession()
 	srv, err := readServer(ctx, pool, source, session)
 	if err != nil {
 		return nil, err
@@ -50,7 +64,8 @@ func Load(pool *pgexec.LazyPool, source Source, definitions bool) (*Snapshot, er
 		session.Locals = append(session.Locals, pgexec.Local{Name: "transaction_timeout", Value: "0"})
 	}
 	rows, err := pgexec.InspectJSON[relationRow](ctx, pool, session, relationsQuery(), definitions)
-	if _, refused := errors.AsType[*pgexec.ServerError](err); refused && definitions {
+	_, refused := errors.AsType[*pgexec.ServerError](err)
+	if refused && definitions {
 		// Printing a view locks what it reads, which a migration or a refresh may
 		// hold. Without definitions, decisions only become more cautious.
 		rows, err = pgexec.InspectJSON[relationRow](ctx, pool, session, relationsQuery(), false)
@@ -63,5 +78,7 @@ func Load(pool *pgexec.LazyPool, source Source, definitions bool) (*Snapshot, er
 	if err != nil {
 		return nil, err
 	}
-	return newSnapshot(srv, rows, routines[0], taken), nil
+	s := newSnapshot(srv, rows, routines[0], taken)
+	s.lacksDefinitions = refused
+	return s, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/policy"
 	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
 
@@ -72,6 +73,17 @@ func (s Server) FirstSchema() string {
 		return DefaultSchema
 	}
 	return s.Path[0]
+}
+
+// Compare puts the tables on the search path first, in its order, and then goes by name.
+func (s Server) Compare(a, b policy.Name) int {
+	place := func(schema string) int {
+		if i := slices.Index(s.Path, schema); i >= 0 {
+			return i
+		}
+		return len(s.Path)
+	}
+	return cmp.Or(cmp.Compare(place(a.Schema), place(b.Schema)), cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Name, b.Name))
 }
 
 func readServer(ctx context.Context, pool *pgexec.LazyPool, source Source, session pgexec.Session) (Server, error) {

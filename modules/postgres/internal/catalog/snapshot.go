@@ -16,6 +16,8 @@ type Snapshot struct {
 	Server  Server
 
 	taken time.Time
+	// lacksDefinitions says that the queries of views were asked for, and could not be read.
+	lacksDefinitions bool
 
 	// all is what Catalog indexes.
 	all []policy.Relation

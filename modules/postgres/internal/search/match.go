@@ -1,0 +1,109 @@
+package search
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// How sure it is that a table's word means a question's, against 1 for the same stem.
+const (
+	// asPart is for a word inside names that were run together, as in salesorderline.
+	asPart = 0.8
+	// asShortened is for cust or qty.
+	asShortened = 0.5
+	asSynonym   = 0.4
+	// asKindred is for words that start alike, or differ by a slip.
+	asKindred = 0.4
+)
+
+// likeness is 0 for words that have nothing to do with each other.
+func (a asked) likeness(t *term) float64 {
+	switch {
+	case t.stem == a.stem:
+		return 1
+	case t.named && a.isPartOf(t):
+		// The more of the name it is, the more it says of it.
+		return asPart * math.Sqrt(min(1, float64(len(a.word))/float64(len(t.word))))
+	case a.compound:
+		return 0
+	case slices.Contains(a.synonyms, t.stem):
+		return asSynonym
+	case t.word[0] != a.word[0]:
+		return 0
+	case t.named && isShortFor(t.word, a.word):
+		return asShortened
+	case areKindred(t.word, a.word):
+		return asKindred
+	}
+	return 0
+}
+
+// isPartOf takes a short stem only at an end of the name, as many words hold one by chance.
+func (a asked) isPartOf(t *term) bool {
+	switch {
+	case len(a.stem) < 3 || len(t.word) < len(a.stem)+2:
+		return false
+	case len(a.stem) == 3:
+		return strings.HasSuffix(t.stem, a.stem) || strings.HasPrefix(t.word, a.stem)
+	}
+	// A stem may end in i for y.
+	return strings.Contains(t.word, a.stem) || strings.Contains(t.word, a.word) ||
+		strings.HasSuffix(a.stem, "i") && strings.Contains(t.word, a.stem[:len(a.stem)-1]+"y")
+}
+
+// isShortFor holds for the start of a word, and for some of its consonants.
+func isShortFor(short, word string) bool {
+	if len(short) < 3 || len(word) < len(short)+2 {
+		return false
+	} else if strings.HasPrefix(word, short) {
+		return true
+	} else if strings.ContainsAny(short[1:], "aeiou") {
+		return false
+	}
+	for _, letter := range short {
+		var found bool
+		if _, word, found = strings.Cut(word, string(letter)); !found {
+			return false
+		}
+	}
+	return true
+}
+
+func areKindred(a, b string) bool {
+	const sharedLetters = 5
+	if len(a) < sharedLetters || len(b) < sharedLetters {
+		return false
+	}
+	return a[:sharedLetters] == b[:sharedLetters] ||
+		len(b) > sharedLetters && len(a)-len(b) <= 1 && len(b)-len(a) <= 1 && levenshtein.ComputeDistance(a, b) == 1
+}
+
+// evidence has, for each table, how well it answers for one thing that is asked. It is nil if none does.
+func (x *Index) evidence(a asked) []float32 {
+	var byTable []float32
+	var sureness []float32
+	for _, t := range x.terms {
+		likeness := float32(a.likeness(t))
+		if likeness == 0 {
+			continue
+		} else if byTable == nil {
+			byTable, sureness = make([]float32, len(x.tables)), make([]float32, len(x.tables))
+		}
+		for _, p := range t.postings {
+			byTable[p.table], sureness[p.table] = max(byTable[p.table], likeness*p.weight), max(sureness[p.table], likeness)
+		}
+	}
+	var having float64
+	for _, s := range sureness {
+		having += float64(s)
+	}
+	// A word that few tables have says more.
+	scale := float32(a.weight * math.Log(1+float64(len(x.tables))/(1+having)))
+	for i := range byTable {
+		byTable[i] *= scale
+	}
+	return byTable
+}

@@ -1,0 +1,229 @@
+package search
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/visible"
+)
+
+const (
+	// repeated is what evidence still counts for once a chosen table has given it.
+	repeated = 0.3
+	// rival is that for evidence from another schema, as the question may be about either.
+	rival = 0.6
+	// joined multiplies the gain of a table that joins a chosen one, and beside is the
+	// share of that one's gain which it gets even if it has none of the words.
+	joined = 1.5
+	beside = 0.1
+	// linking multiplies it again if it joins two.
+	linking = 2.0
+	// coherence is how sharply the tables of a schema lose as it answers less of the question.
+	coherence = 3.0
+	// ofView favours a table over the views that repeat its columns.
+	ofView = 0.7
+	// longestBridge is the most tables that are added to join two others.
+	longestBridge = 3
+	// shortlist is the least number of matching tables that are weighed against each other.
+	shortlist = 300
+)
+
+// A Hit is a table that a question may need.
+type Hit struct {
+	Table *visible.Table
+	// Score never rises along the hits of one search.
+	Score float64
+}
+
+// A ranking chooses tables one at a time, each for what it adds to those before it.
+type ranking struct {
+	*Index
+	schema string
+	// evidence goes by what is asked, and then by table.
+	evidence [][]float32
+	// covered has the best evidence among the chosen, and coveredIn among those of each schema.
+	covered   []float32
+	coveredIn map[string][]float32
+	// prior is what each table's schema and kind make of its evidence.
+	prior []float64
+
+	candidates []int32
+	// support is for the tables that join a chosen one.
+	support map[int32]support
+	chosen  map[int32]bool
+	hits    []Hit
+}
+
+type support struct {
+	// tables counts the chosen ones, and gain is the best among them.
+	tables int
+	gain   float64
+}
+
+// Search returns up to limit tables, the best first, each followed by those that join it to
+// an earlier one. They are of one schema, if that is given.
+func (x *Index) Search(question, schema string, limit int) []Hit {
+	r := ranking{Index: x, schema: schema, coveredIn: map[string][]float32{}, support: map[int32]support{}, chosen: map[int32]bool{}}
+	for _, a := range parse(question) {
+		if byTable := x.evidence(a); byTable != nil {
+			r.evidence = append(r.evidence, byTable)
+		}
+	}
+	r.covered = make([]float32, len(r.evidence))
+	r.weighSchemas()
+	r.shortlist(max(shortlist, limit))
+	for len(r.hits) < limit {
+		best, gain := r.best()
+		if gain == 0 {
+			break
+		}
+		bridge := r.bridge(best)
+		r.choose(best, gain)
+		for _, table := range bridge {
+			r.choose(table, gain)
+		}
+	}
+	return r.hits[:min(limit, len(r.hits))]
+}
+
+// weighSchemas favours the schema that answers most of the question, as its tables are mostly of one.
+func (r *ranking) weighSchemas() {
+	r.prior = make([]float64, len(r.tables))
+	var best float64
+	for start, end := 0, 0; start < len(r.tables); start = end {
+		schema := r.tables[start].Schema
+		for end < len(r.tables) && r.tables[end].Schema == schema {
+			end++
+		}
+		if r.schema != "" && schema != r.schema {
+			continue
+		}
+		var answered float64
+		for _, byTable := range r.evidence {
+			answered += float64(slices.Max(byTable[start:end]))
+		}
+		for i := start; i < end; i++ {
+			r.prior[i] = answered
+		}
+		best = max(best, answered)
+	}
+	for i, answered := range r.prior {
+		if answered > 0 {
+			r.prior[i] = math.Pow(answered/best, coherence)
+		}
+		if r.tables[i].IsView() {
+			r.prior[i] *= ofView
+		}
+	}
+}
+
+func (r *ranking) shortlist(length int) {
+	gains := make([]float64, len(r.tables))
+	for i := range gains {
+		if gains[i] = r.gain(int32(i)); gains[i] > 0 {
+			r.candidates = append(r.candidates, int32(i))
+		}
+	}
+	slices.SortFunc(r.candidates, func(a, b int32) int { return cmp.Or(cmp.Compare(gains[b], gains[a]), cmp.Compare(a, b)) })
+	r.candidates = r.candidates[:min(length, len(r.candidates))]
+}
+
+func (r *ranking) gain(table int32) float64 {
+	var gain float64
+	nearby := r.coveredIn[r.tables[table].Schema]
+	for i, byTable := range r.evidence {
+		known, knownNearby := min(byTable[table], r.covered[i]), float32(0)
+		if nearby != nil {
+			knownNearby = min(known, nearby[i])
+		}
+		gain += float64(byTable[table]-known) + rival*float64(known-knownNearby) + repeated*float64(knownNearby)
+	}
+	gain *= r.prior[table]
+	switch support := r.support[table]; support.tables {
+	case 0:
+		return gain
+	case 1:
+		return joined*gain + beside*support.gain
+	default:
+		return linking * (joined*gain + beside*support.gain)
+	}
+}
+
+func (r *ranking) best() (best int32, gain float64) {
+	for _, table := range r.candidates {
+		if own := r.gain(table); !r.chosen[table] && (own > gain || own == gain && table < best) {
+			best, gain = table, own
+		}
+	}
+	return best, gain
+}
+
+func (r *ranking) choose(table int32, gain float64) {
+	r.chosen[table] = true
+	score := gain
+	if len(r.hits) > 0 {
+		score = min(score, r.hits[len(r.hits)-1].Score)
+	}
+	r.hits = append(r.hits, Hit{r.tables[table], score})
+	schema, matches := r.tables[table].Schema, false
+	if r.coveredIn[schema] == nil {
+		r.coveredIn[schema] = make([]float32, len(r.evidence))
+	}
+	for i, byTable := range r.evidence {
+		r.covered[i], r.coveredIn[schema][i] = max(r.covered[i], byTable[table]), max(r.coveredIn[schema][i], byTable[table])
+		matches = matches || byTable[table] > 0
+	}
+	// Otherwise one match would bring in every table that it can reach.
+	if !matches {
+		return
+	}
+	for _, next := range r.neighbours[table] {
+		before := r.support[next]
+		if before.tables == 0 && r.inScope(next) {
+			r.candidates = append(r.candidates, next)
+		}
+		r.support[next] = support{before.tables + 1, max(before.gain, gain)}
+	}
+}
+
+func (r *ranking) inScope(table int32) bool {
+	return r.schema == "" || r.tables[table].Schema == r.schema
+}
+
+// bridge has the tables on the shortest way from one table to a chosen one. Of equally
+// short ways, it takes that with the most evidence.
+func (r *ranking) bridge(from int32) []int32 {
+	type way struct {
+		over []int32
+		gain float64
+	}
+	ways, reached := map[int32]way{from: {}}, []int32{from}
+	for length := 0; len(r.chosen) > 0 && length <= longestBridge; length++ {
+		var next []int32
+		var best *way
+		for _, at := range reached {
+			here := ways[at]
+			for _, to := range r.neighbours[at] {
+				other, seen := ways[to]
+				switch {
+				case r.chosen[to]:
+					if best == nil || here.gain > best.gain {
+						best = &here
+					}
+				case length == longestBridge || !r.inScope(to):
+				case !seen:
+					next = append(next, to)
+					fallthrough
+				case len(other.over) == length+1 && here.gain+r.gain(to) > other.gain:
+					ways[to] = way{append(slices.Clip(here.over), to), here.gain + r.gain(to)}
+				}
+			}
+		}
+		if best != nil {
+			return best.over
+		}
+		reached = next
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package search
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/words"
+)
+
+// synonyms has, on each line, words that many businesses use for one thing. The words of
+// a trade belong in a policy's notes.
+const synonyms = `customer client buyer shopper
+employee staff worker personnel
+supplier vendor seller merchant
+user member account
+company organization organisation business firm
+product item article goods
+order purchase buy
+sale sell revenue
+invoice bill
+payment pay spend
+price cost
+salary wage
+shipment delivery ship
+stock inventory
+category type kind
+country nation
+city town
+address location
+phone telephone
+comment remark
+begin start
+end finish`
+
+var synonymsByStem = sync.OnceValue(func() map[string][]string {
+	byStem := map[string][]string{}
+	for line := range strings.Lines(synonyms) {
+		var stems []string
+		for word := range strings.FieldsSeq(line) {
+			stems = append(stems, words.Stem(word))
+		}
+		for _, stem := range stems {
+			byStem[stem] = slices.Concat(byStem[stem], stems)
+		}
+	}
+	return byStem
+})
+
+func synonymsOf(stem string) []string { return synonymsByStem()[stem] }
