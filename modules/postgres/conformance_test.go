@@ -32,6 +32,7 @@ func TestConformance(t *testing.T) {
 	providertest.Run(t, func(s *store.Store) providertest.Subject {
 		return providertest.Subject{Provider: start(t, s, Config{URL: url, PolicyFile: policyFile(t, policy)}), Data: rows, Calls: []providertest.Call{
 			{Tool: "list_tables", Args: `{}`},
+			{Tool: "describe_schema", Args: `{"text":"notes"}`},
 			{Tool: "describe_table", Args: `{"table":"notes"}`},
 			query(`INSERT INTO notes VALUES (1, 'Ada'), (2, 'Bo') RETURNING id`),
 			query(`SELECT * FROM notes`),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/terse"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/words"
 )
 
 const (
@@ -45,6 +46,12 @@ type schemaQuestion struct {
 	Limit  int      `json:"limit,omitempty"`
 }
 
+// mayName reports whether it asks for one of some tables by name, or for all tables.
+func (q schemaQuestion) mayName(tables []string) bool {
+	asked := words.Flat(q.Text + " " + strings.Join(q.Tables, " "))
+	return asked == "" || slices.ContainsFunc(tables, func(name string) bool { return strings.Contains(asked, words.Flat(name)) })
+}
+
 func (a *activePolicy) prepareDescribeSchema(r request, views *schemaViews) tool.Step {
 	q := schemaQuestion{Text: strings.TrimSpace(r.Text("text")), Schema: r.Text("schema")}
 	named, _ := r.Args["tables"].([]any)
@@ -76,7 +83,7 @@ func (r request) describeSchema(ctx context.Context, q schemaQuestion, databases
 	loaded, errs := make([]*schemaView, len(databases)), make([]error, len(databases))
 	var loading sync.WaitGroup
 	for i, db := range databases {
-		loading.Go(func() { loaded[i], errs[i] = views.of(ctx, db, r.Caller) })
+		loading.Go(func() { loaded[i], errs[i] = views.of(ctx, db, r.Caller, q) })
 	}
 	loading.Wait()
 

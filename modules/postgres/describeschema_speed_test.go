@@ -39,18 +39,31 @@ func BenchmarkDescribeSchema(b *testing.B) {
 	cfg := Config{URL: url, PolicyFile: policyFile(b, "table_access: {tables: {employee: deny}}\ncolumn_masks: {customer: {name: full-redact}}")}
 	p := start(b, st, cfg)
 	describeSchema(b, p, writer(), asked)
+	nothing, created := func(*testing.B) {}, 0
 	for _, c := range []struct {
 		name, args string
 		before     func(b *testing.B)
 	}{
-		{"text", asked, func(*testing.B) {}},
-		{"tables", `{"tables": ["team7.invoice", "team7.invoice_lien"]}`, func(*testing.B) {}},
-		{"everything", `{}`, func(*testing.B) {}},
-		{"text after the snapshot has expired", asked, func(*testing.B) { p.current.Load().databases[0].catalog.Invalidate() }},
-		{"text after a schema change", asked, func(b *testing.B) {
-			execute(b, url, "DROP TABLE IF EXISTS late; CREATE TABLE late (id int)")
+		{"text", asked, nothing},
+		{"tables", `{"tables": ["team7.invoice", "team7.invoice_lien"]}`, nothing},
+		{"everything", `{}`, nothing},
+		{"text without a cached snapshot", asked, func(*testing.B) { p.current.Load().databases[0].catalog.Invalidate() }},
+		{"text after CREATE TABLE", asked, func(b *testing.B) {
+			describeSchema(b, p, writer(), `{"limit": 1}`) // waits for the last round's reload
+			describeSchema(b, p, writer(), asked)
+			created++
+			execute(b, url, fmt.Sprintf("CREATE TABLE scratch%d (id int)", created))
 		}},
-		{"text as the first call", asked, func(*testing.B) { p = start(b, st, cfg) }},
+		{"text after ALTER TABLE", asked, func(b *testing.B) {
+			describeSchema(b, p, writer(), `{"limit": 1}`)
+			created++
+			execute(b, url, fmt.Sprintf("ALTER TABLE team1.invoice ADD extra%d int", created))
+		}},
+		{"first call after a query", asked, func(b *testing.B) {
+			p = start(b, st, Config{URL: url})
+			query(b, p, writer(), "SELECT 1")
+		}},
+		{"first call of all", asked, func(b *testing.B) { p = start(b, st, Config{URL: url}) }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {

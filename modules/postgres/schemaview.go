@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/catalog"
@@ -31,24 +32,48 @@ type schemaViews struct {
 type latestView struct {
 	mu   sync.Mutex
 	view *schemaView
+	// renewing says that a new overview is read behind the calls.
+	renewing atomic.Bool
 }
 
-func (v *schemaViews) of(ctx context.Context, db *database, c tool.Caller) (*schemaView, error) {
-	o, err := db.catalog.Overview(ctx, ownerOf(c))
+// of returns a view that is current. That of a large catalog may lack new tables which
+// the question doesn't name, while the next one is prepared.
+func (v *schemaViews) of(ctx context.Context, db *database, c tool.Caller, q schemaQuestion) (*schemaView, error) {
+	kept, _ := v.byDatabase.LoadOrStore(db, new(latestView))
+	latest := kept.(*latestView)
+	o, added, err := db.catalog.Overview(ctx, ownerOf(c))
+	switch {
+	case err != nil || len(added) == 0:
+	case !o.IsLarge() || q.mayName(added):
+		o, err = db.catalog.ReloadOverview(ctx, ownerOf(c))
+	case latest.renewing.CompareAndSwap(false, true):
+		// Deferred, or the view of the old overview could replace that of the new one.
+		defer func() { go latest.renew(context.WithoutCancel(ctx), db) }()
+	}
 	if err != nil {
 		return nil, err
 	}
-	kept, _ := v.byDatabase.LoadOrStore(db, new(latestView))
-	latest := kept.(*latestView)
-	latest.mu.Lock()
-	defer latest.mu.Unlock()
-	if latest.view == nil || latest.view.overview != o {
+	return latest.of(db, o), nil
+}
+
+// renew leaves a failure to the next call, which tries again.
+func (l *latestView) renew(ctx context.Context, db *database) {
+	defer l.renewing.Store(false)
+	if o, err := db.catalog.ReloadOverview(ctx, ""); err == nil {
+		l.of(db, o).index()
+	}
+}
+
+func (l *latestView) of(db *database, o *catalog.Overview) *schemaView {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.view == nil || l.view.overview != o {
 		view := &schemaView{Database: visible.Of(o, db.policy), db: db, overview: o}
 		view.joins = joins.Of(view.Tables)
 		view.index = sync.OnceValue(func() *search.Index { return search.NewIndex(view.Tables, view.joins) })
-		latest.view = view
+		l.view = view
 	}
-	return latest.view, nil
+	return l.view
 }
 
 // ownerOf is whose allowance of connections a caller's look at the catalog takes from.

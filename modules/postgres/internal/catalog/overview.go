@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
@@ -19,59 +20,61 @@ type Overview struct {
 	Details map[policy.Name]*Details
 
 	// version is that of the catalog before any of this was read.
-	version string
+	version version
+	// restricted has the tables that the role may read a part of.
+	restricted         []uint32
+	restrictedChecksum int64
+	checked            checkMark // guarded by the cache's mu
 }
 
-// versionQuery gives a text that changes with anything that an Overview holds. It leaves
-// out what changes while the schema doesn't: temporary tables, and the files of a table
-// that is truncated or refreshed.
-const versionQuery = `WITH own AS MATERIALIZED (SELECT oid, hashtext(concat_ws(' ', oid, relname, relnamespace, relowner, relacl, reloptions)) AS hash
-		FROM pg_class WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND relpersistence <> 't'),
-	temporary AS MATERIALIZED (SELECT oid FROM pg_class WHERE relpersistence = 't')
-SELECT to_json(concat_ws(' ',
-	pg_is_in_recovery(), current_setting('default_transaction_read_only'), current_setting('is_superuser'),
-	(SELECT sum(hashoid(oid)) FROM pg_roles WHERE pg_has_role(oid, 'USAGE')),
-	(SELECT sum(hashtext(nspname || has_schema_privilege(oid, 'USAGE')::text)) FROM pg_namespace WHERE nspname !~ '^pg_'),
-	(SELECT sum(hash) FROM own),
-	(SELECT sum(` + rowHash + `) FROM pg_attribute WHERE attnum > 0 AND attrelid NOT IN (SELECT oid FROM temporary)),
-	(SELECT sum(` + rowHash + `) FROM pg_constraint WHERE contype = 'f' AND conrelid NOT IN (SELECT oid FROM temporary)),
-	(SELECT sum(hashoid(indexrelid)) FROM pg_index WHERE indisunique AND indisvalid AND indrelid NOT IN (SELECT oid FROM temporary)),
-	(SELECT sum(` + rowHash + `) FROM pg_type WHERE typtype IN ('e', 'd', 'r')),
-	(SELECT sum(` + rowHash + `) FROM pg_description WHERE classoid = 'pg_class'::regclass),
-	(SELECT sum(` + rowHash + `) FROM pg_enum), (SELECT sum(` + rowHash + `) FROM pg_inherits),
-	(SELECT sum(` + rowHash + `) FROM pg_rewrite), (SELECT sum(` + rowHash + `) FROM pg_db_role_setting)))`
+// IsLarge reports whether reading it anew takes long enough to be avoided.
+func (o *Overview) IsLarge() bool { return len(o.Details) >= largeCatalog }
 
-// Overview returns one that is current. It doesn't age as a snapshot does: each call asks
-// the database whether its catalog has changed, which costs far less than reading it.
-// owner is who waits for a connection.
-func (c *Cache) Overview(ctx context.Context, owner string) (*Overview, error) {
-	versions, err := pgexec.InspectJSON[string](ctx, c.pool, c.source.roleSession(owner), versionQuery)
+// Overview returns one whose tables are current, and names those that were created since.
+// It doesn't age as a snapshot does: each call asks the database what has changed, which
+// costs far less than reading it. owner is who waits for a connection.
+func (c *Cache) Overview(ctx context.Context, owner string) (o *Overview, added []string, err error) {
+	c.mu.Lock()
+	o = c.overview
+	c.mu.Unlock()
+	if o != nil {
+		if unchanged, added, err := c.compare(ctx, owner, o); unchanged || err != nil {
+			return o, added, err
+		}
+	}
+	o, err = c.ReloadOverview(ctx, owner)
+	return o, nil, err
+}
+
+// ReloadOverview returns one that has every change from before the call.
+func (c *Cache) ReloadOverview(ctx context.Context, owner string) (*Overview, error) {
+	c.mu.Lock()
+	epoch, definitions := c.epoch, c.definitions
+	c.mu.Unlock()
+	v, err := c.readVersion(ctx, owner)
 	if err != nil {
 		return nil, err
 	}
-	c.mu.Lock()
-	kept, definitions := c.overview, c.definitions
-	c.mu.Unlock()
-	if kept != nil && kept.version == versions[0] {
-		return kept, nil
-	}
 	select {
-	case loaded := <-c.overviews.DoChan(fmt.Sprint(definitions, versions[0]), func() (any, error) { return c.loadOverview(versions[0], definitions) }):
+	case loaded := <-c.overviews.DoChan(fmt.Sprint(definitions, v.Rights, v.Contents), func() (any, error) { return c.loadOverview(v, epoch, definitions) }):
 		return loaded.Val.(*Overview), loaded.Err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func (c *Cache) loadOverview(version string, definitions bool) (*Overview, error) {
+func (c *Cache) loadOverview(v version, epoch int, definitions bool) (*Overview, error) {
 	// Several calls may wait for this load, so none of them can cancel it.
 	ctx, cancel := context.WithTimeout(context.Background(), 2*Timeout)
 	defer cancel()
-	o := &Overview{version: version, Details: map[policy.Name]*Details{}}
+	o := &Overview{version: v, Details: map[policy.Name]*Details{}}
+	if v.Writes != nil {
+		o.checked = checkMark{*v.Writes, epoch}
+	}
 	var details []Details
 	var loads errgroup.Group
 	loads.Go(func() (err error) {
-		o.Snapshot, err = c.Reload(ctx)
+		o.Snapshot, err = c.currentSnapshot(ctx)
 		return err
 	})
 	loads.Go(func() (err error) {
@@ -83,8 +86,12 @@ func (c *Cache) loadOverview(version string, definitions bool) (*Overview, error
 	}
 	for i, d := range details {
 		// The two reads may see different tables under one name. The next call then reads both again.
-		if e := o.relations[d.Name]; e != nil && e.oid == strconv.FormatUint(uint64(d.OID), 10) {
-			o.Details[d.Name] = &details[i]
+		e := o.relations[d.Name]
+		if e == nil || e.oid != spellOID(d.OID) {
+			continue
+		}
+		if o.Details[d.Name] = &details[i]; d.Readable != nil && e.Columns != nil {
+			o.restricted, o.restrictedChecksum = append(o.restricted, d.OID), o.restrictedChecksum+*e.Columns
 		}
 	}
 	c.mu.Lock()
@@ -94,3 +101,45 @@ func (c *Cache) loadOverview(version string, definitions bool) (*Overview, error
 	}
 	return o, nil
 }
+
+// relationsChecksumQuery adds up what relationsQuery gives as the checksums of all relations.
+const relationsChecksumQuery = `WITH listed AS MATERIALIZED (SELECT oid, relkind, ` + classHash + ` AS hash FROM pg_class WHERE ` + listedClass + `)
+SELECT to_json((SELECT coalesce(sum(hash), 0) FROM listed)
+	+ (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_attribute
+		WHERE attnum > 0 AND attrelid IN (SELECT oid FROM listed WHERE relkind NOT IN ('i', 'I')))
+	+ (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_inherits WHERE inhrelid IN (SELECT oid FROM listed))
+	+ (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_rewrite WHERE ev_class IN (SELECT oid FROM listed WHERE relkind IN ('v', 'm'))))`
+
+// currentSnapshot takes the latest one, however old, if its relations and server are as they were.
+func (c *Cache) currentSnapshot(ctx context.Context) (*Snapshot, error) {
+	c.mu.Lock()
+	s := c.latest
+	c.mu.Unlock()
+	if s == nil || s.lacksDefinitions {
+		return c.Reload(ctx)
+	}
+	server, err := readServer(ctx, c.pool, c.source, catalogSession())
+	if err != nil {
+		return nil, err
+	}
+	checksums, err := pgexec.InspectJSON[int64](ctx, c.pool, catalogSession(), relationsChecksumQuery)
+	if err != nil {
+		return nil, err
+	} else if checksums[0] != s.relationsChecksum() || !reflect.DeepEqual(server, s.Server) {
+		return c.Reload(ctx)
+	}
+	return s, nil
+}
+
+func (s *Snapshot) relationsChecksum() (sum int64) {
+	for _, e := range s.relations {
+		for _, checksum := range []*int64{e.Class, e.Columns, e.Parents, e.Rules} {
+			if checksum != nil {
+				sum += *checksum
+			}
+		}
+	}
+	return sum
+}
+
+func spellOID(oid uint32) string { return strconv.FormatUint(uint64(oid), 10) }

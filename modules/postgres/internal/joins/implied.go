@@ -83,7 +83,8 @@ func keyOf(t *visible.Table, names, forms []string) int {
 			return name == names[0] && slices.Contains(words.Singulars(parts[len(parts)-1]), subject)
 		}
 		// An abbreviation, as in cust_id, or an initial.
-		return strings.HasSuffix(name, "id") && strings.HasPrefix(forms[len(forms)-1], subject) && (len(subject) == 1 || name == names[0])
+		return (strings.HasSuffix(name, "id") || strings.HasSuffix(name, "key")) &&
+			strings.HasPrefix(forms[len(forms)-1], subject) && (len(subject) == 1 || name == names[0])
 	})
 }
 

@@ -33,6 +33,8 @@ type Index struct {
 	terms []*term
 	// neighbours has, by their places in tables, those that each joins directly.
 	neighbours [][]int32
+	// referenced has those of them that it refers to.
+	referenced [][]int32
 }
 
 type term struct {
@@ -50,7 +52,7 @@ type posting struct {
 // NewIndex leaves out partitions. Among equals, a search keeps the order of the tables.
 func NewIndex(tables []*visible.Table, joinsOf map[*visible.Table][]joins.Join) *Index {
 	x := &Index{tables: slices.DeleteFunc(slices.Clone(tables), func(t *visible.Table) bool { return t.Partition })}
-	x.neighbours = make([][]int32, len(x.tables))
+	x.neighbours, x.referenced = make([][]int32, len(x.tables)), make([][]int32, len(x.tables))
 	places := make(map[*visible.Table]int32, len(x.tables))
 	for i, t := range x.tables {
 		places[t] = int32(i)
@@ -70,6 +72,7 @@ func NewIndex(tables []*visible.Table, joinsOf map[*visible.Table][]joins.Join) 
 		for _, join := range joinsOf[t] {
 			if to, ok := places[join.To]; ok && to != from {
 				x.neighbours[from], x.neighbours[to] = append(x.neighbours[from], to), append(x.neighbours[to], from)
+				x.referenced[from] = append(x.referenced[from], to)
 			}
 		}
 	}

@@ -33,7 +33,7 @@ func (a asked) likeness(t *term) float64 {
 		return asSynonym
 	case t.word[0] != a.word[0]:
 		return 0
-	case t.named && isShortFor(t.word, a.word):
+	case t.named && slices.ContainsFunc(a.forms, func(form string) bool { return isShortFor(t.word, form) }):
 		return asShortened
 	case areKindred(t.word, a.word):
 		return asKindred

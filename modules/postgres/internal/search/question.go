@@ -1,6 +1,7 @@
 package search
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -32,8 +33,8 @@ type asked struct {
 	weight     float64
 	// compound says that it is two words of the question, which a name may run together.
 	compound bool
-	// synonyms are stems.
-	synonyms []string
+	// forms has the word and its singulars, and synonyms has stems.
+	forms, synonyms []string
 }
 
 func parse(question string) (all []asked) {
@@ -55,7 +56,7 @@ func parse(question string) (all []asked) {
 			next = list[i+1]
 		}
 		stem := words.Stem(word)
-		add(asked{word: word, stem: stem, weight: weightOf(word, next), synonyms: synonymsOf(stem)})
+		add(asked{word: word, stem: stem, weight: weightOf(word, next), forms: words.Singulars(word), synonyms: synonymsOf(stem)})
 		if next != "" && len(compounds) < maxWords {
 			compounds = append(compounds, asked{word: word + next, stem: words.Stem(word + next), weight: weightOf(word, next), compound: true})
 		}
@@ -77,3 +78,8 @@ func weightOf(word, next string) float64 {
 	}
 	return 1
 }
+
+// properName is a capitalized word inside a sentence, or a text in quotes.
+var properName = regexp.MustCompile(`[\pL,] \p{Lu}\p{Ll}|\s["'“‘]\pL`)
+
+func hasProperName(question string) bool { return properName.MatchString(question) }

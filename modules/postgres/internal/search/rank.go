@@ -10,13 +10,19 @@ import (
 
 const (
 	// repeated is what evidence still counts for once a chosen table has given it.
-	repeated = 0.3
+	repeated       = 0.3
+	repeatedByView = 0.1
 	// rival is that for evidence from another schema, as the question may be about either.
 	rival = 0.6
 	// joined multiplies the gain of a table that joins a chosen one, and beside is the
 	// share of that one's gain which it gets even if it has none of the words.
 	joined = 1.5
 	beside = 0.1
+	// holdingValue replaces beside for a table that the chosen one refers to, if the question
+	// has a proper name: that is most often a row of such a table.
+	holdingValue = 0.3
+	// farthest is the most joins from a table that matches to one that doesn't.
+	farthest = 3
 	// linking multiplies it again if it joins two.
 	linking = 2.0
 	// coherence is how sharply the tables of a schema lose as it answers less of the question.
@@ -40,6 +46,8 @@ type Hit struct {
 type ranking struct {
 	*Index
 	schema string
+	// hasValue says that the question has a proper name.
+	hasValue bool
 	// evidence goes by what is asked, and then by table.
 	evidence [][]float32
 	// covered has the best evidence among the chosen, and coveredIn among those of each schema.
@@ -56,15 +64,17 @@ type ranking struct {
 }
 
 type support struct {
-	// tables counts the chosen ones, and gain is the best among them.
+	// tables counts the chosen ones, and gain is the most that one of them passes on.
 	tables int
 	gain   float64
+	// distance is the number of joins to a table that matches.
+	distance int
 }
 
 // Search returns up to limit tables, the best first, each followed by those that join it to
 // an earlier one. They are of one schema, if that is given.
 func (x *Index) Search(question, schema string, limit int) []Hit {
-	r := ranking{Index: x, schema: schema, coveredIn: map[string][]float32{}, support: map[int32]support{}, chosen: map[int32]bool{}}
+	r := ranking{Index: x, schema: schema, hasValue: hasProperName(question), coveredIn: map[string][]float32{}, support: map[int32]support{}, chosen: map[int32]bool{}}
 	for _, a := range parse(question) {
 		if byTable := x.evidence(a); byTable != nil {
 			r.evidence = append(r.evidence, byTable)
@@ -131,22 +141,25 @@ func (r *ranking) shortlist(length int) {
 
 func (r *ranking) gain(table int32) float64 {
 	var gain float64
-	nearby := r.coveredIn[r.tables[table].Schema]
+	nearby, again := r.coveredIn[r.tables[table].Schema], repeated
+	if r.tables[table].IsView() {
+		again = repeatedByView
+	}
 	for i, byTable := range r.evidence {
 		known, knownNearby := min(byTable[table], r.covered[i]), float32(0)
 		if nearby != nil {
 			knownNearby = min(known, nearby[i])
 		}
-		gain += float64(byTable[table]-known) + rival*float64(known-knownNearby) + repeated*float64(knownNearby)
+		gain += float64(byTable[table]-known) + rival*float64(known-knownNearby) + again*float64(knownNearby)
 	}
 	gain *= r.prior[table]
 	switch support := r.support[table]; support.tables {
 	case 0:
 		return gain
 	case 1:
-		return joined*gain + beside*support.gain
+		return joined*gain + support.gain
 	default:
-		return linking * (joined*gain + beside*support.gain)
+		return linking * (joined*gain + support.gain)
 	}
 }
 
@@ -174,16 +187,22 @@ func (r *ranking) choose(table int32, gain float64) {
 		r.covered[i], r.coveredIn[schema][i] = max(r.covered[i], byTable[table]), max(r.coveredIn[schema][i], byTable[table])
 		matches = matches || byTable[table] > 0
 	}
-	// Otherwise one match would bring in every table that it can reach.
+	distance := 1
 	if !matches {
-		return
+		distance += r.support[table].distance
 	}
 	for _, next := range r.neighbours[table] {
-		before := r.support[next]
-		if before.tables == 0 && r.inScope(next) {
-			r.candidates = append(r.candidates, next)
+		own, known := r.support[next]
+		if distance > farthest || !r.inScope(next) {
+			continue
+		} else if !known {
+			r.candidates, own.distance = append(r.candidates, next), distance
 		}
-		r.support[next] = support{before.tables + 1, max(before.gain, gain)}
+		share := beside
+		if r.hasValue && slices.Contains(r.referenced[table], next) {
+			share = holdingValue
+		}
+		r.support[next] = support{own.tables + 1, max(own.gain, share*gain), min(own.distance, distance)}
 	}
 }
 

@@ -18,6 +18,7 @@ company organization organisation business firm
 product item article goods
 order purchase buy
 sale sell revenue
+revenue earn income sale invoice payment
 invoice bill
 payment pay spend
 price cost

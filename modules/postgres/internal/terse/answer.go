@@ -60,6 +60,9 @@ const (
 	noteOfSize  = "Cut to limits.max_bytes. Narrow it with text, schema or tables."
 	noteOfLimit = "Raise limit for more, or narrow it with text, schema or tables."
 
+	// frameBytes is about the size of an answer that says only that nothing fits.
+	frameBytes = 200
+
 	// namedMatches and namedTables are the most names under left_out, after a search and otherwise.
 	namedMatches = 10
 	namedTables  = 200
@@ -94,7 +97,7 @@ func (a Answer) Encode(maxBytes int) (encoded []byte, described int) {
 
 // fitHead keeps what comes before the tables to a part of the size.
 func (w *wire) fitHead(maxBytes int) (cut bool) {
-	share := maxBytes / 4
+	share := max(0, maxBytes-frameBytes) / 4
 	fit := func(about About, room int) About {
 		for _, text := range []*string{&about.Note, &about.Error} {
 			for runes := []rune(*text); *text != "" && sizeOf(about) > room; cut = true {

@@ -32,7 +32,7 @@ func shortened(entries []Entry, room int) (tables []table) {
 			}
 		}
 		if size := sizeOf(t); size >= room && (i == 0 || size >= ordinary) || size >= 2*share {
-			t = t.within(min(room, 2*share) - len(","))
+			t = t.within(min(room, share) - len(","))
 		}
 		if room -= sizeOf(t) + len(","); room < 0 || len(t.Columns) == 0 && t.ColumnsLeftOut > 0 {
 			break
