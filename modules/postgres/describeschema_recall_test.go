@@ -15,7 +15,8 @@ import (
 )
 
 // TestSchemaRecall measures how many of the tables that questions need are among the first
-// five. docs/schema-search.md says what the folder must hold.
+// five. docs/schema-search.md says what the folder must hold. The questions in
+// testdata/questions are model-written.
 func TestSchemaRecall(t *testing.T) {
 	root := os.Getenv("GATEHOUSE_TEST_DATA")
 	if root == "" {

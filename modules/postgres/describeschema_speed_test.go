@@ -47,7 +47,7 @@ func BenchmarkDescribeSchema(b *testing.B) {
 		{"text", asked, nothing},
 		{"tables", `{"tables": ["team7.invoice", "team7.invoice_lien"]}`, nothing},
 		{"everything", `{}`, nothing},
-		{"text without a cached snapshot", asked, func(*testing.B) { p.current.Load().databases[0].catalog.Invalidate() }},
+		{"text when all columns are checked", asked, func(*testing.B) { p.current.Load().databases[0].catalog.Invalidate() }},
 		{"text after CREATE TABLE", asked, func(b *testing.B) {
 			describeSchema(b, p, writer(), `{"limit": 1}`) // waits for the last round's reload
 			describeSchema(b, p, writer(), asked)

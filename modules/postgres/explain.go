@@ -24,14 +24,16 @@ func (db *database) explain(ctx context.Context, c tool.Caller, d decision, e *p
 	}
 	blame, own := db.blameFilter(ctx, c, d, e), e.Hint
 	withhold(e, v.ErrorRisk)
+	// Postgres guesses at a column without regard to rights.
+	guessed := !e.Raised && e.Hint == own
 	switch {
 	case blame != "":
 		e.Hint, e.Position = blame, 0
 	case e.SQLState == "42P01" && e.Parsing:
 		e.Hint = cmp.Or(db.suggestTables(ctx, c, d), e.Hint)
-	case e.SQLState == "42703" && !e.Running:
+	case e.SQLState == "42703" && guessed && e.Depth == 0:
 		e.Hint = db.suggestColumns(ctx, c, d, e)
-	case e.SQLState == "42703" && !e.Raised && e.Hint == own:
+	case e.SQLState == "42703" && guessed:
 		// It is about the tables of a function or a trigger, which may be denied.
 		e.Hint = ""
 	case e.SQLState != "42501" || e.Hint != "":

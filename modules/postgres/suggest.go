@@ -18,6 +18,9 @@ import (
 // maxSuggestions is the most names that are offered for a wrong one, and the most wrong ones that get any.
 const maxSuggestions = 3
 
+// maxListedColumns is the most that a hint lists, if none is near.
+const maxListedColumns = 20
+
 // unknownColumn finds the name in `column "emial" does not exist` and `column c.emial does not
 // exist`, and in most of their translations.
 var unknownColumn = regexp.MustCompile(`^column [^"]*\.(.+) does not exist$|["«»“]\s?(.+?)\s?["«»”]|\.(\S+)`)
@@ -95,17 +98,24 @@ func (db *database) suggestColumns(ctx context.Context, c tool.Caller, d decisio
 	if len(columns) == all && e.Hint != "" {
 		return e.Hint
 	}
-	var spelled []string
+	var near []catalog.ColumnRight
 	if match := unknownColumn.FindStringSubmatch(e.Message); match != nil {
-		near := nearest.To(strings.Join(match[1:], ""), columns, func(column catalog.ColumnRight) string { return column.Name })
-		for _, column := range near[:min(len(near), maxSuggestions)] {
-			spelled = append(spelled, terse.Name(column.Table.Name)+"."+terse.Name(column.Name))
-		}
+		near = nearest.To(strings.Join(match[1:], ""), columns, func(column catalog.ColumnRight) string { return column.Name })
 	}
-	if len(spelled) == 0 {
-		return lookUp
+	switch {
+	case len(near) > 0:
+		return nearestSentence("columns", spellColumns(near[:min(len(near), maxSuggestions)]))
+	case len(columns) > 0 && len(columns) <= maxListedColumns:
+		return "The columns that you may read: `" + strings.Join(spellColumns(columns), "`, `") + "`."
 	}
-	return nearestSentence("columns", spelled)
+	return lookUp
+}
+
+func spellColumns(columns []catalog.ColumnRight) (spelled []string) {
+	for _, column := range columns {
+		spelled = append(spelled, terse.Name(column.Table.Name)+"."+terse.Name(column.Name))
+	}
+	return spelled
 }
 
 func nearestSentence(things string, names []string) string {

@@ -1,6 +1,12 @@
 package postgres
 
-import "testing"
+import (
+	neturl "net/url"
+	"strings"
+	"testing"
+
+	"github.com/gatehouse/gatehouse/store/storetest"
+)
 
 func TestWrongNamesGetTheNearest(t *testing.T) {
 	t.Parallel()
@@ -18,7 +24,8 @@ func TestWrongNamesGetTheNearest(t *testing.T) {
 			{"SELECT full_name FROM customers", "Full Name", ""},
 			{"SELECT c.customer_email FROM customers c", "`customers.email`", ""},
 			{"SELECT totl FROM (SELECT 1 AS total) s", "s.total", ""},
-			{"SELECT zebra FROM books", "describe_schema shows", ""},
+			{"SELECT zebra FROM books", "The columns that you may read: `books.id`, `books.title`, `books.\\\"order\\\"`.", ""},
+			{"SELECT zebra", "describe_schema shows", ""},
 			{"SELECT peek()", `"42703"`, "why"},
 		},
 		"table_access: {default: deny, tables: {orders: read_write}}": {
@@ -53,7 +60,14 @@ func TestWrongNamesGetTheNearest(t *testing.T) {
 
 func TestWrongNamesInAWrite(t *testing.T) {
 	t.Parallel()
-	p, _ := serveScript(t, bookshop, "table_access: {default: read_write}")
+	// The hint must not wait for the connection of its own write.
+	url, err := neturl.Parse(execute(t, storetest.Database(t), bookshop))
+	if err != nil {
+		t.Fatal(err)
+	}
+	url.RawQuery = strings.TrimPrefix(url.RawQuery+"&pool_max_conns=1", "&")
+	p := start(t, newStore(t), Config{URL: url.String(), PolicyFile: policyFile(t, "table_access: {default: read_write}")})
+	describeSchema(t, p, writer(), `{"tables":["books"]}`).is(t, "public.books")
 	for sql, want := range map[string]string{"INSERT INTO boks VALUES (2)": "`public.books`", "INSERT INTO books (id, titel) VALUES (2, 'a')": "`books.title`"} {
 		args := `{"intent":"test","statements":[{"sql":"INSERT INTO books VALUES (1)"},{"sql":"` + sql + `"}]}`
 		has(t, call(t, p, writer(), "write", args).body, want, `"statement":2`)

@@ -18,7 +18,7 @@ func TestOfficialClient(t *testing.T) {
 				listed, err := client.ListTools(t.Context(), nil)
 				must(t, err)
 				tools := parse(t, encode(listed.Tools))
-				wantList(t, tools.each("name"), "describe_table list_tables plan__get query write")
+				wantList(t, tools.each("name"), "describe_schema describe_table list_tables plan__get query write")
 				for _, tool := range tools.items() {
 					tool.has("title", "description").want("inputSchema.type", "object").
 						want("annotations.readOnlyHint", !slices.Contains([]string{"query", "write"}, tool.text("name")))
@@ -54,7 +54,7 @@ func TestStdioAnswersEverythingBeforeItEnds(t *testing.T) {
 		wantList(t, answers.each("id"), " 1 2 3 4")
 		answers.find("id", "").want("error.code", -32700)
 		answers.find("id", "1").want("result.protocolVersion", "2025-06-18")
-		wantList(t, answers.find("id", "2").at("result.tools").each("name"), "describe_table list_tables plan__get query write")
+		wantList(t, answers.find("id", "2").at("result.tools").each("name"), "describe_schema describe_table list_tables plan__get query write")
 		content(answers.find("id", "3"), false).want("rows.0.n", 3)
 		db.wantRows("orders", 1)
 

@@ -95,7 +95,7 @@ databases:
     table_access: {default: read_write}
 `))
 	a := srv.session(s.member("writer", "sql.write"))
-	wantList(t, a.tools(), "describe_table list_databases list_tables plan__get query write")
+	wantList(t, a.tools(), "describe_schema describe_table list_databases list_tables plan__get query write")
 	wantList(t, content(a.call("list_databases", nil), false).at("databases").each("name"), "first second")
 	content(a.call("list_tables", nil), false).has("databases.first.tables.0", "databases.second.tables.0")
 	content(a.call("query", object{"sql": addOrder, "intent": "a test"}), true)

@@ -122,7 +122,7 @@ func (c *Cache) currentSnapshot(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	checksums, err := pgexec.InspectJSON[int64](ctx, c.pool, catalogSession(), relationsChecksumQuery)
+	checksums, err := pgexec.InspectJSON[int64](ctx, c.pool, scanSession(""), relationsChecksumQuery)
 	if err != nil {
 		return nil, err
 	} else if checksums[0] != s.relationsChecksum() || !reflect.DeepEqual(server, s.Server) {

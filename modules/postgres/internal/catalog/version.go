@@ -55,6 +55,14 @@ SELECT to_json(concat_ws(' ',
 	(SELECT sum(` + rowHash + `) FROM pg_description WHERE classoid = 'pg_class'::regclass AND objoid IN (TABLE own)),
 	(SELECT sum(` + rowHash + `) FROM pg_type WHERE typtype IN ('e', 'd', 'r')), (SELECT sum(` + rowHash + `) FROM pg_enum)))`
 
+// scanSession is for a query that joins whole catalogs. With stale statistics, a nested
+// loop would compare every row of one with every row of the other.
+func scanSession(owner string) pgexec.Session {
+	session := catalogSession()
+	session.Owner, session.Locals = owner, append(session.Locals, pgexec.Local{Name: "enable_nestloop", Value: "off"})
+	return session
+}
+
 func (c *Cache) readRights(ctx context.Context, owner string, upTo uint32, restricted []uint32) (version, error) {
 	oids, _ := json.Marshal(append([]uint32{}, restricted...)) // numbers always encode
 	rows, err := pgexec.InspectJSON[version](ctx, c.pool, c.source.roleSession(owner), rightsQuery, spellOID(upTo), string(oids))
@@ -65,7 +73,7 @@ func (c *Cache) readRights(ctx context.Context, owner string, upTo uint32, restr
 }
 
 func (c *Cache) readContents(ctx context.Context, owner string, upTo uint32) (string, error) {
-	rows, err := pgexec.InspectJSON[string](ctx, c.pool, c.source.roleSession(owner), contentsQuery, spellOID(upTo))
+	rows, err := pgexec.InspectJSON[string](ctx, c.pool, scanSession(owner), contentsQuery, spellOID(upTo))
 	if err != nil {
 		return "", err
 	}

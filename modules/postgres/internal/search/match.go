@@ -56,11 +56,12 @@ func (a asked) isPartOf(t *term) bool {
 
 // isShortFor holds for the start of a word, and for some of its consonants.
 func isShortFor(short, word string) bool {
-	if len(short) < 3 || len(word) < len(short)+2 {
+	switch {
+	case len(short) < 3 || len(word) < len(short)+2:
 		return false
-	} else if strings.HasPrefix(word, short) {
+	case strings.HasPrefix(word, short):
 		return true
-	} else if strings.ContainsAny(short[1:], "aeiou") {
+	case strings.ContainsAny(short[1:], "aeiou"):
 		return false
 	}
 	for _, letter := range short {
