@@ -1,5 +1,5 @@
 // Package postgres provides the SQL tools: query, list_tables, describe_table
-// and list_databases.
+// and list_databases, and those of the installed modules of saved queries.
 //
 // Package policy decides about each statement, on a snapshot from
 // internal/catalog, and internal/pgexec runs it. The policy itself lives in the
@@ -55,6 +55,8 @@ type Provider struct {
 	// swapping orders the changes of current.
 	swapping sync.Mutex
 	current  atomic.Pointer[activePolicy]
+
+	saved savedCatalog
 }
 
 // New loads the policy. A database may be down.
@@ -106,13 +108,13 @@ func (p *Provider) enabled() bool { return p.cfg.URL != "" || p.cfg.PolicyFile !
 func (p *Provider) Name() string { return "postgres" }
 
 // Catalog implements tool.Provider. If this process can't use a policy that
-// another has stored, it logs why and offers no tools.
+// another has stored, it logs why, and offers only saved queries, which refuse each call.
 func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
 	a, err := p.refresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return a.catalog, nil
+	return p.withSavedQueries(ctx, a)
 }
 
 // Close closes each database's connections, as soon as its running calls end.
