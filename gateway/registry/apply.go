@@ -51,7 +51,7 @@ type Change struct {
 	// From is the version that is replaced, or whose kept data is taken up.
 	From string `json:"from,omitempty"`
 
-	// Steps are sentences for people.
+	// Steps are sentences for people. Any lines after a step's first are code that it is about.
 	Steps []string `json:"steps"`
 }
 

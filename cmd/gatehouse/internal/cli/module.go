@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 
@@ -10,23 +13,32 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/registry"
 	"github.com/gatehouse/gatehouse/modules/business"
+	"github.com/gatehouse/gatehouse/modules/postgres"
 	"github.com/gatehouse/gatehouse/modules/upstream"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
 func (a *app) moduleCommand() *cobra.Command {
 	return commandGroup("module", "Install, upgrade and uninstall modules",
-		a.moduleListCommand(), a.moduleCheckCommand(),
+		a.moduleListCommand(), moduleInitCommand(), a.moduleCheckCommand(),
 		a.moduleChangeCommand(registry.Install, "Install a module, and the bundled ones that it needs"),
 		a.moduleChangeCommand(registry.Upgrade, "Replace an installed module with a newer manifest, or pin an upstream server's tools again"),
 		a.moduleChangeCommand(registry.Uninstall, "Remove a module's tools, and keep its data"))
 }
 
-// registry first gives a new store its default modules.
+// registry is for a command that installs no saved queries.
 func (in *invocation) registry() (*registry.Registry, error) {
+	return in.registryWith(func(context.Context) (*postgres.Provider, error) {
+		return nil, errors.New("this command doesn't check saved queries: use `gatehouse module install`")
+	})
+}
+
+// registryWith first gives a new store its default modules.
+func (in *invocation) registryWith(sql func(context.Context) (*postgres.Provider, error)) (*registry.Registry, error) {
 	r := registry.New(in.store, map[string]registry.Host{
-		"business":    business.Installer{},
-		upstream.Name: upstream.Installer{Getenv: os.Getenv, CheckSchema: registry.CheckSchema},
+		postgres.ModuleProvider: postgres.Installer{Provider: sql},
+		"business":              business.Installer{},
+		upstream.Name:           upstream.Installer{Getenv: os.Getenv, CheckSchema: registry.CheckSchema},
 	})
 	return r, r.InstallDefaults(in.ctx, identity.Operator)
 }
@@ -88,7 +100,9 @@ func (a *app) moduleChangeCommand(action registry.Action, short string) *cobra.C
 	cmd := &cobra.Command{Use: string(action) + " NAME|FILE", Short: short, Args: cobra.ExactArgs(1)}
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the plan, and change nothing")
 	asJSON := jsonFlag(cmd)
+	applySQLFlags := a.sqlFlags(cmd)
 	cmd.RunE = a.withModule(func(in *invocation, r *registry.Registry, source registry.Source) (err error) {
+		applySQLFlags()
 		if action == registry.Uninstall && source.Text != "" {
 			m, err := r.Check(in.ctx, source)
 			if err != nil {
@@ -125,7 +139,19 @@ func (a *app) withModule(run func(*invocation, *registry.Registry, registry.Sour
 		if err != nil {
 			return err
 		}
-		r, err := in.registry()
+		// Only saved queries need the SQL settings, so a fault in those stops no other module.
+		var sql *postgres.Provider
+		defer func() {
+			if sql != nil {
+				sql.Close()
+			}
+		}()
+		r, err := in.registryWith(func(context.Context) (_ *postgres.Provider, err error) {
+			if sql == nil {
+				sql, err = a.openSQL(in, false, slog.New(slog.DiscardHandler))
+			}
+			return sql, err
+		})
 		if err != nil {
 			return err
 		}
@@ -137,7 +163,11 @@ func printModulePlan(in *invocation, plan registry.Plan, dryRun bool) {
 	for _, change := range plan.Changes {
 		fmt.Fprintln(in.OutOrStdout(), printable(change.String()))
 		for _, step := range change.Steps {
-			fmt.Fprintln(in.OutOrStdout(), " ", printable(step))
+			sentence, code, _ := strings.Cut(step, "\n")
+			fmt.Fprintln(in.OutOrStdout(), " ", printable(sentence))
+			for line := range strings.Lines(code) {
+				fmt.Fprintln(in.OutOrStdout(), strings.TrimRight(printable("      "+line), " "))
+			}
 		}
 	}
 	switch {

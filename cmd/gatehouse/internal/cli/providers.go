@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
 
@@ -20,16 +21,15 @@ import (
 // withGateway runs work on a gateway with every provider. Only the server may
 // put its policy file in place of the one in the store.
 func (a *app) withGateway(in *invocation, localURL string, isServer bool, work func(*gateway.Gateway) error) error {
-	modules, err := in.registry()
+	// A server that fails over its modules must not have replaced the policy, so they come first.
+	var sql *postgres.Provider
+	modules, err := in.registryWith(func(context.Context) (*postgres.Provider, error) { return sql, nil })
 	if err != nil {
 		return err
 	}
 	commands := business.New(in.store)
-	sql, err := postgres.New(in.ctx, in.store, postgres.Config{
-		URL: a.SQLURL, PolicyFile: a.PolicyFile, ApplyFile: isServer, Tenant: a.Tenant, Getenv: os.Getenv, Log: a.log,
-	})
-	if err != nil {
-		return fmt.Errorf("the SQL settings (GATEHOUSE_SQL_URL, GATEHOUSE_POLICY_FILE): %w", err)
+	if sql, err = a.openSQL(in, isServer, a.log); err != nil {
+		return err
 	}
 	defer sql.Close()
 	servers := upstream.New(in.store, os.Getenv, a.log)
@@ -58,4 +58,14 @@ func (a *app) withGateway(in *invocation, localURL string, isServer bool, work f
 		}
 		return errors.Join(work(g), g.Close())
 	})
+}
+
+func (a *app) openSQL(in *invocation, applyFile bool, log *slog.Logger) (*postgres.Provider, error) {
+	sql, err := postgres.New(in.ctx, in.store, postgres.Config{
+		URL: a.SQLURL, PolicyFile: a.PolicyFile, ApplyFile: applyFile, Tenant: a.Tenant, Getenv: os.Getenv, Log: log,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the SQL settings (GATEHOUSE_SQL_URL, GATEHOUSE_POLICY_FILE): %w", err)
+	}
+	return sql, nil
 }

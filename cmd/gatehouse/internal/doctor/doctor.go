@@ -59,6 +59,9 @@ func Run(ctx context.Context, installation Installation) []Finding {
 		e.checkUpstreams(ctx, st)
 	}
 	e.checkSQL(ctx, st)
+	if st != nil {
+		e.checkSavedQueries(ctx, st)
+	}
 	e.checkDiscovery(ctx)
 	return e.findings
 }

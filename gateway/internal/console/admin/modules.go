@@ -56,6 +56,18 @@ type modulePlanPage struct {
 
 func (modulePlanPage) Template() string { return "module_plan.html" }
 
+// A moduleStep is one of a registry.Change.
+type moduleStep struct{ Sentence, Code string }
+
+// StepsOf sets each step's code apart.
+func (modulePlanPage) StepsOf(change registry.Change) (steps []moduleStep) {
+	for _, step := range change.Steps {
+		sentence, code, _ := strings.Cut(step, "\n")
+		steps = append(steps, moduleStep{sentence, code})
+	}
+	return steps
+}
+
 func (p Pages) planModule(v *page.Visit) error {
 	data := &modulePlanPage{Action: registry.Action(v.Field("action")), Source: registry.Source{Name: v.Field("module")}}
 	if data.Source.Name == "" {

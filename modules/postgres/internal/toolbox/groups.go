@@ -1,0 +1,96 @@
+package toolbox
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/manifest"
+)
+
+// everyToolRole stands for Toolbox's default toolset.
+const everyToolRole = "user"
+
+// A groupSet has the groups of a manifest, in the order in which they were made.
+type groupSet struct {
+	module string
+	groups []*manifest.Group
+}
+
+func (s *groupSet) add(role, description string) *manifest.Group {
+	role = freeName(role, manifest.MaxName, func(role string) bool {
+		return slices.ContainsFunc(s.groups, func(g *manifest.Group) bool { return g.Name == s.module+"."+role })
+	})
+	g := &manifest.Group{Name: s.module + "." + role, Description: description}
+	s.groups = append(s.groups, g)
+	return g
+}
+
+func include(g, other *manifest.Group) {
+	if g != other && !slices.Contains(g.Includes, other.Name) {
+		g.Includes = append(g.Includes, other.Name)
+	}
+}
+
+// assignGroups makes a group of each toolset. A tool has one group, so those of several toolsets
+// get one that each of these includes. A tool with a requirement gets one that none includes.
+func (c *converter) assignGroups() (groups []manifest.Group, tools []manifest.Tool) {
+	set := &groupSet{module: c.ID}
+	every := set.add(everyToolRole, "Run every saved query of "+c.ID+" that is not restricted")
+	ofToolset, shared := map[string]*manifest.Group{}, map[string]*manifest.Group{}
+	sharedGroup := func(role, description string) *manifest.Group {
+		if shared[description] == nil {
+			shared[description] = set.add(role, description)
+		}
+		return shared[description]
+	}
+	for _, t := range c.tools {
+		group, toolsets := every, c.toolsetsOf(t.from.name)
+		if t.requirement != "" {
+			description := "Run the saved queries that needed " + t.requirement
+			if len(toolsets) > 0 {
+				description += ", of " + namesOf(toolsets)
+			}
+			group, toolsets = sharedGroup("restricted", description), nil
+			c.note(t.from, "its %s is not checked; instead it needs the group %s, which no other includes, so give that only to those who passed", t.requirement, group.Name)
+		}
+		if len(toolsets) > 1 {
+			group = sharedGroup("shared", "Run the saved queries shared by "+namesOf(toolsets))
+		}
+		for _, toolset := range toolsets {
+			if ofToolset[toolset.name] == nil {
+				description := cmp.Or(strings.TrimSpace(toolset.field("description").String()), "Run the saved queries of "+toolset.name)
+				ofToolset[toolset.name] = set.add(toolset.name, readable(description))
+				include(every, ofToolset[toolset.name])
+			}
+			if len(toolsets) == 1 {
+				group = ofToolset[toolset.name]
+			}
+			include(ofToolset[toolset.name], group)
+		}
+		t.Group = group.Name
+		tools = append(tools, t.Tool)
+	}
+	for _, g := range set.groups {
+		groups = append(groups, *g)
+	}
+	return groups, tools
+}
+
+func (c *converter) toolsetsOf(tool string) (toolsets []resource) {
+	for _, r := range c.resources {
+		members := slices.Concat(r.list(), r.field("tools").list())
+		if (r.kind == "toolset" || r.kind == "group") && slices.ContainsFunc(members, func(n *node) bool { return n.String() == tool }) {
+			toolsets = append(toolsets, r)
+		}
+	}
+	return toolsets
+}
+
+func namesOf(resources []resource) string {
+	names := make([]string, len(resources))
+	for i, r := range resources {
+		names[i] = readable(r.name)
+	}
+	return strings.Join(names, ", ")
+}
