@@ -31,7 +31,7 @@ type Parameter struct {
 
 	// Optional makes it NULL if it is left out and has no Default.
 	Optional bool `toml:"optional,omitempty"`
-	Default  any  `toml:"default,omitempty"`
+	Default  any  `toml:"default,omitempty,inline"`
 
 	// In a list, all but MaxItems bound each item.
 	Enum      []any  `toml:"enum,omitempty"`
