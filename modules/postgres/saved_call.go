@@ -10,6 +10,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/manifest"
+	"github.com/gatehouse/gatehouse/policy"
 )
 
 const (
@@ -92,10 +93,8 @@ func (q *savedQuery) prepare(ctx context.Context, call tool.Call) (tool.Step, er
 	if err != nil {
 		return step, err
 	}
-	if d := step.Denial; d != nil {
-		if d.Rule != tool.RuleInvalidArguments {
-			d.Reason += " The statement is that of " + q.name + ", and you can't change it: tell the user."
-		}
+	if step.Denial != nil {
+		step.Denial.Reason = q.whyDenied(ctx, step.Denial.Reason)
 		return step, nil
 	}
 	if step.Writes {
@@ -143,6 +142,17 @@ func (v exceptFixed) Restore(ctx context.Context, text string) (string, []tool.T
 		return text, nil, nil
 	}
 	return v.Vault.Restore(ctx, text)
+}
+
+// whyDenied gives only the policy's own reason if the statement is denied to everyone. What query
+// adds to that is advice for one who may look around the database.
+func (q *savedQuery) whyDenied(ctx context.Context, reason string) string {
+	// Without a catalog, the call had a verdict from the text alone too.
+	decisions, _ := q.db.decide(ctx, false, policy.Request{SQL: q.Statement, MayWrite: true})
+	if d := decisions[0]; !d.Allowed && strings.HasPrefix(reason, d.Reason) {
+		return d.Reason + " You can't change the statement of " + q.name + ". " + q.wayOut()
+	}
+	return reason
 }
 
 // reworded fits an error to a caller that didn't write the statement, and may not look around

@@ -16,6 +16,9 @@ import (
 	"github.com/gatehouse/gatehouse/policy"
 )
 
+// Postgres's PREPARE, which tells the types, takes no other statements.
+var errNotPreparable = errors.New("only a SELECT, INSERT, UPDATE, DELETE or MERGE can have parameters")
+
 // A checkedStatement is what the policy and Postgres said of a saved query at install. Only its
 // kind counts for a call. The rest is for the person who reviews the install.
 type checkedStatement struct {
@@ -59,6 +62,9 @@ func (db *database) checkSaved(ctx context.Context, m *manifest.Manifest) (saved
 		}
 		if e, ok := errors.AsType[*pgexec.ServerError](err); ok && d.snapshot != nil {
 			c.Add(at+".statement", "Postgres refuses `%s`: %s", t.Name, strings.TrimSuffix(e.Error()+". "+e.Hint, ". "))
+			continue
+		} else if errors.Is(err, errNotPreparable) {
+			c.Add(at+".statement", "`%s` starts with %s, and %w", t.Name, d.StatementType, err)
 			continue
 		} else if err != nil {
 			c.Add("sql", "the statements can't be checked, as the database can't be read: %s", strings.Join(strings.Fields(err.Error()), " "))
@@ -124,6 +130,9 @@ func (db *database) examine(ctx context.Context, written string, d decision) (in
 		return pool.Examine(ctx, session, func(tx *pgexec.Tx) error {
 			count, err := tx.Describe(written)
 			if err == nil && count > 0 {
+				if !slices.Contains([]string{"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"}, d.StatementType) {
+					return errNotPreparable
+				}
 				inferred, err = inferTypes(tx, written)
 			}
 			if err == nil {

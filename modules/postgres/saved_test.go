@@ -233,12 +233,13 @@ func TestAnInstallChecksSavedQueries(t *testing.T) {
 	for text, want := range map[string]string{
 		savedTool("SELECT * FROM card"):                                   "desk.toml:11: `one` is denied by the rule table_access",
 		savedTool("DELETE FROM customer"):                                 "desk.toml:11: `one` is denied by the rule dangerous_statement",
-		savedTool("SELECT nmae FROM customer"):                            `nmae`,
+		savedTool("SELECT nick FROM customer"):                            `nick`,
 		savedTool("SELECT * FROM absent"):                                 `absent`,
 		savedTool(byID):                                                   "desk.toml:11: `one` declares 0 parameters, and its statement takes 1",
 		savedTool(byID, "'integer'", "'text'"):                            "declares 2 parameters, and its statement takes 1",
 		savedTool("SELECT $2::int", "'text'", "'text'"):                   "desk.toml:11: Postgres refuses `one`: could not determine data type of parameter $1",
 		savedTool(byID, "'boolean'"):                                      "desk.toml:15: `p1` has the type boolean, and Postgres takes $1 for integer",
+		savedTool("EXPLAIN "+byID, "'integer'"):                           "`one` starts with EXPLAIN, and only a SELECT",
 		savedTool(byID, "'number'"):                                       "has the type number",
 		savedTool(byID, "'integer'\nlist = true"):                         "has the type list of integer",
 		savedTool("SELECT 1 = ANY($1)", "'integer'"):                      "takes $1 for integer[]",
@@ -267,7 +268,7 @@ func TestASavedQueryNeverFallsBack(t *testing.T) {
 	for policy, want := range map[string]string{
 		"table_access: {default: read}":                                        "no longer has its profile, `desk`",
 		"databases: [{name: other, url: '${URL}', profiles: [{name: desk}]}]":  "no longer has its database",
-		"profiles: [{name: desk, table_access: {tables: {customer: deny}}}]\n": "table_access: ",
+		"profiles: [{name: desk, table_access: {tables: {customer: deny}}}]\n": "You can't change the statement of desk__find",
 	} {
 		changed := d.under(policy)
 		has(t, changed.call(savedClerk(groupRead), "desk__find", args), want)

@@ -13,7 +13,7 @@ import (
 
 // These are the keys of a parameter, and those of an array's items, that are converted.
 const (
-	parameterKeys = "name type description required default authServices authSources "
+	parameterKeys = "name type description required default authServices authSources secure "
 	itemKeys      = "name type description required default "
 	boundKeys     = "allowedValues minValue maxValue"
 )
@@ -31,7 +31,9 @@ func (t *convertedTool) addParameter(from *node) (err error) {
 		item = from.field("items")
 		others = append(from.otherKeys(parameterKeys+"items"), item.otherKeys(itemKeys+boundKeys)...)
 	}
-	if len(others) > 0 {
+	if secure := from.field("secure"); secure != nil && secure.value != false {
+		return errors.New("is `secure`, so not the agent's to set; write the tool by hand, with `attribute`")
+	} else if len(others) > 0 {
 		return whyNotKey(others[0])
 	}
 	types := map[string]manifest.Type{"string": manifest.Text, "integer": manifest.Integer, "float": manifest.Number, "boolean": manifest.Boolean, "map": manifest.Object}

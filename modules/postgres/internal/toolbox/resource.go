@@ -3,8 +3,11 @@ package toolbox
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
+
+const sections = "sources tools toolsets groups authServices authSources embeddingModels prompts"
 
 // A resource is a source, a tool, a toolset or anything else that a file declares.
 type resource struct {
@@ -30,7 +33,7 @@ func resourcesIn(file string, documents []*node) (all []resource, err error) {
 		}
 		for _, kind := range document.otherKeys("") {
 			section := document.field(kind)
-			if !strings.Contains(" sources tools toolsets groups authServices authSources embeddingModels prompts ", " "+kind+" ") || section.fields == nil {
+			if !slices.Contains(strings.Fields(sections), kind) || section.fields == nil {
 				all = append(all, resource{node: section, kind: "section", name: kind})
 				continue
 			}

@@ -20,6 +20,7 @@ parameters:
     type: integer
     description: Its id.
     allowedValues: [1, 2]
+    secure: false
 statement: |
   SELECT title
   FROM books
@@ -48,6 +49,14 @@ source: library
 description: Not for a model.
 statement: SELECT 1
 ui: {resource: shelf, visibility: [app]}
+---
+kind: tool
+name: my-loans
+type: postgres-sql
+source: library
+description: The application says whose.
+parameters: [{name: member, type: string, description: Whose., secure: true}]
+statement: SELECT * FROM loans WHERE member = $1
 ---
 kind: toolset
 name: user
