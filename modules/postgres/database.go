@@ -101,13 +101,17 @@ func (db *database) mayRead(c tool.Caller) bool { return c.Holds(db.readers...) 
 
 func (db *database) mayWrite(c tool.Caller) bool { return !c.ReadOnly && c.Holds(db.writers...) }
 
+// ownerOf is whose allowance of connections a caller takes from.
+func ownerOf(c tool.Caller) string {
+	if c.Credential == "" {
+		return "user " + c.User
+	}
+	return c.Credential
+}
+
 // session runs statements under the search path of a snapshot, by which they were decided.
 func (db *database) session(c tool.Caller, under *catalog.Snapshot) pgexec.Session {
-	owner := c.Credential
-	if owner == "" {
-		owner = "user " + c.User
-	}
-	s := pgexec.Session{Owner: owner, Settings: db.settings}
+	s := pgexec.Session{Owner: ownerOf(c), Settings: db.settings}
 	s.Settings.SearchPath = under.Server.SearchPath
 	if role := db.policy.Role(); role != "" {
 		s.Locals = append(s.Locals, pgexec.Local{Name: "role", Value: role})

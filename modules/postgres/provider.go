@@ -1,5 +1,5 @@
-// Package postgres provides the SQL tools: query, list_tables, describe_table
-// and list_databases, and those of the installed modules of saved queries.
+// Package postgres provides the SQL tools: query, write, describe_schema, list_tables,
+// describe_table and list_databases, and those of the installed modules of saved queries.
 //
 // Package policy decides about each statement, on a snapshot from
 // internal/catalog, and internal/pgexec runs it. The policy itself lives in the

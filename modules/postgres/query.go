@@ -18,7 +18,7 @@ func queryTool() definition {
 		name:        "query",
 		title:       "Run a SQL statement",
 		description: "Run one PostgreSQL statement, and get its rows as JSON objects. " + results,
-		writing: "It can also change the tables that list_tables marks read_write. Each call is a transaction of its own, " +
+		writing: "It can also change the tables that describe_schema marks read_write. Each call is a transaction of its own, " +
 			"so send no BEGIN or COMMIT, and use write for changes that belong together. A write may be held until a person approves it.",
 		arguments: map[string]property{"sql": sqlProperty(), "idempotency_key": idempotencyProperty(), "params": paramsProperty()},
 		required:  []string{"sql", "intent"},
@@ -57,7 +57,7 @@ func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 	r.facts.Attempt = st.attempt()
 	if mayWrite && st.Rule == policy.RuleScope {
 		return r.deny(string(st.Rule), "Gatehouse denied this statement: query only reads for a compact credential. Send it with the tool write."), nil
-	} else if refusal, refused, err := r.refuse(statements, func(_ int, reason string) string { return reason }, err); refused {
+	} else if refusal, refused, err := r.refuse(ctx, statements, func(_ int, reason string) string { return reason }, err); refused {
 		return refusal, err
 	} else if st.Writes {
 		return r.db.newChangeSet(r.Caller, statements, false).step(r.facts), nil

@@ -10,7 +10,7 @@ import (
 )
 
 // refuse returns the step of a call that can't run. about says which statement a reason is for.
-func (r request) refuse(statements []statement, about func(int, string) string, undecided error) (_ tool.Step, refused bool, _ error) {
+func (r request) refuse(ctx context.Context, statements []statement, about func(int, string) string, undecided error) (_ tool.Step, refused bool, _ error) {
 	if r.facts.Intent == "" {
 		return r.deny(tool.RuleInvalidArguments, "intent is blank. Say in one sentence why you run this statement."), true, nil
 	}
@@ -19,7 +19,7 @@ func (r request) refuse(statements []statement, about func(int, string) string, 
 			st.Reason += " " + r.db.whyNoWrite(r.Caller)
 		}
 		if !st.Allowed {
-			if nearest := r.nearestTables(st); nearest != "" {
+			if nearest := r.nearestTables(ctx, st); nearest != "" {
 				st.Reason += " " + nearest
 			}
 			return r.deny(string(st.Rule), about(i, st.Reason)), true, nil
@@ -32,13 +32,13 @@ func (r request) refuse(statements []statement, about func(int, string) string, 
 }
 
 // nearestTables is for a denial that a wrong name can cause.
-func (r request) nearestTables(st statement) string {
+func (r request) nearestTables(ctx context.Context, st statement) string {
 	byName := []policy.Rule{policy.RuleTableAccess, policy.RuleTenantScope, policy.RuleColumnMasking, policy.RuleRowFilter}
 	if !slices.Contains(byName, st.Rule) || st.ChangesSchema {
 		return ""
 	}
 	// A denial must not wait long for its advice.
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	return r.db.suggestTables(ctx, r.Caller, st.decision)
 }

@@ -76,14 +76,6 @@ func (l *latestView) of(db *database, o *catalog.Overview) *schemaView {
 	return l.view
 }
 
-// ownerOf is whose allowance of connections a caller's look at the catalog takes from.
-func ownerOf(c tool.Caller) string {
-	if c.Credential == "" {
-		return "user " + c.User
-	}
-	return c.Credential
-}
-
 // addRowCounts fills in those of the entries that are this view's.
 func (v *schemaView) addRowCounts(ctx context.Context, c tool.Caller, entries []terse.Entry) error {
 	counted := func(e terse.Entry) bool { return (e.Database == "" || e.Database == v.db.name) && e.MayShowSize() }

@@ -27,8 +27,15 @@ func (a *activePolicy) instructionsFor(c tool.Caller) string {
 	if len(databases) == 0 {
 		return ""
 	}
-	return instructions(c.Compact, slices.ContainsFunc(databases, func(db *database) bool { return db.mayWrite(c) }))
+	text := instructions(c.Compact, slices.ContainsFunc(databases, func(db *database) bool { return db.mayWrite(c) }))
+	if slices.ContainsFunc(databases, func(db *database) bool { return db.policy.HasTokens() }) {
+		text += tokenInstructions
+	}
+	return text
 }
+
+const tokenInstructions = " A column masked as token gives tokens such as EMAIL_7 when it is selected bare, and hashes in any expression. " +
+	"Send a token as it is: after = or IN on such a column, as its new value, or to another tool that takes tokens."
 
 func instructions(compact, mayWrite bool) string {
 	text := "SQL: start with describe_schema, with the question as text, then read with query. "

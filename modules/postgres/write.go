@@ -77,7 +77,7 @@ func prepareWrite(ctx context.Context, r request) (tool.Step, error) {
 	}
 	attempt.SQL = joinStatements(texts)
 	r.facts.Attempt = attempt
-	if refusal, refused, err := r.refuse(statements, aboutStatement, err); refused {
+	if refusal, refused, err := r.refuse(ctx, statements, aboutStatement, err); refused {
 		return refusal, err
 	}
 	return r.db.newChangeSet(r.Caller, statements, true).step(r.facts), nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -54,9 +55,9 @@ func (s *Schema) problems(found []string, e *jsonschema.ValidationError) []strin
 	case *kind.Pattern:
 		found = append(found, fmt.Sprintf("%s must match %s", at(), k.Want))
 	case *kind.Minimum:
-		found = append(found, fmt.Sprintf("%s must be at least %s", at(), k.Want.RatString()))
+		found = append(found, fmt.Sprintf("%s must be at least %s", at(), decimal(k.Want)))
 	case *kind.Maximum:
-		found = append(found, fmt.Sprintf("%s must be at most %s", at(), k.Want.RatString()))
+		found = append(found, fmt.Sprintf("%s must be at most %s", at(), decimal(k.Want)))
 	case *kind.MinLength:
 		found = append(found, fmt.Sprintf("%s is too short: its length must be at least %d", at(), k.Want))
 	case *kind.MaxLength:
@@ -107,4 +108,10 @@ func (s *Schema) propertiesAt(location []string) string {
 		return "none"
 	}
 	return strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", ")
+}
+
+// decimal takes a bound that was written as one.
+func decimal(bound *big.Rat) string {
+	digits, _ := bound.FloatPrec()
+	return bound.FloatString(digits)
 }

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 const (
@@ -95,4 +97,80 @@ func TestAHeldWriteKeepsItsTokens(t *testing.T) {
 	shown += s.run("undo", plan)
 	db.wantRows("customers WHERE email = 'bob@hidden.example'", 1)
 	wantNoWords(t, shown+outcome.String()+srv.auditLog().String()+srv.log(), "hidden.example")
+}
+
+func TestASavedQueryTakesAndGivesTokens(t *testing.T) {
+	t.Parallel()
+	s, srv, db := serveVault(t, "")
+	s.run("module", "install", s.file("letters.toml", `
+[module]
+id = "letters"
+version = "1.0.0"
+provider = "sql"
+name = "Letters"
+
+[[tool]]
+name = "find"
+description = "Find customers."
+group = "letters.user"
+statement = "SELECT id, email FROM customers WHERE $1::text IS NULL OR email = $1 ORDER BY id"
+parameter = [{ name = "email", type = "text", description = "An address.", optional = true }]
+
+[[tool]]
+name = "subscribe"
+description = "Add an address."
+group = "letters.user"
+statement = "INSERT INTO newsletter (address) VALUES ($1)"
+parameter = [{ name = "email", type = "text", description = "An address." }]
+`))
+	a := srv.session(s.token("ada", "letters.user"))
+	content(a.call("letters__find", object{}), false).want("rows.1.email", "EMAIL_2")
+	content(a.call("letters__find", object{"email": "EMAIL_2"}), false).want("rowCount", 1).want("rows.0.id", 2).want("note", nil)
+	content(a.call("letters__subscribe", object{"email": "EMAIL_2"}), false).want("rowCount", 1)
+	db.wantRows("newsletter WHERE address = 'bob@hidden.example'", 1)
+	wantNoWords(t, srv.auditLog().String(), "hidden.example")
+}
+
+func TestAWholeJobWithACompactCredential(t *testing.T) {
+	t.Parallel()
+	s, srv, db := serveVault(t, "approvals: {writes: true}\nnotes: {tables: {newsletter: Who gets the monthly mailing}}")
+	client := s.officialClient(srv.httpTransport(s.token("ada", "sql.write,base.user,crm.user", "--compact")), sessionRevision)
+	var received string
+	call := func(tool string, arguments object, isError bool) doc {
+		t.Helper()
+		result, err := client.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: arguments})
+		must(t, err)
+		received += encode(result)
+		return content(parse(t, encode(object{"result": result})), isError)
+	}
+	listed, err := client.ListTools(t.Context(), nil)
+	must(t, err)
+	tools := parse(t, encode(listed.Tools))
+	wantList(t, tools.each("name"), "call_read call_write describe_schema find_tools plan__get query write")
+	tools.find("name", "query").want("annotations.readOnlyHint", true)
+	wantWords(t, client.InitializeResult().Instructions, "describe_schema", "find_tools", "EMAIL_7")
+
+	tables := call("describe_schema", object{"text": "Add the customer from Oslo to the monthly mailing", "limit": 2}, false).at("tables")
+	wantWords(t, tables.find("name", "customers").String(), "masked: token")
+	tables.find("name", "newsletter").want("access", "read_write")
+
+	found := call("query", object{"sql": "SELECT email, id FROM customers WHERE city = 'Oslo'", "intent": "find the customer"}, false)
+	email := found.want("columns.0.name", "email").want("rows.0.1", 1).want("rows.0.0", "EMAIL_1").text("rows.0.0")
+
+	create := call("find_tools", object{"text": "add a customer"}, false).at("tools.0").want("name", "party__create")
+	party := call(create.text("call_with"), object{"tool": create.text("name"), "arguments": object{"name": "From Oslo", "email": email}}, false)
+	person := srv.restLogin("ada")
+	person.run("party/get", object{"id": party.text("value.id")}).want("email", "ann@hidden.example")
+
+	insert := object{"sql": "INSERT INTO newsletter (address) VALUES ($1) RETURNING id, address", "params": []string{email}}
+	wantWords(t, call("query", object{"sql": insert["sql"], "params": insert["params"], "intent": "subscribe"}, true).text("reason"), "the tool write")
+	plan := call("write", object{"statements": []object{insert}, "intent": "subscribe"}, false).want("status", "approval_required").text("plan_id")
+	db.wantRows("newsletter", 0)
+	person.approve(plan).is(200)
+	call("plan__get", object{"id": plan}, false).want("value.status", "approved").want("value.result.results.0.rows.0.address", email)
+	db.wantRows("newsletter WHERE address = 'ann@hidden.example'", 1)
+
+	log := srv.auditLog().String()
+	wantWords(t, log, "party__create")
+	wantNoWords(t, received+log, "hidden.example")
 }

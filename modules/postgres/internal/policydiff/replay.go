@@ -95,7 +95,7 @@ func (r *replay) decide(p *Profile, caller tool.Caller, c call, st statement) po
 	if c.tool == "write" && !mayWrite {
 		return policy.Verdict{Rule: policy.RuleScope, Reason: "The tool write is only for a sender that may write. " + p.WhyNoWrite(caller)}
 	}
-	v := p.Policy.Decide(p.Catalog, policy.Request{SQL: st.SQL, MayWrite: mayWrite, Tenant: r.tenant}).WithParams(st.Params).WithAttributes(caller.Attributes)
+	v := p.Policy.Decide(p.Catalog, policy.Request{SQL: st.SQL, MayWrite: mayWrite, Tenant: r.tenant, Params: &st.Params}).WithParams(st.Params).WithAttributes(caller.Attributes)
 	if v.Rule == policy.RuleScope {
 		v.Reason += " " + p.WhyNoWrite(caller)
 	}
