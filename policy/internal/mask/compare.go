@@ -44,11 +44,12 @@ func (r *rewriter) compare(mentions []usage.Relation, writes, own bool) error {
 			continue
 		} else if c.Test != nil {
 			exact, rest, err := r.match(c.Test)
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			} else if exact && rest == nil {
+			case exact && rest == nil:
 				continue
-			} else if exact {
+			case exact:
 				// Those that are left were sent as hashes.
 				c.Values = slices.DeleteFunc(c.Values, func(value *pg.Node) bool { return r.Operands.taken[placeOf(value)] })
 			}

@@ -154,8 +154,8 @@ func (r *rewriter) refold(f fold) error {
 	}
 	next.Columns[i].Folds, next.Columns[i].searched = f.folds, f.searched
 	if source := next.Columns[i].source; source.Mention != nil {
-		folds := slices.DeleteFunc(slices.Clone(next.asked.folds), func(earlier fold) bool { return earlier.columnUse == use(source) })
-		next.asked.folds = append(folds, fold{use(source), f.folds, f.searched})
+		next.asked.folds = slices.DeleteFunc(slices.Clone(next.asked.folds), func(earlier fold) bool { return earlier.columnUse == use(source) })
+		next.asked.folds = append(next.asked.folds, fold{use(source), f.folds, f.searched})
 		return next.Inline(next.definition, r.catalog)
 	}
 	return nil

@@ -90,13 +90,12 @@ func (r *rewriter) narrow(n narrowing) error {
 // narrowTarget puts a test before the other ANDs of a write.
 func (r *rewriter) narrowTarget(n narrowing) {
 	eachWrite(r.statement.Tree, func(write proto.Message, target *pg.RangeVar) {
-		test := n.on(aliasOf(n.mention), r.shapes[n.mention])
-		if target != n.mention || test == "" {
-			return
-		} else if conditionOf(write).merge {
+		switch test := n.on(aliasOf(n.mention), r.shapes[n.mention]); {
+		case target != n.mention, test == "":
+		case conditionOf(write).merge:
 			on, _ := r.statement.Merge(target)
 			r.insert(on.Start, " "+test+" AND ")
-		} else {
+		default:
 			r.insert(r.statement.Where(target).Start, " "+test+" AND ")
 		}
 	})
