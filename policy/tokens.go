@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/policy/internal/mask"
@@ -22,7 +23,8 @@ type Tokens struct {
 }
 
 // An Operand is a constant or a parameter. Its Setting must hold its Texts for the length of
-// the statement, as an array if it is a List. Stored is the column that it is written to, if it is.
+// the statement, as an array if it is a List. Param is 0 for a constant.
+// Stored is the column that it is written to, if it is.
 type Operand = mask.Operand
 
 // HasTokens reports whether any column has the mask `token`.
@@ -40,18 +42,21 @@ func (d *decision) tokens() *Tokens {
 	return t
 }
 
-// Others has the constants and the parameters that the statement uses as no Operand, and that may
-// hold a token. It is only text there.
-func (t *Tokens) Others(params []any) (values []any) {
-	for _, text := range t.texts {
-		values = append(values, text)
-	}
-	for _, number := range t.params {
-		if number >= 1 && number <= len(params) {
-			values = append(values, params[number-1])
+// Others yields the values that the statement uses as no Operand, and that may hold a token. It is
+// only text there. Each comes with its parameter's number, or with 0 if it is a constant.
+func (t *Tokens) Others(params []any) iter.Seq2[int, any] {
+	return func(yield func(int, any) bool) {
+		for _, text := range t.texts {
+			if !yield(0, text) {
+				return
+			}
+		}
+		for _, number := range t.params {
+			if number >= 1 && number <= len(params) && !yield(number, params[number-1]) {
+				return
+			}
 		}
 	}
-	return values
 }
 
 // Seals reports whether values of the result may need Unseal. It takes nil.

@@ -88,6 +88,8 @@ func (q *savedQuery) prepare(ctx context.Context, call tool.Call) (tool.Step, er
 	// query wants an intent. Here the tool's name says enough, and the log keeps only the agent's own.
 	r.facts.Intent = cmp.Or(intent, q.name)
 	r.Call = q.asQuery(call, bound, r.facts.Intent)
+	// An agent can influence what a token stands for, so an attribute such as STORE_1 must not be taken for one.
+	r.isFixed = func(param int) bool { return param < 1 || param > len(bound.Free) || !bound.Free[param-1] }
 	step, err := prepareQuery(ctx, r)
 	step.Facts.Intent = intent
 	if err != nil {
@@ -124,24 +126,7 @@ func (q *savedQuery) asQuery(call tool.Call, bound manifest.Bound, intent string
 	slices.Sort(groups)
 	call.Caller.Groups, call.Caller.Compact = groups, false
 	call.Args = map[string]any{"sql": q.Statement, "params": bound.Params, "intent": intent}
-	if call.Vault != nil && len(bound.Fixed) > 0 {
-		call.Vault = exceptFixed{call.Vault, bound.Fixed}
-	}
 	return call
-}
-
-// exceptFixed restores no token in a value that is not the agent's to choose. It can influence
-// what a token stands for, so an attribute such as STORE_1 must not be taken for one.
-type exceptFixed struct {
-	tool.Vault
-	values []string
-}
-
-func (v exceptFixed) Restore(ctx context.Context, text string) (string, []tool.Token, error) {
-	if slices.Contains(v.values, text) {
-		return text, nil, nil
-	}
-	return v.Vault.Restore(ctx, text)
 }
 
 // whyDenied gives only the policy's own reason if the statement is denied to everyone. What query

@@ -341,27 +341,6 @@ func TestASavedResultIsRecalledOnlyAsItRan(t *testing.T) {
 	lacks(t, recalled(savedClerk()), "n by B_1")
 }
 
-// A savedVault takes every text for a token.
-type savedVault struct{}
-
-func (savedVault) Restore(_ context.Context, text string) (string, []tool.Token, error) {
-	return "restored", []tool.Token{{Name: text}}, nil
-}
-
-func TestOnlyAnAgentsOwnTextIsTakenForAToken(t *testing.T) {
-	q := &savedQuery{Tool: manifest.Tool{Parameters: []manifest.Parameter{
-		{Name: "free", Type: manifest.Text}, {Name: "clerk", Type: manifest.Text, Attribute: "badge"},
-		{Name: "plan", Type: manifest.Text, Default: "PLAN_1"}, {Name: "tiers", Type: manifest.Text, List: true, Enum: []any{"TIER_1"}},
-	}}}
-	call := tool.Call{Caller: savedClerk(), Args: map[string]any{"free": "EMAIL_1", "tiers": []any{"TIER_1"}}, Vault: savedVault{}}
-	bound, _ := q.Bind(call.Args, call.Caller.Attributes)
-	for text, want := range map[string]string{"EMAIL_1": "restored", "B_1": "B_1", "PLAN_1": "PLAN_1", "TIER_1": "TIER_1"} {
-		if got, _, err := q.asQuery(call, bound, "").Vault.Restore(t.Context(), text); got != want || err != nil {
-			t.Errorf("%s becomes %s, %v", text, got, err)
-		}
-	}
-}
-
 func TestConvertedToolsInstallAndRun(t *testing.T) {
 	t.Parallel()
 	d := newSavedDesk(t, "table_access: {default: read_write}")

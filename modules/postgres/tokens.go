@@ -24,14 +24,14 @@ type tokenRefusal string
 func (r tokenRefusal) Error() string { return string(r) }
 
 // restoreTokens gives allowed statements their operands. It denies one whose tokens can't be used.
-func restoreTokens(ctx context.Context, vault tool.Vault, statements []statement) error {
+func (r *request) restoreTokens(ctx context.Context, statements []statement) error {
 	var restored bool
 	for i := range statements {
 		st := &statements[i]
 		if !st.Allowed || st.Tokens == nil {
 			continue
 		}
-		reader := tokenReader{vault: vault}
+		reader := tokenReader{vault: r.Vault, isFixed: r.isFixed}
 		err := reader.read(ctx, st)
 		if refusal, ok := errors.AsType[tokenRefusal](err); ok {
 			st.Allowed, st.Rule, st.Reason = false, policy.RuleColumnMasking, "Gatehouse denied this statement: "+string(refusal)+"."
@@ -52,14 +52,20 @@ func restoreTokens(ctx context.Context, vault tool.Vault, statements []statement
 type tokenReader struct {
 	// vault is nil for a call that has no tokens.
 	vault    tool.Vault
+	isFixed  func(param int) bool
 	restored bool
+}
+
+// mayHaveTokens takes the number of a parameter, or 0 for the constants.
+func (r *tokenReader) mayHaveTokens(param int) bool {
+	return r.vault != nil && (r.isFixed == nil || !r.isFixed(param))
 }
 
 func (r *tokenReader) read(ctx context.Context, st *statement) error {
 	for _, operand := range st.Tokens.Operands {
 		values := make([]*string, len(operand.Texts))
 		for i, text := range operand.Texts {
-			value, err := r.operand(ctx, text, operand.Stored)
+			value, err := r.operand(ctx, text, operand)
 			if values[i] = &value; err != nil {
 				return err
 			}
@@ -70,8 +76,14 @@ func (r *tokenReader) read(ctx context.Context, st *statement) error {
 		}
 		st.operands = append(st.operands, local)
 	}
+	var others []any
+	for param, value := range st.Tokens.Others(st.params) {
+		if r.mayHaveTokens(param) {
+			others = append(others, value)
+		}
+	}
 	var err error
-	if st.unusedToken, err = r.find(ctx, st.Tokens.Others(st.params)); err == nil && st.unusedToken != "" && len(st.Targets) > 0 {
+	if st.unusedToken, err = r.find(ctx, others); err == nil && st.unusedToken != "" && len(st.Targets) > 0 {
 		return tokenRefusal("it has the mask token " + st.unusedToken + " where that would only be text. " + whereTokensWork)
 	}
 	return err
@@ -81,9 +93,6 @@ const whereTokensWork = "A token stands for its value only as a plain string or 
 	"or that is all of such a column's new value"
 
 func (r *tokenReader) restore(ctx context.Context, text string) (string, []tool.Token, error) {
-	if r.vault == nil {
-		return text, nil, nil
-	}
 	value, tokens, err := r.vault.Restore(ctx, text)
 	if ended, ok := errors.AsType[*tool.Error](err); ok {
 		err = tokenRefusal(ended.Message)
@@ -92,16 +101,19 @@ func (r *tokenReader) restore(ctx context.Context, text string) (string, []tool.
 }
 
 // operand keeps to the rules of a lookup field.
-func (r *tokenReader) operand(ctx context.Context, text, stored string) (string, error) {
+func (r *tokenReader) operand(ctx context.Context, text string, of policy.Operand) (string, error) {
+	if !r.mayHaveTokens(of.Param) {
+		return text, nil
+	}
 	value, tokens, err := r.restore(ctx, text)
 	switch {
 	case err != nil || len(tokens) == 0:
 		return text, err
 	case tokens[0].Name != text:
 		return "", tokenRefusal("it has the mask token " + tokens[0].Name + " inside a longer text; send the token with nothing around it")
-	case stored != "" && !tokens[0].Lookup:
+	case of.Stored != "" && !tokens[0].Lookup:
 		return "", tokenRefusal(fmt.Sprintf("`%s` can be looked up, and %s stands for a value that can't; "+
-			"use a token that was read from a `token` column or a lookup field", stored, text))
+			"use a token that was read from a `token` column or a lookup field", of.Stored, text))
 	}
 	r.restored = true
 	return value, nil

@@ -78,6 +78,10 @@ type request struct {
 	// db is nil if the call is about every database.
 	db    *database
 	facts tool.Facts
+
+	// isFixed, if set, says which values of the statement are not the agent's, and so hold no
+	// token. It takes the number of a parameter, or 0 for the constants.
+	isFixed func(param int) bool
 }
 
 // tailored is a tool as each caller sees it.

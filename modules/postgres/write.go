@@ -109,5 +109,5 @@ func (r *request) decide(ctx context.Context, list []sent, mayWrite bool) ([]sta
 	if err != nil {
 		return statements, err
 	}
-	return statements, restoreTokens(ctx, r.Vault, statements)
+	return statements, r.restoreTokens(ctx, statements)
 }

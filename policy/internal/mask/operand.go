@@ -30,6 +30,8 @@ type Operand struct {
 	// Texts has one, unless it is a List. The setting is then an array.
 	Texts []string
 	List  bool
+	// Param is the parameter's number, or 0 for a constant.
+	Param int
 	// Stored is the column that it is written to, if it is.
 	Stored string
 }
@@ -70,10 +72,10 @@ func (r *rewriter) given(node *pg.Node, list bool) (g given, ok bool) {
 	g.List = list
 	g.node, g.castTo = uncast(node)
 	var value any = ""
-	switch n := int(g.node.GetParamRef().GetNumber()); {
+	switch g.Param = int(g.node.GetParamRef().GetNumber()); {
 	case g.node.GetParamRef() != nil:
-		if r.Operands.ReadsParams = true; n >= 1 && n <= len(r.params) {
-			value = r.params[n-1]
+		if r.Operands.ReadsParams = true; g.Param >= 1 && g.Param <= len(r.params) {
+			value = r.params[g.Param-1]
 		}
 	case g.node.GetAConst().GetIsnull():
 		value = nil
@@ -136,7 +138,7 @@ func (r *rewriter) bind(g given, c Column) (string, error) {
 	if o.settings == nil {
 		o.settings, o.taken = map[string]string{}, map[int32]bool{}
 	}
-	key := fmt.Sprintf("%q %t %t", g.Texts, g.List, g.Stored != "")
+	key := fmt.Sprintf("%q %d %t %t", g.Texts, g.Param, g.List, g.Stored != "")
 	if o.taken[placeOf(g.node)] = true; o.settings[key] == "" {
 		if o.count += len(g.Texts); o.count > maxOperands {
 			return "", errManyOperands

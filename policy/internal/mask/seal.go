@@ -21,7 +21,7 @@ import (
 //	the value's consistent-hash | the count of bits | the padded value, XOR a key stream
 //
 // The stream is made from the key and the hash. So equal values are equal when sealed, and
-// the hash proves that the rest is unchanged.
+// the hash proves that the rest is unchanged, but for the case of its letters.
 
 const (
 	hashDigits, countDigits = 32, 8

@@ -122,12 +122,25 @@ description = "Add an address."
 group = "letters.user"
 statement = "INSERT INTO newsletter (address) VALUES ($1)"
 parameter = [{ name = "email", type = "text", description = "An address." }]
+
+[[tool]]
+name = "fixed"
+description = "Nothing here is the agent's."
+group = "letters.user"
+statement = "UPDATE customers SET city = 'EMAIL_1' WHERE email = ANY($1) OR email IN ($2, $3, 'EMAIL_2')"
+parameter = [
+  { name = "own", type = "text", list = true, attribute = "emails" },
+  { name = "usual", type = "text", description = "A default.", default = "EMAIL_1" },
+  { name = "choice", type = "text", description = "A choice.", enum = ["EMAIL_2"] },
+]
 `))
+	s.run("user", "set-attributes", "ada", "emails={EMAIL_1}")
 	a := srv.session(s.token("ada", "letters.user"))
 	content(a.call("letters__find", object{}), false).want("rows.1.email", "EMAIL_2")
 	content(a.call("letters__find", object{"email": "EMAIL_2"}), false).want("rowCount", 1).want("rows.0.id", 2).want("note", nil)
 	content(a.call("letters__subscribe", object{"email": "EMAIL_2"}), false).want("rowCount", 1)
 	db.wantRows("newsletter WHERE address = 'bob@hidden.example'", 1)
+	content(a.call("letters__fixed", object{"choice": "EMAIL_2"}), false).want("rowCount", 0)
 	wantNoWords(t, srv.auditLog().String(), "hidden.example")
 }
 

@@ -16,13 +16,13 @@ type Bound struct {
 	Params []any
 	// Attributes are those of the caller's that are among them.
 	Attributes map[string]string
-	// Fixed has the texts among them that an agent can't make up: attributes, defaults and an enum's.
-	Fixed []string
+	// Free says of each whether the agent made it up. An attribute, a default and an enum's value are not.
+	Free []bool
 }
 
 // Bind takes arguments that satisfy Input, and the caller's attributes.
 func (t Tool) Bind(args map[string]any, attributes map[string]string) (Bound, *tool.Denial) {
-	b := Bound{Params: make([]any, len(t.Parameters)), Attributes: map[string]string{}}
+	b := Bound{Params: make([]any, len(t.Parameters)), Free: make([]bool, len(t.Parameters)), Attributes: map[string]string{}}
 	var faults []string
 	for i, p := range t.Parameters {
 		if p.Attribute != "" {
@@ -31,15 +31,12 @@ func (t Tool) Bind(args map[string]any, attributes map[string]string) (Bound, *t
 				return Bound{}, &tool.Denial{Rule: RuleAttribute, Reason: fmt.Sprintf("This tool needs the attribute `%s`, which you don't have. "+
 					"An administrator sets it, with `gatehouse user set-attributes NAME %[1]s=VALUE`.", p.Attribute)}
 			}
-			b.Params[i], b.Attributes[p.Attribute], b.Fixed = value, value, append(b.Fixed, value)
+			b.Params[i], b.Attributes[p.Attribute] = value, value
 			continue
 		}
-		value, fixed := args[p.Name], p.Enum != nil
-		if value == nil && p.Default != nil {
-			value, fixed = asArgument(p.Default), true
-		}
-		if fixed {
-			b.Fixed = append(b.Fixed, textsIn(value)...)
+		value := args[p.Name]
+		if b.Free[i] = value != nil && p.Enum == nil; value == nil && p.Default != nil {
+			value = asArgument(p.Default)
 		}
 		var err error
 		if b.Params[i], err = p.spell(value); err != nil {
@@ -50,16 +47,6 @@ func (t Tool) Bind(args map[string]any, attributes map[string]string) (Bound, *t
 		return Bound{}, &tool.Denial{Rule: tool.RuleInvalidArguments, Reason: "invalid arguments: " + strings.Join(faults, "; ")}
 	}
 	return b, nil
-}
-
-func textsIn(value any) (texts []string) {
-	items, _ := value.([]any)
-	for _, item := range append([]any{value}, items...) {
-		if text, ok := item.(string); ok {
-			texts = append(texts, text)
-		}
-	}
-	return texts
 }
 
 func (p Parameter) spell(value any) (_ any, err error) {
