@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -19,9 +20,11 @@ func FuzzDecideMasked(f *testing.F) {
 	var settings []setting
 	for _, name := range []string{"masks_reads", "masks_writes", "routines_masked", "routines_strict"} {
 		s := load[suite](f, "testdata/cases/"+name+".yaml")
-		settings = append(settings, setting{parse(f, s.Policy).Databases[0].Policy, loadCatalog(f, s.Catalog)})
-		for _, c := range s.Cases {
-			f.Add(c.SQL, uint8(len(settings)-1)) //nolint:gosec // there are four
+		for _, text := range slices.Compact([]string{s.Policy, strings.ReplaceAll(s.Policy, "consistent-hash", "token")}) {
+			settings = append(settings, setting{parse(f, text).Databases[0].Policy, loadCatalog(f, s.Catalog)})
+			for _, c := range s.Cases {
+				f.Add(c.SQL, uint8(len(settings)-1)) //nolint:gosec // there are at most eight
+			}
 		}
 	}
 	f.Fuzz(func(t *testing.T, sql string, choice uint8) {

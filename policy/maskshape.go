@@ -123,7 +123,8 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 	}
 	shape := &mask.Shape{
 		Name: lineage.Name(name), Key: relation.PrimaryKey, Indexed: relation.Indexed, Constraints: relation.Constraints,
-		IsView: relation.Kind == KindView, Barrier: relation.Barrier, ReturnsSets: relation.ReturnsSets,
+		IsInherited: relation.Kind == KindTable && len(s.catalog.children[name]) > 0,
+		IsView:      relation.Kind == KindView, Barrier: relation.Barrier, ReturnsSets: relation.ReturnsSets,
 		Rows: rows, HidesDenied: traits.needsFence, Fenced: traits.needsFence || rows != nil && s.bare != nil,
 	}
 	if shape.IsView {

@@ -28,8 +28,8 @@ type Comparison struct {
 type Test struct {
 	Expr           *pg.A_Expr
 	Column, Values *pg.Node
-	// OfArray says that it has ANY or ALL.
-	OfArray bool
+	// OfArray says that it has ANY or ALL, and AsText that the column is cast to text first.
+	OfArray, AsText bool
 	// Sources are the relations' columns whose values the column has. Only a set operation or a USING gives it several.
 	Sources []Read
 }
@@ -165,9 +165,9 @@ func (r *resolver) equality(e *pg.A_Expr, s *scope) {
 	if len(r.comparisons) == before {
 		return
 	} else if sources := r.sourcesOf(left); sources != nil && right.exact.Mention == nil {
-		r.comparisons[before].Test = &Test{e, e.Lexpr, e.Rexpr, ofArray, sources}
+		r.comparisons[before].Test = &Test{e, e.Lexpr, e.Rexpr, ofArray, left.asText, sources}
 	} else if sources := r.sourcesOf(right); sources != nil && left.exact.Mention == nil && !ofArray {
-		r.comparisons[before].Test = &Test{e, e.Rexpr, e.Lexpr, false, sources}
+		r.comparisons[before].Test = &Test{e, e.Rexpr, e.Lexpr, false, right.asText, sources}
 	}
 }
 

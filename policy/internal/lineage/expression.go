@@ -63,6 +63,7 @@ func (r *resolver) value(node *pg.Node, s *scope) column {
 		start := len(r.reads)
 		r.reference(n.ColumnRef, s)
 		c := r.resolved(start)
+		c.doubted = c.doubted || r.follows != nil && r.mayBeShadowed(n.ColumnRef, s)
 		if uncast(node) != node {
 			c.asText, c.strand = true, nil
 		}
@@ -82,7 +83,7 @@ func (r *resolver) value(node *pg.Node, s *scope) column {
 func (r *resolver) resolved(start int) column {
 	c := column{behind: r.readsSince(start)}
 	if len(r.found) == 1 {
-		c.exact, c.asText, c.strand = r.found[0].exact, r.found[0].asText, r.found[0].strand
+		c.exact, c.asText, c.strand, c.doubted = r.found[0].exact, r.found[0].asText, r.found[0].strand, r.found[0].doubted
 	}
 	return c
 }
@@ -91,7 +92,7 @@ func (r *resolver) resolved(start int) column {
 func (of row) only() column {
 	if len(of.columns) == 1 && !of.open {
 		c := of.columns[0]
-		return column{behind: slices.Concat(c.reads(), of.behind), exact: c.exact, asText: c.asText, strand: c.strand}
+		return column{behind: slices.Concat(c.reads(), of.behind), exact: c.exact, asText: c.asText, strand: c.strand, doubted: c.doubted}
 	}
 	tie(of.columns...)
 	return column{behind: of.reads()}

@@ -95,7 +95,7 @@ func (r *resolver) join(join *pg.JoinExpr, outer *scope, before []item) []item {
 		start := len(r.reads)
 		a, b := r.joinColumn(left, c.name), r.joinColumn(right, c.name)
 		r.equate(a, b)
-		shared[i].strand = joinStrands(a, b)
+		shared[i].strand, shared[i].doubted, shared[i].asText = joinStrands(a, b), a.doubted || b.doubted, a.asText || b.asText
 		merge(shared[i])
 		shared[i].behind = r.readsSince(start)
 		// The merged column is that of the side whose rows are all kept.

@@ -93,7 +93,8 @@ func (r *resolver) combined(left, right row) row {
 	left.columns = slices.Clone(left.columns)
 	for i, c := range right.columns {
 		r.reread(slices.Concat(left.columns[i].behind, c.reads()))
-		left.columns[i].strand = joinStrands(left.columns[i], c)
+		left.columns[i].strand, left.columns[i].constant = joinStrands(left.columns[i], c), left.columns[i].constant && c.constant
+		left.columns[i].doubted = left.columns[i].doubted || c.doubted
 		left.columns[i].behind, left.columns[i].exact, r.reads = r.readsSince(start), Read{}, r.reads[:start]
 	}
 	return left
@@ -146,7 +147,7 @@ func (r *resolver) targets(list []*pg.Node, level *scope, view *View) (result ro
 		}
 		result.columns = append(result.columns, column{
 			name: cmp.Or(target.Name, impliedName(target.Val)), source: r.plain(target.Val, level), behind: r.readsSince(start), exact: value.exact, asText: value.asText,
-			strand: value.strand,
+			strand: value.strand, doubted: value.doubted, constant: target.Val.GetAConst() != nil,
 		})
 		if view != nil {
 			if i == len(view.Columns) {

@@ -20,6 +20,10 @@ type column struct {
 	unsure bool
 	// strand is set for the values that Strands follows.
 	strand *Strand
+	// doubted says that exact rests on a name which something unknown may shadow.
+	doubted bool
+	// constant says that it is a literal, which takes the type of a UNION's other arm.
+	constant bool
 }
 
 func (c column) reads() []Read {

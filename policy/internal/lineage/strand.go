@@ -16,7 +16,7 @@ type Strand struct {
 	Uses []*pg.ColumnRef
 	// Merges says that equal values become one, as under DISTINCT, or meet in a USING.
 	Merges bool
-	// Mixed says that a UNION ALL adds other values, which no use may turn back.
+	// Mixed says that a UNION ALL adds constants, which no use may turn back.
 	Mixed bool
 	// Tied says that a value is used with no reference that could turn it back, as in a whole row.
 	Tied bool
@@ -87,9 +87,11 @@ func (s *Strand) whole() *Strand {
 
 // sourcesOf is nil unless a column has only values that are followed.
 func (s *strands) sourcesOf(c column) []Read {
-	if c.exact.Mention != nil && s.follows != nil && s.follows(c.exact) {
+	switch strand := c.strand.whole(); {
+	case s.follows == nil, c.doubted:
+	case c.exact.Mention != nil && s.follows(c.exact):
 		return []Read{c.exact}
-	} else if strand := c.strand.whole(); strand != nil && !strand.Mixed && len(strand.Sources) > 1 {
+	case strand != nil && !strand.Mixed && len(strand.Sources) > 1:
 		return slices.Clone(strand.Sources)
 	}
 	return nil
@@ -118,7 +120,8 @@ func joinStrands(a, b column) *Strand {
 	case first == second:
 	case first == nil, second == nil:
 		first = cmp.Or(first, second)
-		first.Mixed = true
+		// Another type may be too short for a spelling.
+		first.Mixed, first.Tied = true, first.Tied || !a.constant && !b.constant
 	default:
 		first.Sources, first.Uses, second.joined = append(first.Sources, second.Sources...), append(first.Uses, second.Uses...), first
 		first.Merges, first.Mixed, first.Tied = first.Merges || second.Merges, first.Mixed || second.Mixed, first.Tied || second.Tied

@@ -31,18 +31,21 @@ func (r *rewriter) match(test *lineage.Test) (exact bool, rest []*pg.Node, err e
 	if len(test.Expr.Name) != 1 || slices.ContainsFunc(test.Sources, differs) {
 		return false, nodes, nil
 	}
+	if test.AsText && typeName(column.Type) != "character varying" {
+		column.Type, column.Citext = "text", false
+	}
 	var values []given
 	hashes := false
 	for _, node := range nodes {
 		g, ok := r.given(node, test.OfArray && nodes[0] == test.Values)
-		if hashes = hashes || !ok || g.hashes != nil; ok && g.Texts != nil {
+		if hashes = hashes || !ok || g.hashes != nil; ok {
 			values = append(values, g)
-		} else if !ok || g.hashes != nil {
+		}
+		if !ok || g.hashes != nil && g.Texts == nil {
 			rest = append(rest, node)
 		}
 	}
-	// A view's own mask may lie on top of another, which its stored row lacks.
-	if inTarget && (hashes || !r.isOwnCondition(test) || column.Origin != "" && column.Transform.Kind != "") {
+	if inTarget && (hashes || !r.isOwnCondition(test)) {
 		return false, nodes, nil
 	}
 	reals, err := r.bindAll(values, column, inTarget, listCast)
@@ -50,9 +53,10 @@ func (r *rewriter) match(test *lineage.Test) (exact bool, rest []*pg.Node, err e
 		r.matchTarget(test.Column.GetColumnRef(), column)
 	}
 	if !hashes && err == nil && len(test.Sources) == 1 {
-		err = r.narrowBy(test, column, values, reals, inTarget)
+		err = r.narrowBy(test, column, slices.DeleteFunc(values, func(g given) bool { return g.Texts == nil }), reals, inTarget)
 	}
-	return inTarget || spelledAlike(column, column), rest, err
+	// The hash of citext ignores case, also where that is cast to text.
+	return inTarget || spelledAlike(column, column) && column.Folds == IsCitext(column.Type), rest, err
 }
 
 // bindAll puts the values in their places, and returns the SQL for the real ones.
@@ -62,6 +66,10 @@ func (r *rewriter) bindAll(values []given, c Column, inTarget bool, listCast *pg
 		ofType = "pg_catalog.text"
 	}
 	for _, g := range values {
+		r.recast(listCast, ofType+"[]")
+		if r.recast(g.castTo, g.typed(ofType)); g.Texts == nil {
+			continue
+		}
 		value, err := r.bind(g, c)
 		if err != nil {
 			return nil, err
@@ -80,8 +88,7 @@ func (r *rewriter) bindAll(values []given, c Column, inTarget bool, listCast *pg
 			}
 			sql = call("array_cat", "("+sql+")::"+g.typed(ofType), "'{"+strings.Join(others, ",")+"}'::"+g.typed(ofType))
 		}
-		r.substitute(g, sql, ofType)
-		r.recast(listCast, ofType+"[]")
+		r.substitute(g, sql)
 		r.Keyed = r.Keyed || !inTarget
 	}
 	return reals, nil

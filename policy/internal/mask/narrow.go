@@ -29,22 +29,25 @@ type narrowing struct {
 // narrowBy takes a test whose values are all real, and the SQL for those.
 func (r *rewriter) narrowBy(test *lineage.Test, c Column, values []given, reals []string, inTarget bool) error {
 	source := test.Sources[0]
-	if values == nil || c.Ungroupable || !slices.Contains(r.requiredOf(test.Expr), source.Mention) {
+	if len(values) == 0 || c.Ungroupable || !slices.Contains(r.requiredOf(test.Expr), source.Mention) {
 		return nil
 	}
 	n := narrowing{columnUse: use(source), columnType: c.Type, test: "IN (" + strings.Join(reals, ", ") + ")", several: len(values) > 1}
 	if values[0].List {
 		n.test, n.several = "= ANY ("+reals[0]+")", len(values[0].Texts) > 1
 	}
-	// The cast of a lone value is made as the statement is planned. Any other would fail on the
-	// first row that needs it, which may be a hidden one.
-	if shape := r.shapes[source.Mention]; (n.several || values[0].List) && !isText(typeName(c.Type)) && (shape.Fenced || shape.IsView) {
-		return nil
-	} else if inTarget {
+	switch shape := r.shapes[source.Mention]; {
+	case n.several && r.analyzes:
+		// The count of an index's pages would tell which values are neighbours.
+	case (n.several || values[0].List) && !isText(typeName(c.Type)) && (shape.Fenced || shape.IsView):
+		// The cast of a lone value is made as the statement is planned. Any other would fail on the
+		// first row that needs it, which may be a hidden one.
+	case inTarget:
 		r.narrowTarget(n)
-		return nil
+	default:
+		return r.narrow(n)
 	}
-	return r.narrow(n)
+	return nil
 }
 
 // on spells a narrowing for an item of a shape, or is empty. An index would give the rows of several
@@ -55,7 +58,7 @@ func (n narrowing) on(item string, shape *Shape) string {
 	}
 	var tests []string
 	for _, key := range shape.Key {
-		if !shape.IsView && !shape.Column(key).Hidden() {
+		if c := shape.Column(key); !shape.IsView && !shape.IsInherited && !c.Hidden() && !strings.HasSuffix(c.Type, "]") {
 			tests = append(tests, sqlquote.Identifier(item, key)+" = ANY (ARRAY(SELECT "+sqlquote.Identifier("gatehouse_found", key)+" FROM "+
 				qualified(shape.Name)+" AS gatehouse_found WHERE "+sqlquote.Identifier("gatehouse_found", n.column)+" "+n.test+"))")
 		}

@@ -174,14 +174,25 @@ func (c Column) operandType() string {
 	}
 }
 
-// substitute puts SQL of a type in the place of a value. A parameter must stay in the text, or
+// substitute puts SQL in the place of a value. A parameter must stay in the text, or
 // Postgres knows no type for it.
-func (r *rewriter) substitute(g given, sql, ofType string) {
+func (r *rewriter) substitute(g given, sql string) {
 	if param := g.node.GetParamRef(); param != nil {
-		sql = "CASE WHEN $" + strconv.Itoa(int(param.Number)) + cast("", "text") + " IS NULL THEN NULL ELSE " + sql + " END"
+		sql = "CASE WHEN $" + strconv.Itoa(int(param.Number)) + cast("", g.typed("text")) + " IS NULL THEN NULL ELSE " + sql + " END"
 	}
 	r.edit(int(placeOf(g.node)), r.statement.ConstantEnd(placeOf(g.node)), " ("+sql+") ")
-	r.recast(g.castTo, g.typed(ofType))
+}
+
+// recastNullTests keeps `$1::uuid IS NULL` from giving that type to a parameter that holds a token.
+func (r *rewriter) recastNullTests() {
+	walk(r.statement.Tree, func(message proto.Message) {
+		test, _ := message.(*pg.NullTest)
+		tested, castTo := uncast(test.GetArg())
+		number := int(tested.GetParamRef().GetNumber())
+		if i := slices.IndexFunc(r.Operands.List, func(o Operand) bool { return o.Param == number }); i >= 0 && number > 0 {
+			r.recast(castTo, given{Operand: r.Operands.List[i]}.typed("pg_catalog.text"))
+		}
+	})
 }
 
 // recast replaces the type of a cast, which is for the real value and may not suit its hash. It

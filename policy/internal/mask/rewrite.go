@@ -43,6 +43,8 @@ type rewriter struct {
 	matched  map[*pg.ColumnRef]string
 	narrowed map[*pg.RangeVar][]string
 	required map[*pg.A_Expr][]*pg.RangeVar
+	// analyzes says that the statement is an EXPLAIN ANALYZE.
+	analyzes bool
 
 	// asked is set for a view's query.
 	asked asked
@@ -118,7 +120,16 @@ func (s *Shape) Inline(definition *syntax.Statement, catalog Catalog) error {
 	s.definition, s.Query = definition, Query{definition.Edit(append(r.Edits, definition.Unwrapping()...)).String(), r.Traits}
 
 	view, ok := lineage.OfView(definition.Tree, catalog.Lookup)
-	if !ok || len(view.Columns) != len(s.Columns) {
+	ok = ok && len(view.Columns) == len(s.Columns)
+	for i := range s.Columns {
+		// A token must stand for a real value, and not for the mask beneath it.
+		if c := &s.Columns[i]; c.Transform.Kind == Token && c.Origin != "" {
+			if c.Transform.Kind = ConsistentHash; ok && r.column(view.Exact[i]).isToken() {
+				c.Transform = Transform{}
+			}
+		}
+	}
+	if !ok {
 		return nil
 	}
 	for i, reads := range view.Columns {
@@ -154,7 +165,7 @@ func (r *rewriter) reshape(u columnUse) (next *Shape, column int, _ error) {
 
 // rewrite refuses a withheld column by name only for an agent's own statement.
 func (r *rewriter) rewrite(u *usage.Usage, own bool) error {
-	r.relations = u.Relations
+	r.relations, r.analyzes = u.Relations, u.Type == "EXPLAIN" && !u.OnlyPlans
 	var mentions []usage.Relation
 	for _, relation := range u.Relations {
 		if relation.Use == usage.Create || relation.Use == usage.CreateChild {
@@ -227,6 +238,8 @@ func (r *rewriter) tokens(u *usage.Usage, own bool) error {
 	}
 	if err := r.storeTokens(); err != nil {
 		return err
+	} else if r.Operands.ReadsParams {
+		r.recastNullTests()
 	}
 	return r.carry(u, own)
 }
@@ -326,7 +339,7 @@ func (r *rewriter) replace(mention *pg.RangeVar) error {
 // unqualify takes the schema out of `schema.table.column`, as a subquery has none.
 func (r *rewriter) unqualify() error {
 	for _, q := range r.trace.Qualified {
-		if !r.replaced[q.Mention] || r.spread[q.Ref] {
+		if !r.replaced[q.Mention] || r.spread[q.Ref] || r.matched[q.Ref] != "" {
 			continue
 		} else if q.Shadowed {
 			return fmt.Errorf("`%s` is read through a subquery, and shares its name with another item in FROM; give it an alias", r.shapes[q.Mention])

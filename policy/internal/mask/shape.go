@@ -47,6 +47,9 @@ type Shape struct {
 	// Rows is nil unless a row filter reaches it.
 	Rows *Rows
 
+	// IsInherited says that it has children, in which its Key may not hold.
+	IsInherited bool
+
 	IsView bool
 	// Query is a view's query with masks and row filters written in, if it meets any.
 	Query Query
@@ -77,7 +80,8 @@ type asked struct {
 func (s *Shape) clone() *Shape {
 	return &Shape{
 		Name: s.Name, Columns: slices.Clone(s.Columns), Key: s.Key, Indexed: s.Indexed, Constraints: s.Constraints, IsView: s.IsView, Query: s.Query,
-		Filter: s.Filter, Barrier: s.Barrier, Fenced: s.Fenced, HidesDenied: s.HidesDenied, Rows: s.Rows,
+		IsInherited: s.IsInherited,
+		Filter:      s.Filter, Barrier: s.Barrier, Fenced: s.Fenced, HidesDenied: s.HidesDenied, Rows: s.Rows,
 		ReturnsSets: s.ReturnsSets, definition: s.definition, asked: s.asked,
 	}
 }

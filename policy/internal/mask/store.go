@@ -140,7 +140,8 @@ func (r *rewriter) storeValue(shape *Shape, to *pg.ResTarget, value *pg.Node) (b
 	}
 	g.Stored = shape.String() + "." + c.Name
 	sql, err := r.bind(g, c)
-	r.substitute(g, sql, c.operandType())
+	r.substitute(g, sql)
+	r.recast(g.castTo, c.operandType())
 	return true, err
 }
 

@@ -29,6 +29,10 @@ schema: |
   CREATE VIEW everyone AS SELECT email FROM customers WHERE id < 3 UNION SELECT contact FROM leads WHERE id < 3;
   CREATE VIEW twice AS SELECT id, email, email AS again FROM customers;
   CREATE VIEW badges AS SELECT id, badge::text FROM people;
+  CREATE VIEW again AS SELECT id, email FROM customers;
+  CREATE VIEW logins AS SELECT id, login::text FROM people;
+  CREATE TABLE paths (id int[] PRIMARY KEY, email text);
+  INSERT INTO paths VALUES ('{1}', 'ann.secret@example.com');
   CREATE VIEW plain_view AS SELECT id, email FROM plain;
   CREATE VIEW order_view AS SELECT id, email, note FROM orders;
   ANALYZE;
@@ -42,6 +46,8 @@ policy: |
     members: {email: token}
     events_1: {email: token}
     prices: {amount: token}
+    again: {email: token}
+    paths: {email: token}
     guarded: {email: token}
     plain_view: {email: token}
     order_view: {email: token}
@@ -122,6 +128,19 @@ cases:
   - {sql: "SELECT c.id FROM customers c FULL JOIN members m USING (email) WHERE email = 'EMAIL_3'", rows: '[{"id":3}]', want: rowCount}
   - {sql: "SELECT n FROM (SELECT email, row_number() OVER (ORDER BY id) AS n FROM customers) s WHERE email = 'EMAIL_3'", rows: '[{"n":3}]'}
   - {sql: "WITH c AS (SELECT * FROM customers) SELECT id, (SELECT count(*) > 1 FROM c) AS many FROM c WHERE email = 'EMAIL_3'", rows: '[{"id":3,"many":true}]'}
+  - {sql: "SELECT * FROM again WHERE email = 'EMAIL_2'", rows: '[{"id":2,"email":"EMAIL_2"}]'}
+  - {sql: "SELECT email FROM order_view WHERE id = 1 AND email <> 'EMAIL_1'", rows: '[{"email":#}]', want: saw the masked}
+  - {sql: "SELECT id FROM paths WHERE email IN ('EMAIL_1', 'EMAIL_2')", rows: '[{"id":[1]}]'}
+  - {sql: "SELECT id FROM customers WHERE id = 1 AND EXISTS (SELECT FROM unnest('{x}'::text[]) email WHERE email = 'x')", rows: '[{"id":1}]', want: rowCount}
+  - {sql: "SELECT id FROM customers WHERE id = 1 AND EXISTS (SELECT FROM (SELECT email AS e FROM lower('x') email) s WHERE e = 'x')", rows: '[{"id":1}]', want: rowCount}
+  - {sql: "SELECT id FROM people WHERE \"Phone No.\"::text IN ('04711', 'abc', '4712')", rows: '[{"id":2}]'}
+  - {sql: "SELECT id FROM people WHERE login::text = 'LOGIN_1'", want: saw the masked}
+  - {sql: "SELECT id FROM logins WHERE login = 'LOGIN_1'", want: saw the masked}
+  - {sql: "SELECT id FROM customers WHERE email = ANY($1) OR cardinality($1) = 0 OR note = ANY($1)", params: [[EMAIL_2]], rows: '[{"id":2}]', want: rowCount}
+  - {sql: "SELECT id FROM people WHERE ($1::uuid IS NULL OR badge = $1::uuid) AND ($2::uuid IS NULL OR badge = $2::uuid) AND badge <> ALL($3::uuid[])", params: [BADGE_1, null, []], rows: '[{"id":1}]'}
+  - {sql: "UPDATE customers SET city = city WHERE public.customers.email = 'EMAIL_3' RETURNING id", rows: '[{"id":3}]'}
+  - {sql: "SELECT current_user IS NULL AS n, e FROM (SELECT 'x'::name AS e UNION ALL SELECT email FROM customers WHERE id = 1) s", rows: '[{"n":false,"e":"x"},{"n":false,"e":#}]', want: hashes in place}
+  - {sql: "EXPLAIN (ANALYZE) SELECT 1 FROM customers WHERE email IN ('EMAIL_1', 'guess')", want: '"rows":\[\{"QUERY PLAN":"Seq Scan on customers'}
   # Equal numbers can be spelled in two ways.
   - {sql: "SELECT id FROM prices WHERE amount = '12.5'", rows: '[]', want: saw the masked}
   - {sql: "DELETE FROM orders WHERE id NOT IN (SELECT id FROM prices WHERE amount = '12.5')", hold: masked_rows, want: Delete 3 rows}
