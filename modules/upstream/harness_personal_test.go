@@ -91,7 +91,35 @@ func (v tokens) Restore(_ context.Context, text string) (restored string, found 
 	return restored, found, nil
 }
 
-func (m *mailer) prepare(vault tokens, args string) tool.Step {
+// A keepingVault has an outbox. Its tokens that start with EMAIL are for lookup.
+type keepingVault struct {
+	tokens
+	sent map[string][]tool.SentValue
+}
+
+func newKeepingVault(values tokens) keepingVault {
+	return keepingVault{values, map[string][]tool.SentValue{}}
+}
+
+func (v keepingVault) Restore(ctx context.Context, text string) (string, []tool.Token, error) {
+	restored, found, err := v.tokens.Restore(ctx, text)
+	for i := range found {
+		found[i].Lookup = found[i].Field() == "email"
+	}
+	return restored, found, err
+}
+
+func (v keepingVault) Sending(recipient string, tokens []tool.Token) {
+	for _, token := range tokens {
+		v.sent[recipient] = append(v.sent[recipient], tool.SentValue{Text: v.tokens[token.Name], Field: token.Field(), Lookup: token.Lookup})
+	}
+}
+
+func (v keepingVault) Sent(_ context.Context, recipient string) ([]tool.SentValue, error) {
+	return v.sent[recipient], nil
+}
+
+func (m *mailer) prepare(vault tool.Vault, args string) tool.Step {
 	call := tool.Call{Caller: tool.Caller{Credential: "agent"}, Vault: vault}
 	m.must(json.Unmarshal([]byte(args), &call.Args))
 	before := marshal(call.Args)
@@ -103,7 +131,7 @@ func (m *mailer) prepare(vault tokens, args string) tool.Step {
 }
 
 // mail returns an agent's answer or error, with what mark makes of each span.
-func (m *mailer) mail(vault tokens, args string, mark func(tool.Span) string) string {
+func (m *mailer) mail(vault tool.Vault, args string, mark func(tool.Span) string) string {
 	result, err := m.prepare(vault, args).Run(m.Context(), tool.Scope{})
 	if failure, ok := errors.AsType[*tool.Error](err); ok {
 		return marshal(failure.Body)

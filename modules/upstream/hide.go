@@ -63,15 +63,21 @@ func (h *hiding) known(ctx context.Context) ([]personal.Value, error) {
 	if h.outbox == nil {
 		return known, nil
 	}
-	sent, err := h.outbox.Sent(ctx, h.recipient)
-	if err != nil {
-		return nil, fmt.Errorf("reading what was sent to the server before: %w", err)
-	}
-	for _, value := range sent {
-		known = append(known, personal.Value{Text: value.Text, Field: value.Field, Lookup: value.Lookup})
+	for _, recipient := range []string{h.recipient, h.joinedRecipient()} {
+		sent, err := h.outbox.Sent(ctx, recipient)
+		if err != nil {
+			return nil, fmt.Errorf("reading what was sent to the server before: %w", err)
+		}
+		known = slices.Grow(known, len(sent))
+		for _, value := range sent {
+			known = append(known, personal.Value{Text: value.Text, Field: value.Field, Lookup: value.Lookup, Joined: recipient != h.recipient})
+		}
 	}
 	return known, nil
 }
+
+// joinedRecipient names the outbox's list of the values that were sent Joined. No URL starts so.
+func (h *hiding) joinedRecipient() string { return "joined " + h.recipient }
 
 // withoutProse keeps of an answer only the JSON, in which a field would have been found.
 func withoutProse(b body) body {

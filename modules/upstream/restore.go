@@ -32,17 +32,28 @@ func (t proxiedTool) restore(ctx context.Context, vault tool.Vault, args map[str
 	}
 	slices.SortFunc(r.tokens, func(a, b tool.Token) int { return strings.Compare(a.Name, b.Name) })
 	tokens := slices.Compact(r.tokens)
+	values := map[string]string{}
 	for _, token := range tokens {
-		text, _, err := vault.Restore(ctx, token.Name)
-		if err != nil {
+		if values[token.Name], _, err = vault.Restore(ctx, token.Name); err != nil {
 			return nil, nil, err
 		}
-		hide.restored = append(hide.restored, personal.Value{Text: text, Field: token.Field(), Lookup: token.Lookup, Token: token.Name})
+	}
+	joined := map[string]bool{}
+	for _, text := range r.texts {
+		for _, name := range personal.JoinedTokens(text, values) {
+			joined[name] = true
+		}
+	}
+	for _, token := range tokens {
+		hide.restored = append(hide.restored, personal.Value{
+			Text: values[token.Name], Field: token.Field(), Lookup: token.Lookup, Token: token.Name, Joined: joined[token.Name],
+		})
 	}
 	// The address and not the module, as several modules may share a server.
 	hide.recipient, _, _ = strings.Cut(t.Upstream.URL, "?")
 	if hide.outbox, _ = vault.(tool.Outbox); hide.outbox != nil {
 		hide.outbox.Sending(hide.recipient, tokens)
+		hide.outbox.Sending(hide.joinedRecipient(), slices.DeleteFunc(slices.Clone(tokens), func(token tool.Token) bool { return !joined[token.Name] }))
 	}
 	return restored.(map[string]any), hide, nil
 }
@@ -53,6 +64,9 @@ type restorer struct {
 	input  offeredInput
 	paths  [][]string
 	tokens []tool.Token
+
+	// texts are those with tokens, as the agent wrote them.
+	texts []string
 }
 
 // restore copies what it changes, as the arguments are the gateway's.
@@ -93,7 +107,9 @@ func (r *restorer) restore(ctx context.Context, value any, at []string) (_ any, 
 
 func (r *restorer) restoreText(ctx context.Context, text string, at manifest.Path) (any, error) {
 	restored, tokens, err := r.vault.Restore(ctx, text)
-	r.tokens = append(r.tokens, tokens...)
+	if len(tokens) > 0 {
+		r.tokens, r.texts = append(r.tokens, tokens...), append(r.texts, text)
+	}
 	if takesText, typed := r.input.takesText[at]; typed && !takesText && jsonNumber.MatchString(restored) {
 		return json.Number(restored), err
 	}

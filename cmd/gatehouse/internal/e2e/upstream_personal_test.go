@@ -140,6 +140,10 @@ func TestAnAgentMailsACustomerWhoseAddressItNeverSaw(t *testing.T) {
 		call(later, "post__send_registered", object{"to": "EMAIL_2", "body": "Dear NAME_2, pay."}, false).has("repeat_of").want("value.letter.to", "EMAIL_2")
 		call(later, "post__list_sent", object{}, false).want("value.letters.0.to", "EMAIL_2").want("value.letters.0.body", "Dear NAME_2, hello.")
 
+		sender := call(later, "post__contact", object{}, false).text("value.email")
+		created := call(later, "party__create", object{"name": "Grace", "email": sender}, false).want("value.email", sender)
+		pat.run("party/get", object{"id": created.text("value.id")}).want("email", "grace@hopper.example")
+
 		unmasked := srv.session(s.token("pat", groups+",privacy.unmasked"))
 		call(unmasked, "post__contact", object{}, false).want("value.email", "EMAIL_1")
 		pat.run("post/contact", object{}).want("email", "grace@hopper.example")

@@ -52,6 +52,9 @@ type place struct {
 	begun []field
 }
 
+// leadsToField reports whether a named field is expected further in.
+func (p place) leadsToField() bool { return p.label == "" && len(p.begun) > 0 }
+
 // enter returns the place of a member. A field may begin at any depth, so that it
 // is also found in an answer that wraps it.
 func (f *Finder) enter(at place, key string) place {

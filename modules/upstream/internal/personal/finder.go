@@ -15,6 +15,10 @@ type Value struct {
 
 	// Token is set if the call that is being answered restored the value.
 	Token string
+
+	// Joined says that the agent sent it as a part of a word or a number. It then
+	// counts as such a part too, or the agent could read it there.
+	Joined bool
 }
 
 // A Match is a value's place in a JSON document. It lies within a string or a key,
@@ -33,8 +37,12 @@ type Finder struct {
 	fields []field
 	values []*Value
 
-	// restored has the values with a Token, by their spelling.
-	restored map[string]*Value
+	// known has the values that were sent, by their spelling, if there are fields.
+	known map[string]*Value
+
+	// members are the keys of the objects that have a named field, or lead to one.
+	// Those are the server's own words, whatever a field holds, unless they were sent to it.
+	members map[string]bool
 
 	// index is nil until the first Find.
 	index    *index
@@ -44,15 +52,18 @@ type Finder struct {
 // NewFinder takes each field as the keys that lead to it. Of the known values that
 // differ only in case, the first counts.
 func NewFinder(fields [][]string, known []Value) *Finder {
-	f := &Finder{restored: map[string]*Value{}}
+	f := &Finder{known: map[string]*Value{}, members: map[string]bool{}}
 	for _, keys := range fields {
 		f.fields = append(f.fields, newField(keys))
 	}
 	for i := range known {
 		value := &known[i]
 		f.values = append(f.values, value)
-		if spelled := spelling(value.Text); value.Token != "" && f.restored[spelled] == nil {
-			f.restored[spelled] = value
+		if len(fields) == 0 {
+			continue
+		}
+		if spelled := spelling(value.Text); f.known[spelled] == nil {
+			f.known[spelled] = value
 		}
 	}
 	return f
@@ -67,7 +78,8 @@ func (f *Finder) Learn(document string) ([]Match, error) {
 	return matches, err
 }
 
-// MetField reports whether a document had a named field, if only an empty one.
+// MetField reports whether a document had a named field, if only an empty one, or
+// null or an empty list on the way to it.
 func (f *Finder) MetField() bool { return f.metField }
 
 // Find returns a document's matches in order. They don't overlap.

@@ -1,7 +1,6 @@
 package personal
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +14,13 @@ const maxNesting = 4
 // syntax is what JSON has of its own. It is a value only within a string.
 var syntax = regexp.MustCompile(`^(true|false|null|[\s"{}\[\],:]+)$`)
 
+// identifier is a key that may be the name of a member, and not data.
+var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// countOrLink is a text that tells about records, and isn't one: a count, which is too
+// short for a phone number, or a link with no mail address in it.
+var countOrLink = regexp.MustCompile(`^(\d{1,6}|(https?://|/)([^\s@%]|%[^4]|%4[^0])*)$`)
+
 // A walker collects the matches in the JSON of one text.
 type walker struct {
 	*Finder
@@ -27,6 +33,9 @@ type walker struct {
 
 	// escaped are the strings that have an escape, in order.
 	escaped []literal
+
+	// identifiers are the keys that searchIdentifier has judged, in order.
+	identifiers []extent
 }
 
 // A literal is the inside of a JSON string.
@@ -54,6 +63,11 @@ func (w *walker) walk(decoder *jsontext.Decoder, base int, at place) error {
 	if _, err := decoder.ReadToken(); err != nil {
 		return err
 	}
+	if decoder.PeekKind() == ']' && at.leadsToField() {
+		w.metField = true
+	}
+	var keys []string
+	var hasField bool
 	for next := decoder.PeekKind(); next != '}' && next != ']'; next = decoder.PeekKind() {
 		inner := at
 		if kind == '{' {
@@ -62,9 +76,15 @@ func (w *walker) walk(decoder *jsontext.Decoder, base int, at place) error {
 				return err
 			}
 			inner = w.key(start, end, at)
+			keys, hasField = append(keys, w.text[start+1:end-1]), hasField || inner.label != at.label || inner.leadsToField()
 		}
 		if err := w.walk(decoder, base, inner); err != nil {
 			return err
+		}
+	}
+	if hasField {
+		for _, key := range keys {
+			w.members[key] = true
 		}
 	}
 	_, err := decoder.ReadToken()
@@ -80,29 +100,40 @@ func readScalar(decoder *jsontext.Decoder, base int) (start, end int, err error)
 // key returns the place of its value.
 func (w *walker) key(start, end int, at place) place {
 	key := w.literal(start, end)
-	if at.label != "" && !plainKey.MatchString(key.decoded.text) {
+	switch {
+	case at.label != "" && !plainKey.MatchString(key.decoded.text):
 		w.hideWhole(key, at.label)
-	} else {
+	case identifier.MatchString(w.text[key.start:key.end]):
+		w.searchIdentifier(key)
+	default:
 		w.search(key, place{})
 	}
 	return w.enter(at, key.decoded.text)
 }
 
-// scalar also hides one that stands where the object around a field should.
+// searchIdentifier leaves the words that a server makes its keys of, as in will_retry
+// and isReading. The Will of sent_to_Will is data.
+func (w *walker) searchIdentifier(key literal) {
+	name := key.decoded.text
+	w.identifiers = append(w.identifiers, extent{key.start, key.end})
+	for _, m := range w.index.find(name) {
+		found := name[m.Start:m.End]
+		ordinaryPart := found != name && isCommonWord(found) && (isLower(found) || edgesOf(name, m.Start, m.End).touch(hasCase))
+		if ordinaryPart || w.members[name] && isWord(found) && w.known[spelling(found)] == nil {
+			continue
+		}
+		m.Start, m.End = key.start+m.Start, key.start+m.End
+		w.matches = append(w.matches, m)
+	}
+}
+
 func (w *walker) scalar(start, end int, at place) {
 	raw, label := w.text[start:end], at.label
-	if len(at.begun) > 0 {
-		label = cmp.Or(label, at.begun[0].label)
-	}
 	switch {
 	case raw == "null":
+		w.metField = w.metField || at.leadsToField()
 	case raw[0] == '"':
-		text := w.literal(start, end)
-		if label == "" || at.label == "" && isContainer(text.decoded.text) && w.nesting < maxNesting {
-			w.search(text, at)
-		} else {
-			w.hideWhole(text, label)
-		}
+		w.quoted(w.literal(start, end), at)
 	case label != "":
 		w.matches = append(w.matches, Match{Start: start, End: end, Value: w.valueOf(raw, label), Quote: `"`})
 	case raw != "true" && raw != "false":
@@ -113,6 +144,19 @@ func (w *walker) scalar(start, end int, at place) {
 			}
 			w.matches = append(w.matches, Match{Start: start, End: end, Value: value, Quote: `"`})
 		}
+	}
+}
+
+// quoted also hides a text that stands where the object around a field should, as it
+// may be that record in prose.
+func (w *walker) quoted(l literal, at place) {
+	switch text := l.decoded.text; {
+	case at.label != "":
+		w.hideWhole(l, at.label)
+	case !at.leadsToField(), countOrLink.MatchString(text), isContainer(text) && w.nesting < maxNesting:
+		w.search(l, at)
+	default:
+		w.hideWhole(l, at.begun[0].label)
 	}
 }
 
@@ -136,11 +180,14 @@ func (w *walker) hideWhole(l literal, label string) {
 	}
 }
 
+// valueOf makes a named field a lookup field. An echo keeps what its token had, so
+// that a trip to the server doesn't make a value searchable.
 func (f *Finder) valueOf(text, label string) *Value {
-	if value := f.restored[spelling(text)]; value != nil {
-		return value
+	known := f.known[spelling(text)]
+	if known != nil && known.Token != "" {
+		return known
 	}
-	return &Value{Text: text, Field: label}
+	return &Value{Text: text, Field: label, Lookup: known == nil || known.Lookup}
 }
 
 func (w *walker) search(l literal, at place) {
@@ -152,6 +199,10 @@ func (w *walker) search(l literal, at place) {
 			m.Quote = strings.ReplaceAll(strings.ReplaceAll(m.Quote, `\`, `\\`), `"`, `\"`)
 		}
 		w.matches = append(w.matches, m)
+	}
+	for _, key := range inner.identifiers {
+		start, end := l.decoded.source(key.start, key.end)
+		w.identifiers = append(w.identifiers, extent{l.start + start, l.start + end})
 	}
 }
 
@@ -168,11 +219,16 @@ func (w *walker) inText(at place) []Match {
 	}
 	// A known value may reach across the parts of what looks like JSON.
 	for _, m := range w.index.find(w.text) {
-		if !hasJSON || !syntax.MatchString(w.text[m.Start:m.End]) {
+		if !w.inIdentifier(m) && (!hasJSON || !syntax.MatchString(w.text[m.Start:m.End])) {
 			w.matches = append(w.matches, w.aroundEscapes(m))
 		}
 	}
 	return disjoint(w.matches)
+}
+
+func (w *walker) inIdentifier(m Match) bool {
+	i, _ := slices.BinarySearchFunc(w.identifiers, m.End, func(key extent, end int) int { return key.end - end })
+	return i < len(w.identifiers) && w.identifiers[i].start <= m.Start
 }
 
 // aroundEscapes widens a match that would cut an escape of a JSON string in two.
