@@ -163,11 +163,17 @@ func (r *Registry) apply(ctx context.Context, tx *store.Tx, by string, d *draft)
 func (r *Registry) applyChange(ctx context.Context, tx *store.Tx, m moduleChange) (Change, error) {
 	change := Change{Action: Uninstall, Module: m.next.ID, Version: m.next.Version, Steps: []string{}}
 	if !m.next.Active {
-		change.Steps = append(change.Steps, "Remove its tools. Its data is kept for a later install.")
+		change.Steps = []string{"Remove its tools."}
+		if hasRecords(m.next.Provider) {
+			change.Steps[0] += " Its data is kept for a later install."
+		}
 		return change, tx.PutModule(ctx, m.next)
 	}
-	if change.Action, change.From = Install, m.was.Version; m.was.Active {
+	if change.Action = Install; m.was.Active {
 		change.Action = Upgrade
+	}
+	if m.was.Active || hasRecords(m.next.Provider) {
+		change.From = m.was.Version
 	}
 	m.next.InstalledAt = r.store.Now()
 	steps, err := r.hosts[m.next.Provider].Apply(ctx, tx, m.file, m.was, m.next, m.others)

@@ -33,7 +33,11 @@ func (d *draft) checkAgainstStored(m manifest) error {
 	case was.Provider != m.Provider:
 		return fmt.Errorf("%s: the id %s belongs to a module of the provider %s: choose another", m.file, m.ID, was.Provider)
 	case older(m.Version, was.Version):
-		return fmt.Errorf("%s: the store has %s %s, and can't go back to %s: give the manifest a higher version, with a migration for what it takes away", m.file, m.ID, was.Version, m.Version)
+		wayOut := "give the manifest a higher version"
+		if hasRecords(m.Provider) {
+			wayOut += ", with a migration for what it takes away"
+		}
+		return fmt.Errorf("%s: the store has %s %s, and can't go back to %s: %s", m.file, m.ID, was.Version, m.Version, wayOut)
 	}
 	dependents, err := d.dependents(m.ID)
 	for _, id := range slices.Sorted(maps.Keys(dependents)) {

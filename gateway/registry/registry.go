@@ -17,6 +17,9 @@ import (
 // defaultProvider is that of a manifest that names none.
 const defaultProvider = "business"
 
+// hasRecords is false for a provider whose modules only add tools.
+func hasRecords(provider string) bool { return provider == defaultProvider }
+
 // A Host takes in the modules of one provider. In its methods, file names the
 // manifest in errors, and others are the provider's other active modules. A
 // person is shown their errors, unless those wrap one of the store or the context.
@@ -59,7 +62,7 @@ type Source struct{ Name, Text string }
 // State says whether a module is in use.
 type State string
 
-// The states. An Uninstalled module's data is kept.
+// The states. An Uninstalled module's records are kept, if it has any.
 const (
 	Installed   State = "installed"
 	Uninstalled State = "uninstalled"
@@ -186,7 +189,7 @@ func (r *Registry) Upgrade(ctx context.Context, by string, source Source) (Plan,
 	return r.execute(ctx, by, anyPlan, func(d *draft) error { return d.upgrade(source) })
 }
 
-// Uninstall ends a module's tools, and keeps its data.
+// Uninstall ends a module's tools, and keeps any records that it has.
 func (r *Registry) Uninstall(ctx context.Context, by, id string) (Plan, error) {
 	return r.execute(ctx, by, anyPlan, func(d *draft) error { return d.uninstall(id) })
 }

@@ -131,7 +131,7 @@ func TestLifeOfAModule(t *testing.T) {
 		f.did("Uninstall app 1.0.0.")(f.Uninstall(ctx, "alice", "app"))
 		f.did("")(f.Uninstall(ctx, "alice", "app"))
 		f.want("app:uninstalled core:installed extra:installed", 5, 3)
-		f.did("Install app 1.0.0, with the data kept from 1.0.0.")(f.Install(ctx, "alice", registry.Source{Name: "app"}))
+		f.did("Install app 1.0.0.")(f.Install(ctx, "alice", registry.Source{Name: "app"}))
 	})
 }
 
