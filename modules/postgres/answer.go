@@ -61,36 +61,44 @@ func appendAuditID(b []byte, id string) []byte {
 }
 
 func (db *database) notes(v *statement, result pgexec.Result, changed changedRows) (notes []string) {
+	// The advice is for one who wrote the statement, and may look around the database.
+	add := func(fact, advice string) {
+		if notes = append(notes, fact); !v.saved {
+			notes = append(notes, advice)
+		}
+	}
 	if result.Truncated {
-		notes = append(notes, truncationNote(result, db.policy.Limits()))
+		if add(truncationNote(result, db.policy.Limits())); v.saved {
+			notes = append(notes, "Tell the user that the result is not complete.")
+		}
 	}
 	if column := v.ComparesMasked; column != "" {
 		notes = append(notes, "A filter, join, order or grouping saw the masked values of `"+column+"`, not the real ones. "+
 			"Unless it only matched a hash or a pseudonym with another, don't take the result as a fact about the real data.")
 	}
 	if v.unusedToken != "" {
-		notes = append(notes, v.unusedToken+" was taken as text. "+whereTokensWork+".")
+		add(v.unusedToken+" was taken as text.", whereTokensWork+".")
 	}
 	if v.Tokens != nil && v.Tokens.Hashed != "" {
-		notes = append(notes, "`"+v.Tokens.Hashed+"` has hashes in place of tokens, as the statement also uses it in a way that only a hash allows, "+
-			"such as in a whole row. To get the tokens, select the column by itself, WHERE it is IN these hashes or by its row's key.")
+		add("`"+v.Tokens.Hashed+"` has hashes in place of tokens, as the statement also uses it in a way that only a hash allows, such as in a whole row.",
+			"To get the tokens, select the column by itself, WHERE it is IN these hashes or by its row's key.")
 	}
 	if len(v.Withheld) > 0 {
-		notes = append(notes, "Withheld by the policy, and so NULL here whatever the real value: `"+strings.Join(v.Withheld, "`, `")+"`. describe_table says why.")
+		add("Withheld by the policy, and so NULL here whatever the real value: `"+strings.Join(v.Withheld, "`, `")+"`.", "describe_table says why.")
 	}
 	if v.Unanalyzed {
 		notes = append(notes, "The statement was only planned: ANALYZE would count the rows that a row filter hides.")
 	}
 	if changed.uncounted {
-		notes = append(notes, "rowCount may be too low: Postgres keeps no count of these rows. A write without WITH or EXPLAIN is always counted.")
+		add("rowCount may be too low: Postgres keeps no count of these rows.", "A write without WITH or EXPLAIN is always counted.")
 	}
 	return notes
 }
 
-func truncationNote(result pgexec.Result, limits policy.Limits) string {
+func truncationNote(result pgexec.Result, limits policy.Limits) (fact, advice string) {
 	if result.Returned == int64(limits.MaxRows) {
-		return "Only the first " + strconv.Itoa(limits.MaxRows) + " rows are shown (limits.max_rows). To see others, filter, aggregate or page in a SELECT."
+		return "Only the first " + strconv.Itoa(limits.MaxRows) + " rows are shown (limits.max_rows).", "To see others, filter, aggregate or page in a SELECT."
 	}
-	return "The next row would pass " + strconv.Itoa(limits.MaxBytes) + " bytes (limits.max_bytes). " +
+	return "The next row would pass " + strconv.Itoa(limits.MaxBytes) + " bytes (limits.max_bytes).",
 		"Select fewer rows or columns, or part of a long value, as in left(body, 1000)."
 }

@@ -31,6 +31,8 @@ type statement struct {
 	// is one that it has anywhere else.
 	operands    []pgexec.Local
 	unusedToken string
+	// saved says that it is a saved query's, so the caller can neither see nor change it.
+	saved bool
 }
 
 func (db *database) newChangeSet(c tool.Caller, statements []statement, listed bool) *changeSet {

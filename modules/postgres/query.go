@@ -51,25 +51,36 @@ func idempotencyProperty() property {
 }
 
 func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
+	return prepareStatement(ctx, r, nil)
+}
+
+// prepareStatement takes the saved query that the statement is from, or nil for an agent's own.
+func prepareStatement(ctx context.Context, r request, from *savedQuery) (tool.Step, error) {
 	mayWrite := r.db.mayWrite(r.Caller)
 	statements, err := r.decide(ctx, []sent{sentIn(r.Args)}, mayWrite && !r.Caller.Compact)
 	st := &statements[0]
-	r.facts.Attempt = st.attempt()
+	r.facts.Attempt, st.saved = st.attempt(), from != nil
 	if mayWrite && st.Rule == policy.RuleScope {
 		return r.deny(string(st.Rule), "Gatehouse denied this statement: query only reads for a compact credential. Send it with the tool write."), nil
 	} else if refusal, refused, err := r.refuse(ctx, statements, func(_ int, reason string) string { return reason }, err); refused {
 		return refusal, err
 	} else if st.Writes {
 		return r.db.newChangeSet(r.Caller, statements, false).step(r.facts), nil
+	} else if from != nil && from.Approval {
+		return heldRead{r.db.newChangeSet(r.Caller, statements, false)}.step(r.facts), nil
 	}
 	return tool.Step{Untrusted: st.Untrusted, Secret: st.Secret, Budget: r.db.budget(), Facts: r.facts, Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-		result, err := r.db.read(ctx, r.Caller, st)
-		if err != nil {
-			return tool.Result{}, err
-		}
-		answer, spans := r.db.appendResult([]byte(allowed), nil, st, result, changedRows{})
-		return tool.Result{JSON: appendAuditID(answer, scope.AuditID), Personal: spans, RowsReturned: result.Returned}, nil
+		return r.db.answerRead(ctx, r.Caller, st, scope.AuditID)
 	}}, nil
+}
+
+func (db *database) answerRead(ctx context.Context, c tool.Caller, st *statement, auditID string) (tool.Result, error) {
+	result, err := db.read(ctx, c, st)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	answer, spans := db.appendResult([]byte(allowed), nil, st, result, changedRows{})
+	return tool.Result{JSON: appendAuditID(answer, auditID), Personal: spans, RowsReturned: result.Returned}, nil
 }
 
 // toRead has a read by key keep its plan.

@@ -45,17 +45,19 @@ func (db *database) showsAsMuch(c tool.Caller, st statement, kept string) bool {
 	return st.Allowed && person == keptPerson && (text == keptText || !st.Masked && !st.Filtered)
 }
 
+const whyRulesChanged = "the policy, your profile or your attributes have changed since. Read them with a SELECT."
+
 func recallQuery(ctx context.Context, db *database, call tool.Call, kept tool.Result) (tool.Result, error) {
-	return recall(ctx, db, call.Caller, kept, []sent{sentIn(call.Args)})
+	return recall(ctx, db, call.Caller, kept, []sent{sentIn(call.Args)}, whyRulesChanged)
 }
 
 func recallWrite(ctx context.Context, db *database, call tool.Call, kept tool.Result) (tool.Result, error) {
-	return recall(ctx, db, call.Caller, kept, listIn(call))
+	return recall(ctx, db, call.Caller, kept, listIn(call), whyRulesChanged)
 }
 
 // recall gives the rows of an approved statement only if it would be allowed today, and show
-// no less. A label or a budget that is new counts too.
-func recall(ctx context.Context, db *database, c tool.Caller, kept tool.Result, list []sent) (tool.Result, error) {
+// no less. A label or a budget that is new counts too. whyNot ends the note on rows that are withheld.
+func recall(ctx context.Context, db *database, c tool.Caller, kept tool.Result, list []sent, whyNot string) (tool.Result, error) {
 	body, err := show.DecodeAnswer(kept.JSON)
 	if err != nil {
 		return tool.Result{}, err
@@ -67,7 +69,7 @@ func recall(ctx context.Context, db *database, c tool.Caller, kept tool.Result, 
 		if len(result.Rows) == 0 {
 			continue
 		}
-		why := "the policy, your profile or your attributes have changed since. Read them with a SELECT."
+		why := whyNot
 		if db != nil {
 			decisions, err := db.decide(ctx, false, policy.Request{SQL: list[i].sql, MayWrite: true, Params: &list[i].params})
 			st := statement{decision: decisions[0]}

@@ -29,6 +29,8 @@ type savedModule struct {
 type savedPin struct {
 	// Database is a name even if the manifest gives none, so that no other takes its place.
 	Database string `json:"database"`
+	// Address is where that name led. It has no password.
+	Address string `json:"address"`
 	// Statements has one for each tool, in order.
 	Statements []checkedStatement `json:"statements"`
 }

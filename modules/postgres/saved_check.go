@@ -16,11 +16,8 @@ import (
 	"github.com/gatehouse/gatehouse/policy"
 )
 
-// Postgres's PREPARE, which tells the types, takes no other statements.
-var errNotPreparable = errors.New("only a SELECT, INSERT, UPDATE, DELETE or MERGE can have parameters")
-
-// A checkedStatement is what the policy and Postgres said of a saved query at install. Only its
-// kind counts for a call. The rest is for the person who reviews the install.
+// A checkedStatement is what the policy and Postgres said of a saved query at install. A call is
+// decided anew, so most of it is for the person who reviews the install.
 type checkedStatement struct {
 	Writes   bool `json:"writes,omitempty"`
 	OnlyAdds bool `json:"only_adds,omitempty"`
@@ -30,23 +27,13 @@ type checkedStatement struct {
 	Reads   []string `json:"reads,omitempty"`
 	// Types has Postgres's for each parameter.
 	Types []string `json:"types,omitempty"`
-	// Rules has a clause for each thing that the policy does to it.
+	// Rules has a sentence for each thing that the policy does to it.
 	Rules []string `json:"rules,omitempty"`
-}
-
-func (s checkedStatement) kind() tool.Kind {
-	switch {
-	case !s.Writes:
-		return tool.Read
-	case s.OnlyAdds:
-		return tool.Write
-	}
-	return tool.Destructive
 }
 
 // checkSaved checks a manifest against a database under its profile, and runs no statement.
 func (db *database) checkSaved(ctx context.Context, m *manifest.Manifest) (savedPin, error) {
-	c, pin := m.Checker(), savedPin{Database: db.name}
+	c, pin := m.Checker(), savedPin{Database: db.name, Address: db.address}
 	// The tables may be as new as the manifest.
 	db.catalog.Invalidate()
 	for i, t := range m.Tools {
@@ -63,14 +50,12 @@ func (db *database) checkSaved(ctx context.Context, m *manifest.Manifest) (saved
 		if e, ok := errors.AsType[*pgexec.ServerError](err); ok && d.snapshot != nil {
 			c.Add(at+".statement", "Postgres refuses `%s`: %s", t.Name, strings.TrimSuffix(e.Error()+". "+e.Hint, ". "))
 			continue
-		} else if errors.Is(err, errNotPreparable) {
-			c.Add(at+".statement", "`%s` starts with %s, and %w", t.Name, d.StatementType, err)
-			continue
 		} else if err != nil {
 			c.Add("sql", "the statements can't be checked, as the database can't be read: %s", strings.Join(strings.Fields(err.Error()), " "))
 			break
 		}
 		checkTypes(c, at, t, inferred)
+		db.checkTokenBounds(ctx, c, at, t)
 		pin.Statements = append(pin.Statements, newCheckedStatement(d.Verdict, inferred))
 	}
 	return pin, c.Err()
@@ -90,6 +75,27 @@ func checkTypes(c *manifest.Checker, at string, t manifest.Tool, inferred []mani
 	}
 }
 
+// checkTokenBounds refuses a bound on a parameter that takes tokens. It would see a token's name,
+// and to hold the value to it instead would tell the agent about that value.
+func (db *database) checkTokenBounds(ctx context.Context, c *manifest.Checker, at string, t manifest.Tool) {
+	params := make([]any, len(t.Parameters))
+	for i, p := range t.Parameters {
+		if params[i] = "TOKEN_1"; p.List {
+			params[i] = []any{params[i]}
+		}
+	}
+	// The catalog was read a moment ago, for the same statement.
+	decisions, _ := db.decide(ctx, false, policy.Request{SQL: t.Statement, MayWrite: true, Params: &params})
+	tokens := decisions[0].Tokens
+	for i, p := range t.Parameters {
+		meetsTokens := tokens != nil && slices.ContainsFunc(tokens.Operands, func(o policy.Operand) bool { return o.Param == i+1 })
+		if key := p.TextBound(); meetsTokens && key != "" && p.Enum == nil {
+			c.Add(fmt.Sprint(at, ".parameter.", i, ".", key), "`%s` is compared with or stored in a column with the mask `token`, so it takes tokens such as EMAIL_1, "+
+				"and `%s` would be checked against a token's name; leave out `pattern` and `max_length`", p.Name, key)
+		}
+	}
+}
+
 func newCheckedStatement(v policy.Verdict, inferred []manifest.Inferred) checkedStatement {
 	s := checkedStatement{Writes: v.Writes, OnlyAdds: len(v.Targets) > 0}
 	for _, w := range v.Targets {
@@ -105,18 +111,18 @@ func newCheckedStatement(v policy.Verdict, inferred []manifest.Inferred) checked
 		s.Types = append(s.Types, in.Name)
 	}
 	for _, rule := range []struct {
-		applies bool
-		clause  string
+		applies  bool
+		sentence string
 	}{
-		{v.Masked, "masks columns"},
-		{v.ComparesMasked != "", "has it compare the masked column " + v.ComparesMasked},
-		{v.Filtered, "filters its rows"},
-		{len(v.Attributes) > 0, "needs the caller's " + strings.Join(v.Attributes, " and ")},
-		{v.Untrusted != "" || v.Secret != "", "contains an agent that calls it"},
-		{v.Hold != "" && v.Hold != policy.RuleMaskedRows, "holds it for approval"},
+		{v.Masked, "The policy masks some of its columns."},
+		{v.ComparesMasked != "", "It compares the masked values of " + v.ComparesMasked + ", not the real ones."},
+		{v.Filtered, "A row filter limits its rows."},
+		{len(v.Attributes) > 0, "The policy needs the caller's attribute " + strings.Join(v.Attributes, " and ") + "."},
+		{v.Untrusted != "" || v.Secret != "", "An agent that gets its answer is contained."},
+		{v.Hold != "" && v.Hold != policy.RuleMaskedRows, "The policy holds it for approval."},
 	} {
 		if rule.applies {
-			s.Rules = append(s.Rules, rule.clause)
+			s.Rules = append(s.Rules, rule.sentence)
 		}
 	}
 	return s
@@ -130,9 +136,6 @@ func (db *database) examine(ctx context.Context, written string, d decision) (in
 		return pool.Examine(ctx, session, func(tx *pgexec.Tx) error {
 			count, err := tx.Describe(written)
 			if err == nil && count > 0 {
-				if !slices.Contains([]string{"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"}, d.StatementType) {
-					return errNotPreparable
-				}
 				inferred, err = inferTypes(tx, written)
 			}
 			if err == nil {

@@ -110,6 +110,7 @@ func (Installer) Apply(_ context.Context, _ *store.Tx, _ string, was, next store
 			steps[0] += " Until now they ran " + old.where() + "."
 		}
 	}
+	steps = append(steps, "Its statements were checked against "+m.Address+".")
 	for _, g := range m.Groups {
 		if len(g.Includes) > 0 {
 			steps = append(steps, "Let "+g.Name+" include "+strings.Join(g.Includes, ", ")+".")
@@ -157,11 +158,7 @@ func (s checkedStatement) describe(t manifest.Tool) string {
 	if t.Approval {
 		does = append(does, "needs approval")
 	}
-	sentences := "It " + strings.Join(does, ", and ") + "."
-	if len(s.Rules) > 0 {
-		sentences += " The policy " + strings.Join(s.Rules, "; it ") + "."
-	}
-	return sentences
+	return strings.Join(append([]string{"It " + strings.Join(does, ", and ") + "."}, s.Rules...), " ")
 }
 
 // listing is the statement, after a comment on each parameter.

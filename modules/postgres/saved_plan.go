@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -15,8 +16,8 @@ import (
 // target names the revision: the gateway compares targets before a trial, and to find the plan
 // of a retry. Rows alone would not do, as a write that was never tried has none.
 
-// tiedToRevision makes the plan of a write hold for one statement and one set of attributes.
-func (q *savedQuery) tiedToRevision(step tool.Step, bound manifest.Bound) tool.Step {
+// tiedToRevision makes a plan hold for one statement and one set of attributes.
+func (q *savedQuery) tiedToRevision(step tool.Step, caller tool.Caller, bound manifest.Bound) tool.Step {
 	attributes := maps.Clone(bound.Attributes)
 	maps.Copy(attributes, step.Attributes)
 	step.Attributes = attributes
@@ -26,7 +27,7 @@ func (q *savedQuery) tiedToRevision(step tool.Step, bound manifest.Bound) tool.S
 	step.Trial = func(ctx context.Context, by tool.TrialStarter) (tool.Effect, error) {
 		effect, err := trial(ctx, by)
 		effect.Target += revision
-		return effect, q.reworded(err)
+		return effect, q.reworded(ctx, caller, err)
 	}
 	step.Preview = func(ctx context.Context) (tool.Effect, error) { return step.Trial(ctx, tool.ByAgent) }
 	step.Run = func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
@@ -50,7 +51,7 @@ func (q *savedQuery) tiedToRevision(step tool.Step, bound manifest.Bound) tool.S
 
 // rulesOf follows the Rules of a result, which tell nothing of a statement that has no mask.
 func (q *savedQuery) rulesOf(bound manifest.Bound) string {
-	return fmt.Sprintf(" %x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", q.facts.Database, q.revision, bound.Attributes)))
+	return fmt.Sprintf(" %s %x", q.revision, sha256.Sum256(fmt.Appendf(nil, "%q %q", q.facts.Database, bound.Attributes)))
 }
 
 // recall withholds the rows of another revision, as today's statement can't answer for them.
@@ -61,6 +62,10 @@ func (q *savedQuery) recall(ctx context.Context, call tool.Call, kept tool.Resul
 	if denial != nil || !same {
 		db = nil
 	}
-	kept.Rules = rules
-	return recallQuery(ctx, db, q.asQuery(call, bound, q.name), kept)
+	why := "the policy, the module's profile or your attributes have changed since."
+	if !slices.Contains(strings.Fields(kept.Rules), q.revision) {
+		why = "an upgrade has since changed the statement of " + q.name + " or its parameters."
+	}
+	kept.Rules, call = rules, q.asQuery(call, bound, q.name)
+	return recall(ctx, db, call.Caller, kept, []sent{sentIn(call.Args)}, why)
 }

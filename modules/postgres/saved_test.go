@@ -187,7 +187,7 @@ func TestASavedQueryRunsUnderItsProfile(t *testing.T) {
 	t.Parallel()
 	d := newSavedDesk(t, savedPolicy)
 	has(t, d.change(registry.Install, savedManifest), "under the profile desk",
-		"Add desk__find for desk.user. It reads public.customer. The policy masks columns; it filters its rows",
+		"Add desk__find for desk.user. It reads public.customer. The policy masks some of its columns. A row filter limits its rows.",
 		"It writes public.customer, and needs approval.", "-- $3 clerk: text, from the caller's attribute badge\nUPDATE customer",
 		"-- $1 ids: list of integer, as integer[]")
 	for name, kind := range map[string]tool.Kind{"desk__find": tool.Read, "desk__add": tool.Write, "desk__annotate": tool.Destructive} {
@@ -235,9 +235,9 @@ func TestAnInstallChecksSavedQueries(t *testing.T) {
 		savedTool("DELETE FROM customer"):                                 "desk.toml:11: `one` is denied by the rule dangerous_statement",
 		savedTool("SELECT nick FROM customer"):                            `nick`,
 		savedTool("SELECT * FROM absent"):                                 `absent`,
-		savedTool(byID):                                                   "desk.toml:11: `one` declares 0 parameters, and its statement takes 1",
-		savedTool(byID, "'integer'", "'text'"):                            "declares 2 parameters, and its statement takes 1",
-		savedTool("SELECT $2::int", "'text'", "'text'"):                   "desk.toml:11: Postgres refuses `one`: could not determine data type of parameter $1",
+		savedTool(byID):                                                   "desk.toml:11: `one` has no parameter for its $1",
+		savedTool(byID, "'integer'", "'text'"):                            "has no $2 in its statement for the parameter `p2`",
+		savedTool("SELECT $1 IS NULL", "'text'"):                          "desk.toml:11: Postgres refuses `one`: could not determine data type of parameter $1",
 		savedTool(byID, "'boolean'"):                                      "desk.toml:15: `p1` has the type boolean, and Postgres takes $1 for integer",
 		savedTool("EXPLAIN "+byID, "'integer'"):                           "`one` starts with EXPLAIN, and only a SELECT",
 		savedTool(byID, "'number'"):                                       "has the type number",
@@ -335,10 +335,88 @@ func TestASavedResultIsRecalledOnlyAsItRan(t *testing.T) {
 	has(t, recalled(savedClerk()), "n by B_1")
 	moved := savedClerk()
 	moved.Attributes["badge"] = "B_2"
-	lacks(t, recalled(moved), "n by B_1")
+	lacks(t, recalled(moved), "n by B_1", "SELECT", "upgrade")
+	has(t, recalled(moved), "your attributes have changed")
 	lacks(t, recalled(holder("desk.user")), "n by B_1")
 	d.change(registry.Upgrade, strings.Replace(savedManifest, "RETURNING note", "RETURNING id", 1))
-	lacks(t, recalled(savedClerk()), "n by B_1")
+	lacks(t, recalled(savedClerk()), "n by B_1", "SELECT", "policy")
+	has(t, recalled(savedClerk()), "an upgrade has since changed the statement of desk__annotate")
+}
+
+func TestAHeldReadStaysARead(t *testing.T) {
+	t.Parallel()
+	const policy = "functions: {allow: [sneak]}\nprofiles: [{name: desk, table_access: {default: read}}]\n"
+	held := func(statement string) string {
+		return savedHead + strings.Replace(savedTool(statement, "'integer'"), "statement", "approval = true\nstatement", 1)
+	}
+	d := newSavedDesk(t, policy)
+	execute(t, d.url, `CREATE FUNCTION insert_card() RETURNS int LANGUAGE sql AS 'INSERT INTO card VALUES (1) RETURNING 1';
+		CREATE FUNCTION sneak() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN insert_card(); END'`)
+	has(t, d.change(registry.Install, held("SELECT note FROM customer WHERE id = $1")), "It reads public.customer, and needs approval.")
+	step := d.step(savedClerk(), "desk__one", `{"p1":2}`)
+	shown := preview(t, step)
+	if d.tool("desk__one").Access.Kind != tool.Write || step.Hold == nil || shown.Summary != "Read public.customer" || shown.RowCount != nil || shown.Undoable {
+		t.Errorf("got the hold %v and the effect %+v", step.Hold, shown)
+	}
+	execute(t, d.url, "UPDATE customer SET note = 'later' WHERE id = 2")
+	result, err := approve(t, step, shown)
+	has(t, fmt.Sprint(string(result.JSON), err), `"rows":[{"note":"later"}]`)
+	for _, today := range []struct{ policy, want string }{
+		{"column_masks: {customer: {note: full-redact}}\n" + policy, "are withheld, as the policy"},
+		{policy, `"rows":[{"note":"later"}]`},
+	} {
+		d = d.under(today.policy)
+		recalled, err := d.tool("desk__one").Recall(t.Context(), tool.Call{Caller: savedClerk(), Args: map[string]any{"p1": json.Number("2")}}, result)
+		has(t, fmt.Sprint(string(recalled.JSON), err), today.want)
+	}
+
+	d.url = execute(t, storetest.Database(t), savedSchema)
+	_, err = approve(t, d.under(policy).step(savedClerk(), "desk__one", `{"p1":2}`), shown)
+	has(t, inWords(err), "another database")
+
+	d.change(registry.Upgrade, held("SELECT sneak() + $1"))
+	has(t, d.call(savedClerk(), "desk__one", `{"p1":2}`), "25006")
+}
+
+func TestABoundThatWouldRefuseTokensIsRefused(t *testing.T) {
+	t.Parallel()
+	d := newSavedDesk(t, "profiles: [{name: desk, table_access: {default: read_write}, column_masks: {customer: {email: token}}}]")
+	const byEmail = "SELECT id FROM customer WHERE email = $1"
+	for text, key := range map[string]string{
+		savedTool(byEmail, "'text'\npattern = '@'"):                                                      "pattern",
+		savedTool("SELECT id FROM customer WHERE email = ANY($1)", "'text'\nlist = true\npattern = '@'"): "pattern",
+		savedTool("UPDATE customer SET email = $1 WHERE id = 1", "'text'\nmax_length = 5"):               "max_length",
+	} {
+		has(t, d.refusal(savedHead+text), "`p1` is compared with or stored in a column with the mask `token`", "`"+key+"` would be checked")
+	}
+	d.change(registry.Install, savedHead+savedTool(byEmail+" AND note = $2", "'text'", "'text'\npattern = '^a'"))
+}
+
+func TestASavedQueryNamesABadAttribute(t *testing.T) {
+	t.Parallel()
+	d := newSavedDesk(t, "profiles: [{name: desk, table_access: {default: read_write}}]")
+	const store = "'integer'\nattribute = 'store'"
+	d.change(registry.Install, savedManifest)
+	for _, c := range []struct{ statement, keys, value, want string }{
+		{"SELECT id FROM customer WHERE store = $1 AND id = $2", store, "abc", "the attribute `store` is no valid integer"},
+		{"SELECT id FROM customer WHERE store = ANY($1) AND id = $2", "'text'\nlist = true\nattribute = 'store'", "{1,abc}", "the attribute `store` is no valid integer[]"},
+		{"UPDATE customer SET credit = $1 WHERE id = $2", store, "-1", "the attribute `store` is no valid cents"},
+		{"SELECT $1::int / ($2::int - 1)", store, "2", "division by zero"},
+	} {
+		d.change(registry.Upgrade, savedHead+savedTool(c.statement, c.keys, "'integer'"))
+		clerk := savedClerk()
+		clerk.Attributes["store"] = c.value
+		has(t, d.call(clerk, "desk__one", `{"p2":1}`), c.want)
+	}
+}
+
+func TestASavedQueryGivesNoAdviceOnSQL(t *testing.T) {
+	t.Parallel()
+	d := newSavedDesk(t, "limits: {max_rows: 1}\n"+savedPolicy)
+	d.change(registry.Install, savedManifest)
+	has(t, d.call(savedClerk(), "desk__find", `{"ids":[2,3]}`), `"note":"Only the first 1 rows are shown (limits.max_rows). Tell the user that the result is not complete."`)
+	d.change(registry.Upgrade, savedHead+savedTool("UPDATE customer SET store = 1 WHERE id = 2"))
+	has(t, d.call(savedClerk(), "desk__one", `{}`), `"hint":"Nothing was changed."`)
 }
 
 func TestConvertedToolsInstallAndRun(t *testing.T) {

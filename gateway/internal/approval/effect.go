@@ -2,6 +2,7 @@ package approval
 
 import (
 	"context"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
@@ -24,6 +25,9 @@ type Caveats struct {
 
 // CanBeUndone is false if that is not known.
 func (c Caveats) CanBeUndone() bool { return c.Undoable != nil && *c.Undoable }
+
+// OnlyReads reports whether the provider's note says that the held call changes nothing.
+func (c Caveats) OnlyReads() bool { return strings.HasPrefix(c.UndoNote, "It only reads,") }
 
 // SetEffect makes an effect the one that is shown and approved.
 func (p *Plan) SetEffect(effect tool.Effect) {

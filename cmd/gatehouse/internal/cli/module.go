@@ -16,6 +16,7 @@ import (
 	"github.com/gatehouse/gatehouse/modules/postgres"
 	"github.com/gatehouse/gatehouse/modules/upstream"
 	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/policy"
 )
 
 func (a *app) moduleCommand() *cobra.Command {
@@ -23,7 +24,7 @@ func (a *app) moduleCommand() *cobra.Command {
 		a.moduleListCommand(), moduleInitCommand(), a.moduleCheckCommand(),
 		a.moduleChangeCommand(registry.Install, "Install a module, and the bundled ones that it needs"),
 		a.moduleChangeCommand(registry.Upgrade, "Replace an installed module with a newer manifest, or pin an upstream server's tools again"),
-		a.moduleChangeCommand(registry.Uninstall, "Remove a module's tools, and keep its data"))
+		a.moduleChangeCommand(registry.Uninstall, "Remove a module's tools, and keep any records that it has"))
 }
 
 // registry is for a command that installs no saved queries.
@@ -149,6 +150,9 @@ func (a *app) withModule(run func(*invocation, *registry.Registry, registry.Sour
 		r, err := in.registryWith(func(context.Context) (_ *postgres.Provider, err error) {
 			if sql == nil {
 				sql, err = a.openSQL(in, false, slog.New(slog.DiscardHandler))
+				if err == nil {
+					err = a.noteUnusedPolicyFile(in)
+				}
 			}
 			return sql, err
 		})
@@ -157,6 +161,24 @@ func (a *app) withModule(run func(*invocation, *registry.Registry, registry.Sour
 		}
 		return run(in, r, source)
 	})
+}
+
+// noteUnusedPolicyFile comes before any refusal, which the file might seem to contradict.
+func (a *app) noteUnusedPolicyFile(in *invocation) error {
+	stored, err := postgres.PolicyAtStart(in.ctx, in.store, nil, os.Getenv)
+	if err != nil || stored == nil || a.PolicyFile == "" {
+		return err
+	}
+	text, err := os.ReadFile(a.PolicyFile)
+	if err != nil {
+		return err
+	}
+	file, err := policy.Parse(text, os.Getenv)
+	if err == nil && file.Hash != stored.Hash {
+		fmt.Fprintf(in.ErrOrStderr(), "%s is not used: the statements are checked against the stored policy, which differs. "+
+			"To store a changed file, start the server with it.\n", a.PolicyFile)
+	}
+	return err
 }
 
 func printModulePlan(in *invocation, plan registry.Plan, dryRun bool) {

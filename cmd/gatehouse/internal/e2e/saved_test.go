@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -96,7 +97,7 @@ func TestSavedQueriesFromInstallToUndo(t *testing.T) {
 	must(t, err)
 	wantWords(t, finding().want("status", "failure").text("message"), "find_orders", "total")
 
-	unset.run("module", "uninstall", "desk")
+	wantNoWords(t, unset.run("module", "uninstall", "desk"), "data")
 	wantNoWords(t, strings.Join(tools(token), " "), "desk__")
 }
 
@@ -118,6 +119,94 @@ func TestASavedPlanIsNotTriedAfterAnUpgrade(t *testing.T) {
 	next := sam.held("desk__cancel_order", object{"id": 2}).text("plan_id")
 	srv.send("POST /api/plans/"+next+"/trial", "", bearer(boss.token)).is(200)
 	boss.approve(next).is(200).json().want("result.rowCount", 2)
+}
+
+const savedExport = `[module]
+id = "mailing"
+version = "1.0.0"
+provider = "sql"
+
+[[tool]]
+name = "export"
+description = "Export the customers."
+group = "mailing.user"
+approval = true
+statement = "SELECT id, email FROM contacts WHERE id >= $1 OR email = $2 ORDER BY id"
+parameter = [
+  { name = "from", type = "integer", description = "The first id." },
+  { name = "also", type = "text", description = "One more address.", optional = true },
+]
+`
+
+// serveExport has a read that needs approval, under a policy that allows no write.
+func serveExport(t *testing.T) (*site, *server) {
+	t.Helper()
+	s := newSite(t)
+	db := shop{t, storetest.Database(t)}
+	db.execute(`CREATE TABLE contacts (id int PRIMARY KEY, email text);
+		INSERT INTO contacts VALUES (1, 'ann@hidden.example'), (2, 'bob@hidden.example')`)
+	s.env = append(s.env, "GATEHOUSE_SQL_URL="+db.url, "GATEHOUSE_POLICY_FILE="+s.file("policy.yaml",
+		"column_masks: {contacts: {email: token}}\nlabels: {secret_tables: [contacts]}\nbudgets: {rows_per_day: 4}"))
+	s.run("module", "install", s.file("mailing.toml", savedExport))
+	s.person("boss", "sql.approver")
+	return s, s.serve()
+}
+
+func TestAPersonApprovesASavedRead(t *testing.T) {
+	t.Parallel()
+	s, srv := serveExport(t)
+	sam, boss := srv.session(s.member("sam", "mailing.user")), srv.restLogin("boss")
+	wantNoWords(t, strings.Join(srv.session(s.token("sam", "mailing.user", "--read-only")).tools(), " "), "export")
+	get := func(plan string) doc { return content(sam.call("plan__get", object{"id": plan}), false) }
+
+	all := sam.held("mailing__export", object{"from": 1}).text("plan_id")
+	sam.held("mailing__export", object{"from": 1}).want("plan_id", all)
+	get(all).want("value.status", "waiting").want("value.result", nil)
+	wantWords(t, boss.plan(all).String(), "Read public.contacts", "SELECT id, email", "nothing to undo")
+	wantNoWords(t, boss.approve(all).is(200).json().String(), "hidden.example")
+	get(all).want("value.result.rowCount", 2).want("value.result.rows.0.email", "EMAIL_1")
+
+	byToken := sam.held("mailing__export", object{"from": 9, "also": "EMAIL_1"})
+	wantWords(t, byToken.text("reason"), "read the secret table")
+	boss.approve(byToken.text("plan_id")).is(200)
+	get(byToken.text("plan_id")).want("value.result.rowCount", 1).want("value.result.rows.0.id", 1)
+
+	get(all)
+	wantNoWords(t, get(all).String(), "EMAIL_")
+	content(sam.call("mailing__export", object{"from": 2}), true).want("policy_rule", "budget")
+	wantNoWords(t, srv.auditLog().String(), "hidden.example")
+}
+
+func TestASavedReadInTheBrowser(t *testing.T) {
+	t.Parallel()
+	s, srv := serveExport(t)
+	review := srv.session(s.member("sam", "mailing.user")).held("mailing__export", object{"from": 1}).text("review_url")
+	b := newBrowser(t)
+	saysNoChange := func() {
+		t.Helper()
+		wantNoWords(t, strings.Join(b.texts("main"), " "), "undone", "Undo", "will change", "change was made", "has changed", "Rows affected", "unchecked")
+	}
+	b.open(srv.url + "/approvals").signIn("boss").sees("only reads").shot("saved-read-inbox")
+	saysNoChange()
+	b.open(review).sees("What will be read", "SELECT id, email", "It only reads").shot("saved-read")
+	saysNoChange()
+	b.press("Approve").sees("the agent can fetch the rows").shot("saved-read-approved")
+	saysNoChange()
+}
+
+func TestAnInstallSaysWhatItCheckedAgainst(t *testing.T) {
+	t.Parallel()
+	s, _ := serveExport(t)
+	next := s.file("next.toml", strings.Replace(savedExport, "1.0.0", "1.1.0", 1))
+	same := s.try("", "module", "upgrade", next, "--dry-run")
+	wantNoWords(t, same.stderr, "not used")
+	if !regexp.MustCompile(`checked against [^\s:]+@\S+:\d+/\w+\.\n`).MatchString(same.stdout) {
+		t.Errorf("the plan names no database:\n%s", same.stdout)
+	}
+	other := s.try("", "module", "upgrade", next, "--policy", s.file("other.yaml", "table_access: {default: deny}"))
+	wantWords(t, other.stderr, "other.yaml is not used", "Done.")
+	older := s.try("", "module", "upgrade", s.file("older.toml", savedExport))
+	wantWords(t, older.stderr, "give the manifest a higher version\n")
 }
 
 func TestModuleInitConvertsAToolboxFile(t *testing.T) {

@@ -50,6 +50,17 @@ func (p Parameter) TypeName() string {
 	return string(p.Type)
 }
 
+// TextBound is the key of a bound on its text, or empty if it has none.
+func (p Parameter) TextBound() string {
+	switch {
+	case p.Pattern != "":
+		return "pattern"
+	case p.MaxLength != nil:
+		return "max_length"
+	}
+	return ""
+}
+
 // IsReserved reports whether an argument of this name is the gateway's.
 func IsReserved(name string) bool { return name == intentArgument || name == repeatArgument }
 

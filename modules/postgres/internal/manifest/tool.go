@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
-
-	"github.com/gatehouse/gatehouse/policy"
 )
 
 // maxSchemaBytes keeps a tool well within what the gateway offers to clients.
@@ -66,18 +64,4 @@ func (c *Checker) checkTools() {
 			c.Add(at, "its parameters take %d bytes to describe, and may take %d; shorten their descriptions or `enum`", size, maxSchemaBytes)
 		}
 	}
-}
-
-// CheckStatements finds what is wrong with the statements under any policy, on any database.
-func (m *Manifest) CheckStatements() error {
-	c, anyPolicy := m.Checker(), policy.Default().Databases[0].Policy
-	for i, t := range m.Tools {
-		switch v := anyPolicy.Decide(nil, policy.Request{SQL: t.Statement}); {
-		case v.Rule == policy.RuleParseError || v.Rule == policy.RuleMultiStatement:
-			c.Add(fmt.Sprint("tool.", i, ".statement"), "%s", v.Reason)
-		case t.Approval && !v.Writes:
-			c.Add(fmt.Sprint("tool.", i, ".approval"), "`%s` only reads, and only a write can wait for approval; leave `approval` out, and limit it by its `group`", t.Name)
-		}
-	}
-	return c.Err()
 }

@@ -71,6 +71,11 @@ func (c *converter) assignGroups() (groups []manifest.Group, tools []manifest.To
 		t.Group = group.Name
 		tools = append(tools, t.Tool)
 	}
+	for _, r := range c.resources {
+		if r.isToolset() && ofToolset[r.name] == nil {
+			c.note(r, "gets no group, as it has no tool that is converted and not restricted")
+		}
+	}
 	for _, g := range set.groups {
 		groups = append(groups, *g)
 	}
@@ -79,12 +84,22 @@ func (c *converter) assignGroups() (groups []manifest.Group, tools []manifest.To
 
 func (c *converter) toolsetsOf(tool string) (toolsets []resource) {
 	for _, r := range c.resources {
-		members := slices.Concat(r.list(), r.field("tools").list())
-		if (r.kind == "toolset" || r.kind == "group") && slices.ContainsFunc(members, func(n *node) bool { return n.String() == tool }) {
+		if r.isToolset() && slices.Contains(r.members(), tool) {
 			toolsets = append(toolsets, r)
 		}
 	}
 	return toolsets
+}
+
+func (c *converter) noteToolset(toolset resource) {
+	if others := toolset.otherKeys("kind name description tools"); len(others) > 0 {
+		c.note(toolset, "its `%s` is not converted, as a group only opens tools", strings.Join(others, "`, `"))
+	}
+	for _, name := range toolset.members() {
+		if !slices.ContainsFunc(c.resources, func(r resource) bool { return r.kind == "tool" && r.name == name }) {
+			c.note(toolset, "its member `%s` is left out, as the file has no such tool", name)
+		}
+	}
 }
 
 func namesOf(resources []resource) string {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -30,6 +29,7 @@ func (t *convertedTool) addParameter(from *node) (err error) {
 	if p.List {
 		item = from.field("items")
 		others = append(from.otherKeys(parameterKeys+"items"), item.otherKeys(itemKeys+boundKeys)...)
+		t.describeItems(&p, item)
 	}
 	if secure := from.field("secure"); secure != nil && secure.value != false {
 		return errors.New("is `secure`, so not the agent's to set; write the tool by hand, with `attribute`")
@@ -40,7 +40,7 @@ func (t *convertedTool) addParameter(from *node) (err error) {
 	if p.Type = types[item.field("type").String()]; p.Type == "" {
 		return fmt.Errorf("has the type %q, and only string, integer, float, boolean, map and an array of one of those are converted", readable(item.field("type").String()))
 	}
-	if err := setBounds(&p, item); err != nil {
+	if err := t.setBounds(&p, item); err != nil {
 		return err
 	}
 	if p.Attribute, err = claimOf(from); err != nil {
@@ -58,6 +58,18 @@ func (t *convertedTool) addParameter(from *node) (err error) {
 	}
 	t.Parameters = append(t.Parameters, p)
 	return nil
+}
+
+// describeItems adds what Toolbox says of an array's items, for which a manifest has no keys.
+func (t *convertedTool) describeItems(p *manifest.Parameter, item *node) {
+	if each := t.describe(item.field("description").String()); each != "" && each != p.Description {
+		p.Description = strings.TrimSuffix(p.Description, ".") + ". Each item: " + each
+	}
+	for _, key := range []string{"default", "required"} {
+		if item.field(key).isSet() {
+			t.remark("the `%s` of the items of `%s` is not converted, as only a whole list can be left out", key, p.Name)
+		}
+	}
 }
 
 func whyNotKey(key string) error {
@@ -84,38 +96,14 @@ func claimOf(from *node) (string, error) {
 	return readable(claims[0]), nil
 }
 
-func setBounds(p *manifest.Parameter, from *node) (err error) {
+func (t *convertedTool) setBounds(p *manifest.Parameter, from *node) (err error) {
 	if p.Min, err = valueOf(from.field("minValue"), manifest.Number); err != nil {
 		return err
 	}
 	if p.Max, err = valueOf(from.field("maxValue"), manifest.Number); err != nil {
 		return err
 	}
-	allowed := from.field("allowedValues")
-	if allowed.isSet() && (allowed.items == nil || slices.ContainsFunc(allowed.items, func(n *node) bool { return n == nil || n.value == nil })) {
-		return errors.New("has `allowedValues` that are not a list of plain values")
-	}
-	// Toolbox takes each for a regular expression, found anywhere in the value. A plain word is
-	// meant whole, and is kept so.
-	var alternatives []string
-	hasPattern := false
-	for _, option := range allowed.list() {
-		value, err := valueOf(option, p.Type)
-		if err != nil {
-			return err
-		}
-		p.Enum = append(p.Enum, value)
-		quoted := regexp.QuoteMeta(option.text)
-		if _, invalid := regexp.Compile(option.text); invalid == nil && quoted != option.text && p.Type == manifest.Text {
-			alternatives, hasPattern = append(alternatives, "(?:"+option.text+")"), true
-		} else {
-			alternatives = append(alternatives, "^"+quoted+"$")
-		}
-	}
-	if hasPattern {
-		p.Enum, p.Pattern = nil, strings.Join(alternatives, "|")
-	}
-	return nil
+	return t.setAllowed(p, from.field("allowedValues"))
 }
 
 // valueOf takes a scalar, or a list of them. Where a text is wanted, 007 stays as it was written.

@@ -19,6 +19,16 @@ type resource struct {
 
 func (r resource) String() string { return readable(strings.TrimSpace(r.kind + " " + r.name)) }
 
+func (r resource) isToolset() bool { return r.kind == "toolset" || r.kind == "group" }
+
+// members names the tools of a toolset.
+func (r resource) members() (names []string) {
+	for _, member := range slices.Concat(r.list(), r.field("tools").list()) {
+		names = append(names, member.String())
+	}
+	return names
+}
+
 // resourcesIn takes both forms: a map of names under each kind, and one document for each resource.
 func resourcesIn(file string, documents []*node) (all []resource, err error) {
 	// Releases differ in whether a document's kind is plural.

@@ -130,15 +130,16 @@ func (c *converter) checkSecrets(t manifest.Tool) error {
 
 // checkInstall finds what would stop the install of the whole module.
 func (c *converter) checkInstall(t *convertedTool) error {
+	v := c.open.Decide(nil, policy.Request{SQL: t.Statement, MayWrite: true})
+	if !v.Allowed && !manifest.IsMalformed(v) {
+		// The reason names the setting that would allow it, if one would.
+		return fmt.Errorf("the default guardrails deny it. %s", v.Reason)
+	}
 	alone := c.manifest()
 	alone.Tools = []manifest.Tool{t.Tool}
 	alone.Tools[0].Group = c.ID + "." + everyToolRole
 	if _, err := encode(alone); err != nil {
 		return err
-	}
-	v := c.open.Decide(nil, policy.Request{SQL: t.Statement, MayWrite: true})
-	if !v.Allowed {
-		return fmt.Errorf("a policy denies it by default; add it by hand if yours doesn't. %s", v.Reason)
 	}
 	t.writes = v.Writes
 	for _, r := range c.resources {

@@ -119,9 +119,7 @@ func (c *converter) convert(r resource) {
 	case "source":
 		c.noteSource(r)
 	case "toolset", "group":
-		if others := r.otherKeys("kind name description tools"); len(others) > 0 {
-			c.note(r, "its `%s` is not converted, as a group only opens tools", strings.Join(others, "`, `"))
-		}
+		c.noteToolset(r)
 	case "authService", "authSource":
 		c.note(r, "not converted, as Gatehouse signs every caller in itself; GATEHOUSE_OIDC_ISSUER names a provider")
 	default:

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -19,8 +21,11 @@ import (
 const placeholderStart, placeholderEnd = "\ue000", "\ue001"
 
 var (
-	placeholder   = regexp.MustCompile(`\$\{(\w+)(:[^}\n]*)?\}`)
-	documentStart = regexp.MustCompile(`^---(\s|$)`)
+	placeholder    = regexp.MustCompile(`\$\{(\w+)(:[^}\n]*)?\}`)
+	documentStart  = regexp.MustCompile(`^---(\s|$)`)
+	directive      = regexp.MustCompile(`^%(YAML|TAG)\s`)
+	blankOrComment = regexp.MustCompile(`^\s*(#|$)`)
+	exponentForm   = regexp.MustCompile(`^[-+]?(\.\d+|\d+(\.\d*)?)[eE][-+]?\d+$`)
 )
 
 // readable writes the placeholders of a text as ${NAME}.
@@ -89,6 +94,9 @@ func readDocuments(file string, raw []byte) (documents []*node, err error) {
 		if end < len(lines) && !documentStart.MatchString(lines[end]) {
 			continue
 		}
+		if end < len(lines) {
+			dropDirectives(lines[r.offset:end])
+		}
 		parsed, err := parser.ParseBytes([]byte(strings.Join(lines[r.offset:end], "")), 0)
 		if err != nil {
 			line := 1
@@ -105,6 +113,17 @@ func readDocuments(file string, raw []byte) (documents []*node, err error) {
 		r.offset = end
 	}
 	return documents, r.err
+}
+
+// dropDirectives blanks those at the end of some lines, which belong to the document that follows.
+func dropDirectives(lines []string) {
+	for i, line := range slices.Backward(lines) {
+		if directive.MatchString(line) {
+			lines[i] = "\n"
+		} else if !blankOrComment.MatchString(line) {
+			return
+		}
+	}
 }
 
 type resolver struct {
@@ -147,6 +166,12 @@ func (r *resolver) resolve(from ast.Node) *node {
 		return nil
 	case ast.ScalarNode:
 		n.value, n.text = from.GetValue(), from.GetToken().Value
+		// The parser takes 1e3 for a text, as it has no point.
+		if from.GetToken().Type == token.StringType && exponentForm.MatchString(n.text) {
+			if number, err := strconv.ParseFloat(n.text, 64); err == nil {
+				n.value = number
+			}
+		}
 	default:
 		return nil
 	}
