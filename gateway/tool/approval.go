@@ -76,6 +76,9 @@ type Effect struct {
 	// AwaitsTrial says that the rows are not known until an approver starts Step.Trial.
 	AwaitsTrial bool `json:"awaits_trial,omitempty"`
 
+	// OnlyReads says that the call changes nothing, and is held for what it would give the agent.
+	OnlyReads bool `json:"only_reads,omitempty"`
+
 	// Undoable says that Run will keep an Undo. UndoNote is a sentence on why it
 	// won't, or on what the undo depends on.
 	Undoable bool   `json:"undoable"`

@@ -10,9 +10,6 @@ import (
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/trial"
 )
 
-// onlyReads is the note by which the console knows not to speak of a change.
-const onlyReads = "It only reads, so there is nothing to undo."
-
 // A heldRead is the call of a saved query that reads and has `approval`. The gateway holds only
 // writes, so it counts as one there. In the database it is a read like any other.
 type heldRead struct{ set *changeSet }
@@ -39,7 +36,7 @@ func (h heldRead) preview(ctx context.Context) (tool.Effect, error) {
 	}
 	warning := fmt.Sprintf("Approval gives the agent the rows that the statement finds at that moment, up to %d.", s.db.policy.Limits().MaxRows)
 	e, err := s.effect(trial.New(s.binding(), nil, nil), summary, []string{warning})
-	e.Witness, e.UndoNote = h.witness(), onlyReads
+	e.Witness, e.OnlyReads, e.UndoNote = h.witness(), true, "It only reads, so there is nothing to undo."
 	return e, err
 }
 

@@ -2,7 +2,6 @@ package approval
 
 import (
 	"context"
-	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
@@ -17,6 +16,7 @@ type Caveats struct {
 	Warning     string `json:"warning,omitempty"`
 	Unchecked   bool   `json:"unchecked,omitempty"`
 	AwaitsTrial bool   `json:"awaits_trial,omitempty"`
+	OnlyReads   bool   `json:"only_reads,omitempty"`
 
 	// Undoable is nil in a plan of an earlier format, whose Warning a list lacks too.
 	Undoable *bool  `json:"undoable,omitempty"`
@@ -26,9 +26,6 @@ type Caveats struct {
 // CanBeUndone is false if that is not known.
 func (c Caveats) CanBeUndone() bool { return c.Undoable != nil && *c.Undoable }
 
-// OnlyReads reports whether the provider's note says that the held call changes nothing.
-func (c Caveats) OnlyReads() bool { return strings.HasPrefix(c.UndoNote, "It only reads,") }
-
 // SetEffect makes an effect the one that is shown and approved.
 func (p *Plan) SetEffect(effect tool.Effect) {
 	effect.Unchecked = effect.Unchecked || effect.AwaitsTrial
@@ -37,7 +34,8 @@ func (p *Plan) SetEffect(effect tool.Effect) {
 	}
 	p.Effect, p.Summary, p.Call.Witness = &effect, effect.Summary, []byte(effect.Witness)
 	p.Caveats = Caveats{
-		Warning: effect.Warning, Unchecked: effect.Unchecked, AwaitsTrial: effect.AwaitsTrial, Undoable: &effect.Undoable, UndoNote: effect.UndoNote,
+		Warning: effect.Warning, Unchecked: effect.Unchecked, AwaitsTrial: effect.AwaitsTrial, OnlyReads: effect.OnlyReads,
+		Undoable: &effect.Undoable, UndoNote: effect.UndoNote,
 	}
 }
 

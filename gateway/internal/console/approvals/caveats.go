@@ -35,7 +35,7 @@ func caveatsOf(c approval.Caveats) (all []caveat) {
 		all = append(all, warning)
 	}
 	switch note := (caveat{{Text: c.UndoNote}}); {
-	case c.Undoable == nil, c.OnlyReads():
+	case c.Undoable == nil, c.OnlyReads:
 		return append(all, note)
 	case c.CanBeUndone() && c.UndoNote == "":
 		return append(all, caveat{{Text: "This can be undone."}})
