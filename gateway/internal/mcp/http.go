@@ -98,7 +98,7 @@ func (s *Server) post(c echo.Context, from sender) (reply, error) {
 	case from.auth.Session == "":
 		return badRequest(m, mcp.INVALID_REQUEST, "the Mcp-Session-Id header is missing: send initialize first, and then the id that it returns"), nil
 	default:
-		if _, err := s.joinSession(ctx, &from); err != nil {
+		if err := s.joinSession(ctx, &from); err != nil {
 			return reply{}, err
 		}
 	}
@@ -115,21 +115,22 @@ func (s *Server) post(c echo.Context, from sender) (reply, error) {
 }
 
 // joinSession tells the sender what its initialize said.
-func (s *Server) joinSession(ctx context.Context, from *sender) (protocol string, err error) {
+func (s *Server) joinSession(ctx context.Context, from *sender) error {
 	p, err := s.Authority.Provisional(ctx, from.auth)
 	if err != nil {
 		// The caches may have missed that the token, and not only its session, ended.
 		p, err = s.Authority.Current(ctx, from.auth)
 	}
 	from.client = implementation{Name: p.Session.ClientName, Version: p.Session.ClientVersion}
-	return p.Session.Protocol, err
+	from.protocol = p.Session.Protocol
+	return err
 }
 
 func (s *Server) postBatch(ctx context.Context, from sender, header http.Header, body []byte) (reply, error) {
-	protocol, err := s.joinSession(ctx, &from)
-	if err != nil {
+	if err := s.joinSession(ctx, &from); err != nil {
 		return reply{}, err
 	}
+	protocol := from.protocol
 	if declared := header.Get(mcp.HeaderProtocolVersion); declared != "" && declared != protocol {
 		protocol = ""
 	}

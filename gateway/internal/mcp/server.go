@@ -65,6 +65,9 @@ type sender struct {
 	auth       access.Auth
 	credential string
 	client     implementation
+
+	// protocol is the revision that its initialize agreed on, if it sent one.
+	protocol string
 }
 
 // A reply is an encoded response. Its body is nil if none is due.
@@ -105,7 +108,7 @@ func (s *Server) handle(ctx context.Context, from sender, m *message) (reply, er
 	case !m.isRequest():
 		return reply{}, nil
 	case m.Method == mcp.MethodToolsList:
-		return s.listTools(ctx, p.View, m, stateless)
+		return s.listTools(ctx, p.View, m, from.protocol, stateless)
 	case m.Method == mcp.MethodInitialize, m.Method == mcp.MethodPing, m.Method == mcp.MethodServerDiscover:
 		return s.handshake(ctx, p, m, stateless)
 	default:

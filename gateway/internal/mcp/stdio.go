@@ -21,8 +21,7 @@ const maxStdioCalls = 32
 // A stdioConn is its own session.
 type stdioConn struct {
 	*Server
-	from     sender
-	protocol string
+	from sender
 
 	calls sync.WaitGroup
 	slots chan struct{}
@@ -98,7 +97,7 @@ func (conn *stdioConn) receive(ctx context.Context, line []byte) {
 	}
 	from := conn.from
 	if isBatch(line) {
-		items, e := splitBatch(line, conn.protocol)
+		items, e := splitBatch(line, from.protocol)
 		if e != nil {
 			conn.send(errorReply(0, e))
 			return
@@ -125,7 +124,7 @@ func (conn *stdioConn) receive(ctx context.Context, line []byte) {
 	default:
 		r, err := conn.handle(ctx, from, m)
 		if r.opened != nil {
-			conn.protocol, conn.from.client = r.opened.Protocol, implementation{Name: r.opened.ClientName, Version: r.opened.ClientVersion}
+			conn.from.protocol, conn.from.client = r.opened.Protocol, implementation{Name: r.opened.ClientName, Version: r.opened.ClientVersion}
 		}
 		if m.isRequest() {
 			conn.answer(m, r, err)

@@ -14,7 +14,7 @@ import (
 const cursorPrefix = "after:"
 
 // listTools pages by name, so a cursor stays good while modules come and go.
-func (s *Server) listTools(ctx context.Context, view *catalog.View, m *message, stateless bool) (reply, error) {
+func (s *Server) listTools(ctx context.Context, view *catalog.View, m *message, protocol string, stateless bool) (reply, error) {
 	library, err := s.views.of(view)
 	if err != nil {
 		return reply{}, err
@@ -38,7 +38,11 @@ func (s *Server) listTools(ctx context.Context, view *catalog.View, m *message, 
 		// Every result names the server alike. Only a handshake adds its title.
 		page.Meta.SetServerInfo(mcp.Implementation{Name: serverName, Version: s.Version})
 	}
-	body, err := s.encodePage(m, page, library.definitions)
+	definitions := library.definitions
+	if !stateless && protocol == mcp.ProtocolVersion20250326 {
+		definitions = library.definitions20250326
+	}
+	body, err := s.encodePage(m, page, definitions)
 	return reply{body: body}, err
 }
 

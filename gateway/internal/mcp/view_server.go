@@ -23,6 +23,9 @@ type viewServer struct {
 
 	// definitions has each tool as mcp-go encodes it, by name.
 	definitions map[string][]byte
+
+	// definitions20250326 is for that revision, whose only title is in the annotations.
+	definitions20250326 map[string][]byte
 }
 
 // viewServers keeps a server for as long as its view is in use.
@@ -48,7 +51,7 @@ func (v *viewServers) of(view *catalog.View) (*viewServer, error) {
 }
 
 func (v *viewServers) build(view *catalog.View) (*viewServer, error) {
-	s := &viewServer{definitions: make(map[string][]byte, len(view.Listed))}
+	s := &viewServer{definitions: map[string][]byte{}, definitions20250326: map[string][]byte{}}
 	s.MCPServer = server.NewMCPServer(serverName, v.version,
 		server.WithTitle("Gatehouse"),
 		server.WithInstructions(view.Instructions),
@@ -61,7 +64,14 @@ func (v *viewServers) build(view *catalog.View) (*viewServer, error) {
 		if err != nil {
 			return nil, fmt.Errorf("encode the tool %s: %w", t.Name, err)
 		}
-		s.definitions[t.Name] = definition
+		s.definitions[t.Name], s.definitions20250326[t.Name] = definition, definition
+		if t.Annotations.Title == "" {
+			older := t
+			older.Title, older.Annotations.Title = "", t.Title
+			if s.definitions20250326[t.Name], err = json.Marshal(older); err != nil {
+				return nil, fmt.Errorf("encode the tool %s: %w", t.Name, err)
+			}
+		}
 		if mcp.ValidateParamHeaderAnnotations(&t) != nil {
 			// AddTool panics on a bad x-mcp-header, which an upstream server may
 			// send. Clients still get the whole schema, from the definition.
@@ -87,10 +97,8 @@ func libraryTool(e *catalog.Entry) mcp.Tool {
 	if e.ListedInput != nil {
 		// A tool that is listed in short has its title once. It keeps the hints by which
 		// clients decide whether to ask a person, even where they are MCP's defaults.
-		t.Annotations.Title = ""
-		if !reads {
-			t.Annotations.IdempotentHint = nil
-		}
+		// idempotentHint means nothing for a read, and is the default for a write.
+		t.Annotations.Title, t.Annotations.IdempotentHint = "", nil
 	}
 	return t
 }

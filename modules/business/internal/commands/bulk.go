@@ -40,8 +40,8 @@ func (c modelTools) bulkTool() *tool.Tool {
 	}
 	return s.forWrite(&tool.Tool{
 		Title: "Create many " + m.Noun() + " records",
-		Description: fmt.Sprintf("Create up to %d %s records from `csv`, or `rows` as %s__create takes them.%s",
-			bulk.MaxRows, m.Noun(), m.Name, c.approvalNote(m.CreateApproval)),
+		Description: fmt.Sprintf("Create up to %d records from `csv`, or `rows` as %s__create takes them.%s",
+			bulk.MaxRows, m.Name, c.approvalNote(m.CreateApproval)),
 		Prepare: c.prepareBulk,
 	})
 }

@@ -1,12 +1,11 @@
 package commands
 
-// A listing is what a schema's short form keeps beyond its shape. The zero value keeps
-// no description and no bound: the instructions have the hints that all models share,
-// and a refusal names a bound.
+// A listing is what a schema's short form keeps beyond its shape and enums. The zero
+// value keeps no description and no bound: the instructions have the hints that all models
+// share, and a refusal names a bound or an unknown argument.
 type listing struct {
 	description string
 	maximum     bool
-	noEnum      bool
 }
 
 // short returns the schema for tools/list. It only leaves constraints out, so a client
@@ -16,14 +15,11 @@ func (s *jsonSchema) short() *jsonSchema {
 		return nil
 	}
 	short := &jsonSchema{
-		Type: s.Type, Format: s.Format, Description: s.listed.description, Items: s.Items.short(),
-		Properties: properties{}, Required: s.Required, AdditionalProperties: s.AdditionalProperties,
+		Type: s.Type, Format: s.Format, Enum: s.Enum, Description: s.listed.description, Items: s.Items.short(),
+		Properties: properties{}, Required: s.Required,
 	}
 	if s.listed.maximum {
 		short.Maximum = s.Maximum
-	}
-	if !s.listed.noEnum {
-		short.Enum = s.Enum
 	}
 	for _, branch := range s.AnyOf {
 		short.AnyOf = append(short.AnyOf, branch.short())

@@ -238,9 +238,6 @@ func (c modelTools) searchSchema() *jsonSchema {
 	return s
 }
 
-// unmaskedFieldName is listed without the names, which the tool's filter has.
 func (c modelTools) unmaskedFieldName() *jsonSchema {
-	s := oneOf(rights.Names(rights.FieldsWith(c.caller, c.model, recordapi.Unmasked))...)
-	s.listed.noEnum = true
-	return s
+	return oneOf(rights.Names(rights.FieldsWith(c.caller, c.model, recordapi.Unmasked))...)
 }

@@ -40,7 +40,7 @@ func (c modelTools) updateTool() *tool.Tool {
 	}
 	return c.withVersion(c.recordSchema(c.model, true, nil)).forWrite(&tool.Tool{
 		Title: "Update " + c.model.Noun(),
-		Description: fmt.Sprintf("Change fields of one %s, as %s__create describes them. Name those to empty in `%s`; without it, null empties a field.",
+		Description: fmt.Sprintf("Change one %s. Fields are as in %s__create. Name those to empty in `%s`; without it, null empties a field.",
 			c.model.Noun(), c.model.Name, rights.ClearArgument(c.model)) + c.followNote(),
 		Advise: c.adviseInput(fields),
 		Prepare: c.prepareInput(fields, func(call tool.Call, in record.Input) write {
@@ -93,7 +93,7 @@ func (c modelTools) prepareInput(pick fieldPicker, plan func(tool.Call, record.I
 func (c modelTools) deleteTool() *tool.Tool {
 	return c.withVersion(objectOf(properties{})).forWrite(&tool.Tool{
 		Title:       "Delete " + c.model.Noun(),
-		Description: "Delete one " + c.model.Noun() + ". It is refused while other records refer to it." + c.approvalNote(true),
+		Description: "Delete one " + c.model.Noun() + ", unless other records refer to it." + c.approvalNote(true),
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			id := call.Text(model.ID)
 			return c.step(call, write{
