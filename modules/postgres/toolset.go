@@ -46,7 +46,7 @@ func instructions(compact, mayWrite bool) string {
 	}
 	switch {
 	case !mayWrite:
-		text += "You can only read. "
+		text += "Your SQL can only read. "
 	case compact:
 		text += "query only reads: change the tables marked read_write with write. A change may wait for a person's approval. "
 	default:

@@ -27,11 +27,10 @@ type provider struct{ catalog *tool.Catalog }
 func (provider) Name() string                                     { return "approval" }
 func (p provider) Catalog(context.Context) (*tool.Catalog, error) { return p.catalog, nil }
 
-// Provider offers plan__get to every agent that may write.
+// Provider offers plan__get to every agent that is not read-only. The catalog has its
+// instructions, as they depend on whether another provider gives the agent a tool that writes.
 func (s *PlanStore) Provider() tool.Provider {
 	return provider{&tool.Catalog{
-		Instructions: "Some changes wait for a person. The answer then has the status approval_required: " +
-			"give its review_url to the person you work for, and call plan__get for the outcome. Don't repeat the call or work around it.",
 		Tools: []*tool.Tool{{Name: GetTool, Tailor: func(c tool.Caller) *tool.Tool {
 			if !c.IsAgent() || c.ReadOnly {
 				return nil
@@ -57,7 +56,7 @@ func (s *PlanStore) prepareGet(_ context.Context, call tool.Call) (tool.Step, er
 	return tool.Step{Facts: facts, Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
 		p, err := s.await(ctx, call.Caller.Credential, id, time.Duration(seconds)*time.Second)
 		if errors.Is(err, ErrNoPlan) {
-			return tool.Result{}, &tool.Error{Class: "not_found", Message: "this credential has no plan with this id: use the plan_id of an approval_required answer"}
+			return tool.Result{}, &tool.Error{Class: "not_found", Message: "this credential has no plan with this id: set `id` to the plan_id of an approval_required answer"}
 		}
 		if err != nil {
 			return tool.Result{}, err

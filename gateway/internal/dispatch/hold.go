@@ -213,7 +213,7 @@ func (d *Dispatcher) answerWith(ctx context.Context, c *call, p *approval.Plan) 
 		body, err := contract.Object(heldBody{
 			Status: "approval_required", Required: true, PlanID: p.ID, ReviewURL: d.Plans.ReviewURL(p), ExpiresAt: p.ExpiresAt,
 			Reason: p.Held, AuditID: c.auditID,
-			Instruction: "Nothing has changed yet. Ask a person to open review_url and decide, then call plan__get with this plan_id for the outcome.",
+			Instruction: "Nothing has changed yet. Ask a person to open review_url and decide, then call plan__get for the outcome, with `id` set to this plan_id.",
 		})
 		return Response{Outcome: Held, JSON: body}, err
 	}
