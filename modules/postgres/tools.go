@@ -11,6 +11,15 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
+// The most bytes that the names of the databases may take in a tool's schema.
+const (
+	// A compact list has room for them in each of its three SQL tools.
+	maxCompactEnumBytes = 500
+
+	// The gateway leaves out a tool whose schema has 16,000 bytes.
+	maxEnumBytes = 14_000
+)
+
 type schema struct {
 	Type                 string         `json:"type"`
 	Properties           map[string]any `json:"properties"`
@@ -86,7 +95,7 @@ type request struct {
 
 // tailored is a tool as each caller sees it.
 func (a *activePolicy) tailored(d definition) *tool.Tool {
-	t := a.toolFor(d, a.everyProfile(), true)
+	t := a.toolFor(d, a.everyProfile(), true, false)
 	t.Tailor = func(c tool.Caller) *tool.Tool {
 		d, databases := d, a.readable(c)
 		if c.Compact && d.compact != nil {
@@ -98,13 +107,13 @@ func (a *activePolicy) tailored(d definition) *tool.Tool {
 		if len(databases) == 0 {
 			return nil
 		}
-		return a.toolFor(d, databases, slices.ContainsFunc(databases, func(db *database) bool { return db.mayWrite(c) }))
+		return a.toolFor(d, databases, slices.ContainsFunc(databases, func(db *database) bool { return db.mayWrite(c) }), c.Compact)
 	}
 	return t
 }
 
 // toolFor builds a tool for someone who sees the given databases.
-func (a *activePolicy) toolFor(d definition, databases []*database, mayWrite bool) *tool.Tool {
+func (a *activePolicy) toolFor(d definition, databases []*database, mayWrite, compact bool) *tool.Tool {
 	t := &tool.Tool{
 		Name: d.name, Title: d.title, Description: d.description, Core: d.core,
 		Access:  tool.Access{Kind: tool.Read},
@@ -139,13 +148,25 @@ func (a *activePolicy) toolFor(d definition, databases []*database, mayWrite boo
 		input.Properties[name] = argument
 	}
 	if len(a.databases) > 1 && d.database != "" {
-		input.Properties["database"] = property{Type: "string", Description: d.database, Enum: slices.Compact(names)}
+		input.Properties["database"] = databaseProperty(d.database, slices.Compact(names), compact)
 		if d.needsDatabase {
 			input.Required = append(input.Required, "database")
 		}
 	}
 	t.Input, _ = json.Marshal(input) // strings and integers always encode
 	return t
+}
+
+// databaseProperty says where to get the names, if they are too many to list.
+func databaseProperty(description string, names []string, compact bool) property {
+	limit, source := maxEnumBytes, " list_databases gives the names."
+	if compact {
+		limit, source = maxCompactEnumBytes, " For the names, run list_databases with call_read."
+	}
+	if len(strings.Join(names, `","`)) > limit {
+		return property{Type: "string", Description: description + source}
+	}
+	return property{Type: "string", Description: description, Enum: names}
 }
 
 func (a *activePolicy) prepare(ctx context.Context, d definition, call tool.Call) (tool.Step, error) {
@@ -156,7 +177,7 @@ func (a *activePolicy) prepare(ctx context.Context, d definition, call tool.Call
 	if r.db != nil {
 		r.facts.Database, r.facts.Profile = r.db.name, r.db.policy.Profile()
 	} else if base != nil || name != "" || d.needsDatabase {
-		return r.deny(tool.RuleInvalidArguments, fmt.Sprintf("There is no database %q that you may use. Call list_databases for their names.", name)), nil
+		return r.deny(tool.RuleInvalidArguments, fmt.Sprintf("There is no database %.200q that you may use. Call list_databases for their names.", name)), nil
 	}
 	return d.prepare(ctx, r)
 }
