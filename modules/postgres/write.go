@@ -12,7 +12,7 @@ import (
 const maxStatements = 100
 
 func writeTool() definition {
-	return definition{
+	full := definition{
 		name:  "write",
 		title: "Run several SQL statements as one change",
 		description: "Run PostgreSQL statements in order, in one transaction: if one fails, nothing changes. " +
@@ -33,6 +33,12 @@ func writeTool() definition {
 		database: "The database to run them on.", needsDatabase: true,
 		prepare: prepareWrite, recall: recallWrite,
 	}
+	// A compact caller has no other tool that changes a table, and searches for it by these words.
+	compact := full
+	compact.title = "Insert, update or delete rows in SQL database tables"
+	compact.description += " Their rows are objects."
+	full.compact = &compact
+	return full
 }
 
 // A sent is a statement as the agent gave it.

@@ -19,6 +19,9 @@ const (
 	// stateWeight is for a participle, which mostly describes the subject: "reverse a posted invoice".
 	stateWeight = 0.5
 
+	// tableNameWeight is for a table's name, which is no tool's subject: "the orders table", but not "a SQL table".
+	tableNameWeight = 0.2
+
 	// minSlipLength keeps short words from being taken for slips of each other.
 	minSlipLength = 5
 )
@@ -50,7 +53,8 @@ func (x *Index) parse(text string) request {
 	seen := map[string]bool{}
 	var first string
 	var hasVerb, hasSubject, linked, makes, plural bool
-	for _, word := range x.thesaurus.rephrase(split(text)) {
+	words := x.thesaurus.rephrase(split(text))
+	for i, word := range words {
 		if len(r.terms) == 1 && hasSubject && !linked && (word == "a" || word == "an") {
 			makes, linked = true, true
 		}
@@ -65,6 +69,8 @@ func (x *Index) parse(text string) request {
 			first, r.asks = word, verb
 		case verb != 0 && (hasVerb || linked):
 			weight = laterVerbWeight
+		case verb == 0 && i+1 < len(words) && words[i+1] == "table" && x.thesaurus.related[stem("table")][s] == 0:
+			weight = tableNameWeight
 		case strings.HasSuffix(word, "ed") && first != "mark" && first != "set":
 			weight = stateWeight
 		case linked:

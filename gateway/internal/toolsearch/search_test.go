@@ -21,6 +21,8 @@ var foreignTools = []Tool{
 	{Name: "vehicle__create", Description: "Create one vehicle. A car or a van of the fleet."},
 	{Name: "vehicle__delete", Description: "Delete one vehicle."},
 	{Name: "vehicle__list", Description: "List vehicle records.", Reads: true},
+	{Name: "widget33__list", Description: "List widget33 records.", Reads: true},
+	{Name: "widget3__list", Description: "List widget3 records.", Reads: true},
 	{Name: "write", Description: "Run statements."},
 }
 
@@ -47,6 +49,9 @@ func TestTheBestToolComesFirst(t *testing.T) {
 		"who are our biggest clients":     "reports__top_customers",
 		"remove a van":                    "vehicle__delete",
 		"add vehiclles":                   "vehicle__create",
+		"add a vehilce":                   "vehicle__create",
+		"list widget3":                    "widget3__list",
+		"list widget33":                   "widget33__list",
 		"delete":                          "vehicle__delete",
 		"write an email":                  "mail__send",
 		"the schema of `VEHICLE__LIST`?":  "vehicle__list",
