@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -13,7 +14,8 @@ import (
 
 const (
 	defaultModuleScopes = "base.user,crm.user,product.manager,sales.user,invoicing.manager"
-	everyScope          = defaultModuleScopes + ",helpdesk.agent,inventory.user,projects.user,purchase.manager,sql.write,platform.admin"
+	businessScopes      = defaultModuleScopes + ",helpdesk.agent,inventory.user,projects.user,purchase.manager"
+	everyScope          = businessScopes + ",sql.write,platform.admin"
 )
 
 // serveEveryModule has a database, all bundled modules, and the administrator ada.
@@ -37,6 +39,7 @@ func TestListSizes(t *testing.T) {
 		{"every group", everyScope, ""},
 		{"every group, unmasked", everyScope + ",privacy.unmasked", ""},
 		{"every group, read-only", everyScope, "--read-only"},
+		{"every business group", businessScopes, ""},
 		{"the default modules", defaultModuleScopes, ""},
 		{"sql.read", "sql.read", ""},
 		{"every group, compact", everyScope, "--compact"},
@@ -49,7 +52,7 @@ func TestListSizes(t *testing.T) {
 		t.Logf("%-32s %3d tools %7d bytes %5d a tool %5d of instructions", c.name, len(tools), bytes, bytes/len(tools), len(instructions))
 
 		compact := strings.Contains(c.flags, "--compact")
-		if compact && bytes >= 10_000 || c.flags == "" && strings.HasPrefix(c.scopes, everyScope) && bytes >= 1000*len(tools) {
+		if compact && bytes >= 10_000 || c.flags == "" && strings.HasPrefix(c.scopes, defaultModuleScopes) && bytes >= 985*len(tools) {
 			t.Errorf("%s: %d tools take %d bytes", c.name, len(tools), bytes)
 		}
 		for _, name := range regexp.MustCompile(`\b(find_tools|call_read|call_write|[a-z]+__[a-z]+)\b`).FindAllString(instructions, -1) {
@@ -60,7 +63,122 @@ func TestListSizes(t *testing.T) {
 	}
 }
 
-// wantLooser checks that a listed schema has the whole one's shape, and no constraint of its own.
+func TestTheListNamesTheFieldsToSortAndTotalBy(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	srv, _ := serveApps(s, "platform.admin")
+	for scopes, want := range map[string]string{
+		"base.user":                  "id city country created_at updated_at version",
+		"base.user,privacy.unmasked": "id name email phone address city country notes created_at updated_at version",
+	} {
+		tools := srv.session(s.token("ada", scopes)).post(listTools).json().at("result.tools")
+		for _, place := range []struct{ tool, path string }{
+			{"party__list", "order.items.properties.field"},
+			{"party__search", "order.items.properties.field"},
+			{"party__search", "aggregate.properties.group_by.anyOf.0.items"},
+			{"party__search", "aggregate.properties.group_by.anyOf.1"},
+			{"party__search", "aggregate.properties.measures.items.properties.field"},
+		} {
+			tools.find("name", place.tool).want("inputSchema.properties."+place.path+".enum", strings.Fields(want))
+		}
+	}
+}
+
+func TestEachRevisionGetsTheTitleThatItKnows(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	srv, _ := serveApps(s, "platform.admin")
+	token := s.token("ada", "crm.user")
+	for revision, want := range map[string][2]string{
+		statelessRevision: {"Create lead", ""}, sessionRevision: {"Create lead", ""}, "2025-06-18": {"Create lead", ""}, "2025-03-26": {"", "Create lead"},
+	} {
+		for _, transport := range []mcp.Transport{srv.httpTransport(token), s.stdioTransport(token)} {
+			listed, err := s.officialClient(transport, revision).ListTools(t.Context(), nil)
+			must(t, err)
+			create := listed.Tools[slices.IndexFunc(listed.Tools, func(t *mcp.Tool) bool { return t.Name == "lead__create" })]
+			if got := [2]string{create.Title, create.Annotations.Title}; got != want {
+				t.Errorf("%s over %T: title and annotations.title are %q, want %q", revision, transport, got, want)
+			}
+		}
+	}
+}
+
+func TestTheSQLToolsStayListedWithAnyNumberOfDatabases(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		format                string
+		count                 int
+		compactEnum, fullEnum bool
+	}{
+		{"customer_db_%02d", 29, true, true}, // the longest enum of a compact list
+		{"customer_db_%02d", 55, false, true},
+		{"reporting_warehouse_tenant_%03d", 28, false, true},
+		{"reporting_warehouse_tenant_%03d", 500, false, false},
+	} {
+		t.Run(fmt.Sprint(c.count), func(t *testing.T) {
+			s := newSite(t)
+			s.person("ada", "platform.admin")
+			db, policy := s.addShop(), "databases:\n"
+			var names []string
+			for i := range c.count {
+				names = append(names, fmt.Sprintf(c.format, i))
+				policy += fmt.Sprintf("- {name: %s, url: \"${SHOP}\", table_access: {default: read_write}}\n", names[i])
+			}
+			s.file("policy.yaml", policy)
+			s = s.with("SHOP="+db.url, "GATEHOUSE_SQL_URL=")
+			srv := s.serve()
+			compact, full := srv.session(s.token("ada", "sql.write,crm.user", "--compact")), srv.session(s.token("ada", "sql.write"))
+
+			wantList(t, compact.tools(), "call_read call_write describe_schema find_tools plan__get query write")
+			compactList, fullList := compact.post(listTools), full.post(listTools)
+			if len(compactList.body) >= 10_000 {
+				t.Errorf("the list has %d bytes", len(compactList.body))
+			}
+			wantNames := func(list reply, asEnum bool) {
+				t.Helper()
+				for _, name := range []string{"describe_schema", "query", "write"} {
+					if argument := list.json().at("result.tools").find("name", name).at("inputSchema.properties.database"); asEnum {
+						argument.want("enum", names)
+					} else {
+						wantWords(t, argument.want("enum", nil).text("description"), "list_databases")
+					}
+				}
+			}
+			wantNames(compactList, c.compactEnum)
+			wantNames(fullList, c.fullEnum)
+
+			found := content(compact.call("call_read", object{"tool": "list_databases"}), false)
+			wantList(t, found.at("databases").each("name"), strings.Join(names, " "))
+			query := func(database string, isError bool) doc {
+				return content(compact.call("query", object{"database": database, "sql": "SELECT 7", "intent": "Check."}), isError)
+			}
+			query(names[c.count-1], false).want("rows.0.0", 7)
+			if !c.compactEnum {
+				wantWords(t, query("nowhere", true).text("reason"), "list_databases")
+			}
+		})
+	}
+}
+
+func TestTheInstructionsFitTheRights(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	srv, _ := serveApps(s, "platform.admin")
+	for scopes, writes := range map[string]bool{"sql.read": false, "sql.write": true, "sql.read,crm.user": true} {
+		for _, flags := range [][]string{nil, {"--compact"}} {
+			instructions := srv.agent(s.token("ada", scopes, flags...)).post(initialize(sessionRevision)).json().text("result.instructions")
+			if writes {
+				wantWords(t, instructions, "Some changes wait", "with `id` set to its plan_id")
+				wantNoWords(t, instructions, "You can only read")
+			} else {
+				wantWords(t, instructions, "You can only read")
+				wantNoWords(t, instructions, "Some changes wait", "plan__get", "call_write")
+			}
+		}
+	}
+}
+
+// wantLooser checks that a listed schema has the whole one's shape and enums, and no constraint of its own.
 func wantLooser(t *testing.T, path string, listed, whole any) {
 	t.Helper()
 	switch listed := listed.(type) {
@@ -68,7 +186,7 @@ func wantLooser(t *testing.T, path string, listed, whole any) {
 		whole, _ := whole.(object)
 		for name := range whole {
 			optional := !strings.HasSuffix(path, ".properties") && slices.Contains([]string{
-				"description", "enum", "minimum", "maximum", "minLength", "maxLength", "maxItems",
+				"description", "additionalProperties", "minimum", "maximum", "minLength", "maxLength", "maxItems",
 			}, name)
 			if _, kept := listed[name]; !kept && !optional {
 				t.Errorf("%s lacks %s", path, name)
@@ -177,8 +295,9 @@ func TestTheOfficialClientWorksWithACompactToken(t *testing.T) {
 				id := create(found.text("call_with"), object{"title": "Roof", "contact_name": "Grace"}, false).text("value.id")
 				lead := call("call_read", object{"tool": "lead__get", "arguments": object{"id": id}}, false).want("value.title", "Roof")
 				wantWords(t, lead.text("value.contact_name"), "NAME_")
-				plan := call("call_write", object{"tool": "lead__delete", "arguments": object{"id": id}}, false).text("plan_id")
-				call("plan__get", object{"id": plan}, false).want("value.status", "waiting")
+				held := call("call_write", object{"tool": "lead__delete", "arguments": object{"id": id}}, false)
+				wantWords(t, held.text("instruction"), "plan__get", "with `id` set to this plan_id")
+				call("plan__get", object{"id": held.text("plan_id")}, false).want("value.status", "waiting")
 			}
 		}
 		wantNoWords(t, s.run("audit", "export"), `"tool":"call_`)
