@@ -18,6 +18,7 @@ type activePolicy struct {
 	databases []*database
 	catalog   *tool.Catalog
 	tenant    string
+	schemas   schemaViews
 
 	// stored is the policy's record in the store, if it has one.
 	stored *storedPolicy
@@ -75,12 +76,34 @@ func (p *Provider) refresh(ctx context.Context) (*activePolicy, error) {
 	}
 	next.stored = stored
 	p.current.Store(next)
+	p.prepareSchemas()
 	for _, db := range old.databases {
 		if !slices.ContainsFunc(next.databases, func(kept *database) bool { return kept.pool == db.pool }) {
 			db.pool.Retire()
 		}
 	}
 	return next, nil
+}
+
+// prepareSchemas starts on what describe_schema needs under the policy in force, and stops
+// that work for the one before. It does nothing unless p.stopPreparing is set. The caller holds p.swapping.
+func (p *Provider) prepareSchemas() {
+	if p.stopPreparing == nil {
+		return
+	}
+	p.stopPreparing()
+	ctx, cancel := context.WithCancel(context.Background())
+	p.stopPreparing = cancel
+	a := p.current.Load()
+	for _, base := range a.databases {
+		p.preparing.Go(func() {
+			for _, db := range base.withProfiles() {
+				if err := a.schemas.prepare(ctx, db); err != nil {
+					p.cfg.Log.Debug("the first describe_schema will read the catalog", "database", db.name, "error", err)
+				}
+			}
+		})
+	}
 }
 
 func (p *Provider) origin(stored *storedPolicy) string {

@@ -70,7 +70,20 @@ func (c tableChooser) schemaIn(v *schemaView) string {
 	if c.Schema == "" {
 		return ""
 	}
-	return v.Schema(c.Schema)
+	schema, found := v.Schema(c.Schema)
+	if rest, labelled := terse.CutDatabase(c.Schema, v.db.name); labelled && !found {
+		schema, _ = v.Schema(rest)
+	}
+	return schema
+}
+
+func (c tableChooser) find(v *schemaView, name string) []*visible.Table {
+	schema := c.schemaIn(v)
+	found := v.Find(name, schema)
+	if rest, labelled := terse.CutDatabase(name, v.db.name); labelled {
+		found = append(found, v.Find(rest, schema)...)
+	}
+	return found
 }
 
 // named notes in a the names that mean no table, which a denied one doesn't either.
@@ -78,7 +91,7 @@ func (c tableChooser) named(a *terse.Answer) (entries []terse.Entry) {
 	for _, name := range c.Tables {
 		var found []terse.Entry
 		for _, v := range c.views {
-			for _, t := range v.Find(name, c.schemaIn(v)) {
+			for _, t := range c.find(v, name) {
 				found = append(found, c.entry(v, t))
 			}
 		}
@@ -89,7 +102,7 @@ func (c tableChooser) named(a *terse.Answer) (entries []terse.Entry) {
 		if len(a.NotFound) < maxCorrected {
 			everywhere := c
 			everywhere.Schema = ""
-			near := nearest.To(name[strings.LastIndexByte(name, '.')+1:], everywhere.all(), func(e terse.Entry) string { return e.Name.Name })
+			near := nearest.To(name[strings.LastIndexAny(name, ".:")+1:], everywhere.all(), func(e terse.Entry) string { return e.Name.Name })
 			for _, e := range near[:min(len(near), maxSuggestions)] {
 				missing.Nearest = append(missing.Nearest, e.Label())
 			}
@@ -112,19 +125,12 @@ func (c tableChooser) all() (entries []terse.Entry) {
 }
 
 func (c tableChooser) matches(limit int) (entries []terse.Entry) {
-	type match struct {
-		search.Hit
-		view *schemaView
+	scopes := make([]search.Scope, len(c.views))
+	for i, v := range c.views {
+		scopes[i] = search.Scope{Index: v.index(), Schema: c.schemaIn(v)}
 	}
-	var all []match
-	for _, v := range c.views {
-		for _, hit := range v.index().Search(c.Text, c.schemaIn(v), limit) {
-			all = append(all, match{hit, v})
-		}
-	}
-	slices.SortStableFunc(all, func(a, b match) int { return cmp.Compare(b.Score, a.Score) })
-	for _, m := range all[:min(limit, len(all))] {
-		entries = append(entries, c.entry(m.view, m.Table))
+	for _, hit := range search.Search(c.Text, limit, scopes...) {
+		entries = append(entries, c.entry(c.views[hit.Scope], hit.Table))
 	}
 	return entries
 }
@@ -140,9 +146,10 @@ func (c tableChooser) advice() string {
 	}
 	var schemas []string
 	c.Schema = ""
-	for _, e := range c.all() {
-		if len(schemas) < maxSchemas && !slices.Contains(schemas, e.Schema) {
-			schemas = append(schemas, e.Schema)
+	all := c.all()
+	for i, e := range all {
+		if len(schemas) < maxSchemas && (i == 0 || !e.SharesSchema(all[i-1])) {
+			schemas = append(schemas, e.SchemaLabel())
 		}
 	}
 	if len(schemas) == 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/catalog"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/visible"
 	"github.com/gatehouse/gatehouse/policy"
 )
 
@@ -28,6 +29,8 @@ const describeQuery = `SELECT pg_catalog.row_to_json(t) FROM (
 			FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_type y ON y.oid = a.atttypid
 			LEFT JOIN pg_catalog.pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
 			WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum) AS columns,
+		(SELECT pg_catalog.json_object_agg(attname, ` + catalog.TableOfType + `) FROM pg_catalog.pg_attribute
+			WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS "rowTypes",
 		ARRAY(SELECT pg_catalog.json_build_object(
 				'name', k.conname, 'type', k.contype::text,
 				'columns', ARRAY(SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = k.conrelid
@@ -113,6 +116,8 @@ type description struct {
 
 type describedRow struct {
 	description
+	// RowTypes is nil for a column whose type is not a table's.
+	RowTypes    map[string]*policy.Name
 	Constraints []struct {
 		foreignKey
 		Type string
@@ -189,6 +194,9 @@ func prepareDescribe(ctx context.Context, r request) (tool.Step, error) {
 		d.Note, d.DatabaseNote = note, r.db.policy.DatabaseNote()
 		for i, c := range d.Columns {
 			d.Columns[i].Mask, d.Columns[i].Note = masks[c.Name], notes[c.Name]
+			if table := rows[0].RowTypes[c.Name]; table != nil && r.db.access(s, *table, r.Caller) == policy.Deny {
+				d.Columns[i].Type = visible.UnnamedRowType(c.Type)
+			}
 		}
 		return answer(d, len(d.Columns))
 	}}, nil

@@ -10,16 +10,16 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/terse"
-	"github.com/gatehouse/gatehouse/modules/postgres/internal/words"
 )
 
 const (
 	maxQuestionLength = 2000
 	maxNamedTables    = 100
+	// maxLabelLength has room for a database, and for a schema and a table in quotes.
+	maxLabelLength = 400
 )
 
 func (a *activePolicy) describeSchemaTool() definition {
-	views := new(schemaViews)
 	return definition{
 		name:  "describe_schema",
 		title: "Find and describe tables",
@@ -27,32 +27,33 @@ func (a *activePolicy) describeSchemaTool() definition {
 			"for the best tables of all schemas, and those that join them. With no arguments, it gives every table that fits.",
 		arguments: map[string]property{
 			"text":   textProperty(maxQuestionLength, "A question or keywords."),
-			"schema": textProperty(maxNameLength, "Only this schema."),
+			"schema": textProperty(maxLabelLength, "Only this schema."),
 			"tables": {Type: "array", MaxItems: maxNamedTables, Description: "Tables to describe.",
-				Items: new(textProperty(maxNameLength, "table or schema.table"))},
+				Items: new(textProperty(maxLabelLength, "table or schema.table"))},
 			"limit": {Type: "integer", Description: "The most tables. With text, 8 by default."},
 		},
 		database: "Leave it out for all.",
 		core:     true,
-		prepare:  func(_ context.Context, r request) (tool.Step, error) { return a.prepareDescribeSchema(r, views), nil },
+		prepare:  func(_ context.Context, r request) (tool.Step, error) { return a.prepareDescribeSchema(r), nil },
 	}
 }
 
-// A schemaQuestion is the arguments of describe_schema, and its ATTEMPTED payload.
+// A schemaQuestion is the arguments of describe_schema.
 type schemaQuestion struct {
-	Text   string   `json:"text,omitempty"`
-	Schema string   `json:"schema,omitempty"`
-	Tables []string `json:"tables,omitempty"`
-	Limit  int      `json:"limit,omitempty"`
+	Text, Schema string
+	Tables       []string
+	Limit        int
 }
 
-// mayName reports whether it asks for one of some tables by name, or for all tables.
-func (q schemaQuestion) mayName(tables []string) bool {
-	asked := words.Flat(q.Text + " " + strings.Join(q.Tables, " "))
-	return asked == "" || slices.ContainsFunc(tables, func(name string) bool { return strings.Contains(asked, words.Flat(name)) })
+// A schemaAttempt is the ATTEMPTED payload. It has no text, as a question may name a person.
+type schemaAttempt struct {
+	TextGiven bool     `json:"text_given"`
+	Schema    string   `json:"schema,omitempty"`
+	Tables    []string `json:"tables,omitempty"`
+	Limit     int      `json:"limit,omitempty"`
 }
 
-func (a *activePolicy) prepareDescribeSchema(r request, views *schemaViews) tool.Step {
+func (a *activePolicy) prepareDescribeSchema(r request) tool.Step {
 	q := schemaQuestion{Text: strings.TrimSpace(r.Text("text")), Schema: r.Text("schema")}
 	named, _ := r.Args["tables"].([]any)
 	for _, name := range named {
@@ -69,13 +70,13 @@ func (a *activePolicy) prepareDescribeSchema(r request, views *schemaViews) tool
 	if strings.ContainsRune(q.Text+q.Schema+strings.Join(q.Tables, ""), 0) {
 		return r.deny(tool.RuleInvalidArguments, "A text or a name can't hold a NUL character.")
 	}
-	r.facts.Attempt = q
+	r.facts.Attempt = schemaAttempt{TextGiven: q.Text != "", Schema: q.Schema, Tables: q.Tables, Limit: q.Limit}
 	databases := []*database{r.db}
 	if r.db == nil {
 		databases = a.readable(r.Caller)
 	}
 	return tool.Step{Facts: r.facts, Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-		return r.describeSchema(ctx, q, databases, views, scope)
+		return r.describeSchema(ctx, q, databases, &a.schemas, scope)
 	}}
 }
 
@@ -83,7 +84,7 @@ func (r request) describeSchema(ctx context.Context, q schemaQuestion, databases
 	loaded, errs := make([]*schemaView, len(databases)), make([]error, len(databases))
 	var loading sync.WaitGroup
 	for i, db := range databases {
-		loading.Go(func() { loaded[i], errs[i] = views.of(ctx, db, r.Caller, q) })
+		loading.Go(func() { loaded[i], errs[i] = views.of(ctx, db, r.Caller) })
 	}
 	loading.Wait()
 

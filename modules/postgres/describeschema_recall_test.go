@@ -38,6 +38,9 @@ func TestSchemaRecall(t *testing.T) {
 		}
 		t.Run("tuned on", func(t *testing.T) { measureRecall(t, p, halves[0], 93) })
 		t.Run("held out", func(t *testing.T) { measureRecall(t, p, halves[1], 93) })
+		t.Run("paraphrased", func(t *testing.T) {
+			measureRecall(t, p, questionsIn(t, filepath.Join("testdata", "questions", "paraphrased.jsonl")), 93)
+		})
 	})
 	for _, name := range []string{"pagila", "chinook"} {
 		t.Run(name, func(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -18,10 +19,15 @@ import (
 type schemaAnswer struct {
 	body   string
 	Tables []struct {
-		Schema, Name string
-		Columns      []string
+		Database, Schema, Name string
+		Columns                []string
 	}
-	LeftOut   struct{ Tables int } `json:"left_out"`
+	LeftOut struct {
+		Tables int
+		Names  []string
+	} `json:"left_out"`
+	NotFound  []struct{ Nearest []string } `json:"not_found"`
+	Note      string
 	Truncated bool
 }
 
@@ -230,7 +236,7 @@ func TestDescribeSchemaFollowsChanges(t *testing.T) {
 	}
 
 	overview := func() any {
-		o, _, err := p.current.Load().databases[0].catalog.Overview(t.Context(), "")
+		o, err := p.current.Load().databases[0].catalog.Overview(t.Context(), "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -243,10 +249,54 @@ func TestDescribeSchemaFollowsChanges(t *testing.T) {
 	}
 }
 
+// A running gateway reads only what has changed, and must come to the answer of one that reads it all.
+func TestChangesReachOtherTables(t *testing.T) {
+	t.Parallel()
+	const rules = "{table_access: {tables: {returns: deny, hidden: deny}}, column_masks: {customers: {email: full-redact, mail: consistent-hash}}}"
+	p, url := serveScript(t, bookshop, rules)
+	st, file := newStore(t), policyFile(t, rules)
+	for _, change := range []string{
+		"SELECT",
+		"CREATE TABLE gifts (id int PRIMARY KEY, book_id int REFERENCES books, wrapped books); CREATE TABLE hr.notes (gift_id int REFERENCES gifts)",
+		"CREATE VIEW reasons AS SELECT why FROM returns; CREATE VIEW shouted AS SELECT upper(email) FROM mailing",
+		"CREATE SEQUENCE ticket; CREATE VIEW tickets AS SELECT last_value FROM ticket",
+		"CREATE FUNCTION one() RETURNS int LANGUAGE sql AS 'SELECT 1'; CREATE VIEW ones AS SELECT one()",
+		"CREATE TABLE visits_2031 PARTITION OF visits FOR VALUES FROM ('2031-01-01') TO ('2032-01-01')",
+		"CREATE TABLE old_returns (LIKE returns)", "ALTER TABLE old_returns INHERIT returns", "ALTER TABLE old_returns NO INHERIT returns",
+		"ALTER TABLE books RENAME id TO isbn", "ALTER TABLE customers RENAME email TO mail", "ALTER TABLE books RENAME TO hidden",
+		"ALTER TABLE hidden RENAME TO books", "ALTER TABLE gifts SET SCHEMA hr", "ALTER SCHEMA hr RENAME TO people",
+		"ALTER TYPE state RENAME TO stage", "ALTER TYPE stage RENAME VALUE 'open' TO 'new'",
+		"COMMENT ON TABLE orders IS NULL", "ALTER TABLE lines DROP CONSTRAINT lines_item_fkey",
+		"ALTER TABLE books DROP title CASCADE", "DROP TABLE people.gifts CASCADE; CREATE TABLE people.gifts (title text)",
+	} {
+		execute(t, url, change)
+		fresh := start(t, st, Config{URL: url, PolicyFile: file})
+		for _, args := range []string{`{}`, `{"text":"new gifts, returns and book titles at checkout"}`} {
+			if got, want := describeSchema(t, p, writer(), args).body, describeSchema(t, fresh, writer(), args).body; got != want {
+				t.Fatalf("%s after %s:\n%s\n%s", args, change, got, want)
+			}
+		}
+		fresh.Close()
+	}
+}
+
+func preparedViews(p *Provider) (indexed int) {
+	p.preparing.Wait()
+	for _, latest := range p.current.Load().schemas.byDatabase.Range {
+		if latest.(*latestView).index.Load() != nil {
+			indexed++
+		}
+	}
+	return indexed
+}
+
 func TestDescribeSchemaOnALargeCatalog(t *testing.T) {
 	t.Parallel()
 	p, url := serveScript(t, `CREATE ROLE <db>; CREATE TABLE cards (id int, pin int); GRANT SELECT (id, pin) ON cards TO <db>;
-		ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO <db>`, "role: <db>")
+		ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO <db>`, "{role: <db>, table_access: {tables: {quokka_secrets: deny}}}")
+	if small := start(t, newStore(t), Config{URL: url, ApplyFile: true}); preparedViews(small) != 0 {
+		t.Error("a small catalog was read ahead")
+	}
 	for batch := range 10 {
 		execute(t, url, fmt.Sprintf(`DO $$ BEGIN FOR i IN 1..200 LOOP EXECUTE format('CREATE TABLE t%d_%%s (id int)', i); END LOOP; END $$`, batch))
 	}
@@ -254,11 +304,64 @@ func TestDescribeSchemaOnALargeCatalog(t *testing.T) {
 	if len(all.body) > 100_000 || !all.Truncated || len(all.Tables)+all.LeftOut.Tables != 2001 {
 		t.Errorf("%d bytes, %d tables and %d left out", len(all.body), len(all.Tables), all.LeftOut.Tables)
 	}
+	cache := p.current.Load().databases[0].catalog
+	cache.Invalidate()
+
 	execute(t, url, "REVOKE SELECT (pin) ON cards FROM "+databaseName(url))
 	describeSchema(t, p, writer(), `{"text":"pin"}`).is(t)
-	execute(t, url, "CREATE TABLE late_fees (penalty int)")
-	describeSchema(t, p, writer(), `{"text":"cards"}`).is(t, "public.cards")
-	describeSchema(t, p, writer(), `{"text":"late fees"}`).is(t, "public.late_fees")
+	before := describeSchema(t, p, writer(), `{"text":"quokka"}`).body
+	execute(t, url, "CREATE TABLE quokka_secrets (id int)")
+	has(t, describeSchema(t, p, writer(), `{"text":"quokka"}`).body, before)
+	execute(t, url, "CREATE TABLE zebra_sightings (id int, quokka_count int)")
+	describeSchema(t, p, writer(), `{"text":"quokka count"}`).is(t, "public.zebra_sightings")
+	execute(t, url, "REVOKE SELECT ON zebra_sightings FROM "+databaseName(url))
+	has(t, describeSchema(t, p, writer(), `{"text":"quokka"}`).body, before)
+	execute(t, url, "CREATE VIEW wombats AS SELECT abs(id) FROM (SELECT id FROM t1_1 JOIN t1_2 USING (id)) joined")
+	describeSchema(t, p, writer(), `{"text":"wombats"}`).is(t, "public.wombats")
+	if cache.Cached() != nil {
+		t.Error("the whole catalog was read again for a change to one table")
+	}
+
+	t.Run("only a server reads it ahead", func(t *testing.T) {
+		command, server := start(t, newStore(t), Config{URL: url}), start(t, newStore(t), Config{URL: url, ApplyFile: true})
+		if preparedViews(command) != 0 || preparedViews(server) != 1 {
+			t.Error("the start prepared the wrong views")
+		}
+		post(t, server.PolicyHandler(), "table_access: {default: read}\nprofiles: [{name: other}]", http.StatusOK)
+		if got := preparedViews(server); got != 2 {
+			t.Errorf("a policy with a profile has %d views", got)
+		}
+	})
+	t.Run("Close ends that", func(t *testing.T) {
+		server := start(t, newStore(t), Config{URL: url, ApplyFile: true})
+		server.Close()
+		if server.current.Load().databases[0].pool.IsOpen() {
+			t.Error("the database is still in use")
+		}
+	})
+	t.Run("the database may be missing", func(t *testing.T) {
+		if preparedViews(start(t, newStore(t), Config{URL: strings.Replace(url, databaseName(url), "no_such_database", 1), ApplyFile: true})) != 0 {
+			t.Error("it has a view")
+		}
+	})
+}
+
+func TestADeniedTableIsNotNamedAsAType(t *testing.T) {
+	t.Parallel()
+	p, _ := serveScript(t, `CREATE TABLE salaries (n int); CREATE TABLE teams (n int); CREATE TYPE pair AS (n int);
+		CREATE TABLE holder (sal salaries, past salaries[], team teams, two pair)`, "table_access: {tables: {salaries: deny}}")
+	has(t, describeSchema(t, p, writer(), `{}`).body, `["sal record","past record[]","team public.teams","two public.pair"]`)
+	described := call(t, p, writer(), "describe_table", `{"table":"holder"}`).body
+	has(t, described, `"type":"record"`, `"type":"record[]"`, `"type":"teams"`, `"type":"pair"`)
+	lacks(t, described, "salaries")
+}
+
+func TestTheQuestionIsNotLogged(t *testing.T) {
+	t.Parallel()
+	p, _ := serveScript(t, bookshop, "")
+	got := call(t, p, writer(), "describe_schema", `{"text":"orders of Ann Smith","schema":"public","tables":["books"],"limit":2}`)
+	has(t, encode(t, got.step.Facts.Attempt), `{"text_given":true,"schema":"public","tables":["books"],"limit":2}`)
+	lacks(t, fmt.Sprint(got.step.Facts), "Smith")
 }
 
 func TestDescribeSchemaAcrossDatabases(t *testing.T) {

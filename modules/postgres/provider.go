@@ -32,6 +32,7 @@ type Config struct {
 
 	// ApplyFile stores PolicyFile as the team's policy, if it differs from the
 	// file applied last. Otherwise the file counts only while none is stored.
+	// It marks the server, which also reads a large catalog ahead of describe_schema.
 	ApplyFile bool
 
 	// Tenant is the one that tenant scope requires. It is recorded with every call.
@@ -55,6 +56,10 @@ type Provider struct {
 	// swapping orders the changes of current.
 	swapping sync.Mutex
 	current  atomic.Pointer[activePolicy]
+
+	// stopPreparing is guarded by swapping. It is nil unless this is a server that has started and is not closed.
+	stopPreparing context.CancelFunc
+	preparing     sync.WaitGroup
 
 	saved savedCatalog
 }
@@ -82,6 +87,13 @@ func New(ctx context.Context, st *store.Store, cfg Config) (*Provider, error) {
 		return nil, a.fault
 	}
 	p.checkPolicy(ctx)
+	if cfg.ApplyFile {
+		// This comes last, so that it neither slows the start nor outlives one that fails.
+		p.swapping.Lock()
+		defer p.swapping.Unlock()
+		p.stopPreparing = func() {}
+		p.prepareSchemas()
+	}
 	return p, nil
 }
 
@@ -121,6 +133,11 @@ func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
 func (p *Provider) Close() {
 	p.swapping.Lock()
 	defer p.swapping.Unlock()
+	if p.stopPreparing != nil {
+		p.stopPreparing()
+		p.stopPreparing = nil
+		p.preparing.Wait()
+	}
 	for _, db := range p.current.Load().databases {
 		db.pool.Retire()
 	}

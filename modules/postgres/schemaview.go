@@ -22,7 +22,7 @@ type schemaView struct {
 	index    func() *search.Index
 }
 
-// schemaViews has the latest view of each database and profile that has been asked for
+// schemaViews has the latest view of each database and profile that has needed
 // one. It lasts as long as its policy is in force.
 type schemaViews struct {
 	// byDatabase maps a *database to its *latestView.
@@ -32,36 +32,34 @@ type schemaViews struct {
 type latestView struct {
 	mu   sync.Mutex
 	view *schemaView
-	// renewing says that a new overview is read behind the calls.
-	renewing atomic.Bool
+	// index is the last one built, which the next starts from.
+	index atomic.Pointer[search.Index]
 }
 
-// of returns a view that is current. That of a large catalog may lack new tables which
-// the question doesn't name, while the next one is prepared.
-func (v *schemaViews) of(ctx context.Context, db *database, c tool.Caller, q schemaQuestion) (*schemaView, error) {
-	kept, _ := v.byDatabase.LoadOrStore(db, new(latestView))
-	latest := kept.(*latestView)
-	o, added, err := db.catalog.Overview(ctx, ownerOf(c))
-	switch {
-	case err != nil || len(added) == 0:
-	case !o.IsLarge() || q.mayName(added):
-		o, err = db.catalog.ReloadOverview(ctx, ownerOf(c))
-	case latest.renewing.CompareAndSwap(false, true):
-		// Deferred, or the view of the old overview could replace that of the new one.
-		defer func() { go latest.renew(context.WithoutCancel(ctx), db) }()
-	}
+// of returns a view that is current.
+func (v *schemaViews) of(ctx context.Context, db *database, c tool.Caller) (*schemaView, error) {
+	o, err := db.catalog.Overview(ctx, ownerOf(c))
 	if err != nil {
 		return nil, err
 	}
-	return latest.of(db, o), nil
+	return v.latest(db).of(db, o), nil
 }
 
-// renew leaves a failure to the next call, which tries again.
-func (l *latestView) renew(ctx context.Context, db *database) {
-	defer l.renewing.Store(false)
-	if o, err := db.catalog.ReloadOverview(ctx, ""); err == nil {
-		l.of(db, o).index()
+// prepare builds the view and index of a large catalog, which would take a call too long.
+func (v *schemaViews) prepare(ctx context.Context, db *database) error {
+	if large, err := db.catalog.IsLarge(ctx); err != nil || !large {
+		return err
 	}
+	o, err := db.catalog.PrepareOverview(ctx)
+	if err == nil {
+		v.latest(db).of(db, o).index()
+	}
+	return err
+}
+
+func (v *schemaViews) latest(db *database) *latestView {
+	kept, _ := v.byDatabase.LoadOrStore(db, new(latestView))
+	return kept.(*latestView)
 }
 
 func (l *latestView) of(db *database, o *catalog.Overview) *schemaView {
@@ -70,7 +68,11 @@ func (l *latestView) of(db *database, o *catalog.Overview) *schemaView {
 	if l.view == nil || l.view.overview != o {
 		view := &schemaView{Database: visible.Of(o, db.policy), db: db, overview: o}
 		view.joins = joins.Of(view.Tables)
-		view.index = sync.OnceValue(func() *search.Index { return search.NewIndex(view.Tables, view.joins) })
+		view.index = sync.OnceValue(func() *search.Index {
+			index := search.NewIndex(view.Tables, view.joins, l.index.Load())
+			l.index.Store(index)
+			return index
+		})
 		l.view = view
 	}
 	return l.view

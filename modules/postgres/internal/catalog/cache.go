@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 )
 
@@ -38,8 +36,9 @@ type Cache struct {
 	restUntil time.Time // guarded by loading
 
 	// overview is guarded by mu, and nil until someone asks for one.
-	overview  *Overview
-	overviews singleflight.Group
+	overview *Overview
+	// renewing is full while the next overview is read. Unlike a mutex, it lets a call give up.
+	renewing chan struct{}
 }
 
 type pendingLoad struct {
@@ -50,7 +49,10 @@ type pendingLoad struct {
 
 // NewCache takes a pool on the source's URL, and loads nothing yet.
 func NewCache(pool *pgexec.LazyPool, source Source) *Cache {
-	return &Cache{pool: pool, source: source, load: func(definitions bool) (*Snapshot, error) { return Load(pool, source, definitions) }}
+	return &Cache{
+		pool: pool, source: source, renewing: make(chan struct{}, 1),
+		load: func(definitions bool) (*Snapshot, error) { return Load(pool, source, definitions) },
+	}
 }
 
 // KeepDefinitions says whether snapshots from now on have the queries of views.

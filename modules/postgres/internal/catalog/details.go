@@ -16,6 +16,8 @@ type Details struct {
 	// Comments and Enums go by column.
 	Comments map[string]string
 	Enums    map[string][]string
+	// RowTypes has, for a column whose values are rows of a table or arrays of them, that table.
+	RowTypes map[string]policy.Name
 
 	UniqueKeys  []UniqueKey
 	ForeignKeys []ForeignKey
@@ -39,12 +41,21 @@ type ForeignKey struct {
 const readableClass = `c.relkind IN ('r', 'p', 'f', 'v', 'm') AND c.relpersistence <> 't'
 	AND n.nspname NOT IN ('pg_catalog', 'information_schema') AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')`
 
+// TableOfType is an expression on a row of pg_attribute. It gives the policy.Name of the table or
+// view that the column's type is named after, or NULL.
+const TableOfType = `(SELECT pg_catalog.json_build_object('schema', rn.nspname, 'name', r.relname)
+	FROM pg_catalog.pg_class r JOIN pg_catalog.pg_namespace rn ON rn.oid = r.relnamespace
+	WHERE r.relkind <> 'c' AND r.oid = (SELECT coalesce((SELECT typrelid FROM pg_catalog.pg_type WHERE oid = own.typelem), own.typrelid)
+		FROM pg_catalog.pg_type own WHERE own.oid = atttypid))`
+
 // detailsQuery takes no lock on a table, and its subqueries are index lookups, as in relationsQuery.
-const detailsQuery = `SELECT json_strip_nulls(row_to_json(d)) FROM (
+// filter is a condition on the rows c of pg_class.
+func detailsQuery(filter string) string {
+	return `SELECT json_strip_nulls(row_to_json(d)) FROM (
 	SELECT c.oid::int8, json_build_object('schema', n.nspname, 'name', c.relname) AS name, c.relispartition AS partition,
 		CASE WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN ARRAY(SELECT attname FROM pg_attribute
 			WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND has_column_privilege(c.oid, attnum, 'SELECT')) END AS readable,
-		a.required, a.defaulted, a.generated, a.enums, t.comment, t.comments,
+		a.required, a.defaulted, a.generated, a.enums, a."rowTypes", t.comment, t.comments,
 		CASE WHEN c.relhasindex THEN ARRAY(SELECT json_build_object('primary', indisprimary, 'columns',
 				ARRAY(SELECT a.names[array_position(a.numbers, k)] FROM unnest(indkey[:indnkeyatts - 1]) k))
 			FROM pg_index WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
@@ -63,10 +74,12 @@ const detailsQuery = `SELECT json_strip_nulls(row_to_json(d)) FROM (
 			array_agg(attname) FILTER (WHERE atthasdef OR attidentity <> '') AS defaulted,
 			array_agg(attname) FILTER (WHERE attgenerated <> '' OR attidentity = 'a') AS generated,
 			json_object_agg(attname, (SELECT array_agg(enumlabel ORDER BY enumsortorder) FROM pg_type y, pg_enum
-				WHERE y.oid = atttypid AND enumtypid = ANY (ARRAY[y.oid, y.typelem, y.typbasetype]))) FILTER (WHERE atttypid >= 16384) AS enums
+				WHERE y.oid = atttypid AND enumtypid = ANY (ARRAY[y.oid, y.typelem, y.typbasetype]))) FILTER (WHERE atttypid >= 16384) AS enums,
+			json_object_agg(attname, ` + TableOfType + `) FILTER (WHERE atttypid >= 16384) AS "rowTypes"
 		FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) a,
 	LATERAL (SELECT min(description) FILTER (WHERE objsubid = 0) AS comment,
 			json_object_agg(a.names[array_position(a.numbers, objsubid::int2)], description) FILTER (WHERE objsubid = ANY (a.numbers)) AS comments
 		FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_class'::regclass) t
-	WHERE ` + readableClass + `
+	WHERE ` + filter + ` AND ` + readableClass + `
 ) d`
+}

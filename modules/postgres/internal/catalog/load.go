@@ -53,22 +53,31 @@ func Load(pool *pgexec.LazyPool, source Source, definitions bool) (*Snapshot, er
 	// Several calls may wait for this load, so none of them can cancel it.
 	ctx, cancel := context.WithTimeout(context.Background(), 2*Timeout)
 	defer cancel()
-	taken := time.Now()
+	return loadWithin(ctx, pool, source, definitions)
+}
+
+func loadSession(srv Server) pgexec.Session {
 	session := catalogSession()
-	srv, err := readServer(ctx, pool, source, session)
-	if err != nil {
-		return nil, err
-	}
 	if srv.Version >= 17 {
 		// A role's limit is meant for its statements.
 		session.Locals = append(session.Locals, pgexec.Local{Name: "transaction_timeout", Value: "0"})
 	}
-	rows, err := pgexec.InspectJSON[relationRow](ctx, pool, session, relationsQuery(), definitions)
+	return session
+}
+
+func loadWithin(ctx context.Context, pool *pgexec.LazyPool, source Source, definitions bool) (*Snapshot, error) {
+	taken := time.Now()
+	srv, err := readServer(ctx, pool, source, catalogSession())
+	if err != nil {
+		return nil, err
+	}
+	session := loadSession(srv)
+	rows, err := pgexec.InspectJSON[relationRow](ctx, pool, session, relationsQuery("true"), definitions)
 	_, refused := errors.AsType[*pgexec.ServerError](err)
 	if refused && definitions {
 		// Printing a view locks what it reads, which a migration or a refresh may
 		// hold. Without definitions, decisions only become more cautious.
-		rows, err = pgexec.InspectJSON[relationRow](ctx, pool, session, relationsQuery(), false)
+		rows, err = pgexec.InspectJSON[relationRow](ctx, pool, session, relationsQuery("true"), false)
 	}
 	if err != nil {
 		return nil, err

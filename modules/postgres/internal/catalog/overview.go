@@ -2,9 +2,8 @@ package catalog
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"reflect"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,75 +23,128 @@ type Overview struct {
 	// restricted has the tables that the role may read a part of.
 	restricted         []uint32
 	restrictedChecksum int64
-	checked            checkMark // guarded by the cache's mu
+	// checked is when it was last found current. It is guarded by the cache's mu.
+	checked checkMark
 }
 
-// IsLarge reports whether reading it anew takes long enough to be avoided.
-func (o *Overview) IsLarge() bool { return len(o.Details) >= largeCatalog }
-
-// Overview returns one whose tables are current, and names those that were created since.
-// It doesn't age as a snapshot does: each call asks the database what has changed, which
-// costs far less than reading it. owner is who waits for a connection.
-func (c *Cache) Overview(ctx context.Context, owner string) (o *Overview, added []string, err error) {
-	c.mu.Lock()
-	o = c.overview
-	c.mu.Unlock()
-	if o != nil {
-		if unchanged, added, err := c.compare(ctx, owner, o); unchanged || err != nil {
-			return o, added, err
-		}
+func newOverview(s *Snapshot, v version, details []Details) *Overview {
+	o := &Overview{Snapshot: s, version: v, checked: v.mark, Details: make(map[policy.Name]*Details, len(s.all))}
+	for i := range details {
+		o.add(&details[i])
 	}
-	o, err = c.ReloadOverview(ctx, owner)
-	return o, nil, err
+	return o
 }
 
-// ReloadOverview returns one that has every change from before the call.
-func (c *Cache) ReloadOverview(ctx context.Context, owner string) (*Overview, error) {
-	c.mu.Lock()
-	epoch, definitions := c.epoch, c.definitions
-	c.mu.Unlock()
-	v, err := c.readVersion(ctx, owner)
-	if err != nil {
-		return nil, err
+func (o *Overview) add(d *Details) {
+	// The two reads may see different tables under one name. The next call then reads both again.
+	e := o.relations[d.Name]
+	if e == nil || e.id != d.OID {
+		return
 	}
+	if o.Details[d.Name] = d; d.Readable != nil && e.Columns != nil {
+		o.restricted, o.restrictedChecksum = append(o.restricted, d.OID), o.restrictedChecksum+*e.Columns
+	}
+}
+
+func (o *Overview) isLarge() bool { return len(o.Details) >= largeCatalog }
+
+// Overview returns one that is current. It doesn't age as a snapshot does: each call asks the
+// database what has changed, and reads only that. owner is who waits for a connection.
+func (c *Cache) Overview(ctx context.Context, owner string) (*Overview, error) {
+	o, v, err := c.currentOrLock(ctx, owner)
+	if o != nil || err != nil {
+		return o, err
+	}
+	type outcome struct {
+		overview *Overview
+		err      error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		// Other calls may wait for this, so this one can't cancel it.
+		renewed, err := c.renewAndUnlock(context.WithoutCancel(ctx), v, c.Reload)
+		done <- outcome{renewed, err}
+	}()
 	select {
-	case loaded := <-c.overviews.DoChan(fmt.Sprint(definitions, v.Rights, v.Contents), func() (any, error) { return c.loadOverview(v, epoch, definitions) }):
-		return loaded.Val.(*Overview), loaded.Err
+	case renewed := <-done:
+		return renewed.overview, renewed.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func (c *Cache) loadOverview(v version, epoch int, definitions bool) (*Overview, error) {
-	// Several calls may wait for this load, so none of them can cancel it.
-	ctx, cancel := context.WithTimeout(context.Background(), 2*Timeout)
+// IsLarge reports whether the database has so many tables that a call shouldn't wait for the first overview.
+func (c *Cache) IsLarge(ctx context.Context) (bool, error) {
+	tables, err := inspectOne[int](ctx, c.pool, catalogSession(), `SELECT to_json(count(*)) FROM pg_class WHERE `+ownObject+` AND `+lastingTable)
+	return tables >= largeCatalog, err
+}
+
+// PrepareOverview is Overview for when nobody waits. All of its work ends with ctx, and before it returns.
+func (c *Cache) PrepareOverview(ctx context.Context) (*Overview, error) {
+	o, v, err := c.currentOrLock(ctx, "")
+	if o != nil || err != nil {
+		return o, err
+	}
+	return c.renewAndUnlock(ctx, v, func(ctx context.Context) (*Snapshot, error) {
+		_, definitions := c.keptOverview()
+		return loadWithin(ctx, c.pool, c.source, definitions)
+	})
+}
+
+func (c *Cache) keptOverview() (o *Overview, definitions bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.overview, c.definitions
+}
+
+// currentOrLock returns the kept overview if it is current. If it returns neither
+// that nor an error, it has taken c.renewing, and has the version to renew to.
+func (c *Cache) currentOrLock(ctx context.Context, owner string) (current *Overview, v version, err error) {
+	seen, _ := c.keptOverview()
+	if seen != nil {
+		if current, v, err = c.check(ctx, owner, seen); current != nil || err != nil {
+			return current, v, err
+		}
+	}
+	select {
+	case c.renewing <- struct{}{}:
+	case <-ctx.Done():
+		return nil, v, ctx.Err()
+	}
+	if kept, _ := c.keptOverview(); kept == nil || kept != seen {
+		if current, v, err = c.check(ctx, owner, kept); current != nil || err != nil {
+			<-c.renewing
+		}
+	}
+	return current, v, err
+}
+
+// check returns the database's version, and o if it has that. o may be nil.
+func (c *Cache) check(ctx context.Context, owner string, o *Overview) (*Overview, version, error) {
+	v, err := c.readVersion(ctx, owner, o)
+	if err != nil || o == nil || !v.equals(o.version) {
+		return nil, v, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	o.checked = v.mark
+	return o, v, nil
+}
+
+// A snapshotLoader returns a snapshot that was taken after it was called.
+type snapshotLoader func(context.Context) (*Snapshot, error)
+
+func (c *Cache) renewAndUnlock(ctx context.Context, v version, load snapshotLoader) (*Overview, error) {
+	defer func() { <-c.renewing }()
+	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
 	defer cancel()
-	o := &Overview{version: v, Details: map[policy.Name]*Details{}}
-	if v.Writes != nil {
-		o.checked = checkMark{*v.Writes, epoch}
+	old, definitions := c.keptOverview()
+	o, err := c.patch(ctx, old, v, definitions)
+	if errors.Is(err, errNotLocal) {
+		o, err = c.loadOverview(ctx, v, load)
 	}
-	var details []Details
-	var loads errgroup.Group
-	loads.Go(func() (err error) {
-		o.Snapshot, err = c.currentSnapshot(ctx)
-		return err
-	})
-	loads.Go(func() (err error) {
-		details, err = pgexec.InspectJSON[Details](ctx, c.pool, c.source.roleSession(""), detailsQuery)
-		return err
-	})
-	if err := loads.Wait(); err != nil {
+	if err != nil {
 		return nil, err
-	}
-	for i, d := range details {
-		// The two reads may see different tables under one name. The next call then reads both again.
-		e := o.relations[d.Name]
-		if e == nil || e.oid != spellOID(d.OID) {
-			continue
-		}
-		if o.Details[d.Name] = &details[i]; d.Readable != nil && e.Columns != nil {
-			o.restricted, o.restrictedChecksum = append(o.restricted, d.OID), o.restrictedChecksum+*e.Columns
-		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -100,6 +152,24 @@ func (c *Cache) loadOverview(v version, epoch int, definitions bool) (*Overview,
 		c.overview = o
 	}
 	return o, nil
+}
+
+func (c *Cache) loadOverview(ctx context.Context, v version, load snapshotLoader) (*Overview, error) {
+	var s *Snapshot
+	var details []Details
+	var loads errgroup.Group
+	loads.Go(func() (err error) {
+		s, err = c.currentSnapshot(ctx, load)
+		return err
+	})
+	loads.Go(func() (err error) {
+		details, err = pgexec.InspectJSON[Details](ctx, c.pool, c.source.roleSession(""), detailsQuery("true"))
+		return err
+	})
+	if err := loads.Wait(); err != nil {
+		return nil, err
+	}
+	return newOverview(s, v, details), nil
 }
 
 // relationsChecksumQuery adds up what relationsQuery gives as the checksums of all relations.
@@ -111,12 +181,12 @@ SELECT to_json((SELECT coalesce(sum(hash), 0) FROM listed)
 	+ (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_rewrite WHERE ev_class IN (SELECT oid FROM listed WHERE relkind IN ('v', 'm'))))`
 
 // currentSnapshot takes the latest one, however old, if its relations and server are as they were.
-func (c *Cache) currentSnapshot(ctx context.Context) (*Snapshot, error) {
+func (c *Cache) currentSnapshot(ctx context.Context, load snapshotLoader) (*Snapshot, error) {
 	c.mu.Lock()
 	s := c.latest
 	c.mu.Unlock()
 	if s == nil || s.lacksDefinitions {
-		return c.Reload(ctx)
+		return load(ctx)
 	}
 	server, err := readServer(ctx, c.pool, c.source, catalogSession())
 	if err != nil {
@@ -126,7 +196,7 @@ func (c *Cache) currentSnapshot(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	} else if checksums[0] != s.relationsChecksum() || !reflect.DeepEqual(server, s.Server) {
-		return c.Reload(ctx)
+		return load(ctx)
 	}
 	return s, nil
 }
@@ -141,5 +211,3 @@ func (s *Snapshot) relationsChecksum() (sum int64) {
 	}
 	return sum
 }
-
-func spellOID(oid uint32) string { return strconv.FormatUint(uint64(oid), 10) }

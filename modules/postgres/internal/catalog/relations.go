@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/gatehouse/gatehouse/policy"
 )
@@ -14,7 +15,8 @@ const listedClass = `relkind IN ('r', 'p', 'f', 'v', 'm', 'S', 'i', 'I') AND rel
 // relationsQuery is one statement, so that it sees one moment. Its subqueries
 // are index lookups, which stay fast when the planner's statistics are stale.
 // Postgres's own views are checked by name, so their queries are not read.
-func relationsQuery() string {
+// filter is a condition on pg_class.
+func relationsQuery(filter string) string {
 	return `SELECT row_to_json(r) FROM (
 	SELECT c.oid::int8, n.nspname AS schema, c.relname AS name, c.relkind::text AS kind, a.columns, a.types, a."baseTypes",
 		CASE WHEN c.relkind IN ('r', 'p', 'f') THEN ARRAY(SELECT inhparent::int8 FROM pg_inherits
@@ -44,7 +46,7 @@ func relationsQuery() string {
 			'children', CASE WHEN c.relhassubclass THEN (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_inherits WHERE inhparent = c.oid) END,
 			'rules', CASE WHEN c.relkind IN ('v', 'm') THEN (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_rewrite WHERE ev_class = c.oid) END
 		) AS checksums
-	FROM (SELECT *, ` + classHash + ` AS hash FROM pg_class WHERE ` + listedClass + `) c
+	FROM (SELECT *, ` + classHash + ` AS hash FROM pg_class WHERE ` + listedClass + ` AND ` + filter + `) c
 	JOIN pg_namespace n ON n.oid = c.relnamespace,
 	LATERAL (SELECT CASE WHEN c.relkind IN ('v', 'm') AND n.nspname NOT IN ('pg_catalog', 'information_schema')
 		THEN (SELECT ev_action::text FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '1') END AS tree OFFSET 0) w,
@@ -75,6 +77,15 @@ type relationRow struct {
 	Barrier, ReturnsSets, HasRules, HasTriggers bool
 	Generated                                   map[string][]string
 	Checksums                                   relationChecksums
+}
+
+func (row relationRow) name() policy.Name { return policy.Name{Schema: row.Schema, Name: row.Name} }
+
+func (row relationRow) entry() *entry {
+	return &entry{
+		id: row.OID, oid: strconv.FormatUint(uint64(row.OID), 10), relationChecksums: row.Checksums,
+		numbers: row.Numbers, usesOwnTypes: len(row.BaseTypes)+len(row.Casts) > 0,
+	}
 }
 
 func (row relationRow) relation(byOID map[uint32]policy.Name) policy.Relation {

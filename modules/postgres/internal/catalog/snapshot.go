@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -28,10 +27,16 @@ type Snapshot struct {
 	routines       routinesRow
 }
 
-// An entry is what a check needs of a relation.
+// An entry is what a check or a patch needs of a relation.
 type entry struct {
+	// oid is id as a statement has it.
+	id  uint32
 	oid string
 	relationChecksums
+	// numbers has that of each column.
+	numbers []int
+	// usesOwnTypes says that a change of an enum or a domain may change the relation.
+	usesOwnTypes bool
 }
 
 // Has reports whether there is a relation of exactly this name.
@@ -66,17 +71,21 @@ func newSnapshot(srv Server, rows []relationRow, routines routinesRow, taken tim
 	}
 	byOID := make(map[uint32]policy.Name, len(rows))
 	for _, row := range rows {
-		byOID[row.OID] = policy.Name{Schema: row.Schema, Name: row.Name}
+		byOID[row.OID] = row.name()
 	}
 	relations := make([]policy.Relation, len(rows))
 	for i, row := range rows {
 		name := byOID[row.OID]
-		s.relations[name] = &entry{strconv.FormatUint(uint64(row.OID), 10), row.Checksums}
+		s.relations[name] = row.entry()
 		s.classChecksums[row.Name] += *row.Checksums.Class
 		relations[i] = row.relation(byOID)
 	}
 	s.all = relations
-	s.Catalog = policy.NewCatalog(srv.Path, relations).WithRoutines(routines.Routines).
-		WithServer(policy.Server{Version: srv.Version, ReadOnly: srv.WhyReadOnly(), Closed: srv.Closed})
+	s.indexCatalog()
 	return s
+}
+
+func (s *Snapshot) indexCatalog() {
+	s.Catalog = policy.NewCatalog(s.Server.Path, s.all).WithRoutines(s.routines.Routines).
+		WithServer(policy.Server{Version: s.Server.Version, ReadOnly: s.Server.WhyReadOnly(), Closed: s.Server.Closed})
 }

@@ -3,7 +3,9 @@ package catalog
 import (
 	"context"
 	"encoding/json"
-	"math"
+	"maps"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgexec"
 )
@@ -11,49 +13,100 @@ import (
 // largeCatalog is the number of tables from which reading all columns takes too long to do on each call.
 const largeCatalog = 2000
 
-// A version tells whether an Overview is current. Its checksums cover the tables up to
-// one oid, so that new ones can be told from changed ones. They leave out what changes
-// while the schema doesn't: temporary tables, and the files of one that is truncated.
-type version struct {
-	// Newest is the highest oid of a table, and Added has the names of those that the checksums leave out.
-	Newest uint32
-	Added  []string
-	// Rights covers the tables' names, and all that decides who may read them. Restricted
-	// covers the columns of the tables that the role may read a part of.
-	Rights     string
-	Restricted int64
-	// Writes counts those to the catalogs behind Contents, as Postgres's statistics have
-	// them some seconds later. It is nil where they aren't counted.
-	Writes *int64
-	// Contents covers columns, keys, comments and enums.
-	Contents string
+// A bucket is the relations whose oids leave one remainder. It is the unit in which a change
+// is found and read, as a checksum for each table would take too long to send.
+type bucket uint32
+
+// The number of buckets is prime, as tables that are made alike get oids at a fixed distance.
+const (
+	bucketCount = 509
+	bucketOfOID = `oid::int8 % 509`
+)
+
+func bucketOf(oid uint32) bucket { return bucket(oid % bucketCount) }
+
+// checksums has no entry for an empty bucket.
+type checksums map[bucket]string
+
+// checksumsOf is an expression for the checksums of a query's rows, each a relation's oid and a hash.
+func checksumsOf(rows string) string {
+	return `(SELECT json_object_agg(bucket, checksum) FROM (SELECT ` + bucketOfOID + ` AS bucket, sum(hash)::text AS checksum
+		FROM (` + rows + `) r (oid, hash) GROUP BY 1) b)`
 }
 
-const rightsQuery = `SELECT json_build_object('newest', c.newest, 'added', c.added, 'rights', concat_ws(' ', c.checksum,
+// A version tells whether an Overview is current, and if not, which of its buckets have changed. It
+// leaves out what changes while the schema doesn't: temporary tables, and the files of one that is truncated.
+type version struct {
+	rightsVersion
+	detailsVersion
+	columns checksums
+	mark    checkMark
+}
+
+// A rightsVersion covers all that decides who may read a table. It is read on every call.
+type rightsVersion struct {
+	// Server covers roles, schemas and settings, and Tables their names, grants, parents and queries.
+	Server string
+	Tables checksums
+	// Restricted covers the columns of the tables that the role may read a part of.
+	Restricted int64
+	// Writes is nil where Postgres doesn't count them.
+	Writes *writeCounts
+}
+
+// A detailsVersion covers keys and comments, and in Types the enums, domains and ranges.
+type detailsVersion struct {
+	Details checksums
+	Types   string
+}
+
+// writeCounts has the writes to the catalogs behind the rest of a version, as Postgres's
+// statistics have them some seconds later.
+type writeCounts struct{ Columns, Details int64 }
+
+// A checkMark is the state in which a version was read.
+type checkMark struct {
+	writes writeCounts
+	// epoch is the cache's, which tells of a change through the gateway before the statistics do.
+	epoch int
+}
+
+const (
+	lastingTable = `relkind IN ('r', 'p', 'f', 'v', 'm') AND relpersistence <> 't'`
+	writesToIDs  = `SELECT sum(pg_stat_get_tuples_inserted(id) + pg_stat_get_tuples_updated(id) + pg_stat_get_tuples_deleted(id))`
+)
+
+// rightsQuery covers sequences too, as a view can read one. Each hash of a table seeds the next.
+func rightsQuery() string {
+	return `SELECT json_build_object('server', concat_ws(' ',
 		pg_is_in_recovery(), current_setting('default_transaction_read_only'), current_setting('is_superuser'),
 		(SELECT sum(hashoid(oid)) FROM pg_roles WHERE pg_has_role(oid, 'USAGE')),
 		(SELECT sum(hashtext(oid || nspname || has_schema_privilege(oid, 'USAGE')::text)) FROM pg_namespace WHERE nspname !~ '^pg_'),
-		(SELECT sum(` + rowHash + `) FROM pg_inherits), (SELECT sum(` + rowHash + `) FROM pg_db_role_setting),
-		(SELECT sum(` + rowHash + `) FROM pg_rewrite WHERE ev_class <= $1::int8::oid)),
+		(SELECT sum(` + rowHash + `) FROM pg_db_role_setting)),
+	'tables', ` + checksumsOf(`SELECT oid, hashnameextended(relname, hashoidextended(oid, hashoidextended(relnamespace, hashoidextended(relowner,
+			coalesce(hash_array_extended(relacl, relnatts), relnatts)))))
+			FROM pg_class WHERE relkind IN ('r', 'p', 'f', 'v', 'm', 'S') AND relpersistence <> 't'
+		UNION ALL SELECT inhrelid, `+rowHash+` FROM pg_inherits UNION ALL SELECT ev_class, `+rowHash+` FROM pg_rewrite`) + `,
 	'restricted', (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_attribute
-		WHERE attnum > 0 AND attrelid = ANY (ARRAY(SELECT json_array_elements_text($2::text::json)::oid))),
-	'writes', (SELECT sum(pg_stat_get_tuples_inserted(id) + pg_stat_get_tuples_updated(id) + pg_stat_get_tuples_deleted(id))
-		FROM unnest('{pg_attribute, pg_constraint, pg_index, pg_type, pg_description, pg_enum}'::regclass[]) id
-		WHERE current_setting('track_counts')::bool AND NOT pg_is_in_recovery()))
-FROM (SELECT max(oid::int8) AS newest, array_agg(relname) FILTER (WHERE oid > $1::int8::oid) AS added,
-		-- Each hash seeds the next.
-		sum(hashnameextended(relname, hashoidextended(oid, hashoidextended(relnamespace, hashoidextended(relowner,
-			coalesce(hash_array_extended(relacl, relnatts), relnatts)))))) FILTER (WHERE oid <= $1::int8::oid) AS checksum
-	FROM pg_class WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND relpersistence <> 't') c`
+		WHERE attnum > 0 AND attrelid = ANY (ARRAY(SELECT json_array_elements_text($1::text::json)::oid))),
+	'writes', CASE WHEN current_setting('track_counts')::bool AND NOT pg_is_in_recovery() THEN json_build_object(
+		'columns', (` + writesToIDs + ` FROM unnest('{pg_attribute}'::regclass[]) id),
+		'details', (` + writesToIDs + ` FROM unnest('{pg_constraint, pg_index, pg_type, pg_description, pg_enum}'::regclass[]) id)) END)`
+}
 
-const contentsQuery = `WITH own AS MATERIALIZED (SELECT oid FROM pg_class
-	WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND relpersistence <> 't' AND oid <= $1::int8::oid)
-SELECT to_json(concat_ws(' ',
-	(SELECT sum(` + rowHash + `) FROM pg_attribute WHERE attnum > 0 AND attrelid IN (TABLE own)),
-	(SELECT sum(` + rowHash + `) FROM pg_constraint WHERE contype = 'f' AND conrelid IN (TABLE own)),
-	(SELECT sum(hashoid(indexrelid)) FROM pg_index WHERE indisunique AND indisvalid AND indrelid IN (TABLE own)),
-	(SELECT sum(` + rowHash + `) FROM pg_description WHERE classoid = 'pg_class'::regclass AND objoid IN (TABLE own)),
-	(SELECT sum(` + rowHash + `) FROM pg_type WHERE typtype IN ('e', 'd', 'r')), (SELECT sum(` + rowHash + `) FROM pg_enum)))`
+func columnsVersionQuery() string {
+	return `SELECT ` + checksumsOf(`SELECT attrelid, `+rowHash+` FROM pg_attribute
+		WHERE attnum > 0 AND attrelid IN (SELECT oid FROM pg_class WHERE `+lastingTable+`)`)
+}
+
+func detailsVersionQuery() string {
+	return `SELECT json_build_object('details', ` + checksumsOf(`SELECT * FROM (
+			SELECT conrelid, `+rowHash+` FROM pg_constraint WHERE contype = 'f'
+			UNION ALL SELECT indrelid, hashoid(indexrelid) FROM pg_index WHERE indisunique AND indisvalid
+			UNION ALL SELECT objoid, `+rowHash+` FROM pg_description WHERE classoid = 'pg_class'::regclass) d (owner, hash)
+		WHERE owner IN (SELECT oid FROM pg_class WHERE `+lastingTable+`)`) + `,
+	'types', concat_ws(' ', (SELECT sum(` + rowHash + `) FROM pg_type WHERE typtype IN ('e', 'd', 'r')), (SELECT sum(` + rowHash + `) FROM pg_enum)))`
+}
 
 // scanSession is for a query that joins whole catalogs. With stale statistics, a nested
 // loop would compare every row of one with every row of the other.
@@ -63,60 +116,63 @@ func scanSession(owner string) pgexec.Session {
 	return session
 }
 
-func (c *Cache) readRights(ctx context.Context, owner string, upTo uint32, restricted []uint32) (version, error) {
-	oids, _ := json.Marshal(append([]uint32{}, restricted...)) // numbers always encode
-	rows, err := pgexec.InspectJSON[version](ctx, c.pool, c.source.roleSession(owner), rightsQuery, spellOID(upTo), string(oids))
+// inspectOne is for a query that always gives one row.
+func inspectOne[T any](ctx context.Context, pool *pgexec.LazyPool, s pgexec.Session, query string, params ...any) (one T, err error) {
+	rows, err := pgexec.InspectJSON[T](ctx, pool, s, query, params...)
 	if err != nil {
-		return version{}, err
+		return one, err
 	}
 	return rows[0], nil
 }
 
-func (c *Cache) readContents(ctx context.Context, owner string, upTo uint32) (string, error) {
-	rows, err := pgexec.InspectJSON[string](ctx, c.pool, scanSession(owner), contentsQuery, spellOID(upTo))
-	if err != nil {
-		return "", err
+// readVersion takes from a large overview the parts that nothing says have changed. known may be nil.
+func (c *Cache) readVersion(ctx context.Context, owner string, known *Overview) (v version, err error) {
+	restricted, checked := []uint32{}, checkMark{}
+	c.mu.Lock()
+	if v.mark.epoch = c.epoch; known != nil {
+		restricted, checked = append(restricted, known.restricted...), known.checked
 	}
-	return rows[0], nil
-}
+	c.mu.Unlock()
+	oids, _ := json.Marshal(restricted) // numbers always encode
+	if v.rightsVersion, err = inspectOne[rightsVersion](ctx, c.pool, c.source.roleSession(owner), rightsQuery(), string(oids)); err != nil {
+		return v, err
+	} else if v.Writes != nil {
+		v.mark.writes = *v.Writes
+	}
+	trusted := known != nil && known.isLarge() && v.Writes != nil && v.mark.epoch == checked.epoch &&
+		v.Server == known.version.Server && maps.Equal(v.Tables, known.version.Tables) && v.Restricted == known.restrictedChecksum
 
-// readVersion covers every table.
-func (c *Cache) readVersion(ctx context.Context, owner string) (version, error) {
-	v, err := c.readRights(ctx, owner, math.MaxUint32, nil)
-	if err == nil {
-		v.Contents, err = c.readContents(ctx, owner, v.Newest)
+	var reads errgroup.Group
+	if trusted && v.Writes.Columns == checked.writes.Columns {
+		v.columns = known.version.columns
+	} else {
+		reads.Go(func() (err error) {
+			v.columns, err = inspectOne[checksums](ctx, c.pool, scanSession(owner), columnsVersionQuery())
+			return err
+		})
 	}
+	if trusted && v.Writes.Details == checked.writes.Details {
+		v.detailsVersion = known.version.detailsVersion
+	} else {
+		reads.Go(func() (err error) {
+			v.detailsVersion, err = inspectOne[detailsVersion](ctx, c.pool, scanSession(owner), detailsVersionQuery())
+			return err
+		})
+	}
+	err = reads.Wait()
 	return v, err
 }
 
-// compare reports whether all that an overview has is unchanged, and names the tables that it lacks.
-func (c *Cache) compare(ctx context.Context, owner string, o *Overview) (unchanged bool, added []string, err error) {
-	now, err := c.readRights(ctx, owner, o.version.Newest, o.restricted)
-	if err != nil || now.Rights != o.version.Rights || now.Restricted != o.restrictedChecksum {
-		return false, nil, err
-	}
-	c.mu.Lock()
-	mark := checkMark{epoch: c.epoch}
-	checked := o.checked
-	c.mu.Unlock()
-	if now.Writes != nil {
-		if mark.writes = *now.Writes; o.IsLarge() && mark == checked {
-			return true, now.Added, nil
-		}
-	}
-	contents, err := c.readContents(ctx, owner, o.version.Newest)
-	if err != nil || contents != o.version.Contents {
-		return false, nil, err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	o.checked = mark
-	return true, now.Added, nil
+func (v version) equals(other version) bool {
+	return v.Server == other.Server && v.Types == other.Types && len(v.changedSince(other)) == 0
 }
 
-// A checkMark is the state in which an overview's contents were last found unchanged.
-type checkMark struct {
-	writes int64
-	// epoch is the cache's, which tells of a change through the gateway before the statistics do.
-	epoch int
+func (v version) changedSince(old version) map[bucket]bool {
+	changed := map[bucket]bool{}
+	for b := range bucket(bucketCount) {
+		if v.Tables[b] != old.Tables[b] || v.columns[b] != old.columns[b] || v.Details[b] != old.Details[b] {
+			changed[b] = true
+		}
+	}
+	return changed
 }

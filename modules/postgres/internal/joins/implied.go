@@ -22,6 +22,8 @@ type keys struct {
 	byTable, byColumn map[string]key
 	// tableNames has those of byTable, sorted.
 	tableNames []string
+	// columns remembers columnNames.
+	columns map[*visible.Table][]string
 }
 
 // A key is the column by which others refer to a table's rows.
@@ -31,7 +33,7 @@ type key struct {
 }
 
 func newKeys(tables []*visible.Table, flat flatNames) *keys {
-	k := &keys{flat: flat, byTable: map[string]key{}, byColumn: map[string]key{}}
+	k := &keys{flat: flat, byTable: map[string]key{}, byColumn: map[string]key{}, columns: make(map[*visible.Table][]string, len(tables))}
 	var names []string
 	for _, t := range tables {
 		names, k.declares = append(names, flat.of(t.Name.Name)), k.declares || len(t.ForeignKeys) > 0
@@ -90,7 +92,12 @@ func keyOf(t *visible.Table, names, forms []string) int {
 
 // columnNames are flat, and without the prefix that all have unless that is the table's name.
 func (k *keys) columnNames(t *visible.Table) []string {
-	names := make([]string, len(t.Columns))
+	names, known := k.columns[t]
+	if known {
+		return names
+	}
+	names = make([]string, len(t.Columns))
+	k.columns[t] = names
 	for i, c := range t.Columns {
 		names[i] = k.flat.of(c.Name)
 	}

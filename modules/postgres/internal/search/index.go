@@ -3,7 +3,6 @@
 package search
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -28,8 +27,11 @@ const (
 
 // An Index is safe for concurrent use.
 type Index struct {
-	tables []*visible.Table
-	// terms has each word that a table has, sorted.
+	tables  []*visible.Table
+	joinsOf map[*visible.Table][]joins.Join
+	// prefixes has what the names of each schema's tables start with.
+	prefixes map[string]string
+	// terms has each word that a table has.
 	terms []*term
 	// neighbours has, by their places in tables, those that each joins directly.
 	neighbours [][]int32
@@ -47,28 +49,32 @@ type term struct {
 type posting struct {
 	table  int32
 	weight float32
+	named  bool
 }
 
 // NewIndex leaves out partitions. Among equals, a search keeps the order of the tables.
-func NewIndex(tables []*visible.Table, joinsOf map[*visible.Table][]joins.Join) *Index {
-	x := &Index{tables: slices.DeleteFunc(slices.Clone(tables), func(t *visible.Table) bool { return t.Partition })}
+// before is nil, or an earlier index of the database, which only makes this faster.
+func NewIndex(tables []*visible.Table, joinsOf map[*visible.Table][]joins.Join, before *Index) *Index {
+	x := &Index{joinsOf: joinsOf, prefixes: map[string]string{}, tables: slices.DeleteFunc(slices.Clone(tables), func(t *visible.Table) bool { return t.Partition })}
 	x.neighbours, x.referenced = make([][]int32, len(x.tables)), make([][]int32, len(x.tables))
 	places := make(map[*visible.Table]int32, len(x.tables))
 	for i, t := range x.tables {
 		places[t] = int32(i)
 	}
-	b := builder{byWord: map[string]*term{}, byText: map[string][]*term{}}
 	names := map[string][]string{}
 	for _, t := range x.tables {
 		names[t.Schema] = append(names[t.Schema], t.Name.Name)
 	}
-	b.prefixes = map[string]string{}
 	for schema, all := range names {
-		b.prefixes[schema] = words.SharedPrefix(all)
+		x.prefixes[schema] = words.SharedPrefix(all)
 	}
-	for _, t := range x.tables {
-		from := places[t]
-		b.addTable(from, t, joinsOf[t])
+	b := builder{byWord: map[string]*term{}, byText: map[string][]*term{}}
+	reused := b.reuse(x, before)
+	for i, t := range x.tables {
+		from := int32(i)
+		if !reused[from] {
+			b.addTable(from, t, x.prefixes[t.Schema], joinsOf[t])
+		}
 		for _, join := range joinsOf[t] {
 			if to, ok := places[join.To]; ok && to != from {
 				x.neighbours[from], x.neighbours[to] = append(x.neighbours[from], to), append(x.neighbours[to], from)
@@ -83,7 +89,6 @@ func NewIndex(tables []*visible.Table, joinsOf map[*visible.Table][]joins.Join) 
 	for _, t := range b.byWord {
 		x.terms = append(x.terms, t)
 	}
-	slices.SortFunc(x.terms, func(a, b *term) int { return cmp.Compare(a.word, b.word) })
 	return x
 }
 
@@ -91,27 +96,26 @@ type builder struct {
 	byWord map[string]*term
 	// byText spares splitting the names and comments that recur.
 	byText map[string][]*term
-	// prefixes has what the names of each schema's tables start with.
-	prefixes map[string]string
 }
 
 func (t *term) add(table int32, weight float64, named bool) {
 	t.named = t.named || named
 	if last := len(t.postings) - 1; last >= 0 && t.postings[last].table == table {
 		t.postings[last].weight = max(t.postings[last].weight, float32(weight))
+		t.postings[last].named = t.postings[last].named || named
 	} else {
-		t.postings = append(t.postings, posting{table, float32(weight)})
+		t.postings = append(t.postings, posting{table, float32(weight), named})
 	}
 }
 
-func (b builder) addTable(place int32, t *visible.Table, own []joins.Join) {
+func (b builder) addTable(place int32, t *visible.Table, tablePrefix string, own []joins.Join) {
 	add := func(text string, weight float64, named bool) {
 		for _, term := range b.termsOf(text) {
 			term.add(place, weight, named)
 		}
 	}
 	add(t.Name.Name, inLongName, true)
-	name := b.termsOf(strings.TrimPrefix(t.Name.Name, b.prefixes[t.Schema]))
+	name := b.termsOf(strings.TrimPrefix(t.Name.Name, tablePrefix))
 	for _, word := range name {
 		word.add(place, inLongName+(inName-inLongName)/float64(len(name)), true)
 	}

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // How sure it is that a table's word means a question's, against 1 for the same stem.
@@ -15,7 +13,7 @@ const (
 	// asShortened is for cust or qty.
 	asShortened = 0.5
 	asSynonym   = 0.4
-	// asKindred is for words that start alike, or differ by a slip.
+	// asKindred is for words of one root, or that differ by a slip.
 	asKindred = 0.4
 )
 
@@ -35,7 +33,7 @@ func (a asked) likeness(t *term) float64 {
 		return 0
 	case t.named && slices.ContainsFunc(a.forms, func(form string) bool { return isShortFor(t.word, form) }):
 		return asShortened
-	case areKindred(t.word, a.word):
+	case areKindred(t.stem, a.stem), isSlip(t.word, a.word), isSlip(t.stem, a.stem):
 		return asKindred
 	}
 	return 0
@@ -73,28 +71,66 @@ func isShortFor(short, word string) bool {
 	return true
 }
 
+// areKindred holds for stems that start alike and part where an ending may start, as diagnos and
+// diagnost do. Those that part at a consonant, as ticket and ticker do, are two words.
 func areKindred(a, b string) bool {
 	const sharedLetters = 5
-	if len(a) < sharedLetters || len(b) < sharedLetters {
+	if len(a) < sharedLetters || len(b) < sharedLetters || a[:sharedLetters] != b[:sharedLetters] {
 		return false
 	}
-	return a[:sharedLetters] == b[:sharedLetters] ||
-		len(b) > sharedLetters && len(a)-len(b) <= 1 && len(b)-len(a) <= 1 && levenshtein.ComputeDistance(a, b) == 1
+	a, b = difference(a, b)
+	return a == "" || b == "" || isVowel(a[0]) && isVowel(b[0])
 }
 
-// evidence has, for each table, how well it answers for one thing that is asked. It is nil if none does.
-func (x *Index) evidence(a asked) []float32 {
+// isSlip holds for one wrong, missing or doubled letter, or two that are swapped. In a word
+// that isn't long, another consonant mostly makes another word, as in contact and contract.
+func isSlip(a, b string) bool {
+	const short, long = 5, 8
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	if len(a) < short || len(b) == short || len(b)-len(a) > 1 {
+		return false
+	}
+	restA, restB := difference(a, b)
+	at := len(a) - len(restA)
+	switch {
+	case restB == "":
+		return false
+	case len(a) < len(b):
+		return restA == restB[1:] && (len(a) >= long || isVowel(restB[0]) || at > 0 && b[at-1] == restB[0])
+	case restA[1:] == restB[1:]:
+		return len(a) >= long || isVowel(restA[0]) && isVowel(restB[0])
+	}
+	return restA[0] == restB[1] && restA[1] == restB[0] && restA[2:] == restB[2:]
+}
+
+// difference has what follows the start that two words share.
+func difference(a, b string) (restA, restB string) {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	return a, b
+}
+
+func isVowel(letter byte) bool { return strings.IndexByte("aeiouy", letter) >= 0 }
+
+// evidenceFor has, for each table, how well it answers for one thing that is asked. It is nil if none does.
+func (c *corpus) evidenceFor(a asked) []float32 {
 	var byTable []float32
 	var sureness []float32
-	for _, t := range x.terms {
-		likeness := float32(a.likeness(t))
-		if likeness == 0 {
-			continue
-		} else if byTable == nil {
-			byTable, sureness = make([]float32, len(x.tables)), make([]float32, len(x.tables))
-		}
-		for _, p := range t.postings {
-			byTable[p.table], sureness[p.table] = max(byTable[p.table], likeness*p.weight), max(sureness[p.table], likeness)
+	for i, scope := range c.scopes {
+		for _, t := range scope.Index.terms {
+			likeness := float32(a.likeness(t))
+			if likeness == 0 {
+				continue
+			} else if byTable == nil {
+				byTable, sureness = make([]float32, len(c.tables)), make([]float32, len(c.tables))
+			}
+			for _, p := range t.postings {
+				table := c.starts[i] + p.table
+				byTable[table], sureness[table] = max(byTable[table], likeness*p.weight), max(sureness[table], likeness)
+			}
 		}
 	}
 	var having float64
@@ -102,7 +138,7 @@ func (x *Index) evidence(a asked) []float32 {
 		having += float64(s)
 	}
 	// A word that few tables have says more.
-	scale := float32(a.weight * math.Log(1+float64(len(x.tables))/(1+having)))
+	scale := float32(a.weight * math.Log(1+float64(len(c.tables))/(1+having)))
 	for i := range byTable {
 		byTable[i] *= scale
 	}

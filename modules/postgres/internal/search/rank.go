@@ -38,29 +38,38 @@ const (
 // A Hit is a table that a question may need.
 type Hit struct {
 	Table *visible.Table
-	// Score never rises along the hits of one search.
-	Score float64
+	// Scope is the place of its database among those searched.
+	Scope int
 }
 
 // A ranking chooses tables one at a time, each for what it adds to those before it.
 type ranking struct {
-	*Index
-	schema string
+	corpus
 	// hasValue says that the question has a proper name.
 	hasValue bool
 	// evidence goes by what is asked, and then by table.
 	evidence [][]float32
 	// covered has the best evidence among the chosen, and coveredIn among those of each schema.
 	covered   []float32
-	coveredIn map[string][]float32
+	coveredIn [][]float32
+	// coverage counts the changes of those two, from 1.
+	coverage int
+	// added keeps what each table's evidence adds, as a table that all others join makes all of them candidates.
+	added []addition
 	// prior is what each table's schema and kind make of its evidence.
 	prior []float64
 
 	candidates []int32
 	// support is for the tables that join a chosen one.
-	support map[int32]support
-	chosen  map[int32]bool
+	support []support
+	chosen  []bool
 	hits    []Hit
+}
+
+// An addition is a gain without support, as it was at some coverage. It can only fall.
+type addition struct {
+	gain     float64
+	coverage int
 }
 
 type support struct {
@@ -71,12 +80,13 @@ type support struct {
 	distance int
 }
 
-// Search returns up to limit tables, the best first, each followed by those that join it to
-// an earlier one. They are of one schema, if that is given.
-func (x *Index) Search(question, schema string, limit int) []Hit {
-	r := ranking{Index: x, schema: schema, hasValue: hasProperName(question), coveredIn: map[string][]float32{}, support: map[int32]support{}, chosen: map[int32]bool{}}
+// Search returns up to limit tables, the best first, each followed by those that join it to an earlier one.
+func Search(question string, limit int, scopes ...Scope) []Hit {
+	r := ranking{corpus: newCorpus(scopes), hasValue: hasProperName(question), coverage: 1}
+	r.added, r.support, r.chosen = make([]addition, len(r.tables)), make([]support, len(r.tables)), make([]bool, len(r.tables))
+	r.coveredIn = make([][]float32, r.schemas)
 	for _, a := range parse(question) {
-		if byTable := x.evidence(a); byTable != nil {
+		if byTable := r.evidenceFor(a); byTable != nil {
 			r.evidence = append(r.evidence, byTable)
 		}
 	}
@@ -102,11 +112,11 @@ func (r *ranking) weighSchemas() {
 	r.prior = make([]float64, len(r.tables))
 	var best float64
 	for start, end := 0, 0; start < len(r.tables); start = end {
-		schema := r.tables[start].Schema
-		for end < len(r.tables) && r.tables[end].Schema == schema {
+		schema := r.tables[start].schema
+		for end < len(r.tables) && r.tables[end].schema == schema {
 			end++
 		}
-		if r.schema != "" && schema != r.schema {
+		if !r.tables[start].inScope {
 			continue
 		}
 		var answered float64
@@ -140,8 +150,15 @@ func (r *ranking) shortlist(length int) {
 }
 
 func (r *ranking) gain(table int32) float64 {
+	if r.added[table].coverage != r.coverage {
+		r.added[table] = addition{r.adds(table), r.coverage}
+	}
+	return r.mostGain(table)
+}
+
+func (r *ranking) adds(table int32) float64 {
 	var gain float64
-	nearby, again := r.coveredIn[r.tables[table].Schema], repeated
+	nearby, again := r.coveredIn[r.tables[table].schema], repeated
 	if r.tables[table].IsView() {
 		again = repeatedByView
 	}
@@ -152,7 +169,12 @@ func (r *ranking) gain(table int32) float64 {
 		}
 		gain += float64(byTable[table]-known) + rival*float64(known-knownNearby) + again*float64(knownNearby)
 	}
-	gain *= r.prior[table]
+	return gain * r.prior[table]
+}
+
+// mostGain bounds a table's gain without looking at its evidence again.
+func (r *ranking) mostGain(table int32) float64 {
+	gain := r.added[table].gain
 	switch support := r.support[table]; support.tables {
 	case 0:
 		return gain
@@ -165,8 +187,9 @@ func (r *ranking) gain(table int32) float64 {
 
 func (r *ranking) best() (best int32, gain float64) {
 	for _, table := range r.candidates {
-		if own := r.gain(table); !r.chosen[table] && (own > gain || own == gain && table < best) {
-			best, gain = table, own
+		beats := func(own float64) bool { return own > gain || own == gain && table < best }
+		if !r.chosen[table] && beats(r.mostGain(table)) && beats(r.gain(table)) {
+			best, gain = table, r.gain(table)
 		}
 	}
 	return best, gain
@@ -174,40 +197,44 @@ func (r *ranking) best() (best int32, gain float64) {
 
 func (r *ranking) choose(table int32, gain float64) {
 	r.chosen[table] = true
-	score := gain
-	if len(r.hits) > 0 {
-		score = min(score, r.hits[len(r.hits)-1].Score)
-	}
-	r.hits = append(r.hits, Hit{r.tables[table], score})
-	schema, matches := r.tables[table].Schema, false
+	r.hits = append(r.hits, Hit{r.tables[table].Table, r.tables[table].scope})
+	schema, matches := r.tables[table].schema, false
 	if r.coveredIn[schema] == nil {
 		r.coveredIn[schema] = make([]float32, len(r.evidence))
 	}
 	for i, byTable := range r.evidence {
-		r.covered[i], r.coveredIn[schema][i] = max(r.covered[i], byTable[table]), max(r.coveredIn[schema][i], byTable[table])
+		if byTable[table] > r.coveredIn[schema][i] {
+			r.covered[i], r.coveredIn[schema][i] = max(r.covered[i], byTable[table]), byTable[table]
+			r.coverage++
+		}
 		matches = matches || byTable[table] > 0
 	}
 	distance := 1
 	if !matches {
 		distance += r.support[table].distance
 	}
-	for _, next := range r.neighbours[table] {
-		own, known := r.support[next]
-		if distance > farthest || !r.inScope(next) {
+	for next := range r.neighbours(table) {
+		own := r.support[next]
+		if distance > farthest || !r.tables[next].inScope {
 			continue
-		} else if !known {
+		} else if own.tables == 0 {
 			r.candidates, own.distance = append(r.candidates, next), distance
 		}
 		share := beside
-		if r.hasValue && slices.Contains(r.referenced[table], next) {
+		if r.hasValue && r.refersTo(table, next) {
 			share = holdingValue
 		}
 		r.support[next] = support{own.tables + 1, max(own.gain, share*gain), min(own.distance, distance)}
 	}
 }
 
-func (r *ranking) inScope(table int32) bool {
-	return r.schema == "" || r.tables[table].Schema == r.schema
+func (r *ranking) joinsChosen(table int32) bool {
+	for next := range r.neighbours(table) {
+		if r.chosen[next] {
+			return true
+		}
+	}
+	return false
 }
 
 // bridge has the tables on the shortest way from one table to a chosen one. Of equally
@@ -218,19 +245,25 @@ func (r *ranking) bridge(from int32) []int32 {
 		gain float64
 	}
 	ways, reached := map[int32]way{from: {}}, []int32{from}
-	for length := 0; len(r.chosen) > 0 && length <= longestBridge; length++ {
-		var next []int32
+	for length := 0; len(r.hits) > 0; length++ {
+		// Looking before going further spares a way to each neighbour of a table that all others join.
 		var best *way
 		for _, at := range reached {
+			if here := ways[at]; r.joinsChosen(at) && (best == nil || here.gain > best.gain) {
+				best = &here
+			}
+		}
+		if best != nil {
+			return best.over
+		} else if length == longestBridge {
+			break
+		}
+		var next []int32
+		for _, at := range reached {
 			here := ways[at]
-			for _, to := range r.neighbours[at] {
-				other, seen := ways[to]
-				switch {
-				case r.chosen[to]:
-					if best == nil || here.gain > best.gain {
-						best = &here
-					}
-				case length == longestBridge || !r.inScope(to):
+			for to := range r.neighbours(at) {
+				switch other, seen := ways[to]; {
+				case !r.tables[to].inScope:
 				case !seen:
 					next = append(next, to)
 					fallthrough
@@ -238,9 +271,6 @@ func (r *ranking) bridge(from int32) []int32 {
 					ways[to] = way{append(slices.Clip(here.over), to), here.gain + r.gain(to)}
 				}
 			}
-		}
-		if best != nil {
-			return best.over
 		}
 		reached = next
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // An Answer is all that a call has to say, before it is fitted to a size.
@@ -74,25 +73,38 @@ func (a Answer) Encode(maxBytes int) (encoded []byte, described int) {
 	w := wire{Allowed: true, About: a.About, Databases: a.Databases, Tables: []table{}, NotFound: a.NotFound, Note: a.Advice, AuditID: a.AuditID}
 	cut := w.fitHead(maxBytes)
 
-	frame := w
-	frame.LeftOut, frame.Note = &leftOut{Tables: len(a.Tables) + len(a.Others)}, noteOfSize
-	room := maxBytes - sizeOf(frame)
-	tables, whole := inFull(a.Tables, room)
+	w.Truncated = cut || len(a.Others) > 0 && !a.Searched
+	tables, whole := inFull(a.Tables, maxBytes-w.sizeLeavingOut(len(a.Others)))
 	if !whole {
-		// Names tell more of what is missing than one more table would.
-		tables = shortened(a.Tables, room-room/10)
+		w.Truncated, w.Note, cut = true, "", true
+		// The best table comes before the note, and names tell more of what is missing than one more table would.
+		room := maxBytes - w.sizeLeavingOut(len(a.Tables)+len(a.Others)-1)
+		tables = shortened(a.Tables, room, len(`,"note":""`+noteOfSize)+room/10)
 	}
-	w.Tables, cut = append(w.Tables, tables...), cut || !whole
-	if w.Truncated = cut || len(a.Others) > 0 && !a.Searched; cut {
-		w.Note = noteOfSize
-	} else if w.Truncated {
-		w.Note = noteOfLimit
+	w.Tables = append(w.Tables, tables...)
+	if w.Truncated {
+		noted := w
+		if noted.Note = noteOfLimit; cut {
+			noted.Note = noteOfSize
+		}
+		if noted.sizeLeavingOut(len(a.Tables)+len(a.Others)-len(tables)) <= maxBytes {
+			w = noted
+		}
 	}
 	if rest := slices.Concat(a.Tables[len(tables):], a.Others); len(rest) > 0 {
 		w.LeftOut = &leftOut{Tables: len(rest)}
 		w.LeftOut.name(rest, a.Searched, maxBytes-sizeOf(w))
 	}
 	return encode(w), len(tables)
+}
+
+// sizeLeavingOut is the size with a count of the tables that are not described.
+func (w *wire) sizeLeavingOut(tables int) int {
+	counted := *w
+	if tables > 0 {
+		counted.LeftOut = &leftOut{Tables: tables}
+	}
+	return sizeOf(counted)
 }
 
 // fitHead keeps what comes before the tables to a part of the size.
@@ -138,7 +150,7 @@ func (l *leftOut) name(rest []Entry, searched bool, room int) {
 	spare := room / 2
 	room -= spare
 	for i, e := range rest {
-		if !searched && len(rest) > most && (i == 0 || e.place() != rest[i-1].place()) && !add(&l.Schemas, e.place()) {
+		if !searched && len(rest) > most && (i == 0 || !e.SharesSchema(rest[i-1])) && !add(&l.Schemas, e.SchemaLabel()) {
 			break
 		}
 	}
@@ -149,11 +161,6 @@ func (l *leftOut) name(rest []Entry, searched bool, room int) {
 		}
 	}
 }
-
-func (e Entry) place() string { return strings.TrimPrefix(e.Database+": ", ": ") + e.Schema }
-
-// Label is schema.table, after the database if the call named none.
-func (e Entry) Label() string { return e.place() + "." + e.Name.Name }
 
 // encode leaves < and > as they are, which filters and comments have.
 func encode(value any) []byte {

@@ -64,11 +64,30 @@ func TestAnswersKeepToTheirSize(t *testing.T) {
 }
 
 func TestAHugeTableLeavesRoom(t *testing.T) {
-	a := Answer{Tables: []Entry{entry("wide", 1500, 5000, strings.Repeat("long ", 5000)), entry("small", 3, 2, "Kept whole")}}
+	a := Answer{Tables: []Entry{entry("best", 1, 0, ""), entry("wide", 1500, 5000, strings.Repeat("long ", 5000)), entry("small", 3, 2, "Kept whole")}}
 	encoded, _ := a.Encode(3000)
 	for _, want := range []string{`"columns_left_out":`, "… 4995 more)", `"comment":"Kept whole"`, `enum('v0','v1')`, `"truncated":true`} {
 		if !strings.Contains(string(encoded), want) {
 			t.Errorf("missing %s in %s", want, encoded)
+		}
+	}
+}
+
+func TestTheBestTableComesFirst(t *testing.T) {
+	best, other := entry("best", 30, 9, strings.Repeat("long ", 30)), entry("other", 30, 0, "")
+	a := Answer{Tables: []Entry{best, other, other, other}, Searched: true, AuditID: strings.Repeat("0", 26)}
+	alone, _ := Answer{Tables: a.Tables[:1], Others: a.Tables[1:], AuditID: a.AuditID}.Encode(10_000)
+	var whole wire
+	if err := json.Unmarshal(alone, &whole); err != nil {
+		t.Fatal(err)
+	}
+	whole.Note, whole.LeftOut.Names = "", nil
+	for maxBytes := 300; maxBytes < 1500; maxBytes++ {
+		encoded, described := a.Encode(maxBytes)
+		const oneMorePart = 80
+		isWhole := strings.Contains(string(encoded), string(encode(whole.Tables[0])))
+		if described == 0 || isWhole != (maxBytes >= sizeOf(whole)) || !isWhole && (described > 1 || len(encoded) < maxBytes-oneMorePart) {
+			t.Fatalf("%d of %d bytes: %s", len(encoded), maxBytes, encoded)
 		}
 	}
 }

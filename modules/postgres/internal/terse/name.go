@@ -25,6 +25,29 @@ func Name(name string) string {
 	return sqlquote.Identifier(name)
 }
 
+// SchemaLabel is the schema as SQL spells it, after the database if the call named none.
+func (e Entry) SchemaLabel() string {
+	if e.Database == "" {
+		return Name(e.Schema)
+	}
+	return e.Database + ": " + Name(e.Schema)
+}
+
+// Label is SchemaLabel, and the table as SQL spells it.
+func (e Entry) Label() string { return e.SchemaLabel() + "." + Name(e.Name.Name) }
+
+// SharesSchema reports whether two tables have one SchemaLabel.
+func (e Entry) SharesSchema(other Entry) bool {
+	return e.Database == other.Database && e.Schema == other.Schema
+}
+
+// CutDatabase returns what follows a database's name in a label, if it starts with that and has more.
+func CutDatabase(label, database string) (rest string, found bool) {
+	rest, found = strings.CutPrefix(label, database+":")
+	rest = strings.TrimPrefix(rest, " ")
+	return rest, found && rest != ""
+}
+
 func list(names []string) string {
 	spelled := make([]string, len(names))
 	for i, name := range names {

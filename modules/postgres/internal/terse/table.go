@@ -48,7 +48,18 @@ var kinds = map[policy.Kind]string{
 }
 
 // A detail bounds the parts of a table that can be of any length. The zero value bounds nothing.
-type detail struct{ textRunes, enumValues int }
+type detail struct {
+	textRunes, enumValues int
+	// noComments spares the policy's notes, which were written for this reader.
+	noComments bool
+}
+
+func (d detail) comment(text string) string {
+	if d.noComments {
+		return ""
+	}
+	return d.text(text)
+}
 
 func (d detail) text(text string) string {
 	text = strings.Join(strings.Fields(text), " ")
@@ -74,7 +85,7 @@ func (d detail) enum(values []string) string {
 
 func (e Entry) table(d detail) table {
 	t := table{
-		Database: e.Database, Schema: e.Schema, Name: e.Name.Name, Kind: kinds[e.Kind], Comment: d.text(e.Comment), Note: d.text(e.Note),
+		Database: e.Database, Schema: e.Schema, Name: e.Name.Name, Kind: kinds[e.Kind], Comment: d.comment(e.Comment), Note: d.text(e.Note),
 		RowFilter: d.text(e.RowFilter), TenantColumn: e.TenantColumn, Columns: make([]string, len(e.Columns)),
 	}
 	if e.Access == policy.ReadWrite {
@@ -126,7 +137,7 @@ func (e Entry) column(c visible.Column, d detail) string {
 	}
 	add(c.Mask != "", "[masked: "+c.Mask+"]")
 	add(c.Withheld, "[withheld: don't name it]")
-	add(c.Comment != "", "-- "+d.text(c.Comment))
+	add(c.Comment != "" && !d.noComments, "-- "+d.text(c.Comment))
 	add(c.Note != "", "-- "+d.text(c.Note))
 	return strings.Join(parts, " ")
 }

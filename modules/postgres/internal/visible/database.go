@@ -16,11 +16,13 @@ type Database struct {
 	Path []string
 
 	byName map[policy.Name]*Table
+	// byLowerName goes by a name without its schema, in lower case.
+	byLowerName map[string][]*Table
 }
 
 // Of applies a policy to an overview.
 func Of(o *catalog.Overview, p *policy.Policy) *Database {
-	db := &Database{Path: o.Server.Path, byName: map[policy.Name]*Table{}}
+	db := &Database{Path: o.Server.Path, byName: make(map[policy.Name]*Table, len(o.Details)), byLowerName: make(map[string][]*Table, len(o.Details))}
 	for _, r := range o.Tables() {
 		name := policy.Name{Schema: r.Schema, Name: r.Name}
 		if details, level := o.Details[name], p.Level(o.Catalog, name); details != nil && level != policy.Deny {
@@ -32,6 +34,12 @@ func Of(o *catalog.Overview, p *policy.Policy) *Database {
 	filters := filterWording{db: db, policy: p, catalog: o.Catalog, shown: map[string]bool{}}
 	for _, t := range db.Tables {
 		t.RowFilter = filters.of(t)
+		for name, table := range o.Details[t.Name].RowTypes {
+			if c := t.Column(name); c != nil && db.byName[table] == nil {
+				c.Type = UnnamedRowType(c.Type)
+				c.BaseType = c.Type
+			}
+		}
 		for _, key := range o.Details[t.Name].ForeignKeys {
 			if target := db.byName[key.Table]; target != nil && t.hasAll(key.Columns) && target.hasAll(key.References) {
 				t.ForeignKeys = append(t.ForeignKeys, key)
@@ -39,7 +47,19 @@ func Of(o *catalog.Overview, p *policy.Policy) *Database {
 		}
 	}
 	slices.SortFunc(db.Tables, func(a, b *Table) int { return o.Server.Compare(a.Name, b.Name) })
+	for _, t := range db.Tables {
+		lower := strings.ToLower(t.Name.Name)
+		db.byLowerName[lower] = append(db.byLowerName[lower], t)
+	}
 	return db
+}
+
+// UnnamedRowType stands for a type that has the name of a table which doesn't show.
+func UnnamedRowType(sqlType string) string {
+	if strings.HasSuffix(sqlType, "[]") {
+		return "record[]"
+	}
+	return "record"
 }
 
 func newTable(r *policy.Relation, d *catalog.Details, p *policy.Policy, c *policy.Catalog) *Table {
