@@ -101,7 +101,7 @@ linters:
         postgres-provider:
           list-mode: lax
           files: ["${base-path}/modules/postgres/**"]
-          allow: [github.com/gatehouse/gatehouse/modules/postgres]
+          allow: [github.com/gatehouse/gatehouse/modules/postgres, github.com/gatehouse/gatehouse/modules/internal]
           deny:
             - pkg: github.com/gatehouse/gatehouse/modules
               desc: a provider never imports another
@@ -115,7 +115,7 @@ linters:
         upstream-provider:
           list-mode: lax
           files: ["${base-path}/modules/upstream/**"]
-          allow: [github.com/gatehouse/gatehouse/modules/upstream]
+          allow: [github.com/gatehouse/gatehouse/modules/upstream, github.com/gatehouse/gatehouse/modules/internal]
           deny:
             - pkg: github.com/gatehouse/gatehouse/modules
               desc: a provider never imports another

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/internal/toolmanifest"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/manifest"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -76,9 +77,7 @@ func (p *Provider) withSavedQueries(ctx context.Context, a *activePolicy) (*tool
 			p.cfg.Log.Error("a module is left out until it is upgraded", "module", row.ID, "error", err)
 			continue
 		}
-		for _, g := range m.Groups {
-			catalog.Groups = append(catalog.Groups, tool.Group{Name: g.Name, Description: g.Description, Includes: g.Includes})
-		}
+		catalog.Groups = append(catalog.Groups, toolmanifest.Offered(m.Groups)...)
 		for i := range m.Tools {
 			catalog.Tools = append(catalog.Tools, a.newSavedQuery(m, i).tool())
 		}

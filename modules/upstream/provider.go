@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/internal/toolmanifest"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
 	"github.com/gatehouse/gatehouse/store"
@@ -109,7 +110,7 @@ func (p *Provider) load(row store.InstalledModule) (m *module, err error) {
 }
 
 func (m *module) offer(catalog *tool.Catalog) {
-	catalog.Groups = append(catalog.Groups, m.Groups...)
+	catalog.Groups = append(catalog.Groups, toolmanifest.Offered(m.Groups)...)
 	for _, t := range m.Tools {
 		if pinned := m.pinned[t.Name]; !pinned.Withdrawn {
 			catalog.Tools = append(catalog.Tools, proxiedTool{m, t, pinned, m.inputs[t.Name]}.tool())

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/modules/internal/toolmanifest"
 )
 
 // maxSchemaBytes keeps a tool well within what the gateway offers to clients.
@@ -44,10 +46,10 @@ func (c *Checker) checkTools() {
 	for i, t := range c.Tools {
 		at, name := fmt.Sprint("tool.", i), c.NameOf(t)
 		switch {
-		case !namePattern.MatchString(t.Name):
+		case !toolmanifest.IsPlain(t.Name):
 			c.Add(at+".name", "%q is no name for a tool: use lower-case letters, digits and single underscores, starting with a letter", t.Name)
-		case len(name) > MaxToolName:
-			c.Add(at+".name", "`%s` is longer than %d characters; choose a shorter name or module id", name, MaxToolName)
+		case len(name) > toolmanifest.MaxToolName:
+			c.Add(at+".name", "`%s` is longer than %d characters; choose a shorter name or module id", name, toolmanifest.MaxToolName)
 		case taken[name]:
 			c.Add(at+".name", "two tools are named `%s`; rename one", t.Name)
 		}
@@ -58,7 +60,6 @@ func (c *Checker) checkTools() {
 		if strings.TrimSpace(t.Statement) == "" {
 			c.Add(at+".statement", "the tool needs a `statement`")
 		}
-		c.checkGroupName(at+".group", t.Group)
 		c.checkParameters(at, t.Parameters)
 		if size := len(t.Input(true)); size > maxSchemaBytes {
 			c.Add(at, "its parameters take %d bytes to describe, and may take %d; shorten their descriptions or `enum`", size, maxSchemaBytes)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/modules/internal/toolmanifest"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/manifest"
 )
 
@@ -14,19 +15,19 @@ const everyToolRole = "user"
 // A groupSet has the groups of a manifest, in the order in which they were made.
 type groupSet struct {
 	module string
-	groups []*manifest.Group
+	groups []*toolmanifest.Group
 }
 
-func (s *groupSet) add(role, description string) *manifest.Group {
-	role = freeName(role, manifest.MaxName, func(role string) bool {
-		return slices.ContainsFunc(s.groups, func(g *manifest.Group) bool { return g.Name == s.module+"."+role })
+func (s *groupSet) add(role, description string) *toolmanifest.Group {
+	role = freeName(role, toolmanifest.MaxName, func(role string) bool {
+		return slices.ContainsFunc(s.groups, func(g *toolmanifest.Group) bool { return g.Name == s.module+"."+role })
 	})
-	g := &manifest.Group{Name: s.module + "." + role, Description: description}
+	g := &toolmanifest.Group{Name: s.module + "." + role, Description: description}
 	s.groups = append(s.groups, g)
 	return g
 }
 
-func include(g, other *manifest.Group) {
+func include(g, other *toolmanifest.Group) {
 	if g != other && !slices.Contains(g.Includes, other.Name) {
 		g.Includes = append(g.Includes, other.Name)
 	}
@@ -34,11 +35,11 @@ func include(g, other *manifest.Group) {
 
 // assignGroups makes a group of each toolset. A tool has one group, so those of several toolsets
 // get one that each of these includes. A tool with a requirement gets one that none includes.
-func (c *converter) assignGroups() (groups []manifest.Group, tools []manifest.Tool) {
+func (c *converter) assignGroups() (groups []toolmanifest.Group, tools []manifest.Tool) {
 	set := &groupSet{module: c.ID}
 	every := set.add(everyToolRole, "Run every saved query of "+c.ID+" that is not restricted")
-	ofToolset, shared := map[string]*manifest.Group{}, map[string]*manifest.Group{}
-	sharedGroup := func(role, description string) *manifest.Group {
+	ofToolset, shared := map[string]*toolmanifest.Group{}, map[string]*toolmanifest.Group{}
+	sharedGroup := func(role, description string) *toolmanifest.Group {
 		if shared[description] == nil {
 			shared[description] = set.add(role, description)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/modules/internal/toolmanifest"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/manifest"
 	"github.com/gatehouse/gatehouse/policy"
 )
@@ -33,7 +34,7 @@ func (c *converter) convertTool(r resource) (t convertedTool, err error) {
 	}
 	t = convertedTool{from: r, requirement: requirementOf(r)}
 	t.Description, t.Statement = strings.TrimSpace(r.field("description").String()), strings.TrimSpace(r.field("statement").String())
-	t.Name = freeName(r.name, manifest.MaxToolName-len(c.ID+"__"), func(name string) bool {
+	t.Name = freeName(r.name, toolmanifest.MaxToolName-len(c.ID+"__"), func(name string) bool {
 		return slices.ContainsFunc(c.tools, func(other convertedTool) bool { return other.Name == name })
 	})
 	if t.Name != strings.ReplaceAll(r.name, "-", "_") {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/gatehouse/gatehouse/modules/internal/toolmanifest"
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/manifest"
 	"github.com/gatehouse/gatehouse/policy"
 )
@@ -55,7 +56,7 @@ func (c *converter) note(about resource, format string, args ...any) {
 
 // Convert gives each note as "FILE:LINE: resource: remark". It fails if no tool is left.
 func Convert(file string, text []byte, options Options) (converted string, notes []string, err error) {
-	if err := manifest.CheckID(options.ID); err != nil {
+	if err := toolmanifest.CheckID(options.ID); err != nil {
 		return "", nil, err
 	}
 	c := &converter{Options: options, file: file}
@@ -161,7 +162,7 @@ func (c *converter) summary() string {
 
 func (c *converter) manifest() *manifest.Manifest {
 	return &manifest.Manifest{
-		Module: manifest.Module{ID: c.ID, Version: "1.0.0", Provider: manifest.Provider, Description: "Saved queries from MCP Toolbox."},
+		Module: toolmanifest.Module{ID: c.ID, Version: "1.0.0", Provider: manifest.Provider, Description: "Saved queries from MCP Toolbox."},
 		SQL:    manifest.Place{Database: c.Database, Profile: c.Profile},
 	}
 }

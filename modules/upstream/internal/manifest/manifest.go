@@ -3,56 +3,38 @@
 package manifest
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
-
-	"github.com/gatehouse/gatehouse/gateway/tool"
-	"github.com/gatehouse/gatehouse/gateway/tool/tomlfile"
+	"github.com/gatehouse/gatehouse/modules/internal/toolmanifest"
 )
 
 const (
 	defaultTimeout = 30 * time.Second
 	maxTimeout     = 5 * time.Minute
-	maxName        = 40
-	maxToolName    = 64
-
-	// reservedIDs start the gateway's own groups and tools.
-	reservedIDs = "platform sql privacy obop plan user_account"
 )
 
-var (
-	// With single underscores only, no id and tool can spell another pair's name.
-	namePattern = regexp.MustCompile(`^[a-z][a-z0-9]*(_[a-z0-9]+)*$`)
-	toolPattern = regexp.MustCompile(`^[A-Za-z0-9_./-]+$`)
-)
+var toolPattern = regexp.MustCompile(`^[A-Za-z0-9_./-]+$`)
 
 // A Manifest is the whole file.
 type Manifest struct {
-	Module struct {
-		ID, Version, Provider, Name, Description string
-		Dependencies                             map[string]string
-	}
+	Module   toolmanifest.Module
 	Upstream struct {
 		URL, Timeout string
 		Headers      map[string]string
 	}
 
 	// Groups are declared, or else named by a tool.
-	Groups []tool.Group `toml:"group"`
-	Tools  []Tool       `toml:"tool"`
+	Groups []toolmanifest.Group `toml:"group"`
+	Tools  []Tool               `toml:"tool"`
 
 	// Timeout bounds one call, from connecting to the end of the answer.
 	Timeout time.Duration `toml:"-"`
 
-	file string
-	root *tomlfile.Position
+	source toolmanifest.Source
 }
 
 // A Tool is one of the server's tools that agents may see.
@@ -79,32 +61,22 @@ func (m *Manifest) NameOf(t Tool) string {
 
 // Parse gives each fault as "FILE:LINE: reason".
 func Parse(file, text string) (*Manifest, error) {
-	m := &Manifest{file: file, Timeout: defaultTimeout}
-	if err := m.decode(text); err != nil {
+	m := &Manifest{Timeout: defaultTimeout}
+	var err error
+	if m.source, err = toolmanifest.Decode(file, text, m, allowedKeys); err != nil {
 		return nil, err
 	}
 	c := m.Checker()
-	c.checkModule()
+	c.CheckModule(&m.Module)
 	c.checkUpstream()
 	c.checkHeaders()
 	c.checkTools()
-	c.checkGroups()
+	var groups []string
+	for _, t := range m.Tools {
+		groups = append(groups, t.Group)
+	}
+	m.Groups = c.CheckGroups(m.Module, m.Groups, groups)
 	return m, c.Err()
-}
-
-func isName(name string) bool { return len(name) <= maxName && namePattern.MatchString(name) }
-
-func (c *Checker) checkModule() {
-	switch id := c.Module.ID; {
-	case !isName(id):
-		c.Add("module.id", "%q is no id: use at most %d lower-case letters, digits and single underscores, starting with a letter", id, maxName)
-	case slices.Contains(strings.Fields(reservedIDs), id):
-		c.Add("module.id", "the id `%s` is reserved; choose another", id)
-	}
-	if _, err := semver.StrictNewVersion(c.Module.Version); err != nil {
-		c.Add("module.version", "%q is no version; write three numbers, as in 1.0.0", c.Module.Version)
-	}
-	c.Module.Name = cmp.Or(c.Module.Name, c.Module.ID)
 }
 
 func (c *Checker) checkUpstream() {
@@ -132,46 +104,13 @@ func (c *Checker) checkTools() {
 		switch {
 		case !toolPattern.MatchString(t.Name):
 			c.Add(at+".name", "a tool needs the `name` that it has upstream, of letters, digits and _ - . /")
-		case len(name) > maxToolName:
-			c.Add(at+".name", "`%s` is longer than %d characters; choose a shorter module id", name, maxToolName)
+		case len(name) > toolmanifest.MaxToolName:
+			c.Add(at+".name", "`%s` is longer than %d characters; choose a shorter module id", name, toolmanifest.MaxToolName)
 		case taken[name]:
 			c.Add(at+".name", "two tools would appear as `%s`; leave one out", name)
 		}
 		taken[name] = true
-		c.checkGroupName(at+".group", t.Group)
 		c.checkPaths(at+".personal", t.Personal)
 		c.checkPaths(at+".personal_results", t.PersonalResults)
-	}
-}
-
-// checkGroups also declares the groups that tools only name.
-func (c *Checker) checkGroups() {
-	declared := map[string]bool{}
-	for i, g := range c.Groups {
-		at := fmt.Sprint("group.", i, ".name")
-		if c.checkGroupName(at, g.Name); declared[g.Name] {
-			c.Add(at, "the group `%s` is declared twice", g.Name)
-		}
-		declared[g.Name] = true
-	}
-	for _, t := range c.Tools {
-		if !declared[t.Group] {
-			c.Groups, declared[t.Group] = append(c.Groups, tool.Group{Name: t.Group}), true
-		}
-	}
-	for i, g := range c.Groups {
-		_, role, _ := strings.Cut(g.Name, ".")
-		c.Groups[i].Description = cmp.Or(g.Description, c.Module.Name+": "+role)
-		for _, name := range g.Includes {
-			if !declared[name] {
-				c.Add(fmt.Sprint("group.", i, ".includes"), "%q is no group of this module", name)
-			}
-		}
-	}
-}
-
-func (c *Checker) checkGroupName(at, name string) {
-	if role, own := strings.CutPrefix(name, c.Module.ID+"."); !own || !isName(role) {
-		c.Add(at, "%q is no group of this module; write one such as %s.user", name, c.Module.ID)
 	}
 }
