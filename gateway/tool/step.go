@@ -89,6 +89,9 @@ type Denial struct {
 	// Reason names the cause and the way out.
 	Reason string
 
+	// Hint, if set, is advice for the caller that is no part of the decision, and is not logged.
+	Hint string
+
 	// Problems, if set, are Reason taken apart.
 	Problems []Problem
 }

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -19,10 +20,11 @@ func (r request) refuse(ctx context.Context, statements []statement, about func(
 			st.Reason += " " + r.db.whyNoWrite(r.Caller)
 		}
 		if !st.Allowed {
-			if nearest := r.nearestTables(ctx, st); nearest != "" {
-				st.Reason += " " + nearest
+			step := r.deny(string(st.Rule), about(i, st.Reason))
+			if !st.saved {
+				step.Denial.Hint = r.nearestTables(ctx, st)
 			}
-			return r.deny(string(st.Rule), about(i, st.Reason)), true, nil
+			return step, true, nil
 		}
 	}
 	if undecided != nil {
@@ -31,10 +33,10 @@ func (r request) refuse(ctx context.Context, statements []statement, about func(
 	return tool.Step{}, false, nil
 }
 
-// nearestTables is for a denial that a wrong name can cause.
+// nearestTables is for a denial that a wrong name can cause. A name that the policy has is not wrong.
 func (r request) nearestTables(ctx context.Context, st statement) string {
 	byName := []policy.Rule{policy.RuleTableAccess, policy.RuleTenantScope, policy.RuleColumnMasking, policy.RuleRowFilter}
-	if !slices.Contains(byName, st.Rule) || st.ChangesSchema {
+	if !slices.Contains(byName, st.Rule) || st.ChangesSchema || strings.HasPrefix(st.MatchedRule, "table:") {
 		return ""
 	}
 	// A denial must not wait long for its advice.

@@ -206,9 +206,10 @@ func refusal(d tool.Denial, auditID string) any {
 		Allowed bool   `json:"allowed"`
 		Rule    string `json:"policy_rule"`
 		Reason  string `json:"reason"`
+		Hint    string `json:"hint,omitempty"`
 		Error   string `json:"error,omitempty"`
 		AuditID string `json:"auditId"`
-	}{Rule: d.Rule, Reason: d.Reason, AuditID: auditID}
+	}{Rule: d.Rule, Reason: d.Reason, Hint: d.Hint, AuditID: auditID}
 	if d.Rule == tool.RuleInvalidArguments {
 		body.Error = d.Reason
 	}

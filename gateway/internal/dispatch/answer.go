@@ -54,6 +54,7 @@ func describe(err error) *tool.Error {
 type plainBody struct {
 	Status  string `json:"status"`
 	Error   string `json:"error,omitempty"`
+	Hint    string `json:"hint,omitempty"`
 	Note    string `json:"note,omitempty"`
 	AuditID string `json:"auditId,omitempty"`
 }
@@ -76,7 +77,7 @@ func (d *Dispatcher) refusal(c *call, denial tool.Denial) Response {
 		}
 		d.logFault(c, "a tool could not word its refusal", err)
 	}
-	body := plainBody{Status: "error", Error: denial.Reason, AuditID: c.auditID}
+	body := plainBody{Status: "error", Error: denial.Reason, Hint: denial.Hint, AuditID: c.auditID}
 	return Response{Outcome: Denied, JSON: body.encode(), Problems: denial.Problems}
 }
 

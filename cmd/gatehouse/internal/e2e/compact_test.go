@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gatehouse/gatehouse/store/storetest"
 )
 
 const (
@@ -105,6 +107,8 @@ func TestEachRevisionGetsTheTitleThatItKnows(t *testing.T) {
 
 func TestTheSQLToolsStayListedWithAnyNumberOfDatabases(t *testing.T) {
 	t.Parallel()
+	// Each database that answers keeps a connection, so all but the last are on a server that lacks them.
+	missing := storetest.NewCluster(t).URL + "_missing"
 	for _, c := range []struct {
 		format                string
 		count                 int
@@ -122,10 +126,14 @@ func TestTheSQLToolsStayListedWithAnyNumberOfDatabases(t *testing.T) {
 			var names []string
 			for i := range c.count {
 				names = append(names, fmt.Sprintf(c.format, i))
-				policy += fmt.Sprintf("- {name: %s, url: \"${SHOP}\", table_access: {default: read_write}}\n", names[i])
+				url := missing
+				if i == c.count-1 {
+					url = db.url
+				}
+				policy += fmt.Sprintf("- {name: %s, url: %q, table_access: {default: read_write}}\n", names[i], url)
 			}
 			s.file("policy.yaml", policy)
-			s = s.with("SHOP="+db.url, "GATEHOUSE_SQL_URL=")
+			s = s.with("GATEHOUSE_SQL_URL=")
 			srv := s.serve()
 			compact, full := srv.session(s.token("ada", "sql.write,crm.user", "--compact")), srv.session(s.token("ada", "sql.write"))
 
