@@ -51,22 +51,17 @@ func idempotencyProperty() property {
 }
 
 func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
-	return prepareStatement(ctx, r, nil)
-}
-
-// prepareStatement takes the saved query that the statement is from, or nil for an agent's own.
-func prepareStatement(ctx context.Context, r request, from *savedQuery) (tool.Step, error) {
 	mayWrite := r.db.mayWrite(r.Caller)
 	statements, err := r.decide(ctx, []sent{sentIn(r.Args)}, mayWrite && !r.Caller.Compact)
 	st := &statements[0]
-	r.facts.Attempt, st.saved = st.attempt(), from != nil
+	r.facts.Attempt, st.saved = st.attempt(), r.saved != nil
 	if mayWrite && st.Rule == policy.RuleScope {
 		return r.deny(string(st.Rule), "Gatehouse denied this statement: query only reads for a compact credential. Send it with the tool write."), nil
 	} else if refusal, refused, err := r.refuse(ctx, statements, func(_ int, reason string) string { return reason }, err); refused {
 		return refusal, err
 	} else if st.Writes {
 		return r.db.newChangeSet(r.Caller, statements, false).step(r.facts), nil
-	} else if from != nil && from.Approval {
+	} else if r.saved != nil && r.saved.approval {
 		return heldRead{r.db.newChangeSet(r.Caller, statements, false)}.step(r.facts), nil
 	}
 	return tool.Step{Untrusted: st.Untrusted, Secret: st.Secret, Budget: r.db.budget(), Facts: r.facts, Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -88,13 +89,7 @@ func (p *Provider) withSavedQueries(ctx context.Context, a *activePolicy) (*tool
 
 // instructionsBesideSaved names no tool to a caller that has only saved queries.
 func (a *activePolicy) instructionsBesideSaved(c tool.Caller) string {
-	switch {
-	case len(a.readable(c)) == 0:
-		return savedInstructions
-	case a.catalog.InstructionsFor != nil:
-		return a.catalog.InstructionsFor(c)
-	}
-	return a.catalog.Instructions
+	return cmp.Or(a.instructionsFor(c), savedInstructions)
 }
 
 // place finds a database under a profile, and nothing in their stead. Only an install leaves

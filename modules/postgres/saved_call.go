@@ -75,6 +75,19 @@ func (q *savedQuery) tool() *tool.Tool {
 	return t
 }
 
+// A savedCall is how a saved query's request differs from an agent's own.
+type savedCall struct {
+	approval bool
+	// free is manifest.Bound's.
+	free []bool
+}
+
+// isFree takes the number of a parameter, or 0 for the constants. An agent can influence what
+// a token stands for, so an attribute such as STORE_1 must not be taken for one.
+func (c *savedCall) isFree(param int) bool {
+	return param >= 1 && param <= len(c.free) && c.free[param-1]
+}
+
 func (q *savedQuery) prepare(ctx context.Context, call tool.Call) (tool.Step, error) {
 	intent := cleanIntent(call.Text("intent"))
 	r := request{db: q.db, facts: q.facts}
@@ -90,9 +103,8 @@ func (q *savedQuery) prepare(ctx context.Context, call tool.Call) (tool.Step, er
 	// query wants an intent. Here the tool's name says enough, and the log keeps only the agent's own.
 	r.facts.Intent = cmp.Or(intent, q.name)
 	r.Call = q.asQuery(call, bound, r.facts.Intent)
-	// An agent can influence what a token stands for, so an attribute such as STORE_1 must not be taken for one.
-	r.isFixed = func(param int) bool { return param < 1 || param > len(bound.Free) || !bound.Free[param-1] }
-	step, err := prepareStatement(ctx, r, q)
+	r.saved = &savedCall{approval: q.Approval, free: bound.Free}
+	step, err := prepareQuery(ctx, r)
 	step.Facts.Intent = intent
 	if err != nil {
 		return step, err

@@ -80,13 +80,14 @@ func (db *database) shows(s *catalog.Snapshot, name policy.Name) bool {
 // aliases and subqueries, but ignores rights, so it stays only where no column is closed.
 func (db *database) suggestColumns(ctx context.Context, c tool.Caller, d decision, e *pgexec.ServerError) string {
 	const lookUp = "describe_schema shows the columns of a table."
-	columns, err := db.catalog.ColumnRights(ctx, ownerOf(c), d.tables())
+	tables := d.tables()
+	columns, err := db.catalog.ColumnRights(ctx, ownerOf(c), tables)
 	if err != nil {
 		return lookUp
 	}
 	masks := map[policy.Name]map[string]string{}
 	known := map[policy.Name][]string{}
-	for _, name := range d.tables() {
+	for _, name := range tables {
 		masks[name], known[name] = db.policy.Masks(d.snapshot.Catalog, name), d.snapshot.Columns(name)
 	}
 	all := len(columns)

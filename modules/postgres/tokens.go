@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ func (r *request) restoreTokens(ctx context.Context, statements []statement) err
 		if !st.Allowed || st.Tokens == nil {
 			continue
 		}
-		reader := tokenReader{vault: r.Vault, isFixed: r.isFixed}
+		reader := tokenReader{vault: r.Vault, saved: r.saved}
 		err := reader.read(ctx, st)
 		if refusal, ok := errors.AsType[tokenRefusal](err); ok {
 			st.Allowed, st.Rule, st.Reason = false, policy.RuleColumnMasking, "Gatehouse denied this statement: "+string(refusal)+"."
@@ -40,9 +41,9 @@ func (r *request) restoreTokens(ctx context.Context, statements []statement) err
 		}
 		restored = restored || reader.restored
 	}
-	for i := range statements {
+	if restored {
 		// Any of them may meet the value that another has written.
-		if restored {
+		for i := range statements {
 			statements[i].ErrorRisk = policy.RiskInTokens
 		}
 	}
@@ -52,13 +53,13 @@ func (r *request) restoreTokens(ctx context.Context, statements []statement) err
 type tokenReader struct {
 	// vault is nil for a call that has no tokens.
 	vault    tool.Vault
-	isFixed  func(param int) bool
+	saved    *savedCall
 	restored bool
 }
 
 // mayHaveTokens takes the number of a parameter, or 0 for the constants.
 func (r *tokenReader) mayHaveTokens(param int) bool {
-	return r.vault != nil && (r.isFixed == nil || !r.isFixed(param))
+	return r.vault != nil && (r.saved == nil || r.saved.isFree(param))
 }
 
 func (r *tokenReader) read(ctx context.Context, st *statement) error {
@@ -137,11 +138,7 @@ func (r *tokenReader) find(ctx context.Context, value any) (token string, err er
 			}
 		}
 	case map[string]any:
-		for _, item := range value {
-			if token, err = r.find(ctx, item); token != "" || err != nil {
-				break
-			}
-		}
+		return r.find(ctx, slices.Collect(maps.Values(value)))
 	}
 	return token, err
 }

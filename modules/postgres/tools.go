@@ -88,9 +88,8 @@ type request struct {
 	db    *database
 	facts tool.Facts
 
-	// isFixed, if set, says which values of the statement are not the agent's, and so hold no
-	// token. It takes the number of a parameter, or 0 for the constants.
-	isFixed func(param int) bool
+	// saved is nil if the statement is the agent's own.
+	saved *savedCall
 }
 
 // tailored is a tool as each caller sees it.

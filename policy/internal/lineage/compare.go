@@ -36,7 +36,7 @@ type Test struct {
 
 // Comparisons lists those of a statement. With chooses, its rows decide about a
 // write, and any value that is computed on the way counts as compared. ok is as
-// for Statement.
+// for Statement. Only a column that it follows gets a Test, and follows may be nil.
 func Comparisons(tree *pg.Node, lookup Lookup, chooses bool, follows func(Read) bool) (found []Comparison, ok bool) {
 	r := resolver{lookup: lookup, flows: true, strands: newStrands(follows), comparer: comparer{wanted: true, seeds: map[*pg.SelectStmt]func(row){}, choosing: chooses, counting: chooses}}
 	query := tree.GetSelectStmt()

@@ -67,6 +67,9 @@ type strands struct {
 }
 
 func newStrands(follows func(Read) bool) strands {
+	if follows == nil {
+		return strands{}
+	}
 	return strands{follows: follows, kept: map[*pg.ColumnRef]bool{}, fixed: map[*pg.ColumnRef]bool{}, keptLinks: map[*pg.SubLink]bool{}}
 }
 

@@ -2,7 +2,6 @@ package mask
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
@@ -26,7 +25,7 @@ func (r *rewriter) sealable(read lineage.Read) bool {
 // strands is empty unless the statement may name a column that is sealable.
 func (r *rewriter) strands() []*lineage.Strand {
 	for mention, shape := range r.shapes {
-		if slices.ContainsFunc(shape.Columns, Column.isToken) && (r.touches(mention) || r.isTarget(mention)) {
+		if shape.hasTokens() && (r.touches(mention) || r.isTarget(mention)) {
 			return lineage.Strands(r.statement.Tree, r.catalog.Lookup, r.sealable)
 		}
 	}

@@ -30,7 +30,11 @@ func (p Parameter) Fits(value any) bool {
 // compare finds where the statement compares masked values. Any of them in
 // a view's query, which is not the agent's own, may decide about a write.
 func (r *rewriter) compare(mentions []usage.Relation, writes, own bool) error {
-	comparisons, ok := lineage.Comparisons(r.statement.Tree, r.catalog.Lookup, writes, func(read lineage.Read) bool { return own && r.column(read).isToken() })
+	var follows func(lineage.Read) bool
+	if own && slices.ContainsFunc(r.relations, func(m usage.Relation) bool { return r.shapes[m.Node].hasTokens() }) {
+		follows = func(read lineage.Read) bool { return r.column(read).isToken() }
+	}
+	comparisons, ok := lineage.Comparisons(r.statement.Tree, r.catalog.Lookup, writes, follows)
 	if !ok {
 		return errTooLarge
 	}

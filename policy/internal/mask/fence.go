@@ -46,11 +46,17 @@ func conditionOf(message proto.Message) condition {
 	return condition{}
 }
 
-func eachCondition(message proto.Message, visit func(condition)) {
-	if c := conditionOf(message); c.node != nil {
-		visit(c)
-	}
-	syntax.Children(message, func(child proto.Message) { eachCondition(child, visit) })
+func walk(message proto.Message, visit func(proto.Message)) {
+	visit(message)
+	syntax.Children(message, func(child proto.Message) { walk(child, visit) })
+}
+
+func eachCondition(tree proto.Message, visit func(condition)) {
+	walk(tree, func(message proto.Message) {
+		if c := conditionOf(message); c.node != nil {
+			visit(c)
+		}
+	})
 }
 
 // named returns the relations of a FROM list that go by their own column names.

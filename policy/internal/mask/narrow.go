@@ -8,7 +8,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
-	"github.com/gatehouse/gatehouse/policy/internal/syntax"
 	"github.com/gatehouse/gatehouse/policy/internal/usage"
 	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
@@ -132,25 +131,20 @@ func (r *rewriter) requiredOf(test *pg.A_Expr) []*pg.RangeVar {
 	return r.required[test]
 }
 
-func walk(message proto.Message, visit func(proto.Message)) {
-	visit(message)
-	syntax.Children(message, func(child proto.Message) { walk(child, visit) })
-}
-
 // ctesReadOnce has the query of each CTE whose name the statement has twice: where it is defined, and where it is read.
 func (r *rewriter) ctesReadOnce() map[*pg.RangeVar]*pg.SelectStmt {
-	defined, named := map[string][]*pg.SelectStmt{}, map[string][]*pg.RangeVar{}
+	defined, read := map[string][]*pg.SelectStmt{}, map[string][]*pg.RangeVar{}
 	walk(r.statement.Tree, func(message proto.Message) {
 		if cte, ok := message.(*pg.CommonTableExpr); ok {
 			defined[cte.Ctename] = append(defined[cte.Ctename], cte.Ctequery.GetSelectStmt())
 		} else if mention, ok := message.(*pg.RangeVar); ok && !slices.ContainsFunc(r.relations, func(m usage.Relation) bool { return m.Node == mention }) {
-			named[mention.Relname] = append(named[mention.Relname], mention)
+			read[mention.Relname] = append(read[mention.Relname], mention)
 		}
 	})
 	ctes := map[*pg.RangeVar]*pg.SelectStmt{}
 	for name, queries := range defined {
-		if len(queries) == 1 && len(named[name]) == 1 {
-			ctes[named[name][0]] = queries[0]
+		if len(queries) == 1 && len(read[name]) == 1 {
+			ctes[read[name][0]] = queries[0]
 		}
 	}
 	return ctes

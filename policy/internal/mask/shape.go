@@ -77,6 +77,9 @@ type asked struct {
 	narrowings []narrowing
 }
 
+// hasTokens takes nil.
+func (s *Shape) hasTokens() bool { return s != nil && slices.ContainsFunc(s.Columns, Column.isToken) }
+
 func (s *Shape) clone() *Shape {
 	return &Shape{
 		Name: s.Name, Columns: slices.Clone(s.Columns), Key: s.Key, Indexed: s.Indexed, Constraints: s.Constraints, IsView: s.IsView, Query: s.Query,

@@ -28,11 +28,7 @@ func (c *Cache) Estimates(ctx context.Context, owner string, tables []uint32) (m
 		return nil, nil
 	}
 	oids, _ := json.Marshal(tables) // numbers always encode
-	rows, err := pgexec.InspectJSON[map[uint32]int64](ctx, c.pool, c.source.roleSession(owner), estimatesQuery, string(oids))
-	if err != nil {
-		return nil, err
-	}
-	return rows[0], nil
+	return inspectOne[map[uint32]int64](ctx, c.pool, c.source.roleSession(owner), estimatesQuery, string(oids))
 }
 
 const readableTablesQuery = `SELECT json_build_object('schema', n.nspname, 'tables', array_agg(c.relname))

@@ -83,11 +83,11 @@ func loadWithin(ctx context.Context, pool *pgexec.LazyPool, source Source, defin
 		return nil, err
 	}
 	// These come second, so that they have whatever a view calls.
-	routines, err := pgexec.InspectJSON[routinesRow](ctx, pool, session, routinesQuery(srv.Version))
+	routines, err := inspectOne[routinesRow](ctx, pool, session, routinesQuery(srv.Version))
 	if err != nil {
 		return nil, err
 	}
-	s := newSnapshot(srv, rows, routines[0], taken)
+	s := newSnapshot(srv, rows, routines, taken)
 	s.lacksDefinitions = refused
 	return s, nil
 }

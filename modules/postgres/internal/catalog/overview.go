@@ -192,10 +192,10 @@ func (c *Cache) currentSnapshot(ctx context.Context, load snapshotLoader) (*Snap
 	if err != nil {
 		return nil, err
 	}
-	checksums, err := pgexec.InspectJSON[int64](ctx, c.pool, scanSession(""), relationsChecksumQuery)
+	checksum, err := inspectOne[int64](ctx, c.pool, scanSession(""), relationsChecksumQuery)
 	if err != nil {
 		return nil, err
-	} else if checksums[0] != s.relationsChecksum() || !reflect.DeepEqual(server, s.Server) {
+	} else if checksum != s.relationsChecksum() || !reflect.DeepEqual(server, s.Server) {
 		return load(ctx)
 	}
 	return s, nil

@@ -91,12 +91,11 @@ func readServer(ctx context.Context, pool *pgexec.LazyPool, source Source, sessi
 	if err != nil {
 		return Server{}, &pgexec.ConnectionError{Cause: err}
 	}
-	rows, err := pgexec.InspectJSON[Server](ctx, pool, session, serverQuery,
+	s, err := inspectOne[Server](ctx, pool, session, serverQuery,
 		source.role, cmp.Or(source.searchPath, fromURL), spellPath([]string{cmp.Or(first, DefaultSchema)}))
 	if err != nil {
 		return Server{}, err
 	}
-	s := rows[0]
 	if s.Version < oldestVersion {
 		return s, &pgexec.ConnectionError{Cause: fmt.Errorf("it is Postgres %d, and the SQL tools need %d or later", s.Version, oldestVersion)}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/modules/postgres/internal/visible"
 	"github.com/gatehouse/gatehouse/policy"
 	"github.com/gatehouse/gatehouse/policy/sqlquote"
 )
@@ -171,7 +172,7 @@ func (v view) hides(column string) string {
 		return "denied"
 	case mask != "" && v.textOnly:
 		return "masked"
-	case strings.HasPrefix(mask, "withheld:"):
+	case visible.IsWithheld(mask):
 		return "withheld"
 	case strings.HasPrefix(mask, "from "):
 		return "masked " + mask
