@@ -4,6 +4,8 @@
 // describe each member.
 package recordapi
 
+import "encoding/json"
+
 // A Module is one entry of the meta tool's "modules", as one caller may use it.
 type Module struct {
 	ID          string  `json:"id"`
@@ -29,6 +31,10 @@ type Model struct {
 	Commands       []string `json:"commands"`
 	Fields         []Field  `json:"fields"`
 	Actions        []Action `json:"actions"`
+
+	// Single says that it has exactly one record, which is never created or deleted.
+	Single  bool       `json:"single,omitempty"`
+	Reports []Grouping `json:"reports,omitempty"`
 }
 
 // A Field is a column of a model.
@@ -53,6 +59,12 @@ type Field struct {
 	// Sorted says that an index keeps the field in order.
 	Sorted bool `json:"sorted,omitempty"`
 
+	// Percent says that the value is in basis points, which people read as a percentage.
+	Percent bool `json:"percent,omitempty"`
+	// Currency is the path to the field with an amount's currency, such as
+	// invoice_id.currency. If either is empty, the amount is in the Locale's.
+	Currency string `json:"currency,omitempty"`
+
 	Options   []string `json:"options,omitempty"`
 	To        string   `json:"to,omitempty"`
 	Personal  bool     `json:"personal_data,omitempty"`
@@ -73,6 +85,24 @@ type Action struct {
 
 	// Erases says that it erases the record's personal data and history.
 	Erases bool `json:"erases,omitempty"`
+	// Inputs are its arguments beside the id.
+	Inputs []Field `json:"inputs,omitempty"`
+}
+
+// A Grouping is a report that a module declares: a named call of the model's search.
+type Grouping struct {
+	Name        string `json:"name"`
+	Label       string `json:"label"`
+	Description string `json:"description"`
+	// Search has the arguments, with "aggregate" among them.
+	Search json.RawMessage `json:"search"`
+}
+
+// A Locale stands beside the meta tool's "modules".
+type Locale struct {
+	// Currency is that of an amount that names none. TimeZone decides what day it is.
+	Currency string `json:"currency"`
+	TimeZone string `json:"time_zone"`
 }
 
 // ClassKeyUsed is the class of the error for an idempotency key whose call was
@@ -87,6 +117,7 @@ const (
 	Text     Kind = "text"
 	Longtext Kind = "longtext"
 	Number   Kind = "number"
+	Decimal  Kind = "decimal"
 	Money    Kind = "money"
 	Bool     Kind = "bool"
 	Date     Kind = "date"

@@ -47,7 +47,7 @@ func (f firm) act(name, action string, id any, refusal string) values {
 	f.Helper()
 	m := f.set.Model(name)
 	return f.write(refusal, func(w *record.Writer) (record.Row, error) {
-		return w.Act(f.Context(), m, m.Action(action), id.(string))
+		return w.Act(f.Context(), m, m.Action(action), id.(string), nil)
 	})
 }
 

@@ -16,6 +16,9 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
 )
 
+// onBulk is for the instructions.
+const onBulk = `bulk_create reports each row's errors. "mode" is all_or_nothing by default; partial keeps the good rows. "dry_run" keeps nothing. "match_on" skips a row whose value in that field a record or an earlier row has. "duplicates" (warn by default for csv) is for rows like a record or an earlier row: identical in every value, or similar in name. "csv" is text with a header of field names, and only it takes these: "columns" gives a header its field, as in {"Company":"name"}, or null to leave it out; "column_fields" instead gives each column's field in order, or ""; "header_row" counts as a spreadsheet does, and 0 has it found; "ignore_unknown" leaves out columns that name no field; "date_order" says how to read 03/04/2026; "keep_rows" has the sheet_row of rows to create although they look like a duplicate or a total.`
+
 const csvMoney = "Money is in major units (12.50), unless its header ends in _minor."
 
 func (c modelTools) bulkTool() *tool.Tool {

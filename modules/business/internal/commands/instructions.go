@@ -23,10 +23,10 @@ const (
 const (
 	onArguments = `Every business tool takes "intent": why you call, in one sentence with no personal data, for the audit log and an approver.
 get: "history" adds who changed what, newest first; for older entries, send the last one's version as "history_before".
-list, search: every "filter" must hold; its "value" is an array for in, and true (the default) or false for is_null. "limit" is 50 by default. "text" ignores case. "total":false saves the count. "aggregate" answers "groups" in place of records, with a count by default.`
+` + onQueries
 
 	onWriteArguments = `Writes: a retry with the same "idempotency_key" and arguments gives the first answer, and changes nothing. With the "version" that you read, nothing is written if the record has changed since. If an update has "clear", even as [] or null, null and "" leave a field as it is.
-bulk_create reports each row's errors. "mode" is all_or_nothing by default; partial keeps the good rows. "dry_run" keeps nothing. "match_on" skips a row whose value in that field a record or an earlier row has. "duplicates" (warn by default for csv) is for rows like a record or an earlier row: identical in every value, or similar in name. "csv" is text with a header of field names, and only it takes these: "columns" gives a header its field, as in {"Company":"name"}, or null to leave it out; "column_fields" instead gives each column's field in order, or ""; "header_row" counts as a spreadsheet does, and 0 has it found; "ignore_unknown" leaves out columns that name no field; "date_order" says how to read 03/04/2026; "keep_rows" has the sheet_row of rows to create although they look like a duplicate or a total.`
+` + onBulk
 )
 
 // instructions names no model, so that it doesn't grow with the modules.

@@ -47,7 +47,7 @@ func describeModules(c tool.Caller, set *model.Set) []recordapi.Module {
 func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 	d := recordapi.Model{
 		Name: m.Name, Label: m.Label(), Description: wording(c, m.Description, m.PlainDescription),
-		Parent: nameOf(m.Parent), CreateApproval: m.CreateApproval,
+		Parent: nameOf(m.Parent), CreateApproval: m.CreateApproval, Single: m.Single, Reports: describeReports(c, m),
 		Fields: []recordapi.Field{}, Actions: []recordapi.Action{},
 	}
 	if m.Display != nil && rights.VisibilityOf(c, m.Display) != recordapi.Withheld {

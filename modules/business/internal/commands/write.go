@@ -131,7 +131,7 @@ func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 					if err := w.CheckVersion(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version])); err != nil {
 						return record.Row{}, err
 					}
-					return w.Act(ctx, c.model, a, call.Text(model.ID))
+					return w.Act(ctx, c.model, a, call.Text(model.ID), nil)
 				},
 			}), nil
 		},

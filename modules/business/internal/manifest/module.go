@@ -35,7 +35,7 @@ type declared[T any] struct {
 
 // add reads a file's header.
 func (l *loader) add(root *table) {
-	root.allow("module", "group", "model", "extend", "migration")
+	root.allow("module", "group", "model", "extend", "document", "report", "erasure", "migration")
 	if !root.has("module") {
 		root.fail("", "the file needs a [module] table with an id and a version")
 		return
@@ -87,6 +87,9 @@ func (ml *moduleLoader) load() {
 	}
 	ml.checkCreates()
 	ml.checkTriggers()
+	ml.readDocuments()
+	ml.readReports()
+	ml.readErasures()
 	for _, t := range ml.root.tables("migration") {
 		ml.readMigration(t)
 	}

@@ -15,6 +15,7 @@ const (
 	Text     = recordapi.Text
 	Longtext = recordapi.Longtext
 	Number   = recordapi.Number
+	Decimal  = recordapi.Decimal
 	Money    = recordapi.Money
 	Bool     = recordapi.Bool
 	Date     = recordapi.Date

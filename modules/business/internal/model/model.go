@@ -98,6 +98,9 @@ type Model struct {
 	// Record, so that the undo of a delete brings them back, and nobody gets them.
 	Kept []*Field
 
+	// Single says that it has exactly one record, made at install.
+	Single bool
+
 	// Display names a record for people. It may be nil.
 	Display *Field
 
@@ -116,6 +119,11 @@ type Model struct {
 	// OnCreate applies to each new record. CreateApproval holds an agent's create.
 	OnCreate       Rules
 	CreateApproval bool
+
+	// Documents, Reports and Erasures may come from other modules too.
+	Documents []Document
+	Reports   []Report
+	Erasures  []Erasure
 
 	// ReferencedBy lists the ref fields that point here.
 	ReferencedBy []*Field

@@ -14,6 +14,10 @@ type Action struct {
 	// Number is the sequence that the action fills. It may be nil.
 	Number *Field
 
+	// Inputs has a field for each argument that the action takes. It is nil without
+	// any, and has no table.
+	Inputs *Model
+
 	// Group may run the action. It defaults to the model's WriteGroup.
 	Group string
 

@@ -17,7 +17,7 @@ const (
 )
 
 // Act runs an action on a record.
-func (w *Writer) Act(ctx context.Context, m *model.Model, a *model.Action, id string) (Row, error) {
+func (w *Writer) Act(ctx context.Context, m *model.Model, a *model.Action, id string, _ model.Record) (Row, error) {
 	return w.writeRow(ctx, m, func() (string, error) { return id, w.act(ctx, m, a, id) })
 }
 

@@ -125,7 +125,7 @@ func (b *fixture) delete(name, id string) write {
 func (b *fixture) act(name, action, id string) write {
 	return func(w *record.Writer) (record.Row, error) {
 		m := b.set.Model(name)
-		return w.Act(b.Context(), m, m.Action(action), id)
+		return w.Act(b.Context(), m, m.Action(action), id, nil)
 	}
 }
 

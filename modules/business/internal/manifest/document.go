@@ -1,0 +1,7 @@
+package manifest
+
+func (ml *moduleLoader) readDocuments() {
+	for _, t := range ml.root.tables("document") {
+		t.allow()
+	}
+}

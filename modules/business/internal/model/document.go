@@ -1,0 +1,4 @@
+package model
+
+// A Document says how a record is printed.
+type Document struct{}
