@@ -25,24 +25,6 @@ func (c modelTools) facts(call tool.Call, fields map[string]any) tool.Facts {
 	return facts
 }
 
-// queryFacts is facts for list and search.
-func (c modelTools) queryFacts(call tool.Call) tool.Facts {
-	attempt := without(call.Args, "intent")
-	if attempt["text"] != nil {
-		attempt["text"] = removed
-	}
-	if given, ok := attempt["filter"].([]any); ok {
-		filters := make([]any, len(given))
-		for i, item := range given {
-			filter := without(item.(map[string]any))
-			filter["value"] = loggable(c.model.Field(filter["field"].(string)), filter["value"])
-			filters[i] = filter
-		}
-		attempt["filter"] = filters
-	}
-	return tool.Facts{Attempt: attempt, Intent: call.Text("intent"), Tables: []string{c.model.Name}}
-}
-
 func redact(m *model.Model, values map[string]any) map[string]any {
 	kept := make(map[string]any, len(values))
 	for name, v := range values {
