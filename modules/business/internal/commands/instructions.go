@@ -26,6 +26,7 @@ get: "history" adds who changed what, newest first; for older entries, send the 
 ` + onQueries
 
 	onWriteArguments = `Writes: a retry with the same "idempotency_key" and arguments gives the first answer, and changes nothing. With the "version" that you read, nothing is written if the record has changed since. If an update has "clear", even as [] or null, null and "" leave a field as it is.
+Actions, update and delete need "id", or "ids" for up to 1000 records: in that order, all or none, with one approval. "versions" goes with "ids".
 ` + onBulk
 )
 

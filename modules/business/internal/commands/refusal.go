@@ -56,12 +56,15 @@ func (c modelTools) adviseQuery(call tool.Call) []string {
 	return problemTexts(problems)
 }
 
-func (c modelTools) adviseInput(pick fieldPicker) func(tool.Call) []string {
+func (c modelTools) adviseInput(m *model.Model, pick picker) func(tool.Call) []string {
 	return func(call tool.Call) []string {
 		ctx := context.Background()
-		fields, problems := pick(call)
-		in, more, _ := rights.Input(ctx, call, c.model, wellTyped(c.model, fields)) // as above
-		return problemTexts(slices.Concat(problems, more, record.MissingRefs(ctx, c.store, c.model, in.Values)))
+		r, problems := pick(call)
+		if m == nil {
+			return problemTexts(problems)
+		}
+		in, more, _ := rights.Input(ctx, call, m, wellTyped(m, r.fields)) // as above
+		return problemTexts(slices.Concat(problems, more, record.MissingRefs(ctx, c.store, m, in.Values)))
 	}
 }
 

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -195,16 +196,37 @@ func clearSchema() *jsonSchema {
 	}
 }
 
+func idSchema() *jsonSchema { return &jsonSchema{Type: "string", MinLength: 1, MaxLength: new(100)} }
+
+func versionSchema() *jsonSchema {
+	return &jsonSchema{Type: "integer", Minimum: new(1), Maximum: math.MaxInt32}
+}
+
+// withID requires the id, unless the model has only one record.
 func (c modelTools) withID(s *jsonSchema) *jsonSchema {
-	s.Properties[model.ID] = &jsonSchema{Type: "string", MinLength: 1, MaxLength: new(100), Description: "The id of the " + c.model.Noun() + "."}
-	s.Required = []string{model.ID}
+	s.Properties[model.ID] = idSchema()
+	s.Properties[model.ID].Description = "The id of the " + c.model.Noun() + "."
+	if c.model.Single {
+		s.Properties[model.ID].Description += " It can be left out, as there is only one."
+	} else {
+		s.Required = append(s.Required, model.ID)
+	}
 	return s
 }
 
-func (c modelTools) withVersion(s *jsonSchema) *jsonSchema {
-	s.Properties[model.Version] = &jsonSchema{
-		Type: "integer", Minimum: new(1), Maximum: math.MaxInt32,
-		Description: "The version that you read. If the record has changed since, nothing is written.",
+// withTargets adds the arguments that rights.ListArguments.Targets reads. That sees to it
+// that there is an id or a list, as clients drop a tool whose schema has a choice at its root.
+func (c modelTools) withTargets(s *jsonSchema, lists rights.ListArguments) *jsonSchema {
+	required := s.Required
+	c.withID(s).Required = required
+	s.Properties[model.Version] = versionSchema()
+	s.Properties[model.Version].Description = "The version that you read. If the record has changed since, nothing is written."
+	if c.model.Single {
+		return s
 	}
-	return c.withID(s)
+	s.Properties[lists.IDs] = &jsonSchema{Type: "array", Items: idSchema(), MaxItems: maxIDs, Description: fmt.Sprintf(
+		"Instead of id: up to %d records, done in this order, all or none, with one approval. `value` is then an array.", maxIDs)}
+	s.Properties[lists.Versions] = &jsonSchema{Type: "array", Items: versionSchema(), MaxItems: maxIDs, Description: fmt.Sprintf(
+		"With %s: the version that you read of each, in the same order.", lists.IDs)}
+	return s
 }

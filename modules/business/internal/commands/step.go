@@ -10,6 +10,7 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/preview"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -27,33 +28,61 @@ func probeHold() *tool.Hold {
 	return &tool.Hold{Rule: ruleApproval, Reason: "the call sets a field that agents can't read, and its outcome would tell whether a record has that value"}
 }
 
-// A write is one call of a command that changes a record.
+// maxCreated is how many new records the answer of an action names.
+const maxCreated = 1000
+
+// A write is one call of a command that changes records.
 type write struct {
 	// name is the command, and verb begins the summary.
 	name, verb string
 
-	hold   *tool.Hold
-	erases bool
+	hold    *tool.Hold
+	deletes bool
 
-	// probes are the paths of rights.Probes.
+	// action is nil for the other commands.
+	action *model.Action
+
+	// apply writes one record. It gives only the id of one that is gone.
+	apply func(context.Context, *record.Writer, rights.Target, record.Input) (record.Row, error)
+
+	request
+
+	// input has the request's fields, parsed.
+	input record.Input
+
+	// probes are the paths of rights.Probes or rights.InputProbes.
 	probes []string
-
-	// fields are those of a create or an update, with their mask tokens.
-	fields map[string]any
-
-	// keyFields are shown to an approver even if they stay the same.
-	keyFields []*model.Field
-
-	// apply gives only the id of a record that is gone.
-	apply func(context.Context, *record.Writer) (record.Row, error)
 }
 
-func (c modelTools) step(call tool.Call, w write) tool.Step {
+// A request is what a call asks of its command.
+type request struct {
+	// targets has one without an ID for a create.
+	targets rights.Targets
+
+	// fields are those of a create or an update, or an action's inputs, with their mask tokens.
+	fields map[string]any
+}
+
+func isGone(row record.Row) bool { return row.Values[model.Version] == nil }
+
+func idsOf(rows []record.Row) []string {
+	ids := make([]string, len(rows))
+	for i, row := range rows {
+		ids[i] = row.Values[model.ID].(string)
+	}
+	return ids
+}
+
+func (w write) describe(d *preview.Describer, rows []record.Row) tool.Effect {
+	return d.Effect(preview.Command{Verb: w.verb, IDs: idsOf(rows), Action: w.action, Inputs: w.input.Values})
+}
+
+func (c modelTools) step(call tool.Call, w write, facts tool.Facts) tool.Step {
 	return writeStep(tool.Step{
-		Hold: w.hold, Facts: c.facts(call, w.fields), Approvers: []string{c.model.GroupFor(w.name)},
+		Hold: w.hold, Facts: facts, Approvers: []string{c.model.GroupFor(w.name)},
 		Preview: func(ctx context.Context) (tool.Effect, error) { return c.previewWrite(ctx, call, w) },
 		Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-			result, _, err := c.run(ctx, scope, call, w.name, func(r running) (tool.Result, error) { return c.runWrite(ctx, r, call, w) })
+			result, _, err := c.run(ctx, scope, call, w.name, func(r running) (tool.Result, error) { return c.runWrite(ctx, r, w) })
 			return result, err
 		},
 	})
@@ -81,61 +110,104 @@ func writeStep(s tool.Step) tool.Step {
 }
 
 func (c modelTools) previewWrite(ctx context.Context, call tool.Call, w write) (tool.Effect, error) {
-	var row record.Row
+	var rows []record.Row
 	effect, err := c.preview(ctx, call, w.name, func(tx *store.Tx, writer *record.Writer) (err error) {
-		row, err = c.apply(ctx, tx, writer, call, w)
+		rows, err = c.apply(ctx, tx, writer, w)
 		return err
-	}, func(d *preview.Describer) tool.Effect {
-		return d.Effect(w.verb, row.Values[model.ID].(string), w.keyFields)
-	})
+	}, func(d *preview.Describer) tool.Effect { return w.describe(d, rows) })
 
 	// Only the approver may learn that a guess hit.
 	if refusal, ok := errors.AsType[*record.Refusal](err); ok && len(w.probes) > 0 {
 		effect = tool.Effect{
-			Summary: w.verb + " " + c.model.Noun(),
-			Warning: "This can't be done as proposed: " + tool.ForPeople(refusal.Problems...) + ".",
+			Summary:   w.verb + " " + c.model.Noun(),
+			Warning:   "This can't be done as proposed: " + tool.ForPeople(refusal.Problems...) + ".",
+			RecordIDs: slices.DeleteFunc(w.targets.IDs(), func(id string) bool { return id == "" || !record.Storable(id) }),
 		}
-		if id := call.Text(model.ID); id != "" && record.Storable(id) {
-			effect.RecordIDs = []string{id}
+		if n := len(w.targets.All); n > 1 {
+			effect.Summary = w.verb + " " + preview.Counted(c.model, n)
 		}
 		return effect, nil
 	}
 	return effect, err
 }
 
-func (c modelTools) runWrite(ctx context.Context, r running, call tool.Call, w write) (tool.Result, error) {
-	row, err := c.apply(ctx, r.tx, r.writer, call, w)
+func (c modelTools) runWrite(ctx context.Context, r running, w write) (tool.Result, error) {
+	rows, err := c.apply(ctx, r.tx, r.writer, w)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	id, changes := row.Values[model.ID].(string), r.writer.Changes()
-	err = c.checkApproval(ctx, r, func(d *preview.Describer) tool.Effect { return d.Effect(w.verb, id, w.keyFields) })
-	if err != nil {
+	if err := c.checkApproval(ctx, r, func(d *preview.Describer) tool.Effect { return w.describe(d, rows) }); err != nil {
 		return tool.Result{}, err
 	}
+	ids, changes := idsOf(rows), r.writer.Changes()
 	if hold := c.linesHold(changes); hold != nil && r.Approval == nil && c.caller.IsAgent() {
 		return tool.Result{}, hold
 	}
-	a := newAnswer(c.caller)
-	if a.Erased, err = c.keep(ctx, r, w.verb+" "+c.model.Noun()+" "+id); err != nil {
+	what := c.model.Noun() + " " + ids[0]
+	if len(ids) > 1 {
+		what = preview.Counted(c.model, len(ids))
+	}
+	a := c.answerWrite(w, rows)
+	if a.Erased, err = c.keep(ctx, r, w.verb+" "+what); err != nil {
 		return tool.Result{}, err
 	}
-	a.RowsAffected, a.RecordIDs, a.sent, a.auditID = int64(len(changes)), []string{id}, w.fields, r.AuditID
-	if gone := row.Values[model.Version] == nil; gone {
-		a.encode(row.Values)
-	} else {
-		a.row(c.model, row)
+	if w.action != nil {
+		a.created(changes)
 	}
+	a.RowsAffected, a.RecordIDs, a.auditID = int64(len(changes)), ids, r.AuditID
 	return a.finish()
 }
 
-// apply also lets an action erase a record that is deleted, and lives on in its history.
-func (c modelTools) apply(ctx context.Context, tx *store.Tx, writer *record.Writer, call tool.Call, w write) (record.Row, error) {
-	row, err := w.apply(ctx, writer)
-	if !w.erases || !record.IsMissing(err) {
+func (c modelTools) answerWrite(w write, rows []record.Row) *answer {
+	if w.action != nil {
+		w.fields = nil // an input may have the name of a field, and is no echo of it
+	}
+	if w.targets.List != "" {
+		return c.answerSeveral(w, rows)
+	}
+	a := newAnswer(c.caller)
+	if a.sent = w.fields; isGone(rows[0]) {
+		a.encode(rows[0].Values)
+	} else {
+		a.row(c.model, rows[0])
+	}
+	return a
+}
+
+// created names the new records that the caller may read, but for lines.
+func (a *answer) created(changes []record.Change) {
+	type named struct {
+		Model string `json:"model"`
+		ID    string `json:"id"`
+	}
+	all := []named{}
+	for _, c := range changes {
+		if c.Verb() == tool.Creates && c.Model.Parent == nil && rights.CanRead(a.caller, c.Model) {
+			all = append(all, named{c.Model.Name, c.ID()})
+		}
+	}
+	if a.member("created", all[:min(len(all), maxCreated)]); len(all) > maxCreated {
+		a.member("more_created", true)
+	}
+}
+
+// apply gives a row for each of the write's targets.
+func (c modelTools) apply(ctx context.Context, tx *store.Tx, writer *record.Writer, w write) (_ []record.Row, err error) {
+	if w.targets.List != "" {
+		return c.applySeveral(ctx, tx, writer, w)
+	}
+	target := w.targets.All[0]
+	row, err := c.applyTo(ctx, tx, writer, w, target)
+	return []record.Row{row}, err
+}
+
+// applyTo also lets an action erase a record that is deleted, and lives on in its history.
+func (c modelTools) applyTo(ctx context.Context, tx *store.Tx, writer *record.Writer, w write, target rights.Target) (record.Row, error) {
+	row, err := w.apply(ctx, writer, target, w.input)
+	if w.action == nil || !w.action.Erases || !record.IsMissing(err) {
 		return row, err
 	}
-	id := call.Text(model.ID)
+	id := target.ID
 	last, fault := c.history().Last(ctx, tx, c.model, id)
 	if fault != nil || last.Verb != tool.Deletes || len(last.Changes) == 0 {
 		return row, cmp.Or(fault, err)

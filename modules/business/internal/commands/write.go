@@ -9,46 +9,50 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
-	"github.com/gatehouse/gatehouse/modules/business/internal/preview"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 )
 
 func (c modelTools) createTool() *tool.Tool {
 	m := c.model
-	fields := func(call tool.Call) (map[string]any, []tool.Problem) { return rights.ForCreate(m, fieldsOf(call)), nil }
-	return c.recordSchema(m, false, nil).forWrite(&tool.Tool{
+	w := write{name: "create", verb: "Create", apply: func(ctx context.Context, w *record.Writer, _ rights.Target, in record.Input) (record.Row, error) {
+		return w.Create(ctx, m, in)
+	}}
+	if m.CreateApproval {
+		w.hold = createHold(m)
+	}
+	return c.recordSchema(m, false, nil).forWrite(c.writing(w, m, func(call tool.Call) (request, []tool.Problem) {
+		return request{targets: rights.Targets{All: make([]rights.Target, 1)}, fields: rights.ForCreate(m, fieldsOf(call))}, nil
+	}, &tool.Tool{
 		Title:        "Create " + m.Noun(),
 		Description:  fmt.Sprintf("Create one %s. %s%s", m.Noun(), m.Description, c.approvalNote(m.CreateApproval)),
-		Advise:       c.adviseInput(fields),
 		NullIsAbsent: true,
-		Prepare: c.prepareInput(fields, func(_ tool.Call, in record.Input) write {
-			w := write{name: "create", verb: "Create", apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
-				return w.Create(ctx, m, in)
-			}}
-			if m.CreateApproval {
-				w.hold = createHold(m)
-			}
-			return w
-		}),
-	})
+	}))
 }
 
 func (c modelTools) updateTool() *tool.Tool {
-	fields := func(call tool.Call) (map[string]any, []tool.Problem) {
-		return rights.ForUpdate(c.model, fieldsOf(call))
+	m, lists := c.model, rights.ListArgumentsBeside(c.model)
+	w := write{name: "update", verb: "Change", apply: func(ctx context.Context, w *record.Writer, t rights.Target, in record.Input) (record.Row, error) {
+		return w.Update(ctx, m, t.ID, t.Version, in)
+	}}
+	about := fmt.Sprintf("Change one %s. Fields are as in %s__create.", m.Noun(), m.Name)
+	if m.Single {
+		about = fmt.Sprintf("Change the %s. %s", m.Noun(), m.Description)
+		w.hold = &tool.Hold{Rule: ruleApproval, Reason: "each change of the " + m.Noun() + " needs a person's approval"}
 	}
-	return c.withVersion(c.recordSchema(c.model, true, nil)).forWrite(&tool.Tool{
-		Title: "Update " + c.model.Noun(),
-		Description: fmt.Sprintf("Change one %s. Fields are as in %s__create. Name those to empty in `%s`; without it, null empties a field.",
-			c.model.Noun(), c.model.Name, rights.ClearArgument(c.model)) + c.followNote(),
-		Advise: c.adviseInput(fields),
-		Prepare: c.prepareInput(fields, func(call tool.Call, in record.Input) write {
-			return write{name: "update", verb: "Change", apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
-				return w.Update(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version]), in)
-			}}
-		}),
-	})
+	return c.withTargets(c.recordSchema(m, true, nil), lists).forWrite(c.writing(w, m, func(call tool.Call) (request, []tool.Problem) {
+		targets, problems := lists.Targets(call, m)
+		fields, more := rights.ForUpdate(m, fieldsOf(call, lists.IDs, lists.Versions))
+		if targets.List != "" && fields[rights.Lines] != nil && m.Lines != nil {
+			more = append(more, tool.Problem{Field: rights.Lines, Message: fmt.Sprintf(
+				"can't go with `%s`, as each %s has its own: leave it out, and change lines with %s__update", lists.IDs, m.Name, m.Lines.Name)})
+		}
+		return request{targets: targets, fields: fields}, append(problems, more...)
+	}, &tool.Tool{
+		Title: "Update " + m.Noun(),
+		Description: fmt.Sprintf("%s Name those to empty in `%s`; without it, null empties a field.", about, rights.ClearArgument(m)) +
+			c.followNote() + c.approvalNote(m.Single),
+	}))
 }
 
 // followNote names the fields that an update can change without being given them.
@@ -68,44 +72,19 @@ func (c modelTools) followNote() (note string) {
 	return note
 }
 
-// A fieldPicker takes from a call the fields and lines that it means to write.
-type fieldPicker func(tool.Call) (map[string]any, []tool.Problem)
-
-func (c modelTools) prepareInput(pick fieldPicker, plan func(tool.Call, record.Input) write) func(context.Context, tool.Call) (tool.Step, error) {
-	return func(ctx context.Context, call tool.Call) (tool.Step, error) {
-		fields, problems := pick(call)
-		in, more, err := rights.Input(ctx, call, c.model, fields)
-		if err != nil {
-			return tool.Step{}, err
-		}
-		if problems = append(problems, more...); len(problems) > 0 {
-			return invalid(c.facts(call, fields), append(problems, record.MissingRefs(ctx, c.store, c.model, in.Values)...)), nil
-		}
-		w := plan(call, in)
-		w.fields = fields
-		if w.probes = rights.Probes(c.caller, c.model, in); w.hold == nil && len(w.probes) > 0 {
-			w.hold = probeHold()
-		}
-		return c.step(call, w), nil
-	}
-}
-
 func (c modelTools) deleteTool() *tool.Tool {
-	return c.withVersion(objectOf(properties{})).forWrite(&tool.Tool{
+	w := write{
+		name: "delete", verb: "Delete", hold: deleteHold(), deletes: true,
+		apply: func(ctx context.Context, w *record.Writer, t rights.Target, _ record.Input) (record.Row, error) {
+			if err := w.CheckVersion(ctx, c.model, t.ID, t.Version); err != nil {
+				return record.Row{}, err
+			}
+			return record.Row{Values: model.Record{model.ID: t.ID}}, w.Delete(ctx, c.model, t.ID)
+		},
+	}
+	return c.onRecords(w, nil, &tool.Tool{
 		Title:       "Delete " + c.model.Noun(),
 		Description: "Delete one " + c.model.Noun() + ", unless other records refer to it." + c.approvalNote(true),
-		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
-			id := call.Text(model.ID)
-			return c.step(call, write{
-				name: "delete", verb: "Delete", hold: deleteHold(),
-				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
-					if err := w.CheckVersion(ctx, c.model, id, rights.Integer(call.Args[model.Version])); err != nil {
-						return record.Row{}, err
-					}
-					return record.Row{Values: model.Record{model.ID: id}}, w.Delete(ctx, c.model, id)
-				},
-			}), nil
-		},
 	})
 }
 
@@ -117,25 +96,71 @@ func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 	if a.Field != nil {
 		description += fmt.Sprintf(" Moves `%s` from %s to %s.", a.Field.Name, strings.Join(a.From, " or "), a.To)
 	}
-	var hold *tool.Hold
-	if a.Approval {
-		hold = &tool.Hold{Rule: ruleApproval, Reason: fmt.Sprintf("each call of %s__%s needs a person's approval", c.model.Name, a.Name)}
-	}
-	return c.withVersion(objectOf(properties{})).forWrite(&tool.Tool{
-		Title:       a.Label() + " " + c.model.Noun(),
-		Description: description + c.approvalNote(a.Approval),
-		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
-			return c.step(call, write{
-				name: a.Name, verb: a.Label(), hold: hold, erases: a.Erases, keyFields: preview.KeyFields(c.model),
-				apply: func(ctx context.Context, w *record.Writer) (record.Row, error) {
-					if err := w.CheckVersion(ctx, c.model, call.Text(model.ID), rights.Integer(call.Args[model.Version])); err != nil {
-						return record.Row{}, err
-					}
-					return w.Act(ctx, c.model, a, call.Text(model.ID), nil)
-				},
-			}), nil
+	w := write{
+		name: a.Name, verb: a.Label(), action: a,
+		apply: func(ctx context.Context, w *record.Writer, t rights.Target, in record.Input) (record.Row, error) {
+			if err := w.CheckVersion(ctx, c.model, t.ID, t.Version); err != nil {
+				return record.Row{}, err
+			}
+			return w.Act(ctx, c.model, a, t.ID, in.Values)
 		},
-	})
+	}
+	if a.Approval {
+		w.hold = &tool.Hold{Rule: ruleApproval, Reason: fmt.Sprintf("each call of %s__%s needs a person's approval", c.model.Name, a.Name)}
+	}
+	return c.onRecords(w, a.Inputs, &tool.Tool{Title: a.Label() + " " + c.model.Noun(), Description: description + c.approvalNote(a.Approval)})
+}
+
+// onRecords completes a tool that takes records, and the fields of inputs if that is not nil.
+func (c modelTools) onRecords(w write, inputs *model.Model, t *tool.Tool) *tool.Tool {
+	lists := rights.ListArgumentsBeside(inputs)
+	s := objectOf(properties{})
+	if inputs != nil {
+		s = c.recordSchema(inputs, false, nil)
+	}
+	return c.withTargets(s, lists).forWrite(c.writing(w, inputs, func(call tool.Call) (r request, problems []tool.Problem) {
+		if r.targets, problems = lists.Targets(call, c.model); inputs != nil {
+			r.fields = rights.ForCreate(inputs, fieldsOf(call, lists.IDs, lists.Versions))
+		}
+		return r, problems
+	}, t))
+}
+
+// A picker takes from a call the records and fields that it means. It may meet any shape of JSON.
+type picker func(tool.Call) (request, []tool.Problem)
+
+// writing has t carry out command. The fields that pick gives are those of m, which is
+// nil if there are none.
+func (c modelTools) writing(command write, m *model.Model, pick picker, t *tool.Tool) *tool.Tool {
+	t.Advise = c.adviseInput(m, pick)
+	t.Prepare = func(ctx context.Context, call tool.Call) (tool.Step, error) {
+		w := command
+		var problems []tool.Problem
+		w.request, problems = pick(call)
+		facts := c.facts(call, m, w.request)
+		if m != nil {
+			in, more, err := rights.Input(ctx, call, m, w.fields)
+			if err != nil {
+				return tool.Step{}, err
+			}
+			if w.input, problems = in, append(problems, more...); len(problems) > 0 {
+				problems = append(problems, record.MissingRefs(ctx, c.store, m, in.Values)...)
+			}
+		}
+		if len(problems) > 0 {
+			return invalid(facts, problems), nil
+		}
+		if w.action != nil {
+			w.probes = rights.InputProbes(c.caller, w.action, w.input.Values)
+		} else {
+			w.probes = rights.Probes(c.caller, c.model, w.input)
+		}
+		if w.hold == nil && len(w.probes) > 0 {
+			w.hold = probeHold()
+		}
+		return c.step(call, w, facts), nil
+	}
+	return t
 }
 
 func (c modelTools) approvalNote(needed bool) string {
@@ -145,9 +170,9 @@ func (c modelTools) approvalNote(needed bool) string {
 	return " Needs a person's approval."
 }
 
-// fieldsOf is the arguments that are a record's fields and lines.
-func fieldsOf(call tool.Call) map[string]any {
-	return without(call.Args, model.ID, model.Version, "intent", "idempotency_key")
+// fieldsOf is the arguments that are a record's fields and lines, or an action's inputs.
+func fieldsOf(call tool.Call, others ...string) map[string]any {
+	return without(call.Args, append(others, model.ID, model.Version, "intent", "idempotency_key")...)
 }
 
 // without returns a copy.

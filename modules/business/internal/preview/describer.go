@@ -3,11 +3,14 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
@@ -32,6 +35,9 @@ type Describer struct {
 	// names has those that were shown of records that exist, by id.
 	names map[string]string
 
+	// places is below zero for the ids that the command names, and rises in their order.
+	places map[string]int
+
 	// listed has a change for each of the Effect's Changes.
 	listed []record.Change
 
@@ -45,7 +51,7 @@ type Describer struct {
 // the model of the command.
 func NewDescriber(ctx context.Context, tx *store.Tx, own *model.Model, changes []record.Change) *Describer {
 	d := &Describer{
-		own: own, changes: changes, records: map[any]model.Record{}, created: map[any]bool{}, names: map[string]string{},
+		own: own, changes: changes, records: map[any]model.Record{}, created: map[any]bool{}, names: map[string]string{}, places: map[string]int{},
 		get: func(m *model.Model, id string) (record.Row, error) { return record.Get(ctx, tx, m, id) },
 	}
 	for _, c := range changes {
@@ -61,22 +67,44 @@ func (d *Describer) isForeign(c record.Change) bool {
 	return c.Verb() == tool.Updates && c.Model.ReadGroup != d.own.ReadGroup
 }
 
-// Effect is the effect of the command on one record, which it puts first. Its
-// Witness covers only the names that it shows: renaming a customer must void an
-// approval that was given for the old name.
-func (d *Describer) Effect(verb, id string, keyFields []*model.Field) tool.Effect {
-	if i := slices.IndexFunc(d.changes, func(c record.Change) bool { return subject(c)[model.ID] == id }); i > 0 {
-		d.changes = slices.Concat(d.changes[i:i+1], d.changes[:i], d.changes[i+1:])
+// A Command is a call on records of the Describer's model.
+type Command struct {
+	// Verb begins the summary.
+	Verb string
+	IDs  []string
+
+	// Action is nil for a create, an update and a delete. Inputs are those that the call gave it.
+	Action *model.Action
+	Inputs model.Record
+}
+
+// Effect is the effect of the command, whose records it puts first. Its Witness
+// covers only the names that it shows: renaming a customer must void an approval
+// that was given for the old name.
+func (d *Describer) Effect(c Command) tool.Effect {
+	for i, id := range c.IDs {
+		d.places[id] = i - len(c.IDs)
 	}
-	r := d.Record(d.own, id)
-	summary := strings.TrimSpace(verb + " " + d.own.Noun() + " " + d.name(d.own, r))
-	if whom := d.relatedParty(d.own, r, maxHops); whom != "" {
-		summary += " for " + whom
+	d.changes = slices.Clone(d.changes)
+	slices.SortStableFunc(d.changes, func(a, b record.Change) int { return d.places[a.ID()] - d.places[b.ID()] })
+
+	summary := c.Verb + " " + Counted(d.own, len(c.IDs))
+	if len(c.IDs) == 1 {
+		r := d.Record(d.own, c.IDs[0])
+		summary = strings.TrimSpace(c.Verb+" "+d.own.Noun()+" "+d.name(d.own, r)) + d.forWhom(d.own, r)
 	}
-	effect := d.listChanges(summary, keyFields)
+	var shown []*model.Field
+	if c.Action != nil {
+		shown = keyFields(d.own)
+	}
+	effect := d.listChanges(summary, shown)
+	d.addOverview(&effect, c)
 	effect.Witness = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", d.names)))
 	return effect
 }
+
+// Counted is a number of records in words, such as "40 invoices".
+func Counted(m *model.Model, n int) string { return english.Plural(n, m.Noun(), "") }
 
 // Undo is the effect of taking back the command.
 func (d *Describer) Undo(command string) tool.Effect {
@@ -91,9 +119,9 @@ func (d *Describer) Undo(command string) tool.Effect {
 	return d.listChanges(fmt.Sprintf("Undo “%s” of %s", model.Words(command), what), nil)
 }
 
-// KeyFields are the fields by which an approver knows a record that an action
-// moves: its name, its short required fields and its totals.
-func KeyFields(m *model.Model) []*model.Field {
+// keyFields are the fields by which an approver knows a record, also if they stay
+// the same: its name, its short required fields and its totals.
+func keyFields(m *model.Model) []*model.Field {
 	return slices.DeleteFunc(slices.Clone(m.Fields), func(f *model.Field) bool {
 		return f != m.Display && f.Kind != model.Money && (f.Kind == model.Longtext || !f.Required)
 	})
@@ -128,8 +156,22 @@ func (d *Describer) name(m *model.Model, r model.Record) string {
 	return model.Truncate(strings.Join(strings.Fields(name), " "), model.ShownName)
 }
 
+// title says more of a record that is one of several, which may have no names yet.
 func (d *Describer) title(m *model.Model, r model.Record) string {
+	if id := r[model.ID].(string); len(d.places) > 1 && d.places[id] < 0 {
+		return m.Label() + " " + cmp.Or(d.name(m, r), shortID(id)) + d.forWhom(m, r)
+	}
 	return strings.TrimSpace(m.Label() + " " + d.name(m, r))
+}
+
+// shortID stands for a missing name, as on the Records pages.
+func shortID(id string) string { return id[max(len(id)-6, 0):] }
+
+func (d *Describer) forWhom(m *model.Model, r model.Record) string {
+	if whom := d.relatedParty(m, r, maxHops); whom != "" {
+		return " for " + whom
+	}
+	return ""
 }
 
 // relatedParty names the nearest person or firm that the record refers to.
@@ -161,7 +203,7 @@ func (d *Describer) Show(f *model.Field, v any) string {
 		return name
 	case d.created[id]:
 		return "the new " + f.To.Noun()
-	default: // as the Records pages name it
-		return f.To.Label() + " " + id[max(len(id)-6, 0):]
+	default:
+		return f.To.Label() + " " + shortID(id)
 	}
 }

@@ -14,13 +14,14 @@ import (
 // maxChangesShown keeps a plan readable. The rest are counted.
 const maxChangesShown = 50
 
-// listChanges lists the changes. Of the first, it also shows the keyFields,
+// listChanges lists the changes. Of those that the command names, it also shows the keyFields,
 // changed or not.
 func (d *Describer) listChanges(summary string, keyFields []*model.Field) tool.Effect {
 	count := int64(len(d.changes))
 	e := tool.Effect{Summary: summary, RowCount: &count}
 	var hidden, warnings []string
-	for _, c := range d.changes[:min(count, maxChangesShown)] {
+	for i, c := range d.changes[:min(count, maxChangesShown)] {
+		named := i == 0 || d.places[c.ID()] < 0
 		change := tool.Change{Verb: c.Verb(), Record: d.title(c.Model, subject(c))}
 		for _, f := range c.Model.Fields {
 			changed := c.Before[f.Name] != c.After[f.Name]
@@ -31,7 +32,7 @@ func (d *Describer) listChanges(summary string, keyFields []*model.Field) tool.E
 				if changed && !slices.Contains(hidden, f.Label()) {
 					hidden = append(hidden, f.Label())
 				}
-			case changed, c.After[f.Name] != nil && slices.Contains(keyFields, f):
+			case changed, named && c.After[f.Name] != nil && slices.Contains(keyFields, f):
 				field := tool.FieldChange{Name: f.Label(), Before: d.Show(f, c.Before[f.Name]), After: d.Show(f, c.After[f.Name])}
 				if d.takesNumber(c, f) {
 					field.After = nextNumber
@@ -40,12 +41,13 @@ func (d *Describer) listChanges(summary string, keyFields []*model.Field) tool.E
 			}
 		}
 		// A record that was only touched, as when one of its lines changes, is noise.
-		if change.Verb != tool.Updates || len(change.Fields) > 0 || len(e.Changes) == 0 {
+		if change.Verb != tool.Updates || len(change.Fields) > 0 || i == 0 {
 			e.Changes, d.listed = append(e.Changes, change), append(d.listed, c)
 		}
-		keyFields = nil
 	}
-	if count > maxChangesShown {
+	if count > maxChangesShown && len(d.places) > 1 {
+		warnings = append(warnings, fmt.Sprintf("The first %d of the %d records that it writes are shown in detail.", maxChangesShown, count))
+	} else if count > maxChangesShown {
 		warnings = append(warnings, fmt.Sprintf("Only the first %d of %d records are shown.", maxChangesShown, count))
 	}
 	if len(hidden) > 0 {

@@ -1,0 +1,148 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/preview"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// The limits of a write with `ids`.
+const (
+	maxIDs = 1000
+
+	// maxWritten counts lines, and the records of effects. It is checked after each
+	// writtenStride of ids, as counting takes as long as there are records.
+	maxWritten    = 50_000
+	writtenStride = 25
+
+	// maxCause is how much a refusal says of one record.
+	maxCause = 300
+
+	// maxWholeBytes is the size past which an answer only names its records.
+	maxWholeBytes = 256 << 10
+)
+
+// applySeveral writes the records in their order, and gives each as the last write left it.
+// It goes on after a refusal, to name every bad record. Its caller then rolls back.
+func (c modelTools) applySeveral(ctx context.Context, tx *store.Tx, writer *record.Writer, w write) ([]record.Row, error) {
+	targets := w.targets.All
+	refusals := make([]*record.Refusal, len(targets))
+	fault := func(i int, err error) error {
+		if refusal, refused := errors.AsType[*record.Refusal](err); refused {
+			refusals[i] = refusal
+			return nil
+		}
+		return err
+	}
+	// The versions come first, as the effects of one record may change another.
+	for i, t := range targets {
+		if err := writer.CheckVersion(ctx, c.model, t.ID, t.Version); !record.IsMissing(err) && fault(i, err) != nil {
+			return nil, err
+		}
+	}
+	if w.deletes {
+		if err := writer.Detach(ctx, c.model, w.targets.IDs()); err != nil {
+			return nil, err
+		}
+	}
+	rows := make([]record.Row, len(targets))
+	for i, t := range targets {
+		var err error
+		if refusals[i] == nil {
+			rows[i], err = c.applyTo(ctx, tx, writer, w, rights.Target{ID: t.ID})
+		}
+		if fault(i, err) != nil {
+			return nil, err
+		}
+		if done := i + 1; (done%writtenStride == 0 || done == len(targets)) && len(writer.Changes()) > maxWritten {
+			return nil, &record.Refusal{Problems: []tool.Problem{{
+				Message: fmt.Sprintf("this would write more than %s records, with their lines and effects: take fewer at a time", humanize.Comma(maxWritten)),
+			}}}
+		}
+	}
+	if slices.ContainsFunc(refusals, func(r *record.Refusal) bool { return r != nil }) {
+		return nil, c.refuseSeveral(w.targets, refusals)
+	}
+
+	latest := map[any]model.Record{}
+	for _, change := range writer.Changes() {
+		latest[change.ID()] = change.After
+	}
+	for i, t := range targets {
+		if r := latest[t.ID]; r != nil {
+			rows[i].Values = r
+		}
+	}
+	return rows, nil
+}
+
+// refuseSeveral has a count, and then a problem at the place in the list of each bad
+// record. refusals has nil for the others.
+func (c modelTools) refuseSeveral(targets rights.Targets, refusals []*record.Refusal) *record.Refusal {
+	all, bad := &record.Refusal{Problems: make([]tool.Problem, 1)}, 0
+	for i, refusal := range refusals {
+		if refusal == nil {
+			continue
+		}
+		all.Conflict = all.Conflict || refusal.Conflict
+		if bad++; bad > maxProblems {
+			continue
+		}
+		id := targets.All[i].ID
+		all.Problems = append(all.Problems, tool.Problem{
+			Field: fmt.Sprint(targets.List, ".", i), Message: fmt.Sprintf("(%s): %s", id, model.Truncate(refusal.Error(), maxCause)),
+			Label: c.model.Label() + " " + id + ":", Plain: model.Truncate(tool.ForPeople(refusal.Problems...), maxCause),
+		})
+	}
+	count := fmt.Sprintf("nothing was done, because of %d of the %s", bad, preview.Counted(c.model, len(refusals)))
+	if bad > maxProblems {
+		count += fmt.Sprintf(" (the first %d are named)", maxProblems)
+	}
+	all.Problems[0].Message = count + ": correct those, or leave them out"
+	return all
+}
+
+// answerSeveral gives the records without their lines, as a list does. If that is too
+// much, each has only what tells it from the others and where it stands.
+func (c modelTools) answerSeveral(w write, rows []record.Row) *answer {
+	a := c.listWritten(w, rows, func(*model.Field) bool { return true })
+	if len(a.JSON) <= maxWholeBytes {
+		return a
+	}
+	a = c.listWritten(w, rows, func(f *model.Field) bool {
+		return f.Name == model.ID || f.Name == model.Version || f.Kind == model.Sequence || w.action != nil && f == w.action.Field
+	})
+	a.member("brief", true)
+	return a
+}
+
+func (c modelTools) listWritten(w write, rows []record.Row, wanted func(*model.Field) bool) *answer {
+	a := newAnswer(c.caller)
+	a.sent = w.fields
+	a.put('[')
+	var fields []*model.Field
+	for _, row := range rows {
+		if a.next(); isGone(row) {
+			a.encode(row.Values)
+			continue
+		}
+		if fields == nil {
+			fields = slices.DeleteFunc(a.shown(c.model), func(f *model.Field) bool { return !wanted(f) })
+		}
+		a.put('{')
+		a.values(fields, row.Values)
+		a.put('}')
+	}
+	a.put(']')
+	return a
+}
