@@ -64,7 +64,9 @@ type Effect struct {
 
 	// RowCount is how many rows or records are affected, if that is known.
 	RowCount *int64 `json:"row_count,omitempty"`
-	Sample   *Table `json:"sample,omitempty"`
+
+	// Sample beside Changes is an overview of them, with a row for each record that the call names.
+	Sample *Table `json:"sample,omitempty"`
 
 	// Tables has every change, also those of cascades and triggers.
 	Tables []TableChange `json:"tables,omitempty"`

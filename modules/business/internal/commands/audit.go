@@ -9,11 +9,15 @@ import (
 // removed stands in the audit log for a value that it must not hold.
 const removed = "[removed]"
 
-// facts relies on the tool's schema for the shape of the arguments. It logs the
+func (c modelTools) facts(call tool.Call, fields map[string]any) tool.Facts {
+	return c.factsOf(call, c.model, fields)
+}
+
+// factsOf relies on the tool's schema for the shape of the arguments. It logs the
 // fields as they take effect, so that a null in an update always is one that clears.
 // They are those of m.
-func (c modelTools) facts(call tool.Call, m *model.Model, r request) tool.Facts {
-	attempt, lists := redact(m, r.fields), rights.ListArgumentsBeside(m)
+func (c modelTools) factsOf(call tool.Call, m *model.Model, fields map[string]any) tool.Facts {
+	attempt, lists := redact(m, fields), rights.ListArgumentsBeside(m)
 	for _, name := range []string{model.ID, model.Version, lists.IDs, lists.Versions} {
 		if v, ok := call.Args[name]; ok {
 			attempt[name] = v

@@ -104,7 +104,7 @@ func (c modelTools) refuseSeveral(targets rights.Targets, refusals []*record.Ref
 			Label: c.model.Label() + " " + id + ":", Plain: model.Truncate(tool.ForPeople(refusal.Problems...), maxCause),
 		})
 	}
-	count := fmt.Sprintf("nothing was done, because of %d of the %s", bad, preview.Counted(c.model, len(refusals)))
+	count := fmt.Sprintf("nothing was done, because of %s of the %s", humanize.Comma(int64(bad)), preview.Counted(c.model, len(refusals)))
 	if bad > maxProblems {
 		count += fmt.Sprintf(" (the first %d are named)", maxProblems)
 	}

@@ -137,7 +137,7 @@ func (c modelTools) writing(command write, m *model.Model, pick picker, t *tool.
 		w := command
 		var problems []tool.Problem
 		w.request, problems = pick(call)
-		facts := c.facts(call, m, w.request)
+		facts := c.factsOf(call, m, w.fields)
 		if m != nil {
 			in, more, err := rights.Input(ctx, call, m, w.fields)
 			if err != nil {
