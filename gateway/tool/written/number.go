@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/dustin/go-humanize"
 )
 
 var (
@@ -21,6 +19,7 @@ var (
 	// twoReadings is a thousand and more, or a number with three decimals.
 	twoReadings = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 
+	errAmbiguous = errors.New("is ambiguous, as its separator may mark thousands or decimals: write it without a thousands separator, and with at most two decimals")
 	errNotNumber = errors.New("must be a number in digits, such as 1234, or an amount such as 1234.50")
 )
 
@@ -29,7 +28,18 @@ type decimal struct {
 	sign, whole, fraction string
 }
 
-func parseDecimal(text string) (d decimal, err error) {
+// A reading says what the mark in a number such as 1.125 or 1,125 stands for.
+type reading int
+
+const (
+	neither reading = iota
+	thousandsMark
+	decimalMark
+	// decimalPoint leaves a comma ambiguous.
+	decimalPoint
+)
+
+func parseDecimal(text string, mark reading) (d decimal, err error) {
 	text = strings.Replace(text, "−", "-", 1)
 	switch {
 	case strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")"):
@@ -41,7 +51,12 @@ func parseDecimal(text string) (d decimal, err error) {
 	}
 	d.whole = strings.TrimSpace(text)
 	if twoReadings.MatchString(d.whole) {
-		return d, errors.New("is ambiguous, as its separator may mark thousands or decimals: write it without a thousands separator, and with at most two decimals")
+		switch {
+		case mark == thousandsMark:
+			d.whole = strings.NewReplacer(".", "", ",", "").Replace(d.whole)
+		case mark == neither, mark == decimalPoint && strings.Contains(d.whole, ","):
+			return d, errAmbiguous
+		}
 	}
 	// Only the last mark can be the decimal one, and only if it stands once.
 	if i := strings.LastIndexAny(d.whole, ".,"); i >= 0 && strings.IndexByte(d.whole, d.whole[i]) == i {
@@ -80,7 +95,7 @@ func (d decimal) shifted(places int, inexact string) (int64, error) {
 
 // Whole reads a whole number.
 func Whole(text string) (int64, error) {
-	d, err := parseDecimal(text)
+	d, err := parseDecimal(text, neither)
 	if err != nil {
 		return 0, err
 	}
@@ -90,32 +105,47 @@ func Whole(text string) (int64, error) {
 // Money gives minor units, of which a major unit has 100, and the currency sign
 // if there is one. With minor, the text is in minor units already.
 func Money(text string, minor bool) (amount int64, currency string, err error) {
-	if i := strings.IndexFunc(text, func(r rune) bool { return unicode.Is(unicode.Sc, r) && r != '¢' }); i >= 0 {
-		currency = string([]rune(text[i:])[0])
-		before, after, _ := strings.Cut(text, currency)
-		if strings.ContainsAny(before, "0123456789") && strings.ContainsAny(after, "0123456789") {
-			return 0, "", errNotNumber
-		}
-		text = strings.TrimSpace(before + after)
+	if !minor {
+		return MoneyIn(text, "")
 	}
-	d, err := parseDecimal(text)
+	d, currency, err := parseAmount(text, neither)
 	switch {
 	case err != nil:
-	case minor && (d.fraction != "" || currency != ""):
+	case d.fraction != "" || currency != "":
 		err = errors.New("has decimals or a currency sign, but its header says minor units: write 1850 for 18.50, or take _minor off the header")
-	case minor:
-		amount, err = d.shifted(0, "")
 	default:
-		amount, err = d.shifted(2, "has more than two decimals: round it")
+		amount, err = d.shifted(0, "")
 	}
 	return amount, currency, err
 }
 
-// Amount spells minor units as 1,234.50.
-func Amount(minor int64) string {
-	sign, major, cents := "", minor/100, minor%100
-	if minor < 0 {
-		sign, major, cents = "-", -major, -cents
+// MoneyIn reads major units of a currency, and gives its minor units and any currency
+// sign. It reads what AmountIn spells, so 1,500 is 1500 both in JPY and, as 1.500, in KWD.
+func MoneyIn(text, currency string) (amount int64, sign string, err error) {
+	places, mark, inexact := Decimals(currency), neither, "has more than two decimals: round it"
+	if places == 0 {
+		mark, inexact = thousandsMark, "has decimals, and its currency has none: round it"
+	} else if places > 2 {
+		mark, inexact = decimalPoint, fmt.Sprintf("has more than %d decimals: round it", places)
 	}
-	return fmt.Sprintf("%s%s.%02d", sign, humanize.Comma(major), cents)
+	d, sign, err := parseAmount(text, mark)
+	if errors.Is(err, errAmbiguous) && places > 2 {
+		err = errors.New("is ambiguous, as its comma may mark thousands or decimals: write it as 1500, or as 1.500")
+	} else if err == nil {
+		amount, err = d.shifted(places, inexact)
+	}
+	return amount, sign, err
+}
+
+func parseAmount(text string, mark reading) (d decimal, sign string, err error) {
+	if i := strings.IndexFunc(text, func(r rune) bool { return unicode.Is(unicode.Sc, r) && r != '¢' }); i >= 0 {
+		sign = string([]rune(text[i:])[0])
+		before, after, _ := strings.Cut(text, sign)
+		if strings.ContainsAny(before, "0123456789") && strings.ContainsAny(after, "0123456789") {
+			return d, "", errNotNumber
+		}
+		text = strings.TrimSpace(before + after)
+	}
+	d, err = parseDecimal(text, mark)
+	return d, sign, err
 }

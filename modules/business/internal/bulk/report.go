@@ -105,7 +105,7 @@ func (req *Request) Sample(entries []Entry) *tool.Table {
 		if rights.VisibilityOf(req.Call.Caller, f) == recordapi.Unmasked && slices.ContainsFunc(good, func(e Entry) bool { return e.Input.Values[f.Name] != nil }) {
 			t.Columns = append(t.Columns, f.Label())
 			for i, e := range good {
-				t.Rows[i] = append(t.Rows[i], model.Truncate(f.Show(e.Input.Values[f.Name]), model.ShownName))
+				t.Rows[i] = append(t.Rows[i], model.Truncate(f.Show(e.Input.Values[f.Name], ""), model.ShownName))
 			}
 		}
 	}

@@ -7,6 +7,8 @@
 package commands
 
 import (
+	"slices"
+
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/history"
 	"github.com/gatehouse/gatehouse/modules/business/internal/installed"
@@ -53,7 +55,7 @@ func Catalog(s *store.Store, cache *installed.Cache, set *model.Set) *tool.Catal
 			catalog.Tools = append(catalog.Tools, &tool.Tool{Name: m.Name + "__" + cmd.name, Access: cmd.access, Tailor: tailor})
 		}
 	}
-	catalog.Tools = append(catalog.Tools, metaTool(set))
+	catalog.Tools = append(catalog.Tools, metaTool(s, set))
 	return catalog
 }
 
@@ -80,6 +82,9 @@ func commandsOf(m *model.Model) []command {
 		{bulkCommand, write, modelTools.bulkTool},
 		{"update", write, modelTools.updateTool},
 		{"delete", destroy, modelTools.deleteTool},
+	}
+	if m.Single {
+		all = slices.DeleteFunc(all, func(cmd command) bool { return cmd.name != "get" && cmd.name != "list" && cmd.name != "update" })
 	}
 	for _, a := range m.Actions {
 		access := tool.Access{Groups: []string{a.Group}, Kind: tool.Write}

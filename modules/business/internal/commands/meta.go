@@ -2,14 +2,17 @@ package commands
 
 import (
 	"context"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+	"github.com/gatehouse/gatehouse/store"
 )
 
-func metaTool(set *model.Set) *tool.Tool {
+func metaTool(s *store.Store, set *model.Set) *tool.Tool {
 	var readers []string
 	for _, m := range set.Models() {
 		readers = append(readers, m.ReadGroup, m.WriteGroup)
@@ -19,13 +22,22 @@ func metaTool(set *model.Set) *tool.Tool {
 		Description: "List the modules and models that you can use, with their fields, commands and actions. Start here.",
 		Access:      tool.Access{Groups: readers, Kind: tool.Read},
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
-			return tool.Step{Facts: tool.Facts{Intent: call.Text("intent")}, Run: func(context.Context, tool.Scope) (tool.Result, error) {
+			return tool.Step{Facts: tool.Facts{Intent: call.Text("intent")}, Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
+				locale, err := set.Locale(record.ReadEnv(ctx, s, record.Row{}, s.Now()).Single)
+				if err != nil {
+					return tool.Result{}, err
+				}
 				a := newAnswer(call.Caller)
-				a.encode(map[string][]recordapi.Module{"modules": describeModules(call.Caller, set)})
+				a.encode(meta{describeModules(call.Caller, set), recordapi.Locale{Currency: locale.Currency, TimeZone: locale.Zone.String()}})
 				return a.finish()
 			}}, nil
 		},
 	})
+}
+
+type meta struct {
+	Modules []recordapi.Module `json:"modules"`
+	recordapi.Locale
 }
 
 func describeModules(c tool.Caller, set *model.Set) []recordapi.Module {
@@ -48,7 +60,7 @@ func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 	d := recordapi.Model{
 		Name: m.Name, Label: m.Label(), Description: wording(c, m.Description, m.PlainDescription),
 		Parent: nameOf(m.Parent), CreateApproval: m.CreateApproval, Single: m.Single, Reports: describeReports(c, m),
-		Fields: []recordapi.Field{}, Actions: []recordapi.Action{},
+		Fields: describeFields(c, m.Fields), Actions: []recordapi.Action{},
 	}
 	if m.Display != nil && rights.VisibilityOf(c, m.Display) != recordapi.Withheld {
 		d.Display = m.Display.Name
@@ -65,10 +77,16 @@ func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 			d.Actions = append(d.Actions, recordapi.Action{
 				Name: a.Name, Label: a.Label(), Description: wording(c, a.Description, a.PlainDescription),
 				Field: nameOf(a.Field), From: a.From, To: a.To, Approval: a.Approval, Destructive: a.Destructive, Erases: a.Erases,
+				Inputs: describeFields(c, a.InputFields()),
 			})
 		}
 	}
-	for _, f := range m.Fields {
+	return d
+}
+
+func describeFields(c tool.Caller, fields []*model.Field) []recordapi.Field {
+	described := []recordapi.Field{}
+	for _, f := range fields {
 		if f.Group != "" && !c.Holds(f.Group) {
 			continue
 		}
@@ -78,6 +96,7 @@ func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 			Required: f.Required, ReadOnly: f.ReadOnly, HasDefault: f.Default != nil || f.Required && !f.MustBeGiven(), Options: f.Options,
 			Personal: f.Personal, Lookup: f.Lookup, Untrusted: f.Untrusted,
 			Sorted: f.Sorted(), Follows: rights.Names(f.Follows),
+			Percent: f.Percent(), Currency: strings.Join(rights.Names(f.Currency), "."),
 		}
 		if f.Default != nil && field.Visibility == recordapi.Unmasked {
 			field.Default = f.Default.Literal
@@ -85,9 +104,9 @@ func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 		if f.To != nil {
 			field.To = f.To.Name
 		}
-		d.Fields = append(d.Fields, field)
+		described = append(described, field)
 	}
-	return d
+	return described
 }
 
 func wording(c tool.Caller, forAgents, forPeople string) string {

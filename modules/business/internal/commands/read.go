@@ -59,16 +59,6 @@ func (c modelTools) get(ctx context.Context, id string, below int64) (tool.Resul
 	return a.finish()
 }
 
-func (c modelTools) env(ctx context.Context, row record.Row) model.Env {
-	return model.Env{
-		Record: row.Values, Lines: row.Lines, Now: c.store.Now().UTC().Format(model.DatetimeLayout),
-		Ref: func(f *model.Field, id string) (model.Record, error) {
-			target, err := record.Get(ctx, c.store, f.To, id)
-			return target.Values, err
-		},
-	}
-}
-
 // barred names the caller's actions that an assertion would refuse now.
 func (c modelTools) barred(ctx context.Context, row record.Row) (names []string) {
 	// Whether a rule holds could tell an agent about a withheld field.
@@ -76,11 +66,11 @@ func (c modelTools) barred(ctx context.Context, row record.Row) (names []string)
 		return nil
 	}
 	fails := func(rule model.Assert) bool {
-		holds, err := rule.That.True(c.env(ctx, row))
+		holds, err := rule.That.True(record.ReadEnv(ctx, c.store, row, c.store.Now()))
 		return err == nil && !holds
 	}
 	for _, a := range c.model.Actions {
-		if c.caller.Holds(a.Group) && slices.ContainsFunc(a.Asserts, fails) {
+		if c.caller.Holds(a.Group) && slices.ContainsFunc(a.Preconditions(), fails) {
 			names = append(names, a.Name)
 		}
 	}
@@ -90,7 +80,7 @@ func (c modelTools) barred(ctx context.Context, row record.Row) (names []string)
 // frozen is also true for a line of a frozen record.
 func (c modelTools) frozen(ctx context.Context, m *model.Model, row record.Row) (bool, error) {
 	if m.Frozen != nil {
-		frozen, err := m.Frozen.True(c.env(ctx, row))
+		frozen, err := m.Frozen.True(record.ReadEnv(ctx, c.store, row, c.store.Now()))
 		if frozen || err != nil {
 			return frozen, err
 		}

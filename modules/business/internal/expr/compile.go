@@ -1,10 +1,11 @@
 // Package expr compiles the expressions of manifests. They are CEL, cut down to
-// exact values: integers, text, booleans, records and lists of them.
+// exact values: numbers, text, booleans, records and lists of them.
 package expr
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"cel.dev/cel-go/cel"
@@ -26,7 +27,8 @@ const (
 	linesVar = "lines"
 	lineVar  = "line"
 	nowVar   = "__now"
-	todayVar = "__today"
+	inputVar = "input"
+	zoneVar  = "__zone"
 )
 
 // A Compiler serves one Load. It is not safe for concurrent use.
@@ -42,12 +44,14 @@ type Scope struct {
 
 	// Line says that one line of the record is in hand.
 	Line bool
+	// Inputs are those of an action. They hide a field named input.
+	Inputs *model.Model
 }
 
-// An envKey counts the fields, as a later module may add some.
+// An envKey counts the fields and the models, as a later module may add some.
 type envKey struct {
 	Scope
-	fields int
+	fields, models int
 }
 
 // A Compiled is an expression with what it reads.
@@ -62,13 +66,13 @@ type Compiled struct {
 	clock bool
 }
 
-// NewCompiler looks models up by name with find, which gives nil for no model.
-func NewCompiler(find func(name string) *model.Model) (*Compiler, error) {
+// NewCompiler takes the models by name. More may be added to the map later.
+func NewCompiler(models map[string]*model.Model) (*Compiler, error) {
 	registry, err := types.NewRegistry()
 	if err != nil {
 		return nil, err
 	}
-	records := &records{Provider: registry, find: find}
+	records := &records{Provider: registry, models: models, inputs: map[string]*model.Model{}}
 	base, err := cel.NewEnv(append(functions(),
 		cel.CustomTypeProvider(records),
 		cel.EagerlyValidateDeclarations(true),
@@ -76,13 +80,13 @@ func NewCompiler(find func(name string) *model.Model) (*Compiler, error) {
 		cel.ParserRecursionLimit(maxDepth),
 		cel.ASTValidators(cel.ValidateRegexLiterals()),
 		cel.Variable(nowVar, cel.StringType),
-		cel.Variable(todayVar, cel.StringType),
+		cel.Variable(zoneVar, cel.StringType),
 	)...)
 	return &Compiler{base: base, records: records, envs: map[envKey]*cel.Env{}}, err
 }
 
 // Compile checks source as a value for target. A nil target asks for a condition.
-func (c *Compiler) Compile(source string, scope Scope, target *model.Field) (*Compiled, error) {
+func (c *Compiler) Compile(author *model.Module, source string, scope Scope, target *model.Field) (*Compiled, error) {
 	if target == nil {
 		target = &model.Field{Kind: model.Bool}
 	}
@@ -90,7 +94,13 @@ func (c *Compiler) Compile(source string, scope Scope, target *model.Field) (*Co
 	if err != nil {
 		return nil, err
 	}
-	checked, issues := env.Compile(source)
+	checked, issues := env.Parse(source)
+	if issues.Err() == nil {
+		if err := readFractions(checked.NativeRep(), source); err != nil {
+			return nil, err
+		}
+		checked, issues = env.Check(checked)
+	}
 	if issues.Err() != nil {
 		var causes []string
 		for _, issue := range issues.Errors() {
@@ -98,7 +108,7 @@ func (c *Compiler) Compile(source string, scope Scope, target *model.Field) (*Co
 		}
 		return nil, errors.New(strings.Join(causes, "; "))
 	}
-	tree := &tree{AST: checked.NativeRep(), model: scope.Model, records: c.records}
+	tree := &tree{AST: checked.NativeRep(), model: scope.Model, inputs: scope.Inputs, records: c.records}
 	compiled, reads, err := tree.inspect()
 	if err != nil {
 		return nil, err
@@ -111,6 +121,7 @@ func (c *Compiler) Compile(source string, scope Scope, target *model.Field) (*Co
 	}
 	run := tree.copier(tree.Expr())
 	if run == nil {
+		tree.useExactOperators(author)
 		program, err := env.Program(checked, cel.CostLimit(maxCost))
 		if err != nil {
 			return nil, err
@@ -118,7 +129,10 @@ func (c *Compiler) Compile(source string, scope Scope, target *model.Field) (*Co
 		run = func(f *evaluation) (any, error) { return f.run(program) }
 	}
 	compiled.Expr = model.NewExpr(reads, func(env model.Env) (any, error) {
-		v, err := run(&evaluation{Env: env, model: scope.Model})
+		v, err := run(&evaluation{Env: env, tree: tree})
+		if err == nil {
+			v, err = forField(target, v)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -130,14 +144,25 @@ func (c *Compiler) Compile(source string, scope Scope, target *model.Field) (*Co
 
 func (c *Compiler) env(scope Scope) (*cel.Env, error) {
 	m := scope.Model
-	key := envKey{scope, len(m.Fields)}
+	key := envKey{scope, len(m.Fields), len(c.records.models)}
 	if env := c.envs[key]; env != nil {
 		return env, nil
 	}
 	variables := []cel.EnvOption{cel.Variable(selfVar, recordType(m))}
 	for _, fields := range [][]*model.Field{m.System, m.Fields} {
 		for _, f := range fields {
-			variables = append(variables, cel.Variable(f.Name, fieldType(f)))
+			if f.Name != inputVar || scope.Inputs == nil {
+				variables = append(variables, cel.Variable(f.Name, fieldType(f)))
+			}
+		}
+	}
+	if scope.Inputs != nil {
+		c.records.inputs[scope.Inputs.Name] = scope.Inputs
+		variables = append(variables, cel.Variable(inputVar, recordType(scope.Inputs)))
+	}
+	for name, single := range c.records.models {
+		if single.Single && m.Field(name) == nil && !slices.Contains([]string{selfVar, linesVar, lineVar, inputVar}, name) {
+			variables = append(variables, cel.Variable(name, recordType(single)))
 		}
 	}
 	if m.Lines != nil {

@@ -1,8 +1,8 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
-	"time"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
@@ -15,9 +15,9 @@ import (
 // An evaluation is one evaluation. It gives CEL the values of the variables.
 type evaluation struct {
 	model.Env
-	model *model.Model
+	*tree
 
-	// failure is an error of Env.Ref. CEL may drop errors, as in `x || true`.
+	// failure is an error of loading a record. CEL may drop errors, as in `x || true`.
 	failure error
 }
 
@@ -60,10 +60,6 @@ func (f *evaluation) record(m *model.Model, values model.Record) *record {
 
 func (f *evaluation) ResolveName(name string) (any, bool) {
 	switch name {
-	case selfVar:
-		return f.self(), true
-	case lineVar:
-		return f.line(f.Line), true
 	case linesVar:
 		lines := make([]ref.Val, len(f.Lines))
 		for i, values := range f.Lines {
@@ -72,15 +68,34 @@ func (f *evaluation) ResolveName(name string) (any, bool) {
 		return types.NewRefValList(types.DefaultTypeAdapter, lines), true
 	case nowVar:
 		return f.Now, true
-	case todayVar:
-		return f.Now[:min(len(f.Now), len(time.DateOnly))], true
+	case zoneVar:
+		locale, err := f.model.Set.Locale(f.Single)
+		f.failure = cmp.Or(f.failure, err)
+		return locale.Zone.String(), err == nil
 	}
-	field := f.model.Field(name)
-	if field == nil {
-		return nil, false
+	if field := f.variable(name); field != nil {
+		v, err := f.self().get(field)
+		return v, err == nil
 	}
-	v, err := f.self().get(field)
-	return v, err == nil
+	r := f.root(name)
+	return r, r != nil
+}
+
+// root gives the record that a variable other than a field stands for, or nil.
+func (f *evaluation) root(name string) *record {
+	switch single := f.records.models[name]; {
+	case name == selfVar:
+		return f.self()
+	case name == lineVar:
+		return f.line(f.Line)
+	case name == inputVar:
+		return f.record(f.inputs, f.Input)
+	case single != nil:
+		values, err := f.Single(single)
+		f.failure = cmp.Or(f.failure, err)
+		return f.record(single, values)
+	}
+	return nil
 }
 
 func (f *evaluation) Parent() cel.Activation { return nil }

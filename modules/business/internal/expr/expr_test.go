@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/decimal"
 	"github.com/gatehouse/gatehouse/modules/business/internal/expr"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
@@ -17,28 +18,37 @@ const tax = "sum_per_rate(lines.map(l, l.n), lines.map(l, l.rate))"
 // compile reads a model whose refs and lines are records of its own kind.
 func compile(t testing.TB, source string, kind model.Kind) *expr.Compiled {
 	t.Helper()
-	m := &model.Model{Name: "item"}
+	m := &model.Model{Name: "item", Set: &model.Set{}}
 	m.Lines = m
 	for name, kind := range map[string]model.Kind{
-		"n": model.Number, "rate": model.Number, "type": model.Text, "day": model.Date, "on": model.Bool, "other": model.Ref, "unset": model.Ref,
+		"n": model.Number, "rate": model.Number, "hours": model.Decimal, "foreign": model.Decimal, "type": model.Text, "day": model.Date, "on": model.Bool, "other": model.Ref, "unset": model.Ref,
 	} {
 		m.Fields = append(m.Fields, &model.Field{Name: name, Kind: kind, Model: m, To: m})
 	}
-	compiler, err := expr.NewCompiler(func(string) *model.Model { return m })
+	m.Field("foreign").Module = &model.Module{}
+	compiler, err := expr.NewCompiler(map[string]*model.Model{m.Name: m})
 	if err != nil {
 		t.Fatal(err)
 	}
-	c, err := compiler.Compile(source, expr.Scope{Model: m, Line: true}, &model.Field{Kind: kind, To: m})
+	c, err := compiler.Compile(nil, source, expr.Scope{Model: m, Line: true}, &model.Field{Kind: kind, To: m})
 	if err != nil {
 		t.Fatalf("%s: %v", source, err)
 	}
 	return c
 }
 
+func exact(text string) decimal.Value {
+	v, err := decimal.Parse(text)
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
 func env() model.Env {
 	line := func(n, rate int64) model.Record { return model.Record{"n": n, "rate": rate} }
 	return model.Env{
-		Record: model.Record{"id": "A", "n": int64(math.MaxInt64), "type": "private", "other": "B"},
+		Record: model.Record{"id": "A", "n": int64(math.MaxInt64), "type": "private", "other": "B", "hours": exact("3"), "foreign": exact("3")},
 		Lines:  []model.Record{line(2, 1900), line(2, 1900), line(50, 700)},
 		Line:   line(3, 0),
 		Ref:    func(*model.Field, string) (model.Record, error) { return model.Record{"rate": int64(7)}, nil },
@@ -71,6 +81,23 @@ func TestValues(t *testing.T) {
 		{"[round_div(5, 2), round_div(-5, 2), round_div(5, -2), round_div(4, 3)] == [3, -3, -3, 1]", model.Bool, true},
 		// 0.76 and 3.5 round to 1 and 4. By line, or in all, it would be 4.
 		{tax, model.Money, int64(5)},
+
+		{"0.1 + 0.2", model.Decimal, exact("0.3")},
+		{"size('é') - .5 + -1.25e1", model.Decimal, exact("-12")},
+		{"1234567890123456.0000000001", model.Decimal, exact("1234567890123456.0000000001")},
+		{"hours", model.Number, int64(3)},
+		{"other.rate", model.Decimal, exact("7")},
+		{"hours / 2", model.Decimal, exact("1.5")},
+		{"2.0 / 3", model.Decimal, exact("0.6666666667")},
+		{"1.0 / 3 * 3 == 1 && 0.5 in [1, 0.50] && 1 < 1.5 && 1.5 <= 1.5 && -0.5 > -1 && 1.5 != 1 && 1 != 1.5", model.Bool, true},
+		{"[round(2.5, 0), round(-0.125, 2), int(-1.9), 5.5 % 2, min(1, 0.5), max(1, 0.5)] == [3, -0.13, -1, 1.5, 0.5, 1]", model.Bool, true},
+		{"string(1.50) + ' ' + string(hours)", model.Text, "1.5 3"},
+		{"0.5 * 333", model.Money, int64(167)},
+		{"-0.5 * 333", model.Money, int64(-167)},
+		{"sum_per_rate([100000], [887.5])", model.Money, int64(8875)},
+		// These were written while the other module's field was a number.
+		{"[foreign / 2, -foreign / 2, foreign % 2, -7 % 2, round_div(foreign, 2), sum([foreign, 1])] == [1, -1, 1, -1, 2, 4]", model.Bool, true},
+		{"add_days(today(), foreign)", model.Date, "2028-03-02"},
 	} {
 		if got, err := compile(t, c.source, c.kind).Eval(env()); got != c.want || err != nil {
 			t.Errorf("%s = %v, %v; want %v", c.source, got, err, c.want)
@@ -80,15 +107,18 @@ func TestValues(t *testing.T) {
 
 func TestErrorsRepeatNoValue(t *testing.T) {
 	for source, want := range map[string]string{
-		"n + 1":                      "too large",
-		"sum([n, 1])":                "too large",
-		"sum_per_rate([n], [10001])": "too large",
-		"sum_per_rate([n], [])":      "one rate for each",
-		"round_div(n, rate)":         "divisor is zero",
-		"int(type)":                  "can't be worked out",
-		"{'a': 1}[type]":             "can't be worked out",
-		"size(add_days(type, 1))":    "needs a date",
-		"size(add_days(today(), n))": "within the calendar",
+		"n + 1":                        "too large",
+		"0.5 * 3":                      "whole number",
+		"n / rate + n % rate":          "divisor is zero",
+		"size(add_days(today(), 0.5))": "whole days",
+		"sum([n, 1])":                  "too large",
+		"sum_per_rate([n], [10001])":   "too large",
+		"sum_per_rate([n], [])":        "one rate for each",
+		"round_div(n, rate)":           "divisor is zero",
+		"int(type)":                    "can't be worked out",
+		"{'a': 1}[type]":               "can't be worked out",
+		"size(add_days(type, 1))":      "needs a date",
+		"size(add_days(today(), n))":   "within the calendar",
 		"size(" + strings.Repeat("[1,2,3,4,5,6,7,8,9].map(x, ", 7) + "x" + strings.Repeat(")", 8): "too many steps",
 	} {
 		_, err := compile(t, source, model.Number).Eval(env())

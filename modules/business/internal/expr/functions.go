@@ -10,6 +10,9 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/parser"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/decimal"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
 const (
@@ -17,20 +20,26 @@ const (
 
 	// maxDays spans every year that a date can have.
 	maxDays = 10_000 * 366
+
+	dateInZone = "date in zone"
 )
+
+func function(name string, binding cel.OverloadOpt, result *cel.Type, args ...*cel.Type) cel.EnvOption {
+	return cel.Function(name, cel.Overload(name, args, result, binding))
+}
 
 func functions() []cel.EnvOption {
 	integer, text, integers := cel.IntType, cel.StringType, cel.ListType(cel.IntType)
-	function := func(name string, binding cel.OverloadOpt, result *cel.Type, args ...*cel.Type) cel.EnvOption {
-		return cel.Function(name, cel.Overload(name, args, result, binding))
-	}
-	return []cel.EnvOption{
-		cel.Macros(cel.GlobalMacro("has", 1, has), clock("today", todayVar), clock("now", nowVar)),
+	return append(arithmetic(),
+		cel.Macros(cel.GlobalMacro("has", 1, has), cel.GlobalMacro("now", 0, now), cel.GlobalMacro("today", 0, dateOf), cel.GlobalMacro("date_of", 1, dateOf)),
 		function("sum", cel.UnaryBinding(sum), integer, integers),
-		function("round_div", cel.BinaryBinding(roundDiv), integer, integer, integer),
+		function("round", cel.BinaryBinding(round), integer, integer, integer),
+		function("min", extreme(-1), integer, integer, integer),
+		function("max", extreme(1), integer, integer, integer),
 		function("sum_per_rate", cel.BinaryBinding(sumPerRate), integer, integers, integers),
 		function("add_days", cel.BinaryBinding(addDays), text, text, integer),
-	}
+		function(dateInZone, cel.BinaryBinding(dateIn), text, text, text),
+	)
 }
 
 // has lets CEL's test of presence take a bare field name too.
@@ -41,26 +50,54 @@ func has(h cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.Expr, *c
 	return parser.MakeHas(h, target, args)
 }
 
-// clock is a macro, as a function could not read the time of the Env.
-func clock(name, variable string) cel.Macro {
-	return cel.GlobalMacro(name, 0, func(h cel.MacroExprFactory, _ ast.Expr, _ []ast.Expr) (ast.Expr, *cel.Error) {
-		return h.NewIdent(variable), nil
-	})
+// now and dateOf are macros, as a function could not read the time or the zone of the Env.
+func now(h cel.MacroExprFactory, _ ast.Expr, _ []ast.Expr) (ast.Expr, *cel.Error) {
+	return h.NewIdent(nowVar), nil
+}
+
+func dateOf(h cel.MacroExprFactory, _ ast.Expr, args []ast.Expr) (ast.Expr, *cel.Error) {
+	if len(args) == 0 {
+		args = []ast.Expr{h.NewIdent(nowVar)}
+	}
+	return h.NewCall(dateInZone, args[0], h.NewIdent(zoneVar)), nil
+}
+
+func dateIn(datetime, zoneName ref.Val) ref.Val {
+	if datetime == types.String("") {
+		return datetime
+	}
+	t, err := time.Parse(time.RFC3339, string(datetime.(types.String)))
+	if err != nil {
+		return types.WrapErr(functionError("can't be worked out: date_of needs a datetime"))
+	}
+	zone, _ := model.LoadZone(string(zoneName.(types.String))) // the Locale has loaded it
+	return types.String(t.In(zone).Format(time.DateOnly))
 }
 
 func sum(list ref.Val) ref.Val {
-	total := new(big.Int)
+	total := new(big.Rat)
 	for _, n := range elements(list) {
 		total.Add(total, n)
 	}
-	return narrow(total)
+	return number(total)
 }
 
-func roundDiv(dividend, divisor ref.Val) ref.Val {
-	if divisor == types.IntZero {
-		return types.WrapErr(functionError("can't be worked out: a divisor is zero"))
+func round(n, places ref.Val) ref.Val {
+	count, whole := places.(types.Int)
+	if !whole || count < 0 || count > decimal.Places {
+		return types.WrapErr(functionError("can't be worked out: round takes from 0 to 10 places"))
 	}
-	return narrow(divide(widen(dividend), widen(divisor)))
+	return number(decimal.Round(exact(n), int(count)))
+}
+
+// extreme gives the first of two numbers if it lies on that side of the second.
+func extreme(side int) cel.OverloadOpt {
+	return cel.BinaryBinding(func(a, b ref.Val) ref.Val {
+		if exact(a).Cmp(exact(b)) == side {
+			return a
+		}
+		return b
+	})
 }
 
 // sumPerRate adds up the amounts of each rate, applies the rate, and rounds
@@ -70,28 +107,19 @@ func sumPerRate(amountList, rateList ref.Val) ref.Val {
 	if len(amounts) != len(rates) {
 		return types.WrapErr(functionError("can't be worked out: sum_per_rate needs one rate for each amount"))
 	}
-	shares := map[int64]*big.Int{}
+	shares := map[string]*big.Rat{}
 	for i, rate := range rates {
-		share := amounts[i].Mul(amounts[i], rate)
-		if earlier := shares[rate.Int64()]; earlier != nil {
+		share, key := new(big.Rat).Mul(amounts[i], rate), rate.RatString()
+		if earlier := shares[key]; earlier != nil {
 			share.Add(share, earlier)
 		}
-		shares[rate.Int64()] = share
+		shares[key] = share
 	}
-	total := new(big.Int)
+	total := new(big.Rat)
 	for _, share := range shares {
-		total.Add(total, divide(share, big.NewInt(basisPoints)))
+		total.Add(total, decimal.Round(share.Quo(share, big.NewRat(basisPoints, 1)), 0))
 	}
-	return narrow(total)
-}
-
-// divide rounds half away from zero.
-func divide(dividend, divisor *big.Int) *big.Int {
-	quotient, rest := new(big.Int).QuoRem(dividend, divisor, new(big.Int))
-	if rest.Lsh(rest, 1).CmpAbs(divisor) >= 0 {
-		quotient.Add(quotient, big.NewInt(int64(dividend.Sign()*divisor.Sign())))
-	}
-	return quotient
+	return number(total)
 }
 
 func addDays(date, days ref.Val) ref.Val {
@@ -99,26 +127,17 @@ func addDays(date, days ref.Val) ref.Val {
 		return date
 	}
 	start, err := time.Parse(time.DateOnly, string(date.(types.String)))
-	n := days.(types.Int)
-	if err != nil || n < -maxDays || n > maxDays {
-		return types.WrapErr(functionError("can't be worked out: add_days needs a date, and a result within the calendar"))
+	n, whole := days.(types.Int)
+	if err != nil || !whole || n < -maxDays || n > maxDays {
+		return types.WrapErr(functionError("can't be worked out: add_days needs a date, whole days, and a result within the calendar"))
 	}
 	return types.String(start.AddDate(0, 0, int(n)).Format(time.DateOnly))
 }
 
-func elements(list ref.Val) []*big.Int {
-	var all []*big.Int
+func elements(list ref.Val) []*big.Rat {
+	var all []*big.Rat
 	for it := list.(traits.Lister).Iterator(); it.HasNext() == types.True; {
-		all = append(all, widen(it.Next()))
+		all = append(all, exact(it.Next()))
 	}
 	return all
-}
-
-func widen(n ref.Val) *big.Int { return big.NewInt(int64(n.(types.Int))) }
-
-func narrow(n *big.Int) ref.Val {
-	if !n.IsInt64() {
-		return types.WrapErr(functionError("is too large for a 64-bit integer"))
-	}
-	return types.Int(n.Int64())
 }

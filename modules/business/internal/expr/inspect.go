@@ -16,7 +16,16 @@ import (
 type tree struct {
 	*ast.AST
 	model   *model.Model
+	inputs  *model.Model
 	records *records
+}
+
+// variable gives the record's field that a bare name stands for, or nil.
+func (t *tree) variable(name string) *model.Field {
+	if name == inputVar && t.inputs != nil {
+		return nil
+	}
+	return t.model.Field(name)
 }
 
 // inspect finds every field that the expression reads. The list is complete
@@ -28,7 +37,7 @@ func (t *tree) inspect() (c *Compiled, reads []*model.Field, err error) {
 			err = t.checkNode(e)
 		}
 		c.Lines = c.Lines || e.AsIdent() == linesVar
-		c.clock = c.clock || e.AsIdent() == nowVar || e.AsIdent() == todayVar
+		c.clock = c.clock || e.AsIdent() == nowVar
 		f := t.field(e)
 		if f == nil {
 			return
@@ -50,7 +59,7 @@ func (t *tree) checkNode(e ast.Expr) error {
 	switch t.GetType(e.ID()).Kind() {
 	case types.IntKind, types.StringKind, types.BoolKind, types.NullTypeKind, types.ListKind, types.MapKind, types.StructKind:
 	case types.DoubleKind:
-		return errors.New("fractions are not exact; use whole numbers and round_div")
+		return errors.New("a double is not exact; leave the number as it is")
 	default:
 		return fmt.Errorf("values of type %s can't be used", t.GetType(e.ID()))
 	}
@@ -59,7 +68,7 @@ func (t *tree) checkNode(e ast.Expr) error {
 		return errors.New("an expression can't build a record; use an effect")
 	case ast.ComprehensionKind:
 		name := e.AsComprehension().IterVar()
-		if t.model.Field(name) != nil || name == selfVar || name == linesVar {
+		if t.model.Field(name) != nil || name == selfVar || name == linesVar || name == inputVar && t.inputs != nil {
 			return fmt.Errorf("the variable `%s` hides another; rename it", name)
 		}
 	case ast.CallKind:
@@ -77,7 +86,7 @@ func (t *tree) checkNode(e ast.Expr) error {
 func (t *tree) field(e ast.Expr) *model.Field {
 	switch e.Kind() {
 	case ast.IdentKind:
-		return t.model.Field(e.AsIdent())
+		return t.variable(e.AsIdent())
 	case ast.SelectKind:
 		if m := t.records.model(t.GetType(e.AsSelect().Operand().ID()).TypeName()); m != nil {
 			return m.Field(e.AsSelect().FieldName())
@@ -117,16 +126,16 @@ func (t *tree) copier(e ast.Expr) func(*evaluation) (any, error) {
 		e = e.AsSelect().Operand()
 	}
 	root := e.AsIdent()
-	if f := t.model.Field(root); f != nil {
+	if f := t.variable(root); f != nil {
 		path, root = slices.Insert(path, 0, f), selfVar
 	}
-	if len(path) == 0 || root != selfVar && root != lineVar {
+	if len(path) == 0 || root == "" {
 		return nil
 	}
 	return func(f *evaluation) (any, error) {
-		r := f.self()
-		if root == lineVar {
-			r = f.line(f.Line)
+		r := f.root(root)
+		if f.failure != nil {
+			return nil, f.failure
 		}
 		for _, ref := range path[:len(path)-1] {
 			var err error

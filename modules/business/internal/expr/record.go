@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/decimal"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
@@ -18,7 +20,7 @@ func recordType(m *model.Model) *types.Type { return types.NewObjectType(typePre
 
 func fieldType(f *model.Field) *types.Type {
 	switch f.Kind {
-	case model.Number, model.Money:
+	case model.Number, model.Decimal, model.Money:
 		return types.IntType
 	case model.Bool:
 		return types.BoolType
@@ -31,12 +33,13 @@ func fieldType(f *model.Field) *types.Type {
 // records shows models to CEL as struct types.
 type records struct {
 	types.Provider
-	find func(name string) *model.Model
+	// inputs are those of actions, whose names no model can have.
+	models, inputs map[string]*model.Model
 }
 
 func (p *records) model(typeName string) *model.Model {
 	if name, ok := strings.CutPrefix(typeName, typePrefix); ok {
-		return p.find(name)
+		return cmp.Or(p.models[name], p.inputs[name])
 	}
 	return nil
 }
@@ -120,6 +123,9 @@ func (r *record) get(f *model.Field) (ref.Val, error) {
 	case model.Number, model.Money:
 		n, _ := v.(int64)
 		return types.Int(n), err
+	case model.Decimal:
+		n, _ := v.(decimal.Value)
+		return number(n.Rat()), err
 	case model.Bool:
 		return types.Bool(v == true), err
 	}

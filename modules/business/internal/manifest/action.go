@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/expr"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
 // declareAction reads all but the rules, which may name other actions.
 func (ml *moduleLoader) declareAction(t *table, m *model.Model) {
-	t.allow("name", "description", "field", "from", "to", "number", "group", "approval", "destructive", "assert", "set", "effect")
+	t.allow("name", "description", "field", "from", "to", "number", "group", "approval", "destructive", "input", "assert", "set", "effect")
 	a := &model.Action{
-		Name: t.name("name", reservedActions), Description: t.shownText("description"),
+		Name: t.name("name", reservedActions), Description: t.shownText("description"), Module: ml.module,
 		Field: ml.namedField(t, "field", m, model.Select), From: t.texts("from"), To: t.text("to"),
 		Number: ml.namedField(t, "number", m, model.Sequence),
 		Group:  cmp.Or(ml.group(t, "group"), m.WriteGroup), Approval: t.flag("approval"), Destructive: t.flag("destructive"),
@@ -22,6 +23,12 @@ func (ml *moduleLoader) declareAction(t *table, m *model.Model) {
 	if !slices.ContainsFunc([]string{"field", "number", "set", "effect"}, t.has) {
 		t.fail("", "the action does nothing; give it `field`, `number`, `set` or an effect")
 	}
+	for key, f := range map[string]*model.Field{"field": a.Field, "number": a.Number} {
+		if f != nil && f.Module != ml.module {
+			t.fail(key, "only the module `%s` sets `%s`; run one of its actions with `then`", f.Module.ID, f.Name)
+		}
+	}
+	ml.declareInputs(t, m, a)
 	if !t.has("field") {
 		t.forbid("needs `field`, the select that moves", "from", "to")
 	} else if a.Field != nil {
@@ -35,6 +42,22 @@ func (ml *moduleLoader) declareAction(t *table, m *model.Model) {
 		m.Actions = append(m.Actions, a)
 		ml.actions = append(ml.actions, declared[*model.Action]{t, a})
 	}
+}
+
+// compileActions reads the rules of those that the module has declared for m, once.
+func (ml *moduleLoader) compileActions(m *model.Model) {
+	ml.actions = slices.DeleteFunc(ml.actions, func(a declared[*model.Action]) bool {
+		if m.Action(a.it.Name) != a.it {
+			return false
+		}
+		ml.readActionRules(a.table, m, a.it)
+		return true
+	})
+}
+
+func (ml *moduleLoader) readActionRules(t *table, m *model.Model, a *model.Action) {
+	ml.readRules(t, expr.Scope{Model: m, Inputs: a.Inputs}, &a.Rules)
+	markErasure(a)
 }
 
 func linkMove(t *table, a *model.Action) {

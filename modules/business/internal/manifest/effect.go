@@ -13,14 +13,15 @@ type trigger struct {
 	from, to *model.Rules
 }
 
-func (ml *moduleLoader) readEffect(t *table, source *model.Model, rules *model.Rules) model.Effect {
-	t.allow("when", "create", "update", "set", "lines", "each_line", "then")
+func (ml *moduleLoader) readEffect(t *table, scope expr.Scope, rules *model.Rules) model.Effect {
+	source := scope.Model
+	t.allow("when", "create", "update", "set", "lines", "each_line", "then", "with")
 	e := model.Effect{EachLine: t.flag("each_line")}
 	if (e.EachLine || t.has("lines")) && source.Lines == nil {
 		t.fail("", "`each_line` and `lines` need lines, and `%s` has none", source.Name)
 		return e
 	}
-	scope := expr.Scope{Model: source, Line: e.EachLine}
+	scope.Line = e.EachLine
 	if e.When = ml.condition(t, "when", scope); e.When != nil {
 		checkEffectConditions(t, "when", e.When.Reads()...)
 	}
@@ -28,7 +29,7 @@ func (ml *moduleLoader) readEffect(t *table, source *model.Model, rules *model.R
 	case t.has("create") == t.has("update"):
 		t.fail("", "an effect needs either `create`, a model, or `update`, a ref field")
 	case t.has("create"):
-		ml.readCreate(t, &e, source, rules)
+		ml.readCreate(t, &e, scope, rules)
 	default:
 		ml.readUpdate(t, &e, source)
 	}
@@ -37,18 +38,34 @@ func (ml *moduleLoader) readEffect(t *table, source *model.Model, rules *model.R
 	}
 	e.Values = ml.readAssignments(t.table("set"), scope, e.Target)
 	if t.has("then") {
-		if e.Then = e.Target.Action(t.text("then")); e.Then == nil {
-			t.fail("then", "`%s` has no action %q", e.Target.Name, t.text("then"))
-		} else {
-			ml.triggers = append(ml.triggers, trigger{t, rules, &e.Then.Rules})
-		}
+		ml.readThen(t, &e, scope, rules)
+	} else {
+		t.forbid("needs `then`, the action that takes these inputs", "with")
 	}
 	return e
 }
 
-func (ml *moduleLoader) readCreate(t *table, e *model.Effect, source *model.Model, rules *model.Rules) {
+func (ml *moduleLoader) readThen(t *table, e *model.Effect, scope expr.Scope, rules *model.Rules) {
+	if e.Then = e.Target.Action(t.text("then")); e.Then == nil {
+		t.fail("then", "`%s` has no action %q", e.Target.Name, t.text("then"))
+		return
+	}
+	ml.uses(t, "then", e.Then.Name, e.Then.Module)
+	ml.triggers = append(ml.triggers, trigger{t, rules, &e.Then.Rules})
+	if e.Then.Inputs == nil {
+		t.forbid("needs an action that has inputs", "with")
+		return
+	}
+	e.With = ml.readAssignments(t.table("with"), scope, e.Then.Inputs)
+	ml.thens = append(ml.thens, declared[*model.Model]{t, e.Then.Inputs})
+}
+
+func (ml *moduleLoader) readCreate(t *table, e *model.Effect, scope expr.Scope, rules *model.Rules) {
 	if e.Target = ml.model(t, "create"); e.Target == nil {
 		return
+	}
+	if e.Target.Single {
+		t.fail("create", "`%s` is single, so it has its record already", e.Target.Name)
 	}
 	ml.triggers = append(ml.triggers, trigger{t, rules, &e.Target.OnCreate})
 	ml.creates = append(ml.creates, declared[*model.Model]{t, e.Target})
@@ -58,7 +75,8 @@ func (ml *moduleLoader) readCreate(t *table, e *model.Effect, source *model.Mode
 		t.fail("lines", "`lines` needs a target that has lines, and does not go with `each_line`")
 	default:
 		t.table("lines").forbid("is filled with the new record", lines.Parent.Name)
-		e.Lines = ml.readAssignments(t.table("lines"), expr.Scope{Model: source, Line: true}, lines)
+		scope.Line = true
+		e.Lines = ml.readAssignments(t.table("lines"), scope, lines)
 		ml.triggers = append(ml.triggers, trigger{t, rules, &lines.OnCreate})
 	}
 }
@@ -67,6 +85,10 @@ func (ml *moduleLoader) readUpdate(t *table, e *model.Effect, source *model.Mode
 	t.forbid("goes only with `create`", "lines")
 	if e.EachLine {
 		source = source.Lines
+	}
+	if e.EachLine && t.text("update") == "line" {
+		e.Via, e.Target = source.Field(model.ID), source
+		return
 	}
 	if e.Via = ml.namedField(t, "update", source, model.Ref); e.Via != nil {
 		e.Target = e.Via.To
@@ -84,8 +106,11 @@ func checkEffectConditions(t *table, key string, fields ...*model.Field) {
 	}
 }
 
-// checkCreates refuses an effect that could never create its record.
+// checkCreates refuses an effect that could never create its record, or run its action.
 func (ml *moduleLoader) checkCreates() {
+	for _, then := range ml.thens {
+		checkComplete(then.table, "with", then.it, nil)
+	}
 	for _, c := range ml.creates {
 		checkComplete(c.table, "set", c.it, nil)
 		if lines := c.it.Lines; lines != nil && c.has("lines") {
@@ -104,8 +129,7 @@ func checkComplete(t *table, key string, target *model.Model, implied *model.Fie
 	}
 }
 
-// checkTriggers refuses effects that lead back to themselves. A dependency can't
-// name this module, so a circle lies within it.
+// checkTriggers refuses effects that lead back to themselves.
 func (ml *moduleLoader) checkTriggers() {
 	next := map[*model.Rules][]trigger{}
 	for _, t := range ml.triggers {

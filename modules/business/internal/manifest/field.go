@@ -19,39 +19,13 @@ func (ml *moduleLoader) declareFields() {
 			ml.declareField(t, m.it)
 		}
 	}
-	for _, extension := range ml.root.tables("extend") {
-		extension.allow("model", "field")
-		m := ml.model(extension, "model")
-		if m == nil {
-			continue
-		}
-		for _, t := range extension.tables("field") {
-			// The model's own module creates records and knows nothing of the field.
-			if t.flag("required") && !t.has("default") && !t.has("default_from") {
-				t.fail("required", "a field added to `%s` needs a default to be required", m.Name)
-			}
-			ml.declareField(t, m)
-		}
-		checkSize(extension, m)
-	}
 }
 
 func (ml *moduleLoader) declareField(t *table, m *model.Model) {
-	t.allow("name", "description", "class", "kind", "required", "unique", "index", "options", "to", "parent", "format",
-		"default", "default_from", "computed", "read_only", "personal_data", "lookup", "untrusted", "group")
-	t.require("class")
-	f := &model.Field{
-		Name: t.name("name", reservedFields), Description: t.shownText("description"), Model: m, Module: ml.module, Line: t.at.Line,
-		Class: choice(t, "class", model.None, model.PublicDirectory, model.Internal, model.Financial,
-			model.ConfidentialHR, model.SpecialCategory, model.Secret),
-		Required: t.flag("required"), Unique: t.flag("unique"), Index: t.flag("index"),
-		Personal: t.flag("personal_data"), Lookup: t.flag("lookup"), Untrusted: t.flag("untrusted"),
-		Group: ml.group(t, "group"), ReadOnly: t.flag("read_only") || t.has("computed"),
-	}
-	ml.readKind(t, f)
-	if f.Lookup && (f.Kind != model.Text || f.Class.Withheld()) {
-		t.fail("lookup", "`lookup` is for a text field whose class is none, public_directory or internal")
-	}
+	t.allow("name", "description", "class", "kind", "required", "unique", "index", "options", "to", "parent", "format", "year_from", "currency", "provides",
+		"default", "default_from", "default_first", "computed", "read_only", "personal_data", "lookup", "untrusted", "group")
+	f := ml.readField(t, m, reservedFields)
+	ml.readSetting(t, f)
 	switch {
 	case f.Name == "":
 	case m.Field(f.Name) != nil:
@@ -68,15 +42,35 @@ func (ml *moduleLoader) declareField(t *table, m *model.Model) {
 	}
 }
 
+// readField reads what fields and inputs share.
+func (ml *moduleLoader) readField(t *table, m *model.Model, reserved string) *model.Field {
+	t.require("class")
+	f := &model.Field{
+		Name: t.name("name", reserved), Description: t.shownText("description"), Model: m, Module: ml.module, Line: t.at.Line,
+		Class: choice(t, "class", model.None, model.PublicDirectory, model.Internal, model.Financial,
+			model.ConfidentialHR, model.SpecialCategory, model.Secret),
+		Required: t.flag("required"), Unique: t.flag("unique"), Index: t.flag("index"),
+		Personal: t.flag("personal_data"), Lookup: t.flag("lookup"), Untrusted: t.flag("untrusted"),
+		Group: ml.group(t, "group"), ReadOnly: t.flag("read_only") || t.has("computed"),
+	}
+	ml.readKind(t, f)
+	if f.Lookup && (f.Kind != model.Text || f.Class.Withheld()) {
+		t.fail("lookup", "`lookup` is for a text field whose class is none, public_directory or internal")
+	}
+	return f
+}
+
 // readKind leaves a field as text where its kind can't be made out.
 func (ml *moduleLoader) readKind(t *table, f *model.Field) {
-	kind := choice(t, "kind", model.Text, model.Longtext, model.Number, model.Money, model.Bool,
+	kind := choice(t, "kind", model.Text, model.Longtext, model.Number, model.Decimal, model.Money, model.Bool,
 		model.Date, model.Datetime, model.Select, model.Ref, model.Sequence)
 	f.Kind = cmp.Or(kind, model.Text)
 	if kind == "" && t.text("kind") != "" {
 		return
 	}
-	for key, owner := range map[string]model.Kind{"options": model.Select, "to": model.Ref, "parent": model.Ref, "format": model.Sequence} {
+	for key, owner := range map[string]model.Kind{
+		"options": model.Select, "to": model.Ref, "parent": model.Ref, "format": model.Sequence, "year_from": model.Sequence, "currency": model.Money,
+	} {
 		if f.Kind != owner {
 			t.forbid(`needs kind = "`+string(owner)+`"`, key)
 		}
@@ -127,7 +121,7 @@ func (ml *moduleLoader) readParent(t *table, f *model.Field) {
 		t.fail("parent", "a model and its lines must be in one module")
 	case owner == lines || owner.Lines != nil || owner.Parent != nil || lines.Lines != nil || lines.Parent != nil:
 		t.fail("parent", "a model has at most one model of lines, and lines have one parent and no lines of their own")
-	case f.Personal || f.Class.Withheld() || f.Group != "" || f.ReadOnly || t.has("default") || t.has("default_from"):
+	case f.Personal || f.Class.Withheld() || f.Group != "" || f.ReadOnly || defaultKey(t) != "":
 		t.fail("parent", "a parent field is plain: not masked, restricted, read-only, computed or filled by default")
 	default:
 		owner.Lines, lines.Parent, f.Required = lines, f, true
@@ -136,6 +130,10 @@ func (ml *moduleLoader) readParent(t *table, f *model.Field) {
 
 // compileField reads where a field's value comes from.
 func (ml *moduleLoader) compileField(t *table, f *model.Field) {
+	ml.readCurrency(t, f, f.Model)
+	if f.YearFrom = ml.namedField(t, "year_from", f.Model, model.Date); f.YearFrom != nil {
+		checkProtection(t, "year_from", []*model.Field{f.YearFrom}, f)
+	}
 	switch {
 	case f.Default != nil:
 		t.forbid("does not go with a select that actions move", "default_from", "computed")
@@ -143,24 +141,16 @@ func (ml *moduleLoader) compileField(t *table, f *model.Field) {
 			t.fail("default", "a select that actions move starts at its first option; put the default first")
 		}
 	case t.has("computed"):
-		t.forbid("does not go with `computed`", "default", "default_from")
-		f.Computed = ml.derive(t, "computed", f)
-	case t.has("default_from"):
-		t.forbid("does not go with `default_from`", "default")
-		f.Default = ml.derive(t, "default_from", f)
-	case t.has("default"):
-		v, err := f.Parse(t.literal("default"))
-		if err != nil {
-			t.fail("default", "`default` %v", err)
-		}
-		f.Default = model.Constant(v)
+		t.forbid("does not go with `computed`", "default", "default_from", "default_first")
+		f.Computed = ml.derive(t, "computed", f, ml.value(t, "computed", expr.Scope{Model: f.Model}, f))
+	default:
+		f.Default = ml.derive(t, defaultKey(t), f, ml.readDefault(t, f, expr.Scope{Model: f.Model}))
 	}
 }
 
-// derive compiles a default or a computed value. Defaults are filled first, then
+// derive checks a default or a computed value. Defaults are filled first, then
 // the computed fields, each in the order of the file.
-func (ml *moduleLoader) derive(t *table, key string, f *model.Field) *model.Expr {
-	c := ml.value(t, key, expr.Scope{Model: f.Model}, f)
+func (ml *moduleLoader) derive(t *table, key string, f *model.Field, c *expr.Compiled) *model.Expr {
 	if c == nil {
 		return nil
 	}
@@ -179,7 +169,7 @@ func (ml *moduleLoader) derive(t *table, key string, f *model.Field) *model.Expr
 		switch {
 		case !computed && other.has("computed"):
 			t.fail(key, "a default can't read `%s`, which is computed after it", other.it.Name)
-		case later && (other.has(key) || !computed && other.has("default")):
+		case later && (other.has(key) || !computed && defaultKey(other.table) != ""):
 			t.fail(key, "`%s` is not yet worked out here; declare it above the field that reads it", other.it.Name)
 		}
 	}

@@ -15,6 +15,7 @@ const (
 	maxFileSize    = 256 << 10
 	maxModels      = 50
 	maxFields      = 60
+	maxInputs      = 20
 	maxDescription = 500
 
 	// maxName leaves room for what is added to a name in Postgres's 63 bytes, and
@@ -36,6 +37,7 @@ const (
 	reservedModules = "platform sql privacy"
 	reservedModels  = "obop plan user_account auth approve reject"
 	reservedActions = "get list search create update delete bulk_create"
+	reservedInputs  = "ids versions"
 	reservedFields  = "id created_at updated_at version lines line self idempotency_key intent " +
 		"rowid tableoid ctid xmin xmax cmin cmax"
 )

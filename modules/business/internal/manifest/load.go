@@ -25,17 +25,19 @@ type loader struct {
 	modules  map[string]*moduleLoader
 	models   map[string]*model.Model
 	compiler *expr.Compiler
+	// triggers are those of every module so far, as one may add effects to another's rules.
+	triggers []trigger
 }
 
 // Load needs the files of every module that one of them depends on, in any
 // order. Its error has a line NAME:LINE: cause for each thing that is wrong.
 func Load(files []File) (*model.Set, error) {
 	models := map[string]*model.Model{}
-	compiler, err := expr.NewCompiler(func(name string) *model.Model { return models[name] })
+	compiler, err := expr.NewCompiler(models)
 	if err != nil {
 		return nil, fmt.Errorf("set up expressions: %w", err)
 	}
-	l := &loader{set: &model.Set{Revision: revision(files)}, modules: map[string]*moduleLoader{}, models: models, compiler: compiler}
+	l := &loader{set: &model.Set{Revision: revision(files), Settings: map[model.Setting]*model.Field{}}, modules: map[string]*moduleLoader{}, models: models, compiler: compiler}
 	errs := make([]tomlfile.Errors, len(files))
 	for i, file := range files {
 		errs[i].File = file.Name
@@ -52,6 +54,7 @@ func Load(files []File) (*model.Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	findCurrencies(l.set)
 	addPlainTexts(l.set)
 	return l.set, nil
 }

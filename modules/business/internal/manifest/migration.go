@@ -1,6 +1,9 @@
 package manifest
 
-import "github.com/gatehouse/gatehouse/modules/business/internal/model"
+import (
+	"github.com/gatehouse/gatehouse/modules/business/internal/expr"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+)
 
 // readMigration checks only the form. The names are those of an earlier version,
 // which only an upgrade has at hand.
@@ -27,12 +30,29 @@ func (ml *moduleLoader) readMigration(t *table) {
 		t.require("field", "from", "to")
 		m.From, m.To = t.text("from"), t.text("to")
 	case model.Fill:
-		keys = append(keys, "value")
-		t.require("field", "value")
-		m.To = t.literal("value")
+		keys = append(keys, "value", "value_from")
+		if t.require("field"); t.has("value_from") {
+			t.forbid("does not go with `value_from`", "value")
+			m.Value = ml.readFillValue(t)
+		} else {
+			t.require("value")
+			m.To = t.literal("value")
+		}
 	default:
 		return
 	}
 	t.allow(keys...)
 	ml.module.Migrations = append(ml.module.Migrations, m)
+}
+
+// readFillValue gives nil for a bad expression.
+func (ml *moduleLoader) readFillValue(t *table) *model.Expr {
+	if m := ml.model(t, "model"); m != nil {
+		if f := ml.namedField(t, "field", m); f != nil {
+			if c := ml.value(t, "value_from", expr.Scope{Model: m}, f); c != nil {
+				return c.Expr
+			}
+		}
+	}
+	return nil
 }

@@ -13,10 +13,11 @@ func (ml *moduleLoader) declareModels() {
 			t.fail("", "a module has at most %d models; split it", maxModels)
 			return
 		}
-		t.allow("name", "description", "read_group", "write_group", "display", "frozen", "field", "action", "assert", "on_create")
+		t.allow("name", "description", "read_group", "write_group", "single", "display", "frozen", "field", "action", "assert", "on_create")
 		t.require("field")
 		m := &model.Model{
 			Name: t.name("name", reservedModels), Description: t.shownText("description"), Module: ml.module, Line: t.at.Line, Revision: ml.set.Revision,
+			Set: ml.set, Single: t.flag("single"),
 			ReadGroup: ml.group(t, "read_group"), WriteGroup: ml.group(t, "write_group"),
 		}
 		if other := ml.models[m.Name]; other != nil {
@@ -63,9 +64,7 @@ func (ml *moduleLoader) linkModel(t *table, m *model.Model) {
 	} else if m.Display.Class == model.Secret {
 		t.fail("display", "`%s` is secret, so it can't name a record; choose another field", m.Display.Name)
 	}
-	for _, action := range t.tables("action") {
-		ml.declareAction(action, m)
-	}
+	checkSingle(t, m)
 	if m.Parent == nil {
 		checkSize(t, m)
 	}
@@ -82,20 +81,16 @@ func defaultDisplay(m *model.Model) *model.Field {
 
 func (ml *moduleLoader) compileModel(t *table, m *model.Model) {
 	m.Frozen = ml.condition(t, "frozen", expr.Scope{Model: m})
-	m.Asserts = ml.readAsserts(t, m)
+	m.Asserts = ml.readAsserts(t, expr.Scope{Model: m})
 
-	onCreate := t.table("on_create")
-	onCreate.allow("approval", "assert", "set", "effect")
-	m.CreateApproval = onCreate.flag("approval")
-	if m.CreateApproval && m.Parent != nil {
-		onCreate.fail("approval", "lines are created with their record; ask for approval on `%s`", m.Parent.To.Name)
-	}
-	ml.readRules(onCreate, m, &m.OnCreate)
+	ml.readOnCreate(t.table("on_create"), m)
+}
 
-	for _, a := range ml.actions {
-		if m.Action(a.it.Name) == a.it {
-			ml.readRules(a.table, m, &a.it.Rules)
-			markErasure(a.it)
-		}
+func (ml *moduleLoader) readOnCreate(t *table, m *model.Model) {
+	t.allow("approval", "assert", "set", "effect")
+	if t.flag("approval") && m.Parent != nil {
+		t.fail("approval", "lines are created with their record; ask for approval on `%s`", m.Parent.To.Name)
 	}
+	m.CreateApproval = m.CreateApproval || t.flag("approval")
+	ml.readRules(t, expr.Scope{Model: m}, &m.OnCreate)
 }

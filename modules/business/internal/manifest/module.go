@@ -21,11 +21,13 @@ type moduleLoader struct {
 	started, done bool
 
 	// The tables behind what the module declares, for the later passes.
-	ownModels []declared[*model.Model]
-	fields    []declared[*model.Field]
-	actions   []declared[*model.Action]
-	creates   []declared[*model.Model]
-	triggers  []trigger
+	ownModels  []declared[*model.Model]
+	fields     []declared[*model.Field]
+	extensions []declared[*model.Model]
+	inputs     []declaredInput
+	actions    []declared[*model.Action]
+	creates    []declared[*model.Model]
+	thens      []declared[*model.Model]
 }
 
 type declared[T any] struct {
@@ -76,14 +78,26 @@ func (ml *moduleLoader) load() {
 	ml.readGroups()
 	ml.declareModels()
 	ml.declareFields()
+	ml.declareExtensions()
 	for _, m := range ml.ownModels {
 		ml.linkModel(m.table, m.it)
+	}
+	for _, m := range slices.Concat(ml.ownModels, ml.extensions) {
+		for _, action := range m.tables("action") {
+			ml.declareAction(action, m.it)
+		}
 	}
 	for _, f := range ml.fields {
 		ml.compileField(f.table, f.it)
 	}
+	ml.compileInputs()
 	for _, m := range ml.ownModels {
 		ml.compileModel(m.table, m.it)
+		ml.compileActions(m.it)
+	}
+	for _, m := range ml.extensions {
+		ml.compileActions(m.it)
+		ml.compileExtension(m.table, m.it)
 	}
 	ml.checkCreates()
 	ml.checkTriggers()

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
@@ -12,11 +13,13 @@ var (
 	// quotedName also takes the backticks around a name.
 	quotedName = regexp.MustCompile("`\\w+`|\\w+")
 
-	moneyUnit = regexp.MustCompile(`(?i),? ?\bin (minor units|cents)( of [^.(]*)?( ?\([^)]*\))?`)
+	percentUnit     = regexp.MustCompile(`(?i),? ?\bin basis points( ?\([^)]*\))?`)
+	basisPointRange = regexp.MustCompile(`(?i)\b(\d+)00 basis points( ?\([^)]*\))?`)
+	moneyUnit       = regexp.MustCompile(`(?i),? ?\bin (minor units|cents)( of [^.(]*)?( ?\([^)]*\))?`)
 )
 
 // addPlainTexts gives each description and message its wording for people, who
-// know fields by their labels and type no amount in minor units. Authors write
+// know fields by their labels and type no minor units or basis points. Authors write
 // for agents, and a store keeps the manifest that it installed.
 func addPlainTexts(set *model.Set) {
 	labels := labelsByName(set)
@@ -31,7 +34,7 @@ func addPlainTexts(set *model.Set) {
 	}
 	word := func(asserts []model.Assert) {
 		for i, a := range asserts {
-			asserts[i].PlainMessage = plain(a.Message)
+			asserts[i].PlainMessage = basisPointRange.ReplaceAllString(plain(a.Message), "${1}%")
 		}
 	}
 	for _, module := range set.Modules {
@@ -41,13 +44,16 @@ func addPlainTexts(set *model.Set) {
 		m.PlainDescription = plain(m.Description)
 		word(m.Asserts)
 		word(m.OnCreate.Asserts)
+		fields := m.Fields
 		for _, a := range m.Actions {
-			a.PlainDescription = plain(a.Description)
+			a.PlainDescription, fields = plain(a.Description), slices.Concat(fields, a.InputFields())
 			word(a.Asserts)
 		}
-		for _, f := range m.Fields {
+		for _, f := range fields {
 			if f.PlainDescription = plain(f.Description); f.Kind == model.Money {
 				f.PlainDescription = strings.TrimLeft(moneyUnit.ReplaceAllString(f.PlainDescription, ""), ". ")
+			} else if f.Percent() {
+				f.PlainDescription = strings.TrimLeft(percentUnit.ReplaceAllString(f.PlainDescription, ""), ". ")
 			}
 		}
 	}

@@ -1,8 +1,10 @@
 package manifest
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -101,6 +103,8 @@ func (t *table) literal(key string) any {
 	switch v := t.values[key].(type) {
 	case toml.LocalDate:
 		return v.String()
+	case float64:
+		return json.Number(strconv.FormatFloat(v, 'f', -1, 64))
 	case time.Time:
 		return v.Format(time.RFC3339Nano)
 	default:

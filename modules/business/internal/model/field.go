@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
@@ -9,8 +10,8 @@ import (
 // Kind is the type of a field.
 type Kind = recordapi.Kind
 
-// The kinds. In a Record, Number and Money are int64, Bool is bool, and the
-// others are strings: a Date as 2006-01-02, and a Datetime in DatetimeLayout.
+// The kinds. In a Record, Number and Money are int64, Decimal is a decimal.Value,
+// Bool is bool, and the others are strings: a Date as 2006-01-02, and a Datetime in DatetimeLayout.
 const (
 	Text     = recordapi.Text
 	Longtext = recordapi.Longtext
@@ -81,6 +82,13 @@ type Field struct {
 	// Format spells a Sequence, as in INV-{year}-{00001}. A record takes its
 	// number when it is created, unless an action's Number is this field.
 	Format string
+	// YearFrom, if set, is the Date whose year the number takes.
+	YearFrom *Field
+
+	// Currency leads through refs to the field with the code of a Money's currency.
+	// For an action's input, it starts at the action's model.
+	Currency []*Field
+	Provides Setting
 
 	// Default fills a field that a create leaves out. Computed is worked out at
 	// every write of the record or its lines. Either may be nil.
@@ -110,6 +118,14 @@ type Rewrite struct {
 // Withheld reports whether agents never get a value of the class.
 func (c Class) Withheld() bool {
 	return c == Financial || c == ConfidentialHR || c == SpecialCategory || c == Secret
+}
+
+// Numeric reports whether the values are numbers.
+func (f *Field) Numeric() bool { return f.Kind == Number || f.Kind == Decimal || f.Kind == Money }
+
+// Percent reports whether the values are basis points, which people read as a percentage.
+func (f *Field) Percent() bool {
+	return (f.Kind == Number || f.Kind == Decimal) && strings.HasSuffix(f.Name, "_bp")
 }
 
 // Sorted reports whether an index keeps the field in order.

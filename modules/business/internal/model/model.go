@@ -17,6 +17,9 @@ type Set struct {
 	// Revision differs between sets whose manifests differ.
 	Revision string
 
+	// Settings has the field that provides each, if one does.
+	Settings map[Setting]*Field
+
 	// Serial grows with each install or upgrade. Package schema sets it, with the
 	// Serial and Rewrites of each field, and Kept.
 	Serial int
@@ -62,6 +65,8 @@ type Migration struct {
 	// or the value that Fill writes, as JSON would give it to Field.Parse.
 	From string
 	To   any
+	// Value, in place of To, works out what Fill writes. It has today's names.
+	Value *Expr
 
 	Line int
 }
@@ -79,6 +84,7 @@ const (
 
 // A Model is a kind of record, kept in one table.
 type Model struct {
+	Set *Set
 	// Revision is that of its Set.
 	Revision string
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/decimal"
 )
 
 // The most characters that a value may have.
@@ -17,8 +19,8 @@ const (
 	MaxLongtext = 100_000
 )
 
-// Parse turns a JSON value (a string, json.Number or bool; also an int64) into a
-// Record value. It gives nil for nil, and for "" where a string is expected. An
+// Parse turns a JSON value (a string, json.Number or bool; also an int64 or a
+// decimal.Value) into a Record value. It gives nil for nil, and for "" where a string is expected. An
 // error is a predicate, such as "must be one of a, b", that repeats no value.
 func (f *Field) Parse(v any) (any, error) {
 	if v == nil {
@@ -27,6 +29,8 @@ func (f *Field) Parse(v any) (any, error) {
 	switch f.Kind {
 	case Number:
 		return parseInteger(v, "must be a whole number")
+	case Decimal:
+		return parseDecimal(v)
 	case Money:
 		return parseInteger(v, "must be a whole number of minor units, such as 1250 for 12.50")
 	case Bool:
@@ -64,6 +68,9 @@ func (f *Field) Parse(v any) (any, error) {
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		return nil, errors.New("must be UTF-8 text with no NUL character")
 	}
+	if err := f.Provides.check(text); err != nil {
+		return nil, err
+	}
 	return v, nil
 }
 
@@ -83,14 +90,33 @@ func (f *Field) Decode(text string) any {
 	case f.Kind == Bool:
 		return text == "true"
 	case f.Kind == Number, f.Kind == Money:
-		n, _ := strconv.ParseInt(text, 10, 64) // a column never changes to or from these kinds
+		n, _ := strconv.ParseInt(text, 10, 64) // a column never changes to these kinds
+		return n
+	case f.Kind == Decimal:
+		n, _ := decimal.Parse(text) // it was a Decimal or a Number
 		return n
 	}
 	return text
 }
 
+func parseDecimal(v any) (any, error) {
+	switch v.(type) {
+	case decimal.Value:
+		return v, nil
+	case int64, json.Number:
+		n, err := decimal.Parse(fmt.Sprint(v))
+		if err != nil {
+			return nil, err
+		}
+		return n, nil
+	}
+	return nil, decimal.ErrSyntax
+}
+
 func parseInteger(v any, expected string) (any, error) {
 	switch v := v.(type) {
+	case decimal.Value:
+		return parseInteger(json.Number(v.String()), expected)
 	case int64:
 		return v, nil
 	case json.Number:

@@ -1,10 +1,14 @@
 package model
 
-// An Action is a named step in a record's life. In order: the state and the
+import "slices"
+
+// An Action is a named step in a record's life. In order: the state, the Inputs and the
 // Asserts are checked, the state moves, Set applies, the number is taken, the
 // record is written, and the Effects run.
 type Action struct {
 	Name, Description, PlainDescription string
+	// Module declares the action. It is not the model's for an added one.
+	Module *Module
 
 	// Field is the select that moves from one of From to To. It may be nil.
 	Field *Field
@@ -27,6 +31,21 @@ type Action struct {
 	Erases bool
 
 	Rules
+}
+
+// InputFields is nil for an action without Inputs.
+func (a *Action) InputFields() []*Field {
+	if a.Inputs == nil {
+		return nil
+	}
+	return a.Inputs.Fields
+}
+
+// Preconditions are the Asserts that read no input, and so can be tested before a call.
+func (a *Action) Preconditions() []Assert {
+	return slices.DeleteFunc(slices.Clone(a.Asserts), func(rule Assert) bool {
+		return slices.ContainsFunc(rule.That.Reads(), func(f *Field) bool { return f.Model == a.Inputs })
+	})
 }
 
 // Rules go with an action or with a create, in its transaction.
@@ -68,7 +87,7 @@ type Effect struct {
 	Lines []Assignment
 
 	// EachLine runs the effect once for each line of the source. Via is then a
-	// field of the line.
+	// field of the line, or its id.
 	EachLine bool
 
 	// Erases is Action.Erases for Values and the target.
@@ -76,6 +95,8 @@ type Effect struct {
 
 	// Then, if set, runs on the target afterwards.
 	Then *Action
+	// With has inputs for Then.
+	With []Assignment
 }
 
 // An Env is what an expression can read.
@@ -91,6 +112,24 @@ type Env struct {
 	// refs that the expression follows, and never with an empty id.
 	Ref func(f *Field, id string) (Record, error)
 
+	// Single loads the record of a Single model. First gives the id of the oldest record
+	// that has a value in a field, or nil.
+	Single func(*Model) (Record, error)
+	First  func(f *Field, v any) (any, error)
+
+	// Input has those of an action.
+	Input Record
+
 	// Now is in DatetimeLayout.
 	Now string
+}
+
+// Currency is the code of the currency that a money field has in the Record.
+func (e Env) Currency(f *Field) (string, error) {
+	code, err := f.CurrencyIn(e.Record, e.Ref)
+	if code != "" || err != nil {
+		return code, err
+	}
+	locale, err := f.Model.Set.Locale(e.Single)
+	return locale.Currency, err
 }

@@ -1,7 +1,9 @@
 package model
 
 import (
+	"encoding/json"
 	"fmt"
+	"math/big"
 	"strings"
 	"time"
 
@@ -9,17 +11,26 @@ import (
 	"golang.org/x/text/cases"
 
 	"github.com/gatehouse/gatehouse/gateway/tool/written"
+	"github.com/gatehouse/gatehouse/modules/business/internal/decimal"
 )
 
-// Show spells a Record value as people write it: 1,234.50 or 25 Dec 2026. Money
-// has two decimals, whatever its currency. An empty value gives "".
-func (f *Field) Show(v any) string {
+// Show spells a Record value as people write it: 1,234.50, 19% or 25 Dec 2026. Money
+// has the decimals of the currency, but not its code. An empty value gives "".
+func (f *Field) Show(v any, currency string) string {
+	if v != nil && f.Percent() {
+		return written.AsPercent(json.Number(f.Encode(v))) + "%"
+	}
 	switch v := v.(type) {
+	case decimal.Value:
+		digits := strings.TrimPrefix(v.String(), "-")
+		whole, _, _ := strings.Cut(digits, ".")
+		n, _ := new(big.Int).SetString(whole, 10)
+		return strings.Replace(v.String(), whole, humanize.BigComma(n), 1)
 	case int64:
 		if f.Kind != Money {
 			return humanize.Comma(v)
 		}
-		return written.Amount(v)
+		return written.AmountIn(v, currency)
 	case bool:
 		if v {
 			return "yes"
@@ -52,10 +63,8 @@ func (f *Field) Label() string {
 		return label(strings.TrimSuffix(f.Name, "_minor"))
 	case Ref:
 		return label(strings.TrimSuffix(f.Name, "_id"))
-	case Number:
-		if rate, ok := strings.CutSuffix(f.Name, "_bp"); ok {
-			return label(rate) + " (basis points)"
-		}
+	case Number, Decimal:
+		return label(strings.TrimSuffix(f.Name, "_bp"))
 	}
 	return label(f.Name)
 }

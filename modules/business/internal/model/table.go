@@ -1,6 +1,10 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/gatehouse/gatehouse/modules/business/internal/decimal"
+)
 
 // A model's table has a column for each field, system fields included: BIGINT
 // for Number and Money, BOOLEAN for Bool, and text that sorts by bytes for the rest.
@@ -28,6 +32,17 @@ func (m *Model) Table() string { return fmt.Sprintf(`"m_%s"/*%.12s*/`, m.Name, m
 
 // Column is the quoted name of the field's column.
 func (f *Field) Column() string { return `"` + f.Name + `"` }
+
+// FromColumn gives the Record value of a cell of the field's column.
+func (f *Field) FromColumn(cell any) any {
+	if n, ok := cell.(int64); ok && f.Kind == Bool { // SQLite gives a computed boolean so
+		return n != 0
+	}
+	if text, ok := cell.(string); ok && f.Kind == Decimal {
+		return decimal.FromColumn(text)
+	}
+	return cell
+}
 
 // Folded reports whether the field has a FoldedColumn.
 func (f *Field) Folded() bool { return f.Kind == Text || f.Kind == Longtext || f.Kind == Sequence }

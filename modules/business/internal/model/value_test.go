@@ -26,8 +26,8 @@ func TestParseAndShow(t *testing.T) {
 		{Datetime, "2027-01-01T00:30:00.1234+01:00", "2026-12-31T23:30:00.123Z", "31 Dec 2026, 23:30 UTC"},
 	} {
 		f := &Field{Kind: c.kind}
-		if got, err := f.Parse(c.in); got != c.want || err != nil || f.Show(got) != c.shown {
-			t.Errorf("%s %v = %v, %v, shown as %q", c.kind, c.in, got, err, f.Show(got))
+		if got, err := f.Parse(c.in); got != c.want || err != nil || f.Show(got, "") != c.shown {
+			t.Errorf("%s %v = %v, %v, shown as %q", c.kind, c.in, got, err, f.Show(got, ""))
 		}
 	}
 }
@@ -59,7 +59,7 @@ func TestLabelAndFold(t *testing.T) {
 	if got := (&Field{Name: "tax_id", Kind: Text}).Label(); got != "Tax id" {
 		t.Errorf("label = %q", got)
 	}
-	if got := (&Field{Name: "tax_rate_bp", Kind: Number}).Label(); got != "Tax rate (basis points)" {
+	if got := (&Field{Name: "tax_rate_bp", Kind: Number}).Label(); got != "Tax rate" {
 		t.Errorf("label = %q", got)
 	}
 	if Fold("STRASSE Ä") != Fold("Straße ä") {

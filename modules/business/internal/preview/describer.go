@@ -149,7 +149,7 @@ func (d *Describer) name(m *model.Model, r model.Record) string {
 	if f == nil || rights.Restricted(f) || f.Kind == model.Ref || f.Kind == model.Sequence && d.created[r[model.ID]] {
 		return ""
 	}
-	name := f.Show(r[f.Name])
+	name := f.Show(r[f.Name], "")
 	if id, ok := r[model.ID].(string); ok && !d.created[id] {
 		d.names[id] = name
 	}
@@ -196,7 +196,7 @@ func (d *Describer) relatedParty(m *model.Model, r model.Record, hops int) strin
 func (d *Describer) Show(f *model.Field, v any) string {
 	id, isSet := v.(string)
 	if f.Kind != model.Ref || !isSet {
-		return f.Show(v)
+		return f.Show(v, "")
 	}
 	switch name := d.name(f.To, d.Record(f.To, id)); {
 	case name != "":

@@ -16,12 +16,12 @@ const (
 	maxEffects     = 5000
 )
 
-// Act runs an action on a record.
-func (w *Writer) Act(ctx context.Context, m *model.Model, a *model.Action, id string, _ model.Record) (Row, error) {
-	return w.writeRow(ctx, m, func() (string, error) { return id, w.act(ctx, m, a, id) })
+// Act runs an action on a record. inputs has parsed values for its Inputs.
+func (w *Writer) Act(ctx context.Context, m *model.Model, a *model.Action, id string, inputs model.Record) (Row, error) {
+	return w.writeRow(ctx, m, func() (string, error) { return id, w.act(ctx, m, a, id, inputs) })
 }
 
-func (w *Writer) act(ctx context.Context, m *model.Model, a *model.Action, id string) error {
+func (w *Writer) act(ctx context.Context, m *model.Model, a *model.Action, id string, inputs model.Record) error {
 	row, err := w.load(ctx, m, id)
 	if err != nil {
 		return err
@@ -36,11 +36,16 @@ func (w *Writer) act(ctx context.Context, m *model.Model, a *model.Action, id st
 		}
 	}
 	stored := w.evaluator(m, row)
-	if stored.assert(ctx, a.Asserts); stored.failed() {
+	// What can't run at all is not asked for its inputs.
+	if stored.assert(ctx, a.Preconditions()); !stored.failed() && a.Inputs != nil {
+		stored.readInputs(ctx, a.Inputs, inputs)
+		stored.assert(ctx, a.Asserts)
+	}
+	if stored.failed() {
 		return stored.err()
 	}
 	d := w.draft(ctx, m, row, &validation{})
-	d.Erased = a.Erases
+	d.Erased, d.actionInput = a.Erases, stored.actionInput
 	if a.Field != nil {
 		d.After[a.Field.Name] = a.To
 	}
@@ -55,11 +60,23 @@ func (w *Writer) act(ctx context.Context, m *model.Model, a *model.Action, id st
 	return w.runEffects(ctx, d, a.Effects)
 }
 
-func target(e model.Effect) *model.Model {
-	if e.Via != nil {
-		return e.Via.To
+// An actionInput is what an action was given, with its defaults.
+type actionInput struct {
+	inputs *model.Model
+	input  model.Record
+}
+
+// readInputs works out the defaults from the record as it is stored.
+func (d *draft) readInputs(ctx context.Context, inputs *model.Model, given model.Record) {
+	d.actionInput = actionInput{inputs, model.Record{}}
+	for _, f := range inputs.Fields {
+		v := given[f.Name]
+		if v == nil && f.Default != nil {
+			v = d.eval(ctx, f, f.Default)
+		}
+		d.input[f.Name] = v
+		d.checkValue(ctx, f, v, nil)
 	}
-	return e.Target
 }
 
 // runEffects gives every effect the source as it was written. What they read
@@ -74,7 +91,7 @@ func (w *Writer) runEffects(ctx context.Context, written *draft, effects []model
 		}
 		for _, line := range lines {
 			source := w.evaluator(written.Model, Row{Values: written.After, Lines: written.lines})
-			source.line = line
+			source.line, source.actionInput = line, written.actionInput
 			if err := w.runEffect(ctx, source, e); err != nil {
 				return err
 			}
@@ -102,7 +119,7 @@ func (w *Writer) runEffect(ctx context.Context, source *draft, e model.Effect) e
 	if w.effects++; w.depth > maxEffectDepth || w.effects > maxEffects {
 		return refuse("", "the module's effects go more than %d deep or write more than %d records: ask its author to end the chain", maxEffectDepth, maxEffects)
 	}
-	in := Input{Values: source.evalAll(ctx, e.Values)}
+	in, with := Input{Values: source.evalAll(ctx, e.Values)}, source.evalAll(ctx, e.With)
 	if len(e.Lines) > 0 {
 		for _, source.line = range source.lines {
 			in.Lines = append(in.Lines, source.evalAll(ctx, e.Lines))
@@ -110,14 +127,14 @@ func (w *Writer) runEffect(ctx context.Context, source *draft, e model.Effect) e
 	}
 	err := source.err()
 	if err == nil {
-		err = w.applyEffect(ctx, e, id, in)
+		err = w.applyEffect(ctx, e, id, in, with)
 	}
-	return inOther(target(e), err)
+	return inOther(e.Target, err)
 }
 
 // applyEffect creates a record if id is empty.
-func (w *Writer) applyEffect(ctx context.Context, e model.Effect, id string, in Input) (err error) {
-	m := target(e)
+func (w *Writer) applyEffect(ctx context.Context, e model.Effect, id string, in Input, with model.Record) (err error) {
+	m := e.Target
 	switch {
 	case id == "":
 		id, err = w.create(ctx, m, in)
@@ -132,5 +149,5 @@ func (w *Writer) applyEffect(ctx context.Context, e model.Effect, id string, in 
 	if err != nil || e.Then == nil {
 		return err
 	}
-	return w.act(ctx, m, e.Then, id)
+	return w.act(ctx, m, e.Then, id, with)
 }

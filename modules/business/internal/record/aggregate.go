@@ -66,7 +66,7 @@ func Aggregate(ctx context.Context, r store.Reader, m *model.Model, q Query, by 
 		}
 		g = AggregateRow{Key: make([]any, len(by)), Measures: make([]any, len(measures))}
 		for i, f := range by {
-			g.Key[i] = fromColumn(f, cells[i])
+			g.Key[i] = f.FromColumn(cells[i])
 		}
 		for i, measure := range measures {
 			if g.Measures[i], err = measure.value(cells[starts[i]:]); err != nil {
@@ -88,7 +88,7 @@ func (m Measure) columns() ([]string, *Refusal) {
 	}
 	column := m.Field.Column()
 	switch {
-	case m.adds() && numeric(m.Field):
+	case m.adds() && m.Field.Numeric():
 		// The halves of each value are added apart, so no sum overflows in SQL.
 		return []string{
 			"CAST(SUM(" + column + " >> 32) AS BIGINT)",

@@ -52,13 +52,16 @@ func (d *draft) fillsLater(f *model.Field) bool {
 		slices.ContainsFunc(d.Model.OnCreate.Set, func(a model.Assignment) bool { return a.Field == f }))
 }
 
-// checkPresent wants a value in a required field, and a record behind a new ref.
 func (d *draft) checkPresent(ctx context.Context, f *model.Field) {
-	v := d.After[f.Name]
+	d.checkValue(ctx, f, d.After[f.Name], d.Before[f.Name])
+}
+
+// checkValue wants a value in a required field, and a record behind a new ref.
+func (d *draft) checkValue(ctx context.Context, f *model.Field, v, was any) {
 	if v == nil && (f.Required || f == d.Model.Parent) && f.Kind != model.Sequence {
 		d.reportField(f, "is required: give it a value")
 	}
-	if id, ok := v.(string); ok && f.Kind == model.Ref && v != d.Before[f.Name] && d.fault == nil {
+	if id, ok := v.(string); ok && f.Kind == model.Ref && v != was && d.fault == nil {
 		if found, err := d.w.find(ctx, f.To, id); d.ok(err) && found == nil {
 			d.reportOnce(f, notFound(f.To))
 		}
@@ -100,7 +103,7 @@ func (d *draft) compute(ctx context.Context) {
 // number leaves a record the number that it has.
 func (d *draft) number(ctx context.Context, f *model.Field) {
 	if d.After[f.Name] == nil && d.fault == nil {
-		number, err := d.w.nextNumber(ctx, f)
+		number, err := d.w.nextNumber(ctx, f, d.year(ctx, f))
 		d.After[f.Name] = number
 		d.ok(err)
 	}

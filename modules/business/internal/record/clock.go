@@ -13,20 +13,24 @@ const day = 24 * time.Hour
 
 // TraceClock has the Writer note which dates and times its expressions take from
 // the clock, for FromClock. It works each of them out twice.
-func (w *Writer) TraceClock() { w.clocked = map[fieldValue]bool{} }
+func (w *Writer) TraceClock() { w.clocked = map[fieldValue]string{} }
 
 // FromClock spells a value that came from the clock in a way that doesn't depend on
 // when the write runs, such as "today+30". For any other value it gives "".
 func (w *Writer) FromClock(f *model.Field, v any) string {
-	text, _ := v.(string)
-	switch {
-	case !w.clocked[fieldValue{f, v}]:
-		return ""
-	case text == w.stamp:
+	return w.clocked[fieldValue{f, v}]
+}
+
+func (d *draft) sinceToday(ctx context.Context, text string) string {
+	if text == d.w.stamp {
 		return "now"
 	}
 	date, timeOfDay := splitTime(text)
-	return fmt.Sprintf("today%+d%s", date.Sub(w.now.Truncate(day))/day, timeOfDay)
+	today := d.w.now.Truncate(day)
+	if timeOfDay == "" {
+		today, _ = splitTime(d.today(ctx))
+	}
+	return fmt.Sprintf("today%+d%s", date.Sub(today)/day, timeOfDay)
 }
 
 // traceClock notes v, the value of e for f, if it would be another a day later. So a
@@ -39,6 +43,7 @@ func (d *draft) traceClock(ctx context.Context, f *model.Field, e *model.Expr, v
 	today := d.env(ctx)
 	tomorrow := model.Env{
 		Now: dayLater(today.Now), Record: w.dayLater(d.Model, today.Record), Line: w.dayLater(d.Model.Lines, today.Line),
+		Input: w.dayLater(d.inputs, today.Input), Single: today.Single, First: today.First,
 		Ref: func(ref *model.Field, id string) (model.Record, error) {
 			found, err := today.Ref(ref, id)
 			return w.dayLater(ref.To, found), err
@@ -48,7 +53,7 @@ func (d *draft) traceClock(ctx context.Context, f *model.Field, e *model.Expr, v
 		tomorrow.Lines = append(tomorrow.Lines, w.dayLater(d.Model.Lines, line))
 	}
 	if later, err := e.Eval(tomorrow); err == nil && later != v {
-		w.clocked[fieldValue{f, v}] = true
+		w.clocked[fieldValue{f, v}] = d.sinceToday(ctx, v.(string))
 	}
 }
 
@@ -56,7 +61,7 @@ func (d *draft) traceClock(ctx context.Context, f *model.Field, e *model.Expr, v
 func (w *Writer) dayLater(m *model.Model, r model.Record) model.Record {
 	later := maps.Clone(r)
 	for name, v := range r {
-		if (name == model.CreatedAt || name == model.UpdatedAt) && v == w.stamp || w.clocked[fieldValue{m.Field(name), v}] {
+		if (name == model.CreatedAt || name == model.UpdatedAt) && v == w.stamp || w.FromClock(m.Field(name), v) != "" {
 			later[name] = dayLater(v.(string))
 		}
 	}

@@ -2,7 +2,6 @@ package record
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -51,6 +50,7 @@ type draft struct {
 	lines []model.Record
 	edits []*draft
 	line  model.Record
+	actionInput
 
 	// rearranged says that an update does more than drop lines and append others.
 	rearranged bool
@@ -106,17 +106,6 @@ func (d *draft) reportOnce(f *model.Field, p tool.Problem) {
 		d.bad = append(d.bad, f)
 		d.report(blame(f, p))
 	}
-}
-
-func (d *draft) env(ctx context.Context) model.Env {
-	return model.Env{Record: d.After, Lines: d.lines, Line: d.line, Now: d.w.stamp,
-		Ref: func(f *model.Field, id string) (model.Record, error) {
-			found, err := d.w.find(ctx, f.To, id)
-			if !d.ok(err) || found == nil {
-				return nil, errors.New("needs a record of " + f.To.Noun() + " that doesn't exist")
-			}
-			return found, nil
-		}}
 }
 
 // blocked is true of an expression that could only repeat a known Problem.

@@ -174,7 +174,7 @@ func anyOf(conditions []string) string {
 	return "(" + strings.Join(conditions, " OR ") + ")"
 }
 
-func textual(f *model.Field) bool { return !numeric(f) && f.Kind != model.Bool }
+func textual(f *model.Field) bool { return !f.Numeric() && f.Kind != model.Bool }
 
 // foldedColumn falls back on lower, which changes only ASCII on both stores.
 func foldedColumn(f *model.Field) string {

@@ -47,6 +47,11 @@ func (r lockSet) change(m *model.Model) {
 	}
 	r.read(m)
 	r[m.Name] = true
+	for _, other := range m.Set.Models() {
+		if other.Single {
+			r.read(other)
+		}
+	}
 	r.change(m.Lines)
 	if m.Parent != nil {
 		r.change(m.Parent.To)
@@ -54,9 +59,14 @@ func (r lockSet) change(m *model.Model) {
 	effects := slices.Clone(m.OnCreate.Effects)
 	for _, a := range m.Actions {
 		effects = append(effects, a.Effects...)
+		for _, f := range a.InputFields() {
+			if f.Kind == model.Ref {
+				r.read(f.To)
+			}
+		}
 	}
 	for _, e := range effects {
-		r.change(target(e))
+		r.change(e.Target)
 	}
 }
 

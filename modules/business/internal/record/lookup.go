@@ -86,7 +86,7 @@ func (w *Writer) fetchTaken(ctx context.Context, f *model.Field, values []any) e
 	return w.tx.Query(ctx, query, args, func(row store.Row) error {
 		var v any
 		err := row.Scan(&v)
-		w.taken[fieldValue{f, fromColumn(f, v)}] = true
+		w.taken[fieldValue{f, f.FromColumn(v)}] = true
 		return err
 	})
 }

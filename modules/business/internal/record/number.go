@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/bits"
 	"math/rand/v2"
-	"strconv"
 	"strings"
 
 	"github.com/oklog/ulid/v2"
@@ -42,9 +41,9 @@ func (w *Writer) nextID(ctx context.Context, m *model.Model) (string, error) {
 
 // nextNumber spells the next number of a sequence. Its counter is named
 // model.field, or model.field.year, and is stored with the record.
-func (w *Writer) nextNumber(ctx context.Context, f *model.Field) (string, error) {
-	name, year := f.Model.Name+"."+f.Name, strconv.Itoa(w.now.Year())
-	if strings.Contains(f.Format, "{year}") {
+func (w *Writer) nextNumber(ctx context.Context, f *model.Field, year string) (string, error) {
+	name := f.Model.Name + "." + f.Name
+	if year != "" {
 		name += "." + year
 	}
 	last, known := w.counters[name]
@@ -57,6 +56,17 @@ func (w *Writer) nextNumber(ctx context.Context, f *model.Field) (string, error)
 	prefix, rest, _ := strings.Cut(strings.ReplaceAll(f.Format, "{year}", year), "{")
 	digits, suffix, _ := strings.Cut(rest, "}")
 	return fmt.Sprintf("%s%0*d%s", prefix, len(digits), last+1, suffix), nil
+}
+
+// year is that of a record's number, or "" if its format has none.
+func (d *draft) year(ctx context.Context, f *model.Field) string {
+	if !strings.Contains(f.Format, "{year}") {
+		return ""
+	}
+	if from := f.YearFrom; from != nil && d.After[from.Name] != nil {
+		return d.After[from.Name].(string)[:4]
+	}
+	return d.today(ctx)[:4]
 }
 
 func (w *Writer) storeCounters(ctx context.Context) error {

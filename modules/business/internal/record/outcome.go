@@ -60,7 +60,7 @@ func (w *Writer) Reversals(ctx context.Context, c Change) (actions []*model.Acti
 			continue
 		}
 		d := w.evaluator(c.Model, Row{c.After, c.LinesAfter})
-		if d.assert(ctx, a.Asserts); d.fault != nil {
+		if d.assert(ctx, a.Preconditions()); d.fault != nil {
 			return nil, d.fault
 		} else if !d.failed() {
 			actions = append(actions, a)

@@ -169,7 +169,7 @@ func selectRecords(ctx context.Context, r store.Reader, m *model.Model, where st
 		err := row.Scan(targets...)
 		record := make(model.Record, len(fields))
 		for i, f := range fields {
-			record[f.Name] = fromColumn(f, cells[i])
+			record[f.Name] = f.FromColumn(cells[i])
 		}
 		return record, err
 	}, `SELECT `+strings.Join(columns, ",")+` FROM `+m.Table()+` WHERE `+where, args...)

@@ -6,10 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/decimal"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
-
-func numeric(f *model.Field) bool { return f.Kind == model.Number || f.Kind == model.Money }
 
 // Storable is false for text that Postgres answers with an error.
 func Storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
@@ -18,24 +17,18 @@ func Storable(text string) bool { return utf8.ValidString(text) && !strings.Cont
 func fits(f *model.Field, v any) bool {
 	switch v := v.(type) {
 	case int64:
-		return numeric(f)
+		return f.Kind == model.Number || f.Kind == model.Money
+	case decimal.Value:
+		return f.Kind == model.Decimal
 	case bool:
 		return f.Kind == model.Bool
 	case string:
-		return !numeric(f) && f.Kind != model.Bool && Storable(v)
+		return !f.Numeric() && f.Kind != model.Bool && Storable(v)
 	}
 	return v == nil
 }
 
 func invalidValue(f *model.Field) string { return "must be a valid " + string(f.Kind) + " value" }
-
-// fromColumn undoes SQLite's habit of giving a computed boolean as a number.
-func fromColumn(f *model.Field, v any) any {
-	if n, ok := v.(int64); ok && f.Kind == model.Bool {
-		return n != 0
-	}
-	return v
-}
 
 func fold(v any) any {
 	if text, ok := v.(string); ok {

@@ -20,12 +20,13 @@ type Writer struct {
 	now   time.Time
 	stamp string // now, as a Datetime
 
-	locked map[*model.Model]bool
-	lastID map[*model.Model]ulid.ULID
-	log    []Change
+	locked   map[*model.Model]bool
+	lastID   map[*model.Model]ulid.ULID
+	singleID map[*model.Model]string
+	log      []Change
 
 	// clocked is nil unless TraceClock was called.
-	clocked map[fieldValue]bool
+	clocked map[fieldValue]string
 
 	writeState
 }
@@ -52,7 +53,7 @@ type writeState struct {
 func NewWriter(tx *store.Tx, now time.Time) *Writer {
 	return &Writer{
 		tx: tx, now: now.UTC(), stamp: now.UTC().Format(model.DatetimeLayout),
-		locked: map[*model.Model]bool{}, lastID: map[*model.Model]ulid.ULID{},
+		locked: map[*model.Model]bool{}, lastID: map[*model.Model]ulid.ULID{}, singleID: map[*model.Model]string{},
 	}
 }
 

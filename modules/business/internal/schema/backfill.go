@@ -56,6 +56,9 @@ func (c *change) fill(ctx context.Context, declared fill) error {
 		return nil // a later version dropped it
 	}
 	f := m.Field(name)
+	if declared.Value != nil {
+		return c.fillFrom(ctx, f, declared.Value)
+	}
 	value, err := f.Parse(declared.To)
 	if err != nil {
 		c.refuse("the value of the migration at line %d %w", declared.Line, err)
@@ -65,6 +68,30 @@ func (c *change) fill(ctx context.Context, declared fill) error {
 	n, err := c.assign(ctx, f, value, f.Column()+` IS NULL`)
 	c.step("Fill %s in %s.", path(f), records(n))
 	return err
+}
+
+// fillFrom works out the empty values of f, also in frozen records.
+func (c *change) fillFrom(ctx context.Context, f *model.Field, expr *model.Expr) error {
+	var written int64
+	err := eachRecord(ctx, c.tx, f.Model, c.now, func(r *storedRecord) error {
+		if r.values[f.Name] != nil {
+			return nil
+		}
+		value, err := r.eval(ctx, expr)
+		if err != nil || value == nil {
+			return err
+		}
+		written++
+		_, err = c.assign(ctx, f, value, `id = $1`, r.values[model.ID])
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("fill %s: %w", path(f), err)
+	}
+	if written > 0 {
+		c.step("Fill %s in %s.", path(f), records(written))
+	}
+	return nil
 }
 
 // foldOptions fills the folded column of a select that became text.
@@ -126,7 +153,7 @@ func (c *change) derive(ctx context.Context, f *model.Field, done map[*model.Fie
 	if err != nil {
 		return fmt.Errorf("work out %s: %w", path(f), err)
 	}
-	if written > 0 {
+	if written > 0 && (!f.Model.Single || was != nil) {
 		c.step("Work out %s for %s.", path(f), records(written))
 	}
 	return nil

@@ -76,6 +76,11 @@ func (c *change) buildColumn(ctx context.Context, f *model.Field) error {
 		if f.Folded() && !col.field().Folded() {
 			missing = []string{c.foldedDefinition(f)}
 		}
+		if col.Kind == model.Number && f.Kind == model.Decimal {
+			if err := c.toDecimal(ctx, t, col, f); err != nil {
+				return err
+			}
+		}
 		col.describe(f)
 	}
 	for _, definition := range missing {

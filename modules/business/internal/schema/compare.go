@@ -77,11 +77,6 @@ func (c *change) compareColumn(m *model.Model, col *column) {
 	}
 }
 
-// widens reports whether every value of one kind is a value of the other.
-func widens(from, to model.Kind) bool {
-	return (from == model.Text || from == model.Select || from == model.Sequence) && (to == model.Text || to == model.Longtext)
-}
-
 func lostProtections(was, is *column) (losses []string) {
 	if classRank(is.Class) < classRank(was.Class) {
 		losses = append(losses, fmt.Sprintf("its class goes from %s to %s", was.Class, is.Class))

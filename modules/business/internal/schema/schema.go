@@ -54,7 +54,7 @@ func Apply(ctx context.Context, tx *store.Tx, set *model.Set, module *model.Modu
 		before:    map[*model.Field]*column{}, created: map[*model.Model]bool{}, rewritten: map[*column]bool{},
 	}
 	migrate := func(ctx context.Context) error { return c.migrate(ctx, was.Version) }
-	for _, phase := range []func(context.Context) error{c.lock, migrate, c.compare, c.build, c.backfill, c.checkRecords, c.index} {
+	for _, phase := range []func(context.Context) error{c.lock, migrate, c.compare, c.build, c.makeSingles, c.backfill, c.checkRecords, c.index} {
 		if err := phase(ctx); err != nil {
 			return nil, err
 		}

@@ -50,20 +50,29 @@ func read(ctx context.Context, tx *store.Tx, m *model.Model, where string, arg a
 		err := row.Scan(into...)
 		values := make(model.Record, len(fields))
 		for i, f := range fields {
-			values[f.Name] = cells[i]
+			values[f.Name] = f.FromColumn(cells[i])
 		}
 		return values, err
 	}, `SELECT `+strings.Join(columns, ", ")+` FROM `+m.Table()+` WHERE `+where, arg)
 }
 
 func (r *storedRecord) env(ctx context.Context) (env model.Env, err error) {
-	env = model.Env{Record: r.values, Now: r.now, Ref: func(f *model.Field, id string) (model.Record, error) {
-		found, err := read(ctx, r.tx, f.To, `id = $1`, id)
+	first := func(m *model.Model, where string, arg any) (model.Record, error) {
+		found, err := read(ctx, r.tx, m, where+` ORDER BY id LIMIT 1`, arg)
 		if len(found) == 0 {
 			return nil, err
 		}
 		return found[0], nil
-	}}
+	}
+	env = model.Env{
+		Record: r.values, Now: r.now,
+		Ref:    func(f *model.Field, id string) (model.Record, error) { return first(f.To, `id = $1`, id) },
+		Single: func(m *model.Model) (model.Record, error) { return first(m, `id > $1`, "") },
+		First: func(f *model.Field, v any) (any, error) {
+			found, err := first(f.Model, f.Column()+` = $1 AND `+model.Published, v)
+			return found[model.ID], err
+		},
+	}
 	if lines := r.model.Lines; lines != nil {
 		env.Lines, err = read(ctx, r.tx, lines, lines.Parent.Column()+` = $1`+model.LineOrder, r.values[model.ID])
 	}
