@@ -3,12 +3,14 @@ package commands
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/history"
 	"github.com/gatehouse/gatehouse/modules/business/internal/idempotency"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -39,25 +41,23 @@ func (c modelTools) keep(ctx context.Context, r running, summary string) (*tool.
 
 // erase deletes the earlier values of the records that changes erase. It returns nil if they erase none.
 func (c modelTools) erase(ctx context.Context, tx *store.Tx, changes []record.Change) (*tool.Erasure, error) {
-	var erased tool.Erasure
+	owners := map[string]*model.Model{}
 	for _, change := range changes {
-		id := change.OwnerID()
-		if !change.Erased || slices.Contains(erased.RecordIDs, id) {
-			continue
+		if change.Erased {
+			owners[change.OwnerID()] = change.Model.Owner()
 		}
-		auditIDs, err := history.Erase(ctx, tx, id)
-		if err != nil {
-			return nil, err
-		}
-		if err := idempotency.Erase(ctx, c.store, tx, change.Model.Owner(), id); err != nil {
-			return nil, err
-		}
-		erased.RecordIDs, erased.AuditIDs = append(erased.RecordIDs, id), append(erased.AuditIDs, auditIDs...)
 	}
-	if erased.RecordIDs == nil {
+	if len(owners) == 0 {
 		return nil, nil
 	}
-	return &erased, nil
+	ids := slices.Sorted(maps.Keys(owners))
+	for _, id := range ids {
+		if err := idempotency.Erase(ctx, c.store, tx, owners[id], id); err != nil {
+			return nil, err
+		}
+	}
+	auditIDs, err := history.Erase(ctx, tx, ids)
+	return &tool.Erasure{RecordIDs: ids, AuditIDs: auditIDs}, err
 }
 
 // whyFinal says why a write with this Outcome can't be undone, or gives "".

@@ -74,7 +74,13 @@ func (c modelTools) preview(ctx context.Context, call tool.Call, command string,
 		d.AddDetail(&effect, w)
 		effect.UndoNote, err = whyFinal(ctx, w, changes)
 		effect.Undoable = effect.UndoNote == ""
-		return cmp.Or(d.Err(), err)
+		if err := cmp.Or(d.Err(), err); err != nil {
+			return err
+		}
+		// The Describer must not get the records that an erase goes on to.
+		erased, err := c.followErasure(ctx, tx, w)
+		erased.AddTo(&effect)
+		return err
 	})
 	return effect, err
 }
@@ -85,11 +91,14 @@ type running struct {
 	tx     *store.Tx
 	writer *record.Writer
 	entry  history.Write
+
+	// shown is the erasure that a person saw, if they name one.
+	shown string
 }
 
 // run calls write, unless the call's idempotency key has an answer.
 func (c modelTools) run(ctx context.Context, scope tool.Scope, call tool.Call, command string, write func(running) (tool.Result, error)) (result tool.Result, replayed bool, err error) {
-	r := running{Scope: scope, tx: scope.Tx.(*store.Tx)}
+	r := running{Scope: scope, tx: scope.Tx.(*store.Tx), shown: call.Text(erasureShown)}
 	if r.writer, err = c.writer(ctx, r.tx, c.model); err != nil {
 		return result, false, err
 	}
@@ -103,21 +112,27 @@ func (c modelTools) run(ctx context.Context, scope tool.Scope, call tool.Call, c
 	}
 	result, replayed, err = idempotency.Once(ctx, c.store, r.tx, c.keyed(call, command, r.entry.ID), func() (tool.Result, error) { return write(r) })
 	if replayed && err == nil {
+		r.shown = ""
 		err = c.checkApproval(ctx, r, func(*preview.Describer) tool.Effect { return tool.Effect{} })
 	}
 	return result, replayed, err
 }
 
-// checkApproval refuses a write that is not the one that was approved. Of what describe
-// gives, only the Witness counts.
+// checkApproval ends every write, once. It takes an erase on to other records, and refuses
+// a write that is not the one that was approved. Of what describe gives, only the Witness counts.
 func (c modelTools) checkApproval(ctx context.Context, r running, describe describer) error {
-	if r.Approval == nil {
-		return nil
-	}
+	var own preview.Proof
 	d := preview.NewDescriber(ctx, r.tx, c.model, r.writer.Changes())
-	conflict := d.Proof(c.set, r.writer, describe(d).Witness).Check(r.Approval)
-	if d.Err() != nil {
-		return d.Err()
+	if r.Approval != nil {
+		own = d.Proof(c.set, r.writer, describe(d).Witness)
 	}
-	return conflict
+	erased, err := c.followErasure(ctx, r.tx, r.writer)
+	switch {
+	case err != nil:
+		return err
+	case r.Approval == nil:
+		return erased.CheckShown(r.shown)
+	}
+	conflict := erased.Check(own, *r.Approval)
+	return cmp.Or(d.Err(), conflict)
 }

@@ -131,20 +131,6 @@ func RecordIDs(ctx context.Context, r store.Reader, write string) ([]string, err
 	return store.Collect(ctx, r, scanText, `SELECT record_id FROM business_history WHERE write_id = $1 ORDER BY record_id`, write)
 }
 
-// Erase deletes every value from the history of a record that is no line, and from
-// that of its lines. Who wrote, and when, stays. It returns the AuditID of each write.
-func Erase(ctx context.Context, tx *store.Tx, id string) (auditIDs []string, err error) {
-	for _, statement := range []string{
-		`UPDATE business_history SET images = NULL WHERE record_id = $1 AND images IS NOT NULL`,
-		`UPDATE business_writes SET state = 'erased' WHERE state = 'undoable' AND id IN (` + WritesOf + `)`,
-	} {
-		if _, err := tx.Exec(ctx, statement, id); err != nil {
-			return nil, err
-		}
-	}
-	return store.Collect(ctx, tx, scanText, `SELECT audit_id FROM business_writes WHERE id IN (`+WritesOf+`)`, id)
-}
-
 func scanText(row store.Row) (text string, err error) {
 	err = row.Scan(&text)
 	return text, err

@@ -11,8 +11,8 @@ import (
 func isProtected(f *model.Field) bool { return f.Personal || f.Class.Withheld() || f.Group != "" }
 
 // markErasure finds where a destructive action erases personal data: it gives a
-// personal field a value that comes from no other field, or empties a withheld one.
-// No key says so, as a store keeps its manifests as they were installed.
+// personal or erasable field a value that comes from no other field, or empties a
+// withheld one. No key says so, as a store keeps its manifests as they were installed.
 func markErasure(a *model.Action) {
 	erases := func(set model.Assignment) bool {
 		declared := func(f *model.Field) bool { return slices.Contains(f.Model.Fields, f) }
@@ -20,7 +20,7 @@ func markErasure(a *model.Action) {
 			return false
 		}
 		v, err := set.Value.Eval(model.Env{})
-		return set.Field.Personal || set.Field.Class.Withheld() && v == nil && err == nil
+		return set.Field.Personal || set.Field.Erasable() || set.Field.Class.Withheld() && v == nil && err == nil
 	}
 	a.Erases = slices.ContainsFunc(a.Set, erases)
 	for i, e := range a.Effects {

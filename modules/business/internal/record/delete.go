@@ -25,12 +25,6 @@ func (w *Writer) Delete(ctx context.Context, m *model.Model, id string) error {
 	})
 }
 
-// EraseDeleted counts a deleted record among the Changes, as erased. last has its
-// system fields, with the version of its deletion.
-func (w *Writer) EraseDeleted(m *model.Model, last model.Record) {
-	w.log = append(w.log, Change{Model: m, Before: last, Erased: true})
-}
-
 // checkUnreferenced counts hidden records too, as the foreign keys do.
 func (d *draft) checkUnreferenced(ctx context.Context, m *model.Model, going []model.Record) {
 	if len(going) == 0 {

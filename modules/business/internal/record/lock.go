@@ -68,6 +68,11 @@ func (r lockSet) change(m *model.Model) {
 	for _, e := range effects {
 		r.change(e.Target)
 	}
+	for _, rule := range m.Following() {
+		if r.read(rule.Model); rule.Erases() {
+			r.change(rule.Model)
+		}
+	}
 }
 
 func (r lockSet) read(m *model.Model) {

@@ -1,0 +1,221 @@
+package erasure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/history"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+// maxErased bounds how long one erase keeps other writes waiting.
+const maxErased = 10_000
+
+// A search goes out from the erased records in waves. A record is a source at most once
+// as erased and once as kept, so rules that lead in a circle come to an end.
+type search struct {
+	tx       *store.Tx
+	log      history.Log
+	w        *record.Writer
+	keptRefs []*model.Field
+
+	// next has the sources of the coming wave.
+	next []*Finding
+
+	// These go by id, which is unique across models. done has the records that an earlier
+	// erase left nothing of: they are sources, but no findings.
+	named                 map[string]record.Change
+	erased, kept, unruled map[string]*Finding
+	done                  map[string]bool
+}
+
+func newSearch(tx *store.Tx, log history.Log, w *record.Writer) *search {
+	return &search{
+		tx: tx, log: log, w: w, named: map[string]record.Change{}, done: map[string]bool{},
+		erased: map[string]*Finding{}, kept: map[string]*Finding{}, unruled: map[string]*Finding{},
+	}
+}
+
+func newFinding(m *model.Model, r model.Record, fate Fate, rule *model.Erasure) *Finding {
+	c := record.Change{Model: m, After: r}
+	return &Finding{Model: m, ID: c.ID(), Fate: fate, Rule: rule, ownerID: c.OwnerID(), last: r}
+}
+
+func (s *search) start(c record.Change) {
+	f := newFinding(c.Model, c.Latest(), Named, nil)
+	f.last = c.Before
+	s.named[f.ID], s.erased[f.ID], s.next = c, f, append(s.next, f)
+}
+
+func (s *search) run(ctx context.Context) error {
+	for len(s.next) > 0 {
+		wave := map[*model.Model][]*Finding{}
+		for _, f := range s.next {
+			wave[f.Model] = append(wave[f.Model], f)
+		}
+		s.next = nil
+		for _, m := range s.log.Set.Models() {
+			if err := s.follow(ctx, m, wave[m]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// follow goes one step from records of m. From a kept one, it goes only to what is kept with it.
+func (s *search) follow(ctx context.Context, m *model.Model, sources []*Finding) error {
+	erased := slices.DeleteFunc(slices.Clone(sources), func(f *Finding) bool { return f.Fate == Kept })
+	for _, rule := range m.Following() {
+		from := erased
+		if !rule.Erases() && !rule.FindsCopies() {
+			from = sources
+		}
+		keys, err := s.keysOf(ctx, rule, from)
+		if err == nil && len(keys) > 0 {
+			err = s.apply(ctx, rule, keys)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return s.noteReferrers(ctx, m, erased)
+}
+
+func (s *search) apply(ctx context.Context, rule *model.Erasure, keys keySet) error {
+	err := keys.eachHolder(ctx, s.tx, rule, linkField, func(r model.Record) error { return s.reach(ctx, rule, r, Emptied) })
+	if err != nil || !rule.Erases() || rule.Links[0].Field.Name == model.ID {
+		return err
+	}
+	return s.applyToPast(ctx, rule, keys)
+}
+
+// reach applies a rule to a record that exists.
+func (s *search) reach(ctx context.Context, rule *model.Erasure, r model.Record, fate Fate) error {
+	if rule.When != nil {
+		holds, err := s.w.Holds(ctx, rule.Model, r, rule.When)
+		if _, unanswered := errors.AsType[*record.Refusal](err); unanswered {
+			return refuse("a rule for erasing can't be worked out for one of the %s records: ask the module's author to correct its `when`", rule.Model.Noun())
+		} else if err != nil || !holds {
+			return err
+		}
+	}
+	if rule.Erases() {
+		return s.erase(ctx, newFinding(rule.Model, r, fate, rule), true)
+	}
+	f := newFinding(rule.Model, r, Kept, rule)
+	// A ref outweighs a copy, which may be a namesake's.
+	if earlier := s.kept[f.ID]; earlier == nil || earlier.Rule.FindsCopies() && !rule.FindsCopies() {
+		if f.last, s.kept[f.ID] = nil, f; !rule.FindsCopies() {
+			s.next = append(s.next, f)
+		}
+	}
+	return nil
+}
+
+// erase merges a finding with what other rules found of its record. One that is
+// the erased record's own, and not another's by now, is a source.
+func (s *search) erase(ctx context.Context, f *Finding, own bool) error {
+	earlier := s.erased[f.ID]
+	if f.Fate == Emptied || f.Fate == Detached {
+		f.set = slices.Clone(f.Rule.Set)
+	}
+	if own && (earlier == nil || !earlier.followed()) {
+		s.next = append(s.next, f)
+	} else if !own {
+		f.last = nil
+	}
+	if earlier != nil {
+		set := slices.Concat(earlier.set, f.set)
+		if earlier.Fate < f.Fate || earlier.Fate == f.Fate && earlier.followed() {
+			f = earlier
+		}
+		f.set = set
+	}
+	s.erased[f.ID] = f
+	if delete(s.done, f.ID); f.Fate == Emptied && !slices.ContainsFunc(f.set, func(a model.Assignment) bool { return !a.Field.IsBlank(f.last) }) {
+		erased, err := history.IsErased(ctx, s.tx, f.ownerID)
+		if err != nil {
+			return err
+		} else if erased {
+			s.done[f.ID] = true
+		}
+	}
+	if len(s.erased)-len(s.done)-len(s.named) > maxErased {
+		return refuse("this would erase more than %s other records, which is the limit for one write: erase some of them first, with an action of their own", humanize.Comma(maxErased))
+	}
+	return nil
+}
+
+// followed reports whether an erased record is or was a source.
+func (f *Finding) followed() bool { return f.Fate == Named || f.last != nil }
+
+func refuse(format string, args ...any) error {
+	return &record.Refusal{Problems: []tool.Problem{{Message: fmt.Sprintf(format, args...)}}}
+}
+
+// noteReferrers finds all that refers to erased records of m. What a rule covers is
+// taken out at the end.
+func (s *search) noteReferrers(ctx context.Context, m *model.Model, erased []*Finding) error {
+	ids := map[string]bool{}
+	for _, f := range erased {
+		ids[f.ID] = true
+	}
+	for _, ref := range slices.Concat(m.ReferencedBy, s.keptRefs) {
+		if len(ids) == 0 || ref.To != m || ref == ref.Model.Parent {
+			continue
+		}
+		note := func(r model.Record, fate Fate) {
+			if id := r[model.ID].(string); s.unruled[id] == nil {
+				s.unruled[id] = &Finding{Model: ref.Model, ID: id, Fate: fate, Ref: ref}
+			}
+		}
+		fate := Unruled
+		if slices.Contains(s.keptRefs, ref) {
+			fate = Uninstalled
+		}
+		err := record.EachHolding(ctx, s.tx, ref, false, slices.Sorted(maps.Keys(ids)), func(r model.Record) error {
+			note(r, fate)
+			return nil
+		})
+		if err == nil && fate == Unruled {
+			err = s.log.EachReplaced(ctx, s.tx, ref.Model, tool.Deletes, func(c record.Change) {
+				if id, _ := c.Before[ref.Name].(string); ids[id] {
+					note(c.Before, UnruledDeleted)
+				}
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *search) findings() (all []*Finding) {
+	for id, f := range s.erased {
+		if !s.done[id] {
+			all = append(all, f)
+		}
+	}
+	settled := func(id string) bool { return s.erased[id] != nil && s.erased[id].Fate != Moved }
+	for id, f := range s.kept {
+		if !f.Rule.FindsCopies() || !settled(id) {
+			all = append(all, f)
+		}
+	}
+	for id, f := range s.unruled {
+		if f.Fate == Uninstalled || !settled(id) && s.kept[id] == nil {
+			all = append(all, f)
+		}
+	}
+	return all
+}
