@@ -80,7 +80,7 @@ func problemTexts(problems []tool.Problem) []string {
 func wellTyped(m *model.Model, args map[string]any) map[string]any {
 	kept := map[string]any{}
 	for name, v := range args {
-		if f := m.Field(name); f != nil && (f.ReadOnly || f.Kind != model.Select && jsonType(f) == typeOf(v)) {
+		if f := m.Field(name); f != nil && (f.ReadOnly || f.Kind != model.Select && hasType(v, jsonType(f))) {
 			kept[name] = v
 		}
 	}
@@ -95,13 +95,13 @@ func wellTyped(m *model.Model, args map[string]any) map[string]any {
 	return kept
 }
 
-func typeOf(v any) string {
+func hasType(v any, name string) bool {
 	switch v.(type) {
 	case string:
-		return "string"
+		return name == "string"
 	case json.Number:
-		return "integer"
+		return name == "integer" || name == "number"
 	default:
-		return ""
+		return false
 	}
 }

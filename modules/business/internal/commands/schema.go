@@ -22,7 +22,8 @@ const (
 	maxCleared = 100
 	maxText    = 500
 
-	minorUnits = "In minor units: 1250 is 12.50."
+	minorUnits  = "In minor units: 1250 is 12.50 EUR or 1250 JPY."
+	basisPoints = "In basis points: 1900 is 19%."
 )
 
 // A jsonSchema is a JSON Schema.
@@ -106,6 +107,8 @@ func jsonType(f *model.Field) string {
 	switch f.Kind {
 	case model.Number, model.Money:
 		return "integer"
+	case model.Decimal:
+		return "number"
 	case model.Bool:
 		return "boolean"
 	default:
@@ -125,6 +128,10 @@ func (c modelTools) fieldSchema(f *model.Field, update bool) *jsonSchema {
 	case model.Money:
 		if !strings.Contains(f.Description, "minor units") {
 			notes, listed = append(notes, minorUnits), append(listed, minorUnits)
+		}
+	case model.Number, model.Decimal:
+		if f.Percent() && !strings.Contains(f.Description, "basis points") {
+			notes, listed = append(notes, basisPoints), append(listed, basisPoints)
 		}
 	case model.Ref:
 		notes = append(notes, "The id of a record of "+f.To.Name+".")

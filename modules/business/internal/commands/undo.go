@@ -132,7 +132,7 @@ func (u undo) revert(ctx context.Context, tx *store.Tx, w *record.Writer) error 
 func (u undo) problem(o record.Obstacle) tool.Problem {
 	name, reason := o.Model.Label(), o.Reason
 	readable := func(f *model.Field) bool { return rights.VisibilityOf(u.person, f) == recordapi.Unmasked }
-	if f := o.Model.Display; f != nil && f.Kind != model.Ref && o.Record[f.Name] != nil && readable(f) {
+	if f := o.Model.Display; f != nil && f.Kind != model.Ref && f.Kind != model.Money && o.Record[f.Name] != nil && readable(f) {
 		name += " “" + model.Truncate(f.Show(o.Record[f.Name], ""), model.ShownName) + "”"
 	}
 	var labels []string

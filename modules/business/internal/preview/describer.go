@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -27,8 +28,10 @@ type Describer struct {
 	own     *model.Model
 	changes []record.Change
 	get     func(m *model.Model, id string) (record.Row, error)
+	single  func(*model.Model) (model.Record, error)
 
-	// records and created are by id, which is unique across models.
+	// These are by id, which is unique across models.
+	byID    map[any]record.Change
 	records map[any]model.Record
 	created map[any]bool
 
@@ -52,11 +55,12 @@ type Describer struct {
 func NewDescriber(ctx context.Context, tx *store.Tx, own *model.Model, changes []record.Change) *Describer {
 	d := &Describer{
 		own: own, changes: changes, records: map[any]model.Record{}, created: map[any]bool{}, names: map[string]string{}, places: map[string]int{},
+		byID: map[any]record.Change{}, single: record.ReadEnv(ctx, tx, record.Row{}, time.Time{}).Single,
 		get: func(m *model.Model, id string) (record.Row, error) { return record.Get(ctx, tx, m, id) },
 	}
 	for _, c := range changes {
 		id := subject(c)[model.ID]
-		d.records[id], d.created[id] = subject(c), c.Before == nil
+		d.byID[id], d.records[id], d.created[id] = c, subject(c), c.Before == nil
 	}
 	return d
 }
@@ -149,7 +153,7 @@ func (d *Describer) name(m *model.Model, r model.Record) string {
 	if f == nil || rights.Restricted(f) || f.Kind == model.Ref || f.Kind == model.Sequence && d.created[r[model.ID]] {
 		return ""
 	}
-	name := f.Show(r[f.Name], "")
+	name := d.Before(f, r)
 	if id, ok := r[model.ID].(string); ok && !d.created[id] {
 		d.names[id] = name
 	}
@@ -192,7 +196,8 @@ func (d *Describer) relatedParty(m *model.Model, r model.Record, hops int) strin
 	return further
 }
 
-// Show spells a value as people write it, and a ref by its record's name.
+// Show spells a value as people write it, and a ref by its record's name. For money,
+// which needs its record, use Before or After.
 func (d *Describer) Show(f *model.Field, v any) string {
 	id, isSet := v.(string)
 	if f.Kind != model.Ref || !isSet {

@@ -71,9 +71,9 @@ func unrestricted(m *model.Model) []*model.Field {
 
 // lines is nil for a record without any.
 func (d *Describer) lines(c record.Change) *tool.Table {
-	lines := c.LinesAfter
+	lines, show := c.LinesAfter, d.After
 	if c.After == nil {
-		lines = c.LinesBefore
+		lines, show = c.LinesBefore, d.Before
 	}
 	if len(lines) == 0 {
 		return nil
@@ -85,7 +85,7 @@ func (d *Describer) lines(c record.Change) *tool.Table {
 		}
 		t.Columns = append(t.Columns, f.Label())
 		for i, line := range lines {
-			t.Rows[i] = append(t.Rows[i], model.Truncate(d.Show(f, line[f.Name]), model.ShownValue))
+			t.Rows[i] = append(t.Rows[i], model.Truncate(show(f, line), model.ShownValue))
 		}
 	}
 	return t
@@ -105,7 +105,7 @@ func (d *Describer) table(m *model.Model, changes []record.Change, newNames map[
 			t.NotCompared = append(t.NotCompared, f.Label())
 		}
 	}
-	cells := func(r model.Record) []*string {
+	cells := func(r model.Record, when side) []*string {
 		if r == nil {
 			return nil
 		}
@@ -115,19 +115,19 @@ func (d *Describer) table(m *model.Model, changes []record.Change, newNames map[
 			if v := r[f.Name]; v != nil && f.Kind == model.Ref && newNames[v] != "" {
 				row[1+i] = new(newNames[v])
 			} else if v != nil {
-				row[1+i] = new(d.Show(f, v))
+				row[1+i] = new(d.spell(f, v, r, when))
 			}
 		}
 		return row
 	}
 	rows := make([]tool.RowChange, len(changes))
 	for n, c := range changes {
-		row := tool.RowChange{Before: cells(c.Before), After: cells(c.After)}
+		row := tool.RowChange{Before: cells(c.Before, before), After: cells(c.After, after)}
 		for i, f := range fields {
 			if d.takesNumber(c, f) {
 				row.After[1+i] = new(nextNumber)
 			}
-			if c.Verb() == tool.Updates && c.Before[f.Name] != c.After[f.Name] {
+			if c.Verb() == tool.Updates && d.differs(c, f) {
 				row.Changed = append(row.Changed, 1+i)
 			}
 		}

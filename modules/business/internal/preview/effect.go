@@ -24,7 +24,7 @@ func (d *Describer) listChanges(summary string, keyFields []*model.Field) tool.E
 		named := i == 0 || d.places[c.ID()] < 0
 		change := tool.Change{Verb: c.Verb(), Record: d.title(c.Model, subject(c))}
 		for _, f := range c.Model.Fields {
-			changed := c.Before[f.Name] != c.After[f.Name]
+			changed, parts := d.differs(c, f), block(c, f)
 			switch {
 			case f == c.Model.Parent && subject(c)[f.Name] == subject(d.changes[0])[model.ID]:
 				// A line of the main record needs no word on where it belongs.
@@ -32,8 +32,12 @@ func (d *Describer) listChanges(summary string, keyFields []*model.Field) tool.E
 				if changed && !slices.Contains(hidden, f.Label()) {
 					hidden = append(hidden, f.Label())
 				}
+			case parts != nil:
+				if name, text := spellBlock(parts, c.After); f == parts[0] && text != "" {
+					change.Fields = append(change.Fields, tool.FieldChange{Name: name, After: text})
+				}
 			case changed, named && c.After[f.Name] != nil && slices.Contains(keyFields, f):
-				field := tool.FieldChange{Name: f.Label(), Before: d.Show(f, c.Before[f.Name]), After: d.Show(f, c.After[f.Name])}
+				field := tool.FieldChange{Name: f.Label(), Before: d.Before(f, c.Before), After: d.After(f, c.After)}
 				if d.takesNumber(c, f) {
 					field.After = nextNumber
 				}

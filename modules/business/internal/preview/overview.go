@@ -14,13 +14,9 @@ import (
 // addOverview gives the effect a Sample with a row for each record that the command names:
 // what the record is known by, what changes, and the inputs. One record needs only the inputs.
 func (d *Describer) addOverview(e *tool.Effect, c Command) {
-	changes := map[string]record.Change{}
-	for _, change := range d.changes {
-		changes[change.ID()] = change
-	}
 	named := make([]record.Change, len(c.IDs))
 	for i, id := range c.IDs {
-		if named[i] = changes[id]; named[i].Model == nil {
+		if named[i] = d.byID[id]; named[i].Model == nil {
 			r := d.Record(d.own, id)
 			named[i] = record.Change{Model: d.own, Before: r, After: r}
 		}
@@ -34,21 +30,20 @@ func (d *Describer) addOverview(e *tool.Effect, c Command) {
 	}
 	if len(named) > 1 {
 		add(d.own.Label(), func(c record.Change) string { return cmp.Or(d.name(d.own, c.Before), shortID(c.ID())) })
-		for _, f := range overviewFields(d.own, named) {
+		for _, f := range d.overviewFields(named) {
 			add(f.Label(), func(c record.Change) string { return d.transition(c, f) })
 		}
 	}
-	if c.Action != nil && c.Action.Inputs != nil {
-		for _, f := range c.Action.Inputs.Fields {
-			switch v := c.Inputs[f.Name]; {
-			case v == nil:
-			case rights.Restricted(f):
-				e.Warning = strings.TrimSpace(e.Warning + " " + f.Label() + " is also given, but can't be shown here.")
-			case len(named) == 1:
-				add(f.Label()+" (given)", func(record.Change) string { return d.Show(f, v) })
-			default:
-				add(f.Label()+" (given)", func(record.Change) string { return model.Truncate(d.Show(f, v), model.ShownValue) })
-			}
+	for _, f := range c.inputFields() {
+		given := func(change record.Change) string { return d.spell(f, c.Inputs[f.Name], change.Before, before) }
+		switch {
+		case c.Inputs[f.Name] == nil:
+		case rights.Restricted(f):
+			e.Warning = strings.TrimSpace(e.Warning + " " + f.Label() + " is also given, but can't be shown here.")
+		case len(named) == 1:
+			add(f.Label()+" (given)", given)
+		default:
+			add(f.Label()+" (given)", func(c record.Change) string { return model.Truncate(given(c), model.ShownValue) })
 		}
 	}
 	if len(t.Columns) > 0 {
@@ -56,30 +51,39 @@ func (d *Describer) addOverview(e *tool.Effect, c Command) {
 	}
 }
 
-// overviewFields has those that change, and the key fields that say something.
-func overviewFields(m *model.Model, changes []record.Change) []*model.Field {
-	keys := keyFields(m)
-	return slices.DeleteFunc(unrestricted(m), func(f *model.Field) bool {
+func (c Command) inputFields() []*model.Field {
+	if c.Action == nil {
+		return nil
+	}
+	return c.Action.InputFields()
+}
+
+// overviewFields has those that change, but for blocks, and the key fields that say something.
+func (d *Describer) overviewFields(changes []record.Change) []*model.Field {
+	keys := slices.DeleteFunc(keyFields(d.own), func(f *model.Field) bool {
+		inFirstColumn := f == d.own.Display && f.Kind != model.Ref
+		return inFirstColumn || slices.ContainsFunc(unrestricted(d.own), func(amount *model.Field) bool { return slices.Equal(amount.Currency, []*model.Field{f}) })
+	})
+	return slices.DeleteFunc(unrestricted(d.own), func(f *model.Field) bool {
 		return !slices.ContainsFunc(changes, func(c record.Change) bool {
-			v := c.Before[f.Name]
-			if c.After != nil && c.After[f.Name] != v {
-				return true
+			if c.After != nil && d.differs(c, f) {
+				return block(c, f) == nil
 			}
-			inFirstColumn := f == m.Display && f.Kind != model.Ref
-			return slices.Contains(keys, f) && !inFirstColumn && v != nil && (f.Kind != model.Money || v != int64(0))
+			v := c.Before[f.Name]
+			return slices.Contains(keys, f) && v != nil && (f.Kind != model.Money || v != int64(0))
 		})
 	})
 }
 
 // transition is a value in short, with the one before it if it changes.
 func (d *Describer) transition(c record.Change, f *model.Field) string {
-	show := func(r model.Record) string { return model.Truncate(d.Show(f, r[f.Name]), model.ShownName) }
+	was := model.Truncate(d.Before(f, c.Before), model.ShownName)
 	switch {
-	case c.After == nil, c.Before[f.Name] == c.After[f.Name]:
-		return show(c.Before)
+	case c.After == nil, !d.differs(c, f):
+		return was
 	case d.takesNumber(c, f):
 		return nextNumber
 	default:
-		return strings.TrimSpace(show(c.Before) + " → " + cmp.Or(show(c.After), "(empty)"))
+		return strings.TrimSpace(was + " → " + cmp.Or(model.Truncate(d.After(f, c.After), model.ShownName), "(empty)"))
 	}
 }

@@ -21,8 +21,8 @@ const maxDifferences = 20
 type Proof struct {
 	d *Describer
 
-	// base leaves out dates and times, and witness adds them. Neither has a restricted
-	// value: whether a retry finds its plan would confirm a guess at it.
+	// base leaves out dates, times and other records' currencies, and witness adds them. Neither
+	// has a restricted value: whether a retry finds its plan would confirm a guess at it.
 	base, witness string
 
 	evidence evidence
@@ -45,15 +45,18 @@ type facts struct {
 	// Writer.FromClock of some. Both go by field name.
 	Values map[string]string `json:",omitempty"`
 	Clock  map[string]string `json:",omitempty"`
+
+	// Currency has that of each amount which takes it from a record that is not written.
+	Currency map[string]string `json:",omitempty"`
 }
 
 // Proof takes the Writer of the changes, which must have traced the clock, and the
 // Witness that Effect gave, if it was called.
 func (d *Describer) Proof(set *model.Set, w *record.Writer, names string) Proof {
 	p := Proof{d: d, base: names + baseWitness(set, d.changes), evidence: evidence{Revision: set.Revision}}
-	dates := sha256.New()
+	beyondBase := sha256.New()
 	for _, c := range d.changes {
-		of := facts{Model: c.Model.Name, Verb: c.Verb(), Values: map[string]string{}, Clock: map[string]string{}}
+		of := facts{Model: c.Model.Name, Verb: c.Verb(), Values: map[string]string{}, Clock: map[string]string{}, Currency: map[string]string{}}
 		of.ID, _ = c.Before[model.ID].(string)
 		of.Version, _ = c.Before[model.Version].(int64)
 		for _, f := range c.Model.Fields {
@@ -66,13 +69,19 @@ func (d *Describer) Proof(set *model.Set, w *record.Writer, names string) Proof 
 			if fromClock := w.FromClock(f, v); fromClock != "" {
 				of.Clock[f.Name], v = fromClock, fromClock
 			}
-			if (f.Kind == model.Date || f.Kind == model.Datetime) && !rights.Restricted(f) {
-				fmt.Fprintln(dates, len(p.evidence.Records), f.Name, v)
+			varies := f.Kind == model.Date || f.Kind == model.Datetime
+			if f.Kind == model.Money {
+				if v, varies = d.currency(f, c.After, after); varies {
+					of.Currency[f.Name] = v.(string)
+				}
+			}
+			if varies && !rights.Restricted(f) {
+				fmt.Fprintln(beyondBase, len(p.evidence.Records), f.Name, v)
 			}
 		}
 		p.evidence.Records = append(p.evidence.Records, of)
 	}
-	p.witness = fmt.Sprintf("%s.%x", p.base, dates.Sum(nil))
+	p.witness = fmt.Sprintf("%s.%x", p.base, beyondBase.Sum(nil))
 	return p
 }
 
@@ -124,7 +133,8 @@ func (p Proof) differences(shown evidence) (problems []tool.Problem) {
 			report("%s was changed since", p.d.title(c.Model, subject(c)))
 		}
 		for _, f := range c.Model.Fields {
-			if was.Values[f.Name] == is.Values[f.Name] || is.Clock[f.Name] != "" && was.Clock[f.Name] == is.Clock[f.Name] {
+			same := was.Values[f.Name] == is.Values[f.Name] || is.Clock[f.Name] != "" && was.Clock[f.Name] == is.Clock[f.Name]
+			if code, known := was.Currency[f.Name]; same && (!known || code == is.Currency[f.Name]) {
 				continue
 			}
 			report("%s of %s would now be %s", f.Label(), p.d.title(c.Model, subject(c)), p.spell(c, f))
@@ -145,5 +155,5 @@ func (p Proof) spell(c record.Change, f *model.Field) string {
 	case v == nil:
 		return "empty"
 	}
-	return "“" + model.Truncate(p.d.Show(f, v), model.ShownName) + "”"
+	return "“" + model.Truncate(p.d.After(f, c.After), model.ShownName) + "”"
 }

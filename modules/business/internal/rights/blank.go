@@ -83,7 +83,7 @@ func applyClear(m *model.Model, prefix string, args map[string]any, onlyListed b
 // clearedByEmptyText is false for the kinds whose schema takes text only for the
 // sake of a mask token.
 func clearedByEmptyText(f *model.Field) bool {
-	return f != nil && f.Kind != model.Number && f.Kind != model.Money && f.Kind != model.Bool
+	return f != nil && !f.Numeric() && f.Kind != model.Bool
 }
 
 // replaceLines gives fields a new list of lines, and leaves the old one as it is.

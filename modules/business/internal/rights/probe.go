@@ -10,30 +10,42 @@ import (
 // InputProbes is Probes for the inputs of an action. An input tells if an expression
 // reads it together with a field that is kept from the agent, or puts it in a unique one.
 func InputProbes(c tool.Caller, a *model.Action, inputs model.Record) (names []string) {
-	if !c.IsAgent() || a.Inputs == nil {
-		return nil
-	}
-	kept := func(f *model.Field) bool { return f.Model != a.Inputs && (f.Class.Withheld() || !inGroup(c, f)) }
-	check := func(e *model.Expr, target *model.Field) {
-		if e == nil || !slices.ContainsFunc(e.Reads(), kept) && (target == nil || !target.Unique || !kept(target)) {
-			return
+	for _, f := range a.InputFields() {
+		if c.IsAgent() && inputs[f.Name] != nil && (probe{c, inputs, a, map[*model.Field]bool{}}).tells(a, f) {
+			names = append(names, f.Name)
 		}
-		for _, f := range e.Reads() {
-			if f.Model == a.Inputs && inputs[f.Name] != nil && !slices.Contains(names, f.Name) {
-				names = append(names, f.Name)
-			}
-		}
-	}
-	sets := a.Set
-	for _, assert := range a.Asserts {
-		check(assert.That, nil)
-	}
-	for _, effect := range a.Effects {
-		check(effect.When, nil)
-		sets = slices.Concat(sets, effect.Values, effect.Lines)
-	}
-	for _, set := range sets {
-		check(set.Value, set.Field)
 	}
 	return names
+}
+
+// A probe follows one input of called, also into the actions that it is handed to.
+type probe struct {
+	caller tool.Caller
+	given  model.Record
+	called *model.Action
+	seen   map[*model.Field]bool
+}
+
+// kept is true for an input too, unless the agent gave it: its default may be withheld.
+func (p probe) kept(f *model.Field) bool {
+	known := p.seen[f] || f.Model == p.called.Inputs && (p.given[f.Name] != nil || f.Default == nil)
+	return !known && (f.Class.Withheld() || !inGroup(p.caller, f))
+}
+
+func (p probe) tells(a *model.Action, input *model.Field) bool {
+	if p.seen[input] {
+		return false
+	}
+	p.seen[input] = true
+	reads := func(e *model.Expr) bool { return e != nil && slices.Contains(e.Reads(), input) }
+	compares := func(e *model.Expr) bool { return reads(e) && slices.ContainsFunc(e.Reads(), p.kept) }
+	stores := func(set model.Assignment) bool {
+		return compares(set.Value) || reads(set.Value) && set.Field.Unique && p.kept(set.Field)
+	}
+	return slices.ContainsFunc(a.Asserts, func(rule model.Assert) bool { return compares(rule.That) }) ||
+		slices.ContainsFunc(a.Set, stores) ||
+		slices.ContainsFunc(a.Effects, func(e model.Effect) bool {
+			return compares(e.When) || slices.ContainsFunc(slices.Concat(e.Values, e.Lines, e.With), stores) ||
+				slices.ContainsFunc(e.With, func(set model.Assignment) bool { return reads(set.Value) && p.tells(e.Then, set.Field) })
+		})
 }

@@ -72,6 +72,10 @@ func fromText(f *model.Field, v any) any {
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
 			return json.Number(text)
 		}
+	case model.Decimal:
+		if json.Valid([]byte(text)) { // Field.Parse refuses all else
+			return json.Number(text)
+		}
 	case model.Bool:
 		return unquotedBool(v)
 	}
