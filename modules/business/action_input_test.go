@@ -117,3 +117,30 @@ func TestASingleRecordNeedsNoIDAndAlwaysAnApproval(t *testing.T) {
 		a.refusedWith("kit__cheer", `{"id":"other"}`, "matches no kit")
 	})
 }
+
+func TestTheAuditLogKeepsNoInputThatAnEraseWouldReach(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		r.must(r.installKit("kit", "1.0.0", `field = [{ name = "name", class = "none", personal_data = true }]
+			[[model.action]]
+			name = "erase"
+			destructive = true
+			set = { name = "null" }
+			[[model.action]]
+			name = "remark"
+			input = [{ name = "text", class = "none" }, { name = "topic", class = "none" }]
+			effect = [{ create = "memo", set = { kit_id = "self", body = "input.text", topic = "input.topic" } }]
+			[[model]]
+			name = "memo"
+			read_group = "kit.user"
+			write_group = "kit.user"
+			field = [{ name = "kit_id", class = "none", kind = "ref", to = "kit" }, { name = "body", class = "none" }, { name = "topic", class = "none" }]
+			[[erasure]]
+			model = "memo"
+			via = "kit_id"
+			set = { body = "null" }`))
+		p := r.person()
+		p.ok("kit__remark", withID(p.ok("kit__create", `{}`).at("value.id"), `,"text":"Quixote","topic":"Windmills"`))
+		r.contains(r.auditLog(), "Windmills")
+		r.lacks(r.auditLog(), "Quixote")
+	})
+}

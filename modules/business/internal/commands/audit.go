@@ -1,6 +1,9 @@
 package commands
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
@@ -30,6 +33,25 @@ func (c modelTools) factsOf(call tool.Call, m *model.Model, fields map[string]an
 	return facts
 }
 
+// logged has the write's fields, less the inputs that its action puts where an erase reaches.
+func (w write) logged() map[string]any {
+	if w.action == nil {
+		return w.fields
+	}
+	fields, sets := maps.Clone(w.fields), w.action.Set
+	for _, e := range w.action.Effects {
+		sets = slices.Concat(sets, e.Values, e.Lines)
+	}
+	for _, set := range sets {
+		for _, f := range set.Value.Reads() {
+			if f.Model == w.action.Inputs && fields[f.Name] != nil && set.Field.Erasable() {
+				fields[f.Name] = removed
+			}
+		}
+	}
+	return fields
+}
+
 func redact(m *model.Model, values map[string]any) map[string]any {
 	kept := make(map[string]any, len(values))
 	for name, v := range values {
@@ -47,7 +69,7 @@ func redact(m *model.Model, values map[string]any) map[string]any {
 }
 
 func loggable(f *model.Field, v any) any {
-	if v != nil && !rights.ReadableByAll(f) {
+	if v != nil && (!rights.ReadableByAll(f) || f.Erasable()) {
 		return removed
 	}
 	if text, isText := v.(string); isText {

@@ -32,8 +32,8 @@ const (
 	maxWholeBytes = 256 << 10
 )
 
-// applySeveral writes the records in their order, and gives each as the last write left it.
-// It goes on after a refusal, to name every bad record. Its caller then rolls back.
+// applySeveral writes the records in their order. It goes on after a refusal, to name
+// every bad record. Its caller then rolls back.
 func (c modelTools) applySeveral(ctx context.Context, tx *store.Tx, writer *record.Writer, w write) ([]record.Row, error) {
 	targets := w.targets.All
 	refusals := make([]*record.Refusal, len(targets))
@@ -72,16 +72,6 @@ func (c modelTools) applySeveral(ctx context.Context, tx *store.Tx, writer *reco
 	}
 	if slices.ContainsFunc(refusals, func(r *record.Refusal) bool { return r != nil }) {
 		return nil, c.refuseSeveral(w.targets, refusals)
-	}
-
-	latest := map[any]model.Record{}
-	for _, change := range writer.Changes() {
-		latest[change.ID()] = change.After
-	}
-	for i, t := range targets {
-		if r := latest[t.ID]; r != nil {
-			rows[i].Values = r
-		}
 	}
 	return rows, nil
 }

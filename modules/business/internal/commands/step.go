@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/business/internal/erasure"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/preview"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
@@ -139,6 +140,10 @@ func (c modelTools) runWrite(ctx context.Context, r running, w write) (tool.Resu
 	if err := c.checkApproval(ctx, r, func(d *preview.Describer) tool.Effect { return w.describe(d, rows) }); err != nil {
 		return tool.Result{}, err
 	}
+	// The effects of a later record, or an erase, may have come back to a row.
+	for i, row := range rows {
+		rows[i] = r.writer.Latest(c.model, row)
+	}
 	ids, changes := idsOf(rows), r.writer.Changes()
 	if hold := c.linesHold(changes); hold != nil && r.Approval == nil && c.caller.IsAgent() {
 		return tool.Result{}, hold
@@ -212,18 +217,10 @@ func (c modelTools) applyTo(ctx context.Context, tx *store.Tx, writer *record.Wr
 	if w.action == nil || !w.action.Erases || !record.IsMissing(err) {
 		return row, err
 	}
-	id := target.ID
-	last, fault := c.history().Last(ctx, tx, c.model, id)
-	if fault != nil || last.Verb != tool.Deletes || len(last.Changes) == 0 {
+	if found, fault := erasure.Remains(ctx, tx, c.history(), writer, c.model, target.ID); !found {
 		return row, cmp.Or(fault, err)
 	}
-	was := last.Changes[0].Before
-	named := model.Record{model.ID: id, model.CreatedAt: was[model.CreatedAt], model.Version: last.Version}
-	if f := c.model.Display; f != nil && f.Kind != model.Ref {
-		named[f.Name] = was[f.Name]
-	}
-	writer.EraseDeleted(c.model, named)
-	return record.Row{Values: model.Record{model.ID: id}}, nil
+	return record.Row{Values: model.Record{model.ID: target.ID}}, nil
 }
 
 // linesHold keeps `lines` from being a way around the approval that the lines'

@@ -118,9 +118,12 @@ func (c modelTools) onRecords(w write, inputs *model.Model, t *tool.Tool) *tool.
 	if inputs != nil {
 		s = c.recordSchema(inputs, false, nil)
 	}
+	if w.action != nil {
+		s = c.withErasureShown(w.action, s)
+	}
 	return c.withTargets(s, lists).forWrite(c.writing(w, inputs, func(call tool.Call) (r request, problems []tool.Problem) {
 		if r.targets, problems = lists.Targets(call, c.model); inputs != nil {
-			r.fields = rights.ForCreate(inputs, fieldsOf(call, lists.IDs, lists.Versions))
+			r.fields = rights.ForCreate(inputs, fieldsOf(call, lists.IDs, lists.Versions, erasureShown))
 		}
 		return r, problems
 	}, t))
@@ -137,7 +140,7 @@ func (c modelTools) writing(command write, m *model.Model, pick picker, t *tool.
 		w := command
 		var problems []tool.Problem
 		w.request, problems = pick(call)
-		facts := c.factsOf(call, m, w.fields)
+		facts := c.factsOf(call, m, w.logged())
 		if m != nil {
 			in, more, err := rights.Input(ctx, call, m, w.fields)
 			if err != nil {
