@@ -125,7 +125,7 @@ func (d *draft) uninstall(id string) error {
 	return nil
 }
 
-// add drafts m, after the bundled modules that it lacks. waiting has the
+// add drafts m, after the bundled modules that it lacks or needs newer. waiting has the
 // modules for whose sake it is added.
 func (d *draft) add(m manifest, waiting ...string) error {
 	host, ok := d.hosts[m.Provider]
@@ -134,11 +134,11 @@ func (d *draft) add(m manifest, waiting ...string) error {
 	}
 	waiting = append(waiting, m.ID)
 	for _, id := range slices.Sorted(maps.Keys(m.Dependencies)) {
-		if d.after[id].Active || d.bundled(id) == "" || slices.Contains(waiting, id) {
+		if row := d.after[id]; row.Active && satisfies(row.Version, m.Dependencies[id]) || d.bundled(id) == "" || slices.Contains(waiting, id) {
 			continue
 		}
 		needed, err := d.find(Source{Name: id})
-		if err == nil {
+		if err == nil && (!d.after[id].Active || satisfies(needed.Version, m.Dependencies[id])) {
 			err = d.add(needed, waiting...)
 		}
 		if err != nil {

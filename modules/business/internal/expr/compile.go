@@ -59,11 +59,11 @@ type Compiled struct {
 	*model.Expr
 
 	// Own has the fields that it reads of the record itself. Follows says that it
-	// reads other records through refs, and Lines that it reads the lines.
-	Own            []*model.Field
-	Follows, Lines bool
+	// reads other records through refs.
+	Own     []*model.Field
+	Follows bool
 
-	clock bool
+	clock, lines bool
 }
 
 // NewCompiler takes the models by name. More may be added to the map later.
@@ -138,7 +138,7 @@ func (c *Compiler) Compile(author *model.Module, source string, scope Scope, tar
 		}
 		return target.Parse(v)
 	})
-	compiled.Source, compiled.Clock = source, compiled.clock
+	compiled.Source, compiled.Clock, compiled.Lines = source, compiled.clock, compiled.lines
 	return compiled, nil
 }
 

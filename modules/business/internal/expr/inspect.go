@@ -36,7 +36,7 @@ func (t *tree) inspect() (c *Compiled, reads []*model.Field, err error) {
 		if err == nil {
 			err = t.checkNode(e)
 		}
-		c.Lines = c.Lines || e.AsIdent() == linesVar
+		c.lines = c.lines || e.AsIdent() == linesVar
 		c.clock = c.clock || e.AsIdent() == nowVar
 		f := t.field(e)
 		if f == nil {

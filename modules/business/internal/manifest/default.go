@@ -19,6 +19,30 @@ func defaultKey(t *table) string {
 
 // readDefault gives nil for a missing or bad one.
 func (ml *moduleLoader) readDefault(t *table, f *model.Field, scope expr.Scope) *expr.Compiled {
+	if defaultKey(t) == "" {
+		t.forbid("needs a default", "default_when")
+	}
+	return ml.onlyWhen(t, "default_when", scope, f, ml.readDefaultValue(t, f, scope))
+}
+
+// onlyWhen leaves a value for f empty unless the condition under key, if any, is true.
+func (ml *moduleLoader) onlyWhen(t *table, key string, scope expr.Scope, f *model.Field, value *expr.Compiled) *expr.Compiled {
+	when := ml.compile(t, key, scope, nil)
+	if when == nil || value == nil {
+		return value
+	}
+	checkProtection(t, key, when.Reads(), f)
+	both := model.NewExpr(slices.Concat(value.Reads(), when.Reads()), func(env model.Env) (any, error) {
+		if holds, err := when.True(env); !holds || err != nil {
+			return nil, err
+		}
+		return value.Eval(env)
+	})
+	both.Lines = value.Lines || when.Lines
+	return &expr.Compiled{Expr: both, Own: slices.Concat(value.Own, when.Own)}
+}
+
+func (ml *moduleLoader) readDefaultValue(t *table, f *model.Field, scope expr.Scope) *expr.Compiled {
 	switch key := defaultKey(t); key {
 	case "default_first":
 		t.forbid("does not go with `default_first`", "default", "default_from")
@@ -61,5 +85,6 @@ func (ml *moduleLoader) readFirst(t *table, f *model.Field, scope expr.Scope) *e
 		}
 		return env.First(by, v)
 	})
+	c.Lines = wanted.Lines
 	return c
 }

@@ -23,7 +23,7 @@ func (ml *moduleLoader) declareFields() {
 
 func (ml *moduleLoader) declareField(t *table, m *model.Model) {
 	t.allow("name", "description", "class", "kind", "required", "unique", "index", "options", "to", "parent", "format", "year_from", "currency", "provides",
-		"default", "default_from", "default_first", "computed", "read_only", "personal_data", "lookup", "untrusted", "group")
+		"default", "default_from", "default_first", "default_when", "computed", "read_only", "personal_data", "lookup", "untrusted", "group")
 	f := ml.readField(t, m, reservedFields)
 	ml.readSetting(t, f)
 	switch {
@@ -141,7 +141,7 @@ func (ml *moduleLoader) compileField(t *table, f *model.Field) {
 			t.fail("default", "a select that actions move starts at its first option; put the default first")
 		}
 	case t.has("computed"):
-		t.forbid("does not go with `computed`", "default", "default_from", "default_first")
+		t.forbid("does not go with `computed`", "default", "default_from", "default_first", "default_when")
 		f.Computed = ml.derive(t, "computed", f, ml.value(t, "computed", expr.Scope{Model: f.Model}, f))
 	default:
 		f.Default = ml.derive(t, defaultKey(t), f, ml.readDefault(t, f, expr.Scope{Model: f.Model}))

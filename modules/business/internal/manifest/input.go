@@ -9,7 +9,7 @@ import (
 func (ml *moduleLoader) declareInputs(action *table, m *model.Model, a *model.Action) {
 	for _, t := range action.tables("input") {
 		t.allow("name", "description", "class", "kind", "required", "options", "to", "currency",
-			"default", "default_from", "default_first", "personal_data", "lookup", "untrusted", "group")
+			"default", "default_from", "default_first", "default_when", "personal_data", "lookup", "untrusted", "group")
 		if a.Inputs == nil {
 			a.Inputs = &model.Model{Name: m.Name + "__" + a.Name, Set: ml.set, Module: ml.module, ReadGroup: a.Group, WriteGroup: a.Group}
 		}

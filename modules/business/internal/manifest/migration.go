@@ -30,12 +30,13 @@ func (ml *moduleLoader) readMigration(t *table) {
 		t.require("field", "from", "to")
 		m.From, m.To = t.text("from"), t.text("to")
 	case model.Fill:
-		keys = append(keys, "value", "value_from")
+		keys = append(keys, "value", "value_from", "when")
 		if t.require("field"); t.has("value_from") {
 			t.forbid("does not go with `value_from`", "value")
 			m.Value = ml.readFillValue(t)
 		} else {
 			t.require("value")
+			t.forbid("needs `value_from`", "when")
 			m.To = t.literal("value")
 		}
 	default:
@@ -49,7 +50,8 @@ func (ml *moduleLoader) readMigration(t *table) {
 func (ml *moduleLoader) readFillValue(t *table) *model.Expr {
 	if m := ml.model(t, "model"); m != nil {
 		if f := ml.namedField(t, "field", m); f != nil {
-			if c := ml.value(t, "value_from", expr.Scope{Model: m}, f); c != nil {
+			scope := expr.Scope{Model: m}
+			if c := ml.onlyWhen(t, "when", scope, f, ml.value(t, "value_from", scope, f)); c != nil {
 				return c.Expr
 			}
 		}

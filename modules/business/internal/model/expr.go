@@ -8,8 +8,8 @@ type Expr struct {
 	// Literal is the value of a Constant, and otherwise nil.
 	Literal any
 
-	// Clock says that it names today() or now().
-	Clock bool
+	// Clock says that it names today() or now(), and Lines that it reads the lines.
+	Clock, Lines bool
 
 	reads []*Field
 	eval  func(Env) (any, error)

@@ -56,7 +56,7 @@ func read(ctx context.Context, tx *store.Tx, m *model.Model, where string, arg a
 	}, `SELECT `+strings.Join(columns, ", ")+` FROM `+m.Table()+` WHERE `+where, arg)
 }
 
-func (r *storedRecord) env(ctx context.Context) (env model.Env, err error) {
+func (r *storedRecord) env(ctx context.Context, expr *model.Expr) (env model.Env, err error) {
 	first := func(m *model.Model, where string, arg any) (model.Record, error) {
 		found, err := read(ctx, r.tx, m, where+` ORDER BY id LIMIT 1`, arg)
 		if len(found) == 0 {
@@ -73,14 +73,14 @@ func (r *storedRecord) env(ctx context.Context) (env model.Env, err error) {
 			return found[model.ID], err
 		},
 	}
-	if lines := r.model.Lines; lines != nil {
+	if lines := r.model.Lines; expr.Lines {
 		env.Lines, err = read(ctx, r.tx, lines, lines.Parent.Column()+` = $1`+model.LineOrder, r.values[model.ID])
 	}
 	return env, err
 }
 
 func (r *storedRecord) eval(ctx context.Context, expr *model.Expr) (any, error) {
-	env, err := r.env(ctx)
+	env, err := r.env(ctx, expr)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (r *storedRecord) frozen(ctx context.Context) (bool, error) {
 	if r.model.Frozen == nil {
 		return false, nil
 	}
-	env, err := r.env(ctx)
+	env, err := r.env(ctx, r.model.Frozen)
 	if err != nil {
 		return false, err
 	}
