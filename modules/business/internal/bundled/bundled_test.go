@@ -11,8 +11,8 @@ import (
 
 func TestEachLoadsWithOnlyItsDependencies(t *testing.T) {
 	texts := bundled.Files()
-	if len(texts) != 9 {
-		t.Errorf("%d bundled modules, want 9", len(texts))
+	if len(texts) != 10 {
+		t.Errorf("%d bundled modules, want 10", len(texts))
 	}
 	for id := range texts {
 		var files []manifest.File

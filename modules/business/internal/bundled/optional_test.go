@@ -39,7 +39,7 @@ func (f firm) write(refusal string, do func(*record.Writer) (record.Row, error))
 func (f firm) create(name, refusal string, v values, lines ...values) any {
 	f.Helper()
 	return f.write(refusal, func(w *record.Writer) (record.Row, error) {
-		return w.Create(f.Context(), f.set.Model(name), record.Input{Values: v, Lines: lines})
+		return w.Create(f.Context(), f.set.Model(name), schematest.Input(f.set.Model(name), v, lines))
 	})[model.ID]
 }
 

@@ -27,21 +27,24 @@ func TestEveryTextHasAWordingForPeople(t *testing.T) {
 		}
 		for _, a := range m.Actions {
 			plain[a.Description], asserts = a.PlainDescription, append(asserts, a.Asserts...)
+			for _, f := range a.InputFields() {
+				plain[f.Description] = f.PlainDescription
+			}
 		}
 		for _, a := range asserts {
 			plain[a.Message] = a.PlainMessage
 		}
 	}
-	forAgents := regexp.MustCompile("(?i)[_`]|minor|cents|1250|\\bid\\b")
+	forAgents := regexp.MustCompile("(?i)[_`]|minor|cents|1250|basis|1900|\\bid\\b")
 	for text, got := range plain {
 		if got == "" || forAgents.MatchString(got) {
 			t.Errorf("people read %q for %q", got, text)
 		}
 	}
 	for text, want := range map[string]string{
-		"can't be more than is due; see the invoice's due_minor":                                            "can't be more than is due; see the invoice's “Due”",
-		"Amount in minor units of the invoice's currency (1250 is 12.50). At most the invoice's due_minor.": "Amount. At most the invoice's “Due”.",
-		"A line of a sale order. It is easiest to give these as `lines` of the sale_order.":                 "A line of a sale order. It is easiest to give these as lines of the sale order.",
+		"can't be more than is due; see the invoice's due_minor":                            "can't be more than is due; see the invoice's “Due”",
+		"Amount in minor units of the invoice's currency. At most the invoice's due_minor.": "Amount. At most the invoice's “Due”.",
+		"A line of a sale order. It is easiest to give these as `lines` of the sale_order.": "A line of a sale order. It is easiest to give these as lines of the sale order.",
 	} {
 		if plain[text] != want {
 			t.Errorf("people read %q for %q, want %q", plain[text], text, want)

@@ -106,13 +106,13 @@ func (b *fixture) refusal(err error, words ...string) record.Refusal {
 
 func (b *fixture) create(name string, v values, lines ...values) write {
 	return func(w *record.Writer) (record.Row, error) {
-		return w.Create(b.Context(), b.set.Model(name), record.Input{Values: v, Lines: lines})
+		return w.Create(b.Context(), b.set.Model(name), schematest.Input(b.set.Model(name), v, lines))
 	}
 }
 
 func (b *fixture) update(name, id string, v values, lines ...values) write {
 	return func(w *record.Writer) (record.Row, error) {
-		return w.Update(b.Context(), b.set.Model(name), id, 0, record.Input{Values: v, Lines: lines})
+		return w.Update(b.Context(), b.set.Model(name), id, 0, schematest.Input(b.set.Model(name), v, lines))
 	}
 }
 
@@ -133,7 +133,7 @@ func (b *fixture) createMany(name string, stage int64, all ...values) (ids []str
 	b.Helper()
 	in := make([]record.Input, len(all))
 	for i, v := range all {
-		in[i].Values = v
+		in[i] = schematest.Input(b.set.Model(name), v, nil)
 	}
 	b.must(func(w *record.Writer) (_ record.Row, err error) {
 		ids, refused, err = w.CreateMany(b.Context(), b.set.Model(name), in, stage)
@@ -147,7 +147,7 @@ func (b *fixture) expect(name, id string, want values) record.Row {
 	b.Helper()
 	row, err := record.Get(b.Context(), b.store, b.set.Model(name), id)
 	b.check(err)
-	for field, v := range want {
+	for field, v := range schematest.Input(b.set.Model(name), want, nil).Values {
 		if got := row.Values[field]; got != v {
 			b.Errorf("%s.%s is %#v, want %#v", name, field, got, v)
 		}

@@ -10,7 +10,7 @@ import (
 
 // makeSingles gives each Single model its record, which backfill then gives its defaults.
 func (c *change) makeSingles(ctx context.Context) error {
-	for _, m := range c.module.Models {
+	for _, m := range c.set.Models() {
 		if !m.Single {
 			continue
 		}

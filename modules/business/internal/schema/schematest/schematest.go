@@ -3,6 +3,7 @@ package schematest
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/bundled"
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/schema"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -49,4 +51,22 @@ func Install(t testing.TB, s *store.Store, files ...manifest.File) *model.Set {
 		t.Fatalf("install the modules: %v", err)
 	}
 	return set
+}
+
+// Input lets a test give a whole number to a decimal field.
+func Input(m *model.Model, values model.Record, lines []model.Record) record.Input {
+	in := record.Input{Values: maps.Clone(values), Lines: slices.Clone(lines)}
+	for name, v := range values {
+		if f := m.Field(name); f != nil && f.Kind == model.Decimal {
+			if parsed, err := f.Parse(v); err == nil {
+				in.Values[name] = parsed
+			}
+		}
+	}
+	for i, line := range lines {
+		if m.Lines != nil {
+			in.Lines[i] = Input(m.Lines, line, nil).Values
+		}
+	}
+	return in
 }
