@@ -9,7 +9,7 @@ export CGO_ENABLED = 1
 
 # What each target needs on the machine. .ci/need knows how to get each.
 BUILD_NEEDS = go cc
-TEST_NEEDS = $(BUILD_NEEDS) postgres pgbouncer chromium prometheus
+TEST_NEEDS = $(BUILD_NEEDS) postgres pgbouncer chromium prometheus pdftotext
 
 BUILD = go build -ldflags "-X main.version=$(VERSION)"
 RELEASE = gatehouse-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
@@ -40,7 +40,7 @@ test:
 
 # With -short, a property test tries a fifth as many inputs.
 test-quick:
-	@.ci/need $(BUILD_NEEDS) postgres pgbouncer
+	@.ci/need $(BUILD_NEEDS) postgres pgbouncer pdftotext
 	.ci/with-postgres $(TEST) -short $$(go list ./... | grep -Ev '($(SLOW_PACKAGES))$$')
 
 test-sql:
