@@ -68,6 +68,7 @@ func (g *Gateway) Handler() http.Handler {
 	withToken(http.MethodPost, "/api/reject/:id", api.Reject)
 	withToken(http.MethodPost, "/api/undo/:id", api.Undo)
 	withToken(http.MethodPost, "/api/:model/:command", api.Command)
+	e.GET("/api/:model/:command", guard.Bearer(access.API, api.Document), rest.OnlyDocuments, guard.Origin)
 
 	// Without its token an operator's route does not exist.
 	if token := g.cfg.IndexerToken; token != "" {

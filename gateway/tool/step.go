@@ -121,6 +121,9 @@ type Scope struct {
 	// AuditID is the id of the recorded decision.
 	AuditID string
 
+	// BaseURL is the gateway's address, for a link that a person opens.
+	BaseURL string
+
 	// Approval is set if the step runs as an approved plan.
 	Approval *Approval
 

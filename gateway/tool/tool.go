@@ -106,6 +106,10 @@ type Tool struct {
 	// gateway knows.
 	OpenWorld bool
 
+	// Document marks a Read tool named MODEL__pdf that takes an id, and answers with a
+	// recordapi.Document as its value. GET /api/MODEL/ID.pdf runs only such a tool.
+	Document bool
+
 	// Core keeps the tool in the list of a Compact caller, which has little room.
 	// One that no longer fits is found through find_tools, like any other tool.
 	Core bool

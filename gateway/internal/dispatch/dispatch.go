@@ -75,6 +75,10 @@ type Request struct {
 
 	// The client's own account of itself.
 	ClientName, ClientVersion string
+
+	// OnlyDocument makes any tool unknown that is not a Document, so that a GET
+	// never runs an action of the same name.
+	OnlyDocument bool
 }
 
 // Outcome is how a call ended. It labels the call's metric.

@@ -107,6 +107,7 @@ func (d *Dispatcher) execute(ctx context.Context, c *call, scope tool.Scope) (to
 // runStep calls Run. An error means that nothing has changed, or will once the
 // store's transaction is rolled back, unless its class is tool.ClassUncertain.
 func (d *Dispatcher) runStep(ctx context.Context, c *call, scope tool.Scope) (result tool.Result, err error) {
+	scope.BaseURL = d.Plans.BaseURL
 	if err = ctx.Err(); err == nil {
 		result, err = contract.Guard(func() (tool.Result, error) { return c.step.Run(ctx, scope) })
 		c.step.Untrusted = cmp.Or(result.Untrusted, c.step.Untrusted) // an error may carry the text too

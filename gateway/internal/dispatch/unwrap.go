@@ -18,6 +18,9 @@ var errWrapsItself = errors.New("invalid arguments: `tool` must be a name from "
 func (c *call) findTool() (err error) {
 	view := c.principal.View
 	c.wrapper, c.wrapped, c.entry = nil, "", view.Find(c.Tool)
+	if c.OnlyDocument && c.entry != nil && (!c.entry.Document || c.entry.Access.Kind != tool.Read) {
+		c.entry = nil
+	}
 	c.args, err = arguments.Decode(c.Args)
 	if c.entry == nil || !c.entry.Wraps || err != nil {
 		return err

@@ -34,9 +34,14 @@ func (a *API) Command(c echo.Context, in middleware.Admitted) error {
 	resp, err := a.Dispatcher.Call(c.Request().Context(), dispatch.Request{
 		Auth: in.Auth, Tool: c.Param("model") + separator + c.Param("command"), Args: bytes.TrimSpace(body), ClientName: "rest",
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	return answer(c, resp)
+}
+
+func answer(c echo.Context, resp dispatch.Response) error {
+	switch {
 	case resp.Outcome == dispatch.UnknownTool:
 		return echo.NewHTTPError(http.StatusNotFound, "there is no such command, or you may not use it: GET /api/meta lists yours"+resp.WhyMissing)
 	case resp.Class == tool.ClassUnavailable:

@@ -108,6 +108,9 @@ func (d *document) addCommands(p access.Principal) {
 		if !ok {
 			continue
 		}
+		if t.Document {
+			d.addDocument(model, t.Tool, p.Caller)
+		}
 		responses := map[int]payload{200: response("Done.", "Answer"), 400: response("Refused, with the cause.", "Error")}
 		if t.Access.Kind != tool.Read {
 			responses[409] = response("The record has changed since it was read.", "Error")

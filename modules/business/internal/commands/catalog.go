@@ -1,5 +1,5 @@
 // Package commands makes the tools of business models: get, list, search, create,
-// bulk_create, update, delete, the actions, and obop__meta. It also makes the steps that undo them.
+// bulk_create, update, delete, pdf, the actions, and obop__meta. It also makes the steps that undo them.
 //
 // It builds each tool's schema for its caller, decides about calls with package
 // rights, and marks what the gateway must mask. Package record does the reading
@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/history"
 	"github.com/gatehouse/gatehouse/modules/business/internal/installed"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
@@ -85,6 +86,9 @@ func commandsOf(m *model.Model) []command {
 	}
 	if m.Single {
 		all = slices.DeleteFunc(all, func(cmd command) bool { return cmd.name != "get" && cmd.name != "list" && cmd.name != "update" })
+	}
+	if m.Document() != nil {
+		all = append(all, command{recordapi.DocumentCommand, read, modelTools.documentTool})
 	}
 	for _, a := range m.Actions {
 		access := tool.Access{Groups: []string{a.Group}, Kind: tool.Write}

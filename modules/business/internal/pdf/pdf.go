@@ -80,6 +80,12 @@ func Render(ctx context.Context, d Document) ([]byte, error) {
 	if d.characters() > maxCharacters {
 		return nil, ErrTooLong
 	}
+	release, err := takeTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+
 	file := fpdf.New("P", "pt", "A4", "")
 	file.SetAutoPageBreak(false, 0)
 	file.SetTitle(d.Name(), true)
@@ -91,6 +97,6 @@ func Render(ctx context.Context, d Document) ([]byte, error) {
 	p := &pages{ctx: ctx, file: file, setter: typeset.New(file)}
 	p.document(d)
 	var out bytes.Buffer
-	err := file.Output(&out)
+	err = file.Output(&out)
 	return out.Bytes(), err
 }
