@@ -14,7 +14,7 @@ import (
 // installKit installs or upgrades a module with one model, as the registry would.
 func (r *rig) installKit(name, version, rest string) error {
 	next := store.InstalledModule{ID: "kit", Provider: "business", Version: version, Active: true, Manifest: fmt.Sprintf(`
-		module = { id = "kit", version = %q }
+		module = { id = "kit", version = %q, dependencies = { base = "*" } }
 		[[model]]
 		name = %q
 		read_group = "kit.user"

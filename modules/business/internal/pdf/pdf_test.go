@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/pdf/pdftest"
 )
@@ -240,4 +242,21 @@ func BenchmarkRender(b *testing.B) {
 			b.ReportMetric(float64(len(file))/1024, "KiB")
 		})
 	}
+}
+
+func TestADocumentWaitsForItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// Time stands still only for a channel that was made in the bubble.
+		defer func(shared chan struct{}) { turns = shared }(turns)
+		turns = make(chan struct{}, maxRenders)
+		var release func()
+		for range maxRenders {
+			release, _ = takeTurn(t.Context())
+		}
+		if _, err := Render(t.Context(), invoice("one")); !errors.Is(err, ErrBusy) {
+			t.Errorf("got %v", err)
+		}
+		time.AfterFunc(maxWait/2, release)
+		render(t, invoice("one"))
+	})
 }
