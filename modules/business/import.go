@@ -21,7 +21,7 @@ const (
 	Partial      = Mode(bulk.Partial)
 )
 
-// An ImportRequest loads a CSV of any size into a model, with every right.
+// An ImportRequest loads a CSV or a workbook (.xlsx) into a model, with every right.
 type ImportRequest struct {
 	// Operator and FileName are for the audit log.
 	Operator, FileName string
@@ -51,6 +51,15 @@ type ImportRequest struct {
 
 	// FailedRows, if set, gets the header, and the rows to mend, as CSV.
 	FailedRows io.Writer
+
+	// OnMatch is skip, the default, or update.
+	OnMatch string
+
+	// Sheet names one of a workbook. It may be empty if only one has data.
+	Sheet string
+
+	// ColumnOrder has headers of Columns, in the order in which those that fill one field are joined.
+	ColumnOrder []string
 }
 
 // A Report is the outcome of an Import. Its fields are those of
@@ -59,6 +68,7 @@ type Report struct {
 	OK            bool            `json:"ok"`
 	Total         int             `json:"total"`
 	Created       int             `json:"created"`
+	Updated       int             `json:"updated"`
 	Skipped       int             `json:"skipped"`
 	Failed        int             `json:"failed"`
 	Errors        []RowError      `json:"errors"`
@@ -70,6 +80,7 @@ type Report struct {
 	Columns       []sheet.Binding `json:"columns,omitempty"`
 	Sample        *tool.Table     `json:"sample,omitempty"`
 
+	UpdatedIDs      []string            `json:"updated_ids,omitempty"`
 	FailedRows      []int               `json:"failed_rows,omitempty"`
 	Warnings        []recordapi.Warning `json:"warnings,omitempty"`
 	WarningsOmitted int                 `json:"warnings_omitted,omitempty"`
@@ -80,8 +91,8 @@ type RowError recordapi.RowError
 
 func (e RowError) String() string { return recordapi.RowError(e).String() }
 
-// Import creates the records, all in one step. Rows that fail are in the
-// report. With an error, nothing was created.
+// Import writes the records, all in one step. Rows that fail are in the
+// report. With an error, nothing was written.
 func (p *Provider) Import(ctx context.Context, req ImportRequest) (Report, error) {
 	if err := p.Sweep(ctx); err != nil {
 		return Report{}, err
@@ -90,9 +101,9 @@ func (p *Provider) Import(ctx context.Context, req ImportRequest) (Report, error
 		Operator: req.Operator, FileName: req.FileName, Model: req.Model, CSV: req.CSV,
 		Sheet: sheet.Options{
 			Columns: req.Columns, IgnoreUnknown: req.IgnoreUnknown, DateOrder: written.DateOrder(req.DateOrder), Encoding: req.Encoding,
-			HeaderRow: req.HeaderRow, KeepRows: req.KeepRows,
+			HeaderRow: req.HeaderRow, KeepRows: req.KeepRows, Sheet: req.Sheet, ColumnOrder: req.ColumnOrder,
 		},
-		Mode: bulk.Mode(req.Mode), DryRun: req.DryRun, MatchOn: req.MatchOn, Progress: req.Progress,
+		Mode: bulk.Mode(req.Mode), DryRun: req.DryRun, MatchOn: req.MatchOn, OnMatch: bulk.OnMatch(req.OnMatch), Progress: req.Progress,
 		Duplicates: bulk.Duplicates(req.Duplicates), FailedRows: req.FailedRows,
 	})
 	if err != nil {
@@ -104,8 +115,8 @@ func (p *Provider) Import(ctx context.Context, req ImportRequest) (Report, error
 	}
 	// Only the tool's report has Replayed, Columns and Sample.
 	return Report{
-		OK: r.OK, Total: r.Total, Created: r.Created, Skipped: r.Skipped, Failed: r.Failed,
+		OK: r.OK, Total: r.Total, Created: r.Created, Updated: r.Updated, Skipped: r.Skipped, Failed: r.Failed,
 		Errors: rowErrors, ErrorsOmitted: r.ErrorsOmitted, IDs: r.IDs, DryRun: r.DryRun, Notes: r.Notes,
-		FailedRows: r.FailedRows, Warnings: r.Warnings, WarningsOmitted: r.WarningsOmitted,
+		UpdatedIDs: r.UpdatedIDs, FailedRows: r.FailedRows, Warnings: r.Warnings, WarningsOmitted: r.WarningsOmitted,
 	}, nil
 }

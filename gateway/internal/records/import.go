@@ -2,18 +2,19 @@ package records
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
 // Preview does the work of importing an upload that has been read, and keeps
-// nothing. It counts the good rows as created whatever the mode.
+// nothing. It counts the good rows as written whatever the mode.
 func (cl *Client) Preview(ctx context.Context, m *Model, u *Upload) (*Report, error) {
 	return cl.bulk(ctx, m, u, arguments{"dry_run": true, "mode": "partial"})
 }
 
-// Import creates the records. A repeat with the same key changes nothing.
+// Import writes the records. A repeat with the same key changes nothing.
 func (cl *Client) Import(ctx context.Context, m *Model, u *Upload, key string) (*Report, error) {
 	args := withKey(arguments{}, key)
 	if u.Partial {
@@ -30,8 +31,13 @@ func (cl *Client) bulk(ctx context.Context, m *Model, u *Upload, args arguments)
 	for i, c := range u.Columns {
 		fields[i] = c.Field
 	}
-	args["csv"], args["header_row"], args["column_fields"], args["ignore_unknown"] = u.CSV, u.HeaderRow, fields, true
-	for name, value := range map[string]string{"date_order": u.DateOrder, "match_on": u.MatchOn, "duplicates": u.Duplicates} {
+	args["header_row"], args["column_fields"], args["ignore_unknown"] = u.HeaderRow, fields, true
+	if u.Sheet == "" {
+		args["csv"] = u.Content
+	} else {
+		args["xlsx"], args["sheet"] = base64.StdEncoding.EncodeToString([]byte(u.Content)), u.Sheet
+	}
+	for name, value := range map[string]string{"date_order": u.DateOrder, "match_on": u.MatchOn, "on_match": u.OnMatch, "duplicates": u.Duplicates} {
 		if value != "" {
 			args[name] = value
 		}

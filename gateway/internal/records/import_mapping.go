@@ -15,7 +15,7 @@ type Mapping struct {
 	Columns []Binding
 
 	// These are the arguments of bulk_create.
-	DateOrder, MatchOn, Duplicates string
+	DateOrder, MatchOn, OnMatch, Duplicates string
 
 	// Partial keeps the good rows when others fail.
 	Partial bool
@@ -70,12 +70,5 @@ func (m *Model) headerNames() csvfile.Names {
 	for _, f := range m.Writable() {
 		fields = append(fields, f.Field)
 	}
-	names := csvfile.FieldNames(fields)
-	// A person goes by the labels of the pages, such as Party for party_id.
-	for _, f := range fields {
-		if !names.Has(f.Label) {
-			names[csvfile.Key(f.Label)] = f.Name
-		}
-	}
-	return names
+	return csvfile.FieldNames(fields)
 }

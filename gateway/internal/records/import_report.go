@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oklog/ulid/v2"
-
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
@@ -45,13 +43,9 @@ func (r *Report) Faults() []Remark {
 }
 
 func (r *Report) fault(e recordapi.RowError) Remark {
-	remark := Remark{Row: e.SheetRow, Text: cmp.Or(e.Plain, e.Message), Keepable: e.LooksLike == recordapi.PossibleTotal}
+	remark := Remark{Row: e.SheetRow, Text: cmp.Or(e.Plain, e.Message), Keepable: e.LooksLike == recordapi.PossibleTotal || e.LooksLike == recordapi.PossibleNote}
 	if f := r.model.field(e.Field); f != nil {
 		remark.Label = f.Label
-		cell := r.upload.cell(e.SheetRow, f.Name)
-		if _, err := ulid.Parse(cell); err != nil && cell != "" && f.Kind == recordapi.Ref {
-			remark.Text = "must be the id of a record, as an export gives it, and not its name"
-		}
 	}
 	return remark
 }
@@ -65,6 +59,8 @@ func (r *Report) Doubts() []Remark {
 		switch f := r.model.field(w.Field); {
 		case w.LooksLike == recordapi.PossibleTotal:
 			all[i].Text = "Named like a total, but taken as a record"
+		case w.LooksLike == recordapi.PossibleNote:
+			all[i].Text = "A single cell, like a title or a footer, but taken as a record"
 		case f != nil:
 			all[i].Text = "Same " + f.Label + " as"
 		default:
@@ -112,7 +108,7 @@ func (r *Report) FailedFile() (FailedRows, error) {
 	for _, row := range rows {
 		if err == nil {
 			reason := cmp.Or(strings.Join(reasons[row], ". "), "there are too many errors to list: upload the row again to see its own")
-			err = w.Write(fmt.Sprintf("Row %d: %s", row, reason), r.upload.cells(row))
+			err = w.Write(fmt.Sprintf("Row %d: %s", row, reason), r.upload.row(row))
 		}
 	}
 	return FailedRows{len(rows), file.Bytes()}, err

@@ -11,14 +11,18 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
 // maxFileColumns bounds a page that has a choice of fields for each.
 const maxFileColumns = 500
 
-// An Upload is a CSV file, and how to read it. Rows have a spreadsheet's numbers.
+// An Upload is a CSV file or a workbook, and how to read it. Rows have a spreadsheet's numbers.
 type Upload struct {
-	CSV string
+	Content string
+
+	// Sheet is empty for a CSV, and for a workbook that has just been chosen.
+	Sheet string
 
 	// HeaderRow is 0 for a file that has just been chosen.
 	HeaderRow int
@@ -49,10 +53,6 @@ func refuseFile(format string, args ...any) error {
 // Read finds the header, and gives each column a field: the one that was sent, or
 // else that of an earlier mapping, or else the one that its header names.
 func (u *Upload) Read(m *Model, earlier []Mapping) error {
-	// JSON would replace the bad bytes without a word.
-	if !utf8.ValidString(u.CSV) || strings.ContainsRune(u.CSV, 0) {
-		return refuseFile("the file is not UTF-8 text: save it as “CSV UTF-8”, and choose it again")
-	}
 	names, isNew := m.headerNames(), u.HeaderRow == 0
 	var err error
 	if isNew {
@@ -61,9 +61,14 @@ func (u *Upload) Read(m *Model, earlier []Mapping) error {
 	if err == nil {
 		err = u.readRows(names)
 	}
-	if fault, ok := errors.AsType[*csvfile.Error](err); ok && fault.Row > 0 {
+	// JSON would replace the bad bytes without a word.
+	fault, faulty := errors.AsType[*csvfile.Error](err)
+	if u.Sheet == "" && (!faulty || !fault.Unsupported) && (!utf8.ValidString(u.Content) || strings.ContainsRune(u.Content, 0)) {
+		return refuseFile("the file is not UTF-8 text: save it as “CSV UTF-8” or as an Excel workbook (.xlsx), and choose it again")
+	}
+	if faulty && fault.Row > 0 {
 		return refuseFile("the file can't be read from row %d on, as %s", fault.Row, fault.Message)
-	} else if ok {
+	} else if faulty {
 		return refuseFile("%s", fault.Message)
 	} else if err != nil {
 		return err
@@ -83,14 +88,26 @@ func (u *Upload) Read(m *Model, earlier []Mapping) error {
 	}
 	u.Columns, u.Duplicates = named.Columns, cmp.Or(u.Duplicates, "skip_identical")
 	if u.MatchOn != "" && !m.takes(u.MatchOn) {
-		u.MatchOn, u.Remapped = "", !isNew
+		u.MatchOn, u.OnMatch, u.Remapped = "", "", !isNew
 	}
 	return nil
 }
 
+// open takes the first sheet with data until another is chosen.
+func (u *Upload) open(names csvfile.Names) (*csvfile.Reader, error) {
+	file, err := csvfile.Open(strings.NewReader(u.Content), csvfile.Options{HeaderRow: u.HeaderRow, Known: names.Has, Sheet: u.Sheet})
+	if choice, open := errors.AsType[*csvfile.SheetError](err); open && u.Sheet != choice.Sheets[0] {
+		u.Sheet = choice.Sheets[0]
+		return u.open(names)
+	} else if err == nil {
+		u.Sheet = file.Sheet
+	}
+	return file, err
+}
+
 // findHeader prefers a row that was the header of an earlier file.
 func (u *Upload) findHeader(names csvfile.Names, earlier []Mapping) error {
-	file, err := csvfile.Open(strings.NewReader(u.CSV), csvfile.Options{Known: names.Has})
+	file, err := u.open(names)
 	if err != nil {
 		return err
 	}
@@ -108,7 +125,7 @@ func (u *Upload) findHeader(names csvfile.Names, earlier []Mapping) error {
 
 // readRows opens the file as bulk_create will.
 func (u *Upload) readRows(names csvfile.Names) error {
-	file, err := csvfile.Open(strings.NewReader(u.CSV), csvfile.Options{HeaderRow: u.HeaderRow, Known: names.Has})
+	file, err := u.open(names)
 	if err != nil {
 		return err
 	}
@@ -127,34 +144,44 @@ func (u *Upload) readRows(names csvfile.Names) error {
 	}
 }
 
-// checkColumns refuses a mapping that fills no field, or one twice.
+// checkColumns refuses a mapping that fills no field, or one twice that is not text.
 func (u *Upload) checkColumns(m *Model) error {
 	filledBy := map[string]string{}
 	for _, c := range u.Columns {
-		if first, taken := filledBy[c.Field]; taken {
+		if first, taken := filledBy[c.Field]; taken && !m.joins(c.Field) {
 			return refuseFile("the columns “%s” and “%s” both fill %s: leave one out", first, c.Header, m.field(c.Field).Label)
 		} else if c.Field != "" {
 			filledBy[c.Field] = c.Header
 		}
 	}
-	if len(filledBy) == 0 {
+	switch _, hasKey := filledBy[u.MatchOn]; {
+	case len(filledBy) == 0:
 		return refuseFile("no column has a field yet: check the header row, and choose the fields below")
+	case u.OnMatch == "update" && !hasKey:
+		return refuseFile("to update records, rows must find them by one of the file's columns: choose its field under “Match records by”")
 	}
 	return nil
 }
 
-func (u *Upload) cells(row int) []string {
-	if i, ok := slices.BinarySearchFunc(u.rows, row, func(r csvfile.Row, n int) int { return r.Row - n }); ok {
-		return u.rows[i].Cells
+func (m *Model) joins(field string) bool {
+	kind := m.field(field).Kind
+	return kind == recordapi.Text || kind == recordapi.Longtext
+}
+
+func (u *Upload) row(number int) csvfile.Row {
+	if i, ok := slices.BinarySearchFunc(u.rows, number, func(r csvfile.Row, n int) int { return r.Row - n }); ok {
+		return u.rows[i]
 	}
-	return nil
+	return csvfile.Row{}
 }
 
 // cell is what a row has for a field, or "".
 func (u *Upload) cell(row int, field string) string {
-	cells := u.cells(row)
-	if i := slices.IndexFunc(u.Columns, func(c Binding) bool { return c.Field == field }); field != "" && i >= 0 && i < len(cells) {
-		return cells[i]
+	var parts []string
+	for i, c := range u.Columns {
+		if text, _ := u.row(row).Cell(i); field != "" && c.Field == field && text != "" {
+			parts = append(parts, text)
+		}
 	}
-	return ""
+	return strings.Join(parts, " ")
 }

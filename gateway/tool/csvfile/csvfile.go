@@ -1,5 +1,5 @@
-// Package csvfile splits a CSV file, as people save it, into a header and rows
-// of text, and writes back the rows that an import refused. The business
+// Package csvfile splits a CSV file or a workbook, as people save it, into a header
+// and rows of text, and writes back the rows that an import refused. The business
 // provider and the console's Import page share it, so both see the same rows.
 //
 // No error repeats a cell, which may be personal data or a mask token.
@@ -7,11 +7,13 @@ package csvfile
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/gabriel-vasile/mimetype"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -32,6 +34,9 @@ func (p Place) String() string { return recordapi.LineText(p.Line, p.Row) }
 type Error struct {
 	Place
 	Message string
+
+	// Unsupported says that the fault is in the file's type, size or sheets, and not in any text.
+	Unsupported bool
 }
 
 func (e *Error) Error() string {
@@ -45,11 +50,26 @@ func (e *Error) Error() string {
 type Row struct {
 	Place
 	Cells []string
+
+	// Types line up with the Cells of a workbook.
+	Types []CellType
+}
+
+// Cell is empty beyond the row's end.
+func (r Row) Cell(index int) (text string, t CellType) {
+	if index < len(r.Cells) {
+		text = r.Cells[index]
+	}
+	if index < len(r.Types) {
+		t = r.Types[index]
+	}
+	return text, t
 }
 
 // Headers are the columns that the row gives if it is the header.
-func (r Row) Headers() []string {
-	cells := r.Cells[r.reasonCells():]
+func (r Row) Headers() []string { return trimEnd(r.Cells[r.reasonCells():]) }
+
+func trimEnd(cells []string) []string {
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
 	}
@@ -76,13 +96,23 @@ type Options struct {
 
 	// Known reports whether a cell is a header that the caller expects.
 	Known func(cell string) bool
+
+	// Sheet names one of a workbook. It may be empty if only one has data.
+	Sheet string
+
+	// Large takes a workbook that would need too much of a server's memory.
+	Large bool
 }
 
 // A Reader gives the rows below the header.
 type Reader struct {
 	Layout
 
-	lines *lines
+	// Sheet is the one that is read, among the Sheets with data. A CSV has none.
+	Sheet  string
+	Sheets []string
+
+	next func() (Row, error)
 
 	// ahead is what AtEnd has read.
 	ahead    *Row
@@ -90,8 +120,35 @@ type Reader struct {
 }
 
 // Open reads as far as the header. A fault of the file is an *Error, here and
-// in Next.
+// in Next. A workbook may also give a *SheetError.
 func Open(source io.Reader, o Options) (*Reader, error) {
+	buffered := bufio.NewReader(source)
+	start, err := buffered.Peek(buffered.Size())
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	t := mimetype.Detect(start)
+	switch {
+	case isA(t, zipType), isA(t, officeType):
+		return openContainer(buffered, t, o)
+	case t.Is(pdfType):
+		return nil, whyUnsupported(t)
+	}
+	// A CSV may begin like a file of another type, so a known header outweighs that.
+	r, err := openText(buffered, o)
+	if _, faulty := errors.AsType[*Error](err); faulty || err == nil && r.known == 0 {
+		err = cmp.Or(whyUnsupported(t), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if o.Sheet != "" {
+		return nil, &Error{Message: "the file is a CSV, so it has no sheet to choose: name none"}
+	}
+	return r, nil
+}
+
+func openText(source io.Reader, o Options) (*Reader, error) {
 	var decoder transform.Transformer = transform.Nop
 	if o.Encoding != "" {
 		encoding, err := htmlindex.Get(o.Encoding)
@@ -105,17 +162,21 @@ func Open(source io.Reader, o Options) (*Reader, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	layout, err := findLayout(head, o)
+	splits, err := splitHead(head, o)
+	if err != nil {
+		return nil, err
+	}
+	layout, err := chooseLayout(splits, o)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := text.Discard(len(layout.separatorLine)); err != nil {
 		return nil, err
 	}
-	r := &Reader{Layout: layout, lines: newLines(text, layout.dialect, o)}
+	r := &Reader{Layout: layout, next: newLines(text, layout.dialect, o).next}
 	// The head may have ended inside the header.
 	for r.Header = (Row{}); r.Header.Row < layout.Header.Row; {
-		if r.Header, err = r.lines.next(); err != nil {
+		if r.Header, err = r.next(); err != nil {
 			return nil, err
 		}
 	}
@@ -139,9 +200,10 @@ func (r *Reader) AtEnd() bool {
 
 func (r *Reader) readAhead() {
 	for r.ahead == nil {
-		row, err := r.lines.next()
+		row, err := r.next()
 		if err == nil {
-			row.Cells = row.Cells[r.Header.reasonCells():]
+			reasons := r.Header.reasonCells()
+			row.Cells, row.Types = row.Cells[reasons:], row.Types[min(reasons, len(row.Types)):]
 		}
 		if err != nil || Filled(row.Cells) > 0 {
 			r.ahead, r.aheadErr = &row, err

@@ -105,7 +105,7 @@ func TestFailedRowsAreHarmlessAndReadBackUnchanged(t *testing.T) {
 			var file strings.Builder
 			w, err := r.NewFailedWriter(&file)
 			for _, row := range rows {
-				err = errors.Join(err, w.Write("=why", row.Cells))
+				err = errors.Join(err, w.Write("=why", row))
 			}
 			if text = file.String(); err != nil || strings.Count(text, reasonHeader) != 1 || strings.Count(text, "'=why") != len(rows) || !strings.Contains(text, "'+/-") {
 				t.Fatalf("wrote %q: %v", text, err)

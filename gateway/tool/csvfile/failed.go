@@ -34,14 +34,18 @@ func (r *Reader) NewFailedWriter(w io.Writer) (*FailedWriter, error) {
 	f.csv.Comma, f.csv.UseCRLF = rune(r.Separator), true
 	header := make([]string, r.Width())
 	copy(header, r.HeaderCells())
-	return f, f.Write(reasonHeader, header)
+	return f, f.Write(reasonHeader, Row{Cells: header})
 }
 
 // Write adds a row.
-func (f *FailedWriter) Write(reason string, cells []string) error {
-	row := append([]string{reason}, cells...)
-	for i, cell := range row {
-		row[i] = Guard(cell)
+func (f *FailedWriter) Write(reason string, row Row) error {
+	cells := []string{Guard(reason)}
+	for i := range row.Cells {
+		cell, t := row.Cell(i)
+		if t.Currency != "" { // or the amount would be read in another
+			cell = Unambiguous(cell) + " " + t.Currency
+		}
+		cells = append(cells, Guard(cell))
 	}
-	return f.csv.WriteAll([][]string{row})
+	return f.csv.WriteAll([][]string{cells})
 }

@@ -57,13 +57,9 @@ func (l Layout) above() []Row {
 
 func (l Layout) below() []Row { return l.Head[len(l.above())+1:] }
 
-// findLayout picks the separator and the row that give the most known headers.
+// chooseLayout picks the separator and the row that give the most known headers.
 // Without any, it goes by the shape of the rows.
-func findLayout(head []byte, o Options) (Layout, error) {
-	splits, err := splitHead(head, o)
-	if err != nil {
-		return Layout{}, err
-	}
+func chooseLayout(splits []Layout, o Options) (Layout, error) {
 	var named, guess Layout
 	for _, split := range splits {
 		candidates := split.Head

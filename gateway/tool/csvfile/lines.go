@@ -43,7 +43,7 @@ func (l *lines) next() (row Row, err error) {
 		row.Place = Place{line + l.skipped, line - l.breaks}
 		for i, cell := range row.Cells {
 			if !utf8.ValidString(cell) || strings.ContainsRune(cell, 0) || l.decoded && strings.ContainsRune(cell, utf8.RuneError) {
-				return Row{}, &Error{row.Place, "some bytes are not text in this encoding: save the file as CSV in UTF-8, or name its encoding, as in --encoding windows-1252"}
+				return Row{}, &Error{Place: row.Place, Message: "some bytes are not text in this encoding: save the file as CSV in UTF-8, or name its encoding, as in --encoding windows-1252"}
 			}
 			l.breaks += strings.Count(cell, "\n")
 			row.Cells[i] = unguard(strings.TrimSpace(cell))
@@ -84,7 +84,7 @@ func (t *normalizer) Read(p []byte) (n int, err error) {
 		b, err := t.text.ReadByte()
 		if err != nil {
 			if t.err = err; errors.Is(err, io.EOF) && t.cellState == inQuotes {
-				t.err = &Error{t.opened, `a quote is never closed: close it, and write a quote inside a cell as ""`}
+				t.err = &Error{Place: t.opened, Message: `a quote is never closed: close it, and write a quote inside a cell as ""`}
 			}
 			break
 		}
@@ -103,7 +103,7 @@ func (t *normalizer) Read(p []byte) (n int, err error) {
 // keep moves past b, and reports whether it belongs to the normalized text.
 func (t *normalizer) keep(b byte) bool {
 	if t.size++; t.size > maxRowBytes {
-		t.err = &Error{t.at, "a row is longer than 4 MiB: look above for a quote that is not closed"}
+		t.err = &Error{Place: t.at, Message: "a row is longer than 4 MiB: look above for a quote that is not closed"}
 		return false
 	}
 	if b == '\n' {
@@ -132,7 +132,7 @@ func (t *normalizer) keep(b byte) bool {
 	case t.cellState == atStart:
 		t.cellState = inBare
 	default:
-		t.err = &Error{t.opened, `a quoted cell goes on after its closing quote: put quotes around the whole cell, and write a quote inside it as ""`}
+		t.err = &Error{Place: t.opened, Message: `a quoted cell goes on after its closing quote: put quotes around the whole cell, and write a quote inside it as ""`}
 		return false
 	}
 	return true

@@ -21,7 +21,7 @@ func Key(header string) string {
 type Names map[string]string
 
 // FieldNames has the headers that fill a field without being mapped to it. It
-// reads each field's Name, Label and Kind.
+// reads each field's Name, Kind and Percent.
 func FieldNames(fields []recordapi.Field) Names {
 	n := Names{}
 	for _, f := range fields {
@@ -29,8 +29,13 @@ func FieldNames(fields []recordapi.Field) Names {
 			major := Key(strings.TrimSuffix(f.Name, "_minor"))
 			n[major], n[major+"minor"] = f.Name, f.Name
 		}
-		if f.Kind == recordapi.Number {
-			n[Key(f.Label)] = f.Name
+		if f.Percent {
+			for _, unit := range []string{"", "percent", "bps", "basispoints"} {
+				n[Key(strings.TrimSuffix(f.Name, "_bp"))+unit] = f.Name
+			}
+		}
+		if f.Kind == recordapi.Ref {
+			n[Key(strings.TrimSuffix(f.Name, "_id"))] = f.Name
 		}
 	}
 	// A field's own name goes before another's spelling.

@@ -6,16 +6,17 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
-// A Report accounts for every row: Total is Created + Skipped + Failed. Only its
-// Sample holds any value of a row.
+// A Report accounts for every row: Total is Created + Updated + Skipped + Failed.
+// Only its Sample and Updates hold any value of a row.
 type Report struct {
 	OK    bool `json:"ok"`
 	Total int  `json:"total"`
 
-	// In a dry run, Created counts the rows that a real one would create.
+	// In a dry run, these count the rows that a real one would create and update.
 	Created int `json:"created"`
+	Updated int `json:"updated"`
 
-	// Skipped rows have no fault. They exist already, or were left out because
+	// Skipped rows have no fault. They exist already, change nothing, or were left out because
 	// others failed in the mode all_or_nothing.
 	Skipped int `json:"skipped"`
 	Failed  int `json:"failed"`
@@ -32,7 +33,9 @@ type Report struct {
 	WarningsOmitted int       `json:"warnings_omitted,omitempty"`
 
 	// IDs are those of the first created records, in the order of their rows.
-	IDs []string `json:"ids"`
+	// UpdatedIDs are those of the first updated ones.
+	IDs        []string `json:"ids"`
+	UpdatedIDs []string `json:"updated_ids,omitempty"`
 
 	Replayed bool     `json:"replayed"`
 	DryRun   bool     `json:"dry_run,omitempty"`
@@ -41,8 +44,10 @@ type Report struct {
 	// Columns answers the tool's ignore_unknown.
 	Columns []Binding `json:"columns,omitempty"`
 
-	// Sample is for a person's dry run.
-	Sample *tool.Table `json:"sample,omitempty"`
+	// Sample and Updates are for a person's dry run. They show the first new
+	// records, and what the first updates change.
+	Sample  *tool.Table `json:"sample,omitempty"`
+	Updates *tool.Table `json:"updates,omitempty"`
 }
 
 // A RowError is one fault of a row.
@@ -58,7 +63,7 @@ type RowError struct {
 	// SheetRow is the number that a spreadsheet gives the row of a CSV.
 	SheetRow int `json:"sheet_row,omitempty"`
 
-	// LooksLike is Total or PossibleTotal, if that is the fault.
+	// LooksLike is Total, PossibleTotal or PossibleNote, if that is the fault.
 	LooksLike Likeness `json:"looks_like,omitempty"`
 
 	// Plain is for a person's page, if Message is worded for agents.
@@ -93,12 +98,14 @@ func LineText(line, sheetRow int) string {
 type Likeness string
 
 // Every value of an Identical row is that of a record, or of an earlier row. A
-// Similar one shares only what names it.
+// Similar one shares only what names it. A PossibleNote has a single cell, as a
+// title or a footer does.
 const (
 	Identical     Likeness = "identical"
 	Similar       Likeness = "similar"
 	Total         Likeness = "total"
 	PossibleTotal Likeness = "possible_total"
+	PossibleNote  Likeness = "possible_note"
 )
 
 // A Warning holds no value of a row or of a record.
@@ -134,6 +141,8 @@ func (w Warning) String() string {
 		text = "has the same values as " + other
 	case Similar:
 		text = "has the same `" + w.Field + "` as " + other
+	case PossibleNote:
+		text = "has a single cell, as a title or a footer would, but is taken as a record"
 	default:
 		text = "is named like a total, but is taken as a record"
 	}

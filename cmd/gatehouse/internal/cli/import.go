@@ -19,13 +19,15 @@ import (
 const errorsShown = 50
 
 func (a *app) importCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "import MODEL FILE", Short: "Create records from a CSV file, or from standard input with -", Args: cobra.ExactArgs(2)}
+	cmd := &cobra.Command{Use: "import MODEL FILE", Short: "Create or update records from a CSV or .xlsx file, or from standard input with -", Args: cobra.ExactArgs(2)}
 	req := business.ImportRequest{Operator: identity.Operator, Progress: func(rows int) { progress("Read %d rows", rows) }}
-	mappings := cmd.Flags().StringArray("map", nil, "give a column its field, as `Header=field`; Header= leaves it out")
+	mappings := cmd.Flags().StringArray("map", nil, "give a column its field, as `Header=field`; Header= leaves it out, and columns for one field are joined in this order")
 	cmd.Flags().BoolVar(&req.IgnoreUnknown, "ignore-unknown", false, "leave out the columns that name no field")
 	cmd.Flags().StringVar((*string)(&req.Mode), "mode", string(business.AllOrNothing), "all_or_nothing, or partial to keep the good rows when others fail")
 	cmd.Flags().BoolVar(&req.DryRun, "dry-run", false, "do all the work, and keep nothing")
-	cmd.Flags().StringVar(&req.MatchOn, "match-on", "", "skip the rows whose value of this `field` exists already")
+	cmd.Flags().StringVar(&req.MatchOn, "match-on", "", "the `field` by which a row is known to have a record already")
+	cmd.Flags().StringVar(&req.OnMatch, "on-match", "", "skip or update, for a row that has a record (default skip)")
+	cmd.Flags().StringVar(&req.Sheet, "sheet", "", "the `name` of a workbook's sheet, if several have data")
 	cmd.Flags().StringVar(&req.DateOrder, "date-order", "", "dmy or mdy, for dates such as 03/04/2026")
 	cmd.Flags().StringVar(&req.Encoding, "encoding", "", "the file's encoding, such as windows-1252 (default UTF-8, or what a BOM says)")
 	cmd.Flags().IntVar(&req.HeaderRow, "header-row", 0, "the header's `row`, as a spreadsheet numbers it (default: the row that names the most fields)")
@@ -42,10 +44,14 @@ func (a *app) importCommand() *cobra.Command {
 			return usagef("--date-order must be dmy or mdy")
 		case !slices.Contains([]string{"", "warn", "skip_identical", "skip_similar"}, req.Duplicates):
 			return usagef("--duplicates must be warn, skip_identical or skip_similar")
+		case !slices.Contains([]string{"", "skip", "update"}, req.OnMatch):
+			return usagef("--on-match must be skip or update")
+		case req.OnMatch == "update" && req.MatchOn == "":
+			return usagef("--on-match update needs the field by which a row finds its record, as in --match-on sku")
 		case req.HeaderRow < 0:
 			return usagef("--header-row counts from 1")
 		}
-		req.Columns, err = columnMap(*mappings)
+		req.Columns, req.ColumnOrder, err = columnMap(*mappings)
 		return err
 	}
 	cmd.RunE = a.withStore(func(in *invocation, _ []string) error {
@@ -59,7 +65,7 @@ func (a *app) importCommand() *cobra.Command {
 		if *asJSON {
 			err = printJSON(in.OutOrStdout(), report)
 		} else {
-			printReport(in.OutOrStdout(), report)
+			printReport(in.OutOrStdout(), report, req.OnMatch == "update")
 		}
 		switch {
 		case report.OK:
@@ -74,19 +80,19 @@ func (a *app) importCommand() *cobra.Command {
 }
 
 // columnMap splits at the last equals sign, as a header may hold one.
-func columnMap(mappings []string) (map[string]string, error) {
-	columns := map[string]string{}
+func columnMap(mappings []string) (columns map[string]string, order []string, err error) {
+	columns = map[string]string{}
 	for _, mapping := range mappings {
 		i := strings.LastIndexByte(mapping, '=')
 		if i < 0 {
-			return nil, usagef("--map %q: write Header=field, or Header= to leave the column out", mapping)
+			return nil, nil, usagef("--map %q: write Header=field, or Header= to leave the column out", mapping)
 		}
 		if _, repeated := columns[mapping[:i]]; repeated {
-			return nil, usagef("--map names the column %q twice", mapping[:i])
+			return nil, nil, usagef("--map names the column %q twice", mapping[:i])
 		}
-		columns[mapping[:i]] = mapping[i+1:]
+		columns[mapping[:i]], order = mapping[i+1:], append(order, mapping[:i])
 	}
-	return columns, nil
+	return columns, order, nil
 }
 
 func (in *invocation) importFile(req business.ImportRequest, failedPath string) (business.Report, error) {
@@ -121,7 +127,7 @@ func (in *invocation) importFile(req business.ImportRequest, failedPath string) 
 	return report, err
 }
 
-func printReport(w io.Writer, r business.Report) {
+func printReport(w io.Writer, r business.Report, updates bool) {
 	for _, note := range r.Notes {
 		fmt.Fprintln(w, printable(note))
 	}
@@ -130,7 +136,11 @@ func printReport(w io.Writer, r business.Report) {
 	if r.DryRun {
 		fmt.Fprint(w, "Dry run, so nothing was kept. ")
 	}
-	fmt.Fprintf(w, "Rows: %d. Created: %d. Skipped: %d. Failed: %d.\n", r.Total, r.Created, r.Skipped, r.Failed)
+	fmt.Fprintf(w, "Rows: %d. Created: %d. ", r.Total, r.Created)
+	if updates {
+		fmt.Fprintf(w, "Updated: %d. ", r.Updated)
+	}
+	fmt.Fprintf(w, "Skipped: %d. Failed: %d.\n", r.Skipped, r.Failed)
 }
 
 func printFirst[T fmt.Stringer](w io.Writer, noun string, listed []T, omitted int) {

@@ -128,12 +128,13 @@ func TestImportPageSpeaksToPeople(t *testing.T) {
 	t.Parallel()
 	_, v := serveRecords(newSite(t), fleetManifest)
 	for _, c := range [][3]string{
-		{"lead", "title,party_id\nRoof,Acme\n", "2 Party must be the id of a record"},
+		{"lead", "title,party_id\nRoof,Acme\n", "2 Party matches no party by its id or name or email"},
 		{"lead", "title,party_id\nRoof,01KG8Z3V5T9M2Q7R4X6B1N0C8D\n", "2 Party was not found"},
 		{"product", "name,List price,List Price (minor)\nA,1,1\n", "both fill List price: leave one out"},
 		{"product", "name\n\"A\nB\"\n\"C\n", "from row 3 on, as a quote is never closed"},
 		{"product", "n\x00a\x00", "not UTF-8"},
 		{"product", " \n", "is empty"},
+		{"product", "%PDF-1.7\n\xe2\xe3\n", "The file is a PDF document"},
 		{"product", "A,B,C\nname,sku,List price\nD,E,1\n", "Row 1 looks like data"},
 		{"product", "name" + strings.Repeat(",x", 500), "more than 500 columns"},
 		{"product", "name\n" + strings.Repeat("x\n", 1001), "The file has more than 1000 rows"},

@@ -101,19 +101,24 @@ func (v recordsVisit) readUpload() (*records.Upload, error) {
 	}
 	switch {
 	case err != nil || len(content) == 0:
-		return nil, page.NewError(http.StatusBadRequest, "Choose a CSV file that has a header line, and a line for each record.")
+		return nil, page.NewError(http.StatusBadRequest, "Choose a CSV or Excel file that has a header row, and a row for each record.")
 	case len(content) > maxUpload:
 		return nil, page.NewError(http.StatusRequestEntityTooLarge, "The file is over the limit of 700 kB. Split it, or have the operator run `gatehouse import`.")
 	}
 	form := v.Request.PostForm
-	u := &records.Upload{CSV: string(content), Mapping: records.Mapping{
-		DateOrder: v.Field("date_order"), MatchOn: v.Field("match_on"), Duplicates: v.Field("duplicates"), Partial: form.Has("partial"),
+	u := &records.Upload{Content: string(content), Sheet: v.Field("sheet"), Mapping: records.Mapping{
+		DateOrder: v.Field("date_order"), MatchOn: v.Field("match_on"), OnMatch: v.Field("on_match"), Duplicates: v.Field("duplicates"), Partial: form.Has("partial"),
 	}}
 	u.HeaderRow, _ = strconv.Atoi(v.Field("header_row")) // 0 has it found
 	for _, value := range form["keep"] {
 		if row, err := strconv.Atoi(value); err == nil {
 			u.KeepRows = append(u.KeepRows, row)
 		}
+	}
+	// What was chosen for one sheet says nothing of another.
+	otherSheet := u.Sheet != v.Field("shown_sheet")
+	if otherSheet {
+		u.HeaderRow, u.KeepRows = 0, nil
 	}
 	headers, fields := form["header"], form["column"]
 	for i := range min(len(headers), len(fields)) {
@@ -123,7 +128,9 @@ func (v recordsVisit) readUpload() (*records.Upload, error) {
 	if err != nil {
 		return nil, err
 	}
-	return u, u.Read(v.model, earlier)
+	err = u.Read(v.model, earlier)
+	u.Remapped = u.Remapped || otherSheet
+	return u, err
 }
 
 // remember can fail without harm to the import.
@@ -137,7 +144,12 @@ func (v recordsVisit) remember(u *records.Upload) {
 func (v recordsVisit) finishImport(u *records.Upload, report *records.Report, key string) error {
 	v.remember(u)
 	to, notice := v.model.Path(), "Imported "+page.Plural(report.Created, "record")+" from "+page.Plural(report.Total, "row")+"."
-	if report.Skipped > 0 {
+	if u.OnMatch == "update" {
+		notice = fmt.Sprintf("Updated %s and created %d from %s.", page.Plural(report.Updated, "record"), report.Created, page.Plural(report.Total, "row"))
+	}
+	if report.Skipped > 0 && u.OnMatch == "update" {
+		notice += " Skipped " + page.Plural(report.Skipped, "row") + " with nothing new."
+	} else if report.Skipped > 0 {
 		notice += " Skipped " + page.Plural(report.Skipped, "duplicate") + "."
 	}
 	file, err := report.FailedFile()

@@ -27,7 +27,7 @@ type previewPage struct {
 func (previewPage) Template() string { return "import_preview.html" }
 
 // Encoded survives a form, which would change the file's line ends.
-func (p *previewPage) Encoded() string { return base64.RawURLEncoding.EncodeToString([]byte(p.CSV)) }
+func (p *previewPage) Encoded() string { return base64.RawURLEncoding.EncodeToString([]byte(p.Content)) }
 
 // FirstRows are those that can be chosen as the header, all of one width.
 func (p *previewPage) FirstRows() []csvfile.Row {
@@ -45,6 +45,20 @@ func (p *previewPage) FirstRows() []csvfile.Row {
 		}
 	}
 	return rows
+}
+
+// Joined lists the labels of the fields that several columns fill.
+func (p *previewPage) Joined() (labels []string) {
+	columns := map[string]int{}
+	for _, c := range p.Columns {
+		columns[c.Field]++
+	}
+	for _, f := range p.Model.Writable() {
+		if columns[f.Name] > 1 {
+			labels = append(labels, f.Label)
+		}
+	}
+	return labels
 }
 
 // LeftOut lists the headers of the columns that fill no field.

@@ -97,7 +97,7 @@ type marks struct {
 func (req *Request) marksOf(entries []Entry) *marks {
 	all := &marks{byRow: map[int][]mark{}, wanted: map[mark]bool{}, lookups: map[*model.Field]map[any]bool{}}
 	for _, e := range entries {
-		if len(e.problems) > 0 || req.Duplicates == "" && (e.Source.Row == 0 || e.number > MaxRows) {
+		if len(e.problems) > 0 || e.Target != nil || req.Duplicates == "" && (e.Source.Row == 0 || e.number > MaxRows) {
 			continue
 		}
 		for _, c := range req.comparisonsOf(e) {
@@ -175,7 +175,7 @@ func (x *Existing) findOriginals(ctx context.Context, r store.Reader, stage int6
 		}
 		values := model.Record{}
 		for i, f := range fields {
-			values[f.Name] = cells[i]
+			values[f.Name] = f.FromColumn(cells[i])
 		}
 		x.addOriginal(values, from)
 		return nil
@@ -188,7 +188,8 @@ func (x *Existing) findOriginals(ctx context.Context, r store.Reader, stage int6
 		if f.Folded() {
 			column = f.FoldedColumn()
 		}
-		if err := x.selectWhereIn(ctx, r, strings.Join(list, ", "), column, values, stage, read); err != nil {
+		query := "SELECT " + strings.Join(list, ", ") + " " + fromWhereIn(x.req.Model, column, len(values))
+		if err := r.Query(ctx, query, append(values, stage), read); err != nil {
 			return err
 		}
 	}

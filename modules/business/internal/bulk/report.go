@@ -2,12 +2,9 @@ package bulk
 
 import (
 	"fmt"
-	"slices"
 
-	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
-	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 )
 
 // maxReported bounds each list in a report.
@@ -29,7 +26,7 @@ func (req *Request) NewReport() Report {
 	return Report{Report: recordapi.Report{Errors: []recordapi.RowError{}, IDs: []string{}, DryRun: req.DryRun, Columns: req.Columns}}
 }
 
-// Count adds entries that have been through Create.
+// Count adds entries that have been written.
 func (req *Request) Count(r *Report, entries []Entry) {
 	for _, e := range entries {
 		r.Total++
@@ -38,6 +35,11 @@ func (req *Request) Count(r *Report, entries []Entry) {
 			r.Failed++
 			if len(r.FailedRows) < maxReported && e.Source.Row != 0 {
 				r.FailedRows = append(r.FailedRows, e.Source.Row)
+			}
+		case e.Updated:
+			r.Updated++
+			if len(r.UpdatedIDs) < maxReported && !req.DryRun {
+				r.UpdatedIDs = append(r.UpdatedIDs, e.Target[model.ID].(string))
 			}
 		case e.ID == "":
 			r.Skipped++
@@ -79,8 +81,8 @@ func (req *Request) ErrorsOf(e Entry) (all []recordapi.RowError) {
 
 func (e Entry) warnings() []recordapi.Warning {
 	w := recordapi.Warning{Row: e.number, Line: e.Source.Line, SheetRow: e.Source.Row, Skipped: e.ID == ""}
-	if e.namedLikeTotal && !w.Skipped {
-		w.LooksLike = recordapi.PossibleTotal
+	if !w.Skipped {
+		w.LooksLike = e.resembles
 	}
 	if o := e.original; o != nil {
 		w.LooksLike, w.ID, w.EarlierRow = o.likeness(), o.id, o.row
@@ -94,29 +96,12 @@ func (e Entry) warnings() []recordapi.Warning {
 	return []recordapi.Warning{w}
 }
 
-// Sample shows how the first good rows were read. It has only what the caller
-// sent: a default or a ref's name could come from a model that they can't read.
-func (req *Request) Sample(entries []Entry) *tool.Table {
-	const rows = 5
-	good := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.ID == "" })
-	good = good[:min(len(good), rows)]
-	t := &tool.Table{Columns: []string{}, Rows: make([][]string, len(good))}
-	for _, f := range req.Model.Fields {
-		if rights.VisibilityOf(req.Call.Caller, f) == recordapi.Unmasked && slices.ContainsFunc(good, func(e Entry) bool { return e.Input.Values[f.Name] != nil }) {
-			t.Columns = append(t.Columns, f.Label())
-			for i, e := range good {
-				t.Rows[i] = append(t.Rows[i], model.Truncate(f.Show(e.Input.Values[f.Name], ""), model.ShownName))
-			}
-		}
-	}
-	return t
-}
-
-// Finish ends a report, and says whether its created rows stand.
+// Finish ends a report, and says whether its written rows stand.
 func (req *Request) Finish(r *Report) (stands bool) {
 	r.OK, r.Notes = r.Failed == 0, req.Notes
 	if !r.OK && req.Mode != Partial {
-		r.Created, r.Skipped, r.IDs = 0, r.Skipped+r.Created, []string{}
+		r.Skipped += r.Created + r.Updated
+		r.Created, r.Updated, r.IDs, r.UpdatedIDs = 0, 0, []string{}, nil
 		return false
 	}
 	if r.unmatched > 0 {
@@ -139,12 +124,13 @@ type Attempt struct {
 	MatchOn string `json:"match_on,omitempty"`
 	Rows    int    `json:"rows,omitempty"`
 
+	OnMatch    OnMatch    `json:"on_match,omitempty"`
 	Duplicates Duplicates `json:"duplicates,omitempty"`
 }
 
 // Attempt leaves out a count of 0 rows.
 func (req *Request) Attempt(rows int) Attempt {
-	a := Attempt{Model: req.Model.Name, Mode: req.Mode, DryRun: req.DryRun, Rows: rows, Duplicates: req.Duplicates}
+	a := Attempt{Model: req.Model.Name, Mode: req.Mode, DryRun: req.DryRun, Rows: rows, OnMatch: req.OnMatch, Duplicates: req.Duplicates}
 	if req.Match != nil {
 		a.MatchOn = req.Match.Name
 	}

@@ -35,11 +35,11 @@ type bulkAnswer struct {
 
 // reportResult gives the auditID only if there is something to undo.
 func reportResult(r recordapi.Report, auditID string) (result tool.Result, err error) {
-	if r.Created == 0 {
+	if r.Created+r.Updated == 0 {
 		auditID = ""
 	}
 	if !r.DryRun && !r.Replayed {
-		result.RowsAffected = int64(r.Created)
+		result.RowsAffected = int64(r.Created + r.Updated)
 	}
 	result.JSON, err = json.Marshal(bulkAnswer{Status: "ok", Value: r, Denied: []string{}, AuditID: auditID})
 	return result, err
@@ -51,7 +51,11 @@ func (c *bulkCall) write(ctx context.Context, tx *store.Tx, w *record.Writer) (r
 	if !errors.Is(err, bulk.ErrRowsFailed) {
 		return r.Report, entries, err
 	}
-	message := fmt.Sprintf("nothing was created, as %d of %d rows failed: correct them, or keep the others with `mode` partial", r.Failed, r.Total)
+	undone := "created"
+	if c.req.OnMatch == bulk.Update {
+		undone = "created or changed"
+	}
+	message := fmt.Sprintf("nothing was %s, as %d of %d rows failed: correct them, or keep the others with `mode` partial", undone, r.Failed, r.Total)
 	return r.Report, nil, &tool.Error{Class: "refused", Message: message, Body: bulkAnswer{
 		Status: "error", Error: message + ". The first is " + r.Errors[0].String(), Value: r.Report, Denied: []string{},
 	}}
@@ -66,13 +70,18 @@ func (c *bulkCall) runBulk(ctx context.Context, scope tool.Scope) (tool.Result, 
 		if err != nil {
 			return tool.Result{}, err
 		}
+		if c.createHold != nil && r.Created > 0 && run.Approval == nil && c.caller.IsAgent() {
+			return tool.Result{}, c.createHold
+		}
 		result, err := reportResult(r, scope.AuditID)
 		if err == nil {
-			result.Erased, err = c.keep(ctx, run, c.summary(r.Created))
+			result.Erased, err = c.keep(ctx, run, c.summary(r.Created, r.Updated))
 		}
 		for _, e := range entries {
 			if e.ID != "" {
 				result.RecordIDs = append(result.RecordIDs, e.ID)
+			} else if e.Updated {
+				result.RecordIDs = append(result.RecordIDs, e.Target[model.ID].(string))
 			}
 		}
 		return result, err
@@ -94,7 +103,7 @@ func (c *bulkCall) dryRun(ctx context.Context, _ tool.Scope) (tool.Result, error
 	err := c.rollingBack(ctx, []*model.Model{c.model}, func(tx *store.Tx, w *record.Writer) (err error) {
 		var entries []bulk.Entry
 		if r, entries, err = c.write(ctx, tx, w); err == nil && !c.caller.IsAgent() {
-			r.Sample = c.req.Sample(entries)
+			err = c.req.AddSamples(ctx, tx, &r, entries, w.Now())
 		}
 		return err
 	})
@@ -114,19 +123,51 @@ func (c *bulkCall) previewBulk(ctx context.Context) (tool.Effect, error) {
 
 	// Only the approver may learn that a guess hit.
 	if err != nil && r.Failed > 0 && c.probes {
-		return tool.Effect{Summary: c.summary(r.Total), Warning: "This can't be done as proposed: " + r.Errors[0].String() + "."}, nil
+		summary := c.summary(r.Total, 0)
+		if c.req.OnMatch == bulk.Update {
+			summary = "Create or change " + c.counted(r.Total)
+		}
+		return tool.Effect{Summary: summary, Warning: "This can't be done as proposed: " + r.Errors[0].String() + "."}, nil
 	}
 	return effect, err
 }
 
-func (c *bulkCall) summary(count int) string {
+func (c *bulkCall) counted(count int) string {
 	if count == 1 {
-		return "Create 1 " + c.model.Noun()
+		return "1 " + c.model.Noun()
 	}
-	return fmt.Sprintf("Create %d %s records", count, c.model.Noun())
+	return fmt.Sprintf("%d %s records", count, c.model.Noun())
 }
 
-func (c *bulkCall) describe(d *preview.Describer, r recordapi.Report, entries []bulk.Entry) tool.Effect {
+func (c *bulkCall) summary(created, updated int) string {
+	switch {
+	case updated == 0:
+		return "Create " + c.counted(created)
+	case created == 0:
+		return "Change " + c.counted(updated)
+	}
+	return fmt.Sprintf("Change %s, and create %d", c.counted(updated), created)
+}
+
+func (c *bulkCall) describe(d *preview.Describer, r recordapi.Report, entries []bulk.Entry) (effect tool.Effect) {
+	if r.Updated > 0 {
+		effect = d.Effect(preview.Command{IDs: r.UpdatedIDs})
+		effect.Witness = "" // runBulk holds the write to its records and values, not to their names
+	} else {
+		effect = c.describeCreated(d, entries)
+	}
+	written, warnings := r.Created+r.Updated, []string{effect.Warning}
+	if written < r.Total {
+		warnings = append(warnings, fmt.Sprintf("Rows left out: %d that exist already, and %d with errors.", r.Skipped, r.Failed))
+	}
+	if others := d.Count() - written; others > 0 {
+		warnings = append(warnings, fmt.Sprintf("Lines and related records that are also written: %d.", others))
+	}
+	effect.Summary, effect.Warning, effect.RowCount = c.summary(r.Created, r.Updated), strings.TrimSpace(strings.Join(warnings, " ")), new(int64(written))
+	return effect
+}
+
+func (c *bulkCall) describeCreated(d *preview.Describer, entries []bulk.Entry) tool.Effect {
 	var created []model.Record
 	for _, e := range entries {
 		if e.ID != "" {
@@ -143,15 +184,9 @@ func (c *bulkCall) describe(d *preview.Describer, r recordapi.Report, entries []
 		default:
 			sample.Columns = append(sample.Columns, f.Label())
 			for i := range sample.Rows {
-				sample.Rows[i] = append(sample.Rows[i], model.Truncate(d.Show(f, created[i][f.Name]), model.ShownValue))
+				sample.Rows[i] = append(sample.Rows[i], model.Truncate(d.After(f, created[i]), model.ShownValue))
 			}
 		}
 	}
-	if r.Created < r.Total {
-		warnings = append(warnings, fmt.Sprintf("Rows left out: %d that exist already, and %d with errors.", r.Skipped, r.Failed))
-	}
-	if others := d.Count() - r.Created; others > 0 {
-		warnings = append(warnings, fmt.Sprintf("Lines and related records that are also written: %d.", others))
-	}
-	return tool.Effect{Summary: c.summary(r.Created), Warning: strings.Join(warnings, " "), RowCount: new(int64(r.Created)), Sample: sample}
+	return tool.Effect{Warning: strings.Join(warnings, " "), Sample: sample}
 }

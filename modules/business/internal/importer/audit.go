@@ -42,7 +42,7 @@ func (j *job) auditOutcome(tx *store.Tx, err error) {
 	kind := store.Executed
 	switch {
 	case err == nil:
-		outcome.Affected = j.report.Created
+		outcome.Affected = j.report.Created + j.report.Updated
 	case !errors.Is(err, errDryRun):
 		kind, outcome.Class, outcome.Message = store.Failed, "import_failed", err.Error()
 	}

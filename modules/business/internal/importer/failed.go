@@ -34,7 +34,7 @@ func (j *job) writeFailedRows(entries []bulk.Entry) error {
 		if len(reasons) == 0 {
 			continue
 		}
-		if err := j.failed.Write(strings.Join(reasons, ". "), e.Source.Cells); err != nil {
+		if err := j.failed.Write(strings.Join(reasons, ". "), e.Source); err != nil {
 			return fmt.Errorf("write the failed rows: %w", err)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package importer loads a CSV file of any size into a model, for `gatehouse
-// import`. It stages the records in short transactions, and publishes them in one.
+// Package importer loads a file into a model, for `gatehouse import`. It stages new
+// records in short transactions, and publishes them in one. Updates can't be staged.
 package importer
 
 import (
@@ -20,7 +20,6 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/installed"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
-	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -42,12 +41,13 @@ type Request struct {
 	Model string
 	CSV   io.Reader
 
-	// Sheet says how to read CSV. Import sets its Fields and Advice.
+	// Sheet says how to read CSV. Import sets its Fields, Locale and Advice.
 	Sheet sheet.Options
 
 	Mode    bulk.Mode
 	DryRun  bool
 	MatchOn string
+	OnMatch bulk.OnMatch
 
 	Duplicates bulk.Duplicates
 
@@ -58,10 +58,13 @@ type Request struct {
 	Progress func(rows int)
 }
 
+// maxUpdateRows bounds how long other writes wait for the transaction of an import that updates.
+const maxUpdateRows = 50_000
+
 var errDryRun = errors.New("a dry run is rolled back")
 
-// Import creates the records, all in one step. Rows that fail are in the
-// report. With an error other than store.ErrUncertain, nothing was created.
+// Import writes the records, all in one step. Rows that fail are in the
+// report. With an error other than store.ErrUncertain, nothing was written.
 func (im *Importer) Import(ctx context.Context, req Request) (recordapi.Report, error) {
 	set, err := im.installed.Models(ctx, im.store)
 	if err != nil {
@@ -75,7 +78,7 @@ func (im *Importer) Import(ctx context.Context, req Request) (recordapi.Report, 
 		}
 		return recordapi.Report{}, fmt.Errorf("there is no model %q: name one of %s", req.Model, strings.Join(names, ", "))
 	}
-	if err := b.MatchOn(req.MatchOn); err != nil {
+	if err := b.MatchOn(req.MatchOn, req.OnMatch); err != nil {
 		return recordapi.Report{}, err
 	}
 	if choices := bulk.DuplicateChoices(); req.Duplicates != "" && !slices.Contains(choices, string(req.Duplicates)) {
@@ -144,28 +147,32 @@ type job struct {
 // run commits the records together with the outcome, or returns why it did not.
 func (j *job) run(ctx context.Context) error {
 	options := j.req.Sheet
-	options.Fields = rights.Writable(j.bulk.Call.Caller, j.bulk.Model)
+	options.Large = true
 	options.Advice = sheet.Advice{
 		Columns:   "give a column its field with --map Header=field, and leave one out with --map Header= or --ignore-unknown",
 		DateOrder: "give --date-order dmy or mdy",
 		HeaderRow: "name the header with --header-row",
 		KeepRows:  "name its row with --keep-rows",
+		Sheet:     "name one with --sheet",
 	}
-	rows, err := sheet.Open(j.req.CSV, options)
+	rows, err := j.bulk.Open(ctx, j.store, j.req.CSV, options)
 	if err != nil {
 		return err
 	}
-	j.bulk.Notes = rows.Notes
 	if err := j.startFailedRows(rows); err != nil {
 		return err
 	}
-	if record.CanStage(j.bulk.Model) {
+	limit, cause := bulk.MaxRows, "records of "+j.bulk.Model.Name+" take numbers or change other records"
+	switch stages := record.CanStage(j.bulk.Model); {
+	case stages && j.req.OnMatch == bulk.Update:
+		limit, cause = maxUpdateRows, "updates can't be hidden until the last is done"
+	case stages:
 		return j.runStaged(ctx, rows)
 	}
 
-	entries, err := j.bulk.ReadAll(ctx, rows)
+	entries, err := j.bulk.ReadAll(ctx, rows, limit)
 	if errors.Is(err, bulk.ErrTooManyRows) {
-		return fmt.Errorf("records of %s take numbers or change other records, so they go in one transaction, of at most %d rows: split the file", j.bulk.Model.Name, bulk.MaxRows)
+		return fmt.Errorf("%s, so they go in one transaction, of at most %d rows and %d MiB: split the file", cause, limit, bulk.MaxMiB)
 	} else if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (j *job) stageRows(ctx context.Context, rows *sheet.Reader, stage int64) er
 			break
 		}
 		// Without an index this reads the whole table, so it stays out of the transaction.
-		existing, err := j.bulk.FindExisting(ctx, j.store, entries, stage)
+		existing, err := j.bulk.Ready(ctx, j.store, entries, j.store.Now(), stage)
 		if err == nil {
 			err = limiter.write(ctx, func(tx *store.Tx) error {
 				if err := checkLease(tx.Exec(ctx, `UPDATE business_stages SET lease_until = $1 WHERE id = $2 AND lease_until > 0`, j.leaseEnd(), stage)); err != nil {
@@ -110,10 +110,7 @@ func (j *job) batch(ctx context.Context, rows *sheet.Reader) (entries []bulk.Ent
 		} else if err != nil {
 			return nil, err
 		}
-		for _, cell := range e.Source.Cells {
-			size += len(cell)
-		}
-		entries = append(entries, e)
+		entries, size = append(entries, e), size+e.Size()
 	}
 	return entries, nil
 }

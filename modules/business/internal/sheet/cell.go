@@ -1,53 +1,116 @@
 package sheet
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 	"github.com/gatehouse/gatehouse/gateway/tool/written"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
 var tokenShape = regexp.MustCompile(`^[A-Z][A-Z0-9_]*_[0-9]+$`)
 
+// fill gives the row the value of the column's cell, after that of the columns joined before it.
+func (c *column) fill(row *Row, o *Options) error {
+	cell, t := row.Source.Cell(c.index)
+	switch {
+	case cell == "":
+		return nil
+	case t.Fault != "":
+		return errors.New(t.Fault)
+	case c.field.Kind == model.Money && !c.minor && len(c.field.Currency) > 0 && !tokenShape.MatchString(cell):
+		row.Amounts = append(row.Amounts, c.amount(cell, t))
+		return nil
+	}
+	value, err := c.read(cell, t, o)
+	if err != nil && tokenShape.MatchString(cell) {
+		value, err = cell, nil // for the vault to restore, or for Parse to refuse
+	}
+	if earlier, joined := row.Values[c.field.Name].(string); joined {
+		value = earlier + " " + cell
+	}
+	if err == nil {
+		row.Values[c.field.Name] = value
+	}
+	return err
+}
+
 // read turns a cell that is not empty into what Field.Parse takes.
-func (c *column) read(cell string, o *Options) (value any, err error) {
+func (c *column) read(cell string, t csvfile.CellType, o *Options) (any, error) {
 	calendar := written.Calendar{Order: o.DateOrder, Advice: o.Advice.DateOrder}
+	if c.field.Percent() {
+		return c.rate(cell, t)
+	}
 	switch c.field.Kind {
 	case model.Select:
 		return option(c.field.Options, cell), nil
 	case model.Bool:
-		value, err = parseBool(cell)
+		return parseBool(cell)
 	case model.Number:
-		value, err = written.Whole(cell)
+		return written.Whole(exact(cell, t))
+	case model.Decimal:
+		return readDecimal(exact(cell, t))
 	case model.Money:
-		value, err = c.money(cell)
+		return c.amount(cell, t).read(o.Locale.Currency)
 	case model.Date:
-		value, err = calendar.Date(cell)
+		return calendar.Date(cell)
 	case model.Datetime:
-		value, err = calendar.Datetime(cell)
-	default:
-		return cell, nil
+		if t.Time {
+			return localTime(cell, cmp.Or(o.Locale.Zone, time.UTC))
+		}
+		return calendar.Datetime(cell)
 	}
-	if err != nil && tokenShape.MatchString(cell) {
-		return cell, nil // for the vault to restore, or for Parse to refuse
-	}
-	return value, err
+	return cell, nil
 }
 
-func (c *column) money(cell string) (int64, error) {
-	amount, currency, err := written.Money(cell, c.minor)
-	switch {
-	case err != nil:
-		return 0, err
-	case c.currency == "":
-		c.currency = currency
-	case currency != "" && currency != c.currency:
-		return 0, errors.New("has another currency sign than the rows above: convert it, or remove the signs")
+// exact spells a workbook's number so that it has one reading.
+func exact(cell string, t csvfile.CellType) string {
+	if t.Number {
+		return csvfile.Unambiguous(cell)
 	}
-	return amount, nil
+	return cell
+}
+
+func readDecimal(cell string) (json.Number, error) {
+	if written.Ambiguous(cell) {
+		return "", errors.New("is ambiguous, as its separator may mark thousands or decimals: write it as 1125, or as 1.1250")
+	}
+	return written.Decimal(cell)
+}
+
+// rate gives basis points. A bare number is refused where its unit is in doubt.
+func (c *column) rate(cell string, t csvfile.CellType) (json.Number, error) {
+	signed := strings.Contains(cell, "%")
+	if c.basis && !signed {
+		return readDecimal(exact(cell, t))
+	}
+	points, err := written.Percent(exact(cell, t))
+	if err != nil || signed {
+		return points, err
+	}
+	switch n, _ := points.Float64(); {
+	case math.Abs(n) > 100*100:
+		return "", errors.New("is over 100, so it may be in basis points: write a percentage such as 19%, or end the header with (basis points)")
+	case n != 0 && math.Abs(n) < 100 && !strings.Contains(c.header, "%") && !strings.HasSuffix(csvfile.Key(c.header), "percent"):
+		return "", errors.New("is below 1, so it may be a fraction or a percentage: write it with its sign, as in 19% or 0.5%, or end the header with %")
+	}
+	return points, nil
+}
+
+// localTime reads a workbook's date or time, which can't have a zone of its own.
+func localTime(cell string, zone *time.Location) (string, error) {
+	t, err := time.ParseInLocation(time.DateTime[:min(len(cell), len(time.DateTime))], cell, zone)
+	if err != nil {
+		return "", errors.New("must be a date and a time of the calendar")
+	}
+	return t.UTC().Format(time.RFC3339), nil
 }
 
 // option gives the one option that the cell spells, or else the cell.

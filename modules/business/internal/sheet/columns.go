@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
@@ -15,18 +16,28 @@ import (
 // maxListed bounds the columns that one message names.
 const maxListed = 30
 
-// minorHeader matches the key of a header whose amounts are in minor units.
-var minorHeader = regexp.MustCompile(`(minor|minorunits|cents|pence)$`)
+// These match the key of a header that says how its column is meant.
+var (
+	minorHeader      = regexp.MustCompile(`(minor|minorunits|cents|pence)$`)
+	basisHeader      = regexp.MustCompile(`bps?$|basispoint`)
+	familyNameHeader = regexp.MustCompile(`(last|sur|family)name|nachname|familienname|achternaam|apellido|cognome|nomdefamille`)
+)
 
 // A column is a header, and the field that it fills, if any.
 type column struct {
-	number int
-	header string
-	field  *model.Field
+	index, number int
+	header        string
+	field         *model.Field
 
-	// minor says that money is in minor units. currency is the first sign met.
-	minor    bool
-	currency string
+	// minor says that money is in minor units, and basis that a rate is in basis points.
+	minor, basis bool
+
+	// signs has the first one met for each currency.
+	signs map[string]string
+}
+
+func (c *column) problem(err error) tool.Problem {
+	return tool.Problem{Field: c.field.Name, Message: fmt.Sprintf("%v (%s)", err, c)}
 }
 
 func (c *column) String() string { return fmt.Sprintf("column %d, %.40q", c.number, c.header) }
@@ -63,7 +74,7 @@ func newNames(o Options) (*names, error) {
 	var list []string
 	for _, f := range o.Fields {
 		n.fields[f.Name], list = f, append(list, f.Name)
-		described = append(described, recordapi.Field{Name: f.Name, Label: f.Label(), Kind: f.Kind})
+		described = append(described, recordapi.Field{Name: f.Name, Kind: f.Kind, Percent: f.Percent()})
 	}
 	n.own, n.list = csvfile.FieldNames(described), strings.Join(list, ", ")
 
@@ -121,19 +132,23 @@ func (r *Reader) bind(known *names) error {
 		return &Error{Place: r.File.Header.Place, Message: fmt.Sprintf("the header has %d columns, but fields are given for %d", len(headers), n)}
 	}
 	var faults, unknown []string
-	taken := map[*model.Field]*column{}
 	r.columns = make([]column, len(headers))
 	for i, header := range headers {
 		f, ok := known.lookUp(i, header)
 		c := &r.columns[i]
-		*c = column{number: r.File.ColumnNumber(i), header: header, field: f, minor: minorHeader.MatchString(csvfile.Key(header))}
-		switch {
+		key := csvfile.Key(header)
+		*c = column{index: i, number: r.File.ColumnNumber(i), header: header, field: f, minor: minorHeader.MatchString(key), basis: basisHeader.MatchString(key)}
+		switch at := slices.IndexFunc(r.sources, func(columns []*column) bool { return columns[0].field == f }); {
 		case !ok && (header != "" || r.options.IgnoreUnknown):
 			unknown = append(unknown, c.String())
-		case taken[f] != nil:
-			faults = append(faults, fmt.Sprintf("%s and %s both fill %s: remove or rename one", taken[f], c, f.Name))
-		case f != nil:
-			taken[f] = c
+		case f == nil:
+		case at < 0:
+			r.sources = append(r.sources, []*column{c})
+		default:
+			if wayOut := known.whyNotJoined(r.sources[at], c); wayOut != "" {
+				faults = append(faults, fmt.Sprintf("%s and %s both fill %s: %s", r.sources[at][0], c, f.Name, wayOut))
+			}
+			r.sources[at] = append(r.sources[at], c)
 		}
 	}
 	for _, header := range slices.Sorted(maps.Keys(r.options.Columns)) {
@@ -152,7 +167,51 @@ func (r *Reader) bind(known *names) error {
 	if len(faults) > 0 {
 		return &Error{Place: r.File.Header.Place, Message: strings.Join(faults, "; ")}
 	}
+	r.settleSources()
 	return nil
+}
+
+// whyNotJoined gives the way out, unless the caller has asked for c to be joined with the earlier columns.
+func (n *names) whyNotJoined(earlier []*column, c *column) string {
+	repeats := func(other *column) bool { return csvfile.Key(other.header) == csvfile.Key(c.header) }
+	switch {
+	case c.field.Kind != model.Text && c.field.Kind != model.Longtext:
+		return "remove or rename one, as only text can be joined"
+	case len(n.ordered) > 0:
+		return ""
+	case slices.ContainsFunc(earlier, repeats):
+		return "remove or rename one"
+	case !n.mapped.Has(earlier[0].header) || !n.mapped.Has(c.header):
+		return "remove or rename one, or map both to join them"
+	}
+	return ""
+}
+
+// settleSources orders the columns that are joined, and notes how columns are read.
+func (r *Reader) settleSources() {
+	// Without the caller's order it is the file's, but that a family name comes last.
+	rank := func(c *column) int {
+		key := csvfile.Key(c.header)
+		if i := slices.IndexFunc(r.options.ColumnOrder, func(h string) bool { return csvfile.Key(h) == key }); i >= 0 {
+			return i
+		} else if familyNameHeader.MatchString(key) {
+			return len(r.options.ColumnOrder) + 1
+		}
+		return len(r.options.ColumnOrder)
+	}
+	for _, columns := range r.sources {
+		slices.SortStableFunc(columns, func(a, b *column) int { return rank(a) - rank(b) })
+		var parts []string
+		for _, c := range columns {
+			parts = append(parts, c.String())
+		}
+		switch c := columns[0]; {
+		case len(columns) > 1:
+			r.Notes = append(r.Notes, fmt.Sprintf("Joined into %s, in this order: %s.", c.field.Name, strings.Join(firstFew(parts), "; ")))
+		case c.field.Percent() && !c.basis:
+			r.Notes = append(r.Notes, fmt.Sprintf("Read as percentages, not as basis points: %s.", c))
+		}
+	}
 }
 
 func firstFew(items []string) []string {

@@ -1,4 +1,4 @@
-// Package sheet turns the rows of a CSV file into the values that a JSON call
+// Package sheet turns the rows of a CSV file or a workbook into the values that a JSON call
 // would give a model's fields.
 //
 // It guesses nothing: what has two readings is an error. No error repeats a
@@ -6,6 +6,7 @@
 package sheet
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -29,11 +30,18 @@ type Options struct {
 	ColumnFields  []string
 	IgnoreUnknown bool
 
+	// ColumnOrder has headers of Columns, in the order in which those that fill one field are joined.
+	ColumnOrder []string
+
 	DateOrder written.DateOrder
 
-	// Encoding and HeaderRow are those of csvfile.Options.
-	Encoding  string
-	HeaderRow int
+	// Locale is for amounts that have no currency field, and for a workbook's times.
+	Locale model.Locale
+
+	// These are as in csvfile.Options.
+	Encoding, Sheet string
+	HeaderRow       int
+	Large           bool
 
 	// KeepRows are records, whatever they look like. A spreadsheet numbers them.
 	KeepRows []int
@@ -43,7 +51,7 @@ type Options struct {
 
 // Advice ends an error with the way out, in the words of the caller's interface.
 type Advice struct {
-	Columns, DateOrder, HeaderRow, KeepRows string
+	Columns, DateOrder, HeaderRow, KeepRows, Sheet string
 }
 
 // An Error is a fault of the whole sheet.
@@ -54,14 +62,17 @@ type Row struct {
 	Source csvfile.Row
 	Values map[string]any
 
+	// Amounts are the cells that can be read only once the record's currency is known.
+	Amounts []Amount
+
 	// Problems are the cells that can't be read, or with no Field, the row.
 	Problems []tool.Problem
 
-	// Total is set if the problem is that the row is a total, or may be one.
+	// Total is set if the problem is that the row is a total, or may be one or a note.
 	Total recordapi.Likeness
 
-	// NamedLikeTotal is for a row that is nonetheless taken as a record.
-	NamedLikeTotal bool
+	// Resembles is for a row that is nonetheless taken as a record.
+	Resembles recordapi.Likeness
 
 	// Kept says that the row is among KeepRows.
 	Kept bool
@@ -77,6 +88,10 @@ type Reader struct {
 	options Options
 	columns []column
 	totals  totals
+	gaps    gaps
+
+	// sources has the columns of each field, in the order in which they are joined.
+	sources [][]*column
 }
 
 // Open reads as far as the header. A fault of the sheet is an *Error, here and
@@ -89,21 +104,31 @@ func Open(source io.Reader, o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := csvfile.Open(source, csvfile.Options{Encoding: o.Encoding, HeaderRow: o.HeaderRow, Known: known.knows})
+	file, err := csvfile.Open(source, csvfile.Options{Encoding: o.Encoding, HeaderRow: o.HeaderRow, Known: known.knows, Sheet: o.Sheet, Large: o.Large})
+	if choice, open := errors.AsType[*csvfile.SheetError](err); open {
+		return nil, &Error{Message: fmt.Sprintf("%v: %s", choice, o.Advice.Sheet)}
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case file.Guessed:
-		return nil, &Error{Message: fmt.Sprintf("no header was found: none of the first %d rows has the names of fields between commas, semicolons or tabs. The fields are %s. Add a header line, or if %s is one, %s",
-			csvfile.HeadRows, known.list, file.Header.Place, o.Advice.Columns)}
+		return nil, &Error{Message: fmt.Sprintf("no header was found: none of the first %d rows has the names of fields%s. The fields are %s. Add a header line, or if %s is one, %s",
+			csvfile.HeadRows, betweenWhat(file), known.list, file.Header.Place, o.Advice.Columns)}
 	case file.DataAbove.Line > 0:
 		return nil, &Error{Place: file.DataAbove, Message: fmt.Sprintf("this looks like data, but the header is below it, on %s: remove the line, move it, or %s", file.Header.Place, o.Advice.HeaderRow)}
 	}
-	r := &Reader{File: file, options: o, totals: totals{columns: slices.Repeat([]tally{{incomplete: file.HasFailedRows()}}, file.Width())}}
+	r := &Reader{File: file, options: o, gaps: gaps{last: file.Header.Row}, totals: totals{columns: slices.Repeat([]tally{{incomplete: file.HasFailedRows()}}, file.Width())}}
 	if file.HasTitle() {
 		r.Notes = append(r.Notes, fmt.Sprintf("The header is on %s. What stands above it was taken as a title.", file.Header.Place))
 	}
 	return r, r.bind(known)
+}
+
+func betweenWhat(file *csvfile.Reader) string {
+	if file.Sheet != "" {
+		return ""
+	}
+	return " between commas, semicolons or tabs"
 }
 
 // Next gives the next row that is not blank, or io.EOF.
@@ -113,7 +138,7 @@ func (r *Reader) Next() (Row, error) {
 		return Row{}, err
 	}
 	row := Row{Source: source, Kept: slices.Contains(r.options.KeepRows, source.Row)}
-	verdict := r.totals.judge(source.Cells, r.File.AtEnd)
+	verdict, note := r.totals.judge(source.Cells, r.File.AtEnd), r.judgeNote(source)
 	switch {
 	case verdict == isTotal:
 		row.Total, row.Problems = recordapi.Total, []tool.Problem{{
@@ -127,48 +152,56 @@ func (r *Reader) Next() (Row, error) {
 			Plain:   "This row may be a total or a record. If it is a record, tick “Import anyway”.",
 		}}
 		return row, nil
+	case note == mayBeNote && !row.Kept:
+		row.Total, row.Problems = recordapi.PossibleNote, []tool.Problem{{
+			Message: "the row has a single cell, which may be a title, a footer or a row with another separator: remove it, give every column a cell, or if it is a record, " + r.options.Advice.KeepRows,
+			Plain:   "This row has a single cell, and may be a title or a footer. If it is a record, tick “Import anyway”.",
+		}}
+		return row, nil
+	case verdict != isRecord:
+		row.Resembles = recordapi.PossibleTotal
+	case note != noNote:
+		row.Resembles = recordapi.PossibleNote
 	}
 	fault := r.whyMalformed(source.Cells)
 	r.totals.add(source.Cells, fault == "")
-	if row.NamedLikeTotal = verdict != isRecord; fault != "" {
+	if fault != "" {
 		row.Problems = []tool.Problem{{Message: fault}}
 		return row, nil
 	}
-	row.Values = make(map[string]any, len(r.columns))
-	for i := range r.columns {
-		c := &r.columns[i]
-		if c.field == nil || source.Cells[i] == "" {
-			continue
-		}
-		if value, err := c.read(source.Cells[i], &r.options); err != nil {
-			row.Problems = append(row.Problems, r.cellProblem(c, err))
-		} else {
-			row.Values[c.field.Name] = value
+	row.Values = make(map[string]any, len(r.sources))
+	for _, columns := range r.sources {
+		for _, c := range columns {
+			if err := c.fill(&row, &r.options); err != nil {
+				row.Problems = append(row.Problems, r.cellProblem(c, err))
+			}
 		}
 	}
 	return row, nil
 }
 
 func (r *Reader) cellProblem(c *column, err error) tool.Problem {
-	p := tool.Problem{Field: c.field.Name, Message: fmt.Sprintf("%v (%s)", err, c)}
+	p := c.problem(err)
 	if fault, advised := strings.CutSuffix(err.Error(), r.options.Advice.DateOrder); advised {
 		p.Plain = fmt.Sprintf("%schoose the order of dates (%s)", fault, c)
 	}
 	return p
 }
 
-// whyMalformed says why the cells may not stand under the right headers.
+// whyMalformed says why the cells may not stand under the right headers. Those
+// that a row lacks at its end are empty.
 func (r *Reader) whyMalformed(cells []string) string {
 	header := r.File.HeaderCells()
-	switch {
-	case len(cells) < len(r.columns):
-		return fmt.Sprintf("the row has cells for %d of %d columns: give every column a cell, even an empty one", len(cells), len(r.columns))
-	case len(cells) > r.File.Width(), csvfile.Filled(cells[len(r.columns):]) > 0 && !r.options.IgnoreUnknown, csvfile.Filled(cells[min(len(header), len(cells)):]) > 0:
+	beyond := func(width int) bool { return csvfile.Filled(cells[min(width, len(cells)):]) > 0 }
+	switch unheaded := beyond(len(r.columns)) && !r.options.IgnoreUnknown; {
+	case r.File.Sheet != "" && unheaded:
+		return fmt.Sprintf("column %d has a value but no header: give it one, or empty it", r.File.ColumnNumber(len(cells)-1))
+	case r.File.Sheet == "" && (unheaded || len(cells) > r.File.Width() || beyond(len(header))):
 		return fmt.Sprintf("the row has %d cells, and the header %d: put quotes around a cell that holds %q", len(cells), len(r.columns), r.File.Separator)
-	case slices.Equal(cells, header):
+	case len(cells) >= len(r.columns) && slices.Equal(cells[:len(r.columns)], header[:len(r.columns)]):
 		return "the row repeats the header: remove it"
 	}
-	for i, c := range r.columns {
+	for i, c := range r.columns[:min(len(cells), len(r.columns))] {
 		if c.header == "" && c.field == nil && cells[i] != "" && !r.options.IgnoreUnknown {
 			return fmt.Sprintf("column %d has a value but no header: give it one, or empty it", c.number)
 		}

@@ -20,6 +20,8 @@ func readAll(text string, o Options) (rows []Row, notes []string, err error) {
 		{Name: "city", Kind: model.Text},
 		{Name: "list_price_minor", Kind: model.Money},
 		{Name: "count", Kind: model.Number},
+		{Name: "weight", Kind: model.Decimal},
+		{Name: "tax_rate_bp", Kind: model.Decimal},
 		{Name: "active", Kind: model.Bool},
 		{Name: "day", Kind: model.Date},
 		{Name: "at", Kind: model.Datetime},

@@ -24,7 +24,7 @@ func verdicts(t *testing.T, text string, o Options) string {
 			letters.WriteByte('?')
 		case len(row.Problems) > 0:
 			letters.WriteByte('x')
-		case row.NamedLikeTotal:
+		case row.Resembles == recordapi.PossibleTotal:
 			letters.WriteByte('n')
 		default:
 			letters.WriteByte('.')

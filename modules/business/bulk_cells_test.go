@@ -1,0 +1,104 @@
+package business_test
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/gatehouse/gatehouse/modules/business"
+)
+
+func TestReferencesByKeyOrName(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		p := r.person()
+		parties := p.ok("party__bulk_create", `{"csv":"name,email,phone\nÖlmühle,o@example.com,555\nTwin,a@example.com\nTWIN,b@example.com"}`)
+		mill, twin := parties.at("value.ids.0"), parties.at("value.ids.2")
+		a := r.agent("crm.user", "base.user")
+		seen := a.ok("party__get", withID(mill, ""))
+		cells := []string{"ÖLMÜHLE", strings.ToLower(mill), seen.at("value.name"), "B@example.com", "twin", "Nobody", "555", seen.at("value.phone")}
+		report := r.tally(a.ok("lead__bulk_create", `{"mode":"partial","csv":"Title,Party\nx,`+strings.Join(cells, `\nx,`)+`"}`), "8=4+0+4")
+		r.same(p.values("lead", "party_id"), strings.Join([]string{mill, mill, mill, twin}, ", "))
+		r.contains(report.at("value.errors.0"), "is ambiguous, as more than one party has this name")
+		r.contains(report.at("value.errors.1"), "matches no party by its id or name or email")
+		r.same(report.at("value.errors.2.error"), report.at("value.errors.1.error"))
+		r.lacks(report.text, "555", "Twin", "lmühle")
+
+		// One who can't read parties learns nothing of them.
+		stranger := func(name string) string {
+			return r.agent("crm.user").refusedWith("lead__bulk_create", `{"rows":[{"title":"x","party_id":"`+name+`"}]}`, "must be the id").at("value")
+		}
+		r.same(stranger("Ölmühle"), stranger("Nobody"))
+		r.agent("crm.user").ok("lead__bulk_create", `{"rows":[{"title":"x","party_id":"`+mill+`"}]}`)
+
+		p.ok("product__bulk_create", `{"csv":"name,sku,List price\nChai,1001,18\nTofu,ab,1\nMiso,AB,2\nNori,Chai,3"}`)
+		order := func(product string) string {
+			return `{"rows":[{"party_id":"ölmühle","lines":[{"product_id":` + product + `}]}]}`
+		}
+		for _, product := range []string{`1001`, `"AB"`, `"tofu"`} {
+			p.ok("invoice__bulk_create", order(product))
+		}
+		r.same(p.values("invoice_line", "description"), "Chai, Miso, Tofu")
+		p.refusedWith("invoice__bulk_create", order(`"Ab"`), "lines.0.product_id", "ambiguous")
+		p.refusedWith("invoice__bulk_create", order(`"Chai"`), "has this name or sku")
+	})
+}
+
+func TestAPlanIsVoidIfANameMeansAnotherRecord(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		p := r.person()
+		first := p.ok("party__create", `{"name":"Acme"}`).at("value.id")
+		step := r.stepOf("lead__bulk_create", `{"csv":"title,party\nRoof,Acme"}`, "crm.user", "base.user")
+		effect, _ := r.effectOf(step)
+		p.ok("party__update", withID(first, `,"name":"Other"`))
+		p.ok("party__create", `{"name":"Acme"}`)
+		r.conflicts(step, effect)
+		r.stored("m_lead", 0)
+	})
+}
+
+func TestAmountsInTheRowsCurrency(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		r.installGear()
+		p := r.person()
+		r.tally(p.ok("gear__bulk_create", `{"csv":"name;sku;price;currency\nx;A;1500;JPY\nx;B;1.500;KWD\nx;C;¥1,500\nx;D;$18\nx;E;18 usd\nx;F;18\nx;G;¥18;CNY\nx;H;KWD2.5"}`), "8=8+0+0")
+		r.same(p.values("gear", "price_minor", "currency"), "1500 JPY, 1500 KWD, 1500 JPY, 1800 -, 1800 USD, 1800 -, 1800 CNY, 2500 KWD")
+		for row, want := range map[string]string{"¥1500;EUR": "is in JPY, which has other decimals", "€18;JPY": "is in EUR", "18 USD;EUR": "not the record's currency", "1.5;JPY": "has decimals"} {
+			p.refusedWith("gear__bulk_create", `{"csv":"name;price;currency\nx;`+row+`"}`, want)
+		}
+
+		p.ok("gear__bulk_create", `{`+bySKU+`,"csv":"sku,price\nA,20\nB,20\nF,¥20"}`)
+		r.contains(p.values("gear", "sku", "price_minor", "currency"), "A 20 JPY, B 20000 KWD", "F 20 JPY")
+		p.ok("part__bulk_create", `{"csv":"gear,cost\nA,¥7\nB,7\nD,€7"}`)
+		r.same(p.values("part", "cost_minor"), "7, 7000, 700")
+		p.refusedWith("part__bulk_create", `{"csv":"gear,cost\nD,¥7"}`, "is in JPY")
+		p.refusedWith("patient__bulk_create", `{"csv":"name,fee\nx,¥1500"}`, "is in JPY")
+
+		_, err := r.provider.Import(r.Context(), business.ImportRequest{Model: "gear", CSV: strings.NewReader("name,price\nStaged,¥1500\n")})
+		r.must(err)
+		r.contains(p.values("gear", "name", "price_minor", "currency"), "Staged 1500 JPY")
+	})
+}
+
+func TestAWorkbookThroughTheTool(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		r.installGear()
+		book := excelize.NewFile()
+		r.must(book.SetSheetRow("Sheet1", "B2", &[]any{"Name", "Price", "Weight", "Duty", "SKU"}))
+		r.must(book.SetSheetRow("Sheet1", "B3", &[]any{1.234, 1500, 1.234, 0.005, 4006381333931}))
+		for cell, format := range map[string]string{"C3": `"¥"#,##0`, "E3": "0%"} {
+			style, err := book.NewStyle(&excelize.Style{CustomNumFmt: &format})
+			r.must(err)
+			r.must(book.SetCellStyle("Sheet1", cell, cell, style))
+		}
+		content, err := book.WriteToBuffer()
+		r.must(err)
+		args := fmt.Sprintf(`{"xlsx":%q}`, base64.StdEncoding.EncodeToString(content.Bytes()))
+		p := r.person()
+		p.ok("gear__bulk_create", args)
+		r.same(p.values("gear", "name", "price_minor", "currency", "weight", "duty_bp", "sku"), "1.234 1500 JPY 1.234 50 4006381333931")
+		p.refusedWith("gear__bulk_create", `{"xlsx":"%"}`, "base64")
+	})
+}
