@@ -10,6 +10,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/query"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 )
@@ -27,6 +28,9 @@ type answer struct {
 
 	// auditID is set for a write, as a person undoes it by that.
 	auditID string
+
+	// names go beside the values of their refs.
+	names refNames
 }
 
 // newAnswer stops where `value` begins.
@@ -103,7 +107,14 @@ func (a *answer) shown(m *model.Model) []*model.Field {
 
 func (a *answer) values(fields []*model.Field, r model.Record) {
 	for _, f := range fields {
-		a.value(f.Name, f, r[f.Name])
+		a.namedValue(f.Name, f, r[f.Name])
+	}
+}
+
+func (a *answer) namedValue(key string, f *model.Field, v any) {
+	a.value(key, f, v)
+	if names, wanted := a.names[f]; wanted {
+		a.value(key+nameSuffix, f.To.Display, names[v])
 	}
 }
 
@@ -133,30 +144,40 @@ func (a *answer) row(m *model.Model, row record.Row) {
 	a.put('}')
 }
 
-// groups writes each as {"key":{FIELD:…},"count":…,"OP_FIELD":…}.
-func (a *answer) groups(s rights.Search, groups []record.AggregateRow) {
+// groups writes each as {"key":{PATH:…},"count":…,"OP_PATH":…}.
+func (a *answer) groups(by query.Grouping, totals query.Totals) {
 	a.put('[')
-	for _, g := range groups {
+	for _, g := range totals.Groups {
 		a.next()
 		a.put('{')
 		a.key("key")
 		a.put('{')
-		for i, f := range s.GroupBy {
-			a.value(f.Name, f, g.Key[i])
+		for i, k := range by.By {
+			a.namedValue(k.Path.String(), k.Path.Field(), g.Key[i])
 		}
 		a.put('}')
-		for i, measure := range s.Measures {
-			name := measure.Op
-			if measure.Field != nil {
-				name += "_" + measure.Field.Name
-			}
-			if measure.Op != "count" {
-				a.value(name, measure.Field, g.Measures[i])
+		if totals.Mixed {
+			a.currency(by, g)
+		}
+		for i, m := range by.Measures {
+			if m.Op != query.CountOf {
+				a.value(m.Name(), m.Path.Field(), g.Measures[i])
 			} else {
-				a.member(name, g.Measures[i])
+				a.member(m.Name(), g.Measures[i])
 			}
 		}
 		a.put('}')
 	}
 	a.put(']')
+}
+
+// currency writes that of a group's amounts, if it has any.
+func (a *answer) currency(by query.Grouping, g query.Group) {
+	switch amount, _ := by.FirstAmount(); {
+	case g.Currency == "":
+	case amount.Currency() == nil:
+		a.member("currency", g.Currency)
+	default:
+		a.value("currency", amount.Currency().Field(), g.Currency)
+	}
 }

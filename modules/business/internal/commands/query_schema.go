@@ -3,43 +3,90 @@ package commands
 import (
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/query"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 )
 
 // onQueries is for the instructions.
-const onQueries = `list, search: every "filter" must hold; its "value" is an array for in, and true (the default) or false for is_null. "limit" is 50 by default. "text" ignores case. "total":false saves the count. "aggregate" answers "groups" in place of records, with a count by default.`
+const onQueries = `list, search: every "filter" must hold, or one of the filters in an "any_of"; its "value" is an array for in, and true (the default) or false for is_null. A "field" may go through refs, as in party_id.city. "names" adds the names of referenced records. "limit" is 50 by default, and "truncated" says that more follow. "text" ignores case. "total":false saves the count. "aggregate" answers "groups" in place of records, with a count by default, and never adds different currencies. "order" then names a group's field or a measure, such as sum_total_minor.`
 
-func (c modelTools) listSchema() *jsonSchema {
-	value := &jsonSchema{AnyOf: []*jsonSchema{{Type: "string"}, {Type: "integer"}, {Type: "boolean"}, {Type: "null"}}}
-	filter := objectOf(properties{
-		"field": oneOf(rights.Names(rights.FieldsWith(c.caller, c.model, recordapi.Unmasked, recordapi.Masked))...),
-		"op":    oneOf("eq", "ne", "contains", "starts_with", "in", "gt", "gte", "lt", "lte", "is_null"),
+// maxPath is above the length of any path, or measure of one.
+const maxPath = 200
+
+// attachBoth is forRead for a schema that spells out less for tools/list.
+func attachBoth(schema func(listed bool) *jsonSchema, t *tool.Tool) *tool.Tool {
+	schema(false).forRead(t).ListedInput = schema(true).forRead(&tool.Tool{}).ListedInput
+	return t
+}
+
+func (c modelTools) listSchema(listed bool) *jsonSchema {
+	filter, alternative := conditionSchema(), conditionSchema()
+	filter.Required = nil
+	names := "One of " + strings.Join(rights.Names(rights.FieldsWith(c.caller, c.model, recordapi.Unmasked, recordapi.Masked)), ", ")
+	filter.Properties["field"] = fieldPath(names + c.pathHint() + ".")
+	filter.Properties["field"].listed.description = names
+	if listed {
+		alternative = &jsonSchema{Type: "object"}
+	}
+	filter.Properties["any_of"] = arrayOf(alternative, "In place of field, op and value: conditions of which one must hold.")
+	order := objectOf(properties{"field": fieldPath("As in filter, but none that is masked."), "dir": oneOf("asc", "desc")}, "field")
+	return withNames(objectOf(properties{
+		"filter": arrayOf(filter, "Conditions that must all hold."),
+		"order":  arrayOf(order, ""),
+		"limit":  {Type: "integer", Minimum: new(1), Maximum: rights.MaxLimit, Description: "50 by default. The answer has truncated if more follow.", listed: listing{maximum: true}},
+		"offset": {Type: "integer", Minimum: new(0), Maximum: math.MaxInt32},
+	}))
+}
+
+func conditionSchema() *jsonSchema {
+	value := &jsonSchema{AnyOf: []*jsonSchema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}, {Type: "null"}}}
+	return objectOf(properties{
+		"field": fieldPath(""),
+		"op":    oneOf(query.Ops()...),
 		"value": {
 			AnyOf:       append(slices.Clone(value.AnyOf), &jsonSchema{Type: "array", Items: value, MaxItems: rights.MaxLimit}),
 			Description: "An array for in; true (the default) or false for is_null.",
 		},
 	}, "field", "op")
-	return objectOf(properties{
-		"filter": arrayOf(filter, "Conditions that must all hold."),
-		"order":  arrayOf(objectOf(properties{"field": c.unmaskedFieldName(), "dir": oneOf("asc", "desc")}, "field"), ""),
-		"limit":  {Type: "integer", Minimum: new(1), Maximum: rights.MaxLimit, Description: "50 by default.", listed: listing{maximum: true}},
-		"offset": {Type: "integer", Minimum: new(0), Maximum: math.MaxInt32},
-	})
 }
 
-func (c modelTools) searchSchema() *jsonSchema {
-	s := c.listSchema()
+func (c modelTools) searchSchema(listed bool) *jsonSchema {
+	bucket := oneOf(query.Buckets()...)
+	bucket.Description = "For a date or a time. age counts the days before today: not due, 1-30, 31-60, 61-90, over 90."
+	key := &jsonSchema{AnyOf: []*jsonSchema{fieldPath(""), objectOf(properties{"field": fieldPath(""), "bucket": bucket}, "field")}}
+	measure := objectOf(properties{"op": oneOf(query.MeasureOps()...), "field": fieldPath("Through a ref, each referenced record counts once in a group.")}, "op")
+	s := c.listSchema(listed)
+	s.Properties["order"].Description = "With aggregate, a field of group_by, or a measure such as count or sum_FIELD."
 	s.Properties["text"] = &jsonSchema{Type: "string", MaxLength: new(maxText), Description: "Text to find, in any case."}
 	s.Properties["total"] = &jsonSchema{Type: "boolean", Description: "false saves counting the matches."}
 	s.Properties["aggregate"] = objectOf(properties{
-		"group_by": {AnyOf: []*jsonSchema{arrayOf(c.unmaskedFieldName(), ""), c.unmaskedFieldName()}},
-		"measures": arrayOf(objectOf(properties{"op": oneOf("count", "sum", "avg", "min", "max"), "field": c.unmaskedFieldName()}, "op"), "A count by default."),
+		"group_by": {AnyOf: []*jsonSchema{arrayOf(key, ""), fieldPath("")}, Description: "Fields as in filter, but none that is masked."},
+		"measures": arrayOf(measure, "A count by default. Groups are split by currency if their amounts have several."),
 	})
 	return s
 }
 
-func (c modelTools) unmaskedFieldName() *jsonSchema {
-	return oneOf(rights.Names(rights.FieldsWith(c.caller, c.model, recordapi.Unmasked))...)
+// fieldPath leaves the names to package rights, as an enum can't have every path. It takes
+// no "", so that the gateway leaves one out where the field is optional.
+func fieldPath(description string) *jsonSchema {
+	return &jsonSchema{Type: "string", MinLength: 1, MaxLength: new(maxPath), Description: description}
+}
+
+func (c modelTools) pathHint() string {
+	for _, f := range c.model.Fields {
+		if rights.Follows(c.caller, f) {
+			return ", or a path through refs, such as " + f.Name + "." + model.CreatedAt
+		}
+	}
+	return ""
+}
+
+func withNames(s *jsonSchema) *jsonSchema {
+	s.Properties["names"] = &jsonSchema{Type: "boolean", Description: "Also give the name of the record behind each ref, as FIELD__name."}
+	return s
 }

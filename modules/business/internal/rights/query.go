@@ -3,14 +3,15 @@ package rights
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/big"
 	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
-	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/query"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 )
 
@@ -20,49 +21,80 @@ const (
 	MaxLimit     = 1000
 )
 
-// A Search is a query, and what to total if Measures is not empty.
+// A Search is a query, and what to total if Grouping has measures.
 type Search struct {
-	record.Query
-	GroupBy  []*model.Field
-	Measures []record.Measure
+	query.Query
+	Grouping query.Grouping
+
+	// Names asks for the name of the record behind each ref that is Named.
+	Names bool
+
+	// CurrencyHidden says that the caller may not read the currency of the measured amounts.
+	CurrencyHidden bool
+
+	// Paths has all that the search reads, but for the fields of the records in its answer.
+	Paths []query.Path
+}
+
+// A queryReader reads the arguments of one list or search.
+type queryReader struct {
+	*argumentReader
+	model *model.Model
+
+	// joins has the refs that the caller's paths go through.
+	joins []query.Path
 }
 
 // Query reads the arguments of list and search. It passes over what has the
-// wrong shape or an unknown name, which the tool's schema refuses.
+// wrong shape, which the tool's schema refuses.
 func Query(ctx context.Context, call tool.Call, m *model.Model) (Search, []tool.Problem, error) {
-	r := &argumentReader{Call: call}
-	s := Search{Query: record.Query{Limit: DefaultLimit, Offset: int(Integer(call.Args["offset"]))}}
-	for i, item := range list(call.Args["filter"]) {
-		if filter, ok := r.filter(ctx, fmt.Sprint("filter.", i), m, object(item)); ok {
-			s.Filters = append(s.Filters, filter)
-		}
-	}
-	for i, item := range list(call.Args["order"]) {
-		order := object(item)
-		if f := r.unmaskedField(fmt.Sprint("order.", i, ".field"), m, order["field"]); f != nil {
-			s.Order = append(s.Order, record.Order{Field: f, Desc: order["dir"] == "desc"})
-		}
-	}
+	r := &queryReader{argumentReader: &argumentReader{Call: call}, model: m}
+	s := Search{Query: query.Query{Limit: DefaultLimit, Offset: int(Integer(call.Args["offset"]))}, Names: call.Args["names"] == true}
+	s.Filters = r.filters(ctx)
 	if s.Text = strings.TrimSpace(call.Text("text")); s.Text != "" {
 		s.TextIn = Searchable(call.Caller, m)
 		r.checkText(ctx, s)
 	}
-	if aggregate := object(call.Args["aggregate"]); aggregate != nil {
-		r.aggregate(&s, m, aggregate)
-		s.Limit = MaxLimit
+	aggregate := object(call.Args["aggregate"])
+	if aggregate == nil {
+		s.Order = r.order()
+	} else {
+		s.Grouping, s.Limit = r.grouping(aggregate), MaxLimit
+		amount, _ := s.Grouping.FirstAmount()
+		s.CurrencyHidden = amount.Currency() != nil && !readsInClear(call.Caller, amount.Currency())
 	}
 	if limit := Integer(call.Args["limit"]); limit > 0 {
 		s.Limit = int(limit)
 	}
+	if aggregate != nil && len(s.Grouping.By) == 0 { // a total has no pages
+		s.Limit, s.Offset = MaxLimit, 0
+	}
+	s.Paths = r.paths(s)
 	return s, r.problems, r.fault
 }
 
-// Searchable lists the fields in which `text` looks.
-func Searchable(c tool.Caller, m *model.Model) []*model.Field {
-	return slices.DeleteFunc(slices.Clone(m.Fields), func(f *model.Field) bool { return !f.Folded() || VisibilityOf(c, f) != recordapi.Unmasked })
+// Check finds what package query would refuse, whatever the records.
+func (s Search) Check() []tool.Problem {
+	err := s.Query.Check()
+	if err == nil && len(s.Grouping.Measures) > 0 {
+		err = s.Grouping.Check()
+	}
+	if refusal, refused := errors.AsType[*record.Refusal](err); refused {
+		return refusal.Problems
+	}
+	return nil
 }
 
-func (r *argumentReader) checkText(ctx context.Context, s Search) {
+func (r *queryReader) order() (all []query.Order) {
+	for i, item := range list(r.Args["order"]) {
+		if p := r.clearPath(fmt.Sprint("order.", i, ".field"), object(item)["field"]); p != nil {
+			all = append(all, query.Order{Path: p, Desc: object(item)["dir"] == "desc"})
+		}
+	}
+	return all
+}
+
+func (r *queryReader) checkText(ctx context.Context, s Search) {
 	switch a, _ := r.restore(ctx, "text", s.Text); {
 	case len(a.tokens) > 0:
 		r.refuse("text", "can't hold a mask token, as it looks only in clear fields: use a filter with eq")
@@ -73,45 +105,21 @@ func (r *argumentReader) checkText(ctx context.Context, s Search) {
 	}
 }
 
-func (r *argumentReader) aggregate(s *Search, m *model.Model, args map[string]any) {
-	names := list(args["group_by"])
-	if one, ok := args["group_by"].(string); ok {
-		names = []any{one}
+func (r *queryReader) paths(s Search) []query.Path {
+	all := slices.Clone(s.TextIn)
+	for _, f := range s.Conditions() {
+		all = append(all, f.Path)
 	}
-	for i, name := range names {
-		if f := r.unmaskedField(fmt.Sprint("aggregate.group_by.", i), m, name); f != nil && !slices.Contains(s.GroupBy, f) {
-			s.GroupBy = append(s.GroupBy, f)
-		}
+	for _, o := range s.Order {
+		all = append(all, o.Path)
 	}
-	for i, item := range list(args["measures"]) {
-		path, args := fmt.Sprint("aggregate.measures.", i, ".field"), object(item)
-		op, _ := args["op"].(string)
-		f := r.unmaskedField(path, m, args["field"])
-		switch measure := (record.Measure{Op: op, Field: f}); {
-		case args["field"] == nil && op != "count":
-			r.refuse(path, "is required, but for count")
-		case f != nil && (op == "sum" || op == "avg") && f.Kind != model.Number && f.Kind != model.Money:
-			r.refuse(path, "must be a number or money field for "+op)
-		case !slices.Contains(s.Measures, measure):
-			s.Measures = append(s.Measures, measure)
-		}
+	for _, k := range s.Grouping.By {
+		all = append(all, k.Path)
 	}
-	if slices.ContainsFunc(s.Order, func(o record.Order) bool { return !slices.Contains(s.GroupBy, o.Field) }) {
-		r.refuse("order", "sorts groups, so it can name only fields of group_by")
+	for _, m := range s.Grouping.Measures {
+		all = append(all, m.Path, m.Currency())
 	}
-	if len(s.Measures) == 0 {
-		s.Measures = []record.Measure{{Op: "count"}}
-	}
-}
-
-// unmaskedField finds a field by which the caller may sort, group or total.
-func (r *argumentReader) unmaskedField(path string, m *model.Model, name any) *model.Field {
-	f := field(m, name)
-	if f != nil && VisibilityOf(r.Caller, f) != recordapi.Unmasked {
-		r.refuse(path, fmt.Sprintf("can't be %s, which is %s for you: choose a field that you read in clear", f.Name, VisibilityOf(r.Caller, f)))
-		return nil
-	}
-	return f
+	return slices.DeleteFunc(all, func(p query.Path) bool { return p == nil })
 }
 
 // Integer is the value of a JSON integer however it is spelled, or else 0.
