@@ -135,6 +135,8 @@ func (a *aggregation) build(ctx context.Context, now time.Time) (string, error) 
 	var grouped string
 	if len(keys) > 0 {
 		grouped = " GROUP BY " + strings.Join(a.outer, ",") + a.orderAndPage()
+	} else if !a.byMeasure() {
+		grouped = page(0, a.q.Offset)
 	}
 	for _, m := range a.Measures {
 		a.starts = append(a.starts, len(a.outer))
@@ -232,10 +234,11 @@ func (a *aggregation) add(cells []any) (err error) {
 }
 
 func (a *aggregation) finish() Totals {
-	t := Totals{Groups: a.ranking.sorted(), Mixed: a.mixed}
+	t := Totals{Groups: a.ranking.sorted()}
 	if a.byMeasure() {
 		t.Groups = t.Groups[min(a.q.Offset, len(t.Groups)):]
 	}
+	t.Mixed = a.mixed && len(t.Groups) > 0
 	if t.More = a.q.Limit > 0 && len(t.Groups) > a.q.Limit; t.More {
 		t.Groups = t.Groups[:a.q.Limit]
 	}
