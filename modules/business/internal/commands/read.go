@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -59,8 +60,9 @@ func (c modelTools) get(ctx context.Context, id string, below int64, named []*mo
 	}
 	a.row(c.model, row)
 	a.member("frozen", frozen)
-	if barred := c.barred(ctx, row); len(barred) > 0 {
+	if barred, reasons := c.barred(ctx, row); len(barred) > 0 {
 		a.member("barred", barred)
+		a.member("barred_by", reasons)
 	}
 	if below > 0 {
 		c.addHistory(ctx, a, row.Values, below)
@@ -68,22 +70,31 @@ func (c modelTools) get(ctx context.Context, id string, below int64, named []*mo
 	return a.finish()
 }
 
-// barred names the caller's actions that an assertion would refuse now.
-func (c modelTools) barred(ctx context.Context, row record.Row) (names []string) {
+// barred names the caller's actions that an assertion would refuse now, and words the first for each.
+func (c modelTools) barred(ctx context.Context, row record.Row) (names []string, reasons map[string]string) {
 	// Whether a rule holds could tell an agent about a withheld field.
 	if c.caller.IsAgent() {
-		return nil
+		return nil, nil
 	}
+	env := record.ReadEnv(ctx, c.store, row, c.store.Now())
 	fails := func(rule model.Assert) bool {
-		holds, err := rule.That.True(record.ReadEnv(ctx, c.store, row, c.store.Now()))
+		holds, err := rule.That.True(env)
 		return err == nil && !holds
 	}
+	reasons = map[string]string{}
 	for _, a := range c.model.Actions {
-		if c.caller.Holds(a.Group) && slices.ContainsFunc(a.Preconditions(), fails) {
-			names = append(names, a.Name)
+		if !c.caller.Holds(a.Group) {
+			continue
+		}
+		rules := a.Preconditions()
+		if i := slices.IndexFunc(rules, fails); i >= 0 {
+			names, reasons[a.Name] = append(names, a.Name), cmp.Or(rules[i].PlainMessage, rules[i].Message)
+			if f := rules[i].Field; f != nil {
+				reasons[a.Name] = f.Label() + " " + reasons[a.Name]
+			}
 		}
 	}
-	return names
+	return names, reasons
 }
 
 // frozen is also true for a line of a frozen record.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/query"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/schema/schematest"
 	"github.com/gatehouse/gatehouse/store"
@@ -155,13 +156,13 @@ func (b *fixture) expect(name, id string, want values) record.Row {
 	return row
 }
 
-func (b *fixture) where(name, field string, op record.Op, v ...any) record.Query {
-	return record.Query{Filters: []record.Filter{{Field: b.set.Model(name).Field(field), Op: op, Values: v}}}
+func (b *fixture) where(name, field string, op query.Op, v ...any) query.Query {
+	return query.Query{Filters: []query.Filter{{Path: query.Path{b.set.Model(name).Field(field)}, Op: op, Values: v}}}
 }
 
-func (b *fixture) list(name string, q record.Query) []values {
+func (b *fixture) list(name string, q query.Query) []values {
 	b.Helper()
-	found, err := record.List(b.Context(), b.store, b.set.Model(name), q)
+	found, err := query.List(b.Context(), b.store, b.set.Model(name), q)
 	b.check(err)
 	return found
 }

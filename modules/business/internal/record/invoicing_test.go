@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/query"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 )
 
@@ -25,7 +26,7 @@ func TestLeadToPaidInvoice(t *testing.T) {
 			values{"product_id": bolt}, values{"product_id": bolt}, values{"product_id": bolt, "quantity": int64(4)},
 			line(10, 700), line(10, 700), line(30, 700)))
 		b.must(b.act("sale_order", "confirm", order))
-		drafts := b.list("invoice", b.where("invoice", "sale_order_id", record.Eq, order))
+		drafts := b.list("invoice", b.where("invoice", "sale_order_id", query.Eq, order))
 		if len(drafts) != 1 {
 			b.Fatalf("confirming drafted %d invoices", len(drafts))
 		}
@@ -65,7 +66,7 @@ func TestCreditNoteMirrorsItsInvoice(t *testing.T) {
 		b.must(b.act("invoice", "post", invoice))
 		b.must(b.act("invoice", "credit", invoice))
 		b.expect("invoice", invoice, values{"total_minor": int64(233), "due_minor": int64(0)})
-		notes := b.list("invoice", b.where("invoice", "id", record.Ne, invoice))
+		notes := b.list("invoice", b.where("invoice", "id", query.Ne, invoice))
 		if len(notes) != 1 || notes[0]["total_minor"] != int64(-233) || notes[0]["number"] == nil {
 			b.Errorf("the credit notes are %v", notes)
 		}
@@ -115,7 +116,7 @@ func TestLinesKeepTheirInvoiceCurrent(t *testing.T) {
 		b.expect("invoice", invoice, values{"total_minor": int64(3), "version": int64(4)})
 
 		b.must(b.delete("invoice", invoice))
-		if left := b.list("invoice_line", record.Query{}); len(left) != 1 || len(b.changes) != 2 {
+		if left := b.list("invoice_line", query.Query{}); len(left) != 1 || len(b.changes) != 2 {
 			b.Errorf("the lines left are %v, after the changes %v", left, b.changes)
 		}
 	})
@@ -176,7 +177,7 @@ func TestConcurrentPostingsTakeConsecutiveNumbers(t *testing.T) {
 		if done := b.together(posts); done != 50 {
 			b.Fatalf("%d postings ran", done)
 		}
-		for i, invoice := range b.list("invoice", record.Query{Order: []record.Order{{Field: b.set.Model("invoice").Field("number")}}}) {
+		for i, invoice := range b.list("invoice", query.Query{Order: []query.Order{{Path: query.Path{b.set.Model("invoice").Field("number")}}}}) {
 			if want := fmt.Sprintf("INV-2026-%05d", i+1); invoice["number"] != want {
 				b.Fatalf("got %v, want %s", invoice["number"], want)
 			}
@@ -216,7 +217,7 @@ func TestWritesOfEveryModelRaceWithoutFaults(t *testing.T) {
 		if now := b.expect("invoice", invoice, values{"total_minor": int64(len(posted.Lines))}); len(now.Lines) != len(posted.Lines) {
 			b.Errorf("%d lines were posted, and there are %d", len(posted.Lines), len(now.Lines))
 		}
-		if products := b.list("product", record.Query{}); len(products) != 1 {
+		if products := b.list("product", query.Query{}); len(products) != 1 {
 			b.Errorf("%d products share a sku", len(products))
 		}
 	})

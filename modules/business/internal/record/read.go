@@ -2,39 +2,12 @@ package record
 
 import (
 	"context"
-	"math"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/store"
 )
-
-// An Order sorts by a field. Empty values come last in either direction.
-type Order struct {
-	Field *model.Field
-	Desc  bool
-}
-
-// A Query picks records. Ties, and a query with no Order, go by id, which is
-// the order of creation: backwards if the last Order is.
-type Query struct {
-	Filters []Filter
-
-	// Each word of Text must be in one of TextIn, in any case.
-	Text   string
-	TextIn []*model.Field
-
-	Order []Order
-
-	// A Limit of 0 is none.
-	Limit, Offset int
-
-	// inOrder keeps the store from the index of a select.
-	inOrder bool
-}
 
 // Get reads a record with its lines. An unknown id is a Refusal.
 func Get(ctx context.Context, r store.Reader, m *model.Model, id string) (Row, error) {
@@ -73,85 +46,6 @@ func MissingRefs(ctx context.Context, r store.Reader, m *model.Model, values mod
 		}
 	}
 	return problems
-}
-
-// List reads the records that match, without their lines.
-func List(ctx context.Context, r store.Reader, m *model.Model, q Query) (_ []model.Record, err error) {
-	if q.inOrder, err = q.tooManyToSort(ctx, r, m); err != nil {
-		return nil, err
-	}
-	where, args, err := q.where()
-	if err != nil {
-		return nil, err
-	}
-	// In the order of the index, a page costs the same however many match.
-	if f := q.prefixed(); f != nil && len(q.Order) == 0 {
-		return selectRecords(ctx, r, m, where+" ORDER BY "+foldedColumn(f)+", id"+q.page(), args...)
-	}
-	byID := Order{Field: m.Field(model.ID)}
-	if len(q.Order) > 0 {
-		byID.Desc = q.Order[len(q.Order)-1].Desc
-	}
-	return selectRecords(ctx, r, m, where+orderBy(append(slices.Clip(q.Order), byID))+q.page(), args...)
-}
-
-// tooManyToSort reports whether a page of the records in some state is found
-// sooner along the index of its order. SQLite can't tell a common state from a rare one.
-func (q Query) tooManyToSort(ctx context.Context, r store.Reader, m *model.Model) (many bool, err error) {
-	if len(q.Order) != 1 || q.Limit == 0 || len(q.Filters) == 0 {
-		return false, nil
-	}
-	by, state := q.Order[0], q.Filters[0]
-	if !by.Field.Sorted() || by.Desc && !by.Field.Required || state.Field.Kind != model.Select || state.Field == by.Field || state.Op != Eq {
-		return false, nil
-	}
-	var args params
-	condition, bad := state.condition(&args)
-	if bad == nil { // or else where refuses it
-		err = r.QueryRow(ctx, `SELECT COUNT(*) > 20000 FROM (SELECT 1 FROM `+m.Table()+` WHERE `+condition+` LIMIT 20001) AS some_rows`+store.Replan, args...).Scan(&many)
-	}
-	return many, err
-}
-
-// Count counts the records that match, whatever the Limit and Offset.
-func Count(ctx context.Context, r store.Reader, m *model.Model, q Query) (int64, error) {
-	where, args, err := q.where()
-	if err != nil {
-		return 0, err
-	}
-	var n int64
-	err = r.QueryRow(ctx, `SELECT COUNT(*) FROM `+m.Table()+` WHERE `+where+store.Replan, args...).Scan(&n)
-	return n, err
-}
-
-func orderBy(order []Order) string {
-	var terms []string
-	for i, o := range order {
-		f := o.Field
-		if slices.ContainsFunc(order[:i], func(earlier Order) bool { return earlier.Field == f }) {
-			continue
-		}
-		term := f.Model.Table() + "." + f.Column() // alone, "count" could mean COUNT(*)
-		if o.Desc {
-			term += " DESC"
-		}
-		// The clause keeps Postgres from reading an index backwards, so it is
-		// left out where it can't matter.
-		if !f.Required && !slices.Contains(f.Model.System, f) {
-			term += " NULLS LAST"
-		}
-		terms = append(terms, term)
-	}
-	return " ORDER BY " + strings.Join(terms, ", ")
-}
-
-// page ends a query. It spells its numbers out, as Postgres plans badly for an unknown limit.
-func (q Query) page() string {
-	limit := q.Limit
-	if limit == 0 {
-		limit = math.MaxInt32
-	}
-	return " LIMIT " + strconv.Itoa(limit) + " OFFSET " + strconv.Itoa(q.Offset) + store.Replan
 }
 
 func selectLines(ctx context.Context, r store.Reader, m *model.Model, id string) ([]model.Record, error) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gatehouse/gatehouse/modules/business/internal/query"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -91,18 +92,18 @@ func benchmarkRead(b *testing.B, fixture *fixture, size int) {
 			}
 		}
 	})
-	for name, query := range map[string]func(int) record.Query{
-		"list by ref":    func(i int) record.Query { return fixture.where("lead", "party_id", record.Eq, id(i, size/perParty)) },
-		"list by select": func(int) record.Query { return fixture.where("lead", "stage", record.Eq, "won") },
-		"list newest": func(int) record.Query {
-			return record.Query{Order: []record.Order{{Field: lead.Field("created_at"), Desc: true}}}
+	for name, queryOf := range map[string]func(int) query.Query{
+		"list by ref":    func(i int) query.Query { return fixture.where("lead", "party_id", query.Eq, id(i, size/perParty)) },
+		"list by select": func(int) query.Query { return fixture.where("lead", "stage", query.Eq, "won") },
+		"list newest": func(int) query.Query {
+			return query.Query{Order: []query.Order{{Path: query.Path{lead.Field("created_at")}, Desc: true}}}
 		},
 	} {
 		b.Run(name, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
-				q := query(i)
+				q := queryOf(i)
 				q.Limit = 50
-				if found, err := record.List(ctx, fixture.store, lead, q); len(found) != q.Limit {
+				if found, err := query.List(ctx, fixture.store, lead, q); len(found) != q.Limit {
 					b.Fatalf("found %d: %v", len(found), err)
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/query"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -52,7 +53,7 @@ func TestUpdateChecksTheVersionAndClears(t *testing.T) {
 			b.Error("a stale version is no conflict")
 		}
 		b.refused(b.update("party", id, values{"name": nil}), "`name` is required")
-		if len(b.list("party", b.where("party", "name", record.Contains, "ärg"))) != 1 {
+		if len(b.list("party", b.where("party", "name", query.Contains, "ärg"))) != 1 {
 			b.Error("the folded name is stale")
 		}
 	})
@@ -95,7 +96,7 @@ func TestEndlessEffectsAreRefused(t *testing.T) {
 		m := b.set.Model("lab_sample")
 		m.OnCreate.Effects = []model.Effect{{Target: m}}
 		b.refused(b.create(m.Name, nil), "deep")
-		if left := b.list(m.Name, record.Query{}); len(left) != 0 {
+		if left := b.list(m.Name, query.Query{}); len(left) != 0 {
 			b.Errorf("%d records were left", len(left))
 		}
 	})
@@ -187,7 +188,7 @@ func TestAStageIsHiddenUntilItIsPublished(t *testing.T) {
 		b.refused(b.delete(m.Name, first[0]), "`id` matches no")
 		_, err = record.Get(b.Context(), b.store, m, first[0])
 		b.refusal(err)
-		if seen := b.list(m.Name, record.Query{}); len(seen) != 0 {
+		if seen := b.list(m.Name, query.Query{}); len(seen) != 0 {
 			b.Errorf("a list shows %v", seen)
 		}
 
@@ -202,7 +203,7 @@ func TestAStageIsHiddenUntilItIsPublished(t *testing.T) {
 		}
 		_, err = b.store.Exec(b.Context(), `DELETE FROM business_stages`)
 		b.check(err)
-		if seen := b.list(m.Name, record.Query{}); len(seen) != 1 || seen[0]["id"] != kept[2] {
+		if seen := b.list(m.Name, query.Query{}); len(seen) != 1 || seen[0]["id"] != kept[2] {
 			b.Errorf("a list shows %v", seen)
 		}
 	})
