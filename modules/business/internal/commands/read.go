@@ -15,12 +15,12 @@ func (c modelTools) getTool() *tool.Tool {
 	if c.model.Lines != nil {
 		description += ", with its lines"
 	}
-	return c.withID(withNames(historySchema())).forRead(&tool.Tool{
+	return c.withID(c.withErasure(withNames(historySchema()))).forRead(&tool.Tool{
 		Title:       "Get " + c.model.Noun(),
 		Description: description + ". " + c.model.Description,
 		Prepare: func(_ context.Context, call tool.Call) (tool.Step, error) {
 			facts, below := c.facts(call, nil), historyBelow(call)
-			if below > 0 {
+			if below > 0 || call.Text(erasureAction) != "" {
 				facts.Attempt = without(call.Args, "intent")
 			}
 			var named []*model.Field
@@ -29,6 +29,9 @@ func (c modelTools) getTool() *tool.Tool {
 				facts.Tables = withTargets(facts.Tables, named)
 			}
 			return tool.Step{Facts: facts, Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
+				if call.Text(erasureAction) != "" {
+					return c.getErasure(ctx, call)
+				}
 				result, err := c.get(ctx, call.Text(model.ID), below, named)
 				return result, toolError(err)
 			}}, nil
@@ -37,7 +40,12 @@ func (c modelTools) getTool() *tool.Tool {
 }
 
 // get adds the history below a version, unless that is 0, and the names behind some refs.
-func (c modelTools) get(ctx context.Context, id string, below int64, named []*model.Field) (tool.Result, error) {
+func (c modelTools) get(ctx context.Context, id string, below int64, named []*model.Field) (_ tool.Result, err error) {
+	if c.model.Single && id == "" {
+		if id, err = record.SingleID(ctx, c.store, c.model); err != nil {
+			return tool.Result{}, err
+		}
+	}
 	row, err := record.Get(ctx, c.store, c.model, id)
 	if record.IsMissing(err) && below > 0 {
 		return c.getDeleted(ctx, id, below, err)

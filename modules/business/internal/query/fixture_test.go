@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gatehouse/gatehouse/modules/business/internal/bundled"
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/query"
@@ -29,15 +28,6 @@ func eachMarket(t *testing.T, test func(*market)) {
 		m := &market{T: t, store: storetest.Open(t, cfg)}
 		text, err := os.ReadFile("testdata/market.toml")
 		m.must(err)
-		if !strings.Contains(bundled.Files()["base"], "provides") {
-			text = append(text, `
-[[model]]
-name = "hall"
-single = true
-read_group = "market.user"
-write_group = "market.user"
-field = [{ name = "time_zone", class = "none", provides = "time_zone" }]`...)
-		}
 		m.items = schematest.Install(t, m.store, manifest.File{Name: "market.toml", Text: string(text)}).Model("item")
 		test(m)
 	})
