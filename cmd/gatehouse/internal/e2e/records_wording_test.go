@@ -140,11 +140,11 @@ func TestAnOlderBundledModuleIsWordedAndUpgrades(t *testing.T) {
 	eachOffice(t, fleetManifest, func(o office) {
 		text, err := os.ReadFile("../../../../modules/business/internal/bundled/helpdesk.toml")
 		must(o.t, err)
-		older := strings.NewReplacer(`version = "1.0.1"`, `version = "1.0.0"`, "The customer.", "See `party_id`, or party__search.").Replace(string(text))
+		older := strings.NewReplacer(`version = "1.1.0"`, `version = "1.0.0"`, "The customer.", "See `party_id`, or party__search.").Replace(string(text))
 		o.run("module", "install", o.file("helpdesk.toml", older))
 		o.person("bob", "helpdesk.agent")
 		form := o.srv.visitor().open("/records/helpdesk_ticket/new").signIn("bob").says("See “Party”, or search.").isForPeople()
-		wantWords(o.t, o.run("module", "upgrade", "helpdesk"), "from 1.0.0 to 1.0.1")
+		wantWords(o.t, o.run("module", "upgrade", "helpdesk"), "from 1.0.0 to 1.1.0")
 		form.save("f.subject", "Late").is(200).says("was saved", "Late")
 	})
 }
