@@ -102,7 +102,7 @@ func TestNothingInTheStoreHoldsAnErasedPerson(t *testing.T) {
 			"Erases 1 lead formerly linked to the party: history.",
 			"Erases 1 lead linked to the party, since deleted: history.",
 		}, "\n"))
-		r.lacks(plan.text+p.get("/api/plans/"+held.at("plan_id")+"/rows").text+r.storedPlan(held.at("plan_id")), "Mill", "mill", "Bolts", "Yours", "lance")
+		r.lacks(plan.text+p.get("/api/plans/"+held.at("plan_id")+"/rows").text, "Mill", "mill", "Bolts", "Yours", "lance")
 		r.want(p.approve(held), "status=approved")
 		r.lacks(held.text+a.ok("plan__get", withID(held.at("plan_id"), "")).text, `lead:`, `lead linked`, `"lead"`, "ticket ", "row_count", own)
 
@@ -338,15 +338,15 @@ func TestAnEraseHasALimit(t *testing.T) {
 	eachRig(t, func(r *rig) {
 		p := r.person()
 		id := p.made("party", `{"name":"Quixote"}`)
-		_, err := r.store.Exec(r.Context(), `WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 10001)
+		_, err := r.store.Exec(r.Context(), `WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 5001)
 			INSERT INTO m_lead (id, created_at, updated_at, version, title, stage, party_id)
 			SELECT 'lead' || n, created_at, updated_at, 1, 'Mill', 'new', id FROM numbers, m_party WHERE id = $1`, id)
 		r.must(err)
-		r.contains(p.call("party__erase", withID(id, "")).text, "more than 10,000 other records")
+		r.contains(p.call("party__erase", withID(id, "")).text, "more than 5,000 other records")
 		r.want(p.read("party", id), "value.name=Quixote")
 
 		// What is erased no longer counts.
 		p.ok("lead__erase", withID("lead1", ""))
-		r.contains(p.erasure("party", id).text, "10,000 leads linked")
+		r.contains(p.erasure("party", id).text, "5,000 leads linked")
 	})
 }

@@ -79,7 +79,7 @@ func (r *rig) tablesThatLeak() map[string]int {
 				plain, err := r.store.Unseal(bytes, place)
 				r.must(err)
 				cell = plain
-			} else if len(bytes) > 64 { // longer than any hash
+			} else if len(bytes) > 64 && table != "chain" { // longer than any hash or signature
 				r.Errorf("%s.%s may be sealed, and was not read", table, column)
 			}
 			text += fmt.Sprintf("%s\n", cell)

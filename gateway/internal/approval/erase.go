@@ -43,8 +43,12 @@ func insertPairs(ctx context.Context, tx *store.Tx, into string, ids []string, s
 // with planIDs. eraser is the plan of the write in tx, or empty. It locks no plan: an
 // approval that holds one may be waiting for the locks of that write.
 func (s *PlanStore) QueueErasure(ctx context.Context, tx *store.Tx, eraser string, recordIDs, planIDs []string) error {
-	for _, record := range recordIDs {
-		showing, err := store.Collect(ctx, tx, scanID, `SELECT plan_id FROM plan_records WHERE record_id = $1`, record)
+	for some := range slices.Chunk(recordIDs, rowsPerStatement) {
+		var args []any
+		for _, id := range some {
+			args = append(args, id)
+		}
+		showing, err := store.Collect(ctx, tx, scanID, `SELECT plan_id FROM plan_records WHERE record_id IN `+store.Placeholders(1, len(some)), args...)
 		if err != nil {
 			return err
 		}

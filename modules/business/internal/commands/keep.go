@@ -51,7 +51,11 @@ func (c modelTools) erase(ctx context.Context, tx *store.Tx, changes []record.Ch
 		return nil, nil
 	}
 	ids := slices.Sorted(maps.Keys(owners))
-	for _, id := range ids {
+	answered, err := idempotency.MayHold(ctx, tx, ids)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range answered {
 		if err := idempotency.Erase(ctx, c.store, tx, owners[id], id); err != nil {
 			return nil, err
 		}

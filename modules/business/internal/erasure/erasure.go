@@ -6,7 +6,6 @@ package erasure
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -100,16 +99,18 @@ func Follow(ctx context.Context, tx *store.Tx, log history.Log, w *record.Writer
 
 // write erases each record once, together with its lines.
 func (s *search) write(ctx context.Context, found []*Finding) error {
-	owners, sets := map[string]*model.Model{}, map[string][]model.Assignment{}
+	owners, sets := map[*model.Model][]string{}, map[string][]model.Assignment{}
 	for _, f := range found {
-		if f.Fate.Erases() && (f.Fate != Named || f.set != nil) {
-			owners[f.ownerID], sets[f.ID] = f.Model.Owner(), f.set
+		if m := f.Model.Owner(); f.Fate.Erases() && (f.Fate != Named || f.set != nil) {
+			owners[m], sets[f.ID] = append(owners[m], f.ownerID), f.set
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(owners)) {
-		err := s.w.Erase(ctx, owners[id], id, sets)
-		if record.IsMissing(err) {
-			_, err = Remains(ctx, s.tx, s.log, s.w, owners[id], id)
+	for _, m := range s.log.Set.Models() {
+		gone, err := s.w.Erase(ctx, m, slices.Compact(slices.Sorted(slices.Values(owners[m]))), sets)
+		for _, id := range gone {
+			if err == nil {
+				_, err = Remains(ctx, s.tx, s.log, s.w, m, id)
+			}
 		}
 		if err != nil {
 			return err

@@ -15,7 +15,7 @@ type departure struct {
 	// was is the last version that had the link.
 	was model.Record
 
-	// relinked says that it has had another's since.
+	// relinked says that it has had another's since, and lost that too.
 	relinked bool
 }
 
@@ -23,12 +23,11 @@ type departure struct {
 func (s *search) applyToPast(ctx context.Context, rule *model.Erasure, keys keySet) error {
 	left := map[string]departure{}
 	err := s.log.EachReplaced(ctx, s.tx, rule.Model, "", func(c record.Change) {
-		after := keyOf(rule, linkField, c.After)
-		if keys[keyOf(rule, linkField, c.Before)] && !keys[after] {
+		before := keyOf(rule, linkField, c.Before)
+		if d, found := left[c.ID()]; keys[before] && !keys[keyOf(rule, linkField, c.After)] {
 			left[c.ID()] = departure{was: c.Before}
-		}
-		if d, found := left[c.ID()]; found && after != "" {
-			left[c.ID()] = departure{d.was, !keys[after]}
+		} else if found && before != "" && !keys[before] {
+			left[c.ID()] = departure{was: d.was, relinked: true}
 		}
 	})
 	if err != nil {

@@ -16,8 +16,8 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
-// maxErased bounds how long one erase keeps other writes waiting.
-const maxErased = 10_000
+// maxErased keeps an erase well within the time that a transaction has.
+const maxErased = 5_000
 
 // A search goes out from the erased records in waves. A record is a source at most once
 // as erased and once as kept, so rules that lead in a circle come to an end.

@@ -102,7 +102,7 @@ func (l Log) Add(ctx context.Context, tx *store.Tx, w Write, changes []record.Ch
 			owners = append(owners, c)
 		}
 	}
-	const columns, rows = 6, 100
+	const columns, rows = 7, 100
 	for batch := range slices.Chunk(owners, rows) {
 		args := make([]any, 0, len(batch)*columns)
 		for _, c := range batch {
@@ -110,9 +110,10 @@ func (l Log) Add(ctx context.Context, tx *store.Tx, w Write, changes []record.Ch
 			if c.After == nil {
 				version++
 			}
-			args = append(args, c.ID(), version, c.Model.Name, w.ID, string(c.Verb()), l.Store.Seal(encode(c, lines[c.ID()]), place(c.ID(), version)))
+			args = append(args, c.ID(), version, c.Model.Name, w.ID, string(c.Verb()), l.Store.Seal(encode(c, lines[c.ID()]), place(c.ID(), version)),
+				replaces(c) || slices.ContainsFunc(lines[c.ID()], replaces))
 		}
-		if _, err := tx.Exec(ctx, `INSERT INTO business_history (record_id, version, model, write_id, verb, images) VALUES `+store.Placeholders(len(batch), columns), args...); err != nil {
+		if _, err := tx.Exec(ctx, `INSERT INTO business_history (record_id, version, model, write_id, verb, images, replaces) VALUES `+store.Placeholders(len(batch), columns), args...); err != nil {
 			return err
 		}
 	}

@@ -109,8 +109,6 @@ func (ml *moduleLoader) checkBlank(t *table, a model.Assignment) {
 		t.fail(f.Name, "the value for `%s` %v", f.Name, err)
 	case v == nil && (f.Required || f == f.Model.Parent):
 		t.fail(f.Name, "`%s` is required, so it can't be emptied; give it a value such as '(erased)'", f.Name)
-	case v != nil && f.Kind == model.Ref:
-		t.fail(f.Name, "an erased ref can only be null")
 	case v != nil && f.Unique && len(a.Value.Reads()) == 0:
 		t.fail(f.Name, "`%s` is unique, so give it null or a value such as 'gone ' + id", f.Name)
 	}

@@ -15,13 +15,37 @@ func (w *Writer) EraseDeleted(m *model.Model, last model.Record) {
 	w.log = append(w.log, Change{Model: m, Before: last, Erased: true})
 }
 
-// Erase writes a record that is no line, as erased. sets has what to assign, by the id of
-// the record or of one of its lines, and may have nothing. It passes Frozen and the
-// asserts, as no rule of a record outweighs an erase.
+// Erase writes records that are no lines as erased, and returns the ids of those that don't
+// exist. sets has what to assign, by the id of a record or of a line, and may have nothing.
+// It passes Frozen and the asserts, as no rule of a record outweighs an erase.
 //
 // It follows a write that erased, and relies on that write's locks.
-func (w *Writer) Erase(ctx context.Context, m *model.Model, id string, sets map[string][]model.Assignment) error {
-	w.forget()
+func (w *Writer) Erase(ctx context.Context, m *model.Model, ids []string, sets map[string][]model.Assignment) (gone []string, err error) {
+	for some := range slices.Chunk(ids, batchParams) {
+		w.forget()
+		if err := w.fetchRecords(ctx, m, asArguments(some)); err != nil {
+			return nil, err
+		}
+		for _, id := range some {
+			if err := w.erase(ctx, m, id, sets); IsMissing(err) {
+				gone = append(gone, id)
+			} else if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return gone, nil
+}
+
+func asArguments(texts []string) []any {
+	all := make([]any, len(texts))
+	for i, text := range texts {
+		all[i] = text
+	}
+	return all
+}
+
+func (w *Writer) erase(ctx context.Context, m *model.Model, id string, sets map[string][]model.Assignment) error {
 	row, err := w.load(ctx, m, id)
 	if err != nil {
 		return err
@@ -89,11 +113,7 @@ func EachHolding(ctx context.Context, r store.Reader, f *model.Field, folded boo
 	}
 	for some := range slices.Chunk(values, batchParams) {
 		var args params
-		among := make([]any, len(some))
-		for i, v := range some {
-			among[i] = v
-		}
-		where := column + ` IN (` + args.add(among...) + `) AND ` + model.Published + ` AND id > ` + args.add("") + ` ORDER BY id LIMIT ` + args.add(batchParams)
+		where := column + ` IN (` + args.add(asArguments(some)...) + `) AND ` + model.Published + ` AND id > ` + args.add("") + ` ORDER BY id LIMIT ` + args.add(batchParams)
 		for more := true; more; {
 			batch, err := selectRecords(ctx, r, f.Model, where+store.Replan, args...)
 			if err != nil {
