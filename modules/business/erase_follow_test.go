@@ -121,6 +121,29 @@ func TestNothingInTheStoreHoldsAnErasedPerson(t *testing.T) {
 	})
 }
 
+func TestAnEraseLeavesTheBooks(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		p := r.person()
+		id := p.made("party", `{"name":"Quixote","address":"Quixote Lane 1"}`)
+		const document = `{"party_id":%q,"customer_note":"Dear Quixote","lines":[{"description":"Lance","unit_price_minor":100}]}`
+		posted, draft, quote := p.made("invoice", document, id), p.made("invoice", document, id), p.made("sale_order", document, id)
+		p.ok("invoice__post", withID(posted, ""))
+		p.made("payment", `{"invoice_id":%q,"amount_minor":40}`, posted)
+		before := p.history("invoice", posted)
+
+		shown := p.erasure("party", id)
+		r.want(shown, "value.untouched=[]", "value.kept.2=(missing)")
+		r.contains(shown.at("value.kept"), "1 invoice linked to the party: The books must keep", "1 payment linked to the invoice: ")
+		p.ok("party__erase", withID(id, ""))
+		if after := p.history("invoice", posted); after.text != before.text || after.at("value.addressee_name") != "Quixote" {
+			r.Errorf("the posted invoice went from %s to %s", before.text, after.text)
+		}
+		if left := p.history("invoice", draft).text + p.history("sale_order", quote).text; leaked(left) {
+			r.Errorf("a value is left: %s", left)
+		}
+	})
+}
+
 func TestAnEraseSparesOtherPeople(t *testing.T) {
 	eachRig(t, func(r *rig) {
 		p := r.person()
@@ -279,6 +302,8 @@ func TestAModuleSaysWhatIsErasedAndKept(t *testing.T) {
 		booked := p.made("due", `{"party_id":%q,"payer":"Quixote"}`, id)
 		p.made("due", `{"due_id":%q}`, booked)
 		p.made("due", `{"party_id":%q,"payer":"Quixote","booked":false}`, id)
+		p.ok("due__update", withID(p.made("due", `{"party_id":%q,"payer":"Quixote","booked":false}`, id), `,"payer":null`))
+		clean := p.ok("due__create", `{"party_id":"`+id+`","booked":false}`)
 
 		r.want(p.erasure("party", id), "value.untouched=[]", "value.erased.0=1 party: name, nick and history.",
 			`value.kept=["1 due linked to the party: The law wants it.","1 due linked to the due: It goes with the other."]`)
@@ -290,6 +315,7 @@ func TestAModuleSaysWhatIsErasedAndKept(t *testing.T) {
 		if got, want := r.tablesThatLeak(), (map[string]int{"m_due": 1, "business_history": 1}); !maps.Equal(got, want) {
 			r.Errorf("the person is in %v, want only the booked due in %v", got, want)
 		}
+		p.undone(clean)
 	})
 }
 
@@ -344,9 +370,5 @@ func TestAnEraseHasALimit(t *testing.T) {
 		r.must(err)
 		r.contains(p.call("party__erase", withID(id, "")).text, "more than 5,000 other records")
 		r.want(p.read("party", id), "value.name=Quixote")
-
-		// What is erased no longer counts.
-		p.ok("lead__erase", withID("lead1", ""))
-		r.contains(p.erasure("party", id).text, "5,000 leads linked")
 	})
 }

@@ -63,8 +63,11 @@ type Finding struct {
 	ownerID string
 	set     []model.Assignment
 
-	// last is the record as it is, or as it was deleted.
+	// last is the record as it is, or as it last had its link if it is deleted.
 	last model.Record
+
+	// followed says that the search has gone on from it, or will.
+	followed bool
 }
 
 // Follow erases what follows from the Changes of w. Its findings are in a stable order,
@@ -152,9 +155,14 @@ func noteFields(found []*Finding, named map[string]record.Change, changes []reco
 			case field.Computed != nil:
 			case assigned, own.Before[field.Name] != own.After[field.Name]:
 				f.Fields = append(f.Fields, field)
-			case (field.Personal || field.Class.Withheld()) && !field.IsBlank(now):
+			case remains(field, now):
 				f.Remaining = append(f.Remaining, field)
 			}
 		}
 	}
+}
+
+// remains reports whether r has a value in a field that is personal, withheld or uninstalled.
+func remains(f *model.Field, r model.Record) bool {
+	return (f.Personal || f.Class.Withheld()) && f.Computed == nil && !f.IsBlank(r)
 }

@@ -30,16 +30,16 @@ type search struct {
 	// next has the sources of the coming wave.
 	next []*Finding
 
-	// These go by id, which is unique across models. done has the records that an earlier
-	// erase left nothing of: they are sources, but no findings.
+	// These go by id, which is unique across models. clean has those of erased in which
+	// there is nothing to erase: they are sources, but are not written.
 	named                 map[string]record.Change
 	erased, kept, unruled map[string]*Finding
-	done                  map[string]bool
+	clean                 map[string]bool
 }
 
 func newSearch(tx *store.Tx, log history.Log, w *record.Writer) *search {
 	return &search{
-		tx: tx, log: log, w: w, named: map[string]record.Change{}, done: map[string]bool{},
+		tx: tx, log: log, w: w, named: map[string]record.Change{}, clean: map[string]bool{},
 		erased: map[string]*Finding{}, kept: map[string]*Finding{}, unruled: map[string]*Finding{},
 	}
 }
@@ -51,7 +51,7 @@ func newFinding(m *model.Model, r model.Record, fate Fate, rule *model.Erasure) 
 
 func (s *search) start(c record.Change) {
 	f := newFinding(c.Model, c.Latest(), Named, nil)
-	f.last = c.Before
+	f.last, f.followed = c.Before, true
 	s.named[f.ID], s.erased[f.ID], s.next = c, f, append(s.next, f)
 }
 
@@ -125,38 +125,43 @@ func (s *search) reach(ctx context.Context, rule *model.Erasure, r model.Record,
 // the erased record's own, and not another's by now, is a source.
 func (s *search) erase(ctx context.Context, f *Finding, own bool) error {
 	earlier := s.erased[f.ID]
-	if f.Fate == Emptied || f.Fate == Detached {
-		f.set = slices.Clone(f.Rule.Set)
+	if earlier == nil || s.clean[f.ID] {
+		if held, err := s.everHeld(ctx, f); err != nil {
+			return err
+		} else if delete(s.clean, f.ID); !held {
+			s.clean[f.ID] = true
+		}
 	}
-	if own && (earlier == nil || !earlier.followed()) {
-		s.next = append(s.next, f)
-	} else if !own {
-		f.last = nil
+	if f.Fate == Emptied || f.Fate == Detached {
+		f.set = f.Rule.Set
+	}
+	if f.followed = earlier != nil && earlier.followed; own && !f.followed {
+		f.followed, s.next = true, append(s.next, f)
 	}
 	if earlier != nil {
-		set := slices.Concat(earlier.set, f.set)
-		if earlier.Fate < f.Fate || earlier.Fate == f.Fate && earlier.followed() {
+		set, followed := slices.Concat(earlier.set, f.set), f.followed
+		if earlier.Fate <= f.Fate {
 			f = earlier
 		}
-		f.set = set
+		f.set, f.followed = set, followed
 	}
-	s.erased[f.ID] = f
-	if delete(s.done, f.ID); f.Fate == Emptied && !slices.ContainsFunc(f.set, func(a model.Assignment) bool { return !a.Field.IsBlank(f.last) }) {
-		erased, err := history.IsErased(ctx, s.tx, f.ownerID)
-		if err != nil {
-			return err
-		} else if erased {
-			s.done[f.ID] = true
-		}
-	}
-	if len(s.erased)-len(s.done)-len(s.named) > maxErased {
+	if s.erased[f.ID] = f; len(s.erased)-len(s.clean)-len(s.named) > maxErased {
 		return refuse("this would erase more than %s other records, which is the limit for one write: erase some of them first, with an action of their own", humanize.Comma(maxErased))
 	}
 	return nil
 }
 
-// followed reports whether an erased record is or was a source.
-func (f *Finding) followed() bool { return f.Fate == Named || f.last != nil }
+// everHeld reports whether the record has, or its history has, a value that its rule erases.
+func (s *search) everHeld(ctx context.Context, f *Finding) (bool, error) {
+	holds := func(r model.Record) bool {
+		return slices.ContainsFunc(f.Rule.Set, func(a model.Assignment) bool { return !a.Field.IsBlank(r) })
+	}
+	if present := f.Fate != Moved && holds(f.last); present || f.Fate == Emptied && f.last[model.Version] == int64(1) {
+		return present, nil
+	}
+	versions, err := s.log.Versions(ctx, s.tx, f.ID, f.ownerID)
+	return slices.ContainsFunc(versions, holds), err
+}
 
 func refuse(format string, args ...any) error {
 	return &record.Refusal{Problems: []tool.Problem{{Message: fmt.Sprintf(format, args...)}}}
@@ -202,8 +207,10 @@ func (s *search) noteReferrers(ctx context.Context, m *model.Model, erased []*Fi
 
 func (s *search) findings() (all []*Finding) {
 	for id, f := range s.erased {
-		if !s.done[id] {
+		if !s.clean[id] {
 			all = append(all, f)
+		} else if f.Fate == Emptied && s.kept[id] == nil && slices.ContainsFunc(f.Model.Stored(), func(field *model.Field) bool { return remains(field, f.last) }) {
+			all = append(all, &Finding{Model: f.Model, ID: id, Fate: Unruled, Rule: f.Rule})
 		}
 	}
 	settled := func(id string) bool { return s.erased[id] != nil && s.erased[id].Fate != Moved }

@@ -48,12 +48,6 @@ func Erase(ctx context.Context, tx *store.Tx, ids []string) (auditIDs []string, 
 	return slices.Compact(auditIDs), err
 }
 
-// IsErased reports whether the last write of a record that is no line erased it.
-func IsErased(ctx context.Context, r store.Reader, id string) (erased bool, err error) {
-	err = r.QueryRow(ctx, `SELECT COUNT(*) > 0 AND COUNT(images) = 0 FROM business_history WHERE record_id = $1`, id).Scan(&erased)
-	return erased, err
-}
-
 // Versions lists the values that a record has had before its writes. Those of a line are
 // found by the id of its record.
 func (l Log) Versions(ctx context.Context, r store.Reader, id, ownerID string) (versions []model.Record, err error) {
