@@ -58,6 +58,7 @@ func TestNothingInTheStoreHoldsAnErasedPerson(t *testing.T) {
 		r.installBundled("helpdesk", "projects")
 		a, writer, p := r.agent("base.user"), r.agent("crm.user", "helpdesk.agent"), r.person()
 		id := p.made("party", `{"name":"Quixote","email":"old@quixote.example","tax_id":"Quixot-1","idempotency_key":"p"}`)
+		p.ok("party__update", withID(id, `,"email":"o'strasse&co@quixote.example"`))
 		p.ok("party__update", withID(id, `,"email":"don@quixote.example"`))
 		acme := p.made("party", `{"name":"Acme"}`)
 
@@ -67,11 +68,17 @@ func TestNothingInTheStoreHoldsAnErasedPerson(t *testing.T) {
 		deletion := p.ok("lead__delete", withID(deleted, ""))
 		contact := p.made("lead", `{"title":"Bolts","party_id":%q,"contact_name":"D. Quixote","contact_email":"DON@Quixote.example"}`, acme)
 		p.made("lead", `{"title":"Quixote's lance","contact_email":"old@quixote.example"}`)
+		replaced := p.made("lead", `{"title":"Oil","contact_name":"Quixote","contact_email":"O'Straße&Co@Quixote.example"}`)
+		p.ok("lead__update", withID(replaced, `,"contact_name":"Sancho","contact_email":null`))
 		other := p.ok("lead__create", `{"title":"Nuts","contact_email":"sancho@example.com"}`)
 
 		const ticket = `{"subject":"Quixote here","body":"Yours, Quixote","party_id":%q}`
 		open, detached := p.made("helpdesk_ticket", ticket, id), p.made("helpdesk_ticket", ticket, id)
 		p.ok("helpdesk_ticket__update", withID(detached, `,"party_id":null`))
+		handedOn := p.made("helpdesk_ticket", ticket, id)
+		for _, change := range []string{`,"party_id":null`, `,"party_id":"` + acme + `"`, `,"subject":"Acme here","body":null`, `,"party_id":null`} {
+			p.ok("helpdesk_ticket__update", withID(handedOn, change))
+		}
 		writer.read("helpdesk_ticket", open) // which contains the agent, so that its writes make plans
 		r.want(p.approve(writer.ok("helpdesk_ticket__update", withID(open, `,"resolution":"Rang Quixote","idempotency_key":"r"`))), "status=approved")
 		waiting := writer.ok("lead__update", withID(contact, `,"title":"Bolts, says Quixote"`))
@@ -89,7 +96,7 @@ func TestNothingInTheStoreHoldsAnErasedPerson(t *testing.T) {
 
 		held := a.ok("party__erase", withID(id, ""))
 		plan := p.plan(held)
-		r.want(plan, "effect.row_count=11", "effect.changes.1=(missing)", "effect.warning="+strings.Join([]string{
+		r.want(plan, "effect.row_count=13", "effect.changes.1=(missing)", "effect.warning="+strings.Join([]string{
 			"Erases 1 party: name, email, tax id and history.",
 			"Erases 1 helpdesk ticket linked to the party: subject, body, resolution and history.",
 			"Erases 1 lead linked to the party: title, contact name, contact email and history.",
@@ -99,7 +106,9 @@ func TestNothingInTheStoreHoldsAnErasedPerson(t *testing.T) {
 			"Erases 1 project task linked to the project: title, details and history.",
 			"Erases 1 project time linked to the project task: note and history.",
 			"Erases 1 helpdesk ticket last linked to the party: subject, body, resolution and history.",
+			"Erases 1 helpdesk ticket formerly linked to the party: history.",
 			"Erases 1 lead formerly linked to the party: history.",
+			"Erases 1 lead formerly with the party's email: history.",
 			"Erases 1 lead linked to the party, since deleted: history.",
 		}, "\n"))
 		r.lacks(plan.text+p.get("/api/plans/"+held.at("plan_id")+"/rows").text, "Mill", "mill", "Bolts", "Yours", "lance")
@@ -112,6 +121,7 @@ func TestNothingInTheStoreHoldsAnErasedPerson(t *testing.T) {
 		r.want(p.read("lead", own), "value.title=(erased)", "value.party_id="+id)
 		r.want(p.read("lead", contact), "value.title=Bolts", "value.contact_email=null")
 		r.want(p.read("lead", moved), "value.title=Mill for Acme", "value.contact_name=Sancho")
+		r.want(p.read("helpdesk_ticket", handedOn), "value.subject=Acme here")
 		r.want(p.read("project_time", entry), "value.minutes=30", "value.note=null")
 		r.want(p.history("lead", deleted), "history.0.command=party__erase", "history.1.erased=true")
 		r.want(p.plan(waiting), "status=cancelled")

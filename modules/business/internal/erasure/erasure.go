@@ -52,9 +52,8 @@ type Finding struct {
 	ID    string
 	Fate  Fate
 
-	// Rule found the record. Ref did, if no rule did.
+	// Rule found the record, unless it is Named. Where no module has one, it has only Links.
 	Rule *model.Erasure
-	Ref  *model.Field
 
 	// Fields are those that it loses. Remaining are its personal, withheld and uninstalled
 	// ones that still have a value then.

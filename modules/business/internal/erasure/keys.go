@@ -40,14 +40,20 @@ func keyOf(rule *model.Erasure, of side, r model.Record) string {
 	return strings.Join(values, separator)
 }
 
-// eachHolder visits the records that have one of the keys at that end of the links.
-func (keys keySet) eachHolder(ctx context.Context, r store.Reader, rule *model.Erasure, of side, visit func(model.Record) error) error {
-	firsts := map[string]bool{}
+// firsts lists the values of the first link.
+func (keys keySet) firsts() []string {
+	var values []string
 	for key := range keys {
 		first, _, _ := strings.Cut(key, separator)
-		firsts[first] = true
+		values = append(values, first)
 	}
-	return record.EachHolding(ctx, r, of(rule.Links[0]), rule.FindsCopies(), slices.Sorted(maps.Keys(firsts)), func(found model.Record) error {
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// eachHolder visits the records that have one of the keys at that end of the links.
+func (keys keySet) eachHolder(ctx context.Context, r store.Reader, rule *model.Erasure, of side, visit func(model.Record) error) error {
+	return record.EachHolding(ctx, r, of(rule.Links[0]), rule.FindsCopies(), keys.firsts(), func(found model.Record) error {
 		if !keys[keyOf(rule, of, found)] {
 			return nil
 		}

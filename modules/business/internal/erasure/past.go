@@ -19,28 +19,65 @@ type departure struct {
 	relinked bool
 }
 
-// applyToPast applies a rule that erases to the records that its links once held for.
-func (s *search) applyToPast(ctx context.Context, rule *model.Erasure, keys keySet) error {
-	left := map[string]departure{}
-	err := s.log.EachReplaced(ctx, s.tx, rule.Model, "", func(c record.Change) {
-		before := keyOf(rule, linkField, c.Before)
-		if d, found := left[c.ID()]; keys[before] && !keys[keyOf(rule, linkField, c.After)] {
-			left[c.ID()] = departure{was: c.Before}
-		} else if found && before != "" && !keys[before] {
-			left[c.ID()] = departure{was: d.was, relinked: true}
-		}
-	})
-	if err != nil {
-		return err
+// A trail gathers from the history the records that a rule's links once held for.
+type trail struct {
+	rule *model.Erasure
+	keys keySet
+	left map[string]departure
+}
+
+func newTrail(rule *model.Erasure, keys keySet) *trail {
+	return &trail{rule, keys, map[string]departure{}}
+}
+
+func (t *trail) see(c record.Change) {
+	before := keyOf(t.rule, linkField, c.Before)
+	if d, found := t.left[c.ID()]; t.keys[before] && !t.keys[keyOf(t.rule, linkField, c.After)] {
+		t.left[c.ID()] = departure{was: c.Before}
+	} else if found && before != "" && !t.keys[before] {
+		t.left[c.ID()] = departure{was: d.was, relinked: true}
 	}
-	ids, present := slices.Sorted(maps.Keys(left)), map[string]model.Record{}
-	err = record.EachHolding(ctx, s.tx, rule.Model.Field(model.ID), false, ids, func(r model.Record) error {
+}
+
+// followTrails reads the history of each model once.
+func (s *search) followTrails(ctx context.Context, all []*trail) error {
+	for _, m := range s.log.Set.Models() {
+		trails := slices.DeleteFunc(slices.Clone(all), func(t *trail) bool { return t.rule.Model != m })
+		if len(trails) == 0 {
+			continue
+		}
+		values := keySet{}
+		for _, t := range trails {
+			maps.Copy(values, t.keys)
+		}
+		err := s.log.EachReplaced(ctx, s.tx, m, values.firsts(), func(c record.Change) {
+			for _, t := range trails {
+				t.see(c)
+			}
+		})
+		for _, t := range trails {
+			if err == nil {
+				err = s.followTrail(ctx, t)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *search) followTrail(ctx context.Context, t *trail) error {
+	ids, present := slices.Sorted(maps.Keys(t.left)), map[string]model.Record{}
+	err := record.EachHolding(ctx, s.tx, t.rule.Model.Field(model.ID), false, ids, func(r model.Record) error {
 		present[r[model.ID].(string)] = r
 		return nil
 	})
 	for _, id := range ids {
-		if err == nil {
-			err = s.reachDeparted(ctx, rule, keys, left[id], present[id])
+		if err == nil && t.rule.Erases() {
+			err = s.reachDeparted(ctx, t.rule, t.keys, t.left[id], present[id])
+		} else if present[id] == nil {
+			s.noteUnruled(t.rule, t.left[id].was, UnruledDeleted)
 		}
 	}
 	return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -74,28 +73,28 @@ func (s *search) run(ctx context.Context) error {
 // follow goes one step from records of m. From a kept one, it goes only to what is kept with it.
 func (s *search) follow(ctx context.Context, m *model.Model, sources []*Finding) error {
 	erased := slices.DeleteFunc(slices.Clone(sources), func(f *Finding) bool { return f.Fate == Kept })
+	var trails []*trail
 	for _, rule := range m.Following() {
 		from := erased
 		if !rule.Erases() && !rule.FindsCopies() {
 			from = sources
 		}
 		keys, err := s.keysOf(ctx, rule, from)
-		if err == nil && len(keys) > 0 {
-			err = s.apply(ctx, rule, keys)
+		if err == nil {
+			err = keys.eachHolder(ctx, s.tx, rule, linkField, func(r model.Record) error { return s.reach(ctx, rule, r, Emptied) })
 		}
 		if err != nil {
 			return err
 		}
+		if len(keys) > 0 && rule.Erases() && rule.Links[0].Field.Name != model.ID {
+			trails = append(trails, newTrail(rule, keys))
+		}
 	}
-	return s.noteReferrers(ctx, m, erased)
-}
-
-func (s *search) apply(ctx context.Context, rule *model.Erasure, keys keySet) error {
-	err := keys.eachHolder(ctx, s.tx, rule, linkField, func(r model.Record) error { return s.reach(ctx, rule, r, Emptied) })
-	if err != nil || !rule.Erases() || rule.Links[0].Field.Name == model.ID {
+	others, err := s.noteReferrers(ctx, m, erased)
+	if err != nil {
 		return err
 	}
-	return s.applyToPast(ctx, rule, keys)
+	return s.followTrails(ctx, append(trails, others...))
 }
 
 // reach applies a rule to a record that exists.
@@ -167,10 +166,10 @@ func refuse(format string, args ...any) error {
 	return &record.Refusal{Problems: []tool.Problem{{Message: fmt.Sprintf(format, args...)}}}
 }
 
-// noteReferrers finds all that refers to erased records of m. What a rule covers is
-// taken out at the end.
-func (s *search) noteReferrers(ctx context.Context, m *model.Model, erased []*Finding) error {
-	ids := map[string]bool{}
+// noteReferrers finds all that refers to erased records of m, and returns the trails of
+// what once did. What a rule covers is taken out at the end.
+func (s *search) noteReferrers(ctx context.Context, m *model.Model, erased []*Finding) (trails []*trail, err error) {
+	ids := keySet{}
 	for _, f := range erased {
 		ids[f.ID] = true
 	}
@@ -178,31 +177,26 @@ func (s *search) noteReferrers(ctx context.Context, m *model.Model, erased []*Fi
 		if len(ids) == 0 || ref.To != m || ref == ref.Model.Parent {
 			continue
 		}
-		note := func(r model.Record, fate Fate) {
-			if id := r[model.ID].(string); s.unruled[id] == nil {
-				s.unruled[id] = &Finding{Model: ref.Model, ID: id, Fate: fate, Ref: ref}
-			}
+		fate, rule := Uninstalled, &model.Erasure{Of: m, Model: ref.Model, Links: []model.Link{{Field: ref, Source: m.Field(model.ID)}}}
+		if !slices.Contains(s.keptRefs, ref) {
+			fate, trails = Unruled, append(trails, newTrail(rule, ids))
 		}
-		fate := Unruled
-		if slices.Contains(s.keptRefs, ref) {
-			fate = Uninstalled
-		}
-		err := record.EachHolding(ctx, s.tx, ref, false, slices.Sorted(maps.Keys(ids)), func(r model.Record) error {
-			note(r, fate)
+		err := ids.eachHolder(ctx, s.tx, rule, linkField, func(r model.Record) error {
+			s.noteUnruled(rule, r, fate)
 			return nil
 		})
-		if err == nil && fate == Unruled {
-			err = s.log.EachReplaced(ctx, s.tx, ref.Model, tool.Deletes, func(c record.Change) {
-				if id, _ := c.Before[ref.Name].(string); ids[id] {
-					note(c.Before, UnruledDeleted)
-				}
-			})
-		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return trails, nil
+}
+
+// noteUnruled takes a rule that only links.
+func (s *search) noteUnruled(rule *model.Erasure, r model.Record, fate Fate) {
+	if id := r[model.ID].(string); s.unruled[id] == nil {
+		s.unruled[id] = &Finding{Model: rule.Model, ID: id, Fate: fate, Rule: rule}
+	}
 }
 
 func (s *search) findings() (all []*Finding) {

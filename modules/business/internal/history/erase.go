@@ -2,9 +2,11 @@ package history
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
-	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/store"
@@ -70,22 +72,58 @@ func replaces(c record.Change) bool {
 	})
 }
 
-// EachReplaced visits at least the changes of m that replace, and are not erased: all, or only
-// those in entries with one verb. Each record's come oldest first. visit must not use r.
+// EachReplaced visits at least the changes of m that replace one of the values, in any case,
+// and those that replace something in the same records later. Each record's come oldest
+// first. visit must not use r.
 //
 // Values are sealed, so this is the only way to find the records that once had one.
-func (l Log) EachReplaced(ctx context.Context, r store.Reader, m *model.Model, only tool.Verb, visit func(record.Change)) error {
-	// The first conditions are those of the index business_history_replaced.
-	where, args := `h.replaces AND h.verb <> 'create' AND h.images IS NOT NULL AND h.model = $1`, []any{m.Owner().Name}
-	if only != "" {
-		where, args = where+` AND h.verb = $2`, append(args, string(only))
-	}
-	return l.entries(ctx, r, where+` ORDER BY h.version`, args, func(e Entry) error {
-		for _, c := range e.Changes {
+func (l Log) EachReplaced(ctx context.Context, r store.Reader, m *model.Model, values []string, visit func(record.Change)) error {
+	// The conditions are those of the index business_history_replaced.
+	const query = `SELECT h.record_id, h.version, h.images, (SELECT layout FROM business_writes WHERE id = h.write_id) FROM business_history h
+		WHERE h.replaces AND h.verb <> 'create' AND h.images IS NOT NULL AND h.model = $1 ORDER BY h.version`
+	mayHold, met := sieve(values), map[string]bool{}
+	return r.Query(ctx, query, []any{m.Owner().Name}, func(row store.Row) error {
+		var id string
+		var version int64
+		var sealed []byte
+		var layout int
+		if err := row.Scan(&id, &version, &sealed, &layout); err != nil {
+			return err
+		}
+		plain, err := l.Store.Unseal(sealed, place(id, version))
+		if err != nil || !met[id] && !mayHold(plain) {
+			return err
+		}
+		met[id] = true
+		changes, err := decode(plain, m.Owner(), layout)
+		for _, c := range changes {
 			if c.Model == m && c.Before != nil {
 				visit(c)
 			}
 		}
-		return nil
+		return err
 	})
+}
+
+// maxSieved is the number of values from which decoding is cheaper than looking for each.
+const maxSieved = 100
+
+// sieve tells the encoded images that can't hold any of the values, without decoding them.
+func sieve(values []string) func(images []byte) bool {
+	if len(values) > maxSieved {
+		return func([]byte) bool { return true }
+	}
+	needles := make([]string, len(values))
+	for i, v := range values {
+		quoted, _ := json.Marshal(v) // it always encodes
+		needles[i] = model.Fold(string(quoted[1 : len(quoted)-1]))
+	}
+	return func(images []byte) bool {
+		fold := strings.ToLower // the same in ASCII, and much faster
+		if slices.ContainsFunc(images, func(b byte) bool { return b >= utf8.RuneSelf }) {
+			fold = model.Fold
+		}
+		text := fold(string(images))
+		return slices.ContainsFunc(needles, func(needle string) bool { return strings.Contains(text, needle) })
+	}
 }

@@ -54,7 +54,7 @@ func (e Erasure) Describe() recordapi.Erasure {
 		case f.Fate == erasure.Kept:
 			kept.add(f.Model, link(f)+": "+f.Rule.Keep)
 		case f.Fate == erasure.Uninstalled:
-			untouched.add(f.Model, link(f)+": the module "+f.Ref.Module.ID+" is not installed. Install it, and erase again.")
+			untouched.add(f.Model, link(f)+": the module "+f.Rule.Links[0].Field.Module.ID+" is not installed. Install it, and erase again.")
 		default:
 			untouched.add(f.Model, link(f)+": no module says what to erase there.")
 		}
@@ -71,8 +71,6 @@ func link(f *erasure.Finding) string {
 	switch {
 	case f.Fate == erasure.Named:
 		return ""
-	case f.Rule == nil:
-		how = "linked to the " + f.Ref.To.Noun()
 	case f.Rule.FindsCopies():
 		var sources []*model.Field
 		for _, l := range f.Rule.Links {
