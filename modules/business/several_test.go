@@ -258,3 +258,16 @@ func TestALargeAnswerOnlyNamesItsRecords(t *testing.T) {
 		r.want(a.ok("patient__update", withIDs(ids[:2], `,"ward":"C"`)), "status=approval_required")
 	})
 }
+
+// More records than one statement inserts refer to those that come back after them.
+func TestUndoingTheDeleteOfALongRing(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		r.must(r.installKit("kit", "1.0.0", kitWithRefs))
+		p := r.person()
+		ids := p.createMany("kit", 200, func(int) string { return `{}` })
+		p.ok("kit__update", withIDs(ids[:199], `,"next_id":"`+ids[199]+`"`))
+		p.ok("kit__update", withID(ids[199], `,"next_id":"`+ids[0]+`"`))
+		p.undone(p.ok("kit__delete", withIDs(ids, "")))
+		r.want(p.ok("kit__list", `{"limit":200,"order":[{"field":"id"}]}`), "value.0.next_id="+ids[199], "value.199.next_id="+ids[0])
+	})
+}

@@ -43,18 +43,9 @@ func (w *Writer) Detach(ctx context.Context, m *model.Model, ids []string) error
 }
 
 func (w *Writer) detach(ctx context.Context, m *model.Model, row Row, going map[any]bool) error {
-	loosened := func(m *model.Model, r model.Record) Change {
-		c := Change{Model: m, Before: r, After: maps.Clone(r)}
-		for _, f := range m.Fields {
-			if f.Kind == model.Ref && f != m.Parent && going[r[f.Name]] {
-				c.After[f.Name] = nil
-			}
-		}
-		return c
-	}
-	changes := []Change{loosened(m, row.Values)}
+	changes := []Change{unlink(m, row.Values, going)}
 	for _, line := range row.Lines {
-		changes = append(changes, loosened(m.Lines, line))
+		changes = append(changes, unlink(m.Lines, line, going))
 	}
 	differing := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !c.Differs() })
 	if len(differing) == 0 {
@@ -67,4 +58,31 @@ func (w *Writer) detach(ctx context.Context, m *model.Model, row Row, going map[
 	changes[0].LinesBefore, changes[0].Stage = row.Lines, stage
 	w.log = append(w.log, changes...)
 	return w.flush(ctx, differing)
+}
+
+// unlink is the change that empties a record's refs to some ids, but for a line's to its record.
+func unlink(m *model.Model, r model.Record, ids map[any]bool) Change {
+	c := Change{Model: m, Before: r, After: maps.Clone(r)}
+	for _, f := range m.Fields {
+		if f.Kind == model.Ref && f != m.Parent && ids[r[f.Name]] {
+			c.After[f.Name] = nil
+		}
+	}
+	return c
+}
+
+// linkAfterwards takes out of creates their refs to one another, which no order of
+// inserts may satisfy. It gives the updates that set them.
+func linkAfterwards(creates []Change) (updates []Change) {
+	coming := map[any]bool{}
+	for _, c := range creates {
+		coming[c.ID()] = true
+	}
+	for i, c := range creates {
+		if bare := unlink(c.Model, c.After, coming); bare.Differs() {
+			creates[i].After = bare.After
+			updates = append(updates, Change{Model: c.Model, Before: bare.After, After: c.After})
+		}
+	}
+	return updates
 }

@@ -239,6 +239,7 @@ func (r *reversion) store(ctx context.Context, done []Change) {
 		}
 		byVerb[d.Verb()] = append(byVerb[d.Verb()], Change{Model: d.Model, Before: loose, After: d.After})
 	}
+	byVerb[tool.Updates] = append(byVerb[tool.Updates], linkAfterwards(byVerb[tool.Creates])...)
 	r.ok(w.flush(ctx, loosened))
 	r.inBatches(byVerb[tool.Deletes], func(m *model.Model, ids []any) error {
 		var args params
