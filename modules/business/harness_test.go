@@ -36,14 +36,21 @@ type rig struct {
 }
 
 func eachRig(t *testing.T, test func(r *rig)) {
+	eachRigWith(t, func(r *rig) {
+		clinic, err := os.ReadFile("testdata/clinic.toml")
+		r.must(err)
+		schematest.Install(r.T, r.store, manifest.File{Name: "clinic.toml", Text: string(clinic)})
+	}, test)
+}
+
+// eachRigWith leaves the modules to install.
+func eachRigWith(t *testing.T, install, test func(r *rig)) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, cfg store.Config) {
 		r := &rig{T: t, clock: &storetest.Clock{}}
 		cfg.Now = r.clock.Now
 		r.store = storetest.Open(t, cfg)
-		clinic, err := os.ReadFile("testdata/clinic.toml")
-		r.must(err)
-		schematest.Install(t, r.store, manifest.File{Name: "clinic.toml", Text: string(clinic)})
+		install(r)
 		r.identity, r.provider = identity.New(r.store), business.New(r.store)
 		password, err := r.identity.HashPassword(t.Context(), ownerPassword)
 		r.must(err)

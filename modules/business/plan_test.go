@@ -96,7 +96,7 @@ func TestAPlanThatWouldNowBeRefusedKeepsWaiting(t *testing.T) {
 		invoice := withID(p.ok("invoice__create", `{"party_id":"`+party+`","lines":[{"description":"Tea","unit_price_minor":150}]}`).at("value.id"), "")
 		post := a.ok("invoice__post", invoice)
 		for _, c := range [][3]string{
-			{"party__update", withID(party, `,"name":"Apex"`), "has another name now"},
+			{"party__update", withID(party, `,"name":"Apex"`), "would now be “Apex”"},
 			{"invoice__update", strings.Replace(invoice, "}", `,"due_date":"2031-01-01"}`, 1), "Due date of Invoice would now be “1 Jan 2031”"},
 			{"invoice__cancel", invoice, "must be draft"},
 		} {

@@ -75,7 +75,7 @@ func TestAChangeToAnyOfSeveralVoidsTheApproval(t *testing.T) {
 		last := ids[54]
 		line := p.ok("invoice__get", withID(last, "")).at("value.lines.0.id")
 		for _, c := range [][3]string{
-			{"party__update", withID(parties[54], `,"name":"Apex"`), "another name"},
+			{"party__update", withID(parties[54], `,"name":"Apex"`), "would now be “Apex”"},
 			{"invoice_line__update", withID(line, `,"description":"Coffee"`), "Invoice " + last[20:] + " for Apex was changed since"},
 			{"invoice__cancel", withID(last, ""), "Invoice " + last + ": State must be draft"},
 		} {

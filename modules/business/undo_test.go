@@ -243,7 +243,7 @@ func TestANumberOrAFrozenRecordNamesWhatReversesIt(t *testing.T) {
 			"effect.undo_note=It gives the invoice its number, so it can't be undone. To reverse it, run “Credit” (invoice__credit) on the invoice.")
 		p.approve(post)
 		p.wontUndo(post, "invoice__credit")
-		p.wontUndo(p.ok("payment__create", `{"invoice_id":"`+id+`","amount_minor":1}`), "makes the payment final", "No action")
+		p.wontUndo(p.ok("payment__create", `{"invoice_id":"`+id+`","amount_minor":1}`), "makes the payment final", "payment__reverse")
 		p.wontUndo(p.ok("invoice__credit", withID(id, "")), "its number", "No action")
 		r.want(p.history("invoice", id), "history.1.command=payment__create", "history.1.undoable=false", "history.3.undoable=true")
 

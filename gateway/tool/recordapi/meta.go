@@ -49,7 +49,7 @@ type Field struct {
 	ReadOnly    bool       `json:"read_only"`
 	HasDefault  bool       `json:"has_default,omitempty"`
 
-	// Default is nil unless it is a constant.
+	// Default is nil unless it is a constant, or the Locale's currency.
 	Default any `json:"default,omitempty"`
 
 	// Follows names the refs whose change gives the field its default again,

@@ -28,7 +28,7 @@ func metaTool(s *store.Store, set *model.Set) *tool.Tool {
 					return tool.Result{}, err
 				}
 				a := newAnswer(call.Caller)
-				a.encode(meta{describeModules(call.Caller, set), recordapi.Locale{Currency: locale.Currency, TimeZone: locale.Zone.String()}})
+				a.encode(meta{describeModules(call.Caller, set, locale), recordapi.Locale{Currency: locale.Currency, TimeZone: locale.Zone.String()}})
 				return a.finish()
 			}}, nil
 		},
@@ -40,13 +40,13 @@ type meta struct {
 	recordapi.Locale
 }
 
-func describeModules(c tool.Caller, set *model.Set) []recordapi.Module {
+func describeModules(c tool.Caller, set *model.Set, locale model.Locale) []recordapi.Module {
 	modules := []recordapi.Module{}
 	for _, module := range set.Modules {
 		described := recordapi.Module{ID: module.ID, Name: module.Name, Version: module.Version, Description: wording(c, module.Description, module.PlainDescription)}
 		for _, m := range module.Models {
 			if rights.CanRead(c, m) {
-				described.Models = append(described.Models, describeModel(c, m))
+				described.Models = append(described.Models, describeModel(c, m, locale))
 			}
 		}
 		if len(described.Models) > 0 {
@@ -56,11 +56,11 @@ func describeModules(c tool.Caller, set *model.Set) []recordapi.Module {
 	return modules
 }
 
-func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
+func describeModel(c tool.Caller, m *model.Model, locale model.Locale) recordapi.Model {
 	d := recordapi.Model{
 		Name: m.Name, Label: m.Label(), Description: wording(c, m.Description, m.PlainDescription),
 		Parent: nameOf(m.Parent), CreateApproval: m.CreateApproval, Single: m.Single, Reports: describeReports(c, m),
-		Fields: describeFields(c, m.Fields), Actions: []recordapi.Action{},
+		Fields: describeFields(c, m.Fields, locale), Actions: []recordapi.Action{},
 	}
 	if m.Display != nil && rights.VisibilityOf(c, m.Display) != recordapi.Withheld {
 		d.Display = m.Display.Name
@@ -77,14 +77,14 @@ func describeModel(c tool.Caller, m *model.Model) recordapi.Model {
 			d.Actions = append(d.Actions, recordapi.Action{
 				Name: a.Name, Label: a.Label(), Description: wording(c, a.Description, a.PlainDescription),
 				Field: nameOf(a.Field), From: a.From, To: a.To, Approval: a.Approval, Destructive: a.Destructive, Erases: a.Erases,
-				Inputs: describeFields(c, a.InputFields()),
+				Inputs: describeFields(c, a.InputFields(), locale),
 			})
 		}
 	}
 	return d
 }
 
-func describeFields(c tool.Caller, fields []*model.Field) []recordapi.Field {
+func describeFields(c tool.Caller, fields []*model.Field, locale model.Locale) []recordapi.Field {
 	described := []recordapi.Field{}
 	for _, f := range fields {
 		if f.Group != "" && !c.Holds(f.Group) {
@@ -99,7 +99,7 @@ func describeFields(c tool.Caller, fields []*model.Field) []recordapi.Field {
 			Percent: f.Percent(), Currency: strings.Join(rights.Names(f.Currency), "."),
 		}
 		if f.Default != nil && field.Visibility == recordapi.Unmasked {
-			field.Default = f.Default.Literal
+			field.Default = knownDefault(f, locale)
 		}
 		if f.To != nil {
 			field.To = f.To.Name
@@ -107,6 +107,14 @@ func describeFields(c tool.Caller, fields []*model.Field) []recordapi.Field {
 		described = append(described, field)
 	}
 	return described
+}
+
+// knownDefault is a constant, or the company's currency. It is nil for any other default.
+func knownDefault(f *model.Field, locale model.Locale) any {
+	if setting := f.Model.Set.Settings[model.CurrencySetting]; setting != nil && f.Default.Source == setting.Model.Name+"."+setting.Name {
+		return locale.Currency
+	}
+	return f.Default.Literal
 }
 
 func wording(c tool.Caller, forAgents, forPeople string) string {

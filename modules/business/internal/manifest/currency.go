@@ -13,8 +13,9 @@ const (
 	maxCurrencyRefs = 2
 )
 
+// holdsCurrency leaves out what some people may not read, as a page shows an amount with its currency.
 func holdsCurrency(f *model.Field) bool {
-	return f != nil && (f.Kind == model.Text || f.Kind == model.Select) && !isProtected(f)
+	return f != nil && (f.Kind == model.Text || f.Kind == model.Select) && f.Class != model.Secret && f.Group == ""
 }
 
 // readCurrency reads the path that a money field names, starting at m.
@@ -29,7 +30,7 @@ func (ml *moduleLoader) readCurrency(t *table, f *model.Field, m *model.Model) {
 			return
 		}
 		if last && !holdsCurrency(step) || !last && (step.Kind != model.Ref || isProtected(step) || i == maxCurrencyRefs) {
-			t.fail(currencyField, "`currency` must name a text or select field, behind at most %d refs, and none of them masked, withheld or restricted", maxCurrencyRefs)
+			t.fail(currencyField, "`currency` must name a text or select field that is not secret or restricted, behind at most %d refs that everyone reads in clear", maxCurrencyRefs)
 			return
 		}
 		f.Currency, m = append(f.Currency, step), step.To
