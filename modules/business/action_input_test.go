@@ -79,7 +79,7 @@ func TestTheInputsOfAnAction(t *testing.T) {
 		r.lacks(result.text+r.auditLog(), "Quixote", "s3cret", "for "+token)
 
 		both := withIDs([]string{id, second}, `,"amount_minor":1500`)
-		r.want(p.plan(a.ok("kit__charge", both)), `effect.sample.rows.0=["Quixote","none given","for Quixote → (empty)","1,500 JPY"]`, "effect.sample.rows.1.3=1.500 KWD")
+		r.want(p.plan(a.ok("kit__charge", both)), `effect.sample.rows.0=["Quixote","1,500 JPY","none given","for Quixote → (empty)"]`, "effect.sample.rows.1.1=1.500 KWD")
 		r.want(p.ok("kit__charge", both), "created.2.model=fee", "created.3.model=trace", "value.1.id="+second)
 	})
 }

@@ -52,8 +52,10 @@ func TestSeveralInvoicesArePostedWithOneApproval(t *testing.T) {
 		r.want(plan, "effect.summary=Post 60 invoices", "effect.tables.0.updated=60", "effect.undoable=false", "effect.sample.rows.60=(missing)",
 			"effect.changes.0.record=Invoice "+ids[0][20:]+" for Firm 60")
 		r.contains(plan.at("effect.sample.rows.0"), ids[0][20:], `"Firm 60"`, `"60.00`, "draft → posted", "the next number")
+		r.lacks(plan.at("effect.sample.columns")+plan.at("effect.changes.0.fields"), "Addressee name")
+		r.contains(plan.at("effect.changes.0.fields"), `{"after":"Firm 60","before":"","name":"Addressee"}`)
 		r.contains(plan.at("effect.sample.rows.59"), `"Firm 1"`, `"1.00`)
-		r.contains(plan.at("effect.sample.columns"), "Total")
+		r.contains(plan.at("effect.sample.columns"), `["Invoice","Party","Total",`)
 		r.want(p.get("/api/plans/"+held.at("plan_id")+"/rows?offset=59"), "rows.0.after.ID="+ids[59], "rows.0.after.Party=Firm 1")
 
 		r.want(p.approve(held), "status=approved")
@@ -74,6 +76,9 @@ func TestAChangeToAnyOfSeveralVoidsTheApproval(t *testing.T) {
 		ids, parties := p.drafts(55) // the last is not shown in detail
 		last := ids[54]
 		line := p.ok("invoice__get", withID(last, "")).at("value.lines.0.id")
+		drop := a.ok("invoice__delete", withIDs(ids, ""))
+		p.ok("party__update", withID(parties[53], `,"name":"Zenith"`))
+		r.contains(p.approve(drop).text, "has another name now")
 		for _, c := range [][3]string{
 			{"party__update", withID(parties[54], `,"name":"Apex"`), "would now be “Apex”"},
 			{"invoice_line__update", withID(line, `,"description":"Coffee"`), "Invoice " + last[20:] + " for Apex was changed since"},

@@ -68,7 +68,7 @@ func (s *jsonSchema) forRead(t *tool.Tool) *tool.Tool {
 
 func (s *jsonSchema) forWrite(t *tool.Tool) *tool.Tool {
 	s.Properties["idempotency_key"] = &jsonSchema{Type: "string", MinLength: 1, MaxLength: new(200), Description: "A retry with the same key and arguments gives the first answer, and changes nothing."}
-	return s.attach(t, `{"type":"string","description":"Why. No personal data."}`)
+	return s.attach(t, `{"type":"string","description":"No personal data."}`)
 }
 
 func (s *jsonSchema) attach(t *tool.Tool, listedIntent string) *tool.Tool {
@@ -136,7 +136,7 @@ func (c modelTools) fieldSchema(f *model.Field, update bool) *jsonSchema {
 	case model.Ref:
 		notes = append(notes, "The id of a record of "+f.To.Name+".")
 		if f.Name != f.To.Name+"_id" {
-			listed = append(listed, "The id of a "+f.To.Name+".")
+			listed = append(listed, "The "+f.To.Name+"'s id.")
 		}
 	}
 	forms := []*jsonSchema{plain}
@@ -186,7 +186,7 @@ func (c modelTools) recordSchema(m *model.Model, update bool, skip *model.Field)
 		if update {
 			lines.Items.Properties[model.ID] = &jsonSchema{Type: "string"}
 			lines.Description = "All of its lines: one with an id is changed, and one without is added. Those left out are deleted, which needs approval. Omit `lines` to keep them."
-			lines.listed.description = lines.Description
+			lines.listed.description = "All its lines: one without an id is added, and those left out are deleted. Omit to keep them."
 		}
 		s.Properties[rights.Lines] = lines
 	}

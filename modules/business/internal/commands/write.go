@@ -50,7 +50,7 @@ func (c modelTools) updateTool() *tool.Tool {
 		return request{targets: targets, fields: fields}, append(problems, more...)
 	}, &tool.Tool{
 		Title: "Update " + m.Noun(),
-		Description: fmt.Sprintf("%s Name those to empty in `%s`; without it, null empties a field.", about, rights.ClearArgument(m)) +
+		Description: fmt.Sprintf("%s List those to empty in `%s`; without it, null empties.", about, rights.ClearArgument(m)) +
 			c.followNote() + c.approvalNote(m.Single),
 	}))
 }
@@ -97,7 +97,7 @@ func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 		description += fmt.Sprintf(" Moves `%s` from %s to %s.", a.Field.Name, strings.Join(a.From, " or "), a.To)
 	}
 	w := write{
-		name: a.Name, verb: a.Label(), action: a,
+		name: a.Name, verb: verbOf(a), action: a,
 		apply: func(ctx context.Context, w *record.Writer, t rights.Target, in record.Input) (record.Row, error) {
 			if err := w.CheckVersion(ctx, c.model, t.ID, t.Version); err != nil {
 				return record.Row{}, err
@@ -109,6 +109,14 @@ func (c modelTools) actionTool(a *model.Action) *tool.Tool {
 		w.hold = &tool.Hold{Rule: ruleApproval, Reason: fmt.Sprintf("each call of %s__%s needs a person's approval", c.model.Name, a.Name)}
 	}
 	return c.onRecords(w, a.Inputs, &tool.Tool{Title: a.Label() + " " + c.model.Noun(), Description: description + c.approvalNote(a.Approval)})
+}
+
+// verbOf goes before a record: "Post invoice", but "Record payment: invoice".
+func verbOf(a *model.Action) string {
+	if strings.Contains(a.Name, "_") {
+		return a.Label() + ":"
+	}
+	return a.Label()
 }
 
 // onRecords completes a tool that takes records, and the fields of inputs if that is not nil.

@@ -11,8 +11,26 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
 )
 
+// A column is one of an overview.
+type column struct {
+	label string
+	rank  rank
+	cell  func(record.Change) string
+}
+
+// A rank puts what matters most on the left, where it needs no scrolling.
+type rank int
+
+const (
+	identifies rank = iota
+	mainAmount
+	givenInput
+	changedField
+	otherField
+)
+
 // addOverview gives the effect a Sample with a row for each record that the command names:
-// what the record is known by, what changes, and the inputs. One record needs only the inputs.
+// what the record is known by, the inputs, and what changes. One record needs only the inputs.
 func (d *Describer) addOverview(e *tool.Effect, c Command) {
 	named := make([]record.Change, len(c.IDs))
 	for i, id := range c.IDs {
@@ -21,33 +39,35 @@ func (d *Describer) addOverview(e *tool.Effect, c Command) {
 			named[i] = record.Change{Model: d.own, Before: r, After: r}
 		}
 	}
-	t := &tool.Table{Rows: make([][]string, len(named))}
-	add := func(column string, cell func(record.Change) string) {
-		t.Columns = append(t.Columns, column)
-		for i, change := range named {
-			t.Rows[i] = append(t.Rows[i], cell(change))
-		}
-	}
+	var columns []column
 	if len(named) > 1 {
-		add(d.own.Label(), func(c record.Change) string { return cmp.Or(d.name(d.own, c.Before), shortID(c.ID())) })
-		for _, f := range d.overviewFields(named) {
-			add(f.Label(), func(c record.Change) string { return d.transition(c, f) })
-		}
+		columns = d.recordColumns(named)
 	}
 	for _, f := range c.inputFields() {
-		given := func(change record.Change) string { return d.spell(f, c.Inputs[f.Name], change.Before, before) }
 		switch {
 		case c.Inputs[f.Name] == nil:
 		case rights.Restricted(f):
 			e.Warning = strings.TrimSpace(e.Warning + " " + f.Label() + " is also given, but can't be shown here.")
-		case len(named) == 1:
-			add(f.Label()+" (given)", given)
 		default:
-			add(f.Label()+" (given)", func(c record.Change) string { return model.Truncate(given(c), model.ShownValue) })
+			columns = append(columns, column{f.Label() + " (given)", givenInput, func(change record.Change) string {
+				text := d.spell(f, c.Inputs[f.Name], change.Before, before)
+				if len(named) > 1 {
+					return model.Truncate(text, model.ShownValue)
+				}
+				return text
+			}})
 		}
 	}
-	if len(t.Columns) > 0 {
-		e.Sample = t
+	if len(columns) == 0 {
+		return
+	}
+	slices.SortStableFunc(columns, func(a, b column) int { return cmp.Compare(a.rank, b.rank) })
+	e.Sample = &tool.Table{Rows: make([][]string, len(named))}
+	for _, col := range columns {
+		e.Sample.Columns = append(e.Sample.Columns, col.label)
+		for i, change := range named {
+			e.Sample.Rows[i] = append(e.Sample.Rows[i], col.cell(change))
+		}
 	}
 }
 
@@ -58,21 +78,47 @@ func (c Command) inputFields() []*model.Field {
 	return c.Action.InputFields()
 }
 
-// overviewFields has those that change, but for blocks, and the key fields that say something.
-func (d *Describer) overviewFields(changes []record.Change) []*model.Field {
-	keys := slices.DeleteFunc(keyFields(d.own), func(f *model.Field) bool {
-		inFirstColumn := f == d.own.Display && f.Kind != model.Ref
-		return inFirstColumn || slices.ContainsFunc(unrestricted(d.own), func(amount *model.Field) bool { return slices.Equal(amount.Currency, []*model.Field{f}) })
-	})
-	return slices.DeleteFunc(unrestricted(d.own), func(f *model.Field) bool {
-		return !slices.ContainsFunc(changes, func(c record.Change) bool {
-			if c.After != nil && d.differs(c, f) {
-				return block(c, f) == nil
-			}
-			v := c.Before[f.Name]
-			return slices.Contains(keys, f) && v != nil && (f.Kind != model.Money || v != int64(0))
+// recordColumns has the name, the fields that change, but for blocks, and the key fields
+// that say something more.
+func (d *Describer) recordColumns(named []record.Change) []column {
+	m := d.own
+	columns := []column{{m.Label(), identifies, func(c record.Change) string { return cmp.Or(d.name(m, c.Before), shortID(c.ID())) }}}
+	fields, keys := unrestricted(m), keyFields(m)
+	total := totalOf(fields)
+	for _, f := range fields {
+		changes := slices.ContainsFunc(named, func(c record.Change) bool { return c.After != nil && d.differs(c, f) && block(c, f) == nil })
+		isKey := slices.Contains(keys, f) && slices.ContainsFunc(named, func(c record.Change) bool {
+			return c.Before[f.Name] != nil && (f.Kind != model.Money || c.Before[f.Name] != int64(0))
 		})
-	})
+		isName := f == m.Display && f.Kind != model.Ref
+		isCurrency := total != nil && slices.Equal(total.Currency, []*model.Field{f})
+
+		col := column{f.Label(), otherField, func(c record.Change) string { return d.transition(c, f) }}
+		switch {
+		case !changes && f != total && (!isKey || isName || isCurrency):
+			continue
+		case isKey && f.Kind == model.Ref:
+			col.rank = identifies
+		case f == total:
+			col.rank = mainAmount
+		case changes && f.Kind != model.Sequence:
+			col.rank = changedField
+		}
+		columns = append(columns, col)
+	}
+	return columns
+}
+
+// totalOf is the first amount that is worked out from others of its record, or else the
+// first amount. It is nil without any.
+func totalOf(fields []*model.Field) *model.Field {
+	amounts := slices.DeleteFunc(slices.Clone(fields), func(f *model.Field) bool { return f.Kind != model.Money })
+	if len(amounts) == 0 {
+		return nil
+	}
+	return amounts[max(0, slices.IndexFunc(amounts, func(f *model.Field) bool {
+		return f.Computed != nil && slices.ContainsFunc(f.Computed.Reads(), func(read *model.Field) bool { return slices.Contains(amounts, read) })
+	}))]
 }
 
 // transition is a value in short, with the one before it if it changes.
