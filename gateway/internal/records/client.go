@@ -9,11 +9,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
 // ErrNotFound is for what does not exist, and for what the person may not use.
@@ -32,6 +34,7 @@ func (r *Refusal) Error() string { return r.Message }
 // A Client serves one request of one person.
 type Client struct {
 	Modules []Module
+	Locale  recordapi.Locale
 
 	dispatcher *dispatch.Dispatcher
 	auth       access.Auth
@@ -42,15 +45,37 @@ type arguments = map[string]any
 // Open asks the meta tool what the person may use.
 func Open(ctx context.Context, dispatcher *dispatch.Dispatcher, auth access.Auth, metaTool string) (*Client, error) {
 	cl := &Client{dispatcher: dispatcher, auth: auth}
-	var meta struct{ Value struct{ Modules []Module } }
+	var meta struct {
+		Value struct {
+			Modules []Module
+			recordapi.Locale
+		}
+	}
 	err := cl.call(ctx, metaTool, arguments{}, &meta)
-	cl.Modules = meta.Value.Modules
-	for _, module := range cl.Modules {
-		for _, m := range module.Models {
-			cl.linkRefs(m)
+	cl.Modules, cl.Locale = meta.Value.Modules, meta.Value.Locale
+	for _, m := range cl.models() {
+		cl.complete(m.Fields)
+		for _, a := range m.Actions {
+			cl.complete(a.Inputs)
 		}
 	}
 	return cl, err
+}
+
+// complete works out what the meta tool leaves unsaid of some fields.
+func (cl *Client) complete(fields []*Field) {
+	for _, f := range fields {
+		f.Closed = f.Kind == recordapi.Ref && !f.Secret() && cl.Model(f.To) == nil
+		f.Followed = slices.ContainsFunc(fields, func(other *Field) bool { return slices.Contains(other.Follows, f.Name) })
+		f.companyCurrency = cl.Locale.Currency
+	}
+}
+
+func (cl *Client) models() (all []*Model) {
+	for _, module := range cl.Modules {
+		all = append(all, module.Models...)
+	}
+	return all
 }
 
 // Model is nil if the person can't read it.
@@ -63,12 +88,6 @@ func (cl *Client) Model(name string) *Model {
 		}
 	}
 	return nil
-}
-
-// Run runs an action, or delete, on a record as it stood at a version. A repeat
-// with the same key changes nothing.
-func (cl *Client) Run(ctx context.Context, m *Model, command, id, version, key string) error {
-	return cl.ask(ctx, "the form", m.Name+"__"+command, withKey(withVersion(arguments{}, id, version), key), new(struct{}))
 }
 
 // withVersion sends a bad version as 0, which is refused. With none, a command would overwrite.
@@ -118,8 +137,9 @@ type stored struct {
 	Value  record
 	Frozen bool
 
-	// Barred names the actions that a rule would refuse.
-	Barred []string
+	// Barred names the actions that a rule would refuse, and BarredBy has those rules.
+	Barred   []string
+	BarredBy map[string]string `json:"barred_by"`
 
 	// These come only if the history was asked for.
 	Deleted     bool
@@ -152,4 +172,41 @@ func (cl *Client) find(ctx context.Context, m *Model, args arguments) ([]record,
 	var answer struct{ Value []record }
 	err := cl.ask(ctx, "the search", m.Name+command, args, &answer)
 	return answer.Value, err
+}
+
+// findByID keeps the order of the ids, and passes over those that it doesn't find.
+func (cl *Client) findByID(ctx context.Context, m *Model, ids []string) (found []record, err error) {
+	ids = distinct(ids)
+	byID := map[string]record{}
+	for some := range slices.Chunk(ids, maxLimit) {
+		records, err := cl.find(ctx, m, arguments{"filter": []filter{{"id", "in", some}}, "limit": maxLimit})
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range records {
+			byID[r.id()] = r
+		}
+	}
+	for _, id := range ids {
+		if r, ok := byID[id]; ok {
+			found = append(found, r)
+		}
+	}
+	return found, nil
+}
+
+func distinct(ids []string) (each []string) {
+	seen := map[string]bool{}
+	for _, id := range ids {
+		if !seen[id] {
+			seen[id], each = true, append(each, id)
+		}
+	}
+	return each
+}
+
+// SingleID is the id of a single model's record.
+func (cl *Client) SingleID(ctx context.Context, m *Model) (string, error) {
+	s, err := cl.get(ctx, m, arguments{})
+	return s.Value.id(), err
 }

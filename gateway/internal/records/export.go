@@ -15,28 +15,35 @@ import (
 // Export writes every record of a list as CSV that an import reads, oldest
 // first. It holds one page at a time, and writes nothing before it has the first.
 func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.Writer) error {
-	_, args, filters, err := cl.readQuery(ctx, m, query)
+	l, err := cl.readQuery(ctx, m, query)
 	if err != nil {
 		return err
 	}
-	fields := append([]*Field{{Field: recordapi.Field{Name: "id"}}}, m.readable()...)
-	cells := make([]string, len(fields))
+	args, filters := l.args, l.filters
+	fields := append([]*Field{cl.Reach(m, "id")}, m.readable()...)
+	cells, asStored := make([]string, len(fields)), make([]bool, len(fields))
 	for i, f := range fields {
-		cells[i] = f.Header()
+		// Without its currency, an amount's decimals are unknown.
+		if cells[i], asStored[i] = f.Header(), f.Currency != "" && cl.Reach(m, f.Currency) == nil; asStored[i] {
+			cells[i] = f.Name
+		}
 	}
 	cells[0] = "\ufeff" + cells[0] // or Excel would not take it for UTF-8
 	out, rows := csv.NewWriter(w), [][]string{cells}
 	args["filter"], args["order"], args["limit"] = filters, orderBy("id", "asc"), maxLimit
 	for {
 		found, err := cl.find(ctx, m, args)
+		if err == nil {
+			err = cl.addCurrencies(ctx, m, found)
+		}
 		if err != nil {
 			return err
 		}
 		for _, r := range found {
 			row := make([]string, len(fields))
 			for i, f := range fields {
-				if row[i] = csvfile.Guard(r.text(f.Name)); f.numeric() {
-					row[i] = strings.ReplaceAll(f.show(r), ",", "")
+				if row[i] = f.exported(r); asStored[i] {
+					row[i] = r.text(f.Name)
 				}
 			}
 			rows = append(rows, row)
@@ -48,10 +55,31 @@ func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.W
 	}
 }
 
-// Header names the field in a CSV. It tells an import that an amount is in major units.
-func (f *Field) Header() string {
-	if f.Kind == recordapi.Money {
-		return strings.TrimSuffix(f.Name, "_minor")
+// exported spells a value so that an import has only one reading of it.
+func (f *Field) exported(r record) string {
+	switch {
+	case r[f.Name] == nil:
+		return ""
+	case f.Percent:
+		return f.bareFigure(r) + "%"
+	case f.Kind == recordapi.Decimal:
+		return csvfile.Unambiguous(f.bareFigure(r))
+	case f.Numeric():
+		return f.bareFigure(r)
+	default:
+		return csvfile.Guard(r.text(f.Name))
 	}
-	return f.Name
+}
+
+// Header names the field in a CSV. It tells an import that an amount is in major
+// units, and a rate in percent.
+func (f *Field) Header() string {
+	switch {
+	case f.Kind == recordapi.Money:
+		return strings.TrimSuffix(f.Name, "_minor")
+	case f.Percent:
+		return strings.TrimSuffix(f.Name, "_bp")
+	default:
+		return f.Name
+	}
 }

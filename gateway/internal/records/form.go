@@ -35,6 +35,14 @@ type Form struct {
 	// outdated says that the form was sent with other fields than the model has
 	// now, and displaced that this made new Leftovers.
 	outdated, displaced bool
+
+	// subjects are the stored records that the form is about, if they have been
+	// read. subjectModel is theirs, if Model only holds the inputs of a command.
+	subjects     []record
+	subjectModel *Model
+
+	// erasure stands for the preview that the form was shown with.
+	erasure string
 }
 
 // A Line has no ID until it is saved.
@@ -66,7 +74,10 @@ func (cl *Client) Form(ctx context.Context, m *Model, id string) (*Form, error) 
 		if s, err = cl.get(ctx, m, arguments{"id": id}); err != nil {
 			return nil, err
 		}
-		f.Version, f.Name, f.Frozen = s.Value.text("version"), m.name(s.Value), s.Frozen
+		if err := cl.addRecordCurrencies(ctx, m, s.Value); err != nil {
+			return nil, err
+		}
+		f.Version, f.Name, f.Frozen, f.subjects = s.Value.text("version"), m.name(s.Value), s.Frozen, []record{s.Value}
 	}
 	f.Inputs = inputsOf(m.Writable(), s.Value)
 	for _, line := range s.Value.lines() {
@@ -136,7 +147,7 @@ func (f *Form) all() (all []*Input) {
 // AddChoices gives each input its choices, and reads what else a form needs to
 // be shown. It comes last before that.
 func (cl *Client) AddChoices(ctx context.Context, f *Form) error {
-	err := cmp.Or(cl.refresh(ctx, f), cl.spellLeftovers(ctx, f.Leftovers))
+	err := cmp.Or(cl.refresh(ctx, f), cl.denominate(ctx, f), cl.spellLeftovers(ctx, f.Leftovers))
 	refs := map[*Field][]*Input{}
 	for _, in := range f.all() {
 		switch in.Kind {

@@ -70,13 +70,17 @@ func (cl *Client) AddHistory(ctx context.Context, v *View) error {
 	if err != nil {
 		return err
 	}
-	for _, s := range v.stored.History {
-		e := Entry{Write: s.Write, Title: m.titleOf(s.Write), Edits: cl.edits(m, s.Verb, s.Changes, names), Reordered: s.Reordered}
+	spans, err := cl.spans(ctx, v)
+	if err != nil {
+		return err
+	}
+	for i, s := range v.stored.History {
+		e := Entry{Write: s.Write, Title: m.titleOf(s.Write), Edits: cl.edits(m, s.Verb, s.Changes, spans[i][v.ID], names), Reordered: s.Reordered}
 		e.Time, _ = time.Parse(time.RFC3339, s.At) // the command writes this layout
 		for _, line := range s.Lines {
 			if lines == nil || len(e.Lines) == maxLineEdits {
 				e.MoreLines++
-			} else if edits := cl.edits(lines, line.Verb, line.Changes, names); len(edits) > 0 || line.Verb != "update" {
+			} else if edits := cl.edits(lines, line.Verb, line.Changes, spans[i][line.ID], names); len(edits) > 0 || line.Verb != "update" {
 				e.Lines = append(e.Lines, LineEdit{Title: pastTense[line.Verb] + " " + v.lineName(lines, line.ID, line.Verb), Edits: edits})
 			}
 		}
@@ -112,7 +116,7 @@ func (cl *Client) historyNames(ctx context.Context, m, lines *Model, entries []s
 	return cl.names(ctx, fields, values)
 }
 
-func (cl *Client) edits(m *Model, verb string, changes []storedChange, names map[target]string) (edits []Edit) {
+func (cl *Client) edits(m *Model, verb string, changes []storedChange, s span, names map[target]string) (edits []Edit) {
 	for _, c := range changes {
 		f := m.field(c.Field)
 		if f == nil {
@@ -120,10 +124,10 @@ func (cl *Client) edits(m *Model, verb string, changes []storedChange, names map
 		}
 		edit := Edit{Label: f.Label}
 		if verb == "delete" || c.Before != nil {
-			edit.Values = append(edit.Values, cl.cell(f, record{f.Name: c.Before}, names))
+			edit.Values = append(edit.Values, cl.cell(f, s.before, names))
 		}
 		if verb != "delete" {
-			edit.Values = append(edit.Values, cl.cell(f, record{f.Name: c.After}, names))
+			edit.Values = append(edit.Values, cl.cell(f, s.after, names))
 		}
 		edits = append(edits, edit)
 	}

@@ -1,10 +1,14 @@
 package records
 
 import (
+	"encoding/json"
+	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
+	"github.com/gatehouse/gatehouse/gateway/tool/written"
 )
 
 // An Input is one field of a form.
@@ -33,18 +37,40 @@ type Input struct {
 
 	// following says that Save left the value to the default of a changed ref.
 	following bool
+
+	// forced inputs are sent even if they are blank, as they start from no one value.
+	forced bool
+
+	// SetsCurrency marks the input that decides the currency of an amount.
+	SetsCurrency bool
+
+	// An amount's Value is in currency, and its Was in wasCurrency.
+	currency    denomination
+	wasCurrency string
 }
 
 func inputsOf(fields []*Field, r record) (inputs []*Input) {
 	for _, f := range fields {
-		inputs = append(inputs, &Input{Field: f, Value: f.formValue(r), Was: f.formValue(r), Stored: r.id() != ""})
+		in := &Input{Field: f, Value: f.formValue(r), Was: f.formValue(r), Stored: r.id() != ""}
+		if in.Stored {
+			in.wasCurrency = f.currency(r)
+		}
+		inputs = append(inputs, in)
 	}
 	return inputs
 }
 
+// Basis is the value of the form element "was": Was, and after a space an amount's currency.
+func (in *Input) Basis() string {
+	if in.wasCurrency == "" {
+		return in.Was
+	}
+	return in.Was + " " + in.wasCurrency
+}
+
 // touched reports whether the input holds anything that the store does not.
 func (in *Input) touched() bool {
-	return in.Value != in.Was || in.Clear || in.Value == "" && in.Typed != "" || !in.Stored && in.Value != ""
+	return in.Value != in.Was || in.Clear || in.forced || in.Value == "" && in.Typed != "" || !in.Stored && in.Value != ""
 }
 
 func (in *Input) blank() bool { return strings.TrimSpace(in.Value) == "" }
@@ -79,6 +105,8 @@ func (in *Input) IfBlank() string {
 		return ""
 	case in.Default == nil || in.Kind == recordapi.Ref:
 		return "Automatic"
+	case in.Numeric():
+		return "Default: " + in.figure(json.Number(fmt.Sprint(in.Default)), in.currency.code)
 	default:
 		return "Default: " + in.show(record{in.Name: in.Default})
 	}
@@ -91,6 +119,10 @@ func (in *Input) Placeholder() string {
 		return in.IfBlank()
 	case in.Closed:
 		return "Paste its link"
+	case in.isAmount() && (in.Unit() == "" || in.Unit() == hiddenCurrency):
+		return ""
+	case in.isAmount():
+		return "Like " + written.AmountIn(18*int64(math.Pow10(written.Decimals(in.Unit()))), in.Unit())
 	case in.Example() != "":
 		return "Like " + in.Example()
 	default:

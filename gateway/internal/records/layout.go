@@ -28,7 +28,7 @@ func (f *Form) layout() layout {
 	outline := func(fields []*Field) (all []Field) {
 		for _, f := range fields {
 			all = append(all, Field{Closed: f.Closed, Field: recordapi.Field{
-				Name: f.Name, Label: f.Label, Kind: f.Kind, Visibility: f.Visibility, To: f.To, Options: f.Options,
+				Name: f.Name, Label: f.Label, Kind: f.Kind, Visibility: f.Visibility, To: f.To, Options: f.Options, Percent: f.Percent,
 			}})
 		}
 		return all
@@ -67,6 +67,7 @@ func sentLayout(sent url.Values, now layout) (l layout) {
 // among reports whether one of fields takes the same input as f, with the same meaning.
 func (f *Field) among(fields []Field) bool {
 	return slices.ContainsFunc(fields, func(other Field) bool {
-		return other.Name == f.Name && other.Kind == f.Kind && other.To == f.To && other.Secret() == f.Secret() && other.Closed == f.Closed
+		return other.Name == f.Name && other.Kind == f.Kind && other.Percent == f.Percent && other.To == f.To &&
+			other.Secret() == f.Secret() && other.Closed == f.Closed
 	})
 }

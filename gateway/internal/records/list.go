@@ -34,12 +34,20 @@ type List struct {
 	// ByStart says that Text was matched only with the start of each name.
 	ByStart, Narrowed bool
 
+	// Searchable is false if neither the records nor those that they refer to have text.
+	Searchable bool
+	Tasks      Tasks
+
 	// First and Last count the rows shown from 1.
 	First, Last    int
 	Previous, Next string
 
 	query url.Values
 	large bool
+
+	// These pick its records.
+	args    arguments
+	filters []filter
 }
 
 // A Select narrows a list to one option of a field.
@@ -67,6 +75,23 @@ func (l *List) Link(changes ...string) string { return l.Model.Path() + l.encode
 // ExportLink is the address of all pages as CSV.
 func (l *List) ExportLink() string { return l.Model.Path() + "/export" + l.encode() }
 
+// Narrowing is the part of the query that picks the records, with its question mark.
+func (l *List) Narrowing() string { return l.part(true) }
+
+// Widened is the query without its Narrowing, with its question mark.
+func (l *List) Widened() string { return l.part(false) }
+
+func (l *List) part(narrowing bool) string {
+	query := maps.Clone(l.query)
+	maps.DeleteFunc(query, func(name string, values []string) bool {
+		return values[0] == "" || narrowing != (name == "q" || name == "in" || strings.HasPrefix(name, "by."))
+	})
+	return "?" + query.Encode()
+}
+
+// Query is the whole query, encoded.
+func (l *List) Query() string { return l.query.Encode() }
+
 // Param is a value of the query.
 func (l *List) Param(name string) string { return l.query.Get(name) }
 
@@ -81,39 +106,62 @@ func (l *List) encode(changes ...string) string {
 }
 
 // readQuery reads which records a query asks for.
-func (cl *Client) readQuery(ctx context.Context, m *Model, query url.Values) (*List, arguments, []filter, error) {
+func (cl *Client) readQuery(ctx context.Context, m *Model, query url.Values) (*List, error) {
 	beyond, err := cl.find(ctx, m, arguments{"offset": largeTable, "limit": 1})
-	l := &List{Model: m, Text: strings.TrimSpace(query.Get("q")), query: query, large: len(beyond) > 0}
-	args, filters := arguments{}, []filter{}
-	for _, f := range m.readable() {
+	l := &List{Model: m, Text: strings.TrimSpace(query.Get("q")), query: query, large: len(beyond) > 0, args: arguments{}, filters: []filter{}}
+	for _, f := range cl.narrowing(m) {
 		value := query.Get("by." + f.Name)
 		if f.Kind == recordapi.Select {
 			l.Selects = append(l.Selects, Select{f, f.choices(value)})
 		}
-		if value != "" && (f.Kind == recordapi.Select || f.Kind == recordapi.Ref) {
-			filters = append(filters, filter{f.Name, "eq", value})
+		if value != "" {
+			l.filters = append(l.filters, filter{f.Name, "eq", value})
 		}
 	}
-	l.Narrowed = len(filters) > 0 || l.Text != ""
+	l.Narrowed = len(l.filters) > 0 || l.Text != ""
+	l.Searchable = slices.ContainsFunc(m.readable(), func(f *Field) bool {
+		return f.textual() || cl.Model(f.To) != nil && cl.Model(f.To).named()
+	})
 	switch {
 	case l.Text == "":
 	case l.large && m.named() && query.Get("in") != "all":
-		l.ByStart, filters = true, append(filters, filter{m.Display, "starts_with", l.Text})
+		l.ByStart, l.filters = true, append(l.filters, filter{m.Display, "starts_with", l.Text})
 	default:
-		args["text"] = l.Text
+		l.args["text"] = l.Text
 	}
-	return l, args, filters, err
+	return l, err
 }
 
-// Searchable reports whether the model has any text to look in.
-func (l *List) Searchable() bool { return slices.ContainsFunc(l.Model.readable(), (*Field).textual) }
+// narrowing lists the fields that a list can be narrowed by. Lines have the
+// selects of their record too, such as its state.
+func (cl *Client) narrowing(m *Model) []*Field {
+	fields := m.where(func(f *Field) bool { return !f.Secret() && (f.Kind == recordapi.Select || f.Kind == recordapi.Ref) })
+	if ref := m.field(m.Parent); ref != nil && cl.Model(ref.To) != nil {
+		for _, f := range cl.Model(ref.To).readable() {
+			if reached := cl.Reach(m, ref.Name+"."+f.Name); reached != nil && f.Kind == recordapi.Select {
+				fields = append(fields, reached)
+			}
+		}
+	}
+	return fields
+}
 
-// List reads one page.
-func (cl *Client) List(ctx context.Context, m *Model, query url.Values) (*List, error) {
-	l, args, filters, err := cl.readQuery(ctx, m, query)
+// Narrow is List without any rows, for Groups.
+func (cl *Client) Narrow(ctx context.Context, m *Model, query url.Values) (*List, error) {
+	l, err := cl.readQuery(ctx, m, query)
 	if err != nil {
 		return nil, err
 	}
+	return l, cl.nameRefs(ctx, l)
+}
+
+// List reads one page.
+func (cl *Client) List(ctx context.Context, m *Model, query url.Values) (*List, error) {
+	l, err := cl.Narrow(ctx, m, query)
+	if err != nil {
+		return nil, err
+	}
+	args, filters := maps.Clone(l.args), slices.Clone(l.filters)
 	if f := m.field(query.Get("sort")); l.sorts(f, l.direction()) {
 		args["order"] = orderBy(f.Name, l.direction())
 		if f.Required && f.Kind != recordapi.Sequence { // which lets an index without empty values serve
@@ -143,7 +191,8 @@ func (cl *Client) List(ctx context.Context, m *Model, query url.Values) (*List, 
 	for i, c := range l.Columns {
 		l.Columns[i] = l.column(c.Field)
 	}
-	return l, cl.nameRefs(ctx, l)
+	l.Tasks = cl.tasks(m, found)
+	return l, nil
 }
 
 // nameRefs tells which records the list is narrowed to the referrers of.
@@ -153,8 +202,10 @@ func (cl *Client) nameRefs(ctx context.Context, l *List) error {
 	for _, f := range refs {
 		asked[f.Name] = l.Param("by." + f.Name)
 	}
-	t, err := cl.table(ctx, l.Model, refs, []record{asked})
-	l.Refs = t.Rows[0].Cells
+	names, err := cl.names(ctx, refs, []record{asked})
+	for _, f := range refs {
+		l.Refs = append(l.Refs, cl.cell(f, asked, names))
+	}
 	return err
 }
 

@@ -24,22 +24,24 @@ func (cl *Client) merge(ctx context.Context, f *Form) (message string, err error
 		}
 	}
 	f.Lines = append(f.storedLines(now), f.unstoredLines(now)...)
-	f.Known, f.Version = now.Known, now.Version
+	f.Known, f.Version, f.subjects = now.Known, now.Version, now.subjects
 	return "someone else changed this record while you were editing, so nothing was saved. The form now has their changes and yours: check it, and save again", err
 }
 
 func (cl *Client) mergeInputs(ctx context.Context, mine, theirs []*Input) error {
 	for i, in := range mine {
-		now := theirs[i].Value
+		now, currency := theirs[i].Value, theirs[i].wasCurrency
 		switch {
 		case !in.touched():
 			in.Value, in.Typed = now, ""
+		case in.wasCurrency != "" && in.wasCurrency != currency && !in.blank():
+			in.Error = in.outdatedCurrency(currency)
 		case now != in.Was && now != in.Value:
 			text, err := cl.spell(ctx, in.Field, now)
 			if err != nil {
 				return err
 			}
-			change := "changed to “" + text + "”"
+			change := "changed to “" + in.withUnit(text, currency) + "”"
 			if now == "" {
 				change = "emptied"
 			} else if in.Closed {
@@ -47,7 +49,7 @@ func (cl *Client) mergeInputs(ctx context.Context, mine, theirs []*Input) error 
 			}
 			in.Error = "was " + change + " by someone else: saving replaces that with yours"
 		}
-		in.Was = now
+		in.Was, in.wasCurrency = now, currency
 	}
 	return nil
 }
@@ -94,7 +96,7 @@ func (f *Form) unstoredLines(now *Form) (lines []*Line) {
 
 // makeNew turns the form of a deleted record into one that creates it, and says so.
 func (f *Form) makeNew() (message string) {
-	f.ID, f.Version, f.Known = "", "", nil
+	f.ID, f.Version, f.Known, f.subjects = "", "", nil, nil
 	for _, in := range f.Inputs {
 		in.Stored = false
 	}
@@ -127,7 +129,7 @@ func (cl *Client) refresh(ctx context.Context, f *Form) error {
 	fill := func(mine, theirs []*Input) {
 		for i, in := range mine {
 			if !in.touched() {
-				in.Value, in.Was, in.Typed = theirs[i].Value, theirs[i].Value, ""
+				in.Value, in.Was, in.wasCurrency, in.Typed = theirs[i].Value, theirs[i].Value, theirs[i].wasCurrency, ""
 			}
 		}
 	}

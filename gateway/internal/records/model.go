@@ -7,8 +7,8 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
-// A Module is what the meta tool tells one person of it. Here and in Model, the
-// outer list is decoded in place of the embedded one, to give its items methods.
+// A Module is what the meta tool tells one person of it. Here, in Model and in Action,
+// the outer list is decoded in place of the embedded one, to give its items methods.
 type Module struct {
 	recordapi.Module
 	Models []*Model `json:"models"`
@@ -17,7 +17,8 @@ type Module struct {
 // A Model has only the commands and fields that the person may use.
 type Model struct {
 	recordapi.Model
-	Fields []*Field `json:"fields"`
+	Fields  []*Field `json:"fields"`
+	Actions []Action `json:"actions"`
 }
 
 // A Field is a column of a model.
@@ -29,10 +30,10 @@ type Field struct {
 
 	// Followed marks a ref whose change gives other fields their defaults again.
 	Followed bool `json:"-"`
-}
 
-// An Action is a step that a record can take.
-type Action = recordapi.Action
+	// companyCurrency is that of an amount that names none.
+	companyCurrency string
+}
 
 // Path is the address of the model's list.
 func (m *Model) Path() string { return "/records/" + m.Name }
@@ -65,16 +66,50 @@ func (m *Model) named() bool {
 	return f != nil && f.textual()
 }
 
-// Irreversible is true unless the action is a plain move that another can follow.
-func (m *Model) Irreversible(a Action) bool {
-	return a.Approval || a.Destructive || a.Field == "" ||
-		!slices.ContainsFunc(m.Actions, func(next Action) bool { return next.Field == a.Field && slices.Contains(next.From, a.To) })
+// Reach is the field at a path through refs, under that path as its name, and
+// labelled with the way there. It is nil unless the person may read all of the way.
+func (cl *Client) Reach(m *Model, path string) *Field {
+	if m == nil {
+		return nil
+	}
+	first, rest, throughRef := strings.Cut(path, ".")
+	f := m.field(first)
+	if i := slices.IndexFunc(systemFields, func(f *Field) bool { return f.Name == first }); i >= 0 {
+		f = systemFields[i]
+	}
+	if f == nil || f.Secret() {
+		return nil
+	}
+	if !throughRef {
+		return f
+	}
+	end := cl.Reach(cl.Model(f.To), rest)
+	if end == nil {
+		return nil
+	}
+	reached := *end
+	reached.Name, reached.Label = path, f.Label+StepSeparator+end.Label
+	return &reached
+}
+
+// StepSeparator stands between the steps in the label of a Reach.
+const StepSeparator = " › "
+
+// systemFields are in every record, and not among a model's Fields.
+var systemFields = []*Field{
+	{Field: recordapi.Field{Name: "id", Label: "Record", Kind: recordapi.Text}},
+	{Field: recordapi.Field{Name: "created_at", Label: "Created", Kind: recordapi.Datetime}},
+	{Field: recordapi.Field{Name: "updated_at", Label: "Last changed", Kind: recordapi.Datetime}},
+	{Field: recordapi.Field{Name: "version", Label: "Version", Kind: recordapi.Number}},
 }
 
 // Secret fields can be written, and never read.
 func (f *Field) Secret() bool { return f.Visibility == recordapi.Withheld }
 
-func (f *Field) numeric() bool { return f.Kind == recordapi.Number || f.Kind == recordapi.Money }
+// Numeric fields can be added up.
+func (f *Field) Numeric() bool {
+	return f.Kind == recordapi.Number || f.Kind == recordapi.Decimal || f.Kind == recordapi.Money
+}
 
 func (f *Field) textual() bool {
 	return f.Kind == recordapi.Text || f.Kind == recordapi.Longtext || f.Kind == recordapi.Sequence

@@ -41,6 +41,9 @@ func sentLines(sent url.Values) []string {
 func (in *Input) read(sent url.Values, prefix string) {
 	path := prefix + in.Name
 	in.Was, in.Clear = plainLineEnds(sent.Get("was."+path)), sent.Has("clear."+path)
+	if in.isAmount() {
+		in.Was, in.wasCurrency, _ = strings.Cut(in.Was, " ")
+	}
 	if in.Value = plainLineEnds(sent.Get(path)); !sent.Has(path) || in.Closed && in.blank() && !in.Clear {
 		in.Value = in.Was
 	}

@@ -19,13 +19,8 @@ const (
 
 var idShape = regexp.MustCompile(`^[0-9A-HJKMNP-TV-Z]{26}$`)
 
-// linkRefs works out what the meta tool leaves unsaid of a model's refs.
-func (cl *Client) linkRefs(m *Model) {
-	for _, ref := range m.Fields {
-		ref.Closed = ref.Kind == recordapi.Ref && !ref.Secret() && cl.Model(ref.To) == nil
-		ref.Followed = slices.ContainsFunc(m.Fields, func(f *Field) bool { return slices.Contains(f.Follows, ref.Name) })
-	}
-}
+// refID takes an id, or the address of a record.
+func refID(typed string) string { return path.Base(strings.TrimSpace(typed)) }
 
 // addRefChoices lets the inputs of one ref field be chosen by name. Those whose
 // target the person can't read are left to take its address.
@@ -73,7 +68,7 @@ func (m *Model) choices(found []record) (all []Choice) {
 	for _, r := range found {
 		var details []string
 		for _, f := range fields {
-			if f.Kind != recordapi.Ref && r[f.Name] != nil && len(details) < 2 {
+			if f.Kind != recordapi.Ref && r[f.Name] != nil && f.currency(r) != hiddenCurrency && len(details) < 2 {
 				details = append(details, f.show(r))
 			}
 		}
@@ -90,8 +85,8 @@ func (cl *Client) resolve(ctx context.Context, in *Input) error {
 	switch {
 	case in.Typed == "" || in.Value != "" || m == nil:
 		return nil
-	case idShape.MatchString(path.Base(in.Typed)):
-		in.Value = path.Base(in.Typed)
+	case idShape.MatchString(refID(in.Typed)):
+		in.Value = refID(in.Typed)
 		return nil
 	case !m.named():
 		in.Error = "needs the link to the " + m.Noun() + ": open it, and copy its address"

@@ -15,27 +15,16 @@ import (
 // Save returns the record's id. After a Refusal, the form says what is wrong.
 // A repeat with the same key changes nothing.
 func (cl *Client) Save(ctx context.Context, f *Form, key string) (string, error) {
-	if f.displaced {
-		return "", &Refusal{Outcome: dispatch.Conflict, Message: "this form's fields changed while you were filling it in, so nothing was saved. " +
-			"Enter what is listed below where it now belongs, and save again"}
+	args, err := cl.parse(ctx, f, saving)
+	if err != nil {
+		return "", err
 	}
-	f.Lines = slices.DeleteFunc(f.Lines, func(l *Line) bool {
-		return l.ID == "" && !slices.ContainsFunc(l.Inputs, func(in *Input) bool { return strings.TrimSpace(in.Value+in.Typed) != "" })
-	})
-	for _, in := range f.all() {
-		if err := cl.resolve(ctx, in); err != nil {
-			return "", err
-		}
-	}
-	args, command := f.arguments(), "__create"
-	if slices.ContainsFunc(f.all(), func(in *Input) bool { return in.Error != "" }) {
-		return "", &Refusal{Outcome: dispatch.Denied, Message: notSaved}
-	}
+	command := "__create"
 	if f.ID != "" {
 		command, args = "__update", withVersion(args, f.ID, f.Version)
 	}
 	var saved stored
-	err := cl.ask(ctx, "the form", f.Model.Name+command, withKey(args, key), &saved)
+	err = cl.ask(ctx, "the form", f.Model.Name+command, withKey(args, key), &saved)
 	refusal, refused := errors.AsType[*Refusal](err)
 	switch {
 	case !refused:
@@ -43,26 +32,67 @@ func (cl *Client) Save(ctx context.Context, f *Form, key string) (string, error)
 		message, failure := cl.merge(ctx, f)
 		err = cmp.Or[error](failure, &Refusal{Outcome: dispatch.Conflict, Message: message})
 	case len(refusal.problems) > 0:
-		f.mark(refusal)
+		f.mark(refusal, saving)
 	}
 	return saved.Value.id(), err
 }
 
 func isGone(p tool.Problem) bool { return p.Field == "id" }
 
-const notSaved = "nothing was saved. Correct what is marked, and save again"
+// parse gives the arguments that a form stands for, or marks what is wrong.
+func (cl *Client) parse(ctx context.Context, f *Form, w wording) (arguments, error) {
+	if f.displaced {
+		return nil, &Refusal{Outcome: dispatch.Conflict, Message: "this form's fields changed while you were filling it in, so " + w.undone + ". " +
+			"Enter what is listed below where it now belongs, and " + w.again}
+	}
+	f.Lines = slices.DeleteFunc(f.Lines, func(l *Line) bool {
+		return l.ID == "" && !slices.ContainsFunc(l.Inputs, func(in *Input) bool { return strings.TrimSpace(in.Value+in.Typed) != "" })
+	})
+	for _, in := range f.all() {
+		if err := cl.resolve(ctx, in); err != nil {
+			return nil, err
+		}
+	}
+	if err := cl.denominate(ctx, f); err != nil {
+		return nil, err
+	}
+	args := f.arguments()
+	if slices.ContainsFunc(f.all(), func(in *Input) bool { return in.Error != "" }) {
+		return nil, &Refusal{Outcome: dispatch.Denied, Message: w.correctIt()}
+	}
+	return args, nil
+}
 
-func (f *Form) mark(r *Refusal) {
+// A wording says what a refused form did not do, and how to go on.
+type wording struct{ undone, again string }
+
+var (
+	saving  = wording{"nothing was saved", "save again"}
+	running = wording{"nothing was done", "try again"}
+)
+
+func (w wording) correctIt() string {
+	return w.undone + ". Correct what is marked, and " + w.again
+}
+
+// concerns reports whether the problem is that of an input.
+func (f *Form) concerns(p tool.Problem) bool { return slices.ContainsFunc(f.all(), isSubjectOf(p)) }
+
+func isSubjectOf(p tool.Problem) func(*Input) bool {
+	return func(in *Input) bool { return in.Path == p.Field || in.Path == fieldPrefix+p.Field }
+}
+
+func (f *Form) mark(r *Refusal, w wording) {
 	all := f.all()
-	r.Message = "nothing was saved"
+	r.Message = w.undone
 	for _, p := range r.problems {
-		i := slices.IndexFunc(all, func(in *Input) bool { return in.Path == p.Field || in.Path == fieldPrefix+p.Field })
+		i := slices.IndexFunc(all, isSubjectOf(p))
 		if i < 0 {
 			f.Problems = append(f.Problems, prose.Sentence(tool.ForPeople(p)))
 			continue
 		}
 		in := all[i]
-		in.Error, r.Message = cmp.Or(in.Error, p.Plain, p.Message), notSaved
+		in.Error, r.Message = cmp.Or(in.Error, p.Plain, p.Message), w.correctIt()
 		// The value is sent next time even if it stays, or it could not replace a bad default.
 		if in.following && !in.Closed {
 			in.Was = ""
@@ -89,11 +119,12 @@ func changes(inputs []*Input) arguments {
 	args := arguments{}
 	for _, in := range inputs {
 		in.following = in.Stored && (in.blank() || !in.touched()) && in.follows(inputs)
+		in.checkCurrency()
 		switch {
-		case in.Error != "", in.following, in.Stored && !in.touched():
+		case in.Error != "", in.following, in.Stored && !in.touched() && !in.redenominated():
 		case !in.blank():
 			var err error
-			if args[in.Name], err = in.parse(in.Value); err != nil {
+			if args[in.Name], err = in.parse(in.meant(), in.currency.code); err != nil {
 				in.Error = err.Error()
 			}
 		case in.Needed():

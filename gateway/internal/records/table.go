@@ -32,8 +32,15 @@ type Column struct {
 
 // A Row is one record.
 type Row struct {
-	Name, Link string
-	Cells      []Cell
+	ID, Name, Link string
+	Cells          []Cell
+}
+
+func idsOf(rows []Row) (ids []string) {
+	for _, r := range rows {
+		ids = append(ids, r.ID)
+	}
+	return ids
 }
 
 // A Cell is one value. That of a ref has a Link, or else says why it has none.
@@ -51,6 +58,10 @@ func (m *Model) columns(but string) []*Field {
 		switch {
 		case f.Kind == recordapi.Select:
 			return 0
+		case slices.ContainsFunc(m.Fields, func(amount *Field) bool { return amount.Currency == f.Name }):
+			return 4 // as each amount shows it
+		case f.ReadOnly && f.HasDefault:
+			return 3
 		case f.Required:
 			return 1
 		case f.Kind == recordapi.Money, f.Kind == recordapi.Date:
@@ -65,12 +76,15 @@ func (m *Model) columns(but string) []*Field {
 
 func (cl *Client) table(ctx context.Context, m *Model, fields []*Field, found []record) (Table, error) {
 	var t Table
+	if err := cl.addCurrencies(ctx, m, found); err != nil {
+		return t, err
+	}
 	names, err := cl.names(ctx, fields, found)
 	for _, f := range fields {
 		t.Columns = append(t.Columns, Column{Field: f})
 	}
 	for _, r := range found {
-		row := Row{Name: m.name(r), Link: m.Path() + "/" + r.id()}
+		row := Row{ID: r.id(), Name: m.name(r), Link: m.Path() + "/" + r.id()}
 		for _, f := range fields {
 			row.Cells = append(row.Cells, cl.cell(f, r, names))
 		}
@@ -111,21 +125,19 @@ func (cl *Client) names(ctx context.Context, fields []*Field, found []record) (m
 	for _, f := range fields {
 		to := cl.Model(f.To)
 		for _, r := range found {
-			if id := r.text(f.Name); to != nil && id != "" && !slices.Contains(wanted[to], id) {
+			if id := r.text(f.Name); to != nil && id != "" {
 				wanted[to] = append(wanted[to], id)
 			}
 		}
 	}
 	names := map[target]string{}
-	for m, all := range wanted {
-		for ids := range slices.Chunk(all, maxLimit) {
-			targets, err := cl.find(ctx, m, arguments{"filter": []filter{{"id", "in", ids}}, "limit": maxLimit})
-			if err != nil {
-				return nil, err
-			}
-			for _, r := range targets {
-				names[target{m.Name, r.id()}] = m.name(r)
-			}
+	for m, ids := range wanted {
+		targets, err := cl.findByID(ctx, m, ids)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range targets {
+			names[target{m.Name, r.id()}] = m.name(r)
 		}
 	}
 	return names, nil

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -47,9 +46,7 @@ func (m *Model) name(r record) string {
 func (f *Field) show(r record) string {
 	switch v := r[f.Name].(type) {
 	case json.Number:
-		if n, err := v.Int64(); err == nil && f.Kind == recordapi.Money {
-			return written.Amount(n)
-		}
+		return f.withUnit(f.figure(v, f.currency(r)), f.currency(r))
 	case bool:
 		if v {
 			return "Yes"
@@ -73,10 +70,14 @@ func optionLabel(option string) string { return strings.ReplaceAll(option, "_", 
 
 // formValue gives a value as it stands in a form.
 func (f *Field) formValue(r record) string {
-	if f.Kind == recordapi.Money || f.Kind == recordapi.Date || f.Kind == recordapi.Datetime {
+	switch {
+	case f.Numeric():
+		return f.bareFigure(r)
+	case f.Kind == recordapi.Date, f.Kind == recordapi.Datetime:
 		return f.show(r)
+	default:
+		return plainLineEnds(r.text(f.Name))
 	}
-	return plainLineEnds(r.text(f.Name))
 }
 
 // plainLineEnds undoes what a browser does to the line ends in a form.
@@ -85,15 +86,12 @@ func plainLineEnds(typed string) string {
 }
 
 // parse turns what was typed, and is not blank, into an argument.
-func (f *Field) parse(typed string) (any, error) {
+func (f *Field) parse(typed, currency string) (any, error) {
 	calendar := written.Calendar{Advice: "as 25 Dec 2026"}
 	trimmed := strings.TrimSpace(typed)
 	switch {
-	case f.Kind == recordapi.Number:
-		return written.Whole(trimmed)
-	case f.Kind == recordapi.Money:
-		amount, _, err := written.Money(trimmed, false)
-		return amount, err
+	case f.Numeric():
+		return f.parseNumber(trimmed, currency)
 	case f.Kind == recordapi.Date:
 		return calendar.Date(trimmed)
 	case f.Kind == recordapi.Datetime:
@@ -103,8 +101,8 @@ func (f *Field) parse(typed string) (any, error) {
 		return nil, errors.New("has a value that is no longer an option: choose another")
 	case f.Kind == recordapi.Bool:
 		return trimmed == "true", nil
-	case f.Kind == recordapi.Ref: // an id, or the address of a record
-		return path.Base(trimmed), nil
+	case f.Kind == recordapi.Ref:
+		return refID(typed), nil
 	case f.Kind == recordapi.Longtext, f.Secret():
 		return typed, nil
 	default:
@@ -114,5 +112,8 @@ func (f *Field) parse(typed string) (any, error) {
 
 // Example shows how a value is typed, where that is not plain.
 func (f *Field) Example() string {
-	return map[recordapi.Kind]string{recordapi.Money: "18.00", recordapi.Date: "31 Dec 2026", recordapi.Datetime: "31 Dec 2026, 14:30 UTC"}[f.Kind]
+	if f.Percent {
+		return "19"
+	}
+	return map[recordapi.Kind]string{recordapi.Decimal: "1.5", recordapi.Money: "18.00", recordapi.Date: "31 Dec 2026", recordapi.Datetime: "31 Dec 2026, 14:30 UTC"}[f.Kind]
 }

@@ -174,6 +174,12 @@ func recordForms() []formCase {
 			fill: func(w *formWorld) { w.visit("/records/lead").press("Bolts") },
 		},
 		{
+			route: "/records/:model/ticked", button: "Change “Contact name” of 1 record", result: "Change: done for 1 record", change: "lead__update", lapse: endedSignIn, kept: true,
+			fill: func(w *formWorld) {
+				w.visit("/records/lead").tickAll().choose("With the ticked records", "Change Contact name").press("Continue…").fill("Contact name", "Lee")
+			},
+		},
+		{
 			route: "/records/:model/import", button: "Preview", result: "1 can be created", lapse: endedSignIn, keptAs: "Chai",
 			fill: func(w *formWorld) { w.visit("/records/product/import").chooseFile("p.csv", "Name\nChai\n") },
 		},

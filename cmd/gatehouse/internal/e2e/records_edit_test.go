@@ -115,11 +115,11 @@ func TestAnEditedLineTakesItsNewProductsValues(t *testing.T) {
 			return o.ada.open(path + "/edit").removeLine("1")
 		}
 		edit().says("Choosing another replaces those values when you save, unless you change them too").
-			save("lines.0.product_id", o.tofu).is(200).says("Tofu Tofu 1 5.00 700", "Total 5.35")
-		edit().save("lines.0.product_id", o.tofu, "lines.0.unit_price_minor", "4", "lines.0.tax_rate_bp", "").is(200).says("Tofu Tofu 1 4.00 700")
+			save("lines.0.product_id", o.tofu).is(200).says("Tofu Tofu 1 5.00 EUR 7%", "Total 5.35")
+		edit().save("lines.0.product_id", o.tofu, "lines.0.unit_price_minor", "4", "lines.0.tax_rate_bp", "").is(200).says("Tofu Tofu 1 4.00 EUR 7%")
 
 		unpriced := edit().save("lines.0.product_id", o.advice).is(400).says("Unit price can't be taken from the new product")
-		unpriced.save("lines.0.product_id", o.advice).is(200).says("Advice Advice 1 18.00 0")
+		unpriced.save("lines.0.product_id", o.advice).is(200).says("Advice Advice 1 18.00 EUR 0%")
 	})
 }
 

@@ -125,7 +125,7 @@ func TestRecordFormsLoseNothing(t *testing.T) {
 func recordFormsLoseNothing(t *testing.T, s *site) {
 	_, v := serveRecords(s, fleetManifest)
 
-	wantWords(t, v.open("/records/invoice/new").body, `placeholder="Default: EUR"`, `placeholder="Default: 1"`, `placeholder="Automatic"`)
+	wantWords(t, v.open("/records/invoice/new").body, `name="f.currency" value="EUR"`, `placeholder="Default: 1"`, `placeholder="Automatic"`)
 	bad := v.open("/records/lead/new").save("f.expected_revenue_minor", "1,234", "f.expected_close", "03/04/2026", "f.contact_name", "Kim").is(400)
 	wantList(t, bad.marked(), "f.title f.expected_revenue_minor f.expected_close")
 	wantList(t, bad.offers("f.expected_revenue_minor"), "1,234")
@@ -202,27 +202,27 @@ func TestRecordsAsCSV(t *testing.T) {
 	wantWords(t, start.upload("name\n"+strings.Repeat("x\n", 1001)).is(400).text(), "more than 1000 rows")
 	wantList(t, start.upload("a;b\n1;2\n").is(400).offers("header"), "a b")
 
-	preview := start.upload("Article;SKU;List Price;Shelf\n=1+1;@A;-13,75;1\nChai;B;1,234;2\n").is(200)
+	preview := start.upload("Article;SKU;List Price;Shelf\n=1+1;@A;13,75;1\nChai;B;1,234;2\n").is(200)
 	wantWords(t, preview.text(), "2 with errors", "2 Name is required")
 	mapped := func(button string) form {
 		return preview.form(button).set("column", "name", "sku", "list_price_minor", "")
 	}
-	wantWords(t, mapped("Preview again").submit().text(), "1 can be created", "=1+1 @A -13.75", "3 List price is ambiguous")
+	wantWords(t, mapped("Preview again").submit().text(), "1 can be created", "=1+1 @A 13.75", "3 List price is ambiguous")
 	wantNoWords(t, mapped("Import").submit().is(400).says("turn on “Leave out").text(), "`")
 	wantWords(t, v.open("/records/product").text(), "No product yet")
 	send := mapped("Import").set("partial", "on")
 	send.submit()
-	wantWords(t, send.submit().isAt("/records/product").text(), "Imported 1 record from 2 rows", "-13.75")
+	wantWords(t, send.submit().isAt("/records/product").text(), "Imported 1 record from 2 rows", "13.75")
 
 	exported := v.open("/records/product/export").is(200).body
 	rows, err := csv.NewReader(strings.NewReader(exported)).ReadAll()
 	must(t, err)
-	wantList(t, rows[len(rows)-1][1:4], "'=1+1 '@A -13.75")
+	wantList(t, rows[len(rows)-1][1:4], "'=1+1 '@A 13.75")
 
 	v.open("/records/product/" + rows[1][0] + "/run/delete").form("Delete product").submit()
 	start.upload(exported).form("Import").set("header").submit().isAt("/records/product")
 	again := v.open("/records/product").text()
-	wantWords(t, again, "=1+1 @A -13.75", "1 record")
+	wantWords(t, again, "=1+1 @A 13.75 EUR", "1 record")
 	wantNoWords(t, again, "'=")
 }
 
@@ -236,7 +236,7 @@ func TestAPersonPostsAnInvoice(t *testing.T) {
 	b.open(srv.url + "/records/invoice").shot("records-empty").press("New invoice")
 	line := func(i int, description, quantity, price string) {
 		script[bool](b, `(i, ...values) => ["description", "quantity", "unit_price_minor", "tax_rate_bp"].every((name, n) => document.getElementById("lines."+i+"."+name).value = values[n])`,
-			i, description, quantity, price, "1900")
+			i, description, quantity, price, "19")
 	}
 	line(0, "Wrong", "1", "1")
 	b.press("Add a line")

@@ -38,7 +38,7 @@ func (p page) isForPeople() page {
 func (v *visitor) crawlRecords(queue ...string) (seen map[string]bool) {
 	v.t.Helper()
 	for seen = map[string]bool{}; len(queue) > 0; queue = queue[1:] {
-		if path := queue[0]; !seen[path] && strings.HasPrefix(path, "/records") && !strings.Contains(path, "?") && !strings.HasSuffix(path, "/import") {
+		if path := queue[0]; !seen[path] && strings.HasPrefix(path, "/records") && !strings.Contains(path, "?") && !strings.HasSuffix(path, "/import") && !strings.HasSuffix(path, ".pdf") {
 			seen[path] = true
 			for _, link := range elements(v.open(path).is(200).isForPeople().root, "a") {
 				address, _ := attribute(link, "href")

@@ -62,6 +62,9 @@ type View struct {
 	Sample     *tool.Table
 	Rows       *rowPage
 
+	// Overview comes before the Changes. If it has several records, they all start folded.
+	Overview *tool.Table
+
 	// MoreChanges start folded.
 	Changes, MoreChanges []change
 }
@@ -91,15 +94,21 @@ func New(effect *tool.Effect, rows effectrows.Page, links Links) View {
 	for i := range effect.Tables {
 		view.Tables = append(view.Tables, newTable(effect, &effect.Tables[i]))
 	}
-	// Only records that a table counts may be out of sight.
-	if len(view.Changes) > fewRecords && len(view.Tables) > 0 {
-		view.Changes, view.MoreChanges = view.Changes[:fewRecords], view.Changes[fewRecords:]
-	}
-	if rows.Total == 0 {
+	open := fewRecords
+	if effect.Sample != nil && len(view.Changes) > 0 && len(view.Tables) > 0 {
+		if view.Overview = effect.Sample; len(view.Overview.Rows) > 1 {
+			open = 0
+		}
+	} else if rows.Total == 0 {
 		view.Sample = effect.Sample
-	} else {
+	}
+	// Only records that a table counts may be out of sight.
+	if len(view.Changes) > open && len(view.Tables) > 0 {
+		view.Changes, view.MoreChanges = view.Changes[:open], view.Changes[open:]
+	}
+	if rows.Total > 0 {
 		view.Rows = newRowPage(effect, rows, links)
-		view.Rows.Folded = len(view.Changes) > 0 && rows.Offset == 0
+		view.Rows.Folded = len(effect.Changes) > 0 && rows.Offset == 0
 		view.Rows.Apart = !view.Rows.Folded && rows.Total > fewRows
 	}
 	return view

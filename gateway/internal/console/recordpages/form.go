@@ -54,7 +54,12 @@ func saveRecord(v recordsVisit) error {
 }
 
 func (v recordsVisit) renderForm(data *formPage, refusal error) error {
-	if err := v.client.AddChoices(v.Ctx, data.Form); err != nil {
+	return v.renderInputs(data, data.Form, refusal)
+}
+
+// renderInputs shows a page that has a form, with the refusal if there is one.
+func (v recordsVisit) renderInputs(data page.Form, f *records.Form, refusal error) error {
+	if err := v.client.AddChoices(v.Ctx, f); err != nil {
 		return err
 	}
 	if refusal != nil {

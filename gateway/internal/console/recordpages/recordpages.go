@@ -1,5 +1,5 @@
-// Package recordpages has the Records pages: lists, records, forms, import and
-// export. Package records does their work, with the person's own rights.
+// Package recordpages has the Records pages: lists, records, forms, totals,
+// import and export. Package records does their work, with the person's own rights.
 package recordpages
 
 import (
@@ -28,21 +28,24 @@ type Pages struct {
 
 // Route adds the pages to r.
 func (p Pages) Route(r page.Router) {
-	r = r.With(page.Files{FS: files})
+	r = r.With(page.Files{FS: files, Funcs: totalsFuncs})
 	r.Get("/records", p.withRecords(showModels))
 	r.Get("/records/:model", p.withModel("list", showRecords))
 	r.Get("/records/:model/new", p.withModel("create", showRecordForm))
 	r.Post("/records/:model/new", p.withModel("create", saveRecord)).Refill(p.withModel("create", refillRecordForm))
+	r.Get("/records/:model/totals", p.withModel("search", showTotals))
+	r.Get("/records/:model/ticked", p.withModel("list", confirmBatch))
+	r.Post("/records/:model/ticked", p.withModel("list", runBatch)).Refill(p.withModel("list", refillBatch))
 	r.Get("/records/:model/export", p.withModel("list", exportRecords))
 	r.Get("/records/:model/import", p.withModel("bulk_create", showImport))
 	r.Post("/records/:model/import", p.withModel("bulk_create", importRecords)).Refill(p.withModel("bulk_create", refillImport))
 	r.Get("/records/:model/import/:id/rows", p.withModel("bulk_create", downloadFailure))
 	r.Post("/records/:model/import/:id/discard", p.withModel("bulk_create", discardFailure))
-	r.Get("/records/:model/:id", p.withModel("get", p.showRecord))
+	r.Get("/records/:model/:id", p.withModel("get", orDocument(p.showRecord)))
 	r.Get("/records/:model/:id/edit", p.withModel("update", showRecordForm))
 	r.Post("/records/:model/:id/edit", p.withModel("update", saveRecord)).Refill(p.withModel("update", refillRecordForm))
 	r.Get("/records/:model/:id/run/:command", p.withModel("get", confirmCommand))
-	r.Post("/records/:model/:id/run/:command", p.withModel("get", runCommand))
+	r.Post("/records/:model/:id/run/:command", p.withModel("get", runCommand)).Refill(p.withModel("get", refillCommand))
 }
 
 // A recordsVisit is a request for a page of Records.
