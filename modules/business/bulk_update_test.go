@@ -1,13 +1,18 @@
 package business_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business"
+	"github.com/gatehouse/gatehouse/modules/business/internal/schema/schematest"
+	"github.com/gatehouse/gatehouse/store"
+	"github.com/gatehouse/gatehouse/store/storetest"
 )
 
 const bySKU = `"match_on":"sku","on_match":"update"`
@@ -176,4 +181,30 @@ func TestImportUpdatesAllOrNothing(t *testing.T) {
 		_, err := r.provider.Import(r.Context(), prices(50_001, 3, ""))
 		r.contains(fmt.Sprint(err), "at most 50000 rows")
 	})
+}
+
+// BenchmarkImportUpdate gives 50,000 products a new price.
+func BenchmarkImportUpdate(b *testing.B) {
+	const rows = 50_000
+	for name, url := range map[string]string{"sqlite": "sqlite://" + filepath.Join(b.TempDir(), "gatehouse.db"), "postgres": storetest.Database(b)} {
+		b.Run(name, func(b *testing.B) {
+			s := storetest.Open(b, store.Config{URL: url, SecretKey: strings.Repeat("5a", 32)})
+			schematest.Install(b, s)
+			price := 0
+			load := func() {
+				price++
+				csv := []byte("SKU,Name,List price\n")
+				for i := range rows {
+					csv = fmt.Appendf(csv, "T-%d,Tea %d,%d\n", i, i, price)
+				}
+				r, err := business.New(s).Import(b.Context(), business.ImportRequest{Model: "product", MatchOn: "sku", OnMatch: "update", CSV: bytes.NewReader(csv)})
+				if err != nil || r.Created+r.Updated != rows {
+					b.Fatalf("created %d and updated %d: %v", r.Created, r.Updated, err)
+				}
+			}
+			for load(); b.Loop(); {
+				load()
+			}
+		})
+	}
 }

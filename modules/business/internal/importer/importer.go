@@ -58,8 +58,11 @@ type Request struct {
 	Progress func(rows int)
 }
 
-// maxUpdateRows bounds how long other writes wait for the transaction of an import that updates.
-const maxUpdateRows = 50_000
+// These bound how long other writes wait for the transaction of an import that updates.
+const (
+	maxUpdateRows  = 50_000
+	maxTransaction = 5 * time.Minute
+)
 
 var errDryRun = errors.New("a dry run is rolled back")
 
@@ -176,6 +179,8 @@ func (j *job) run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, maxTransaction)
+	defer cancel()
 	return j.store.Write(ctx, func(tx *store.Tx) (err error) {
 		var outcomes []bulk.Entry
 		w := record.NewWriter(tx, j.store.Now())
