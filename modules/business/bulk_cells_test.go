@@ -18,13 +18,16 @@ func TestReferencesByKeyOrName(t *testing.T) {
 		mill, twin := parties.at("value.ids.0"), parties.at("value.ids.2")
 		a := r.agent("crm.user", "base.user")
 		seen := a.ok("party__get", withID(mill, ""))
-		cells := []string{"ÖLMÜHLE", strings.ToLower(mill), seen.at("value.name"), "B@example.com", "twin", "Nobody", "555", seen.at("value.phone")}
+		cells := []string{"O\u0308LMÜHLE", strings.ToLower(mill), seen.at("value.name"), "B@example.com", "twin", "Nobody", "555", seen.at("value.phone")}
 		report := r.tally(a.ok("lead__bulk_create", `{"mode":"partial","csv":"Title,Party\nx,`+strings.Join(cells, `\nx,`)+`"}`), "8=4+0+4")
 		r.same(p.values("lead", "party_id"), strings.Join([]string{mill, mill, mill, twin}, ", "))
 		r.contains(report.at("value.errors.0"), "is ambiguous, as more than one party has this name")
 		r.contains(report.at("value.errors.1"), "matches no party by its id or name or email")
 		r.same(report.at("value.errors.2.error"), report.at("value.errors.1.error"))
 		r.lacks(report.text, "555", "Twin", "lmühle")
+
+		p.ok("lead__bulk_create", `{"ignore_unknown":true,"csv":"Title,Party,party_id\nx,Twin,`+twin+`"}`)
+		r.tally(p.ok("party__bulk_create", `{"match_on":"name","csv":"name\nO\u0308lmühle\nA B\nA\u00a0B"}`), "3=1+2+0")
 
 		// One who can't read parties learns nothing of them.
 		stranger := func(name string) string {
@@ -63,7 +66,7 @@ func TestAmountsInTheRowsCurrency(t *testing.T) {
 	eachRig(t, func(r *rig) {
 		r.installGear()
 		p := r.person()
-		r.tally(p.ok("gear__bulk_create", `{"csv":"name;sku;price;currency\nx;A;1500;JPY\nx;B;1.500;KWD\nx;C;¥1,500\nx;D;$18\nx;E;18 usd\nx;F;18\nx;G;¥18;CNY\nx;H;KWD2.5"}`), "8=8+0+0")
+		r.tally(p.ok("gear__bulk_create", `{"csv":"name;sku;price;currency\nx;A;1500;jpy\nx;B;1.500;KWD\nx;C;¥1,500\nx;D;$18\nx;E;18 usd\nx;F;18\nx;G;¥18;CNY\nx;H;KWD2.5"}`), "8=8+0+0")
 		r.same(p.values("gear", "price_minor", "currency"), "1500 JPY, 1500 KWD, 1500 JPY, 1800 -, 1800 USD, 1800 -, 1800 CNY, 2500 KWD")
 		for row, want := range map[string]string{"¥1500;EUR": "is in JPY, which has other decimals", "€18;JPY": "is in EUR", "18 USD;EUR": "not the record's currency", "1.5;JPY": "has decimals"} {
 			p.refusedWith("gear__bulk_create", `{"csv":"name;price;currency\nx;`+row+`"}`, want)
@@ -76,9 +79,23 @@ func TestAmountsInTheRowsCurrency(t *testing.T) {
 		p.refusedWith("part__bulk_create", `{"csv":"gear,cost\nD,¥7"}`, "is in JPY")
 		p.refusedWith("patient__bulk_create", `{"csv":"name,fee\nx,¥1500"}`, "is in JPY")
 
-		_, err := r.provider.Import(r.Context(), business.ImportRequest{Model: "gear", CSV: strings.NewReader("name,price\nStaged,¥1500\n")})
+		for _, want := range []string{"1=1+0+0", "1=0+1+0"} {
+			r.tally(p.ok("gear__bulk_create", `{"match_on":"weight","csv":"name;weight\nx;1,5"}`), want)
+		}
+		r.tally(p.ok("gear__bulk_create", `{"duplicates":"skip_identical","csv":"name;weight\nx;1.50"}`), "1=0+1+0")
+
+		p.ok("own_company__update", `{"currency":"JPY"}`)
+		p.ok("patient__bulk_create", `{"csv":"name,fee\nx,¥1500"}`)
+		r.same(p.values("patient", "fee_minor"), "1500")
+		p.ok("party__create", `{"name":"Acme"}`)
+		p.ok("invoice__bulk_create", `{"csv":"party,currency\nAcme,\nAcme,EUR"}`)
+		invoices := strings.Split(p.values("invoice", "id"), ", ")
+		p.ok("invoice_line__bulk_create", `{"csv":"invoice;description;quantity;Unit price;Tax rate\n`+invoices[0]+`;x;1,5;80;8,875 %\n`+invoices[1]+`;x;1;80;19"}`)
+		r.same(p.values("invoice_line", "amount_minor", "tax_rate_bp"), "120 887.5, 8000 1900")
+
+		_, err := r.provider.Import(r.Context(), business.ImportRequest{Model: "gear", CSV: strings.NewReader("name,price\nStaged,€15\n")})
 		r.must(err)
-		r.contains(p.values("gear", "name", "price_minor", "currency"), "Staged 1500 JPY")
+		r.contains(p.values("gear", "name", "price_minor", "currency"), "Staged 1500 EUR")
 	})
 }
 

@@ -58,7 +58,7 @@ func TestAPriceListUpdatesBySKU(t *testing.T) {
 		failed := r.changes(a.refusedWith("product__bulk_create", list+`\nE;2\nA;3\nF;x;Kelp"}`, "nothing was created or changed"), "7=0+0+4+3")
 		r.contains(failed.text, "required for a new record, and none has the row's `sku`", "is the same as in row 2")
 		preview := r.changes(p.ok("product__bulk_create", list+`","dry_run":true}`), "4=1+2+1+0")
-		r.same(preview.at("value.updates.rows"), `[["2","Chai","List price","18.00","19.50"],["4","Miso","Name","Miso","Red miso"]]`)
+		r.same(preview.at("value.updates.rows"), `[["2","Chai","List price","18.00 EUR","19.50 EUR"],["4","Miso","Name","Miso","Red miso"]]`)
 		r.same(products(), before)
 
 		done := r.changes(a.ok("product__bulk_create", list+`","idempotency_key":"k"}`), "4=1+2+1+0")

@@ -55,7 +55,8 @@ func openContainer(source io.Reader, t *mimetype.MIME, o Options) (*Reader, erro
 	}
 	book, err := xlsx.Open(content, mebibytes<<20)
 	if errors.Is(err, xlsx.ErrTooManyCells) {
-		return nil, unsupported(fmt.Sprintf("a workbook of more than %d cells, with the empty ones between them, or %d merged ranges", xlsx.MaxCells, xlsx.MaxMerged), "save its sheet as CSV")
+		return nil, unsupported(fmt.Sprintf("a workbook of more than %d cells, with the empty ones between them, %d merged ranges or %d rows that are stored without their number",
+			xlsx.MaxCells, xlsx.MaxMerged, xlsx.MaxUnnumbered), "save its sheet as CSV")
 	} else if err != nil {
 		return nil, damaged()
 	}

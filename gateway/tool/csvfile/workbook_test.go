@@ -110,6 +110,17 @@ func TestStoredValues(t *testing.T) {
 	}
 }
 
+func FuzzSheet(f *testing.F) {
+	f.Add(`<row r="3"><c r="B3" s="1" t="n"><v>1.5</v></c><c t="s"><v>0</v></c><c><f t="shared" ref="C3:C4" si="0">A1</f></c></row>`)
+	f.Add(`<row r="2"><c r="C2"><v>2</v></c></row></sheetData><mergeCells><mergeCell ref="A2:B3"/></mergeCells><sheetData>`)
+	f.Fuzz(func(t *testing.T, rows string) {
+		_, err := rowsOf(withSheet(t, rows), "")
+		if _, ok := errors.AsType[*Error](err); err != nil && !ok {
+			t.Fatalf("%v is no *Error", err)
+		}
+	})
+}
+
 func TestASheetIsChosen(t *testing.T) {
 	if _, err := rowsOf(sample(t, "xlsxwriter-1904.xlsx"), ""); err != nil {
 		t.Errorf("an empty sheet or a hidden one counts: %v", err)
@@ -159,6 +170,7 @@ func TestOtherFilesAreCalledWhatTheyAre(t *testing.T) {
 		{withSheet(t, `<row><c><v>1</v></c></row><row><c><v>2`), "damaged"},
 		{withSheet(t, strings.Repeat(" ", 16<<20)), "more than 16 MiB"},
 		{withSheet(t, strings.Repeat(`<row><c r="XFD2"/></row>`, 200)), "more than 2000000 cells"},
+		{withSheet(t, strings.Repeat(`<row/>`, 20_000)), "without their number"},
 	} {
 		_, err := rowsOf(c.content, "")
 		if fault, ok := errors.AsType[*Error](err); !ok || !fault.Unsupported || !strings.Contains(fault.Message, c.want) {

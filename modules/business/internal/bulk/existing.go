@@ -61,14 +61,14 @@ func (req *Request) matchKey(values model.Record) any {
 	if req.Match == nil {
 		return nil
 	}
-	return req.matching().key(values[req.Match.Name])
+	return canonical(req.matching().key(values[req.Match.Name]))
 }
 
 func (req *Request) findMatches(ctx context.Context, r store.Reader, entries []Entry, stage int64) (map[any]hit, error) {
 	keys := map[any]bool{}
 	for _, e := range entries {
-		if key := req.matchKey(e.Input.Values); key != nil {
-			keys[key] = true
+		if req.matchKey(e.Input.Values) != nil {
+			keys[req.matching().key(e.Input.Values[req.Match.Name])] = true
 		}
 	}
 	if len(keys) == 0 {

@@ -151,8 +151,8 @@ func (found findings) add(ctx context.Context, r store.Reader, probes []probe) e
 		if err != nil {
 			return err
 		}
-		for key, h := range hits {
-			found[probe{s, key}] = h
+		for key := range wanted {
+			found[probe{s, key}] = hits[canonical(key)]
 		}
 	}
 	return nil

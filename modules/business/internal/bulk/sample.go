@@ -39,15 +39,16 @@ func (s sampler) inClear(f *model.Field) bool {
 
 // show spells the value that a field has in values, in the currency of the entry.
 func (s sampler) show(f *model.Field, values model.Record, e *Entry) string {
-	v, code := values[f.Name], ""
+	v := values[f.Name]
 	if id, isSet := v.(string); isSet && f.Kind == model.Ref && s.inClear(f.To.Display) && f.To.Display.Kind != model.Ref {
 		if other, err := s.env.Ref(f, id); err == nil && other[f.To.Display.Name] != nil {
 			f, v = f.To.Display, other[f.To.Display.Name]
 		}
-	} else if f.Kind == model.Money {
-		code = s.of(f, e)
+	} else if f.Kind == model.Money && v != nil {
+		code := s.of(f, e)
+		return f.Show(v, code) + " " + code
 	}
-	return model.Truncate(f.Show(v, code), model.ShownName)
+	return model.Truncate(f.Show(v, ""), model.ShownName)
 }
 
 func (s sampler) created(entries []Entry) *tool.Table {

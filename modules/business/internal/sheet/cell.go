@@ -67,6 +67,9 @@ func (c *column) read(cell string, t csvfile.CellType, o *Options) (any, error) 
 		}
 		return calendar.Datetime(cell)
 	}
+	if c.code && len(cell) == len("EUR") {
+		return strings.ToUpper(cell), nil
+	}
 	return cell, nil
 }
 

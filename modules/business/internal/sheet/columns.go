@@ -30,7 +30,8 @@ type column struct {
 	field         *model.Field
 
 	// minor says that money is in minor units, and basis that a rate is in basis points.
-	minor, basis bool
+	// code says that the field holds the currency of another.
+	minor, basis, code bool
 
 	// signs has the first one met for each currency.
 	signs map[string]string
@@ -125,6 +126,17 @@ func (n *names) lookUp(index int, header string) (*model.Field, bool) {
 	return n.fields[name], ok
 }
 
+// givesWay reports whether a header such as Party stands beside one such as party_id, which fills the field.
+func (n *names) givesWay(header string, f *model.Field, headers []string) bool {
+	if f == nil || f.Kind != model.Ref && !f.Percent() || len(n.ordered) > 0 || n.mapped.Has(header) || csvfile.Key(header) == csvfile.Key(f.Name) {
+		return false
+	}
+	return slices.ContainsFunc(headers, func(other string) bool {
+		g, _ := n.lookUp(0, other)
+		return g == f && (n.mapped.Has(other) || csvfile.Key(other) == csvfile.Key(f.Name))
+	})
+}
+
 // bind gives each header its field, and names every header that is at fault.
 func (r *Reader) bind(known *names) error {
 	headers := r.File.Header.Headers()
@@ -135,9 +147,13 @@ func (r *Reader) bind(known *names) error {
 	r.columns = make([]column, len(headers))
 	for i, header := range headers {
 		f, ok := known.lookUp(i, header)
+		if known.givesWay(header, f, headers) {
+			f, ok = nil, false
+		}
 		c := &r.columns[i]
 		key := csvfile.Key(header)
 		*c = column{index: i, number: r.File.ColumnNumber(i), header: header, field: f, minor: minorHeader.MatchString(key), basis: basisHeader.MatchString(key)}
+		c.code = slices.ContainsFunc(r.options.Fields, func(money *model.Field) bool { return slices.Contains(money.Currency, f) && f.Kind == model.Text })
 		switch at := slices.IndexFunc(r.sources, func(columns []*column) bool { return columns[0].field == f }); {
 		case !ok && (header != "" || r.options.IgnoreUnknown):
 			unknown = append(unknown, c.String())

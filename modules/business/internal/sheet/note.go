@@ -19,7 +19,7 @@ const (
 )
 
 // noteWording finds what programs and people write under a table, or between its parts.
-var noteWording = regexp.MustCompile(`(?i)^(?:[#*©] |//|[-=_*]{3})|:$` +
+var noteWording = regexp.MustCompile(`(?i)^(?:[#*©] |//|[-=_*]{3})|:$|^[^\pL\pN]+$` +
 	`|^\(?\d+ (?:rows?|records?|items?|entries|results?|lines?)(?: \w+ed| found| in total| total)?\)?\.?$|^page \d` +
 	`|^(?:exported|generated|printed|created|updated|downloaded|report (?:generated|created|run))(?::| (?:on|at|by|from|with)\b| \d)` +
 	`|^(?:source|notes?|count|rows|records|date):|^end of (?:the )?(?:report|list|file|data|export)|^copyright (?:©|\(c\)|\d)`)

@@ -15,13 +15,15 @@ import (
 )
 
 // The library makes room for every cell left of a row's last, and for every row
-// above a sheet's last. It goes through the merged ranges at each cell.
+// above a sheet's last. It goes through the merged ranges at each cell, and
+// through all rows at each that a program has written without its number.
 const (
-	MaxCells  = 2_000_000
-	MaxMerged = 5_000
+	MaxCells      = 2_000_000
+	MaxMerged     = 5_000
+	MaxUnnumbered = 20_000
 )
 
-// ErrTooManyCells is a workbook beyond MaxCells or MaxMerged. Any other error
+// ErrTooManyCells is a workbook beyond one of those limits. Any other error
 // means that it is damaged.
 var ErrTooManyCells = errors.New("too many cells")
 
@@ -55,12 +57,12 @@ func Open(content []byte, maxBytes int64) (*Workbook, error) {
 }
 
 // An extent is the room that sheets take once they are loaded.
-type extent struct{ cells, merged int }
+type extent struct{ cells, merged, unnumbered int }
 
 func (e *extent) add(sheet []byte) error {
 	decoder, height, width := xml.NewDecoder(bytes.NewReader(sheet)), 0, 0
 	grow := func(size *int, to int) { e.cells, *size = e.cells+max(to-*size, 0), max(to, *size) }
-	for e.cells <= MaxCells && e.merged <= MaxMerged {
+	for e.cells <= MaxCells && e.merged <= MaxMerged && e.unnumbered <= MaxUnnumbered {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -78,6 +80,9 @@ func (e *extent) add(sheet []byte) error {
 		switch element.Name.Local {
 		case "row":
 			row, _ := strconv.Atoi(place)
+			if row <= height {
+				e.unnumbered++
+			}
 			grow(&height, min(max(row, height+1), MaxCells+1))
 			width = 0
 		case "c":
