@@ -63,14 +63,14 @@ func (u *Upload) Read(m *Model, earlier []Mapping) error {
 	}
 	// JSON would replace the bad bytes without a word.
 	fault, faulty := errors.AsType[*csvfile.Error](err)
-	if u.Sheet == "" && (!faulty || !fault.Unsupported) && (!utf8.ValidString(u.Content) || strings.ContainsRune(u.Content, 0)) {
+	switch {
+	case u.Sheet == "" && (!faulty || !fault.Unsupported) && (!utf8.ValidString(u.Content) || strings.ContainsRune(u.Content, 0)):
 		return refuseFile("the file is not UTF-8 text: save it as “CSV UTF-8” or as an Excel workbook (.xlsx), and choose it again")
-	}
-	if faulty && fault.Row > 0 {
+	case faulty && fault.Row > 0:
 		return refuseFile("the file can't be read from row %d on, as %s", fault.Row, fault.Message)
-	} else if faulty {
+	case faulty:
 		return refuseFile("%s", fault.Message)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 

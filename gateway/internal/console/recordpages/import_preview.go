@@ -27,7 +27,9 @@ type previewPage struct {
 func (previewPage) Template() string { return "import_preview.html" }
 
 // Encoded survives a form, which would change the file's line ends.
-func (p *previewPage) Encoded() string { return base64.RawURLEncoding.EncodeToString([]byte(p.Content)) }
+func (p *previewPage) Encoded() string {
+	return base64.RawURLEncoding.EncodeToString([]byte(p.Content))
+}
 
 // FirstRows are those that can be chosen as the header, all of one width.
 func (p *previewPage) FirstRows() []csvfile.Row {
