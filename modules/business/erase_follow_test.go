@@ -48,9 +48,9 @@ func (c client) made(model, format string, args ...any) string {
 
 func (c client) read(model, id string) reply { return c.ok(model+"__get", withID(id, "")) }
 
-func (c client) erasure(model, id string) reply {
+func (c client) erasure(id string) reply {
 	c.Helper()
-	return c.ok(model+"__get", withID(id, `,"erasure":"erase"`))
+	return c.ok("party__get", withID(id, `,"erasure":"erase"`))
 }
 
 func TestNothingInTheStoreHoldsAnErasedPerson(t *testing.T) {
@@ -127,7 +127,7 @@ func TestNothingInTheStoreHoldsAnErasedPerson(t *testing.T) {
 		r.want(p.plan(waiting), "status=cancelled")
 		p.wontUndo(deletion, "erased")
 		p.undone(other)
-		r.want(p.erasure("party", id), `value.erased=["1 party: history."]`)
+		r.want(p.erasure(id), `value.erased=["1 party: history."]`)
 	})
 }
 
@@ -141,7 +141,7 @@ func TestAnEraseLeavesTheBooks(t *testing.T) {
 		p.made("payment", `{"invoice_id":%q,"amount_minor":40}`, posted)
 		before := p.history("invoice", posted)
 
-		shown := p.erasure("party", id)
+		shown := p.erasure(id)
 		r.want(shown, "value.untouched=[]", "value.kept.2=(missing)")
 		r.contains(shown.at("value.kept"), "1 invoice linked to the party: The books must keep", "1 payment linked to the invoice: ")
 		p.ok("party__erase", withID(id, ""))
@@ -164,7 +164,7 @@ func TestAnEraseSparesOtherPeople(t *testing.T) {
 		sams := p.made("lead", `{"title":"Gate","contact_email":"sam@example.com"}`)
 		p.made("lead", `{"title":"Door","contact_name":"Pat Example","party_id":%q}`, id)
 
-		shown := p.erasure("party", id)
+		shown := p.erasure(id)
 		r.want(shown, "value.erased.2=(missing)", "value.kept.1=(missing)", "value.untouched=[]")
 		r.contains(shown.at("value.kept.0"), "1 lead with the party's name: ", "namesake")
 		r.want(p.read("party", id), "value.name=Pat Example", "value.version=2")
@@ -174,7 +174,7 @@ func TestAnEraseSparesOtherPeople(t *testing.T) {
 
 		// What an erase leaves in a field is no copy.
 		p.made("lead", `{"title":"Wall","contact_name":"(erased)"}`)
-		r.want(p.erasure("party", id), "value.kept=[]")
+		r.want(p.erasure(id), "value.kept=[]")
 		r.want(p.ok("lead__erase", withID(namesake, "")), "value.contact_name=null")
 	})
 }
@@ -190,7 +190,7 @@ func TestTheEraseOfADeletedPersonGoesOn(t *testing.T) {
 		p.ok("project__delete", withID(project, ""))
 		p.ok("party__delete", withID(id, ""))
 
-		r.contains(p.erasure("party", id).text, "1 project task linked to the project, since deleted: history.")
+		r.contains(p.erasure(id).text, "1 project task linked to the project, since deleted: history.")
 		p.ok("party__erase", withID(id, ""))
 		if left := r.tablesThatLeak(); len(left) > 0 {
 			r.Errorf("the person is still in %v", left)
@@ -207,7 +207,7 @@ func TestAnEraseRunsOnlyOnTheRecordsThatWereShown(t *testing.T) {
 			return withID(id, `,"idempotency_key":"k","erasure__shown":"`+shown.at("value.shown")+`"`)
 		}
 		for range 2 { // first with no other record, and then with one
-			held, shown := a.ok("party__erase", withID(id, "")), p.erasure("party", id)
+			held, shown := a.ok("party__erase", withID(id, "")), p.erasure(id)
 			lead := p.made("lead", `{"title":"Mill","party_id":%q}`, id)
 			r.contains(p.approve(held).text, "the records that the erase reaches have changed")
 			r.contains(p.call("party__erase", asShown(shown)).text, "the records that the erase reaches have changed")
@@ -219,7 +219,7 @@ func TestAnEraseRunsOnlyOnTheRecordsThatWereShown(t *testing.T) {
 			r.Errorf("an agent got %s", answer.text)
 		}
 
-		erase := asShown(p.erasure("party", id))
+		erase := asShown(p.erasure(id))
 		if first, again := p.ok("party__erase", erase), p.ok("party__erase", erase); first.text != again.text {
 			r.Errorf("the retry gave %s, and not %s", again.text, first.text)
 		}
@@ -315,7 +315,7 @@ func TestAModuleSaysWhatIsErasedAndKept(t *testing.T) {
 		p.ok("due__update", withID(p.made("due", `{"party_id":%q,"payer":"Quixote","booked":false}`, id), `,"payer":null`))
 		clean := p.ok("due__create", `{"party_id":"`+id+`","booked":false}`)
 
-		r.want(p.erasure("party", id), "value.untouched=[]", "value.erased.0=1 party: name, nick and history.",
+		r.want(p.erasure(id), "value.untouched=[]", "value.erased.0=1 party: name, nick and history.",
 			`value.kept=["1 due linked to the party: The law wants it.","1 due linked to the due: It goes with the other."]`)
 
 		// The erase comes back to the record that the call names.
@@ -336,12 +336,12 @@ func TestThePreviewNamesWhatNoRuleCovers(t *testing.T) {
 		id := p.made("party", `{"name":"Quixote","nick":"Quixie"}`)
 		member := p.made("member", `{"party_id":%q,"card":"1","mail":"a@quixote.example"}`, id)
 		p.ok("due__delete", withID(p.made("due", `{"party_id":%q,"booked":false}`, id), ""))
-		r.want(p.erasure("party", id), "value.untouched.0=1 party: nothing erases nick.", "value.untouched.3=(missing)",
+		r.want(p.erasure(id), "value.untouched.0=1 party: nothing erases nick.", "value.untouched.3=(missing)",
 			"value.untouched.1=1 member linked to the party: no module says what to erase there.",
 			"value.untouched.2=1 due linked to the party, since deleted: no module says what to erase there.")
 
 		r.putModule("club", "1.0.0", "")
-		r.want(p.erasure("party", id), "value.untouched.0=1 party: nothing erases nick.",
+		r.want(p.erasure(id), "value.untouched.0=1 party: nothing erases nick.",
 			"value.untouched.1=1 member linked to the party: the module club is not installed. Install it, and erase again.")
 		p.ok("party__erase", withID(id, ""))
 
