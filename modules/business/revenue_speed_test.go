@@ -38,6 +38,61 @@ func BenchmarkRevenueByMonth(b *testing.B) {
 			want[fmt.Sprintf("%d-%02d", 2024+invoice%37%3, 1+invoice%37/3%12)] += int64(100 + i%9973)
 		}
 	}
+	eachSeededStore(b, func(b *testing.B, s *store.Store) {
+		search := preparedSearch(b, s, "invoice_line", revenueByMonth)
+		for b.Loop() {
+			result, err := search.Run(b.Context(), tool.Scope{})
+			if err != nil {
+				b.Fatal(err)
+			}
+			var answer struct {
+				Groups []struct {
+					Key map[string]string
+					Sum int64 `json:"sum_amount_minor"`
+				}
+			}
+			err = json.Unmarshal(result.JSON, &answer)
+			got := map[string]int64{}
+			for _, g := range answer.Groups {
+				got[g.Key["invoice_id.issue_date"]] = g.Sum
+			}
+			if err != nil || !maps.Equal(got, want) {
+				b.Fatalf("got %s (%v), want %v", result.JSON, err, want)
+			}
+		}
+	})
+}
+
+// BenchmarkQuestions runs other searches over the same records.
+func BenchmarkQuestions(b *testing.B) {
+	const booked = `"filter":[{"field":"invoice_id.state","op":"in","value":["posted","paid"]}]`
+	eachSeededStore(b, func(b *testing.B, s *store.Store) {
+		if _, err := s.Exec(b.Context(), `UPDATE m_own_company SET time_zone = 'Europe/Berlin'`); err != nil {
+			b.Fatal(err)
+		}
+		for _, c := range []struct{ name, model, args string }{
+			{"page of lines", "invoice_line", `{"filter":[{"field":"invoice_id.state","op":"eq","value":"posted"}],"total":false,"names":true}`},
+			{"invoices by name", "invoice", `{"text":"nobody"}`},
+			{"receivables", "invoice", `{"aggregate":{"group_by":[{"field":"due_date","bucket":"age"}],"measures":[{"op":"sum","field":"due_minor"}]}}`},
+			{"best customers", "invoice_line", `{` + booked + `,"order":[{"field":"sum_amount_minor","dir":"desc"}],"limit":10,"names":true,
+				"aggregate":{"group_by":["invoice_id.party_id"],"measures":[{"op":"sum","field":"amount_minor"}]}}`},
+			{"quantity by week", "invoice_line", `{` + booked + `,"aggregate":{"group_by":[{"field":"invoice_id.issue_date","bucket":"week"}],"measures":[{"op":"sum","field":"quantity"}]}}`},
+			{"lines by local day", "invoice_line", `{"aggregate":{"group_by":[{"field":"created_at","bucket":"day"}]}}`},
+			{"each invoice once", "invoice_line", `{"aggregate":{"group_by":["tax_rate_bp"],"measures":[{"op":"sum","field":"invoice_id.total_minor"}]}}`},
+		} {
+			search := preparedSearch(b, s, c.model, c.args)
+			b.Run(c.name, func(b *testing.B) {
+				for b.Loop() {
+					if _, err := search.Run(b.Context(), tool.Scope{}); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	})
+}
+
+func eachSeededStore(b *testing.B, measure func(*testing.B, *store.Store)) {
 	for _, engine := range []string{"sqlite", "postgres"} {
 		b.Run(engine, func(b *testing.B) {
 			url := "sqlite://" + filepath.Join(b.TempDir(), "gatehouse.db")
@@ -47,38 +102,20 @@ func BenchmarkRevenueByMonth(b *testing.B) {
 			s := storetest.Open(b, store.Config{URL: url, SecretKey: strings.Repeat("5a", 32)})
 			schematest.Install(b, s)
 			seedInvoices(b, s)
-			search := preparedSearch(b, s, revenueByMonth)
-			for b.Loop() {
-				result, err := search.Run(b.Context(), tool.Scope{})
-				if err != nil {
-					b.Fatal(err)
-				}
-				var answer struct {
-					Groups []struct {
-						Key map[string]string
-						Sum int64 `json:"sum_amount_minor"`
-					}
-				}
-				err = json.Unmarshal(result.JSON, &answer)
-				got := map[string]int64{}
-				for _, g := range answer.Groups {
-					got[g.Key["invoice_id.issue_date"]] = g.Sum
-				}
-				if err != nil || !maps.Equal(got, want) {
-					b.Fatalf("got %s (%v), want %v", result.JSON, err, want)
-				}
-			}
+			measure(b, s)
 		})
 	}
 }
 
-func preparedSearch(b *testing.B, s *store.Store, args string) tool.Step {
+func preparedSearch(b *testing.B, s *store.Store, model, args string) tool.Step {
 	call := tool.Call{Caller: tool.Caller{User: "owner", Groups: []string{"invoicing.user"}}}
+	decoder := json.NewDecoder(strings.NewReader(args))
+	decoder.UseNumber()
 	catalog, err := business.New(s).Catalog(b.Context())
-	if err = errors.Join(err, json.Unmarshal([]byte(args), &call.Args)); err != nil {
+	if err = errors.Join(err, decoder.Decode(&call.Args)); err != nil {
 		b.Fatal(err)
 	}
-	i := slices.IndexFunc(catalog.Tools, func(t *tool.Tool) bool { return t.Name == "invoice_line__search" })
+	i := slices.IndexFunc(catalog.Tools, func(t *tool.Tool) bool { return t.Name == model+"__search" })
 	step, err := catalog.Tools[i].Tailor(call.Caller).Prepare(b.Context(), call)
 	if err != nil || step.Denial != nil {
 		b.Fatal(err, step.Denial)
