@@ -65,23 +65,19 @@ func TestListSizes(t *testing.T) {
 	}
 }
 
-func TestTheListNamesTheFieldsToSortAndTotalBy(t *testing.T) {
+func TestTheListNamesTheFieldsToQueryBy(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	srv, _ := serveApps(s, "platform.admin")
-	for scopes, want := range map[string]string{
-		"base.user":                  "id city country created_at updated_at version",
-		"base.user,privacy.unmasked": "id name email phone address city country notes created_at updated_at version",
-	} {
+	const masked = "Masked, so filter with eq or in and a token: name, email, phone, address, notes."
+	for scopes, isMasked := range map[string]bool{"base.user": true, "base.user,privacy.unmasked": false} {
 		tools := srv.session(s.token("ada", scopes)).post(listTools).json().at("result.tools")
-		for _, place := range []struct{ tool, path string }{
-			{"party__list", "order.items.properties.field"},
-			{"party__search", "order.items.properties.field"},
-			{"party__search", "aggregate.properties.group_by.anyOf.0.items"},
-			{"party__search", "aggregate.properties.group_by.anyOf.1"},
-			{"party__search", "aggregate.properties.measures.items.properties.field"},
-		} {
-			tools.find("name", place.tool).want("inputSchema.properties."+place.path+".enum", strings.Fields(want))
+		for _, name := range []string{"party__list", "party__search"} {
+			listed := tools.find("name", name)
+			listed.want("inputSchema.properties.filter.items.properties.field.description", "name, email, phone, address, city, country, notes")
+			if description := listed.text("description"); strings.Contains(description, masked) != isMasked {
+				t.Errorf("%s with %s: %s", name, scopes, description)
+			}
 		}
 	}
 }

@@ -24,20 +24,24 @@ func (c modelTools) queryFacts(call tool.Call, s rights.Search) tool.Facts {
 	return tool.Facts{Attempt: attempt, Intent: call.Text("intent"), Tables: withTargets(tables, c.namedIn(s))}
 }
 
+// redactFilters keeps only what it knows, as no schema has seen the items of any_of.
 func (c modelTools) redactFilters(given []any) []any {
 	filters := make([]any, len(given))
 	for i, item := range given {
-		filter := without(item.(map[string]any))
+		filter, _ := item.(map[string]any)
+		if either, _ := filter["any_of"].([]any); len(either) > 0 {
+			filters[i] = map[string]any{"any_of": c.redactFilters(either)}
+			continue
+		}
 		path, _ := filter["field"].(string)
-		if text, isText := filter["value"].(string); filter["value"] != nil && !rights.PathReadableByAll(c.model, path) {
-			filter["value"] = removed
+		op, _ := filter["op"].(string)
+		value := filter["value"]
+		if text, isText := value.(string); value != nil && !rights.PathReadableByAll(c.model, path) {
+			value = removed
 		} else if isText {
-			filter["value"] = model.Truncate(text, model.ShownValue)
+			value = model.Truncate(text, model.ShownValue)
 		}
-		if either, ok := filter["any_of"].([]any); ok {
-			filter["any_of"] = c.redactFilters(either)
-		}
-		filters[i] = filter
+		filters[i] = map[string]any{"field": model.Truncate(path, maxPath), "op": model.Truncate(op, model.ShownName), "value": value}
 	}
 	return filters
 }

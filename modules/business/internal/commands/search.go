@@ -15,7 +15,7 @@ import (
 )
 
 func (c modelTools) listTool() *tool.Tool {
-	return attachBoth(c.listSchema, &tool.Tool{
+	return c.listSchema().forRead(&tool.Tool{
 		Title:       "List " + c.model.Noun() + " records",
 		Description: fmt.Sprintf("List %s records. %s%s", c.model.Noun(), c.model.Description, c.maskingNote()),
 		Advise:      c.adviseQuery,
@@ -32,7 +32,7 @@ func (c modelTools) searchTool() *tool.Tool {
 	if len(places) > 0 {
 		description += " `text` looks only in " + strings.Join(places, ", ") + "."
 	}
-	return attachBoth(c.searchSchema, &tool.Tool{
+	return c.searchSchema().forRead(&tool.Tool{
 		Title:       "Search " + c.model.Noun() + " records",
 		Description: description + c.maskingNote(),
 		Advise:      c.adviseQuery,

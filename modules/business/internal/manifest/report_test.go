@@ -43,7 +43,7 @@ field = [
 
 		`{ aggregate = { group_by = [{ field = "created_at", bucket = "hour" }] } }`:      "one of day, week",
 		`{ aggregate = { measures = [{ op = "total", field = "weight" }] } }`:             "takes the ops",
-		`{ aggregate = {}, filter = [{ field = "currency", op = "like", value = "E" }] }`: "one of the ops",
+		`{ aggregate = {}, filter = [{ field = "currency", op = "like", value = "E" }] }`: "must be one of eq",
 		`{ aggregate = {}, filter = [{ field = "weight", op = "gt", value = nan }] }`:     "a call can't have",
 
 		`{ aggregate = { measures = [{ op = "sum", field = "total_minor" }, { op = "sum", field = "shop_id.rent_minor" }] } }`: "currencies may differ",

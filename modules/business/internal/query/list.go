@@ -11,6 +11,9 @@ import (
 
 // List reads the records that match, without their lines.
 func List(ctx context.Context, r Reader, m *model.Model, q Query) (_ []model.Record, err error) {
+	if err := q.Check(); err != nil {
+		return nil, err
+	}
 	if q.inOrder, err = q.tooManyToSort(ctx, r); err != nil {
 		return nil, err
 	}
@@ -55,7 +58,7 @@ func (q Query) tooManyToSort(ctx context.Context, r Reader) (many bool, err erro
 		return false, nil
 	}
 	state := q.Filters[0]
-	if state.Op != Eq || state.Path.Field().Kind != model.Select || state.check() != nil || !q.hasIndexApartFrom(state.Path) {
+	if state.Op != Eq || state.Path.Field().Kind != model.Select || !q.hasIndexApartFrom(state.Path) {
 		return false, nil
 	}
 	state.Path = Path{state.Path.Field()}

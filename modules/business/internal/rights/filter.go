@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,7 +36,14 @@ func (r *queryReader) anyOf(ctx context.Context, path string, args map[string]an
 		r.refuse(path+".any_of", "needs at least one filter")
 	}
 	for i, item := range items {
-		filter, _ := r.filter(ctx, fmt.Sprint(path, ".any_of.", i), object(item))
+		at := fmt.Sprint(path, ".any_of.", i)
+		for _, name := range slices.Sorted(maps.Keys(object(item))) {
+			if name != "field" && name != "op" && name != "value" && !blank(object(item)[name]) {
+				r.refuse(at, fmt.Sprintf("has %q, and takes only field, op and value", model.Truncate(name, model.ShownName)))
+				break
+			}
+		}
+		filter, _ := r.filter(ctx, at, object(item))
 		either.AnyOf = append(either.AnyOf, filter)
 	}
 	return either, len(r.problems) == before
@@ -61,8 +70,8 @@ func (r *queryReader) filter(ctx context.Context, path string, args map[string]a
 	switch visibility := VisibilityOf(r.Caller, f); {
 	case visibility == recordapi.Withheld:
 		r.refuse(path+".field", fmt.Sprintf("can't be %s, which is withheld from you", p))
-	case op == "":
-		r.refuse(path+".op", "is required")
+	case !slices.Contains(query.Ops(), name):
+		r.refuse(path+".op", "must be one of "+strings.Join(query.Ops(), ", "))
 	case op == query.IsNull && !blank(value) && !isBool:
 		r.refuse(path+".value", "must be true or false for is_null")
 	case op == query.IsNull:
@@ -73,6 +82,8 @@ func (r *queryReader) filter(ctx context.Context, path string, args map[string]a
 		r.refuse(path+".value", "is required, but for is_null")
 	case isList != (op == query.In):
 		r.refuse(path+".value", "must be an array for in, and one value for the other ops")
+	case len(list(value)) > MaxLimit:
+		r.refuse(path+".value", fmt.Sprintf("takes at most %d values: split the call", MaxLimit))
 	case isList:
 		for i, item := range list(value) {
 			r.operand(ctx, fmt.Sprint(path, ".value.", i), &filter, item)

@@ -19,7 +19,7 @@ func (r *queryReader) grouping(args map[string]any) query.Grouping {
 }
 
 func (r *queryReader) keys(given any) (all []query.Key) {
-	// The schema admits text here, so the gateway leaves "" and a list in JSON text as they are.
+	// The schema admits text here, so the gateway leaves a list in JSON text as it is.
 	if text, isText := given.(string); isText {
 		given = unquotedList(text)
 	}
