@@ -82,7 +82,12 @@ func whyFinal(ctx context.Context, w *record.Writer, changes []record.Change) (s
 		cause = "gives the " + final.Model.Noun() + " its number"
 	}
 	// The first is the record that the command names, whose effects may have made the other.
-	for _, c := range []record.Change{changes[0], final} {
+	// A new record's own actions reverse just this write, so they are tried first.
+	candidates := []record.Change{changes[0], final}
+	if final.Before == nil {
+		slices.Reverse(candidates)
+	}
+	for _, c := range candidates {
 		actions, err := w.Reversals(ctx, c)
 		if err != nil {
 			return "", err
