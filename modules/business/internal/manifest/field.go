@@ -26,11 +26,16 @@ func (ml *moduleLoader) declareField(t *table, m *model.Model) {
 		"default", "default_from", "default_first", "default_when", "computed", "read_only", "personal_data", "lookup", "untrusted", "group")
 	f := ml.readField(t, m, reservedFields)
 	ml.readSetting(t, f)
-	switch {
+	own := func(f *model.Field) bool { return f.Module == m.Module }
+	// Added fields are counted apart, so a model can grow without crowding them out.
+	alike := slices.DeleteFunc(slices.Clone(m.Fields), func(other *model.Field) bool { return own(other) != own(f) })
+	switch other := m.Field(f.Name); {
 	case f.Name == "":
-	case m.Field(f.Name) != nil:
+	case other != nil && other.Module != ml.module:
+		t.fail("name", "`%s` already has a field `%s`, from the module `%s`; give this one another name, with a `rename` migration if it is installed", m.Name, f.Name, other.Module.ID)
+	case other != nil:
 		t.fail("name", "`%s` already has a field `%s`", m.Name, f.Name)
-	case len(m.Fields) == maxFields:
+	case len(alike) == maxFields:
 		t.fail("", "a model has at most %d fields; split `%s`", maxFields, m.Name)
 	default:
 		m.Fields = append(m.Fields, f)

@@ -77,6 +77,9 @@ func checkSize(t *table, m *model.Model) {
 	}
 	size := 0
 	for _, f := range fields {
+		if f.ReadOnly { // no tool takes it
+			continue
+		}
 		// Strings always encode.
 		words, _ := json.Marshal(append([]string{f.Name, f.Name, f.Description}, f.Options...))
 		size += len(words) + fieldOverhead
