@@ -38,6 +38,9 @@ type writeState struct {
 	// deferred leaves writes in the log and in these maps, until flush.
 	deferred bool
 
+	// together makes each write a part of this one.
+	together bool
+
 	// records has nil for an id that is known not to exist.
 	records map[recordKey]model.Record
 	lines   map[recordKey][]model.Record
@@ -90,6 +93,10 @@ func (w *Writer) forget() {
 
 // atomically undoes a write that is refused, as an effect may be after much is stored.
 func (w *Writer) atomically(ctx context.Context, m *model.Model, write func() error) error {
+	if w.together {
+		w.effects = 0
+		return write()
+	}
 	if err := w.Lock(ctx, m); err != nil {
 		return err
 	}
