@@ -42,6 +42,8 @@ type indexed struct {
 	reads bool
 
 	nameStems []string
+	// noun is the last of several words in its subject, which says what the subject is.
+	noun string
 
 	// textStems has the weight of each stem's best place outside the name.
 	textStems map[string]float64
@@ -61,6 +63,9 @@ func NewIndex(tools []Tool) *Index {
 		}
 		entry := indexed{
 			name: t.Name, reads: t.Reads, nameStems: x.thesaurus.stems(split(t.Name)), textStems: map[string]float64{}, subjectStems: subjects[subject],
+		}
+		if stems := x.thesaurus.stems(split(subject)); len(stems) > 1 && subject != t.Name {
+			entry.noun = stems[len(stems)-1]
 		}
 		add := func(text string, weight float64) {
 			for _, s := range x.thesaurus.stems(split(text)) {

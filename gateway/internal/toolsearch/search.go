@@ -11,6 +11,9 @@ const (
 	// invoice__create before invoice_line__create and invoice__bulk_create.
 	unaskedNameWord = 2
 
+	// unaskedNoun is the cost of the noun instead: a supplier_bill is no supplier.
+	unaskedNoun = 5
+
 	// repeatWeight is for a second term that means the same word of a name: "add" and "new".
 	repeatWeight = 0.2
 
@@ -64,8 +67,10 @@ func (x *Index) score(t *indexed, r request) (score float64) {
 	}
 	// The cost never takes all: a long name must not hide a tool whose description fits.
 	cost := 0.0
-	for _, points := range earned {
-		if points == 0 {
+	for i, points := range earned {
+		if points == 0 && t.nameStems[i] == t.noun {
+			cost += unaskedNoun
+		} else if points == 0 {
 			cost += unaskedNameWord
 		}
 	}

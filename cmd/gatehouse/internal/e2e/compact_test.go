@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	defaultModuleScopes = "base.user,crm.user,product.manager,sales.user,invoicing.manager"
+	defaultModuleScopes = "base.manager,crm.user,product.manager,sales.user,invoicing.manager"
 	businessScopes      = defaultModuleScopes + ",helpdesk.agent,inventory.user,projects.user,purchase.manager"
 	everyScope          = businessScopes + ",sql.write,platform.admin"
 )
