@@ -9,8 +9,6 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/registry"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
-	"github.com/gatehouse/gatehouse/modules/business"
-	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
 func filterOn(field, op, value string) string {
@@ -102,17 +100,27 @@ func TestQuestionsInOneCall(t *testing.T) {
 	})
 }
 
-func (r *rig) installAgency() error {
-	text, err := os.ReadFile("testdata/agency.toml")
-	r.must(err)
-	_, err = registry.New(r.store, map[string]registry.Host{"business": business.Installer{}}).
-		Install(r.Context(), identity.Operator, registry.Source{Name: "agency.toml", Text: string(text)})
-	return err
+func TestReleasedManifestsKeepCurrenciesApart(t *testing.T) {
+	eachRigWith(t, installReleased, func(r *rig) {
+		p := r.person()
+		party := p.ok("party__create", `{"name":"Acme"}`).at("value.id")
+		for _, currency := range []string{"USD", "JPY"} {
+			id := p.ok("invoice__create", `{"party_id":"`+party+`","currency":"`+currency+`","lines":[{"unit_price_minor":100}]}`).at("value.id")
+			p.ok("invoice__post", withID(id, ""))
+			p.ok("payment__create", `{"invoice_id":"`+id+`","amount_minor":100}`)
+		}
+		for model, field := range map[string]string{"invoice": "total_minor", "invoice_line": "amount_minor", "payment": "amount_minor"} {
+			r.play(move{by: p, tool: model + "__search", args: `{"aggregate":{"measures":[{"op":"sum","field":"` + field + `"}]}}`,
+				want: is("groups.0.currency=JPY", "groups.1.currency=USD", "groups.1.sum_"+field+"=100")})
+		}
+	})
 }
 
 func TestRightsHoldAlongAPath(t *testing.T) {
 	eachRig(t, func(r *rig) {
-		r.must(r.installAgency())
+		text, err := os.ReadFile("testdata/agency.toml")
+		r.must(err)
+		r.install(registry.Source{Name: "agency.toml", Text: string(text)})
 		narrow, a, p := r.agent("agency.user"), r.agent("agency.user", "base.user"), r.person()
 		const jobs, costs = "job__search", `{"filter":[{"field":"task","op":"eq","value":"Paint"}],"aggregate":{"measures":[{"op":"sum","field":"cost_minor"}]}}`
 		r.play(
