@@ -82,14 +82,15 @@ func (s *Setter) Wrap(text string, style Style, width float64) []Line {
 var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u2028", "\n", "\u2029", "\n")
 
 // drawable spells a character that no font has as [U+1F600]. It drops the controls
-// that override direction, with which a text could read as another.
+// that override direction, with which a text could read as another, and selectors of
+// variants, which no font here has.
 func (s *Setter) drawable(text string) []rune {
 	runes := make([]rune, 0, len(text))
 	for _, r := range norm.NFC.String(text) {
 		switch {
 		case r == '\t':
 			runes = append(runes, ' ')
-		case r >= '\u202A' && r <= '\u202E', r >= '\u2066' && r <= '\u2069':
+		case r >= '\u202A' && r <= '\u202E', r >= '\u2066' && r <= '\u2069', unicode.Is(unicode.Variation_Selector, r):
 		case harfbuzz.IsDefaultIgnorable(r), !unicode.In(r, unicode.Cc, unicode.Co) && s.fonts.find(r, language.LookupScript(r)) != nil:
 			runes = append(runes, r)
 		default:
