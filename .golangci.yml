@@ -139,6 +139,8 @@ linters:
               desc: *tests
             - pkg: github.com/gatehouse/gatehouse/modules/business/internal/schema/schematest
               desc: *tests
+            - pkg: github.com/gatehouse/gatehouse/modules/business/internal/pdf/pdftest
+              desc: *tests
             - pkg: github.com/gatehouse/gatehouse/modules/postgres/internal/bouncertest
               desc: *tests
 

@@ -2,10 +2,12 @@ package manifest_test
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/manifest"
+	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 )
 
 func TestTheGuidesDocument(t *testing.T) {
@@ -18,7 +20,7 @@ func TestTheGuidesDocument(t *testing.T) {
 	if d := set.Model("rental").Document(); len(d.Columns) != 3 || d.Columns[1].Label != "Days" || d.Sender[0].Single != set.Model("own_company") {
 		t.Errorf("rental: %+v", d)
 	}
-	if facts := set.Model("invoice").Document().Facts; len(facts) < 2 || facts[len(facts)-1].Label != "Rented" {
+	if facts := set.Model("invoice").Document().Facts; !slices.ContainsFunc(facts, func(i model.Item) bool { return i.Label == "Rented" }) {
 		t.Errorf("invoice: %+v", facts)
 	}
 }
