@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/getkin/kin-openapi/openapi3"
+
 	"github.com/gatehouse/gatehouse/modules/business/internal/pdf/pdftest"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
@@ -133,6 +135,10 @@ func TestWhatHasNoDocumentIsNotFound(t *testing.T) {
 		openAPI := p.get("/api/openapi.json").text
 		r.contains(openAPI, `"/api/bill/{id}.pdf"`, "application/pdf")
 		r.lacks(openAPI, "/api/scan/{id}.pdf")
+		described, err := openapi3.NewLoader().LoadFromData([]byte(openAPI))
+		r.must(err)
+		described.Info.Version = "test" // the rig has none
+		r.must(described.Validate(r.Context()))
 	})
 }
 

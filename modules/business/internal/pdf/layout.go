@@ -110,13 +110,13 @@ func (p *pages) sums(d Document) (b block) {
 		for i := range d.Taxes.rows() {
 			b = append(b, p.cells(g, i)...)
 		}
-		b = append(b, ruled(g.edges[0], right, pale)...)
+		b = append(b, ruled(g.edges[0], pale)...)
 	}
 	for i, e := range d.Totals {
 		if i == 0 || !e.Bold {
 			b = append(b, space(3)...)
 		} else {
-			b = append(b, ruled(from, right, black)...)
+			b = append(b, ruled(from, black)...)
 		}
 		b = append(b, p.pairs(d.Totals[i:i+1], from)...)
 	}

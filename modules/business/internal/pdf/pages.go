@@ -57,10 +57,10 @@ type placed struct {
 	ink ink
 }
 
-// A rule is a line through the middle of its row.
+// A rule is a line through the middle of its row, up to the right margin.
 type rule struct {
-	from, to float64
-	ink      ink
+	from float64
+	ink  ink
 }
 
 // A block is rows that belong together.
@@ -68,8 +68,8 @@ type block []row
 
 func space(height float64) block { return block{{height: height}} }
 
-func ruled(from, to float64, colour ink) block {
-	return block{{height: 7, rule: &rule{from, to, colour}}}
+func ruled(from float64, colour ink) block {
+	return block{{height: 7, rule: &rule{from, colour}}}
 }
 
 func (b block) height() (sum float64) {
@@ -151,7 +151,7 @@ func (p *pages) need(height float64) {
 
 // add keeps blocks together on one page, if they fit one.
 func (p *pages) add(blocks ...block) {
-	all := block(slices.Concat(blocks...))
+	all := slices.Concat(blocks...)
 	p.need(all.height())
 	for i, r := range all {
 		if p.y+r.height > bottom {
@@ -168,7 +168,7 @@ func (p *pages) draw(b block) {
 		}
 		if r.rule != nil {
 			p.file.SetDrawColor(r.rule.ink.rgb())
-			p.file.Line(r.rule.from, p.y+r.height/2, r.rule.to, p.y+r.height/2)
+			p.file.Line(r.rule.from, p.y+r.height/2, right, p.y+r.height/2)
 		}
 		p.y += r.height
 		for _, t := range r.texts {

@@ -77,7 +77,7 @@ func (p *pages) across(g grid, l look, textOf func(Column) string) (b block) {
 }
 
 func (p *pages) headings(g grid) block {
-	return slices.Concat(p.across(g, caption, func(c Column) string { return c.Heading }), ruled(g.edges[0], right, grey))
+	return slices.Concat(p.across(g, caption, func(c Column) string { return c.Heading }), ruled(g.edges[0], grey))
 }
 
 func (p *pages) cells(g grid, row int) block {
@@ -94,7 +94,7 @@ func (p *pages) table(t Table, end block) {
 	g := p.grid(t, left)
 	headings := p.headings(g)
 	for i := range t.rows() {
-		line := slices.Concat(p.cells(g, i), ruled(left, right, pale))
+		line := slices.Concat(p.cells(g, i), ruled(left, pale))
 		// The end of a line that fits no page is kept with what follows.
 		var rest block
 		if i == t.rows()-1 {
