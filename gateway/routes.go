@@ -52,8 +52,6 @@ func (g *Gateway) Handler() http.Handler {
 	forApps(http.MethodPost, "/oauth/token", g.oauth.ServeToken)
 	forApps(http.MethodPost, "/oauth/revoke", g.oauth.ServeRevoke)
 	console.Route(e, g.consoleConfig())
-	// A browser asks for this beside a PDF, which can't name the pages' icon.
-	e.GET("/favicon.ico", func(c echo.Context) error { return c.NoContent(http.StatusNoContent) })
 
 	withPreflight(http.MethodPost, "/api/auth/login", api.Login, guard.Origin)
 	withPreflight(http.MethodPost, "/api/auth/logout", api.Logout(guard.Bearer(access.API, api.Command)), guard.Origin)

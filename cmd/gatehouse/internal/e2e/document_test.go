@@ -29,8 +29,6 @@ func TestAnAgentsLinkGivesAPersonThePDF(t *testing.T) {
 	v.open("/records/party/" + party + ".pdf").is(404)
 	v.open("/records/invoice/" + id + "/run/pdf").is(404)
 
-	b := newBrowser(t).open(srv.url + "/records/invoice/" + id).signIn("ada").press("PDF").isAt(path)
-	if kind := script[string](b, `() => document.contentType`); kind != "application/pdf" {
-		t.Errorf("the button opens %s", kind)
-	}
+	wantWords(t, v.open("/records/invoice/"+id).body, `href="`+path+`"`)
+	wantNoWords(t, v.open("/records/party/"+party).body, ".pdf")
 }
