@@ -86,7 +86,11 @@ func (cl *Client) Batch(ctx context.Context, m *Model, task string, ids []string
 	}
 	b.Gone = len(distinct(ids)) - len(found)
 	b.found = found
-	if b.Table, err = cl.table(ctx, m, m.columns(""), found); err != nil {
+	columns := m.columns("")
+	if b.Changed != nil && !slices.Contains(columns, b.Changed) { // to show what is replaced
+		columns = append([]*Field{b.Changed}, columns...)
+	}
+	if b.Table, err = cl.table(ctx, m, columns, found); err != nil {
 		return nil, err
 	}
 	for _, r := range slices.Clone(found) {
@@ -158,9 +162,9 @@ func (cl *Client) RunBatch(ctx context.Context, b *Batch, seen, key string) ([]M
 	return made, err
 }
 
-// argument gives way to a field or an input of the same name.
+// argument gives way to a field of the same name.
 func (b *Batch) argument(name string) string {
-	if b.Form.Model.field(name) != nil || b.Changed != nil && b.Model.field(name) != nil {
+	if b.Changed != nil && b.Model.field(name) != nil {
 		return name + "__records"
 	}
 	return name

@@ -24,7 +24,8 @@ func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.W
 	cells, asStored := make([]string, len(fields)), make([]bool, len(fields))
 	for i, f := range fields {
 		// Without its currency, an amount's decimals are unknown.
-		if cells[i], asStored[i] = f.Header(), f.Currency != "" && cl.Reach(m, f.Currency) == nil; asStored[i] {
+		cells[i], asStored[i] = f.Header(), f.Currency != "" && cl.Reach(m, f.Currency) == nil
+		if asStored[i] {
 			cells[i] = f.Name
 		}
 	}

@@ -47,7 +47,7 @@ type denominator struct {
 // denominate gives each amount of a form its currency.
 func (cl *Client) denominate(ctx context.Context, f *Form) error {
 	top := &scope{model: cmp.Or(f.subjectModel, f.Model), inputs: f.Inputs, stored: f.subjects}
-	if f.ID != "" && top.stored == nil && slices.ContainsFunc(f.all(), (*Input).isAmount) {
+	if f.ID != "" && top.stored == nil && (cl.hasFixedCurrency(f.Model) || cl.hasFixedCurrency(cl.Model(f.Model.Lines))) {
 		s, err := cl.get(ctx, f.Model, arguments{"id": f.ID})
 		if err == nil {
 			top.stored = []record{s.Value}
@@ -79,6 +79,11 @@ func (cl *Client) denominate(ctx context.Context, f *Form) error {
 		}
 	}
 	return nil
+}
+
+// hasFixedCurrency reports whether a currency depends on a field that no form has.
+func (cl *Client) hasFixedCurrency(m *Model) bool {
+	return m != nil && slices.ContainsFunc(m.Fields, func(f *Field) bool { return f.ReadOnly && cl.setsCurrency(m, f) })
 }
 
 // at follows a path for an amount.

@@ -159,5 +159,8 @@ func (m *Model) titleOf(w recordapi.Write) string {
 	if name == m.Name {
 		return label
 	}
+	if strings.Contains(label, " ") && command != "bulk_create" { // which no object can follow
+		return did + " by “" + label + "” of the " + optionLabel(name)
+	}
 	return did + " by “" + label + " " + optionLabel(name) + "”"
 }

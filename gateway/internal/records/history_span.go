@@ -32,7 +32,8 @@ func (cl *Client) spans(ctx context.Context, v *View) ([]map[string]span, error)
 			s.before[lines.Parent], s.after[lines.Parent] = v.ID, v.ID
 			lines.inherit(s.before, own.before)
 			lines.inherit(s.after, own.after)
-			if spans[e.Lines[j].ID] = s; i >= len(newer) {
+			spans[e.Lines[j].ID] = s
+			if i >= len(newer) {
 				ofLines = append(ofLines, s.before, s.after)
 			}
 		}

@@ -130,6 +130,9 @@ func (in *Input) Placeholder() string {
 	}
 }
 
+// Hint is the Description, less a first sentence that only repeats the label.
+func (in *Input) Hint() string { return strings.TrimPrefix(in.Description, in.Label+".") }
+
 // Needed reports whether a blank is refused.
 func (in *Input) Needed() bool {
 	return in.Required && (in.Stored && !in.Secret() || !in.Stored && !in.HasDefault)

@@ -54,14 +54,15 @@ func (m *Model) columns(but string) []*Field {
 	fields := m.where(func(f *Field) bool {
 		return !f.Secret() && f.Kind != recordapi.Longtext && f.Name != m.Display && f.Name != but
 	})
+	amounts := m.where(func(f *Field) bool { return f.Kind == recordapi.Money })
 	use := func(f *Field) int {
 		switch {
 		case f.Kind == recordapi.Select:
 			return 0
 		case slices.ContainsFunc(m.Fields, func(amount *Field) bool { return amount.Currency == f.Name }):
 			return 4 // as each amount shows it
-		case f.ReadOnly && f.HasDefault:
-			return 3
+		case slices.Index(amounts, f) >= 3 && f != amounts[len(amounts)-1]:
+			return 3 // as it is a step on the way to the last, such as what is due
 		case f.Required:
 			return 1
 		case f.Kind == recordapi.Money, f.Kind == recordapi.Date:

@@ -39,6 +39,9 @@ func (m *Model) name(r record) string {
 	if f := m.field(m.Display); f != nil && f.Kind != recordapi.Ref && r[f.Name] != nil {
 		return f.show(r)
 	}
+	if m.Single {
+		return m.Label
+	}
 	return m.Label + " " + r.id()[max(len(r.id())-6, 0):]
 }
 
@@ -113,7 +116,7 @@ func (f *Field) parse(typed, currency string) (any, error) {
 // Example shows how a value is typed, where that is not plain.
 func (f *Field) Example() string {
 	if f.Percent {
-		return "19"
+		return "7.5%"
 	}
 	return map[recordapi.Kind]string{recordapi.Decimal: "1.5", recordapi.Money: "18.00", recordapi.Date: "31 Dec 2026", recordapi.Datetime: "31 Dec 2026, 14:30 UTC"}[f.Kind]
 }

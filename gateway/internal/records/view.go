@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
 
 // Each list of referrers costs a call, so a view bounds them.
@@ -131,10 +133,11 @@ func deletedView(m *Model, id string, s stored, below int) *View {
 	return v
 }
 
-// Facts are the filled Cells that a list shows too.
+// Facts are the filled Cells that fit a confirmation: no long text, and no text that was only copied.
 func (v *View) Facts() []Cell {
-	columns := v.Model.columns("")
-	return slices.DeleteFunc(slices.Clone(v.Cells), func(c Cell) bool { return c.Text == "" || !slices.Contains(columns, c.Field) })
+	return slices.DeleteFunc(slices.Clone(v.Cells), func(c Cell) bool {
+		return c.Text == "" || c.Kind == recordapi.Longtext || c.Kind == recordapi.Text && c.ReadOnly
+	})
 }
 
 // AddLineActions finds what can be done to each line.

@@ -57,7 +57,7 @@ func TestAnOwnerGoesFromALeadToItsPayment(t *testing.T) {
 		fill("Quantity", "1").press("Deliver sale order line").sees("Deliver: done")
 
 	b.open(invoice).press("Post…").press("Post invoice").sees("Addressee name").fits("records-posted").
-		press("Record payment…").sees("2,700 JPY", "Defaults to all that is open").fill("Amount", "3000").press("Record payment").
+		press("Record payment…").sees("Due\n2,700 JPY", "Defaults to all that is open").fill("Amount", "3000").press("Record payment").
 		sees("Amount must be above zero, and at most what is open").fits("records-payment")
 	wantList(t, b.texts("label:has([aria-invalid]) .unit"), "JPY")
 	b.fill("Amount", "700").press("Record payment").sees("It made this payment", "700 JPY")
@@ -99,7 +99,7 @@ func TestTickedRecordsInABrowser(t *testing.T) {
 	const task = "With the ticked records"
 	b := newBrowser(t).open(o.srv.url+"/records/invoice").signIn("ada").choose(task, "Post").press("Continue…").sees("Tick one or more records")
 	b.load("search", evaluate[chromedp.Void](`() => { const q = document.querySelector("[name=q]"); q.value = "acme"; q.form.submit() }`)).sees("4 records")
-	b.tickAll().choose(task, "Post").fits("records-ticks").press("Continue…").sees("Post 3 records?", "It is posted.")
+	b.tickAll().choose(task, "Post").fits("records-ticks").press("Continue…").sees("Post 3 records?", "It is posted.", "Due\tState")
 	b.press("Post 3 records").sees("Nothing was done", "needs at least one line", "Post 2 records?").fits("records-batch")
 	o.rest.run("invoice/get", object{"id": first}).want("state", "draft")
 	b.press("Post 2 records").sees("Post: done for 2 records.", "4 records")

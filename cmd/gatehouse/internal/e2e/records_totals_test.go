@@ -62,6 +62,19 @@ func TestTotalsOfAList(t *testing.T) {
 	})
 }
 
+func TestTotalsKeepTheLatestOfTooManyDays(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	_, v := serveRecords(s, fleetManifest)
+	leads := "title,expected_close\n"
+	for i := range 1002 {
+		leads += "Tea," + time.Date(2020, 1, 1+i, 0, 0, 0, 0, time.UTC).Format(time.DateOnly) + "\n"
+	}
+	s.run("import", "lead", s.file("leads.csv", leads))
+	v.open("/records/lead/totals?group=expected_close&per=day&measure=count").
+		says("more groups than are shown", "the last 120", "Records 3 Jan 2020 1 4 Jan 2020 1", "28 Sep 2022 1 All 1002")
+}
+
 func TestChartsInABrowser(t *testing.T) {
 	t.Parallel()
 	o := newOffice(newSite(t), fleetManifest)

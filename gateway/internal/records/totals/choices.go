@@ -43,7 +43,8 @@ func choose(cl *records.Client, m *records.Model, query url.Values) (c Choices, 
 	for _, set := range measuresOf(m) {
 		group := ChoiceGroup{Label: set.label}
 		for _, one := range set.measures {
-			if group.Choices = append(group.Choices, records.Choice{Value: one.Name(), Label: MeasureLabel(one), Chosen: one.Name() == measure}); one.Name() == measure {
+			group.Choices = append(group.Choices, records.Choice{Value: one.Name(), Label: MeasureLabel(one), Chosen: one.Name() == measure})
+			if one.Name() == measure {
 				a.Measures = []records.Measure{one}
 			}
 		}
@@ -60,7 +61,7 @@ func choose(cl *records.Client, m *records.Model, query url.Values) (c Choices, 
 	if a.Keys = []records.Key{{Field: key}}; isDate(key) {
 		a.Keys[0].Bucket = bucket
 	} else if key.Kind == recordapi.Ref || key.Kind == recordapi.Text {
-		a.Order = []any{map[string]string{"field": measure, "dir": "desc"}}
+		a.Order = descending(measure)
 	}
 	return c, a, nil
 }

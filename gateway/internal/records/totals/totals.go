@@ -60,8 +60,8 @@ func Read(ctx context.Context, cl *records.Client, m *records.Model, query url.V
 }
 
 func (t *Totals) addSections(ctx context.Context, cl *records.Client) error {
-	groups, truncated, err := cl.Groups(ctx, t.List, t.Aggregate)
-	if t.Truncated = truncated; err != nil {
+	groups, truncated, err := t.groups(ctx, cl, t.Aggregate)
+	if t.Truncated = truncated; err != nil || len(groups) == 0 {
 		return err
 	}
 	// Averages and extremes don't add up, so each coarser level is asked for.
@@ -71,11 +71,8 @@ func (t *Totals) addSections(ctx context.Context, cl *records.Client) error {
 		}
 		a := t.Aggregate
 		a.Keys, a.Order, a.Limit = a.Keys[:keys], nil, 0
-		found, _, err := cl.Groups(ctx, t.List, a)
+		found, _, err := t.groups(ctx, cl, a)
 		return found, err
-	}
-	if len(groups) == 0 {
-		return nil
 	}
 	all, err := coarser(0)
 	if err != nil {
@@ -95,6 +92,19 @@ func (t *Totals) addSections(ctx context.Context, cl *records.Client) error {
 	}
 	return err
 }
+
+// groups keeps the latest periods if they are too many.
+func (t *Totals) groups(ctx context.Context, cl *records.Client, a records.Aggregate) ([]records.Group, bool, error) {
+	groups, truncated, err := cl.Groups(ctx, t.List, a)
+	if truncated && a.Order == nil && a.Limit == 0 && len(a.Keys) == 1 && a.Keys[0].Bucket != "" {
+		a.Order = descending(a.Keys[0].Name)
+		groups, truncated, err = cl.Groups(ctx, t.List, a)
+		slices.Reverse(groups)
+	}
+	return groups, truncated, err
+}
+
+func descending(field string) []any { return []any{map[string]string{"field": field, "dir": "desc"}} }
 
 // arrange picks the groups of one currency, and words their keys.
 func (t *Totals) arrange(all []records.Group, currency string) (groups []records.Group) {
@@ -139,7 +149,7 @@ func (t *Totals) Title() string {
 func MeasureLabel(m records.Measure) string {
 	switch {
 	case m.Field == nil:
-		return "Number of records"
+		return "Records"
 	case m.Op == "sum":
 		return m.Field.Label
 	default:
