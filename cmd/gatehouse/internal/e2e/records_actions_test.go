@@ -144,8 +144,9 @@ func TestTickedRecordsWithoutJavaScript(t *testing.T) {
 		refused := confirm("product", "delete", o.chai, o.advice, "gone").says("someone has deleted them: 1").form("Delete 2 records").submit().is(400).isForPeople()
 		refused.form("Delete 1 record").submit().isAt("/records/product").says("Delete: done for 1 record", "Chai").lacks("Advice")
 
-		confirm("party", "erase", o.acme, o.create("party", object{"name": "Bolt"})).says("Erased for good").
-			form("Erase 2 records").submit().says("Erase: done for 2 records").lacks("Acme", "Bolt")
+		erase := confirm("party", "erase", o.acme, o.create("party", object{"name": "Bolt"})).says("Erased for good").lacks("1 lead")
+		o.create("lead", object{"title": "Tea", "party_id": o.acme})
+		erase.form("Erase 2 records").submit().is(409).says("1 lead").form("Erase 2 records").submit().says("Erase: done for 2 records").lacks("Acme", "Bolt")
 
 		o.person("bob", "product.user")
 		bob := o.srv.visitor().open("/records/product").signIn("bob")

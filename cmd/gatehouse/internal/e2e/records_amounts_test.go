@@ -95,7 +95,7 @@ func TestAnExportOfAmountsImportsUnchanged(t *testing.T) {
 	}
 }
 
-func TestAnAmountWhoseCurrencyIsHiddenIsNotGuessedAt(t *testing.T) {
+func TestAnAmountWhoseCurrencyIsUnknownIsNotGuessedAt(t *testing.T) {
 	t.Parallel()
 	o := newOffice(newSite(t), `module = { id = "fleet", version = "1.0.0", name = "Fees", dependencies = { invoicing = "^1" } }
 [[model]]
@@ -105,6 +105,25 @@ write_group = "fleet.user"
 field = [
   { name = "invoice_id", class = "none", kind = "ref", to = "invoice", required = true },
   { name = "amount_minor", class = "none", kind = "money", currency = "invoice_id.currency" },
+]
+[[model]]
+name = "toll"
+read_group = "fleet.user"
+write_group = "fleet.user"
+field = [
+  { name = "road", class = "none" },
+  { name = "currency", class = "none", default_from = "road == 'Tomei' ? 'JPY' : 'EUR'" },
+  { name = "price_minor", class = "none", kind = "money" },
+  { name = "rate_bp", class = "none", kind = "number" },
+]
+[[model]]
+name = "fine"
+read_group = "fleet.user"
+write_group = "fleet.user"
+field = [
+  { name = "place", class = "none" },
+  { name = "currency", class = "none", computed = "place == 'Kyoto' ? 'JPY' : 'EUR'" },
+  { name = "price_minor", class = "none", kind = "money" },
 ]`)
 	path := "/records/fee/" + o.create("fee", object{"invoice_id": o.create("invoice", object{"party_id": o.acme, "currency": "JPY"}), "amount_minor": 1500})
 	o.person("bob", "fleet.user")
@@ -112,4 +131,13 @@ field = [
 	bob.open(path+"/edit").save("f.amount_minor", "16.50").is(400).save("f.amount_minor", "1600").is(200)
 	o.ada.open(path).says("Amount 1,600 JPY")
 	wantWords(t, bob.open("/records/fee/export").body, "amount_minor", ",1600")
+
+	// Where only a rule knows the default, the form names a currency, and saves that.
+	toll := o.ada.open("/records/toll/new")
+	wantList(t, toll.offers("f.currency"), "EUR")
+	toll.save("f.road", "Tomei", "f.currency", "", "f.price_minor", "15", "f.rate_bp", "8.875").is(400).says("Rate takes at most two decimals").
+		save("f.rate_bp", "19").says("Price 15.00 EUR", "Rate 19%")
+
+	fine := o.ada.open("/records/fine/new").says("smallest units").save("f.place", "Kyoto", "f.price_minor", "900").says("Price 900 JPY")
+	o.ada.open(fine.address.Path+"/edit").save("f.price_minor", "1,000").says("Price 1,000 JPY")
 }

@@ -125,7 +125,7 @@ func TestRecordFormsLoseNothing(t *testing.T) {
 func recordFormsLoseNothing(t *testing.T, s *site) {
 	_, v := serveRecords(s, fleetManifest)
 
-	wantWords(t, v.open("/records/invoice/new").body, `name="f.currency" value="EUR"`, `placeholder="Default: 1"`, `placeholder="Automatic"`)
+	wantWords(t, v.open("/records/invoice/new").body, `placeholder="Default: EUR"`, `placeholder="Default: 1"`, `placeholder="Automatic"`)
 	bad := v.open("/records/lead/new").save("f.expected_revenue_minor", "1,234", "f.expected_close", "03/04/2026", "f.contact_name", "Kim").is(400)
 	wantList(t, bad.marked(), "f.title f.expected_revenue_minor f.expected_close")
 	wantList(t, bad.offers("f.expected_revenue_minor"), "1,234")
