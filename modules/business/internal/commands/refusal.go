@@ -40,7 +40,7 @@ func outdated(err error) error {
 	if refusal, ok := errors.AsType[*record.Refusal](err); ok {
 		return conflict(refusal.Error(), refusal.Problems...)
 	}
-	if e, told := errors.AsType[*tool.Error](err); told && e.Class != tool.ClassStale && e.Class != tool.ClassConflict {
+	if e, told := errors.AsType[*tool.Error](err); told && !slices.Contains([]string{tool.ClassStale, tool.ClassConflict, tool.ClassUnavailable}, e.Class) {
 		return conflict(e.Message, tool.Problem{Message: e.Message})
 	}
 	return err

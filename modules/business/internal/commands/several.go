@@ -76,6 +76,15 @@ func (c modelTools) applySeveral(ctx context.Context, tx *store.Tx, writer *reco
 	return rows, nil
 }
 
+// adviseFewer tells why a retry may not help: the store ends a transaction that takes
+// too long with the same error as if it were down.
+func (w write) adviseFewer(err error) error {
+	if len(w.targets.All) <= writtenStride || !errors.Is(err, store.ErrUnavailable) {
+		return err
+	}
+	return &tool.Error{Class: tool.ClassUnavailable, Message: "nothing was written, as the gateway's store is down or too slow for so many records in one transaction: try again, with fewer at a time"}
+}
+
 // refuseSeveral has a count, and then a problem at the place in the list of each bad
 // record. refusals has nil for the others.
 func (c modelTools) refuseSeveral(targets rights.Targets, refusals []*record.Refusal) *record.Refusal {

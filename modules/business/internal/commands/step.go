@@ -81,10 +81,13 @@ func (w write) describe(d *preview.Describer, rows []record.Row) tool.Effect {
 func (c modelTools) step(call tool.Call, w write, facts tool.Facts) tool.Step {
 	return writeStep(tool.Step{
 		Hold: w.hold, Facts: facts, Approvers: []string{c.model.GroupFor(w.name)},
-		Preview: func(ctx context.Context) (tool.Effect, error) { return c.previewWrite(ctx, call, w) },
+		Preview: func(ctx context.Context) (tool.Effect, error) {
+			effect, err := c.previewWrite(ctx, call, w)
+			return effect, w.adviseFewer(err)
+		},
 		Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
 			result, _, err := c.run(ctx, scope, call, w.name, func(r running) (tool.Result, error) { return c.runWrite(ctx, r, w) })
-			return result, err
+			return result, w.adviseFewer(err)
 		},
 	})
 }
