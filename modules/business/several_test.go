@@ -276,3 +276,29 @@ func TestUndoingTheDeleteOfALongRing(t *testing.T) {
 		r.want(p.ok("kit__list", `{"limit":200,"order":[{"field":"id"}]}`), "value.0.next_id="+ids[199], "value.199.next_id="+ids[0])
 	})
 }
+
+// Each write must see what those before it did to the record that they share.
+func TestSeveralThatShareARecord(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		p := r.person()
+		party := p.ok("party__create", `{"name":"Acme"}`).at("value.id")
+		made := p.ok("invoice__create", `{"party_id":"`+party+`","lines":[{"description":"a","unit_price_minor":1},{"description":"b","unit_price_minor":10},
+			{"description":"c","unit_price_minor":100},{"description":"d","unit_price_minor":1000}]}`)
+		invoice, line := withID(made.at("value.id"), ""), func(i int) string { return made.at(fmt.Sprintf("value.lines.%d.id", i)) }
+
+		tripled := p.ok("invoice_line__update", withIDs([]string{line(2), line(0), line(3)}, `,"quantity":3`))
+		r.want(p.ok("invoice__get", invoice), "value.total_minor=3313")
+		dropped := p.ok("invoice_line__delete", withIDs([]string{line(3), line(1)}, ""))
+		r.want(p.ok("invoice__get", invoice), "value.total_minor=303", "value.lines.1.description=c", "value.lines.2=(missing)")
+		p.undone(dropped, tripled)
+		r.want(p.ok("invoice__get", invoice), "value.total_minor=1111", "value.lines.1.description=b")
+
+		p.ok("invoice__post", invoice)
+		var payments []string
+		for _, amount := range []string{"1000", "100", "11"} {
+			payments = append(payments, p.ok("invoice__record_payment", withID(made.at("value.id"), `,"amount_minor":`+amount)).at("created.0.id"))
+		}
+		p.ok("payment__reverse", withIDs(payments[1:], ""))
+		r.want(p.ok("invoice__get", invoice), "value.due_minor=111", "value.state=posted")
+	})
+}

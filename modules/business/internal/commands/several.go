@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -32,48 +33,73 @@ const (
 	maxWholeBytes = 256 << 10
 )
 
-// applySeveral writes the records in their order. It goes on after a refusal, to name
-// every bad record. Its caller then rolls back.
+var errTooManyWritten = &record.Refusal{Problems: []tool.Problem{{
+	Message: "this would write more than " + humanize.Comma(maxWritten) + " records, with their lines and effects: take fewer at a time",
+}}}
+
+// applySeveral writes the records in their order. After an error, its caller must roll back.
 func (c modelTools) applySeveral(ctx context.Context, tx *store.Tx, writer *record.Writer, w write) ([]record.Row, error) {
-	targets := w.targets.All
-	refusals := make([]*record.Refusal, len(targets))
-	fault := func(i int, err error) error {
-		if refusal, refused := errors.AsType[*record.Refusal](err); refused {
-			refusals[i] = refusal
-			return nil
-		}
-		return err
-	}
+	ids := w.targets.IDs()
 	// The versions come first, as the effects of one record may change another.
-	for i, t := range targets {
-		if err := writer.CheckVersion(ctx, c.model, t.ID, t.Version); !record.IsMissing(err) && fault(i, err) != nil {
-			return nil, err
+	refusals, err := c.checkVersions(ctx, tx, writer, w.targets)
+	if err == nil && w.deletes {
+		err = writer.Detach(ctx, c.model, ids)
+	}
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]record.Row, len(ids))
+	writeEach := func(goOn bool) (err error) {
+		for i, id := range ids {
+			if refusals[i] != nil {
+				continue
+			}
+			rows[i], err = c.applyTo(ctx, tx, writer, w, rights.Target{ID: id})
+			if refusal, refused := errors.AsType[*record.Refusal](err); refused && goOn {
+				refusals[i] = refusal
+			} else if err != nil {
+				return err
+			}
+			if done := i + 1; (done%writtenStride == 0 || done == len(ids)) && len(writer.Changes()) > maxWritten {
+				return errTooManyWritten
+			}
+		}
+		return nil
+	}
+	err = writer.Together(ctx, c.model, ids, func() error { return writeEach(false) })
+	// Only one by one can it go on after a refusal, and name every bad record.
+	if refusal, refused := errors.AsType[*record.Refusal](err); refused && refusal != errTooManyWritten {
+		err = writeEach(true)
+	}
+	if err == nil && len(refusals) > 0 {
+		err = c.refuseSeveral(w.targets, refusals)
+	}
+	return rows, err
+}
+
+// checkVersions gives the refusals of records that have changed, by their places in the list.
+func (c modelTools) checkVersions(ctx context.Context, tx *store.Tx, writer *record.Writer, targets rights.Targets) (map[int]*record.Refusal, error) {
+	refusals := map[int]*record.Refusal{}
+	if targets.All[0].Version == 0 {
+		return refusals, nil
+	}
+	stored, err := record.GetEach(ctx, tx, c.model, targets.IDs())
+	if err != nil {
+		return nil, err
+	}
+	versions := map[any]any{}
+	for _, r := range stored {
+		versions[r[model.ID]] = r[model.Version]
+	}
+	for i, t := range targets.All {
+		if version, exists := versions[t.ID]; exists && version != t.Version {
+			err := writer.CheckVersion(ctx, c.model, t.ID, t.Version)
+			if refusals[i], _ = errors.AsType[*record.Refusal](err); refusals[i] == nil {
+				return nil, err
+			}
 		}
 	}
-	if w.deletes {
-		if err := writer.Detach(ctx, c.model, w.targets.IDs()); err != nil {
-			return nil, err
-		}
-	}
-	rows := make([]record.Row, len(targets))
-	for i, t := range targets {
-		var err error
-		if refusals[i] == nil {
-			rows[i], err = c.applyTo(ctx, tx, writer, w, rights.Target{ID: t.ID})
-		}
-		if fault(i, err) != nil {
-			return nil, err
-		}
-		if done := i + 1; (done%writtenStride == 0 || done == len(targets)) && len(writer.Changes()) > maxWritten {
-			return nil, &record.Refusal{Problems: []tool.Problem{{
-				Message: fmt.Sprintf("this would write more than %s records, with their lines and effects: take fewer at a time", humanize.Comma(maxWritten)),
-			}}}
-		}
-	}
-	if slices.ContainsFunc(refusals, func(r *record.Refusal) bool { return r != nil }) {
-		return nil, c.refuseSeveral(w.targets, refusals)
-	}
-	return rows, nil
+	return refusals, nil
 }
 
 // adviseFewer tells why a retry may not help: the store ends a transaction that takes
@@ -86,13 +112,11 @@ func (w write) adviseFewer(err error) error {
 }
 
 // refuseSeveral has a count, and then a problem at the place in the list of each bad
-// record. refusals has nil for the others.
-func (c modelTools) refuseSeveral(targets rights.Targets, refusals []*record.Refusal) *record.Refusal {
+// record.
+func (c modelTools) refuseSeveral(targets rights.Targets, refusals map[int]*record.Refusal) *record.Refusal {
 	all, bad := &record.Refusal{Problems: make([]tool.Problem, 1)}, 0
-	for i, refusal := range refusals {
-		if refusal == nil {
-			continue
-		}
+	for _, i := range slices.Sorted(maps.Keys(refusals)) {
+		refusal := refusals[i]
 		all.Conflict = all.Conflict || refusal.Conflict
 		if bad++; bad > maxProblems {
 			continue
@@ -103,7 +127,7 @@ func (c modelTools) refuseSeveral(targets rights.Targets, refusals []*record.Ref
 			Label: c.model.Label() + " " + id + ":", Plain: model.Truncate(tool.ForPeople(refusal.Problems...), maxCause),
 		})
 	}
-	count := fmt.Sprintf("nothing was done, because of %s of the %s", humanize.Comma(int64(bad)), preview.Counted(c.model, len(refusals)))
+	count := fmt.Sprintf("nothing was done, because of %s of the %s", humanize.Comma(int64(bad)), preview.Counted(c.model, len(targets.All)))
 	if bad > maxProblems {
 		count += fmt.Sprintf(" (the first %d are named)", maxProblems)
 	}

@@ -28,6 +28,7 @@ type Describer struct {
 	own     *model.Model
 	changes []record.Change
 	get     func(m *model.Model, id string) (record.Row, error)
+	getEach func(m *model.Model, ids []string) ([]model.Record, error)
 	single  func(*model.Model) (model.Record, error)
 
 	// These are by id, which is unique across models.
@@ -56,7 +57,8 @@ func NewDescriber(ctx context.Context, tx *store.Tx, own *model.Model, changes [
 	d := &Describer{
 		own: own, changes: changes, records: map[any]model.Record{}, created: map[any]bool{}, names: map[string]string{}, places: map[string]int{},
 		byID: map[any]record.Change{}, single: record.ReadEnv(ctx, tx, record.Row{}, time.Time{}).Single,
-		get: func(m *model.Model, id string) (record.Row, error) { return record.Get(ctx, tx, m, id) },
+		getEach: func(m *model.Model, ids []string) ([]model.Record, error) { return record.GetEach(ctx, tx, m, ids) },
+		get:     func(m *model.Model, id string) (record.Row, error) { return record.Get(ctx, tx, m, id) },
 	}
 	for _, c := range changes {
 		id := subject(c)[model.ID]
@@ -92,6 +94,9 @@ func (d *Describer) Effect(c Command) tool.Effect {
 	d.changes = slices.Clone(d.changes)
 	slices.SortStableFunc(d.changes, func(a, b record.Change) int { return d.places[a.ID()] - d.places[b.ID()] })
 
+	if len(c.IDs) > 1 {
+		d.prefetch()
+	}
 	summary := c.Verb + " " + Counted(d.own, len(c.IDs))
 	if len(c.IDs) == 1 {
 		r := d.Record(d.own, c.IDs[0])
@@ -145,6 +150,26 @@ func (d *Describer) Record(m *model.Model, id string) model.Record {
 		d.records[id] = row.Values
 	}
 	return d.records[id]
+}
+
+// prefetch reads at once the records that the changed ones refer to.
+func (d *Describer) prefetch() {
+	wanted := map[*model.Model][]string{}
+	for _, c := range d.changes {
+		for _, f := range c.Model.Fields {
+			if id, isSet := subject(c)[f.Name].(string); isSet && f.Kind == model.Ref && d.records[id] == nil {
+				wanted[f.To] = append(wanted[f.To], id)
+			}
+		}
+	}
+	for m, ids := range wanted {
+		slices.Sort(ids)
+		found, err := d.getEach(m, slices.Compact(ids))
+		d.err = cmp.Or(d.err, err)
+		for _, r := range found {
+			d.records[r[model.ID]] = r
+		}
+	}
 }
 
 // name is the record's display value on one short line, or empty.
