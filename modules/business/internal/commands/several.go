@@ -28,9 +28,6 @@ const (
 
 	// maxCause is how much a refusal says of one record.
 	maxCause = 300
-
-	// maxWholeBytes is the size past which an answer only names its records.
-	maxWholeBytes = 256 << 10
 )
 
 var errTooManyWritten = &record.Refusal{Problems: []tool.Problem{{
@@ -133,39 +130,4 @@ func (c modelTools) refuseSeveral(targets rights.Targets, refusals map[int]*reco
 	}
 	all.Problems[0].Message = count + ": correct those, or leave them out"
 	return all
-}
-
-// answerSeveral gives the records without their lines, as a list does. If that is too
-// much, each has only what tells it from the others and where it stands.
-func (c modelTools) answerSeveral(w write, rows []record.Row) *answer {
-	a := c.listWritten(w, rows, func(*model.Field) bool { return true })
-	if len(a.JSON) <= maxWholeBytes {
-		return a
-	}
-	a = c.listWritten(w, rows, func(f *model.Field) bool {
-		return f.Name == model.ID || f.Name == model.Version || f.Kind == model.Sequence || w.action != nil && f == w.action.Field
-	})
-	a.member("brief", true)
-	return a
-}
-
-func (c modelTools) listWritten(w write, rows []record.Row, wanted func(*model.Field) bool) *answer {
-	a := newAnswer(c.caller)
-	a.sent = w.fields
-	a.put('[')
-	var fields []*model.Field
-	for _, row := range rows {
-		if a.next(); isGone(row) {
-			a.encode(row.Values)
-			continue
-		}
-		if fields == nil {
-			fields = slices.DeleteFunc(a.shown(c.model), func(f *model.Field) bool { return !wanted(f) })
-		}
-		a.put('{')
-		a.values(fields, row.Values)
-		a.put('}')
-	}
-	a.put(']')
-	return a
 }

@@ -29,9 +29,6 @@ func probeHold() *tool.Hold {
 	return &tool.Hold{Rule: ruleApproval, Reason: "the call sets a field that agents can't read, and its outcome would tell whether a record has that value"}
 }
 
-// maxCreated is how many new records the answer of an action names.
-const maxCreated = 1000
-
 // A write is one call of a command that changes records.
 type write struct {
 	// name is the command, and verb begins the summary.
@@ -164,39 +161,6 @@ func (c modelTools) runWrite(ctx context.Context, r running, w write) (tool.Resu
 	}
 	a.RowsAffected, a.RecordIDs, a.auditID = int64(len(changes)), ids, r.AuditID
 	return a.finish()
-}
-
-func (c modelTools) answerWrite(w write, rows []record.Row) *answer {
-	if w.action != nil {
-		w.fields = nil // an input may have the name of a field, and is no echo of it
-	}
-	if w.targets.List != "" {
-		return c.answerSeveral(w, rows)
-	}
-	a := newAnswer(c.caller)
-	if a.sent = w.fields; isGone(rows[0]) {
-		a.encode(rows[0].Values)
-	} else {
-		a.row(c.model, rows[0])
-	}
-	return a
-}
-
-// created names the new records that the caller may read, but for lines.
-func (a *answer) created(changes []record.Change) {
-	type named struct {
-		Model string `json:"model"`
-		ID    string `json:"id"`
-	}
-	all := []named{}
-	for _, c := range changes {
-		if c.Verb() == tool.Creates && c.Model.Parent == nil && rights.CanRead(a.caller, c.Model) {
-			all = append(all, named{c.Model.Name, c.ID()})
-		}
-	}
-	if a.member("created", all[:min(len(all), maxCreated)]); len(all) > maxCreated {
-		a.member("more_created", true)
-	}
 }
 
 // apply gives a row for each of the write's targets.
