@@ -1,6 +1,7 @@
 package business_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -300,5 +301,15 @@ func TestSeveralThatShareARecord(t *testing.T) {
 		}
 		p.ok("payment__reverse", withIDs(payments[1:], ""))
 		r.want(p.ok("invoice__get", invoice), "value.due_minor=111", "value.state=posted")
+	})
+}
+
+func TestRunningOutOfTimeAdvisesFewerIDs(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		ids := r.person().createMany("party", 30, func(int) string { return `{"name":"Acme"}` })
+		expired, cancel := context.WithTimeout(r.Context(), 0)
+		defer cancel()
+		_, err := r.stepOf("party__delete", withIDs(ids, ""), "base.user").Preview(expired)
+		r.contains(fmt.Sprint(err), "nothing was written", "fewer at a time")
 	})
 }

@@ -221,13 +221,8 @@ func (d *Describer) relatedParty(m *model.Model, r model.Record, hops int) strin
 	return further
 }
 
-// Show spells a value as people write it, and a ref by its record's name. For money,
-// which needs its record, use Before or After.
-func (d *Describer) Show(f *model.Field, v any) string {
-	id, isSet := v.(string)
-	if f.Kind != model.Ref || !isSet {
-		return f.Show(v, "")
-	}
+// refName names the record that a ref points to.
+func (d *Describer) refName(f *model.Field, id string) string {
 	switch name := d.name(f.To, d.Record(f.To, id)); {
 	case name != "":
 		return name

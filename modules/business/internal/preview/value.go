@@ -18,7 +18,8 @@ type side func(record.Change) model.Record
 func before(c record.Change) model.Record { return c.Before }
 func after(c record.Change) model.Record  { return c.After }
 
-// Before spells a field of a record as it was: as Show does, and money in its currency.
+// Before spells a field of a record as it was, the way people write it: a ref by its
+// record's name, and money with its currency.
 func (d *Describer) Before(f *model.Field, r model.Record) string {
 	return d.spell(f, r[f.Name], r, before)
 }
@@ -30,8 +31,11 @@ func (d *Describer) After(f *model.Field, r model.Record) string {
 
 // spell takes the currency of v from r, and from the records that it refers to on that side.
 func (d *Describer) spell(f *model.Field, v any, r model.Record, when side) string {
+	if id, isSet := v.(string); isSet && f.Kind == model.Ref {
+		return d.refName(f, id)
+	}
 	if f.Kind != model.Money || v == nil {
-		return d.Show(f, v)
+		return f.Show(v, "")
 	}
 	code, _ := d.currency(f, r, when)
 	return f.Show(v, code) + " " + model.Truncate(code, maxCode)
