@@ -141,7 +141,7 @@ func TestBulkApproval(t *testing.T) {
 		args := `{"csv":"invoice_id,amount\n` + id + `,30.00\n` + id + `,20.50"`
 		r.contains(a.ok("payment__bulk_create", args+`}`).text, "approval_required")
 		r.tally(a.ok("payment__bulk_create", args+`,"dry_run":true}`), "2=2+0+0")
-		r.tally(a.refusedWith("payment__bulk_create", `{"csv":"invoice_id,amount\n`+id+`,60\n`+id+`,60"}`), "2=0+1+1")
+		r.tally(a.refusedWith("payment__bulk_create", `{"csv":"Invoice,amount\ninv-2026-00001,60\n`+id+`,60"}`), "2=0+1+1")
 		r.stored("m_payment", 0)
 
 		step := r.stepOf("payment__bulk_create", args+`}`, "invoicing.user")

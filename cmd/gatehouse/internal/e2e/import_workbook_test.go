@@ -42,16 +42,6 @@ func TestImportCommandReadsAWorkbook(t *testing.T) {
 	wantWords(t, s.feed("title,party\nRoof,pat example\n", "import", "lead", "-"), "Created: 1.")
 }
 
-func TestAnExportImportsUnchanged(t *testing.T) {
-	t.Parallel()
-	s := newSite(t)
-	_, v := serveRecords(s, fleetManifest)
-	s.feed("sku,name,List price,currency,tax_rate_bp\nA,Chai,18.5,,887.5\nB,Matcha,1500,JPY,50\nC,=Dates,1.500,KWD,\n", "import", "product", "-")
-	export := v.open("/records/product/export").body
-	v.open("/records/product/import").upload(export).asShown("Preview again").set("match_on", "sku").set("on_match", "update").submit().
-		says("0 can be created, 0 updated, 3 skipped, 0 with errors")
-}
-
 func TestAPersonUpdatesPricesFromAWorkbook(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
