@@ -13,21 +13,25 @@ import (
 // the record's.
 func (w *Writer) Update(ctx context.Context, m *model.Model, id string, version int64, in Input) (Row, error) {
 	return w.writeRow(ctx, m, func() (string, error) {
-		row, err := w.loadEditable(ctx, m, id)
-		if err != nil {
-			return "", err
-		}
-		if err := checkVersion(m, row, version); err != nil {
-			return "", err
-		}
 		if err := w.prefetch(ctx, m, in); err != nil {
 			return "", err
 		}
-		if in.Lines == nil {
-			in.Lines = keepLines(row.Lines)
-		}
-		return id, w.commit(ctx, w.draftInput(ctx, m, row, in))
+		return id, w.update(ctx, m, id, version, in)
 	})
+}
+
+func (w *Writer) update(ctx context.Context, m *model.Model, id string, version int64, in Input) error {
+	row, err := w.loadEditable(ctx, m, id)
+	if err != nil {
+		return err
+	}
+	if err := checkVersion(m, row, version); err != nil {
+		return err
+	}
+	if in.Lines == nil {
+		in.Lines = keepLines(row.Lines)
+	}
+	return w.commit(ctx, w.draftInput(ctx, m, row, in))
 }
 
 // CheckVersion refuses a version, other than 0, that is not the record's. Its lock

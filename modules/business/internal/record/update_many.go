@@ -58,15 +58,7 @@ func (w *Writer) UpdateMany(ctx context.Context, m *model.Model, stored []model.
 			return err
 		}
 		start := len(w.log)
-		err := each(func(id string, in Input) error {
-			row, err := w.loadEditable(ctx, m, id)
-			if err != nil {
-				return err
-			}
-			in.Lines = keepLines(row.Lines)
-			return w.commit(ctx, w.draftInput(ctx, m, row, in))
-		})
-		if err != nil {
+		if err := each(func(id string, in Input) error { return w.update(ctx, m, id, 0, in) }); err != nil {
 			return err
 		}
 		return w.flush(ctx, merge(w.log[start:]))
