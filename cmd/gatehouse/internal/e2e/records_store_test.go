@@ -29,7 +29,8 @@ func TestAnOrderIsPaidOnTheRecordsPages(t *testing.T) {
 		v.open(invoice+"/run/post").form("Post invoice").submit().says("INV-", "posted", "Due 42.84")
 		v.open("/records/payment/new").save("f.invoice_id", invoice, "f.amount_minor", "42,84", "f.date", "1.2.2027 ").is(400).
 			save("f.invoice_id", invoice, "f.date", "1 Feb 2027").is(200)
-		v.open(invoice).says("State paid", "Due 0.00", "1 Feb 2027")
+		document := v.open(invoice).says("State paid", "Due 0.00", "1 Feb 2027").hrefOf("PDF")
+		wantWords(o.t, v.open(document).is(200).header.Get("Content-Type"), "application/pdf")
 		v.open("/records/invoice?by.state=paid&q=inv&sort=total_minor&dir=desc&by.party_id="+o.acme).says("Acme", "42.84", "1 record")
 		wantWords(o.t, v.open("/records/invoice/export").body, ",36.00,6.84,42.84,42.84,,,0.00,paid,false,")
 	})
