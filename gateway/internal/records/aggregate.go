@@ -54,7 +54,7 @@ type Group struct {
 	Values []string
 }
 
-// A Figure's Text is exact. Its Size is for drawing.
+// A Figure has an exact Text, and a Size for drawing.
 type Figure struct {
 	Text string
 	Size float64

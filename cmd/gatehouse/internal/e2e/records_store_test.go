@@ -3,22 +3,9 @@ package e2e
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 )
-
-// linkTo is the first link whose address starts so.
-func (p page) linkTo(start string) string {
-	p.t.Helper()
-	for _, a := range elements(p.root, "a") {
-		if address, _ := attribute(a, "href"); strings.HasPrefix(address, start) {
-			return address
-		}
-	}
-	p.t.Fatalf("no link leads to %s from %s", start, p.address)
-	return ""
-}
 
 func TestAnOrderIsPaidOnTheRecordsPages(t *testing.T) {
 	eachOffice(t, fleetManifest, func(o office) {

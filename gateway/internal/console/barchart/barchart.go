@@ -25,7 +25,7 @@ func (b Bar) Top() float64 { return 100 - b.Start - b.Length }
 // Middle is where its Label goes.
 func (b Bar) Middle() float64 { return b.Place + b.Width/2 }
 
-// A Chart's axis runs from its lowest value to its highest, and takes in zero.
+// A Chart has an axis that runs from its lowest value to its highest, and takes in zero.
 type Chart struct {
 	Bars []Bar
 
