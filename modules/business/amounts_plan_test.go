@@ -31,12 +31,12 @@ func TestAPlanShowsMoneyInItsCurrency(t *testing.T) {
 			return fmt.Sprintf(`{"name":"k%d","currency":%q,"price_minor":1500,"lines":[{"cost_minor":7}]}`, i, []string{"JPY", "KWD", "EUR"}[i])
 		})
 		send := p.plan(a.ok("kit__send", withIDs(ids, "")))
-		r.want(send, `effect.sample.columns=["Kit","Price"]`, `effect.sample.rows=[["k0","1,500 JPY"],["k1","1.500 KWD"],["k2","15.00 EUR"]]`,
+		r.want(send, `effect.sample.columns=["Kit","Price"]`, `effect.sample.rows=[["k0","1,500 JPY"],["k1","1.500 KWD"],["k2","15.00"]]`,
 			`effect.changes.1.lines.rows=[["0.007 KWD"]]`, `effect.changes.0.fields.3={"after":"k0, NO","before":"","name":"To"}`, "effect.changes.0.fields.4=(missing)")
 		r.want(p.get("/api/plans/"+send.at("id")+"/rows"), "rows.0.after.To land=NO", "rows.1.before.Price=1.500 KWD")
 
 		change, _ := r.effectOf(r.stepOf("kit__update", withID(ids[2], `,"currency":"JPY","rate_bp":887.5,"size":1234.5`), "kit.user"))
-		r.contains(r.json(change.Changes), `"before":"15.00 EUR","after":"1,500 JPY"`, `"Rate","before":"","after":"8.875%"`, `"after":"1,234.5"`, `[["7 JPY"]]`)
+		r.contains(r.json(change.Changes), `"before":"15.00","after":"1,500 JPY"`, `"Rate","before":"","after":"8.875%"`, `"after":"1,234.5"`, `[["7 JPY"]]`)
 		r.contains(p.plan(a.ok("kit__delete", withID(ids[0], ""))).at("effect.changes.0"), `"before":"1,500 JPY"`, `[["7 JPY"]]`)
 
 		// The amount would stay 1500, and be worth a hundred times as much.

@@ -146,7 +146,7 @@ func TestBulkApproval(t *testing.T) {
 
 		step := r.stepOf("payment__bulk_create", args+`}`, "invoicing.user")
 		stale, text := r.effectOf(step)
-		r.contains(text, "Create 2 payment records", `"row_count":2`, `"30.00 EUR"`, `"20.50 EUR"`, "INV-2026-00001")
+		r.contains(text, "Create 2 payment records", `"row_count":2`, `"30.00"`, `"20.50"`, "INV-2026-00001")
 		p.ok("payment__create", `{"invoice_id":"`+id+`","amount_minor":100}`)
 		_, err := r.runApproved(step, stale)
 		if e, ok := errors.AsType[*tool.Error](err); !ok || e.Class != tool.ClassConflict {

@@ -61,7 +61,7 @@ func TestEffectsAndWitnesses(t *testing.T) {
 		}
 
 		effect, text := r.effectOf(post(first))
-		r.contains(text, `"summary":"Post invoice for Acme GmbH"`, `"after":"the next number"`, `"after":"1,234.50 EUR"`, `"after":"Acme GmbH"`)
+		r.contains(text, `"summary":"Post invoice for Acme GmbH"`, `"after":"the next number"`, `"after":"1,234.50"`, `"after":"Acme GmbH"`)
 		r.contains(strings.Join(post(first).Approvers, ","), "invoicing.manager")
 		for name, args := range map[string]string{
 			"invoice__update": `{"id":"` + third + `","due_date":"2027-01-01"}`,

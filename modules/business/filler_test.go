@@ -124,7 +124,7 @@ func (c *fillingClient) sample(p client, m recordapi.Model, texts bool) object {
 	for _, f := range m.Fields {
 		needed := f.Required && (!f.HasDefault || f.Default == nil && f.Kind != recordapi.Date) || f.Name == m.Parent
 		switch {
-		case f.ReadOnly:
+		case f.ReadOnly, f.Name == "currency":
 		case (f.Kind == recordapi.Text || f.Kind == recordapi.Longtext) && (needed || texts && !f.HasDefault):
 			values[f.Name] = fmt.Sprint("text ", c.samples)
 		case !needed:
@@ -134,15 +134,18 @@ func (c *fillingClient) sample(p client, m recordapi.Model, texts bool) object {
 			values[f.Name] = 100
 		}
 	}
-	if m.Name == "payment" {
-		invoice := c.json(values["invoice_id"])
-		p.ok("invoice__update", `{"id":`+invoice+`,"lines":[{"description":"Bolts","unit_price_minor":100}]}`)
-		p.ok("invoice__post", `{"id":`+invoice+`}`)
+	if paid := map[string]string{"payment": "invoice", "supplier_payment": "supplier_bill"}[m.Name]; paid != "" {
+		id := c.json(values[paid+"_id"])
+		p.ok(paid+"__update", `{"id":`+id+`,"lines":[{"description":"Bolts","unit_price_minor":100}]}`)
+		p.ok(paid+"__post", `{"id":`+id+`}`)
 	}
 	return values
 }
 
 func (c *fillingClient) create(p client, m recordapi.Model) string {
+	if m.Single {
+		return p.ok(m.Name+"__get", `{}`).at("value.id")
+	}
 	return p.ok(m.Name+"__create", c.json(c.sample(p, m, true))).at("value.id")
 }
 
@@ -174,6 +177,14 @@ func (c *fillingClient) useEveryTool(p client, m recordapi.Model) {
 			c.Errorf("an update of fillers made %s of %s", after, before)
 		}
 	}
+	c.filled(m.Name+"__get", object{"id": id})
+	c.filled(m.Name+"__list", object{})
+	if m.Single {
+		return
+	}
+	if slices.Contains(m.Commands, recordapi.DocumentCommand) {
+		c.filled(m.Name+"__pdf", object{"id": id})
+	}
 
 	c.filled(m.Name+"__create", c.sample(p, m, false))
 	row := c.schemas[m.Name+"__create"].fill(c.sample(p, m, false), c.filler).(object)
@@ -182,8 +193,6 @@ func (c *fillingClient) useEveryTool(p client, m recordapi.Model) {
 	if a := c.filled(m.Name+"__bulk_create", object{"rows": []object{row}}); a.failed {
 		c.Errorf("%s__bulk_create: %s", m.Name, a.text)
 	}
-	c.filled(m.Name+"__get", object{"id": id})
-	c.filled(m.Name+"__list", object{})
 	c.filled(m.Name+"__list", object{"filter": []object{{"field": "id", "op": "is_null"}}, "order": []object{{"field": "id"}}})
 	c.filled(m.Name+"__search", object{})
 	c.filled(m.Name+"__search", object{"aggregate": object{"measures": []object{{"op": "count"}}}})

@@ -18,7 +18,7 @@ func TestAPlanShowsLinesAndEveryRecord(t *testing.T) {
 		party := p.ok("party__create", `{"name":"Acme"}`).at("value.id")
 		id := p.ok("invoice__create", `{"party_id":"`+party+`","issue_date":"2026-01-05","lines":[{"description":"Tea","quantity":2,"unit_price_minor":150}]}`).at("value.id")
 		post := p.plan(a.ok("invoice__post", withID(id, "")))
-		r.contains(post.at("effect.changes.0.lines.rows.0"), `"Tea","2","1.50 EUR"`, `"0%"`, `"3.00 EUR"`)
+		r.contains(post.at("effect.changes.0.lines.rows.0"), `"Tea","2","1.50"`, `"0%"`, `"3.00"`)
 		r.want(post, "effect.changes.0.link=/records/invoice/"+id, "effect.changes.0.lines.rows.1=(missing)", "effect.changes.0.lines.columns.1=Description",
 			"effect.tables.0.table=invoice", "effect.tables.0.updated=1", `effect.tables.0.not_compared=["Number"]`, "effect.tables.1=(missing)")
 		r.want(p.plan(a.ok("invoice__delete", withID(id, ""))), "effect.undoable=true", "effect.changes.0.lines.rows.0.1=Tea", "effect.tables.1.deleted=1")

@@ -21,7 +21,7 @@ func TestApprovingFortyInvoicesInTheBrowser(t *testing.T) {
 	}
 
 	plan := a.held("invoice__post", object{"ids": ids}).text("plan_id")
-	b := newBrowser(t).open(srv.url+"/approvals/"+plan).signIn("ada").sees("Post 40 invoices", "<b>Firm</b> 40", "66,000 JPY", "16.50 EUR").fits("plan-of-forty")
+	b := newBrowser(t).open(srv.url+"/approvals/"+plan).signIn("ada").sees("Post 40 invoices", "<b>Firm</b> 40", "66,000 JPY", "16.50").fits("plan-of-forty")
 	if rows := b.texts("#overview tbody tr"); len(rows) != 40 {
 		t.Errorf("the overview has %d rows", len(rows))
 	}

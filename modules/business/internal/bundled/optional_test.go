@@ -17,7 +17,7 @@ type values = model.Record
 
 // A firm has every bundled module.
 type firm struct {
-	*testing.T
+	testing.TB
 	store *store.Store
 	set   *model.Set
 }

@@ -95,6 +95,7 @@ func TestValues(t *testing.T) {
 		{"0.5 * 333", model.Money, int64(167)},
 		{"-0.5 * 333", model.Money, int64(-167)},
 		{"sum_per_rate([100000], [887.5])", model.Money, int64(8875)},
+		{"sum_per_rate([5, 5], [887.5, 887.50])", model.Money, int64(1)},
 		// These were written while the other module's field was a number.
 		{"[foreign / 2, -foreign / 2, foreign % 2, -7 % 2, round_div(foreign, 2), sum([foreign, 1])] == [1, -1, 1, -1, 2, 4]", model.Bool, true},
 		{"add_days(today(), foreign)", model.Date, "2028-03-02"},

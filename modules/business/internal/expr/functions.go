@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"math/big"
 	"time"
 
@@ -75,11 +76,20 @@ func dateIn(datetime, zoneName ref.Val) ref.Val {
 }
 
 func sum(list ref.Val) ref.Val {
-	total := new(big.Rat)
-	for _, n := range elements(list) {
-		total.Add(total, n)
+	return number(addUp(elements(list)))
+}
+
+// addUp keeps whole numbers apart, as they add several times faster.
+func addUp(numbers []ref.Val) *big.Rat {
+	wholes, fractions, each := new(big.Int), new(big.Rat), new(big.Int)
+	for _, n := range numbers {
+		if whole, ok := n.(types.Int); ok {
+			wholes.Add(wholes, each.SetInt64(int64(whole)))
+		} else {
+			fractions.Add(fractions, exact(n))
+		}
 	}
-	return number(total)
+	return fractions.Add(fractions, new(big.Rat).SetInt(wholes))
 }
 
 func round(n, places ref.Val) ref.Val {
@@ -107,16 +117,19 @@ func sumPerRate(amountList, rateList ref.Val) ref.Val {
 	if len(amounts) != len(rates) {
 		return types.WrapErr(functionError("can't be worked out: sum_per_rate needs one rate for each amount"))
 	}
-	shares := map[string]*big.Rat{}
+	byRate, same := map[ref.Val][]ref.Val{}, map[string]ref.Val{}
 	for i, rate := range rates {
-		share, key := new(big.Rat).Mul(amounts[i], rate), rate.RatString()
-		if earlier := shares[key]; earlier != nil {
-			share.Add(share, earlier)
+		if f, ok := rate.(fraction); ok { // equal fractions are not the same key
+			text := f.exact.RatString()
+			rate = cmp.Or(same[text], rate)
+			same[text] = rate
 		}
-		shares[key] = share
+		byRate[rate] = append(byRate[rate], amounts[i])
 	}
 	total := new(big.Rat)
-	for _, share := range shares {
+	for rate, taxed := range byRate {
+		share := addUp(taxed)
+		share.Mul(share, exact(rate))
 		total.Add(total, decimal.Round(share.Quo(share, big.NewRat(basisPoints, 1)), 0))
 	}
 	return number(total)
@@ -134,10 +147,10 @@ func addDays(date, days ref.Val) ref.Val {
 	return types.String(start.AddDate(0, 0, int(n)).Format(time.DateOnly))
 }
 
-func elements(list ref.Val) []*big.Rat {
-	var all []*big.Rat
+func elements(list ref.Val) []ref.Val {
+	var all []ref.Val
 	for it := list.(traits.Lister).Iterator(); it.HasNext() == types.True; {
-		all = append(all, exact(it.Next()))
+		all = append(all, it.Next())
 	}
 	return all
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/big"
 	"reflect"
+	"strconv"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -47,6 +48,13 @@ func number(r *big.Rat) ref.Val {
 		return types.Int(r.Num().Int64())
 	}
 	return fraction{r}
+}
+
+func fromDecimal(d decimal.Value) ref.Val {
+	if n, err := strconv.ParseInt(d.String(), 10, 64); err == nil {
+		return types.Int(n)
+	}
+	return fraction{d.Rat()}
 }
 
 // exact is the reverse of number. Its result must not be changed.

@@ -125,7 +125,7 @@ func (r *record) get(f *model.Field) (ref.Val, error) {
 		return types.Int(n), err
 	case model.Decimal:
 		n, _ := v.(decimal.Value)
-		return number(n.Rat()), err
+		return fromDecimal(n), err
 	case model.Bool:
 		return types.Bool(v == true), err
 	}

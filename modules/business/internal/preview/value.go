@@ -19,7 +19,7 @@ func before(c record.Change) model.Record { return c.Before }
 func after(c record.Change) model.Record  { return c.After }
 
 // Before spells a field of a record as it was, the way people write it: a ref by its
-// record's name, and money with its currency.
+// record's name, and money with its currency, unless that is the company's.
 func (d *Describer) Before(f *model.Field, r model.Record) string {
 	return d.spell(f, r[f.Name], r, before)
 }
@@ -38,7 +38,17 @@ func (d *Describer) spell(f *model.Field, v any, r model.Record, when side) stri
 		return f.Show(v, "")
 	}
 	code, _ := d.currency(f, r, when)
+	locale, err := f.Model.Set.Locale(d.single)
+	if d.err = cmp.Or(d.err, err); code == locale.Currency && !d.changesCompany(f.Model.Set) {
+		return f.Show(v, code)
+	}
 	return f.Show(v, code) + " " + model.Truncate(code, maxCode)
+}
+
+// changesCompany reports whether the write may change the company's currency.
+func (d *Describer) changesCompany(set *model.Set) bool {
+	setting := set.Settings[model.CurrencySetting]
+	return setting != nil && d.own == setting.Model
 }
 
 // currency also reports whether a record that the write doesn't change has a say in it.

@@ -89,12 +89,24 @@ func (w *Writer) runEffects(ctx context.Context, written *draft, effects []model
 		if e.EachLine {
 			lines = written.lines
 		}
-		for _, line := range lines {
-			source := w.evaluator(written.Model, Row{Values: written.After, Lines: written.lines})
-			source.line, source.actionInput = line, written.actionInput
-			if err := w.runEffect(ctx, source, e); err != nil {
-				return err
+		run := func() error {
+			for _, line := range lines {
+				source := w.evaluator(written.Model, Row{Values: written.After, Lines: written.lines})
+				source.line, source.actionInput = line, written.actionInput
+				if err := w.runEffect(ctx, source, e); err != nil {
+					return err
+				}
 			}
+			return nil
+		}
+		var err error
+		if updatesLines := e.Via != nil && e.Via.Name == model.ID; updatesLines {
+			err = w.refreshOnce(ctx, written.key(), run)
+		} else {
+			err = run()
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

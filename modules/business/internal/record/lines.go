@@ -138,10 +138,39 @@ func (w *Writer) refreshParent(ctx context.Context, c Change) error {
 	if len(parent.Lines) > maxLines {
 		return refusal(blame(m.Parent, tool.Problem{Message: tooManyLines(m.Parent.To)}))
 	}
-	d := w.draft(ctx, m.Parent.To, parent, &validation{})
-	d.LinesBefore = stored
+	if key := (recordKey{m.Parent.To, c.OwnerID()}); key == w.refreshLater {
+		w.lines[key] = parent.Lines
+		return nil
+	}
+	return w.refresh(ctx, m.Parent.To, parent, stored)
+}
+
+// refresh works a record out again from its lines, which were linesBefore.
+func (w *Writer) refresh(ctx context.Context, m *model.Model, row Row, linesBefore []model.Record) error {
+	d := w.draft(ctx, m, row, &validation{})
+	d.LinesBefore = linesBefore
 	d.complete(ctx)
-	return inOther(m.Parent.To, w.commit(ctx, d))
+	return inOther(m, w.commit(ctx, d))
+}
+
+// refreshOnce refreshes a record after all that write does to its lines. Doing so
+// after each would take time in the square of their number.
+func (w *Writer) refreshOnce(ctx context.Context, record recordKey, write func() error) error {
+	before, err := w.load(ctx, record.model, record.id)
+	if err != nil {
+		return err
+	}
+	outer := w.refreshLater
+	w.refreshLater = record
+	err = write()
+	if w.refreshLater = outer; err != nil {
+		return err
+	}
+	after, err := w.load(ctx, record.model, record.id)
+	if err != nil {
+		return err
+	}
+	return w.refresh(ctx, record.model, after, before.Lines)
 }
 
 func tooManyLines(m *model.Model) string {

@@ -38,6 +38,9 @@ type writeState struct {
 	// deferred leaves writes in the log and in these maps, until flush.
 	deferred bool
 
+	// refreshLater is the record whose lines an effect is changing one by one.
+	refreshLater recordKey
+
 	// together makes each write a part of this one.
 	together bool
 
