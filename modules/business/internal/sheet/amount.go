@@ -52,15 +52,10 @@ func (a Amount) Field() *model.Field { return a.column.field }
 // Other is the currency that the cell names, if the amount can't be taken as one in the assumed currency.
 func (a Amount) Other(assumed string) string {
 	named := cmp.Or(a.code, usualCurrency(a.sign))
-	if strings.EqualFold(named, assumed) || a.hasSignOf(assumed) || a.code == "" && written.Decimals(named) == written.Decimals(assumed) {
+	if strings.EqualFold(named, assumed) || written.IsSignOf(a.sign, assumed) || a.code == "" && written.Decimals(named) == written.Decimals(assumed) {
 		return ""
 	}
 	return named
-}
-
-func (a Amount) hasSignOf(code string) bool {
-	unit, err := currency.ParseISO(code)
-	return err == nil && a.sign != "" && strings.HasSuffix(fmt.Sprint(currency.NarrowSymbol(unit)), a.sign)
 }
 
 // usualCurrency is the one that a sign means where the record's currency has another sign.
