@@ -34,6 +34,8 @@ func TestPostingKeepsTheBooksTrue(t *testing.T) {
 			move{by: p, tool: "product__create", args: `{"name":"Tea","list_price_minor":-1}`, refused: is("can't be negative")},
 			move{by: p, tool: "product__create", args: `{"name":"Tea","list_price_minor":1500,"currency":"JPY"}`, keep: "tea=value.id"},
 			move{by: p, tool: "invoice__create", args: `{"party_id":"$acme","lines":[{"product_id":"$tea"}]}`, refused: is("unit_price_minor", "required")},
+			move{by: p, tool: "product__create", args: `{"name":"Mug","list_price_minor":800}`, keep: "mug=value.id"},
+			move{by: p, tool: "invoice__create", args: `{"party_id":"$acme","currency":"JPY","lines":[{"product_id":"$mug"}]}`, refused: is("unit_price_minor", "required")},
 			move{by: p, tool: "invoice__create", args: `{"party_id":"$acme","currency":"JPY","lines":[{"product_id":"$tea"}]}`, want: is("value.total_minor=1500")},
 
 			move{by: p, tool: "invoice__create", keep: "first=value.id", args: `{"party_id":"$acme","lines":[
@@ -56,6 +58,7 @@ func TestPostingKeepsTheBooksTrue(t *testing.T) {
 			move{by: p, tool: "payment__create", args: `{"invoice_id":"$first","amount_minor":1,"date":"2024-12-31"}`, refused: is("closed period")},
 			move{by: p, tool: "invoice__credit", args: `{"id":"$first","date":"2024-12-31"}`, refused: is("closed period")},
 			move{by: p, tool: "own_company__update", args: `{"lock_date":"2024-12-30"}`},
+			move{by: p, tool: "invoice__credit", args: `{"id":"$first","date":"2025-03-01"}`, refused: is("before the date of the invoice")},
 			move{by: p, tool: "invoice__post", args: `{"id":"$old"}`, want: is("value.number=INV-2024-00001")},
 
 			move{by: p, tool: "invoice__create", args: `{"party_id":"$acme","lines":[{"unit_price_minor":100,"discount_bp":10000}]}`, keep: "free=value.id"},
@@ -106,6 +109,7 @@ func TestCreditsRefundsAndReversals(t *testing.T) {
 
 			move{by: p, tool: "invoice__record_payment", args: `{"id":"$sale","amount_minor":901}`, refused: is("`amount_minor` must be above zero, and at most")},
 			move{by: p, tool: "invoice__record_payment", args: `{"id":"$sale"}`, want: is("value.state=paid"), keep: "wrong=created.0.id"},
+			move{by: p, tool: "payment__reverse", args: `{"id":"$wrong","date":"2025-12-31"}`, refused: is("before the payment's")},
 			move{by: p, tool: "payment__reverse", args: `{"id":"$wrong"}`, keep: "reversal=created.0.id"},
 			move{by: p, tool: "payment__reverse", args: `{"id":"$wrong"}`, refused: is("already reversed")},
 			move{by: p, tool: "payment__reverse", args: `{"id":"$reversal"}`, refused: is("itself a reversal")},
@@ -133,6 +137,12 @@ func TestCreditsRefundsAndReversals(t *testing.T) {
 			note(`{"quantity":-1,"unit_price_minor":50,"tax_rate_bp":1900}`),
 			move{by: p, tool: "invoice__post", args: `{"id":"$note"}`},
 			sale("value.due_minor=0", "value.credited=true"),
+
+			move{by: p, tool: "invoice__set_off", args: `{"id":"$note","against_id":"$sale"}`, refused: is("must be an open invoice")},
+			move{by: p, tool: "invoice__create", args: `{"party_id":"$acme","lines":[{"unit_price_minor":50}]}`, keep: "sale=value.id"},
+			move{by: p, tool: "invoice__post", args: `{"id":"$sale"}`},
+			move{by: p, tool: "invoice__set_off", args: `{"id":"$note","against_id":"$sale"}`, want: is("value.state=paid")},
+			sale("value.due_minor=49"),
 		)
 	})
 }
@@ -166,6 +176,17 @@ func TestBuyingAndDeliveringInParts(t *testing.T) {
 			move{by: p, tool: "sale_order_line__deliver", args: `{"id":"$going","quantity":-5}`, refused: is("more than was delivered")},
 			move{by: p, tool: "sale_order_line__deliver", args: `{"id":"$going","quantity":-1}`},
 			stock("7.5"),
+			move{by: p, tool: "stock_item__create", args: `{"product_id":"$rope","location":"van"}`, keep: "van=value.id"},
+			move{by: p, tool: "sale_order_line__deliver", args: `{"id":"$going","quantity":-2,"stock_item_id":"$van"}`},
+			move{by: p, tool: "sale_order_line__deliver", args: `{"id":"$going","quantity":-0.5}`},
+			move{by: p, tool: "stock_item__get", args: `{"id":"$van"}`, want: is("value.on_hand=2.5")},
+
+			move{by: p, tool: "purchase_order__create", args: `{"party_id":"$acme","lines":[{"quantity":10,"unit_price_minor":200},{"unit_price_minor":1}]}`, keep: "short=value.id"},
+			move{by: p, tool: "purchase_order__place", args: `{"id":"$short"}`, keep: "coming=value.lines.0.id"},
+			move{by: p, tool: "purchase_order_line__receive", args: `{"id":"$coming","quantity":6.5}`},
+			move{by: p, tool: "purchase_order__cancel", args: `{"id":"$short"}`},
+			move{by: p, tool: "purchase_order__draft_bill", args: `{"id":"$short"}`, keep: "bill=created.0.id"},
+			move{by: p, tool: "supplier_bill__get", args: `{"id":"$bill"}`, want: is("value.total_minor=1300")},
 
 			move{by: p, tool: "purchase_order__draft_bill", args: `{"id":"$buy"}`, keep: "bill=created.0.id"},
 			move{by: p, tool: "supplier_bill__post", args: `{"id":"$bill"}`, want: is("value.number=BILL-2026-00001", "value.due_minor=2499")},
@@ -176,5 +197,20 @@ func TestBuyingAndDeliveringInParts(t *testing.T) {
 			move{by: p, tool: "supplier_bill__record_payment", args: `{"id":"$bill"}`, refused: is("closed period")},
 			move{by: p, tool: "sale_order__deliver", args: `{"id":"$order"}`, refused: is("closed period")},
 		)
+	})
+}
+
+func TestAnUndoChangesNoClosedMonth(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		r.install(registry.Source{Name: "purchase"})
+		p := r.person()
+		supplier := p.ok("party__create", `{"name":"Acme"}`).at("value.id")
+		bill := withID(p.ok("supplier_bill__create", `{"party_id":"`+supplier+`","issue_date":"2025-11-02","lines":[{"unit_price_minor":100}]}`).at("value.id"), "")
+		p.ok("supplier_bill__post", bill)
+		cancelled := p.ok("supplier_bill__cancel", bill)
+		locked := p.ok("own_company__update", `{"lock_date":"2025-11-30"}`)
+		p.wontUndo(cancelled, "closed period")
+		p.undone(locked, cancelled)
+		r.want(p.ok("supplier_bill__get", bill), "value.state=posted")
 	})
 }

@@ -111,7 +111,7 @@ func describeFields(c tool.Caller, fields []*model.Field, locale model.Locale) [
 
 // knownDefault is a constant, or the company's currency. It is nil for any other default.
 func knownDefault(f *model.Field, locale model.Locale) any {
-	if setting := f.Model.Set.Settings[model.CurrencySetting]; setting != nil && f.Default.Source == setting.Model.Name+"."+setting.Name {
+	if f.Default.Source == "default_currency()" {
 		return locale.Currency
 	}
 	return f.Default.Literal

@@ -113,7 +113,7 @@ func (u undo) revert(ctx context.Context, tx *store.Tx, w *record.Writer) error 
 	}
 	done, err := u.history().Outcome(ctx, tx, write)
 	if err == nil {
-		err = w.Revert(ctx, done)
+		err = w.Revert(ctx, done, u.models[0].Action(u.write.Command))
 	}
 	if obstacles, found := errors.AsType[record.Obstacles](err); found {
 		problems := make([]tool.Problem, len(obstacles))

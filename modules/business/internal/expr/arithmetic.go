@@ -91,14 +91,14 @@ func readFractions(parsed *ast.AST, source string) (err error) {
 }
 
 // useExactOperators replaces the operators on numbers in a checked tree.
-func (t *tree) useExactOperators(author *model.Module) {
+func (t *tree) useExactOperators(author *model.Module, target *model.Field) {
 	factory := ast.NewExprFactory()
 	ast.PostOrderVisit(t.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		call := e.AsCall()
 		name := exactPrefix + call.FunctionName()
 		switch call.FunctionName() {
 		case operators.Divide:
-			if t.expectsFractions(e, author) {
+			if target.Kind == model.Decimal && target.Module == author || t.expectsFractions(e, author) {
 				name = exactDivide
 			}
 		case operators.Add, operators.Subtract, operators.Multiply, operators.Modulo, operators.Negate, overloads.TypeConvertInt,

@@ -23,12 +23,13 @@ const (
 
 // The variables beside a record's fields.
 const (
-	selfVar  = "self"
-	linesVar = "lines"
-	lineVar  = "line"
-	nowVar   = "__now"
-	inputVar = "input"
-	zoneVar  = "__zone"
+	selfVar     = "self"
+	linesVar    = "lines"
+	lineVar     = "line"
+	nowVar      = "__now"
+	inputVar    = "input"
+	currencyVar = "__currency"
+	zoneVar     = "__zone"
 )
 
 // A Compiler serves one Load. It is not safe for concurrent use.
@@ -80,6 +81,7 @@ func NewCompiler(models map[string]*model.Model) (*Compiler, error) {
 		cel.ParserRecursionLimit(maxDepth),
 		cel.ASTValidators(cel.ValidateRegexLiterals()),
 		cel.Variable(nowVar, cel.StringType),
+		cel.Variable(currencyVar, cel.StringType),
 		cel.Variable(zoneVar, cel.StringType),
 	)...)
 	return &Compiler{base: base, records: records, envs: map[envKey]*cel.Env{}}, err
@@ -121,7 +123,7 @@ func (c *Compiler) Compile(author *model.Module, source string, scope Scope, tar
 	}
 	run := tree.copier(tree.Expr())
 	if run == nil {
-		tree.useExactOperators(author)
+		tree.useExactOperators(author, target)
 		program, err := env.Program(checked, cel.CostLimit(maxCost))
 		if err != nil {
 			return nil, err

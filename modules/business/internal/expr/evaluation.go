@@ -68,9 +68,11 @@ func (f *evaluation) ResolveName(name string) (any, bool) {
 		return types.NewRefValList(types.DefaultTypeAdapter, lines), true
 	case nowVar:
 		return f.Now, true
-	case zoneVar:
+	case zoneVar, currencyVar:
 		locale, err := f.model.Set.Locale(f.Single)
-		f.failure = cmp.Or(f.failure, err)
+		if f.failure = cmp.Or(f.failure, err); name == currencyVar {
+			return locale.Currency, err == nil
+		}
 		return locale.Zone.String(), err == nil
 	}
 	if field := f.variable(name); field != nil {

@@ -87,6 +87,7 @@ func TestValues(t *testing.T) {
 		{"1234567890123456.0000000001", model.Decimal, exact("1234567890123456.0000000001")},
 		{"hours", model.Number, int64(3)},
 		{"other.rate", model.Decimal, exact("7")},
+		{"foreign / 2", model.Decimal, exact("1.5")},
 		{"hours / 2", model.Decimal, exact("1.5")},
 		{"2.0 / 3", model.Decimal, exact("0.6666666667")},
 		{"1.0 / 3 * 3 == 1 && 0.5 in [1, 0.50] && 1 < 1.5 && 1.5 <= 1.5 && -0.5 > -1 && 1.5 != 1 && 1 != 1.5", model.Bool, true},

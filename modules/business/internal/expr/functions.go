@@ -32,7 +32,10 @@ func function(name string, binding cel.OverloadOpt, result *cel.Type, args ...*c
 func functions() []cel.EnvOption {
 	integer, text, integers := cel.IntType, cel.StringType, cel.ListType(cel.IntType)
 	return append(arithmetic(),
-		cel.Macros(cel.GlobalMacro("has", 1, has), cel.GlobalMacro("now", 0, now), cel.GlobalMacro("today", 0, dateOf), cel.GlobalMacro("date_of", 1, dateOf)),
+		cel.Macros(
+			cel.GlobalMacro("has", 1, has), cel.GlobalMacro("today", 0, dateOf), cel.GlobalMacro("date_of", 1, dateOf),
+			fromEnv("now", nowVar), fromEnv("default_currency", currencyVar),
+		),
 		function("sum", cel.UnaryBinding(sum), integer, integers),
 		function("round", cel.BinaryBinding(round), integer, integer, integer),
 		function("min", extreme(-1), integer, integer, integer),
@@ -51,9 +54,11 @@ func has(h cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.Expr, *c
 	return parser.MakeHas(h, target, args)
 }
 
-// now and dateOf are macros, as a function could not read the time or the zone of the Env.
-func now(h cel.MacroExprFactory, _ ast.Expr, _ []ast.Expr) (ast.Expr, *cel.Error) {
-	return h.NewIdent(nowVar), nil
+// fromEnv and dateOf are macros, as a function could not read the Env.
+func fromEnv(name, variable string) cel.Macro {
+	return cel.GlobalMacro(name, 0, func(h cel.MacroExprFactory, _ ast.Expr, _ []ast.Expr) (ast.Expr, *cel.Error) {
+		return h.NewIdent(variable), nil
+	})
 }
 
 func dateOf(h cel.MacroExprFactory, _ ast.Expr, args []ast.Expr) (ast.Expr, *cel.Error) {

@@ -37,6 +37,7 @@ type Obstacle struct {
 type reversion struct {
 	*validation
 	w         *Writer
+	action    *model.Action
 	drafts    []*draft
 	obstacles Obstacles
 }
@@ -52,10 +53,10 @@ func (r *reversion) refuse(m *model.Model, record model.Record, reason string, f
 //
 // A field that an After lacks is not compared. One that a Before lacks stays as it
 // is, or takes its default if the record comes back. A record must come before its
-// lines, and LinesBefore and LinesAfter need only their ids.
-func (w *Writer) Revert(ctx context.Context, done []Change) error {
+// lines, and LinesBefore and LinesAfter need only their ids. action is the write's, or nil.
+func (w *Writer) Revert(ctx context.Context, done []Change, action *model.Action) error {
 	return w.atomically(ctx, done[0].Model, func() error {
-		r := &reversion{validation: &validation{}, w: w}
+		r := &reversion{validation: &validation{}, w: w, action: action}
 		for _, phase := range []func(context.Context, []Change){r.compare, r.draft, r.check, r.store} {
 			if phase(ctx, done); r.fault != nil {
 				return r.fault
@@ -175,7 +176,7 @@ func (r *reversion) check(ctx context.Context, done []Change) {
 		if len(r.obstacles) > found { // the rules may read what is missing
 			continue
 		}
-		d.assert(ctx, d.Model.Asserts)
+		d.assert(ctx, slices.Concat(d.Model.Asserts, r.settingRules(d.Model)))
 		if r.ok(d.fault); len(d.problems) > 0 {
 			r.refuse(d.Model, d.After, "would break a rule: "+tool.ForPeople(d.problems...))
 		} else if !done[i].WasFrozen && r.w.isFrozen(ctx, d.Model, Row{d.After, d.lines}, r.validation) {
@@ -183,6 +184,17 @@ func (r *reversion) check(ctx context.Context, done []Change) {
 		}
 	}
 	r.inBatches(going, func(m *model.Model, ids []any) error { return r.checkUnreferenced(ctx, m, ids) })
+}
+
+// settingRules are the asserts of the action that read a Single model. What a lock
+// date has come to forbid can't be taken back either.
+func (r *reversion) settingRules(m *model.Model) []model.Assert {
+	if r.action == nil || m.Single || !slices.Contains(m.Actions, r.action) {
+		return nil
+	}
+	return slices.DeleteFunc(r.action.Preconditions(), func(rule model.Assert) bool {
+		return !slices.ContainsFunc(rule.That.Reads(), func(f *model.Field) bool { return f.Model.Single })
+	})
 }
 
 func (r *reversion) checkValue(ctx context.Context, d *draft, f *model.Field) {
