@@ -214,3 +214,39 @@ func TestAnUndoChangesNoClosedMonth(t *testing.T) {
 		r.want(p.ok("supplier_bill__get", bill), "value.state=posted")
 	})
 }
+
+func TestAPlanOfAnAddedActionShowsOnlyTheNameOfItsRecord(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		r.install(registry.Source{Name: "gifts", Text: `
+			module = { id = "gifts", version = "1.0.0", dependencies = { crm = "^1" } }
+			[[extend]]
+			model = "lead"
+			field = [{ name = "thanked", class = "none", kind = "bool" }]
+			action = [{ name = "thank", group = "gifts.user", approval = true, set = { thanked = true } }]`})
+		a, p := r.agent("gifts.user"), r.person()
+		content := `{"title":"Deal","expected_revenue_minor":777700,"party_id":"` + p.ok("party__create", `{"name":"Acme"}`).at("value.id") + `"}`
+		first, second := p.ok("lead__create", content).at("value.id"), p.ok("lead__create", content).at("value.id")
+		for _, args := range []string{withID(first, ""), `{"ids":["` + first + `","` + second + `"]}`} {
+			held := a.ok("lead__thank", args)
+			shown := p.plan(held).at("effect")
+			r.contains(shown, "Deal", "Thanked")
+			r.lacks(shown, "7,777", "Acme", "Expected revenue")
+			r.want(p.approve(held), "status=approved")
+			p.ok("lead__update", withID(first, `,"thanked":null`))
+		}
+	})
+}
+
+func TestAnErasedCustomerIsNeitherLoggedNorInvoiced(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		p := r.person()
+		r.play(
+			move{by: p, tool: "party__create", args: `{"name":"Erna"}`, keep: "erna=value.id"},
+			move{by: p, tool: "lead__list", args: `{"filter":[{"any_of":[{"field":"title","op":"eq","value":"Erna's deal"}]}]}`},
+			move{by: p, tool: "invoice__create", args: `{"party_id":"$erna","lines":[{"unit_price_minor":1}]}`, keep: "draft=value.id"},
+			move{by: p, tool: "party__erase", args: `{"id":"$erna"}`},
+			move{by: p, tool: "invoice__post", args: `{"id":"$draft"}`, refused: is("was erased")},
+		)
+		r.lacks(r.auditLog(), "Erna")
+	})
+}

@@ -69,7 +69,7 @@ func redact(m *model.Model, values map[string]any) map[string]any {
 }
 
 func loggable(f *model.Field, v any) any {
-	if v != nil && (!rights.ReadableByAll(f) || f.Erasable()) {
+	if v != nil && !rights.Loggable(f) {
 		return removed
 	}
 	if text, isText := v.(string); isText {

@@ -36,7 +36,7 @@ func (c modelTools) redactFilters(given []any) []any {
 		path, _ := filter["field"].(string)
 		op, _ := filter["op"].(string)
 		value := filter["value"]
-		if text, isText := value.(string); value != nil && !rights.PathReadableByAll(c.model, path) {
+		if text, isText := value.(string); value != nil && !rights.PathLoggable(c.model, path) {
 			value = removed
 		} else if isText {
 			value = model.Truncate(text, model.ShownValue)

@@ -39,6 +39,21 @@ func (s *Set) Model(name string) *Model {
 	return find(s.Models(), func(m *Model) bool { return m.Name == name })
 }
 
+// Includes reports whether a holder of one group also holds the other.
+func (s *Set) Includes(group, other string) bool {
+	held := []string{group}
+	for i := 0; i < len(held); i++ {
+		for _, module := range s.Modules {
+			for _, g := range module.Groups {
+				if g.Name == held[i] {
+					held = append(held, slices.DeleteFunc(slices.Clone(g.Includes), func(name string) bool { return slices.Contains(held, name) })...)
+				}
+			}
+		}
+	}
+	return slices.Contains(held, other)
+}
+
 // A Module is one manifest.
 type Module struct {
 	ID, Version, Name, Description string

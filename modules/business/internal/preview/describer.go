@@ -45,6 +45,9 @@ type Describer struct {
 	// listed has a change for each of the Effect's Changes.
 	listed []record.Change
 
+	// outsider says that the action was added by a module whose group may not read the model.
+	outsider bool
+
 	// undoing says that the records which come are not new, and have their numbers.
 	undoing bool
 
@@ -70,7 +73,12 @@ func NewDescriber(ctx context.Context, tx *store.Tx, own *model.Model, changes [
 // isForeign reports whether c updates a record that the command's group may be unable
 // to read. Of that, a person learns only the name and what the write changes.
 func (d *Describer) isForeign(c record.Change) bool {
-	return c.Verb() == tool.Updates && c.Model.ReadGroup != d.own.ReadGroup
+	return c.Verb() == tool.Updates && (d.outsider || c.Model.ReadGroup != d.own.ReadGroup)
+}
+
+func (d *Describer) noteAction(a *model.Action) {
+	m := d.own
+	d.outsider = a != nil && a.Module != m.Module && !m.Set.Includes(a.Group, m.ReadGroup) && !m.Set.Includes(a.Group, m.WriteGroup)
 }
 
 // A Command is a call on records of the Describer's model.
@@ -88,6 +96,7 @@ type Command struct {
 // covers only the names that it shows: renaming a customer must void an approval
 // that was given for the old name.
 func (d *Describer) Effect(c Command) tool.Effect {
+	d.noteAction(c.Action)
 	for i, id := range c.IDs {
 		d.places[id] = i - len(c.IDs)
 	}
@@ -100,11 +109,11 @@ func (d *Describer) Effect(c Command) tool.Effect {
 	summary := c.Verb + " " + Counted(d.own, len(c.IDs))
 	if len(c.IDs) == 1 {
 		r := d.Record(d.own, c.IDs[0])
-		summary = strings.TrimSpace(c.Verb+" "+d.own.Noun()+" "+d.name(d.own, r)) + d.forWhom(d.own, r)
+		summary = strings.TrimSpace(c.Verb + " " + d.own.Noun() + " " + d.name(d.own, r)) + d.forWhom(d.own, r)
 	}
 	var shown []*model.Field
 	if c.Action != nil {
-		shown = keyFields(d.own)
+		shown = d.keyFields()
 	}
 	effect := d.listChanges(summary, shown)
 	d.addOverview(&effect, c)
@@ -118,6 +127,7 @@ func Counted(m *model.Model, n int) string { return english.Plural(n, m.Noun(), 
 // Undo is the effect of taking back the command.
 func (d *Describer) Undo(command string) tool.Effect {
 	m := d.own
+	d.noteAction(m.Action(command))
 	d.undoing = true
 	clear(d.created)
 	own := slices.DeleteFunc(slices.Clone(d.changes), func(c record.Change) bool { return c.Model != m })
@@ -130,7 +140,11 @@ func (d *Describer) Undo(command string) tool.Effect {
 
 // keyFields are the fields by which an approver knows a record, also if they stay
 // the same: its name, its short required fields and its totals.
-func keyFields(m *model.Model) []*model.Field {
+func (d *Describer) keyFields() []*model.Field {
+	m := d.own
+	if d.outsider {
+		return nil
+	}
 	return slices.DeleteFunc(slices.Clone(m.Fields), func(f *model.Field) bool {
 		return f != m.Display && f.Kind != model.Money && (f.Kind == model.Longtext || !f.Required)
 	})
@@ -197,6 +211,9 @@ func (d *Describer) title(m *model.Model, r model.Record) string {
 func shortID(id string) string { return id[max(len(id)-6, 0):] }
 
 func (d *Describer) forWhom(m *model.Model, r model.Record) string {
+	if d.outsider && m == d.own {
+		return ""
+	}
 	if whom := d.relatedParty(m, r, maxHops); whom != "" {
 		return " for " + whom
 	}

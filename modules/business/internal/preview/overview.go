@@ -83,7 +83,7 @@ func (c Command) inputFields() []*model.Field {
 func (d *Describer) recordColumns(named []record.Change) []column {
 	m := d.own
 	columns := []column{{m.Label(), identifies, func(c record.Change) string { return cmp.Or(d.name(m, c.Before), shortID(c.ID())) }}}
-	fields, keys := unrestricted(m), keyFields(m)
+	fields, keys := unrestricted(m), d.keyFields()
 	total := totalOf(fields)
 	for _, f := range fields {
 		changes := slices.ContainsFunc(named, func(c record.Change) bool { return c.After != nil && d.differs(c, f) && block(c, f) == nil })
@@ -95,7 +95,7 @@ func (d *Describer) recordColumns(named []record.Change) []column {
 
 		col := column{f.Label(), otherField, func(c record.Change) string { return d.transition(c, f) }}
 		switch {
-		case !changes && f != total && (!isKey || isName || isCurrency):
+		case !changes && d.outsider, !changes && f != total && (!isKey || isName || isCurrency):
 			continue
 		case isKey && f.Kind == model.Ref:
 			col.rank = identifies

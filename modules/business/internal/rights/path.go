@@ -46,10 +46,13 @@ func Searchable(c tool.Caller, m *model.Model) (all []query.Path) {
 	return all
 }
 
-// PathReadableByAll is ReadableByAll for every field on a path. It is false for an unknown one.
-func PathReadableByAll(m *model.Model, path string) bool {
+// Loggable reports whether the audit log, which no erase reaches, may have a value of the field.
+func Loggable(f *model.Field) bool { return ReadableByAll(f) && !f.Erasable() }
+
+// PathLoggable is Loggable for every field on a path. It is false for an unknown one.
+func PathLoggable(m *model.Model, path string) bool {
 	for name := range strings.SplitSeq(path, ".") {
-		if m == nil || m.Field(name) == nil || !ReadableByAll(m.Field(name)) {
+		if m == nil || m.Field(name) == nil || !Loggable(m.Field(name)) {
 			return false
 		}
 		m = m.Field(name).To
