@@ -123,7 +123,7 @@ func TestCreditsRefundsAndReversals(t *testing.T) {
 			move{by: p, tool: "invoice__post", args: `{"id":"$note"}`, refused: is("more than is left")},
 			move{by: p, tool: "invoice__update", args: `{"id":"$note","lines":[{"quantity":-5,"unit_price_minor":100}]}`},
 			move{by: p, tool: "invoice__post", args: `{"id":"$note"}`, want: is("value.due_minor=-300")},
-			sale("value.due_minor=0", "value.state=paid", "value.credited_minor=600"),
+			sale("value.due_minor=0", "value.state=paid", "value.credit_notes_minor=600"),
 			move{by: p, tool: "payment__create", args: `{"invoice_id":"$note","amount_minor":-301}`, refused: is("more than is due")},
 			move{by: p, tool: "invoice__refund", args: `{"id":"$sale"}`, refused: is("only a posted credit note")},
 			move{by: p, tool: "invoice__refund", args: `{"id":"$note"}`, want: is("value.due_minor=0", "value.state=paid")},
@@ -167,7 +167,7 @@ func TestBuyingAndDeliveringInParts(t *testing.T) {
 			move{by: p, tool: "sale_order__create", args: `{"party_id":"$acme","lines":[{"product_id":"$rope","quantity":4},{"description":"Fitting","unit_price_minor":900}]}`, keep: "order=value.id"},
 			move{by: p, tool: "sale_order__deliver", args: `{"id":"$order"}`, refused: is("only a confirmed order")},
 			move{by: p, tool: "sale_order__confirm", args: `{"id":"$order"}`, keep: "going=value.lines.0.id"},
-			move{by: p, tool: "sale_order__deliver", args: `{"id":"$order"}`, refused: is("more than is in stock")},
+			move{by: p, tool: "sale_order__deliver", args: `{"id":"$order"}`, refused: is("in line 1: `quantity` is more than is in stock")},
 			move{by: p, tool: "sale_order_line__deliver", args: `{"id":"$going","quantity":2.25}`, want: is("value.delivered_quantity=2.25")},
 			stock("0.25"),
 			move{by: p, tool: "purchase_order__receive", args: `{"id":"$buy"}`, want: is("value.state=received", "value.open_quantity=0")},
@@ -195,7 +195,7 @@ func TestBuyingAndDeliveringInParts(t *testing.T) {
 			move{by: p, tool: "own_company__update", args: `{"lock_date":"2026-01-01"}`},
 			move{by: p, tool: "supplier_bill__cancel", args: `{"id":"$bill"}`, refused: is("closed period")},
 			move{by: p, tool: "supplier_bill__record_payment", args: `{"id":"$bill"}`, refused: is("closed period")},
-			move{by: p, tool: "sale_order__deliver", args: `{"id":"$order"}`, refused: is("closed period")},
+			move{by: p, tool: "sale_order_line__deliver", args: `{"id":"$going","quantity":1}`, refused: is("closed period")},
 		)
 	})
 }

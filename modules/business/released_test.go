@@ -66,7 +66,7 @@ func TestReleasedModulesUpgradeWithTheirRecords(t *testing.T) {
 			move{by: p, tool: "invoice__credit", args: withID(credited, ""), refused: is("already credited")},
 			move{by: p, tool: "invoice__list", args: `{"filter":[{"field":"credit_for_id","op":"eq","value":"` + credited + `"}]}`, keep: "note=value.0.id"},
 			move{by: p, tool: "invoice__refund", args: `{"id":"$note"}`, want: is("value.due_minor=0", "value.paid_minor=-1547")},
-			move{by: p, tool: "invoice__get", args: withID(credited, ""), want: is("value.credited_minor=1547", "value.set_off_minor=1000")},
+			move{by: p, tool: "invoice__get", args: withID(credited, ""), want: is("value.credit_notes_minor=1547", "value.set_off_minor=1000")},
 			move{by: p, tool: "purchase_order__get", args: withID(bought, ""), want: is("value.open_quantity=0", "value.lines.0.received_quantity=12")},
 			move{by: p, tool: "sale_order__confirm", args: withID(order, ""), want: is("value.order_date=2026-01-01")},
 			move{by: p, tool: "sale_order__deliver", args: withID(order, "")},

@@ -99,6 +99,9 @@ type Effect struct {
 	With []Assignment
 }
 
+// UpdatesLines reports whether the targets are the source's own lines.
+func (e Effect) UpdatesLines() bool { return e.Via != nil && e.Via.Name == ID }
+
 // An Env is what an expression can read.
 type Env struct {
 	Record Record

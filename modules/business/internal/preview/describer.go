@@ -109,7 +109,7 @@ func (d *Describer) Effect(c Command) tool.Effect {
 	summary := c.Verb + " " + Counted(d.own, len(c.IDs))
 	if len(c.IDs) == 1 {
 		r := d.Record(d.own, c.IDs[0])
-		summary = strings.TrimSpace(c.Verb + " " + d.own.Noun() + " " + d.name(d.own, r)) + d.forWhom(d.own, r)
+		summary = strings.TrimSpace(c.Verb+" "+d.own.Noun()+" "+d.name(d.own, r)) + d.forWhom(d.own, r)
 	}
 	var shown []*model.Field
 	if c.Action != nil {

@@ -90,9 +90,9 @@ func (w *Writer) runEffects(ctx context.Context, written *draft, effects []model
 			lines = written.lines
 		}
 		run := func() error {
-			for _, line := range lines {
+			for i, line := range lines {
 				source := w.evaluator(written.Model, Row{Values: written.After, Lines: written.lines})
-				source.line, source.actionInput = line, written.actionInput
+				source.line, source.lineAt, source.actionInput = line, i+1, written.actionInput
 				if err := w.runEffect(ctx, source, e); err != nil {
 					return err
 				}
@@ -100,7 +100,7 @@ func (w *Writer) runEffects(ctx context.Context, written *draft, effects []model
 			return nil
 		}
 		var err error
-		if updatesLines := e.Via != nil && e.Via.Name == model.ID; updatesLines {
+		if e.UpdatesLines() {
 			err = w.refreshOnce(ctx, written.key(), run)
 		} else {
 			err = run()
@@ -140,6 +140,9 @@ func (w *Writer) runEffect(ctx context.Context, source *draft, e model.Effect) e
 	err := source.err()
 	if err == nil {
 		err = w.applyEffect(ctx, e, id, in, with)
+	}
+	if e.UpdatesLines() {
+		return within(fmt.Sprint("line ", source.lineAt), fmt.Sprint("line ", source.lineAt), err)
 	}
 	return inOther(e.Target, err)
 }

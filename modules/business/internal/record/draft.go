@@ -46,10 +46,11 @@ type draft struct {
 	w *Writer
 
 	// lines are all that the record will have, and edits those of them to store
-	// or delete. line is the one that an effect has in hand.
-	lines []model.Record
-	edits []*draft
-	line  model.Record
+	// or delete. line is the one that an effect has in hand, and lineAt its place from 1.
+	lines  []model.Record
+	edits  []*draft
+	line   model.Record
+	lineAt int
 	actionInput
 
 	// rearranged says that an update does more than drop lines and append others.

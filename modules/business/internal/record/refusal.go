@@ -73,12 +73,17 @@ func notFound(m *model.Model) tool.Problem {
 // inOther words a Refusal of a record that the caller did not name, whose
 // fields are not those of the input.
 func inOther(m *model.Model, err error) error {
+	return within("the "+m.Name+" that this writes", "the "+m.Noun()+" that this writes", err)
+}
+
+// within says where a Refusal is, for agents and for people.
+func within(place, plainPlace string, err error) error {
 	r, ok := errors.AsType[*Refusal](err)
 	if !ok {
 		return err
 	}
 	return refusal(tool.Problem{
-		Message: fmt.Sprintf("in the %s that this writes: %v", m.Name, r),
-		Plain:   fmt.Sprintf("in the %s that this writes: %s", m.Noun(), tool.ForPeople(r.Problems...)),
+		Message: fmt.Sprintf("in %s: %v", place, r),
+		Plain:   fmt.Sprintf("in %s: %s", plainPlace, tool.ForPeople(r.Problems...)),
 	})
 }
