@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 // A Grouping says what to total. Without a Key, all matches are one group.
@@ -95,7 +96,7 @@ func (g Grouping) FirstAmount() (_ Measure, found bool) {
 }
 
 // An aggregation is one SELECT around another. The inner one gives each match's keys
-// and values, and the outer one groups them.
+// and values, or subtotals of them, and the outer one groups them.
 type aggregation struct {
 	*statement
 	Grouping
@@ -138,15 +139,40 @@ func (a *aggregation) build(ctx context.Context, now time.Time) (string, error) 
 	} else if !a.byMeasure() {
 		grouped = page(0, a.q.Offset)
 	}
+	ref := a.sharedRef()
+	if ref != nil {
+		where += " GROUP BY " + a.table(ref) + ".id"
+	}
 	for _, m := range a.Measures {
 		a.starts = append(a.starts, len(a.outer))
-		a.outer = append(a.outer, m.columns(a.pass(a.measured(m, keys)))...)
+		if ref == nil {
+			a.outer = append(a.outer, m.columns(a.pass(a.measured(m, keys)))...)
+			continue
+		}
+		for _, subtotal := range m.columns(a.measured(m, keys)) {
+			a.outer = append(a.outer, m.ofSubtotals(a.pass(subtotal)))
+		}
 	}
 	if a.currencyVaries {
 		currency := a.outer[len(a.By)]
 		a.outer = append(a.outer, fmt.Sprintf("CASE WHEN MIN(%s) OVER () <> MAX(%[1]s) OVER () THEN 1 END", currency))
 	}
 	return "SELECT " + strings.Join(a.outer, ",") + " FROM (SELECT " + strings.Join(a.inner, ",") + a.from() + where + ") AS matches" + grouped, nil
+}
+
+// sharedRef is the ref behind which every key lies, if the inner SELECT is to total the
+// matches of each record there. SQLite sorts all that it groups, and so has less to sort.
+func (a *aggregation) sharedRef() Path {
+	if len(a.By) == 0 || a.reader.Dialect() != store.SQLite {
+		return nil
+	}
+	ref := a.By[0].Path[:1:1]
+	behind := func(p Path) bool { return len(p) > 1 && p[0] == ref[0] }
+	if slices.ContainsFunc(a.By, func(k Key) bool { return !behind(k.Path) }) ||
+		slices.ContainsFunc(a.Measures, func(m Measure) bool { return len(m.Path) > 1 || m.Currency() != nil && !behind(m.Currency()) }) {
+		return nil
+	}
+	return ref
 }
 
 // keys ends with the currency if that can vary.

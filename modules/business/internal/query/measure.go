@@ -87,6 +87,14 @@ func (m Measure) columns(column string) []string {
 	return []string{"CAST(SUM(" + column + " >> 32) AS BIGINT)", "CAST(SUM(" + column + " & 4294967295) AS BIGINT)", "COUNT(" + column + ")"}
 }
 
+// ofSubtotals gives one of columns for a whole group, from the same for its parts.
+func (m Measure) ofSubtotals(column string) string {
+	if m.Op == Min || m.Op == Max {
+		return m.Op + "(" + column + ")"
+	}
+	return "SUM(" + column + ")"
+}
+
 func sumOfHalves(cells []any) (_ *big.Rat, count int64) {
 	high, _ := cells[0].(int64) // NULL without values
 	low, _ := cells[1].(int64)
