@@ -99,13 +99,69 @@ func TestAmountsInTheRowsCurrency(t *testing.T) {
 	})
 }
 
+func TestASignMustFitAChosenCurrency(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		r.installGear()
+		p := r.person()
+		for _, sign := range []string{"€", "$", "£"} {
+			p.ok("product__bulk_create", `{"csv":"name,List Price\nx,`+sign+`18"}`)
+			p.ok("patient__bulk_create", `{"csv":"name,fee\nx,`+sign+`18"}`)
+		}
+		r.same(p.values("product", "list_price_minor", "currency"), "1800 -, 1800 -, 1800 -")
+		p.ok("gear__bulk_create", `{"csv":"name,sku,price,currency\nx,A,$18,USD\nx,B,$18,CAD"}`)
+		p.refusedWith("gear__bulk_create", `{`+bySKU+`,"csv":"sku,price\nA,€12"}`, "is in EUR")
+		p.refusedWith("gear__bulk_create", `{"csv":"name,price,currency\nx,$18,GBP"}`, "is in USD")
+		p.refusedWith("part__bulk_create", `{"csv":"gear,cost\nA,£7"}`, "is in GBP")
+
+		p.ok("own_company__update", `{"currency":"EUR"}`)
+		p.ok("gear__bulk_create", `{"csv":"name,price\nx,£18\nx,€18\nx,$18"}`)
+		r.same(p.values("gear", "price_minor", "currency"), "1800 USD, 1800 CAD, 1800 GBP, 1800 -, 1800 USD")
+		p.refusedWith("gear__bulk_create", `{"csv":"name,price\nx,₡18"}`, "has a sign that is not")
+		p.refusedWith("patient__bulk_create", `{"csv":"name,fee\nx,£18"}`, "is in GBP")
+	})
+}
+
+func TestACurrencyColumnAsPeopleFillIt(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		p := r.person()
+		const header = `"csv":"name,sku,List Price,Currency\nx,A,18,cad\nx,,18,`
+		p.ok("product__bulk_create", `{"ignore_unknown":true,`+header+strings.Join([]string{"€", "Euros", "$", "U.S. Dollar", "yen", "CHF (Fr.)"}, `\nx,,18,`)+`"}`)
+		p.ok("product__bulk_create", `{`+bySKU+`,"csv":"sku,List Price,Currency\nA,19,$"}`)
+		p.ok("own_company__update", `{"currency":"AUD"}`)
+		p.ok("product__bulk_create", `{"csv":"name,List Price,Currency\nx,18,dollars"}`)
+		r.same(p.values("product", "list_price_minor", "currency"), "1900 CAD, 1800 EUR, 1800 EUR, 1800 USD, 1800 USD, 18 JPY, 1800 CHF, 1800 AUD")
+		p.refusedWith("product__bulk_create", `{`+header+`kr"}`, "leave the column out with null")
+		r.installGear()
+		p.ok("gear__bulk_create", `{"csv":"name,price,currency\nx,€18,Taler"}`)
+		r.same(p.values("gear", "price_minor", "currency"), "1800 Taler")
+	})
+}
+
+func TestAnUpdateFindsItsKeyInAnotherCase(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		p := r.person()
+		p.ok("product__bulk_create", `{"csv":"sku,name\nT-1,a\nab,b\nAB,c"}`)
+		update := func(rows string) string { return `{` + bySKU + `,"csv":"sku,name\n` + rows + `"}` }
+		r.changes(p.ok("product__bulk_create", update(`t-1,d\nAB,e\nab,f`)), "3=0+3+0+0")
+		p.refusedWith("product__bulk_create", update(`Ab,x`), "matches 2 records")
+		p.refusedWith("product__bulk_create", update(`T-1,x\nt-1,y`), "same as in row 2")
+		p.refusedWith("product__bulk_create", update(`N-1,x\nn-1,y`), "same as in row 2")
+		p.ok("product__bulk_create", `{"match_on":"sku","csv":"sku,name\nt-1,g"}`)
+		r.same(p.values("product", "sku", "name"), "T-1 d, ab f, AB e, t-1 g")
+
+		p.ok("party__bulk_create", `{"csv":"name\nTwin\nTWIN"}`)
+		p.ok("party__bulk_create", `{"match_on":"name","on_match":"update","csv":"name,city\nTWIN,Oslo"}`)
+		r.same(p.values("party", "name", "city"), "Twin -, TWIN Oslo")
+	})
+}
+
 func TestAWorkbookThroughTheTool(t *testing.T) {
 	eachRig(t, func(r *rig) {
 		r.installGear()
 		book := excelize.NewFile()
 		r.must(book.SetSheetRow("Sheet1", "B2", &[]any{"Name", "Price", "Weight", "Duty", "SKU"}))
 		r.must(book.SetSheetRow("Sheet1", "B3", &[]any{1.234, 1500, 1.234, 0.005, 4006381333931}))
-		for cell, format := range map[string]string{"C3": `"¥"#,##0`, "E3": "0%"} {
+		for cell, format := range map[string]string{"C3": `"¥"#,##0`, "E3": "0%", "D3": `0" kg"`, "F3": `00000000\-000000`} {
 			style, err := book.NewStyle(&excelize.Style{CustomNumFmt: &format})
 			r.must(err)
 			r.must(book.SetCellStyle("Sheet1", cell, cell, style))
@@ -115,7 +171,7 @@ func TestAWorkbookThroughTheTool(t *testing.T) {
 		args := fmt.Sprintf(`{"xlsx":%q}`, base64.StdEncoding.EncodeToString(content.Bytes()))
 		p := r.person()
 		p.ok("gear__bulk_create", args)
-		r.same(p.values("gear", "name", "price_minor", "currency", "weight", "duty_bp", "sku"), "1.234 1500 JPY 1.234 50 4006381333931")
+		r.same(p.values("gear", "name", "price_minor", "currency", "weight", "duty_bp", "sku"), "1.234 1500 JPY 1.234 50 04006381-333931")
 		p.refusedWith("gear__bulk_create", `{"xlsx":"%"}`, "base64")
 	})
 }

@@ -2,6 +2,7 @@ package records
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,9 @@ import (
 
 // maxFileColumns bounds a page that has a choice of fields for each.
 const maxFileColumns = 500
+
+// maxFileRows is where reading stops, as bulk_create refuses a file with more.
+const maxFileRows = 1000
 
 // An Upload is a CSV file or a workbook, and how to read it. Rows have a spreadsheet's numbers.
 type Upload struct {
@@ -52,14 +56,14 @@ func refuseFile(format string, args ...any) error {
 
 // Read finds the header, and gives each column a field: the one that was sent, or
 // else that of an earlier mapping, or else the one that its header names.
-func (u *Upload) Read(m *Model, earlier []Mapping) error {
+func (u *Upload) Read(ctx context.Context, m *Model, earlier []Mapping) error {
 	names, isNew := m.headerNames(), u.HeaderRow == 0
 	var err error
 	if isNew {
-		err = u.findHeader(names, earlier)
+		err = u.findHeader(ctx, names, earlier)
 	}
 	if err == nil {
-		err = u.readRows(names)
+		err = u.readRows(ctx, names)
 	}
 	// JSON would replace the bad bytes without a word.
 	fault, faulty := errors.AsType[*csvfile.Error](err)
@@ -94,11 +98,11 @@ func (u *Upload) Read(m *Model, earlier []Mapping) error {
 }
 
 // open takes the first sheet with data until another is chosen.
-func (u *Upload) open(names csvfile.Names) (*csvfile.Reader, error) {
-	file, err := csvfile.Open(strings.NewReader(u.Content), csvfile.Options{HeaderRow: u.HeaderRow, Known: names.Has, Sheet: u.Sheet})
+func (u *Upload) open(ctx context.Context, names csvfile.Names) (*csvfile.Reader, error) {
+	file, err := csvfile.OpenContext(ctx, strings.NewReader(u.Content), csvfile.Options{HeaderRow: u.HeaderRow, Known: names.Has, Sheet: u.Sheet, MaxRows: maxFileRows})
 	if choice, open := errors.AsType[*csvfile.SheetError](err); open && u.Sheet != choice.Sheets[0] {
 		u.Sheet = choice.Sheets[0]
-		return u.open(names)
+		return u.open(ctx, names)
 	} else if err == nil {
 		u.Sheet = file.Sheet
 	}
@@ -106,8 +110,8 @@ func (u *Upload) open(names csvfile.Names) (*csvfile.Reader, error) {
 }
 
 // findHeader prefers a row that was the header of an earlier file.
-func (u *Upload) findHeader(names csvfile.Names, earlier []Mapping) error {
-	file, err := u.open(names)
+func (u *Upload) findHeader(ctx context.Context, names csvfile.Names, earlier []Mapping) error {
+	file, err := u.open(ctx, names)
 	if err != nil {
 		return err
 	}
@@ -124,8 +128,8 @@ func (u *Upload) findHeader(names csvfile.Names, earlier []Mapping) error {
 }
 
 // readRows opens the file as bulk_create will.
-func (u *Upload) readRows(names csvfile.Names) error {
-	file, err := u.open(names)
+func (u *Upload) readRows(ctx context.Context, names csvfile.Names) error {
+	file, err := u.open(ctx, names)
 	if err != nil {
 		return err
 	}
@@ -134,7 +138,7 @@ func (u *Upload) readRows(names csvfile.Names) error {
 	}
 	for {
 		row, err := file.Next()
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) || file.Sheet != "" && len(u.rows) > maxFileRows {
 			u.File = file
 			return nil
 		} else if err != nil {

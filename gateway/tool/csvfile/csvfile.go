@@ -8,6 +8,7 @@ package csvfile
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -102,6 +103,10 @@ type Options struct {
 
 	// Large takes a workbook that would need too much of a server's memory.
 	Large bool
+
+	// MaxRows, unless it is 0, is how many rows the caller takes. A workbook gives
+	// one more at least, and then may give an *Error in place of the rest.
+	MaxRows int
 }
 
 // A Reader gives the rows below the header.
@@ -122,6 +127,11 @@ type Reader struct {
 // Open reads as far as the header. A fault of the file is an *Error, here and
 // in Next. A workbook may also give a *SheetError.
 func Open(source io.Reader, o Options) (*Reader, error) {
+	return OpenContext(context.Background(), source, o)
+}
+
+// OpenContext is Open, but gives up reading a workbook once ctx is done.
+func OpenContext(ctx context.Context, source io.Reader, o Options) (*Reader, error) {
 	buffered := bufio.NewReader(source)
 	start, err := buffered.Peek(buffered.Size())
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -130,7 +140,7 @@ func Open(source io.Reader, o Options) (*Reader, error) {
 	t := mimetype.Detect(start)
 	switch {
 	case isA(t, zipType), isA(t, officeType):
-		return openContainer(buffered, t, o)
+		return openContainer(ctx, buffered, t, o)
 	case t.Is(pdfType):
 		return nil, whyUnsupported(t)
 	}

@@ -3,6 +3,7 @@ package csvfile
 import (
 	"encoding/csv"
 	"io"
+	"strings"
 )
 
 // reasonHeader names the first column of a file of failed rows. It stands first
@@ -44,6 +45,8 @@ func (f *FailedWriter) Write(reason string, row Row) error {
 		cell, t := row.Cell(i)
 		if t.Currency != "" { // or the amount would be read in another
 			cell = Unambiguous(cell) + " " + t.Currency
+		} else if strings.TrimRight(t.Shown, "0123456789") != t.Shown { // a code, and no number with its unit
+			cell = t.Shown
 		}
 		cells = append(cells, Guard(cell))
 	}

@@ -3,6 +3,7 @@ package csvfile
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -38,7 +39,7 @@ func damaged() error {
 }
 
 // openContainer reads a file that is no text, and may be a workbook.
-func openContainer(source io.Reader, t *mimetype.MIME, o Options) (*Reader, error) {
+func openContainer(ctx context.Context, source io.Reader, t *mimetype.MIME, o Options) (*Reader, error) {
 	mebibytes := int64(workbookMiB)
 	if o.Large {
 		mebibytes = largeWorkbookMiB
@@ -50,55 +51,67 @@ func openContainer(source io.Reader, t *mimetype.MIME, o Options) (*Reader, erro
 	if isA(t, officeType) {
 		return nil, whyOfficeUnsupported(content)
 	}
-	if err := checkArchive(content, t, mebibytes); err != nil {
+	archive, err := openArchive(content, t, mebibytes)
+	if err != nil {
 		return nil, err
 	}
-	book, err := xlsx.Open(content, mebibytes<<20)
-	if errors.Is(err, xlsx.ErrTooManyCells) {
-		return nil, unsupported(fmt.Sprintf("a workbook of more than %d cells, with the empty ones between them, %d merged ranges or %d rows that are stored without their number",
-			xlsx.MaxCells, xlsx.MaxMerged, xlsx.MaxUnnumbered), "save its sheet as CSV")
-	} else if err != nil {
-		return nil, damaged()
+	limits := xlsx.Limits{Text: 2 * int(mebibytes) << 20}
+	if o.MaxRows > 0 {
+		limits.Rows = HeadRows + o.MaxRows + 2 // AtEnd looks at one more
 	}
-	return openSheet(book, o)
+	book, err := xlsx.Open(ctx, archive, limits)
+	if err != nil {
+		return nil, whyUnread(ctx, err)
+	}
+	return openSheet(ctx, book, o)
 }
 
-func checkArchive(content []byte, t *mimetype.MIME, mebibytes int64) error {
+// whyUnread words an error of the package xlsx.
+func whyUnread(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	} else if limit, beyond := errors.AsType[xlsx.LimitError](err); beyond {
+		return unsupported(limit.Error(), "save its sheet as CSV")
+	}
+	return damaged()
+}
+
+func openArchive(content []byte, t *mimetype.MIME, mebibytes int64) (*zip.Reader, error) {
 	tooLarge := unsupported(fmt.Sprintf("a workbook or an archive of more than %d MiB once it is unpacked", mebibytes), "save its sheet as CSV")
 	left := uint64(mebibytes << 20)
 	if uint64(len(content)) > left {
-		return tooLarge
+		return nil, tooLarge
 	}
 	archive, err := zip.NewReader(bytes.NewReader(content), int64(len(content)))
 	if err != nil {
-		return damaged()
+		return nil, damaged()
 	}
 	if err := whyNoWorkbook(archive, t); err != nil {
-		return err
+		return nil, err
 	}
 	for _, part := range archive.File {
 		if part.UncompressedSize64 > left {
-			return tooLarge
+			return nil, tooLarge
 		}
 		left -= part.UncompressedSize64
 	}
-	return nil
+	return archive, nil
 }
 
-func openSheet(book *xlsx.Workbook, o Options) (*Reader, error) {
-	sheets, err := book.Sheets()
+func openSheet(ctx context.Context, book *xlsx.Workbook, o Options) (*Reader, error) {
+	sheets, err := book.Sheets(ctx)
 	chosen := slices.IndexFunc(sheets, func(name string) bool { return o.Sheet == "" || strings.EqualFold(name, o.Sheet) })
 	switch {
 	case err != nil:
-		return nil, damaged()
+		return nil, whyUnread(ctx, err)
 	case len(sheets) == 0:
 		return nil, &Error{Message: "the workbook is empty: it needs a sheet that is not hidden, with a header row and a row for each record", Unsupported: true}
 	case chosen < 0, o.Sheet == "" && len(sheets) > 1:
 		return nil, &SheetError{sheets}
 	}
-	read, err := book.Rows(sheets[chosen])
+	read, whole, err := book.Rows(ctx, sheets[chosen])
 	if err != nil {
-		return nil, damaged()
+		return nil, whyUnread(ctx, err)
 	}
 	rows, width := sheetRows(read)
 	if len(rows) == 0 {
@@ -115,7 +128,9 @@ func openSheet(book *xlsx.Workbook, o Options) (*Reader, error) {
 	}
 	rows = rows[len(layout.above())+1:]
 	return &Reader{Layout: layout, Sheet: sheets[chosen], Sheets: sheets, next: func() (row Row, err error) {
-		if len(rows) == 0 {
+		if len(rows) == 0 && !whole {
+			return row, &Error{Message: fmt.Sprintf("the sheet has more than %d rows: split it", o.MaxRows), Unsupported: true}
+		} else if len(rows) == 0 {
 			return row, io.EOF
 		}
 		row, rows = rows[0], rows[1:]

@@ -74,14 +74,18 @@ func archiveOf(t *testing.T, parts ...string) []byte {
 }
 
 // withSheet is a workbook whose one sheet has these rows below a header.
-func withSheet(t *testing.T, rows string) []byte {
+func withSheet(t *testing.T, rows string) []byte { return withParts(t, rows) }
+
+// withParts also takes the names and contents of other parts, in turn.
+func withParts(t *testing.T, rows string, others ...string) []byte {
 	content := sample(t, "openpyxl.xlsx")
 	archive, err := zip.NewReader(bytes.NewReader(content), int64(len(content)))
 	must(t, err)
 	parts := []string{"xl/worksheets/sheet1.xml", `<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>` +
 		`<row><c t="inlineStr"><is><t>Name</t></is></c></row>` + rows + `</sheetData></worksheet>`}
+	parts = append(parts, others...)
 	for _, file := range archive.File {
-		if text, err := fs.ReadFile(archive, file.Name); err == nil && file.Name != parts[0] {
+		if text, err := fs.ReadFile(archive, file.Name); err == nil && !slices.Contains(parts, file.Name) {
 			parts = append(parts, file.Name, string(text))
 		}
 	}

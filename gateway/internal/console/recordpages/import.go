@@ -128,7 +128,7 @@ func (v recordsVisit) readUpload() (*records.Upload, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = u.Read(v.model, earlier)
+	err = u.Read(v.Ctx, v.model, earlier)
 	u.Remapped = u.Remapped || otherSheet
 	return u, err
 }

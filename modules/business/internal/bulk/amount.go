@@ -10,6 +10,7 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+	"github.com/gatehouse/gatehouse/modules/business/internal/sheet"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -65,23 +66,31 @@ func (c *currencies) foresee(f *model.Field, values model.Record, isNew bool) {
 	}
 }
 
-// of gives the code for one of the entry's money fields.
-func (c *currencies) of(money *model.Field, e *Entry) string {
+// of gives that of one of the entry's money fields.
+func (c *currencies) of(money *model.Field, e *Entry) sheet.Currency {
 	values := model.Record{}
 	maps.Copy(values, e.Target)
 	maps.Copy(values, e.Input.Values)
 	if len(money.Currency) > 0 {
 		c.foresee(money.Currency[0], values, e.Target == nil)
 	}
-	c.env.Record = values
-	code, _ := c.env.Currency(money) // noting has the fault
-	return code
+	// noting has the faults.
+	if code, _ := money.CurrencyIn(values, c.env.Ref); code != "" {
+		return sheet.Currency{Code: code, Chosen: true}
+	}
+	locale, _ := money.Model.Set.Locale(c.env.Single)
+	return sheet.Currency{Code: locale.Currency, Chosen: locale.CurrencyChosen}
 }
 
 // readAmounts gives the entries the minor units of their amounts.
 func (req *Request) readAmounts(c *currencies, entries []Entry) error {
 	for i := range entries {
 		e := &entries[i]
+		for _, s := range e.signs {
+			if stored, _ := e.Target[s.Field.Name].(string); stored != "" {
+				e.Input.Values[s.Field.Name] = s.Code(stored)
+			}
+		}
 		// One cell's currency is that of the row's other amounts too.
 		for _, a := range e.amounts {
 			if other := a.Other(c.of(a.Field(), e)); other != "" && req.takesCurrency(a.Field(), e) {

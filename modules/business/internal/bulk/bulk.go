@@ -90,7 +90,7 @@ func (req *Request) Open(ctx context.Context, r store.Reader, file io.Reader, o 
 	if o.Locale, err = record.ReadLocale(ctx, r, req.Model); err != nil {
 		return nil, err
 	}
-	if rows, err = sheet.Open(file, o); err != nil {
+	if rows, err = sheet.Open(ctx, file, o); err != nil {
 		return nil, err
 	}
 	fillsKey := func(b recordapi.Binding) bool { return b.Field == req.Match.Name }

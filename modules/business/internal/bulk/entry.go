@@ -36,6 +36,7 @@ type Entry struct {
 	// Until resolve, Input has only stand-ins for these.
 	references []reference
 	amounts    []sheet.Amount
+	signs      []sheet.SignCell
 
 	// matched says that the row is for an update, be it in vain. guesses is Request.hasGuess.
 	matched, guesses bool
@@ -90,7 +91,7 @@ func (req *Request) Parse(ctx context.Context, row sheet.Row) (Entry, error) {
 	}
 	req.parsed++
 	return Entry{
-		Input: in, Source: row.Source, number: req.parsed, problems: problems, references: references, amounts: row.Amounts,
+		Input: in, Source: row.Source, number: req.parsed, problems: problems, references: references, amounts: row.Amounts, signs: row.Signs,
 		guesses: req.OnMatch == Update && req.hasGuess(ctx, values, in.Values), total: row.Total, resembles: row.Resembles, kept: row.Kept,
 	}, nil
 }

@@ -45,7 +45,7 @@ func (s sampler) show(f *model.Field, values model.Record, e *Entry) string {
 			f, v = f.To.Display, other[f.To.Display.Name]
 		}
 	} else if f.Kind == model.Money && v != nil {
-		code := s.of(f, e)
+		code := s.of(f, e).Code
 		return f.Show(v, code) + " " + code
 	}
 	return model.Truncate(f.Show(v, ""), model.ShownName)

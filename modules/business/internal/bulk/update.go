@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -30,16 +31,56 @@ func (req *Request) hasGuess(ctx context.Context, given map[string]any, parsed m
 	})
 }
 
-// findTargets gives each entry the record that it updates, if it has one. first
-// has the row of each key so far.
+// keyProbes are the row's key as it is spelled, and in any case. They are the same for
+// what has no case, and for a mask token, which goes by its exact value.
+func (req *Request) keyProbes(e *Entry) (exact, folded probe) {
+	f, v := req.Match, e.Input.Values[req.Match.Name]
+	anyCase := search{f, f.Folded() && (f.Lookup || rights.MayCompare(req.Call.Caller, f))}
+	return probe{search{f, false}, v}, probe{anyCase, anyCase.key(v)}
+}
+
+// findKeys gives each entry's hit: that of its exact key, or else that in any case.
+// The probe that may have an index goes first, and the other only where it can matter.
+func (req *Request) findKeys(ctx context.Context, r store.Reader, entries []Entry) ([]hit, error) {
+	found, hits := findings{}, make([]hit, len(entries))
+	for _, again := range []bool{false, true} {
+		var probes []probe
+		for i := range entries {
+			exact, folded := req.keyProbes(&entries[i])
+			switch lookup := req.Match.Lookup; {
+			case exact.key == nil, again && exact == folded:
+			case lookup && !again, !lookup && again && found[exact].count == 0:
+				probes = append(probes, folded)
+			case !again, lookup && found[folded].count > 1:
+				probes = append(probes, exact)
+			}
+		}
+		if err := found.add(ctx, r, probes); err != nil {
+			return nil, err
+		}
+	}
+	for i := range entries {
+		exact, folded := req.keyProbes(&entries[i])
+		hits[i] = cmp.Or(found[exact], found[folded])
+	}
+	return hits, nil
+}
+
+// A recordID is apart from any key that has the same text.
+type recordID string
+
+// findTargets gives each entry the record that it updates, if it has one. first has
+// the row so far for each recordID, and for the key of each new record.
 func (req *Request) findTargets(ctx context.Context, r store.Reader, entries []Entry, first map[any]int) error {
-	hits, err := req.findMatches(ctx, r, entries, 0)
+	hits, err := req.findKeys(ctx, r, entries)
 	if err != nil {
 		return err
 	}
 	var ids []any
 	for _, h := range hits {
-		ids = append(ids, h.id)
+		if h.count == 1 {
+			ids = append(ids, h.id)
+		}
 	}
 	stored, err := record.ByID(ctx, r, req.Model, ids)
 	if err != nil {
@@ -47,18 +88,19 @@ func (req *Request) findTargets(ctx context.Context, r store.Reader, entries []E
 	}
 	for i := range entries {
 		e := &entries[i]
-		key := req.matchKey(e.Input.Values)
+		_, folded := req.keyProbes(e)
+		key, h := canonical(folded.key), hits[i]
 		if key == nil || e.blames(req.Match) {
 			continue
 		}
 		refuse := func(field, format string, args ...any) {
 			e.problems, e.matched = append(e.problems, tool.Problem{Field: field, Message: fmt.Sprintf(format, args...)}), true
 		}
-		if row, repeated := first[key]; repeated {
+		if row := cmp.Or(first[key], first[recordID(h.id)]); row > 0 {
 			refuse(req.Match.Name, "is the same as in row %d, so both rows are for one record: keep one of them", row)
 			continue
 		}
-		switch h := hits[key]; {
+		switch {
 		case h.count > 1:
 			refuse(req.Match.Name, "matches %d records, so it can't tell which to update: match on a field that is unique", h.count)
 		case h.count == 1 && e.Input.Lines != nil:
@@ -66,7 +108,12 @@ func (req *Request) findTargets(ctx context.Context, r store.Reader, entries []E
 		case h.count == 1:
 			e.Target, e.matched = stored[h.id], true
 		}
-		first[key] = e.place()
+		if h.count == 1 {
+			key = recordID(h.id)
+		}
+		if h.count <= 1 {
+			first[key] = e.place()
+		}
 	}
 	return nil
 }

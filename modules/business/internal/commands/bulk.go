@@ -171,12 +171,13 @@ func (c modelTools) readEntries(ctx context.Context, req *bulk.Request) ([]bulk.
 func (c modelTools) readFile(ctx context.Context, req *bulk.Request, text string, columns map[string]any) ([]bulk.Entry, error) {
 	options := sheet.Options{
 		Sheet: req.Call.Text("sheet"), Columns: map[string]string{}, DateOrder: written.DateOrder(req.Call.Text("date_order")),
-		IgnoreUnknown: req.Call.Args["ignore_unknown"] == true, HeaderRow: rowNumber(req.Call.Args["header_row"]),
+		IgnoreUnknown: req.Call.Args["ignore_unknown"] == true, HeaderRow: rowNumber(req.Call.Args["header_row"]), MaxRows: bulk.MaxRows,
 		Advice: sheet.Advice{
 			Columns:   "use `columns` to give a header its field, or null to leave its column out",
 			DateOrder: "set `date_order` to dmy or mdy",
 			HeaderRow: "name the header in `header_row`",
 			KeepRows:  "add its `sheet_row` to `keep_rows`",
+			LeaveOut:  "leave the column out with null for its header in `columns`",
 			Sheet:     "name one in `sheet`",
 		},
 	}

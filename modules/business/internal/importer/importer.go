@@ -147,6 +147,17 @@ type job struct {
 	queryID, auditID string
 }
 
+// rowLimit is 0 for a file that can be staged. Any other has a cause to be one transaction.
+func (j *job) rowLimit() (limit int, cause string) {
+	switch {
+	case !record.CanStage(j.bulk.Model):
+		return bulk.MaxRows, "records of " + j.bulk.Model.Name + " take numbers or change other records"
+	case j.req.OnMatch == bulk.Update:
+		return maxUpdateRows, "updates can't be hidden until the last is done"
+	}
+	return 0, ""
+}
+
 // run commits the records together with the outcome, or returns why it did not.
 func (j *job) run(ctx context.Context) error {
 	options := j.req.Sheet
@@ -156,8 +167,11 @@ func (j *job) run(ctx context.Context) error {
 		DateOrder: "give --date-order dmy or mdy",
 		HeaderRow: "name the header with --header-row",
 		KeepRows:  "name its row with --keep-rows",
+		LeaveOut:  "leave the column out with --map Header=",
 		Sheet:     "name one with --sheet",
 	}
+	limit, cause := j.rowLimit()
+	options.MaxRows = limit
 	rows, err := j.bulk.Open(ctx, j.store, j.req.CSV, options)
 	if err != nil {
 		return err
@@ -165,11 +179,7 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.startFailedRows(rows); err != nil {
 		return err
 	}
-	limit, cause := bulk.MaxRows, "records of "+j.bulk.Model.Name+" take numbers or change other records"
-	switch stages := record.CanStage(j.bulk.Model); {
-	case stages && j.req.OnMatch == bulk.Update:
-		limit, cause = maxUpdateRows, "updates can't be hidden until the last is done"
-	case stages:
+	if limit == 0 {
 		return j.runStaged(ctx, rows)
 	}
 

@@ -26,6 +26,9 @@ const defaultCurrency = "EUR"
 type Locale struct {
 	Currency string
 	Zone     *time.Location
+
+	// CurrencyChosen is false while Currency is only the default.
+	CurrencyChosen bool
 }
 
 // Today is the Date at a time.
@@ -45,7 +48,7 @@ func (s *Set) Locale(single func(*Model) (Record, error)) (Locale, error) {
 		values[setting], _ = records[f.Model][f.Name].(string)
 	}
 	zone, err := LoadZone(values[TimeZoneSetting])
-	return Locale{Currency: cmp.Or(values[CurrencySetting], defaultCurrency), Zone: zone}, err
+	return Locale{Currency: cmp.Or(values[CurrencySetting], defaultCurrency), Zone: zone, CurrencyChosen: values[CurrencySetting] != ""}, err
 }
 
 var (

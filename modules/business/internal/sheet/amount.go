@@ -50,43 +50,47 @@ func (c *column) amount(cell string, t csvfile.CellType) Amount {
 func (a Amount) Field() *model.Field { return a.column.field }
 
 // Other is the currency that the cell names, if the amount can't be taken as one in the assumed currency.
-func (a Amount) Other(assumed string) string {
-	named := cmp.Or(a.code, usualCurrency(a.sign))
-	if strings.EqualFold(named, assumed) || written.IsSignOf(a.sign, assumed) || a.code == "" && written.Decimals(named) == written.Decimals(assumed) {
+func (a Amount) Other(assumed Currency) string {
+	if !a.contradicts(assumed) {
 		return ""
 	}
-	return named
+	return cmp.Or(a.code, usualCurrency(a.sign))
 }
 
-// usualCurrency is the one that a sign means where the record's currency has another sign.
-func usualCurrency(sign string) string {
-	return map[string]string{
-		"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₩": "KRW", "₫": "VND", "₲": "PYG", "₹": "INR",
-		"₽": "RUB", "₺": "TRY", "₪": "ILS", "₴": "UAH", "₦": "NGN", "₱": "PHP", "฿": "THB",
-	}[sign]
+// contradicts lets a sign pass where nobody has chosen a currency by its code, unless it would change the minor units.
+func (a Amount) contradicts(assumed Currency) bool {
+	switch {
+	case a.code != "":
+		return !strings.EqualFold(a.code, assumed.Code)
+	case a.sign == "" || written.IsSignOf(a.sign, assumed.Code):
+		return false
+	}
+	return assumed.Chosen && threeLetters.MatchString(assumed.Code) || written.Decimals(usualCurrency(a.sign)) != written.Decimals(assumed.Code)
 }
 
 // In gives the minor units in the record's currency.
-func (a Amount) In(code string) (int64, *tool.Problem) {
-	minor, err := a.read(code)
+func (a Amount) In(assumed Currency) (int64, *tool.Problem) {
+	minor, err := a.read(assumed)
 	if err != nil {
 		return 0, new(a.column.problem(err))
 	}
 	return minor, nil
 }
 
-func (a Amount) read(code string) (minor int64, err error) {
-	c := a.column
+func (a Amount) read(assumed Currency) (minor int64, err error) {
+	c, code := a.column, assumed.Code
 	if c.minor {
 		minor, _, err = written.Money(a.number+a.sign, true)
 	} else {
 		minor, _, err = written.MoneyIn(a.number, code)
 	}
-	switch other := a.Other(code); {
+	switch other := a.Other(assumed); {
 	case other != "" && written.Decimals(other) != written.Decimals(code):
 		return 0, fmt.Errorf("is in %s, which has other decimals than the record's currency: convert it, or give the record that currency", other)
 	case other != "":
 		return 0, fmt.Errorf("is in %s, which is not the record's currency: convert it, or give the record that currency", other)
+	case a.contradicts(assumed):
+		return 0, errors.New("has a sign that is not that of the record's currency: convert it, or write its ISO code in place of the sign")
 	case err != nil:
 		return 0, err
 	case a.sign == "":

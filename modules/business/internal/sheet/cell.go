@@ -20,6 +20,9 @@ var tokenShape = regexp.MustCompile(`^[A-Z][A-Z0-9_]*_[0-9]+$`)
 // fill gives the row the value of the column's cell, after that of the columns joined before it.
 func (c *column) fill(row *Row, o *Options) error {
 	cell, t := row.Source.Cell(c.index)
+	if kind := c.field.Kind; kind == model.Text || kind == model.Longtext || kind == model.Ref {
+		cell = cmp.Or(t.Shown, cell)
+	}
 	switch {
 	case cell == "":
 		return nil
@@ -28,6 +31,8 @@ func (c *column) fill(row *Row, o *Options) error {
 	case c.field.Kind == model.Money && !c.minor && len(c.field.Currency) > 0 && !tokenShape.MatchString(cell):
 		row.Amounts = append(row.Amounts, c.amount(cell, t))
 		return nil
+	case c.code && row.Values[c.field.Name] == nil && !tokenShape.MatchString(cell):
+		return c.fillCurrency(row, cell, o)
 	}
 	value, err := c.read(cell, t, o)
 	if err != nil && tokenShape.MatchString(cell) {
@@ -40,6 +45,21 @@ func (c *column) fill(row *Row, o *Options) error {
 		row.Values[c.field.Name] = value
 	}
 	return err
+}
+
+func (c *column) fillCurrency(row *Row, cell string, o *Options) error {
+	code, sign, err := readCurrency(cell, o.Advice)
+	hasRule := func(a model.Assert) bool { return a.Field == c.field }
+	if err != nil && slices.ContainsFunc(c.field.Model.Asserts, hasRule) {
+		return err
+	} else if err != nil { // the module takes any text
+		code = cell
+	}
+	if sign != "" {
+		code, row.Signs = sign.Code(o.Locale.Currency), append(row.Signs, SignCell{c.field, sign})
+	}
+	row.Values[c.field.Name] = code
+	return nil
 }
 
 // read turns a cell that is not empty into what Field.Parse takes.
@@ -58,7 +78,7 @@ func (c *column) read(cell string, t csvfile.CellType, o *Options) (any, error) 
 	case model.Decimal:
 		return readDecimal(exact(cell, t))
 	case model.Money:
-		return c.amount(cell, t).read(o.Locale.Currency)
+		return c.amount(cell, t).read(Currency{o.Locale.Currency, o.Locale.CurrencyChosen})
 	case model.Date:
 		return calendar.Date(cell)
 	case model.Datetime:
@@ -66,9 +86,6 @@ func (c *column) read(cell string, t csvfile.CellType, o *Options) (any, error) 
 			return localTime(cell, cmp.Or(o.Locale.Zone, time.UTC))
 		}
 		return calendar.Datetime(cell)
-	}
-	if c.code && len(cell) == len("EUR") {
-		return strings.ToUpper(cell), nil
 	}
 	return cell, nil
 }

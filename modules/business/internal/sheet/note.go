@@ -20,7 +20,7 @@ const (
 
 // noteWording finds what programs and people write under a table, or between its parts.
 var noteWording = regexp.MustCompile(`(?i)^(?:[#*©] |//|[-=_*]{3})|:$|^[^\pL\pN]+$` +
-	`|^\(?\d+ (?:rows?|records?|items?|entries|results?|lines?)(?: \w+ed| found| in total| total)?\)?\.?$|^page \d` +
+	`|^\(?\d+ (?:rows?|records?|items?|entries|results?|lines?)(?: \w+ed| found| in total| total)?\)?\.?$|^page \d+(?: ?(?:of|/) ?\d+)?$` +
 	`|^(?:exported|generated|printed|created|updated|downloaded|report (?:generated|created|run))(?::| (?:on|at|by|from|with)\b| \d)` +
 	`|^(?:source|notes?|count|rows|records|date):|^end of (?:the )?(?:report|list|file|data|export)|^copyright (?:©|\(c\)|\d)`)
 
@@ -37,16 +37,18 @@ func (g *gaps) firstBefore(row int) bool {
 	return first
 }
 
-// judgeNote is for a row with a single cell in a wider table. A CSV's row that
-// spells out its empty cells is a record unless its words say otherwise.
+// judgeNote is for a row with a single cell in a wider table. One that has a cell
+// for every column is a record, whatever its words.
 func (r *Reader) judgeNote(row csvfile.Row) noteVerdict {
 	apart := r.gaps.firstBefore(row.Row)
 	if len(r.columns) < 2 || csvfile.Filled(row.Cells) != 1 {
 		return noNote
 	}
 	text := strings.Join(row.Cells, "")
-	switch {
-	case row.Cells[0] != "" && (noteWording.MatchString(text) || hasTotalWord(text) && strings.Contains(text, ":")):
+	switch worded := row.Cells[0] != "" && (noteWording.MatchString(text) || hasTotalWord(text) && strings.Contains(text, ":")); {
+	case worded && len(row.Cells) >= len(r.columns):
+		return loneCell
+	case worded:
 		return mayBeNote
 	case len(row.Cells) > 1:
 		return noNote

@@ -46,7 +46,8 @@ func TestShortRowsAndNotes(t *testing.T) {
 	for line, want := range map[string]string{
 		"B,Bonn": record, "B,,": record, "Source Ltd,,": record, "\nJo van Dam,,": record,
 		"B": warned, "\nB": warned, "Jo van Dam": warned, "24 Hours": warned,
-		"Exported on 2026-12-31": refused, "Exported by Ann,,": refused, "(2 rows)": refused, "Page 1 of 2": refused, "Suppliers:": refused,
+		"Page 3 Media,,": record, "Page 3 Media": warned, "Created by Kim,,": warned, "Suppliers:,,": warned,
+		"Exported on 2026-12-31": refused, "Exported by Ann,": refused, "(2 rows)": refused, "Page 1 of 2": refused, "Suppliers:": refused,
 		"Total: 2": refused, "Total 1500": refused, "\nAll prices exclude tax": refused, "B;Bonn;5": refused, "# a comment": refused, "```": refused,
 	} {
 		text := "contact_name,city,count\nA,Oslo\n" + line + "\n"

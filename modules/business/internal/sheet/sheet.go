@@ -6,6 +6,7 @@
 package sheet
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -39,9 +40,9 @@ type Options struct {
 	Locale model.Locale
 
 	// These are as in csvfile.Options.
-	Encoding, Sheet string
-	HeaderRow       int
-	Large           bool
+	Encoding, Sheet    string
+	HeaderRow, MaxRows int
+	Large              bool
 
 	// KeepRows are records, whatever they look like. A spreadsheet numbers them.
 	KeepRows []int
@@ -51,7 +52,7 @@ type Options struct {
 
 // Advice ends an error with the way out, in the words of the caller's interface.
 type Advice struct {
-	Columns, DateOrder, HeaderRow, KeepRows, Sheet string
+	Columns, DateOrder, HeaderRow, KeepRows, LeaveOut, Sheet string
 }
 
 // An Error is a fault of the whole sheet.
@@ -64,6 +65,9 @@ type Row struct {
 
 	// Amounts are the cells that can be read only once the record's currency is known.
 	Amounts []Amount
+
+	// Signs are the cells whose Values are those for a new record.
+	Signs []SignCell
 
 	// Problems are the cells that can't be read, or with no Field, the row.
 	Problems []tool.Problem
@@ -96,7 +100,7 @@ type Reader struct {
 
 // Open reads as far as the header. A fault of the sheet is an *Error, here and
 // in Next.
-func Open(source io.Reader, o Options) (*Reader, error) {
+func Open(ctx context.Context, source io.Reader, o Options) (*Reader, error) {
 	if !slices.Contains([]written.DateOrder{"", written.DayFirst, written.MonthFirst}, o.DateOrder) {
 		return nil, &Error{Message: "the date order must be dmy or mdy"}
 	}
@@ -104,7 +108,7 @@ func Open(source io.Reader, o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := csvfile.Open(source, csvfile.Options{Encoding: o.Encoding, HeaderRow: o.HeaderRow, Known: known.knows, Sheet: o.Sheet, Large: o.Large})
+	file, err := csvfile.OpenContext(ctx, source, csvfile.Options{Encoding: o.Encoding, HeaderRow: o.HeaderRow, Known: known.knows, Sheet: o.Sheet, Large: o.Large, MaxRows: o.MaxRows})
 	if choice, open := errors.AsType[*csvfile.SheetError](err); open {
 		return nil, &Error{Message: fmt.Sprintf("%v: %s", choice, o.Advice.Sheet)}
 	}
@@ -184,6 +188,8 @@ func (r *Reader) cellProblem(c *column, err error) tool.Problem {
 	p := c.problem(err)
 	if fault, advised := strings.CutSuffix(err.Error(), r.options.Advice.DateOrder); advised {
 		p.Plain = fmt.Sprintf("%schoose the order of dates (%s)", fault, c)
+	} else if fault, advised := strings.CutSuffix(err.Error(), r.options.Advice.LeaveOut); advised {
+		p.Plain = fmt.Sprintf("%sleave the column out (%s)", fault, c)
 	}
 	return p
 }

@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"context"
 	"errors"
 	"io"
 	"reflect"
@@ -14,7 +15,7 @@ import (
 )
 
 func readAll(text string, o Options) (rows []Row, notes []string, err error) {
-	o.Advice = Advice{Columns: "map it", DateOrder: "give the order"}
+	o.Advice = Advice{Columns: "map it", DateOrder: "give the order", LeaveOut: "leave it out"}
 	o.Fields = []*model.Field{
 		{Name: "contact_name", Kind: model.Text},
 		{Name: "city", Kind: model.Text},
@@ -27,7 +28,7 @@ func readAll(text string, o Options) (rows []Row, notes []string, err error) {
 		{Name: "at", Kind: model.Datetime},
 		{Name: "stage", Kind: model.Select, Options: []string{"new", "in_progress"}},
 	}
-	r, err := Open(iotest.OneByteReader(strings.NewReader(text)), o)
+	r, err := Open(context.Background(), iotest.OneByteReader(strings.NewReader(text)), o)
 	for err == nil {
 		var row Row
 		if row, err = r.Next(); errors.Is(err, io.EOF) {
@@ -173,7 +174,7 @@ func FuzzRead(f *testing.F) {
 
 func TestANumberGoesByItsNameOrItsLabel(t *testing.T) {
 	for _, header := range []string{"tax_rate_bp", "Tax rate (basis points)"} {
-		r, err := Open(strings.NewReader(header+"\n1900\n"), Options{Fields: []*model.Field{{Name: "tax_rate_bp", Kind: model.Number}}})
+		r, err := Open(t.Context(), strings.NewReader(header+"\n1900\n"), Options{Fields: []*model.Field{{Name: "tax_rate_bp", Kind: model.Number}}})
 		if err != nil || r.Bindings()[0].Field != "tax_rate_bp" {
 			t.Errorf("%q fills no field: %v", header, err)
 		}

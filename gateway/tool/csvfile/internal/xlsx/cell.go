@@ -3,6 +3,7 @@ package xlsx
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +27,9 @@ type Type struct {
 	// sign or code in the cell's format.
 	Number   bool
 	Currency string
+
+	// Shown is a whole number as its format lays it out, if that has more than its digits, as 01234-5678 has.
+	Shown string
 
 	// Time is a date, with or without a time of day. It has no zone.
 	Time bool
@@ -74,10 +78,6 @@ func (w *Workbook) uncalculated(sheet, name string) (Cell, error) {
 	if formula == "" {
 		return Cell{}, err
 	}
-	// A merged range answers for its first cell, which has a value.
-	if value, err := w.file.GetCellValue(sheet, name); value != "" || err != nil {
-		return Cell{}, err
-	}
 	return Cell{"=" + formula, Type{Fault: "is a formula that was never calculated: open the workbook in a spreadsheet program, and save it again"}}, nil
 }
 
@@ -93,8 +93,11 @@ func (w *Workbook) number(value string, n float64, f format) Cell {
 	case f.percent:
 		c.Text = withoutNoise(n*100) + "%"
 	case math.Abs(n) < math.Pow10(precision):
-		if !strings.ContainsAny(c.Text, "-.") {
-			c.Text = strings.Repeat("0", max(f.digits-len(c.Text), 0)) + c.Text
+		i := slices.IndexFunc(f.patterns, func(p pattern) bool { return p.takes(n) })
+		if i >= 0 && f.patterns[i].slots != nil && f.currency == "" && !strings.ContainsAny(c.Text, "-.") {
+			if c.Shown, c.Text = f.patterns[i].show(c.Text); c.Shown == c.Text {
+				c.Shown = ""
+			}
 		}
 	case notWhole == nil && value != c.Text: // a program wrote every digit
 		c.Text = value
@@ -127,8 +130,7 @@ type format struct {
 	date, clock, percent bool
 	currency             string
 
-	// digits is the width of a code with leading zeros, such as a postal code.
-	digits int
+	patterns []pattern
 }
 
 func (w *Workbook) formatOf(sheet, name string) (format, error) {
@@ -164,9 +166,10 @@ func builtInFormat(id int) format {
 func customFormat(code string) (f format) {
 	parser := nfp.NumberFormatParser()
 	sections := parser.Parse(code)
-	if strings.Trim(code, "0") == "" || len(sections) == 0 {
-		return format{digits: len(code)}
+	if len(sections) == 0 {
+		return format{}
 	}
+	f.patterns = patternsOf(sections)
 	var units string
 	for _, token := range sections[0].Items {
 		switch token.TType {

@@ -3,105 +3,43 @@
 package xlsx
 
 import (
-	"bytes"
-	"encoding/xml"
+	"archive/zip"
+	"context"
 	"errors"
-	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
 )
 
-// The library makes room for every cell left of a row's last, and for every row
-// above a sheet's last. It goes through the merged ranges at each cell, and
-// through all rows at each that a program has written without its number.
-const (
-	MaxCells      = 2_000_000
-	MaxMerged     = 5_000
-	MaxUnnumbered = 20_000
-)
-
-// ErrTooManyCells is a workbook beyond one of those limits. Any other error
-// means that it is damaged.
-var ErrTooManyCells = errors.New("too many cells")
-
 // A Workbook is held in memory.
 type Workbook struct {
 	file     *excelize.File
+	limits   Limits
 	date1904 bool
 	formats  map[int]format
 }
 
-// Open takes a file that unpacks to at most maxBytes.
-func Open(content []byte, maxBytes int64) (*Workbook, error) {
-	// With equal limits, no part goes to a temporary file.
-	file, err := excelize.OpenReader(bytes.NewReader(content), excelize.Options{UnzipSizeLimit: maxBytes, UnzipXMLSizeLimit: maxBytes, RawCellValue: true})
+// Open takes an archive whose unpacked size the caller has bounded. The workbook can
+// be read until ctx is done. An error but that of ctx or a LimitError means that it is damaged.
+func Open(ctx context.Context, archive *zip.Reader, limits Limits) (*Workbook, error) {
+	file, err := load(ctx, archive, limits)
 	if err != nil {
 		return nil, err
-	}
-	var size extent
-	for _, part := range file.Pkg.Range {
-		if text, _ := part.([]byte); bytes.Contains(text, []byte("sheetData")) {
-			if err := size.add(text); err != nil {
-				return nil, err
-			}
-		}
 	}
 	props, err := file.GetWorkbookProps()
 	if err == nil && len(file.GetSheetList()) == 0 {
 		err = errors.New("no sheet")
 	}
-	return &Workbook{file, props.Date1904 != nil && *props.Date1904, map[int]format{}}, err
-}
-
-// An extent is the room that sheets take once they are loaded.
-type extent struct{ cells, merged, unnumbered int }
-
-func (e *extent) add(sheet []byte) error {
-	decoder, height, width := xml.NewDecoder(bytes.NewReader(sheet)), 0, 0
-	grow := func(size *int, to int) { e.cells, *size = e.cells+max(to-*size, 0), max(to, *size) }
-	for e.cells <= MaxCells && e.merged <= MaxMerged && e.unnumbered <= MaxUnnumbered {
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		element, _ := token.(xml.StartElement)
-		var place string
-		for _, a := range element.Attr {
-			if a.Name.Local == "r" {
-				place = a.Value
-			}
-		}
-		// Without a place, a row or a cell follows the one before.
-		switch element.Name.Local {
-		case "row":
-			row, _ := strconv.Atoi(place)
-			if row <= height {
-				e.unnumbered++
-			}
-			grow(&height, min(max(row, height+1), MaxCells+1))
-			width = 0
-		case "c":
-			column, row, _ := excelize.CellNameToCoordinates(place)
-			grow(&height, row)
-			grow(&width, max(column, width+1))
-		case "mergeCell":
-			e.merged++
-		}
-	}
-	return ErrTooManyCells
+	return &Workbook{file, limits, props.Date1904 != nil && *props.Date1904, map[int]format{}}, err
 }
 
 // Sheets lists those that are not hidden, and have a value.
-func (w *Workbook) Sheets() (names []string, err error) {
+func (w *Workbook) Sheets(ctx context.Context) (names []string, err error) {
 	for _, name := range w.file.GetSheetList() {
 		visible, err := w.file.GetSheetVisible(name)
 		if err == nil && visible {
-			err = w.eachRow(name, func(_ int, values []string) bool {
+			err = w.eachRow(ctx, name, func(_ int, values []string) bool {
 				found := strings.TrimSpace(strings.Join(values, "")) != ""
 				if found {
 					names = append(names, name)
@@ -117,12 +55,12 @@ func (w *Workbook) Sheets() (names []string, err error) {
 }
 
 // eachRow gives the rows that have cells, until yield returns false.
-func (w *Workbook) eachRow(sheet string, yield func(number int, values []string) bool) error {
+func (w *Workbook) eachRow(ctx context.Context, sheet string, yield func(number int, values []string) bool) error {
 	rows, err := w.file.Rows(sheet)
 	if err != nil {
 		return err
 	}
-	for number := 1; rows.Next(); number++ {
+	for number := 1; ctx.Err() == nil && rows.Next(); number++ {
 		values, err := rows.Columns()
 		if err != nil {
 			return err
@@ -131,7 +69,7 @@ func (w *Workbook) eachRow(sheet string, yield func(number int, values []string)
 			break
 		}
 	}
-	return rows.Close()
+	return errors.Join(ctx.Err(), rows.Close()) // the library takes a failed read for the end
 }
 
 // A Row has the number that a spreadsheet shows.
@@ -140,18 +78,27 @@ type Row struct {
 	Cells  []Cell
 }
 
-// Rows reads a sheet. A merged range has its value in its first cell.
-func (w *Workbook) Rows(sheet string) (rows []Row, err error) {
+// Rows reads a sheet, which may not be whole if it reaches Limits.Rows. A merged
+// range has its value in its first cell.
+func (w *Workbook) Rows(ctx context.Context, sheet string) (rows []Row, whole bool, err error) {
 	var fault error
-	err = w.eachRow(sheet, func(number int, values []string) bool {
+	size := 0
+	err = w.eachRow(ctx, sheet, func(number int, values []string) bool {
+		if len(values) > maxColumns {
+			fault = moreThan(maxColumns, "columns")
+			return false
+		}
 		row := Row{number, make([]Cell, len(values))}
 		for i := 0; i < len(values) && fault == nil; i++ {
 			row.Cells[i], fault = w.cell(sheet, i+1, number, values[i])
+			// Formats and shared formulas add text that the sheet doesn't hold.
+			size += len(row.Cells[i].Text) + len(row.Cells[i].Shown)
+			fault = errors.Join(fault, ctx.Err(), w.limits.checkText(size))
 		}
-		if slices.ContainsFunc(row.Cells, func(c Cell) bool { return c.Text != "" }) {
+		if slices.ContainsFunc(row.Cells, func(c Cell) bool { return strings.TrimSpace(c.Text) != "" }) {
 			rows = append(rows, row)
 		}
 		return fault == nil
 	})
-	return rows, errors.Join(err, fault)
+	return rows, w.limits.Rows == 0 || len(rows) < w.limits.Rows, errors.Join(err, fault)
 }
