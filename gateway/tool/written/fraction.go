@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// Decimal reads a number that may have a fraction, as 1.5 or 1,5. In 1.125 the
-// point is the decimal mark, as the pages write it, and 1,125 is an error. For
-// text that may come from elsewhere, ask Ambiguous first.
+// Decimal reads a number that may have a fraction, as 1.5 or 1,5. Of what has two
+// readings, it takes only what a page would write: 1.125, but neither 1,125 nor 1.500.
+// For text that may come from elsewhere, ask Ambiguous first.
 func Decimal(text string) (json.Number, error) {
 	d, err := parseDecimal(text, decimalPoint)
-	if errors.Is(err, errAmbiguous) {
-		err = errors.New("is ambiguous, as its comma may mark thousands or decimals: write it as 1125, or as 1.125")
+	if Ambiguous(text) && (err != nil || strings.HasSuffix(d.fraction, "0")) {
+		err = errors.New("is ambiguous, as its separator may mark thousands or decimals: write thousands without a separator, and decimals with a point and no zero at the end")
 	}
 	return d.number(0), err
 }

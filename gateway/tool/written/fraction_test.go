@@ -10,6 +10,7 @@ import (
 func TestDecimalsAndPercentages(t *testing.T) {
 	for text, want := range map[string]json.Number{
 		"1.5": "1.5", "1,50": "1.5", "1.125": "1.125", "0,125": "0.125", "1 234,5": "1234.5", "(2)": "-2", "-0.0": "0", "1,234,567": "1234567", "1,125": "", "1e3": "",
+		"1.000": "", "-1.500": "", "12.250": "", "1.2500": "1.25", "0.500": "0.5", "1234.500": "1234.5", "1.000,5": "1000.5",
 	} {
 		if got, err := Decimal(text); (err == nil) != (want != "") || err == nil && got != want {
 			t.Errorf("Decimal(%q) = %q, %v; want %q", text, got, err, want)

@@ -130,7 +130,7 @@ func MoneyIn(text, currency string) (amount int64, sign string, err error) {
 	}
 	d, sign, err := parseAmount(text, mark)
 	if errors.Is(err, errAmbiguous) && places > 2 {
-		err = errors.New("is ambiguous, as its comma may mark thousands or decimals: write it as 1500, or as 1.500")
+		err = errors.New("is ambiguous, as its comma may mark thousands or decimals: write thousands without a separator, and decimals with a point")
 	} else if err == nil {
 		amount, err = d.shifted(places, inexact)
 	}
