@@ -200,4 +200,7 @@ type FieldChange struct {
 type Table struct {
 	Columns []string   `json:"columns"`
 	Rows    [][]string `json:"rows"`
+
+	// Sums stand below the Rows of an overview, one for each currency.
+	Sums [][]string `json:"sums,omitempty"`
 }

@@ -72,14 +72,17 @@ type View struct {
 type table struct {
 	*tool.TableChange
 	Name string
+
+	// OfRecords is false for the table of an outside system.
+	OfRecords bool
 }
 
 // newTable names a kind of record in words. The table of an outside system keeps its name.
 func newTable(effect *tool.Effect, t *tool.TableChange) table {
 	if effect.Target != "" || effect.Statement != "" {
-		return table{t, t.Table}
+		return table{t, t.Table, false}
 	}
-	return table{t, prose.Capital(strings.ReplaceAll(t.Table, "_", " "))}
+	return table{t, prose.Capital(strings.ReplaceAll(t.Table, "_", " ")), true}
 }
 
 // New shows an effect. Where it has Changes, they tell more than rows do, which then start folded.

@@ -15,7 +15,11 @@ import (
 type column struct {
 	label string
 	rank  rank
+	field *model.Field
 	cell  func(record.Change) string
+
+	// given is the value of an input, and nil for a field of the records.
+	given any
 }
 
 // A rank puts what matters most on the left, where it needs no scrolling.
@@ -24,6 +28,7 @@ type rank int
 const (
 	identifies rank = iota
 	mainAmount
+	ruledDate
 	givenInput
 	changedField
 	otherField
@@ -41,7 +46,7 @@ func (d *Describer) addOverview(e *tool.Effect, c Command) {
 	}
 	var columns []column
 	if len(named) > 1 {
-		columns = d.recordColumns(named)
+		columns = d.recordColumns(named, c.Action)
 	}
 	for _, f := range c.inputFields() {
 		switch {
@@ -49,8 +54,8 @@ func (d *Describer) addOverview(e *tool.Effect, c Command) {
 		case rights.Restricted(f):
 			e.Warning = strings.TrimSpace(e.Warning + " " + f.Label() + " is also given, but can't be shown here.")
 		default:
-			columns = append(columns, column{f.Label() + " (given)", givenInput, func(change record.Change) string {
-				text := d.spell(f, c.Inputs[f.Name], change.Before, before)
+			columns = append(columns, column{label: f.Label() + " (given)", rank: givenInput, field: f, given: c.Inputs[f.Name], cell: func(change record.Change) string {
+				text := d.spellInFull(f, c.Inputs[f.Name], change.Before, before)
 				if len(named) > 1 {
 					return model.Truncate(text, model.ShownValue)
 				}
@@ -69,6 +74,10 @@ func (d *Describer) addOverview(e *tool.Effect, c Command) {
 			e.Sample.Rows[i] = append(e.Sample.Rows[i], col.cell(change))
 		}
 	}
+	// What an update or a delete is about, such as prices, seldom has a sum that means anything.
+	if len(named) > 1 && c.Action != nil {
+		e.Sample.Sums = d.sums(columns, named)
+	}
 }
 
 func (c Command) inputFields() []*model.Field {
@@ -78,35 +87,56 @@ func (c Command) inputFields() []*model.Field {
 	return c.Action.InputFields()
 }
 
-// recordColumns has the name, the fields that change, but for blocks, and the key fields
-// that say something more.
-func (d *Describer) recordColumns(named []record.Change) []column {
+// recordColumns has the name, the fields that change, but for blocks, the dates that the
+// action goes by, and the key fields that say something more. a may be nil.
+func (d *Describer) recordColumns(named []record.Change, a *model.Action) []column {
 	m := d.own
-	columns := []column{{m.Label(), identifies, func(c record.Change) string { return cmp.Or(d.name(m, c.Before), shortID(c.ID())) }}}
+	columns := []column{{label: m.Label(), rank: identifies, cell: func(c record.Change) string { return cmp.Or(d.name(m, c.Before), shortID(c.ID())) }}}
 	fields, keys := unrestricted(m), d.keyFields()
 	total := totalOf(fields)
 	for _, f := range fields {
 		changes := slices.ContainsFunc(named, func(c record.Change) bool { return c.After != nil && d.differs(c, f) && block(c, f) == nil })
 		isKey := slices.Contains(keys, f) && slices.ContainsFunc(named, func(c record.Change) bool {
-			return c.Before[f.Name] != nil && (f.Kind != model.Money || c.Before[f.Name] != int64(0))
+			return c.Before[f.Name] != nil && (f.Kind != model.Money || c.Before[f.Name] != int64(0) && c.Before[f.Name] != c.Before[total.Name])
 		})
+		isRuledDate := (f.Kind == model.Date || f.Kind == model.Datetime) && a != nil && slices.Contains(fieldsUsed(a.Rules), f) &&
+			(changes || slices.ContainsFunc(named, func(c record.Change) bool { return c.Before[f.Name] != nil }))
 		isName := f == m.Display && f.Kind != model.Ref
 		isCurrency := total != nil && slices.Equal(total.Currency, []*model.Field{f})
 
-		col := column{f.Label(), otherField, func(c record.Change) string { return d.transition(c, f) }}
+		col := column{label: f.Label(), rank: otherField, field: f, cell: func(c record.Change) string { return d.transition(c, f) }}
 		switch {
-		case !changes && d.outsider, !changes && f != total && (!isKey || isName || isCurrency):
+		case !changes && d.outsider, !changes && f != total && !isRuledDate && (!isKey || isName || isCurrency):
 			continue
 		case isKey && f.Kind == model.Ref:
 			col.rank = identifies
 		case f == total:
 			col.rank = mainAmount
+		case isRuledDate:
+			col.rank = ruledDate
 		case changes && f.Kind != model.Sequence:
 			col.rank = changedField
 		}
 		columns = append(columns, col)
 	}
 	return columns
+}
+
+// fieldsUsed are those that the rules read or set.
+func fieldsUsed(rules model.Rules) (fields []*model.Field) {
+	for _, rule := range rules.Asserts {
+		fields = append(fields, rule.That.Reads()...)
+	}
+	assignments := rules.Set
+	for _, e := range rules.Effects {
+		if assignments = slices.Concat(assignments, e.Values, e.Lines, e.With); e.When != nil {
+			fields = append(fields, e.When.Reads()...)
+		}
+	}
+	for _, set := range assignments {
+		fields = append(append(fields, set.Field), set.Value.Reads()...)
+	}
+	return fields
 }
 
 // totalOf is the first amount that is worked out from others of its record, or else the
@@ -123,13 +153,17 @@ func totalOf(fields []*model.Field) *model.Field {
 
 // transition is a value in short, with the one before it if it changes.
 func (d *Describer) transition(c record.Change, f *model.Field) string {
-	was := model.Truncate(d.Before(f, c.Before), model.ShownName)
+	was := model.Truncate(d.spellInFull(f, c.Before[f.Name], c.Before, before), model.ShownName)
 	switch {
 	case c.After == nil, !d.differs(c, f):
 		return was
 	case d.takesNumber(c, f):
 		return nextNumber
 	default:
-		return strings.TrimSpace(was + " → " + cmp.Or(model.Truncate(d.After(f, c.After), model.ShownName), "(empty)"))
+		return becomes(was, model.Truncate(d.spellInFull(f, c.After[f.Name], c.After, after), model.ShownName))
 	}
+}
+
+func becomes(was, now string) string {
+	return strings.TrimSpace(was + " → " + cmp.Or(now, "(empty)"))
 }

@@ -42,7 +42,20 @@ func (d *Describer) spell(f *model.Field, v any, r model.Record, when side) stri
 	if d.err = cmp.Or(d.err, err); code == locale.Currency && !d.changesCompany(f.Model.Set) {
 		return f.Show(v, code)
 	}
-	return f.Show(v, code) + " " + model.Truncate(code, maxCode)
+	return withCode(f, v, code)
+}
+
+// spellInFull is spell with the code of the company's currency too.
+func (d *Describer) spellInFull(f *model.Field, v any, r model.Record, when side) string {
+	if f.Kind != model.Money || v == nil {
+		return d.spell(f, v, r, when)
+	}
+	code, _ := d.currency(f, r, when)
+	return withCode(f, v, code)
+}
+
+func withCode(f *model.Field, amount any, code string) string {
+	return f.Show(amount, code) + " " + model.Truncate(code, maxCode)
 }
 
 // changesCompany reports whether the write may change the company's currency.
