@@ -35,6 +35,9 @@ type Model struct {
 	// Single says that it has exactly one record, which is never created or deleted.
 	Single  bool       `json:"single,omitempty"`
 	Reports []Grouping `json:"reports,omitempty"`
+
+	// Frozen says that each record is final from the start, so update and delete always refuse.
+	Frozen bool `json:"frozen,omitempty"`
 }
 
 // A Field is a column of a model.
@@ -64,6 +67,8 @@ type Field struct {
 	// Currency is the path to the field with an amount's currency, such as
 	// invoice_id.currency. If either is empty, the amount is in the Locale's.
 	Currency string `json:"currency,omitempty"`
+	// Provides names the member of the Locale that the field holds.
+	Provides string `json:"provides,omitempty"`
 
 	Options   []string `json:"options,omitempty"`
 	To        string   `json:"to,omitempty"`
@@ -85,6 +90,8 @@ type Action struct {
 
 	// Erases says that it erases the record's personal data and history.
 	Erases bool `json:"erases,omitempty"`
+	// Final says that it may take a number or make a record final, which no undo takes back.
+	Final bool `json:"final,omitempty"`
 	// Inputs are its arguments beside the id.
 	Inputs []Field `json:"inputs,omitempty"`
 }

@@ -59,7 +59,7 @@ func describeModules(c tool.Caller, set *model.Set, locale model.Locale) []recor
 func describeModel(c tool.Caller, m *model.Model, locale model.Locale) recordapi.Model {
 	d := recordapi.Model{
 		Name: m.Name, Label: m.Label(), Description: wording(c, m.Description, m.PlainDescription),
-		Parent: nameOf(m.Parent), CreateApproval: m.CreateApproval, Single: m.Single, Reports: describeReports(c, m),
+		Parent: nameOf(m.Parent), CreateApproval: m.CreateApproval, Single: m.Single, Frozen: m.AlwaysFrozen(), Reports: describeReports(c, m),
 		Fields: describeFields(c, m.Fields, locale), Actions: []recordapi.Action{},
 	}
 	if m.Display != nil && rights.VisibilityOf(c, m.Display) != recordapi.Withheld {
@@ -77,7 +77,7 @@ func describeModel(c tool.Caller, m *model.Model, locale model.Locale) recordapi
 			d.Actions = append(d.Actions, recordapi.Action{
 				Name: a.Name, Label: a.Label(), Description: wording(c, a.Description, a.PlainDescription),
 				Field: nameOf(a.Field), From: a.From, To: a.To, Approval: a.Approval, Destructive: a.Destructive, Erases: a.Erases,
-				Inputs: describeFields(c, a.InputFields(), locale),
+				Final: m.MayFinalize(a), Inputs: describeFields(c, a.InputFields(), locale),
 			})
 		}
 	}
@@ -96,7 +96,7 @@ func describeFields(c tool.Caller, fields []*model.Field, locale model.Locale) [
 			Required: f.Required, ReadOnly: f.ReadOnly, HasDefault: f.Default != nil || f.Required && !f.MustBeGiven(), Options: f.Options,
 			Personal: f.Personal, Lookup: f.Lookup, Untrusted: f.Untrusted,
 			Sorted: f.Sorted(), Follows: rights.Names(f.Follows),
-			Percent: f.Percent(), Currency: strings.Join(rights.Names(f.Currency), "."),
+			Percent: f.Percent(), Currency: strings.Join(rights.Names(f.Currency), "."), Provides: string(f.Provides),
 		}
 		if f.Default != nil && field.Visibility == recordapi.Unmasked {
 			field.Default = knownDefault(f, locale)
