@@ -92,7 +92,7 @@ func (cl *Client) Groups(ctx context.Context, l *List, a Aggregate) (groups []Gr
 }
 
 func (a Aggregate) arguments(l *List) arguments {
-	keys, measures, filters := []any{}, []arguments{}, slices.Clone(a.Filter)
+	keys, measures, filters := []any{}, []arguments{}, slices.Concat(a.Filter, l.filters)
 	for _, k := range a.Keys {
 		if k.Bucket == "" {
 			keys = append(keys, k.Name)
@@ -106,9 +106,6 @@ func (a Aggregate) arguments(l *List) arguments {
 		} else {
 			measures = append(measures, arguments{"op": m.Op, "field": m.Field.Name})
 		}
-	}
-	for _, f := range l.filters {
-		filters = append(filters, f)
 	}
 	args := maps.Clone(l.args)
 	args["aggregate"], args["limit"] = arguments{"group_by": keys, "measures": measures}, cmp.Or(a.Limit, maxLimit)

@@ -98,6 +98,43 @@ func (m *Model) inherit(line, parent record) {
 	}
 }
 
+// markCurrencies finds the fields that hold the company's currency or an amount's. An
+// action's input counts if it has the name of one.
+func (cl *Client) markCurrencies() {
+	names := map[string]bool{}
+	for _, m := range cl.models() {
+		for _, f := range m.Fields {
+			code := f
+			if f.Provides != "currency" {
+				code = cl.fieldAt(m, f.Currency)
+			}
+			if code != nil {
+				code.holdsCurrency, names[code.Name] = true, true
+			}
+		}
+	}
+	for _, m := range cl.models() {
+		for _, a := range m.Actions {
+			for _, in := range a.Inputs {
+				in.holdsCurrency = names[in.Name]
+			}
+		}
+	}
+}
+
+// fieldAt is the model's own field at the end of a path, of which Reach gives a copy.
+func (cl *Client) fieldAt(m *Model, path string) *Field {
+	if m == nil {
+		return nil
+	}
+	first, rest, throughRef := strings.Cut(path, ".")
+	f := m.field(first)
+	if f != nil && throughRef {
+		return cl.fieldAt(cl.Model(f.To), rest)
+	}
+	return f
+}
+
 // setsCurrency reports whether the field decides the currency of any amount.
 func (cl *Client) setsCurrency(m *Model, field *Field) bool {
 	for _, from := range cl.models() {

@@ -54,15 +54,15 @@ type Batch struct {
 	// Action is "update" if the Batch changes the field Changed.
 	Action  Action
 	Changed *Field
-	Form    *Form
+
+	// Form has the records of the Table as its subjects.
+	Form *Form
 
 	// Table has the records that it will run on, in order. LeftOut has the other
 	// ticked ones, and Gone counts those that no longer exist.
 	Table
 	LeftOut []Omission
 	Gone    int
-
-	found []record
 }
 
 // An Omission is a ticked record that a Batch can't run on.
@@ -85,7 +85,6 @@ func (cl *Client) Batch(ctx context.Context, m *Model, task string, ids []string
 		return nil, err
 	}
 	b.Gone = len(distinct(ids)) - len(found)
-	b.found = found
 	columns := m.columns("")
 	if b.Changed != nil && !slices.Contains(columns, b.Changed) { // to show what is replaced
 		columns = append([]*Field{b.Changed}, columns...)
@@ -93,12 +92,12 @@ func (cl *Client) Batch(ctx context.Context, m *Model, task string, ids []string
 	if b.Table, err = cl.table(ctx, m, columns, found); err != nil {
 		return nil, err
 	}
-	for _, r := range slices.Clone(found) {
+	b.Form = cl.inputForm(m, b.Action.Inputs, slices.Clone(found), sent)
+	for _, r := range found {
 		if !b.Action.startsFrom(r) {
 			b.leaveOut(r.id(), "It is "+optionLabel(r.text(b.Action.Field))+".")
 		}
 	}
-	b.Form = cl.inputForm(m, b.Action.Inputs, b.found, sent)
 	if b.Changed != nil { // a blank empties it, and no default applies
 		b.Form.Inputs[0].Stored, b.Form.Inputs[0].forced = true, true
 	}
@@ -121,14 +120,14 @@ func (cl *Client) findTask(b *Batch) (err error) {
 func (b *Batch) leaveOut(id, why string) {
 	if i := slices.IndexFunc(b.Rows, func(r Row) bool { return r.ID == id }); i >= 0 {
 		b.LeftOut = append(b.LeftOut, Omission{b.Rows[i], why})
-		b.Rows, b.found = slices.Delete(b.Rows, i, i+1), slices.Delete(b.found, i, i+1)
+		b.Rows, b.Form.subjects = slices.Delete(b.Rows, i, i+1), slices.Delete(b.Form.subjects, i, i+1)
 	}
 }
 
 // Versions changes with any of the records that the Batch will run on.
 func (b *Batch) Versions() string {
-	all := make([]string, len(b.found))
-	for i, r := range b.found {
+	all := make([]string, len(b.Form.subjects))
+	for i, r := range b.Form.subjects {
 		all[i] = r.id() + ":" + r.text("version")
 	}
 	return strings.Join(all, " ")
@@ -147,7 +146,7 @@ func (cl *Client) RunBatch(ctx context.Context, b *Batch, seen, key string) ([]M
 		return nil, err
 	}
 	ids, versions := idsOf(b.Rows), []any{}
-	for _, r := range b.found {
+	for _, r := range b.Form.subjects {
 		versions = append(versions, r["version"])
 	}
 	args[b.argument("ids")], args[b.argument("versions")] = ids, versions

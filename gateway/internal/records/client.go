@@ -59,6 +59,7 @@ func Open(ctx context.Context, dispatcher *dispatch.Dispatcher, auth access.Auth
 			cl.complete(a.Inputs)
 		}
 	}
+	cl.markCurrencies()
 	return cl, err
 }
 
@@ -148,7 +149,7 @@ type stored struct {
 }
 
 func (cl *Client) get(ctx context.Context, m *Model, args arguments) (s stored, err error) {
-	err = cl.call(ctx, m.Name+"__get", args, &s)
+	err = cl.call(ctx, m.Name+"__get", m.withNames(args), &s)
 	if refusal, ok := errors.AsType[*Refusal](err); ok && (len(refusal.problems) > 0 || refusal.Outcome == dispatch.Denied) {
 		err = ErrNotFound
 	}
@@ -170,7 +171,7 @@ func (cl *Client) find(ctx context.Context, m *Model, args arguments) ([]record,
 		command, args["total"] = "__search", false
 	}
 	var answer struct{ Value []record }
-	err := cl.ask(ctx, "the search", m.Name+command, args, &answer)
+	err := cl.ask(ctx, "the search", m.Name+command, m.withNames(args), &answer)
 	return answer.Value, err
 }
 

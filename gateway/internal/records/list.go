@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/url"
@@ -18,18 +19,22 @@ const (
 	largeTable = 20_000
 )
 
-// A List is one page of a model's records. Its query has q, in=all, by.FIELD,
-// sort, dir=desc and page.
+// A List is one page of a model's records. Its query has q, in=all, by.FIELD, within,
+// date, from, to, sort, dir=desc and page.
 type List struct {
 	Table
 	Model *Model
 
-	// Name heads the first column. Its Field is nil if records have no name.
+	// Name heads the first column. Its Field is nil unless one field names the records.
 	Name Column
 
 	Text    string
 	Selects []Select
 	Refs    []Cell
+	DateRange
+
+	// Within is the report whose records it keeps to, or nil.
+	Within *recordapi.Grouping
 
 	// ByStart says that Text was matched only with the start of each name.
 	ByStart, Narrowed bool
@@ -47,7 +52,7 @@ type List struct {
 
 	// These pick its records.
 	args    arguments
-	filters []filter
+	filters []any
 }
 
 // A Select narrows a list to one option of a field.
@@ -70,10 +75,10 @@ func (f *Field) choices(chosen string) (all []Choice) {
 }
 
 // Link is the first page of this list, with the given names and values changed.
-func (l *List) Link(changes ...string) string { return l.Model.Path() + l.encode(changes...) }
+func (l *List) Link(changes ...string) string { return l.Model.Path() + l.QueryWith(changes...) }
 
 // ExportLink is the address of all pages as CSV.
-func (l *List) ExportLink() string { return l.Model.Path() + "/export" + l.encode() }
+func (l *List) ExportLink() string { return l.Model.Path() + "/export" + l.QueryWith() }
 
 // Narrowing is the part of the query that picks the records, with its question mark.
 func (l *List) Narrowing() string { return l.part(true) }
@@ -84,7 +89,7 @@ func (l *List) Widened() string { return l.part(false) }
 func (l *List) part(narrowing bool) string {
 	query := maps.Clone(l.query)
 	maps.DeleteFunc(query, func(name string, values []string) bool {
-		return values[0] == "" || narrowing != (name == "q" || name == "in" || strings.HasPrefix(name, "by."))
+		return values[0] == "" || narrowing != (slices.Contains([]string{"q", "in", "within", "date", "from", "to"}, name) || strings.HasPrefix(name, "by."))
 	})
 	return "?" + query.Encode()
 }
@@ -95,7 +100,8 @@ func (l *List) Query() string { return l.query.Encode() }
 // Param is a value of the query.
 func (l *List) Param(name string) string { return l.query.Get(name) }
 
-func (l *List) encode(changes ...string) string {
+// QueryWith is the query of its first page, with its question mark, and the given names and values changed.
+func (l *List) QueryWith(changes ...string) string {
 	query := maps.Clone(l.query)
 	query.Del("page")
 	for pair := range slices.Chunk(changes, 2) {
@@ -108,7 +114,7 @@ func (l *List) encode(changes ...string) string {
 // readQuery reads which records a query asks for.
 func (cl *Client) readQuery(ctx context.Context, m *Model, query url.Values) (*List, error) {
 	beyond, err := cl.find(ctx, m, arguments{"offset": largeTable, "limit": 1})
-	l := &List{Model: m, Text: strings.TrimSpace(query.Get("q")), query: query, large: len(beyond) > 0, args: arguments{}, filters: []filter{}}
+	l := &List{Model: m, Text: strings.TrimSpace(query.Get("q")), query: query, large: len(beyond) > 0, args: arguments{}, filters: []any{}}
 	for _, f := range cl.narrowing(m) {
 		value := query.Get("by." + f.Name)
 		if f.Kind == recordapi.Select {
@@ -118,7 +124,8 @@ func (cl *Client) readQuery(ctx context.Context, m *Model, query url.Values) (*L
 			l.filters = append(l.filters, filter{f.Name, "eq", value})
 		}
 	}
-	l.Narrowed = len(l.filters) > 0 || l.Text != ""
+	err = cmp.Or(err, cl.readRange(l))
+	l.Narrowed = len(l.filters) > 0 || l.Text != "" || query.Get("within") != ""
 	l.Searchable = slices.ContainsFunc(m.readable(), func(f *Field) bool {
 		return f.textual() || cl.Model(f.To) != nil && cl.Model(f.To).named()
 	})
@@ -129,7 +136,7 @@ func (cl *Client) readQuery(ctx context.Context, m *Model, query url.Values) (*L
 	default:
 		l.args["text"] = l.Text
 	}
-	return l, err
+	return l, cmp.Or(err, l.keepWithinReport())
 }
 
 // narrowing lists the fields that a list can be narrowed by. Lines have the
@@ -187,7 +194,9 @@ func (cl *Client) List(ctx context.Context, m *Model, query url.Values) (*List, 
 	if l.Table, err = cl.table(ctx, m, m.columns(""), found); err != nil {
 		return nil, err
 	}
-	l.Name = l.column(m.field(m.Display))
+	if !m.sharesNames() {
+		l.Name = l.column(m.field(m.Display))
+	}
 	for i, c := range l.Columns {
 		l.Columns[i] = l.column(c.Field)
 	}

@@ -33,6 +33,9 @@ type Field struct {
 
 	// companyCurrency is that of an amount that names none.
 	companyCurrency string
+
+	// holdsCurrency marks a text that is the code of a currency.
+	holdsCurrency bool
 }
 
 // Path is the address of the model's list.
@@ -41,8 +44,10 @@ func (m *Model) Path() string { return "/records/" + m.Name }
 // Noun is the label inside a sentence.
 func (m *Model) Noun() string { return strings.ToLower(m.Label) }
 
-// Can reports whether the person may run the command.
-func (m *Model) Can(command string) bool { return slices.Contains(m.Commands, command) }
+// Can reports whether the person may run the command, and it can ever succeed.
+func (m *Model) Can(command string) bool {
+	return slices.Contains(m.Commands, command) && (!m.Frozen || command != "update" && command != deletion.Name)
+}
 
 // Writable lists the fields that take input.
 func (m *Model) Writable() []*Field { return m.where(func(f *Field) bool { return !f.ReadOnly }) }

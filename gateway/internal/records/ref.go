@@ -29,7 +29,7 @@ func (cl *Client) addRefChoices(ctx context.Context, f *Field, inputs []*Input) 
 	if m == nil {
 		return nil
 	}
-	found, err := cl.find(ctx, m, arguments{"limit": maxChoices + 1})
+	found, err := cl.find(ctx, m, arguments{"limit": maxChoices + 1, "names": true})
 	if err != nil {
 		return err
 	}
@@ -63,19 +63,37 @@ func (cl *Client) addRefChoices(ctx context.Context, f *Field, inputs []*Input) 
 	return err
 }
 
+// choices tells records apart by what they belong to, and where that won't do, by their values too.
 func (m *Model) choices(found []record) (all []Choice) {
-	fields := m.columns("")
+	alike := map[[2]string]int{}
 	for _, r := range found {
-		var details []string
-		for _, f := range fields {
-			if f.Kind != recordapi.Ref && r[f.Name] != nil && f.currency(r) != hiddenCurrency && len(details) < 2 {
-				details = append(details, f.show(r))
-			}
+		c := Choice{Value: r.id(), Label: m.name(r)}
+		if !m.sharesNames() {
+			c.Detail = strings.Join(m.ownerNames(r), nameSeparator)
 		}
-		details = append(details, "…"+r.id()[max(len(r.id())-6, 0):])
-		all = append(all, Choice{Value: r.id(), Label: m.name(r), Detail: strings.Join(details, " · ")})
+		all = append(all, c)
+		alike[[2]string{c.Label, c.Detail}]++
+	}
+	fields := m.columns(m.Display)
+	for i, c := range all {
+		if c.Detail == "" {
+			all[i].Detail = outline(fields, found[i])
+		} else if alike[[2]string{c.Label, c.Detail}] > 1 {
+			all[i].Detail += nameSeparator + outline(fields, found[i])
+		}
 	}
 	return all
+}
+
+// outline is a record's first two values, and the end of its id.
+func outline(fields []*Field, r record) string {
+	var values []string
+	for _, f := range fields {
+		if f.Kind != recordapi.Ref && f.Kind != recordapi.Bool && r[f.Name] != nil && f.currency(r) != hiddenCurrency && len(values) < 2 {
+			values = append(values, f.show(r))
+		}
+	}
+	return strings.Join(append(values, "…"+r.shortID()), nameSeparator)
 }
 
 // resolve finds the record that a typed name stands for. Anything but one
@@ -93,13 +111,18 @@ func (cl *Client) resolve(ctx context.Context, in *Input) error {
 		return nil
 	}
 	// Whole names come first, as the matches are sorted by name.
-	found, err := cl.find(ctx, m, arguments{"filter": []filter{{m.Display, "starts_with", in.Typed}}, "limit": maxMatches + 1})
+	args := arguments{"filter": []filter{{m.Display, "starts_with", in.Typed}}, "limit": maxMatches + 1, "names": true}
+	if m.sharesNames() { // only a search looks in each part of such a name, and it sorts by none
+		delete(args, "filter")
+		args["text"] = strings.ReplaceAll(in.Typed, nameSeparator, " ")
+	}
+	found, err := cl.find(ctx, m, args)
 	if _, refused := errors.AsType[*Refusal](err); err != nil && !refused {
 		return err
 	}
 	whole := func(i int) bool { return i < len(found) && strings.EqualFold(m.name(found[i]), in.Typed) }
 	switch {
-	case whole(0) && !whole(1):
+	case whole(0) && !whole(1) && (len(found) == 1 || !m.sharesNames()):
 		in.Value = found[0].id()
 	case len(found) == 0:
 		in.Error = "matches no " + m.Noun() + ": type how its name starts"

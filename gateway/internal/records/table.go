@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	maxColumns = 8
+	// maxColumns fit a page beside the name.
+	maxColumns = 7
 
 	// maxLimit is the most that a command lists, or takes for one `in`.
 	maxLimit = 1000
@@ -52,7 +53,7 @@ type Cell struct {
 // columns picks what tells records apart at a glance, beside their names.
 func (m *Model) columns(but string) []*Field {
 	fields := m.where(func(f *Field) bool {
-		return !f.Secret() && f.Kind != recordapi.Longtext && f.Name != m.Display && f.Name != but
+		return !f.Secret() && f.Kind != recordapi.Longtext && (f.Name != m.Display || m.sharesNames()) && f.Name != but
 	})
 	amounts := m.where(func(f *Field) bool { return f.Kind == recordapi.Money })
 	use := func(f *Field) int {
@@ -61,8 +62,8 @@ func (m *Model) columns(but string) []*Field {
 			return 0
 		case slices.ContainsFunc(m.Fields, func(amount *Field) bool { return amount.Currency == f.Name }):
 			return 4 // as each amount shows it
-		case slices.Index(amounts, f) >= 3 && f != amounts[len(amounts)-1]:
-			return 3 // as it is a step on the way to the last, such as what is due
+		case len(amounts) > 3 && f.Kind == recordapi.Money && f != amounts[0] && f != amounts[2] && f != amounts[len(amounts)-1]:
+			return 3 // as it is a step on the way to a total, or to the last, such as what is due
 		case f.Required:
 			return 1
 		case f.Kind == recordapi.Money, f.Kind == recordapi.Date:

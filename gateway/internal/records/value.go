@@ -34,17 +34,6 @@ func (r record) lines() (lines []record) {
 	return lines
 }
 
-// name falls back on the end of the id, as for an invoice that has no number yet.
-func (m *Model) name(r record) string {
-	if f := m.field(m.Display); f != nil && f.Kind != recordapi.Ref && r[f.Name] != nil {
-		return f.show(r)
-	}
-	if m.Single {
-		return m.Label
-	}
-	return m.Label + " " + r.id()[max(len(r.id())-6, 0):]
-}
-
 // show spells a value for reading.
 func (f *Field) show(r record) string {
 	switch v := r[f.Name].(type) {
@@ -106,6 +95,8 @@ func (f *Field) parse(typed, currency string) (any, error) {
 		return trimmed == "true", nil
 	case f.Kind == recordapi.Ref:
 		return refID(typed), nil
+	case f.holdsCurrency && f.Kind == recordapi.Text && len(trimmed) == len("EUR"):
+		return strings.ToUpper(trimmed), nil
 	case f.Kind == recordapi.Longtext, f.Secret():
 		return typed, nil
 	default:

@@ -37,7 +37,7 @@ func TestAnOwnerGoesFromALeadToItsPayment(t *testing.T) {
 	o.run("module", "install", "delivery")
 	b := o.signInAsOwner("/records").fits("records-index").press("Own company")
 	wantNoWords(t, b.fits("records-company").text(), "Delete", "Import", "New ")
-	b.press("Edit").fill("Name", "Tea Traders").fill("Currency", "JPY").press("Save").sees("was saved", "Tea Traders")
+	b.press("Edit").fill("Name", "Tea Traders").fill("Currency", "jpy").press("Save").sees("was saved", "Tea Traders", "JPY")
 
 	lead := o.create("lead", object{"title": "Tea", "party_id": o.acme})
 	wantNoWords(t, b.open(o.srv.url+"/records/lead/"+lead).text(), "Make order")
@@ -54,18 +54,18 @@ func TestAnOwnerGoesFromALeadToItsPayment(t *testing.T) {
 
 	b.press("SO-").fits("records-order")
 	b.load("deliver a line", evaluate[chromedp.Void](`() => document.querySelector(".line-links a").click()`)).
-		fill("Quantity", "1").press("Deliver sale order line").sees("Deliver: done")
+		fill("Quantity", "1").press("Deliver").sees("Deliver: done")
 
-	b.open(invoice).press("Post…").press("Post invoice").sees("Addressee name").fits("records-posted").
+	b.open(invoice).press("Post…").press("Post").sees("Addressee name").fits("records-posted").
 		press("Record payment…").sees("Due\n2,700 JPY", "Defaults to all that is open").fill("Amount", "3000").press("Record payment").
 		sees("Amount must be above zero, and at most what is open").fits("records-payment")
 	wantList(t, b.texts("label:has([aria-invalid]) .unit"), "JPY")
 	b.fill("Amount", "700").press("Record payment").sees("It made this payment", "700 JPY")
-	b.press("INV-").sees("2,000 JPY", "Payment · by Invoice").press("Record payment…").press("Record payment").sees("2,000 JPY")
+	b.press("INV-").sees("2,000 JPY", "Payment\n").press("Record payment…").press("Record payment").sees("2,000 JPY")
 	wantNoWords(t, b.press("INV-").sees("paid").text(), "Record payment…")
 
-	b.press("Acme").sees("Invoice · by Party").press("Erase…").sees("Erased for good", "The books must keep").fits("records-erase").
-		press("Erase party").sees("Erase: done")
+	b.press("Acme").sees("Invoice\n").press("Erase…").sees("Erased for good", "The books must keep").fits("records-erase").
+		press("Erase").sees("Erase: done")
 }
 
 func TestManyActionsAreFolded(t *testing.T) {
@@ -83,7 +83,7 @@ action = [
 	b := newBrowser(t).open(o.srv.url + "/records/job/" + o.create("job", object{})).signIn("ada")
 	wantList(t, b.texts(".heading .actions > a"), "Wash… Paint… Polish… Edit")
 	wantList(t, b.click("More").fits("records-more").texts(".more-actions a"), "Weigh… Scrap… Delete…")
-	b.press("Weigh…").press("Weigh job").sees("Weigh: done")
+	b.press("Weigh…").press("Weigh").sees("Weigh: done")
 }
 
 func TestTickedRecordsInABrowser(t *testing.T) {
@@ -153,4 +153,50 @@ func TestTickedRecordsWithoutJavaScript(t *testing.T) {
 		wantList(o.t, bob.offers("tick"), "")
 		bob.visitor.open("/records/product/ticked?task=delete&tick=" + yen).is(404)
 	})
+}
+
+func TestFinalRecordsAreLeftOutOfAChange(t *testing.T) {
+	t.Parallel()
+	o := newOffice(newSite(t), fleetManifest)
+	posted, path := o.draft()
+	o.ada.open(path + "/run/post").says("can't be undone")
+	o.rest.run("invoice/post", object{"id": posted})
+	o.ada.open(path + "/run/draft_credit").lacks("can't be undone")
+	o.ada.open(path + "/run/record_payment").says("can't be undone")
+
+	draft, _ := o.draft()
+	lineOf := func(invoice string) string {
+		return o.rest.run("invoice/get", object{"id": invoice}).text("lines.0.id")
+	}
+	change := func(ticks ...string) page {
+		return o.ada.open("/records/invoice_line/ticked?" + url.Values{"task": {"change.unit_price_minor"}, "tick": ticks}.Encode())
+	}
+	const one = "Change “Unit price” of 1 record"
+	change(lineOf(posted)).form(one).set("f.unit_price_minor", "1").submit().is(400).says("Left out", "is final")
+	change(lineOf(posted), lineOf(draft)).form("Change “Unit price” of 2 records").set("f.unit_price_minor", "1").submit().is(400).says("Left out").
+		form(one).submit().says("done for 1 record")
+
+	o.rest.run("invoice/record_payment", object{"id": posted})
+	o.ada.open("/records/payment").says("Reverse").lacks("Change Amount", "Delete")
+}
+
+func TestNamesakesAreKnownByWhatTheyBelongTo(t *testing.T) {
+	t.Parallel()
+	o := newOffice(newSite(t), fleetManifest)
+	o.person("root", "platform.admin")
+	o.rest = o.srv.restLogin("root")
+	o.run("module", "install", "inventory")
+	o.run("module", "install", "projects")
+	chai := o.create("stock_item", object{"product_id": o.chai, "location": "Shelf"})
+	o.create("stock_item", object{"product_id": o.tofu, "location": "Shelf"})
+	v := o.srv.visitor().open("/records/stock_item").signIn("root").says("Chai · Shelf", "Tofu · Shelf").visitor
+	v.open("/records/stock_item/" + chai).says("Chai · Shelf")
+	move := v.open("/records/stock_move/new").says("Chai · Shelf Tofu · Shelf")
+	move.save("name.f.stock_item_id", "shelf", "f.quantity", "1").is(400).says("needs a choice", "Tofu · Shelf")
+	move.save("name.f.stock_item_id", "chai · shelf", "f.quantity", "2").says("Stock item Chai · Shelf")
+
+	for _, name := range []string{"Roof", "Barn"} {
+		o.create("project_task", object{"title": "Paint", "project_id": o.create("project", object{"name": name})})
+	}
+	v.open("/records/project_time/new").says("Paint (Roof)", "Paint (Barn)")
 }

@@ -19,12 +19,17 @@ func TestAmountsAreShownAndTypedInTheirCurrency(t *testing.T) {
 	}
 	for _, c := range [][3]string{
 		{"JPY", "1,500", "1,500 JPY"}, {"JPY", "¥1500", "1,500 JPY"}, {"KWD", "1.500", "1.500 KWD"}, {"EUR", "15,00 eur", "15.00 EUR"}, {"", "15", "15.00 EUR"},
+		{"jpy", "1500", "1,500 JPY"},
 	} {
 		stored(invoice(c[0], c[1]).says("Total "+c[2], "Tea 1 "+c[2], "Unit price "+c[2])).want("total_minor", 1500)
 	}
 	for price, why := range map[string]string{"15.50": "its currency has none", "€15": "another currency than JPY"} {
 		wantList(t, invoice("JPY", price).is(400).says(why).marked(), "lines.0.unit_price_minor")
 	}
+	for _, quantity := range []string{"1.000", "1,000", "2.500"} {
+		wantList(t, invoice("EUR", "1", "lines.0.quantity", quantity).is(400).says("is ambiguous").marked(), "lines.0.quantity")
+	}
+	stored(o.ada.open(invoice("EUR", "1", "lines.0.quantity", "1.125").address.Path+"/edit").save("lines.0.description", "Chai")).want("lines.0.quantity", 1.125)
 	o.ada.open("/records/invoice").says("1,500 JPY", "1.500 KWD", "15.00 EUR")
 	o.ada.open("/records/invoice_line").says("1,500 JPY", "1.500 KWD", "15.00 EUR")
 

@@ -1,9 +1,6 @@
 package totals
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/records"
@@ -23,18 +20,28 @@ type search struct {
 }
 
 func findReport(cl *records.Client, m *records.Model, name string) (*recordapi.Grouping, records.Aggregate, error) {
-	i := slices.IndexFunc(m.Reports, func(r recordapi.Grouping) bool { return r.Name == name })
-	if i < 0 {
-		return nil, records.Aggregate{}, records.ErrNotFound
-	}
 	var s search
-	decoder := json.NewDecoder(bytes.NewReader(m.Reports[i].Search))
-	decoder.UseNumber()
-	if err := decoder.Decode(&s); err != nil {
-		return nil, records.Aggregate{}, fmt.Errorf("report %s: %w", name, err)
+	report, err := m.Report(name, &s)
+	if err != nil {
+		return nil, records.Aggregate{}, err
 	}
 	a, err := s.aggregate(cl, m)
-	return &m.Reports[i], a, err
+	return report, a, err
+}
+
+// OtherTotals is the address at which the records of the Report can be grouped in
+// other ways. It starts from the report's first key and measure, if those are on offer.
+func (t *Totals) OtherTotals() string {
+	query := []string{"report", "", "within", t.Report.Name}
+	if len(t.Keys) > 0 && groups(t.Keys[0].Field) {
+		query = append(query, "group", t.Keys[0].Name, "per", t.Keys[0].Bucket)
+	}
+	for _, set := range measuresOf(t.Model) {
+		if name := t.Measures[0].Name(); slices.ContainsFunc(set.measures, func(m records.Measure) bool { return m.Name() == name }) {
+			query = append(query, "measure", name)
+		}
+	}
+	return t.Model.Path() + "/totals" + t.QueryWith(query...)
 }
 
 // aggregate gives ErrNotFound if the person may not read one of the fields.

@@ -6,6 +6,7 @@ package totals
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -43,17 +44,22 @@ type Section struct {
 
 // Read asks the question that a query stands for.
 func Read(ctx context.Context, cl *records.Client, m *records.Model, query url.Values) (*Totals, error) {
-	list, err := cl.Narrow(ctx, m, query)
-	if err != nil {
-		return nil, err
-	}
-	t := &Totals{List: list}
+	var err error
+	t := &Totals{}
 	if name := query.Get("report"); name != "" {
 		t.Report, t.Aggregate, err = findReport(cl, m, name)
 	} else {
 		t.Choices, t.Aggregate, err = choose(cl, m, query)
 	}
 	if err != nil {
+		return nil, err
+	}
+	// A range goes by the date that is grouped by, unless the person chose another.
+	if len(t.Keys) > 0 && t.Keys[0].Kind == recordapi.Date && query.Get("date")+query.Get("from")+query.Get("to") == "" {
+		query = maps.Clone(query)
+		query.Set("date", t.Keys[0].Name)
+	}
+	if t.List, err = cl.Narrow(ctx, m, query); err != nil {
 		return nil, err
 	}
 	return t, t.addSections(ctx, cl)
