@@ -149,7 +149,7 @@ func TestCreditsRefundsAndReversals(t *testing.T) {
 
 func TestBuyingAndDeliveringInParts(t *testing.T) {
 	eachRig(t, func(r *rig) {
-		r.install(registry.Source{Name: "purchase"}, registry.Source{Name: "delivery"})
+		r.install(registry.Source{Name: "purchase"}, registry.Source{Name: "sales_stock"})
 		p := r.person()
 		stock := func(units string) move {
 			return move{by: p, tool: "stock_item__get", args: `{"id":"$item"}`, want: is("value.on_hand=" + units)}

@@ -50,7 +50,7 @@ func TestReleasedModulesUpgradeWithTheirRecords(t *testing.T) {
 		}
 
 		// What a new module needs comes with it.
-		r.install(registry.Source{Name: "delivery"})
+		r.install(registry.Source{Name: "sales_stock"})
 		for name := range (business.Installer{}).Bundled() {
 			_, err := r.registry().Upgrade(r.Context(), identity.Operator, registry.Source{Name: name})
 			r.must(err)

@@ -90,5 +90,5 @@ func TestModuleCommandsOnAFreshStore(t *testing.T) {
 		byState[m.text("state")] = append(byState[m.text("state")], m.text("id"))
 	}
 	wantList(t, byState["installed"], "base crm invoicing product sales")
-	wantList(t, byState["available"], "helpdesk inventory projects purchase")
+	wantList(t, byState["available"], "helpdesk inventory projects purchase sales_stock")
 }

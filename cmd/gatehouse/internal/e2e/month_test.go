@@ -42,7 +42,7 @@ const monthLedger = `
 func TestASmallCompanyRunsAMonth(t *testing.T) {
 	t.Parallel()
 	eachStore(t, func(t *testing.T, s *site) {
-		s.run("module", "install", "delivery")
+		s.run("module", "install", "sales_stock")
 		s.run("module", "install", "purchase")
 		s.person("ada", monthGroups)
 		srv := s.serve()

@@ -34,7 +34,7 @@ func (o *office) signInAsOwner(path string) *browser {
 func TestAnOwnerGoesFromALeadToItsPayment(t *testing.T) {
 	t.Parallel()
 	o := newOffice(newSite(t), fleetManifest)
-	o.run("module", "install", "delivery")
+	o.run("module", "install", "sales_stock")
 	b := o.signInAsOwner("/records").fits("records-index").press("Own company")
 	wantNoWords(t, b.fits("records-company").text(), "Delete", "Import", "New ")
 	b.press("Edit").fill("Name", "Tea Traders").fill("Currency", "jpy").press("Save").sees("was saved", "Tea Traders", "JPY")

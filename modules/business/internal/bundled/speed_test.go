@@ -14,7 +14,7 @@ import (
 
 func BenchmarkDeliver1000Lines(b *testing.B) {
 	s := storetest.Open(b, store.Config{URL: "sqlite://" + filepath.Join(b.TempDir(), "gatehouse.db"), SecretKey: strings.Repeat("5a", 32)})
-	f := firm{b, s, schematest.Install(b, s, manifest.File{Text: bundled.Files()["inventory"]}, manifest.File{Text: bundled.Files()["delivery"]})}
+	f := firm{b, s, schematest.Install(b, s, manifest.File{Text: bundled.Files()["inventory"]}, manifest.File{Text: bundled.Files()["sales_stock"]})}
 	bolt := f.create("product", "", values{"name": "Bolt", "list_price_minor": int64(5)})
 	f.create("stock_move", "", values{"stock_item_id": f.create("stock_item", "", values{"product_id": bolt}), "quantity": int64(1e12)})
 	header, lines := values{"party_id": f.create("party", "", values{"name": "Acme"})}, make([]values, 1000)
