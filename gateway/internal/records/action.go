@@ -39,8 +39,11 @@ func (m *Model) Irreversible(a Action) bool {
 		!slices.ContainsFunc(m.Actions, func(next Action) bool { return next.Field == a.Field && slices.Contains(next.From, a.To) })
 }
 
-// Phrase reports whether the label is more than a verb, so that no object can follow it.
-func (a Action) Phrase() bool { return strings.Contains(a.Label, " ") }
+// Phrase reports whether the record can't follow the label as its object: the label is
+// more than a verb, or its object is an amount, as for a refund.
+func (a Action) Phrase() bool {
+	return strings.Contains(a.Label, " ") || slices.ContainsFunc(a.Inputs, func(f *Field) bool { return f.Kind == recordapi.Money })
+}
 
 // startsFrom is false for a move that the record is in no state for.
 func (a Action) startsFrom(r record) bool {

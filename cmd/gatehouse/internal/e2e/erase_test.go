@@ -13,7 +13,7 @@ func TestTheLeadsOfAReleaseAreErasedOnceTheirModuleIsUpgraded(t *testing.T) {
 		v := srv.visitor().open(confirmation).signIn("ada").says("1 lead linked to the party: no module says what to erase there.").visitor
 
 		r.run("module", "upgrade", "crm")
-		v.open(confirmation).says("1 lead linked to the party: title, contact name, contact email and history.").form("Erase").submit().says("Erase: done")
+		v.open(confirmation).says("1 lead linked to the party: title, contact name, contact email and history.").form("Erase party").submit().says("Erase: done")
 		v.open("/records/lead/"+lead).says("(erased)").lacks("Kim Example", "Office chairs")
 	})
 }

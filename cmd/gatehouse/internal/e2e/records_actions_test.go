@@ -54,9 +54,9 @@ func TestAnOwnerGoesFromALeadToItsPayment(t *testing.T) {
 
 	b.press("SO-").fits("records-order")
 	b.load("deliver a line", evaluate[chromedp.Void](`() => document.querySelector(".line-links a").click()`)).
-		fill("Quantity", "1").press("Deliver").sees("Deliver: done")
+		fill("Quantity", "1").press("Deliver sale order line").sees("Deliver: done")
 
-	b.open(invoice).press("Post…").press("Post").sees("Addressee name").fits("records-posted").
+	b.open(invoice).press("Post…").press("Post invoice").sees("Addressee name").fits("records-posted").
 		press("Record payment…").sees("Due\n2,700 JPY", "Defaults to all that is open").fill("Amount", "3000").press("Record payment").
 		sees("Amount must be above zero, and at most what is open").fits("records-payment")
 	wantList(t, b.texts("label:has([aria-invalid]) .unit"), "JPY")
@@ -65,7 +65,7 @@ func TestAnOwnerGoesFromALeadToItsPayment(t *testing.T) {
 	wantNoWords(t, b.press("INV-").sees("paid").text(), "Record payment…")
 
 	b.press("Acme").sees("Invoice\n").press("Erase…").sees("Erased for good", "The books must keep").fits("records-erase").
-		press("Erase").sees("Erase: done")
+		press("Erase party").sees("Erase: done")
 }
 
 func TestManyActionsAreFolded(t *testing.T) {
@@ -83,7 +83,7 @@ action = [
 	b := newBrowser(t).open(o.srv.url + "/records/job/" + o.create("job", object{})).signIn("ada")
 	wantList(t, b.texts(".heading .actions > a"), "Wash… Paint… Polish… Edit")
 	wantList(t, b.click("More").fits("records-more").texts(".more-actions a"), "Weigh… Scrap… Delete…")
-	b.press("Weigh…").press("Weigh").sees("Weigh: done")
+	b.press("Weigh…").press("Weigh job").sees("Weigh: done")
 }
 
 func TestTickedRecordsInABrowser(t *testing.T) {

@@ -35,10 +35,10 @@ func TestARecordsHistoryInABrowser(t *testing.T) {
 	o.rest.run("invoice/get", object{"id": id}).want("lines.1.description", "Tofu").want("due_date", nil)
 
 	party := "/records/party/" + o.create("party", object{"name": "Quixote", "phone": "555 0101"})
-	b.open(o.srv.url + party).press("Delete…").press("Delete")
+	b.open(o.srv.url + party).press("Delete…").press("Delete party")
 	o.ada.open(party).is(404).says("Quixote", "This party was deleted", "555 0101", "Undo…", "Erase…")
 	o.ada.open(party + "/run/delete").is(404)
-	o.ada.open(party+"/run/erase").says("Quixote", "can't be undone, and it erases").form("Erase").submit().
+	o.ada.open(party+"/run/erase").says("Quixote", "can't be undone, and it erases").form("Erase party").submit().
 		says("Erase: done", "The values were erased").lacks("Quixote", "555 0101", "Undo…", "Erase…")
 }
 

@@ -13,7 +13,7 @@ func TestAnOrderIsPaidOnTheRecordsPages(t *testing.T) {
 		v := o.srv.visitor().open("/records").signIn("bob").visitor
 		order := v.open("/records/sale_order/new").save("f.party_id", o.acme, "lines.0.product_id", o.chai, "lines.0.quantity", "2").says("SO-", "Total 42.84")
 		invoice := order.form("Confirm").submit().says("Confirm: done. It made this invoice.", "Sale order SO-").address.Path
-		v.open(invoice+"/run/post").form("Post").submit().says("INV-", "posted", "Due 42.84")
+		v.open(invoice+"/run/post").form("Post invoice").submit().says("INV-", "posted", "Due 42.84")
 		v.open("/records/payment/new").save("f.invoice_id", invoice, "f.amount_minor", "42,84", "f.date", "1.2.2027 ").is(400).
 			save("f.invoice_id", invoice, "f.date", "1 Feb 2027").is(200)
 		document := v.open(invoice).says("State paid", "Due 0.00", "1 Feb 2027").hrefOf("PDF")

@@ -95,8 +95,8 @@ func TestRecordsOfAnInstalledModule(t *testing.T) {
 		wantWords(t, car.text(), "active", "Sell…")
 		sell := v.open(car.address.Path + "/run/sell")
 		wantNoWords(t, sell.text(), "can't be undone")
-		wantNoWords(t, sell.form("Sell").submit().isAt(car.address.Path).present(), "Sell…", "active")
-		v.open(car.address.Path + "/run/sell").form("Sell").submit().is(400)
+		wantNoWords(t, sell.form("Sell fleet vehicle").submit().isAt(car.address.Path).present(), "Sell…", "active")
+		v.open(car.address.Path + "/run/sell").form("Sell fleet vehicle").submit().is(400)
 		wantWords(t, v.open("/records/fleet_vehicle?by.state=sold&q=k-1").text(), "1 record")
 		wantWords(t, v.open("/records/fleet_vehicle?by.state=active").text(), "Nothing matches")
 		v.open("/records/fleet_vehicle?by.state=flying").is(400)
@@ -112,7 +112,7 @@ func TestRecordsOfAnInstalledModule(t *testing.T) {
 			wantNoWords(t, outsider.open(car.address.Path).is(404).text(), "K-1")
 		}
 
-		v.open(car.address.Path + "/run/delete").form("Delete").submit().isAt("/records/fleet_vehicle")
+		v.open(car.address.Path + "/run/delete").form("Delete fleet vehicle").submit().isAt("/records/fleet_vehicle")
 		v.open(car.address.Path).is(404)
 	})
 }
@@ -219,7 +219,7 @@ func TestRecordsAsCSV(t *testing.T) {
 	must(t, err)
 	wantList(t, rows[len(rows)-1][1:4], "'=1+1 '@A 13.75")
 
-	v.open("/records/product/" + rows[1][0] + "/run/delete").form("Delete").submit()
+	v.open("/records/product/" + rows[1][0] + "/run/delete").form("Delete product").submit()
 	start.upload(exported).form("Import").set("header").submit().isAt("/records/product")
 	again := v.open("/records/product").text()
 	wantWords(t, again, "=1+1 @A 13.75 EUR", "1 record")
@@ -256,7 +256,7 @@ func TestAPersonPostsAnInvoice(t *testing.T) {
 	b.press("Post…").sees("64.20")
 	wantWords(t, stale.save("f.due_date", "2099-01-31").is(409).save().is(200).text(), "Freight", "31 Jan 2099")
 
-	b.press("Post").sees("Someone changed this record", "31 Jan 2099").shot("records-confirm").press("Post").sees("INV-", "posted", "It is final", "Credit…")
+	b.press("Post invoice").sees("Someone changed this record", "31 Jan 2099").shot("records-confirm").press("Post invoice").sees("INV-", "posted", "It is final", "Credit…")
 	wantNoWords(t, b.text(), "Edit", "Post…")
 	b.open(srv.url+"/records/invoice").sees("Acme GmbH", "64.20").shot("records-list")
 	b.press("Acme GmbH").sees("INV-").shot("records-party")

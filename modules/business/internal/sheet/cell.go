@@ -100,7 +100,7 @@ func exact(cell string, t csvfile.CellType) string {
 
 func readDecimal(cell string) (json.Number, error) {
 	if written.Ambiguous(cell) {
-		return "", errors.New("is ambiguous, as its separator may mark thousands or decimals: write it as 1125, or as 1.1250")
+		return "", errors.New("is ambiguous, as its separator may mark thousands or decimals: write thousands without a separator, or add a zero after the decimals")
 	}
 	return written.Decimal(cell)
 }
