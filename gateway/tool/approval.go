@@ -67,6 +67,8 @@ type Effect struct {
 
 	// Sample beside Changes is an overview of them, with a row for each record that the call names.
 	Sample *Table `json:"sample,omitempty"`
+	// SampleSums are rows that stand below such an overview, one for each currency.
+	SampleSums [][]string `json:"sample_sums,omitempty"`
 
 	// Tables has every change, also those of cascades and triggers.
 	Tables []TableChange `json:"tables,omitempty"`
@@ -200,7 +202,4 @@ type FieldChange struct {
 type Table struct {
 	Columns []string   `json:"columns"`
 	Rows    [][]string `json:"rows"`
-
-	// Sums stand below the Rows of an overview, one for each currency.
-	Sums [][]string `json:"sums,omitempty"`
 }

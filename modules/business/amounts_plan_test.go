@@ -32,7 +32,7 @@ func TestAPlanShowsMoneyInItsCurrency(t *testing.T) {
 		})
 		send := p.plan(a.ok("kit__send", withIDs(ids, "")))
 		r.want(send, `effect.sample.columns=["Kit","Price"]`, `effect.sample.rows=[["k0","1,500 JPY"],["k1","1.500 KWD"],["k2","15.00 EUR"]]`,
-			`effect.sample.sums=[["Sum in EUR","15.00 EUR"],["Sum in JPY","1,500 JPY"],["Sum in KWD","1.500 KWD"]]`,
+			`effect.sample_sums=[["Sum in EUR","15.00 EUR"],["Sum in JPY","1,500 JPY"],["Sum in KWD","1.500 KWD"]]`,
 			`effect.changes.1.lines.rows=[["0.007 KWD"]]`, `effect.changes.0.fields.3={"after":"k0, NO","before":"","name":"To"}`, "effect.changes.0.fields.4=(missing)")
 		r.want(p.get("/api/plans/"+send.at("id")+"/rows"), "rows.0.after.To land=NO", "rows.1.before.Price=1.500 KWD")
 

@@ -145,7 +145,7 @@ func TestAnEraseLeavesTheBooks(t *testing.T) {
 		r.want(shown, "value.untouched=[]", "value.kept.2=(missing)")
 		r.contains(shown.at("value.kept"), "1 invoice linked to the party: The books must keep", "1 payment linked to the invoice: ")
 		p.ok("party__erase", withID(id, ""))
-		if after := p.history("invoice", posted); after.text != before.text || after.at("value.addressee_name") != "Quixote" {
+		if after := p.history("invoice", posted); after.at("value") != before.at("value") || after.at("history") != before.at("history") || after.at("value.addressee_name") != "Quixote" {
 			r.Errorf("the posted invoice went from %s to %s", before.text, after.text)
 		}
 		if left := p.history("invoice", draft).text + p.history("sale_order", quote).text; leaked(left) {

@@ -197,7 +197,13 @@ func (c *fillingClient) useEveryTool(p client, m recordapi.Model) {
 	c.filled(m.Name+"__search", object{})
 	c.filled(m.Name+"__search", object{"aggregate": object{"measures": []object{{"op": "count"}}}})
 	for _, a := range m.Actions {
-		c.filled(m.Name+"__"+a.Name, object{"id": id})
+		args := object{"id": id}
+		for _, in := range a.Inputs {
+			if in.Required && !in.HasDefault {
+				args[in.Name] = c.create(p, c.models[in.To])
+			}
+		}
+		c.filled(m.Name+"__"+a.Name, args)
 	}
 	c.filled(m.Name+"__delete", object{"id": id})
 }

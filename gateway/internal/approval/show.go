@@ -25,7 +25,7 @@ func (s *PlanStore) Show(ctx context.Context, person tool.Caller, id string) (*P
 	if err != nil {
 		return nil, err
 	} else if !p.DecidableBy(person) {
-		p.Effect.Changes, p.Effect.Sample, p.Effect.Target, p.ListedRows = nil, nil, "", 0
+		p.Effect.Changes, p.Effect.Sample, p.Effect.SampleSums, p.Effect.Target, p.ListedRows = nil, nil, nil, "", 0
 		return p, nil
 	}
 	whole := p.Effect

@@ -15,7 +15,7 @@ type closed string
 func (c closed) sentence() string { return "The rows are withheld, as " + string(c) + "." }
 
 func (c closed) Effect(e tool.Effect) tool.Effect {
-	e.Withheld, e.Changes, e.Sample, e.Tables = c.sentence(), nil, nil, slices.Clone(e.Tables)
+	e.Withheld, e.Changes, e.Sample, e.SampleSums, e.Tables = c.sentence(), nil, nil, nil, slices.Clone(e.Tables)
 	for i := range e.Tables {
 		e.Tables[i].Columns, e.Tables[i].Key = nil, nil
 	}

@@ -64,6 +64,7 @@ type View struct {
 
 	// Overview comes before the Changes. If it has several records, they all start folded.
 	Overview *tool.Table
+	Sums     [][]string
 
 	// MoreChanges start folded.
 	Changes, MoreChanges []change
@@ -99,7 +100,7 @@ func New(effect *tool.Effect, rows effectrows.Page, links Links) View {
 	}
 	open := fewRecords
 	if effect.Sample != nil && len(view.Changes) > 0 && len(view.Tables) > 0 {
-		if view.Overview = effect.Sample; len(view.Overview.Rows) > 1 {
+		if view.Overview, view.Sums = effect.Sample, effect.SampleSums; len(view.Overview.Rows) > 1 {
 			open = 0
 		}
 	} else if rows.Total == 0 {

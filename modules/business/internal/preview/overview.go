@@ -76,7 +76,7 @@ func (d *Describer) addOverview(e *tool.Effect, c Command) {
 	}
 	// What an update or a delete is about, such as prices, seldom has a sum that means anything.
 	if len(named) > 1 && c.Action != nil {
-		e.Sample.Sums = d.sums(columns, named)
+		e.SampleSums = d.sums(columns, named)
 	}
 }
 
