@@ -307,6 +307,8 @@ func TestDescribeSchemaOnALargeCatalog(t *testing.T) {
 	cache := p.current.Load().databases[0].catalog
 	cache.Invalidate()
 
+	elsewhere := storetest.Database(t)
+	execute(t, elsewhere, "ALTER DATABASE "+databaseName(elsewhere)+" SET work_mem = '5MB'")
 	execute(t, url, "REVOKE SELECT (pin) ON cards FROM "+databaseName(url))
 	describeSchema(t, p, writer(), `{"text":"pin"}`).is(t)
 	before := describeSchema(t, p, writer(), `{"text":"quokka"}`).body

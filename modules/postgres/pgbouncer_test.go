@@ -84,7 +84,8 @@ role: `+role)
 	check(ask("TABLE ungranted"), "42501")
 	check(ask("SELECT note FROM directory"), `"rowCount":2`)
 	check(ask("SELECT email FROM directory"), "42501", "tables beneath a view")
-	check(ask("SELECT email::int FROM people"), "22P02")
+	// A hash that starts with ten digits is out of range, and any other is no number.
+	check(ask("SELECT email::int FROM people"), `"sqlstate":"22`)
 
 	const emails = "SELECT email FROM people ORDER BY id"
 	check(ask(emails), query(t, start(t, st, Config{URL: direct, PolicyFile: file}), writer(), emails).body, `"rowCount":2`)

@@ -82,7 +82,9 @@ func rightsQuery() string {
 		pg_is_in_recovery(), current_setting('default_transaction_read_only'), current_setting('is_superuser'),
 		(SELECT sum(hashoid(oid)) FROM pg_roles WHERE pg_has_role(oid, 'USAGE')),
 		(SELECT sum(hashtext(oid || nspname || has_schema_privilege(oid, 'USAGE')::text)) FROM pg_namespace WHERE nspname !~ '^pg_'),
-		(SELECT sum(` + rowHash + `) FROM pg_db_role_setting)),
+		(SELECT sum(` + rowHash + `) FROM pg_db_role_setting
+			WHERE (setdatabase = 0 OR setdatabase = (SELECT oid FROM pg_database WHERE datname = current_database()))
+			AND (setrole = 0 OR setrole IN (SELECT oid FROM pg_roles WHERE rolname IN (session_user, current_user))))),
 	'tables', ` + checksumsOf(`SELECT oid, hashnameextended(relname, hashoidextended(oid, hashoidextended(relnamespace, hashoidextended(relowner,
 			coalesce(hash_array_extended(relacl, relnatts), relnatts)))))
 			FROM pg_class WHERE relkind IN ('r', 'p', 'f', 'v', 'm', 'S') AND relpersistence <> 't'
