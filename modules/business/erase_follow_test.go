@@ -131,6 +131,28 @@ func TestNothingInTheStoreHoldsAnErasedPerson(t *testing.T) {
 	})
 }
 
+// These records have no personal field: only a rule says that their actions erase.
+func TestTheEraseOfOneTicketOrProjectLeavesNothing(t *testing.T) {
+	eachRig(t, func(r *rig) {
+		r.installBundled("helpdesk", "projects")
+		p := r.person()
+		ticket := p.made("helpdesk_ticket", `{"subject":"Quixote here","body":"Yours, Quixote","idempotency_key":"t"}`)
+		project := p.made("project", `{"name":"Quixote's mill"}`)
+		task := p.made("project_task", `{"project_id":%q,"title":"Ask Quixote"}`, project)
+		p.made("project_time", `{"task_id":%q,"minutes":30,"note":"Met Quixote"}`, task)
+		if r.tablesThatLeak()["business_history"] == 0 {
+			r.Error("the scan finds nothing in the history")
+		}
+
+		a := r.agent("helpdesk.agent", "projects.user")
+		r.want(p.approve(a.ok("helpdesk_ticket__erase", withID(ticket, ""))), "status=approved")
+		r.want(p.approve(a.ok("project__erase", withID(project, ""))), "status=approved")
+		if left := r.tablesThatLeak(); len(left) > 0 {
+			r.Errorf("the person is still in %v", left)
+		}
+	})
+}
+
 func TestAnEraseLeavesTheBooks(t *testing.T) {
 	eachRig(t, func(r *rig) {
 		p := r.person()

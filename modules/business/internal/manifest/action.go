@@ -40,13 +40,13 @@ func (ml *moduleLoader) declareAction(t *table, m *model.Model) {
 		t.fail("name", "`%s` already has an action `%s`", m.Name, a.Name)
 	default:
 		m.Actions = append(m.Actions, a)
-		ml.actions = append(ml.actions, declared[*model.Action]{t, a})
+		ml.uncompiled = append(ml.uncompiled, declared[*model.Action]{t, a})
 	}
 }
 
 // compileActions reads the rules of those that the module has declared for m, once.
 func (ml *moduleLoader) compileActions(m *model.Model) {
-	ml.actions = slices.DeleteFunc(ml.actions, func(a declared[*model.Action]) bool {
+	ml.uncompiled = slices.DeleteFunc(ml.uncompiled, func(a declared[*model.Action]) bool {
 		if m.Action(a.it.Name) != a.it {
 			return false
 		}
@@ -57,7 +57,7 @@ func (ml *moduleLoader) compileActions(m *model.Model) {
 
 func (ml *moduleLoader) readActionRules(t *table, m *model.Model, a *model.Action) {
 	ml.readRules(t, expr.Scope{Model: m, Inputs: a.Inputs}, &a.Rules)
-	markErasure(a)
+	ml.compiled = append(ml.compiled, a)
 }
 
 func linkMove(t *table, a *model.Action) {

@@ -18,8 +18,8 @@ func (ml *moduleLoader) readErasures() {
 			e.Model.Erasures = append(e.Model.Erasures, e)
 		}
 	}
-	for _, a := range ml.actions {
-		markErasure(a.it)
+	for _, a := range ml.compiled {
+		markErasure(a)
 	}
 }
 

@@ -25,9 +25,12 @@ type moduleLoader struct {
 	fields     []declared[*model.Field]
 	extensions []declared[*model.Model]
 	inputs     []declaredInput
-	actions    []declared[*model.Action]
+	uncompiled []declared[*model.Action]
 	creates    []declared[*model.Model]
 	thens      []declared[*model.Model]
+
+	// compiled has the actions that the module has given rules, its own or not.
+	compiled []*model.Action
 }
 
 type declared[T any] struct {
