@@ -76,15 +76,19 @@ func (req *Request) findTargets(ctx context.Context, r store.Reader, entries []E
 	if err != nil {
 		return err
 	}
-	var ids []any
+	var ids []string
 	for _, h := range hits {
 		if h.count == 1 {
 			ids = append(ids, h.id)
 		}
 	}
-	stored, err := record.ByID(ctx, r, req.Model, ids)
+	found, err := record.GetEach(ctx, r, req.Model, ids)
 	if err != nil {
 		return err
+	}
+	stored := make(map[string]model.Record, len(found))
+	for _, values := range found {
+		stored[values[model.ID].(string)] = values
 	}
 	for i := range entries {
 		e := &entries[i]

@@ -35,10 +35,8 @@ func (c modelTools) documentTool() *tool.Tool {
 }
 
 func (c modelTools) document(ctx context.Context, id, baseURL string) (d recordapi.Document, err error) {
-	if id == "" && c.model.Single {
-		if id, err = record.SingleID(ctx, c.store, c.model); err != nil {
-			return d, err
-		}
+	if id, err = record.IDOrSingle(ctx, c.store, c.model, id); err != nil {
+		return d, err
 	}
 	row, err := record.Get(ctx, c.store, c.model, id)
 	if err != nil {

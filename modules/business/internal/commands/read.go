@@ -41,10 +41,8 @@ func (c modelTools) getTool() *tool.Tool {
 
 // get adds the history below a version, unless that is 0, and the names behind some refs.
 func (c modelTools) get(ctx context.Context, id string, below int64, named []*model.Field) (_ tool.Result, err error) {
-	if c.model.Single && id == "" {
-		if id, err = record.SingleID(ctx, c.store, c.model); err != nil {
-			return tool.Result{}, err
-		}
+	if id, err = record.IDOrSingle(ctx, c.store, c.model, id); err != nil {
+		return tool.Result{}, err
 	}
 	row, err := record.Get(ctx, c.store, c.model, id)
 	if record.IsMissing(err) && below > 0 {

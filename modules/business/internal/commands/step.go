@@ -169,10 +169,8 @@ func (c modelTools) apply(ctx context.Context, tx *store.Tx, writer *record.Writ
 		return c.applySeveral(ctx, tx, writer, w)
 	}
 	target := w.targets.All[0]
-	if c.model.Single && target.ID == "" {
-		if target.ID, err = record.SingleID(ctx, tx, c.model); err != nil {
-			return nil, err
-		}
+	if target.ID, err = record.IDOrSingle(ctx, tx, c.model, target.ID); err != nil {
+		return nil, err
 	}
 	row, err := c.applyTo(ctx, tx, writer, w, target)
 	return []record.Row{row}, err

@@ -121,17 +121,18 @@ func (c modelTools) run(ctx context.Context, scope tool.Scope, call tool.Call, c
 // checkApproval ends every write, once. It takes an erase on to other records, and refuses
 // a write that is not the one that was approved. Of what describe gives, only the Witness counts.
 func (c modelTools) checkApproval(ctx context.Context, r running, describe describer) error {
-	var own preview.Proof
-	d := preview.NewDescriber(ctx, r.tx, c.model, r.writer.Changes())
-	if r.Approval != nil {
-		own = d.Proof(c.set, r.writer, describe(d).Witness)
-	}
-	erased, err := c.followErasure(ctx, r.tx, r.writer)
-	switch {
-	case err != nil:
-		return err
-	case r.Approval == nil:
+	if r.Approval == nil {
+		erased, err := c.followErasure(ctx, r.tx, r.writer)
+		if err != nil {
+			return err
+		}
 		return erased.CheckShown(r.shown)
+	}
+	d := preview.NewDescriber(ctx, r.tx, c.model, r.writer.Changes())
+	own := d.Proof(c.set, r.writer, describe(d).Witness)
+	erased, err := c.followErasure(ctx, r.tx, r.writer)
+	if err != nil {
+		return err
 	}
 	conflict := erased.Check(own, *r.Approval)
 	return cmp.Or(d.Err(), conflict)

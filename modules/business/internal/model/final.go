@@ -29,7 +29,7 @@ func (seen visitedRules) rules(m *Model, r *Rules) bool {
 	return slices.ContainsFunc(r.Set, m.mayFreeze) || slices.ContainsFunc(r.Effects, func(e Effect) bool {
 		to := e.Target
 		return slices.ContainsFunc(e.Values, to.mayFreeze) || e.Then != nil && seen.action(to, e.Then) ||
-			e.Via == nil && (to.AlwaysFrozen() || to.numbersAtCreate() || seen.rules(to, &to.OnCreate))
+			e.Via == nil && (to.AlwaysFrozen() || slices.ContainsFunc(to.Fields, (*Field).NumberedAtCreate) || seen.rules(to, &to.OnCreate))
 	})
 }
 
@@ -38,8 +38,7 @@ func (m *Model) mayFreeze(set Assignment) bool {
 	return m.Frozen != nil && slices.ContainsFunc(m.Frozen.Reads(), func(f *Field) bool { return f == set.Field || f.Computed != nil })
 }
 
-func (m *Model) numbersAtCreate() bool {
-	return slices.ContainsFunc(m.Fields, func(f *Field) bool {
-		return f.Kind == Sequence && !slices.ContainsFunc(m.Actions, func(a *Action) bool { return a.Number == f })
-	})
+// NumberedAtCreate reports whether f is a sequence that no action numbers.
+func (f *Field) NumberedAtCreate() bool {
+	return f.Kind == Sequence && !slices.ContainsFunc(f.Model.Actions, func(a *Action) bool { return a.Number == f })
 }

@@ -76,7 +76,7 @@ func (d *draft) complete(ctx context.Context) {
 		maps.Copy(d.After, d.evalAll(ctx, rules.Set))
 		changed := len(rules.Set) > 0
 		for _, f := range d.Model.Fields {
-			if numberedAtCreate(f) {
+			if f.NumberedAtCreate() {
 				d.number(ctx, f)
 				changed = true
 			}

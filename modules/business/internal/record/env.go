@@ -46,8 +46,11 @@ func firstID(ctx context.Context, r store.Reader, f *model.Field, v any) (id any
 	return id, err
 }
 
-// SingleID is the id of a Single model's record.
-func SingleID(ctx context.Context, r store.Reader, m *model.Model) (string, error) {
+// IDOrSingle gives id, or where a Single model is given none, the id of its record.
+func IDOrSingle(ctx context.Context, r store.Reader, m *model.Model, id string) (string, error) {
+	if id != "" || !m.Single {
+		return id, nil
+	}
 	found, err := selectOne(ctx, r, m, `TRUE`)
 	return idOf(found), err
 }
@@ -55,11 +58,6 @@ func SingleID(ctx context.Context, r store.Reader, m *model.Model) (string, erro
 // ReadLocale reads the settings of the modules that m is among.
 func ReadLocale(ctx context.Context, r store.Reader, m *model.Model) (model.Locale, error) {
 	return m.Set.Locale(ReadEnv(ctx, r, Row{}, time.Time{}).Single)
-}
-
-// CurrencyOf is the code of the currency that a money field has in a record.
-func CurrencyOf(ctx context.Context, r store.Reader, f *model.Field, values model.Record) (string, error) {
-	return ReadEnv(ctx, r, Row{Values: values}, time.Time{}).Currency(f)
 }
 
 func (d *draft) env(ctx context.Context) model.Env {

@@ -79,15 +79,3 @@ func (w *Writer) storeCounters(ctx context.Context) error {
 	}
 	return nil
 }
-
-func numberedAtCreate(f *model.Field) bool {
-	if f.Kind != model.Sequence {
-		return false
-	}
-	for _, a := range f.Model.Actions {
-		if a.Number == f {
-			return false
-		}
-	}
-	return true
-}

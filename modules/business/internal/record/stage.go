@@ -13,7 +13,7 @@ import (
 // takes no number, and changes no other record.
 func CanStage(m *model.Model) bool {
 	leavesTrace := func(m *model.Model) bool {
-		return m != nil && (len(m.OnCreate.Effects) > 0 || slices.ContainsFunc(m.Fields, numberedAtCreate))
+		return m != nil && (len(m.OnCreate.Effects) > 0 || slices.ContainsFunc(m.Fields, (*model.Field).NumberedAtCreate))
 	}
 	return m.Parent == nil && !leavesTrace(m) && !leavesTrace(m.Lines)
 }

@@ -3,28 +3,9 @@ package record
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
-	"github.com/gatehouse/gatehouse/store"
 )
-
-// ByID reads those of the records that exist, without their lines.
-func ByID(ctx context.Context, r store.Reader, m *model.Model, ids []any) (map[string]model.Record, error) {
-	records := make(map[string]model.Record, len(ids))
-	for batch := range slices.Chunk(ids, batchParams) {
-		var args params
-		where := `id IN (` + args.add(batch...) + `) AND ` + model.Published
-		found, err := selectRecords(ctx, r, m, where, args...)
-		if err != nil {
-			return nil, err
-		}
-		for _, record := range found {
-			records[idOf(record)] = record
-		}
-	}
-	return records, nil
-}
 
 // UpdateMany changes the fields that Update would, in order, and leaves lines as they are.
 // stored has each input's record, as it was read under the Writer's lock. None may recur.
