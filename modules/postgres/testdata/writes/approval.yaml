@@ -1,6 +1,7 @@
 # What is approved is what happens.
+# Statistics decide which of two joined rows an UPDATE takes, so nothing may analyze orders.
 schema: |
-  CREATE TABLE orders (id serial PRIMARY KEY, state text, total int, note text, shipped timestamptz, due date, code varchar(3));
+  CREATE TABLE orders (id serial PRIMARY KEY, state text, total int, note text, shipped timestamptz, due date, code varchar(3)) WITH (autovacuum_enabled = false);
   INSERT INTO orders (state, total) SELECT 'open', n FROM generate_series(1, 300) n;
   CREATE TABLE feed (id int, v int, at date); INSERT INTO feed VALUES (1, 11, '2020-01-01');
   CREATE TABLE marks (name text, n int); INSERT INTO marks VALUES ('a', 1), ('b', 2), ('b', 2), ('c', 9), ('d', 10);
