@@ -6,39 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
 	"github.com/gatehouse/gatehouse/store"
 )
 
-const (
-	sweepTimeout = 10 * time.Second
-
-	// actor stands in the audit log for a change that no person made.
-	actor = "(gateway)"
-)
-
-// Sweep withdraws changed tools that nobody has called. A server that fails is
-// only logged, and keeps its tools.
-func (p *Provider) Sweep(ctx context.Context) error {
-	if _, err := p.Catalog(ctx); err != nil {
-		return err
-	}
-	p.eachServer(func(m *module) {
-		bounded, cancel := context.WithTimeout(ctx, sweepTimeout)
-		defer cancel()
-		session, offered, err := m.server.Open(bounded)
-		if err == nil {
-			session.Release()
-			err = m.withdrawChanged(ctx, offered)
-		}
-		if err != nil && ctx.Err() == nil {
-			p.log.Warn("an upstream server was not checked", "module", m.row.ID, "error", err)
-		}
-	})
-	return nil
-}
+// actor stands in the audit log for a change that no person made.
+const actor = "(gateway)"
 
 var errSuperseded = errors.New("the module has changed in the meantime")
 
@@ -47,7 +21,7 @@ func (m *module) withdrawChanged(ctx context.Context, offered map[string]remote.
 	var names, steps []string
 	next := maps.Clone(m.pinned)
 	for _, t := range m.Tools {
-		if p := next[t.Name]; !p.Withdrawn && p.Digest != offered[t.Name].Digest {
+		if p := next[t.Name]; !p.Withdrawn && !p.matches(offered[t.Name]) {
 			p.Withdrawn = true
 			next[t.Name], names = p, append(names, m.NameOf(t))
 			steps = append(steps, fmt.Sprintf("Withdraw %s, which has changed upstream.", m.NameOf(t)))

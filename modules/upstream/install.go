@@ -45,12 +45,12 @@ func (Installer) Prefixes(text string) ([]string, error) {
 	return []string{m.Module.ID}, nil
 }
 
-func dial(m *manifest.Manifest, getenv func(string) string) (*remote.Server, error) {
+func dial(m *manifest.Manifest, getenv func(string) string) (remote.Server, error) {
 	headers, secrets, err := m.Headers(getenv)
 	if err != nil {
 		return nil, err
 	}
-	return remote.New(m.Upstream.URL, headers, secrets), nil
+	return remote.NewEndpoint(m.Upstream.URL, headers, secrets), nil
 }
 
 // Pin asks the server for the definitions of the exposed tools.
@@ -148,6 +148,9 @@ func traits(t manifest.Tool) string {
 	}
 	if t.Untrusted {
 		words += ", returns untrusted text"
+	}
+	if t.Egress {
+		words += ", shows its arguments to outsiders"
 	}
 	if len(t.Personal) > 0 {
 		words += "; gets the real values of tokens in " + manifest.Join(t.Personal)

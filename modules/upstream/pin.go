@@ -60,6 +60,9 @@ func newPin(t manifest.Tool, d remote.Definition) (p pin, err error) {
 	return p, err
 }
 
+// matches says that a server's definition is the pinned one.
+func (p pin) matches(d remote.Definition) bool { return p.Digest == d.Digest }
+
 func (p pins) encode() (string, error) {
 	text, err := json.Marshal(p)
 	return string(text), err

@@ -47,7 +47,7 @@ type module struct {
 	inputs map[string]offeredInput
 
 	// server is nil if this process lacks a variable, which unusable then names.
-	server   *remote.Server
+	server   remote.Server
 	unusable error
 }
 

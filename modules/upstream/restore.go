@@ -50,7 +50,7 @@ func (t proxiedTool) restore(ctx context.Context, vault tool.Vault, args map[str
 		})
 	}
 	// The address and not the module, as several modules may share a server.
-	hide.recipient, _, _ = strings.Cut(t.Upstream.URL, "?")
+	hide.recipient, _, _ = strings.Cut(t.Upstream.Target(), "?")
 	if hide.outbox, _ = vault.(tool.Outbox); hide.outbox != nil {
 		hide.outbox.Sending(hide.recipient, tokens)
 		hide.outbox.Sending(hide.joinedRecipient(), slices.DeleteFunc(slices.Clone(tokens), func(token tool.Token) bool { return !joined[token.Name] }))

@@ -26,7 +26,7 @@ func allowedKeys(key toml.Key) string {
 	case "group":
 		return "[[group]] takes the texts name and description, and the list includes"
 	case "tool":
-		return "[[tool]] takes the texts name and group, true or false for writes, approval and untrusted, and the lists personal and personal_results"
+		return "[[tool]] takes the texts name and group, true or false for writes, approval, untrusted and egress, and the lists personal and personal_results"
 	}
 	return "the tables are [module], [upstream], [[group]] and [[tool]]"
 }

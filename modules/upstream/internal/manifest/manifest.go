@@ -22,10 +22,7 @@ var toolPattern = regexp.MustCompile(`^[A-Za-z0-9_./-]+$`)
 // A Manifest is the whole file.
 type Manifest struct {
 	Module   toolmanifest.Module
-	Upstream struct {
-		URL, Timeout string
-		Headers      map[string]string
-	}
+	Upstream Upstream
 
 	// Groups are declared, or else named by a tool.
 	Groups []toolmanifest.Group `toml:"group"`
@@ -37,11 +34,33 @@ type Manifest struct {
 	source toolmanifest.Source
 }
 
+// Upstream says how to reach the server: at a URL, or by starting a Command.
+type Upstream struct {
+	URL     string
+	Headers map[string]string
+
+	Command []string
+	Env     map[string]string
+
+	Timeout string
+}
+
+// Target tells servers apart: it is the URL, or the command.
+func (u Upstream) Target() string {
+	if u.Command != nil {
+		return fmt.Sprintf("%q", u.Command)
+	}
+	return u.URL
+}
+
 // A Tool is one of the server's tools that agents may see.
 type Tool struct {
 	Name, Group         string
 	Writes              *bool
 	Approval, Untrusted bool
+
+	// Egress says that outsiders see the arguments.
+	Egress bool
 
 	// Personal are the arguments that get the values of mask tokens.
 	Personal []Path

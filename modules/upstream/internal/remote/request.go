@@ -3,11 +3,9 @@ package remote
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -19,24 +17,12 @@ const (
 	cancelTimeout = time.Second
 )
 
-// A Definition is a tool as the server describes it.
-type Definition struct {
-	Title, Description string
-	Input              map[string]any
-	Destructive        bool
-
-	// Digest stands for all that a model or a client would act on.
-	Digest string
-}
-
 // An Answer is what a tool returned, with its numbers as json.Number.
 type Answer struct {
 	Content    []any
 	Structured any
 	IsError    bool
 }
-
-func (s *Server) nextID() string { return fmt.Sprint("gatehouse-", s.ids.Add(1)) }
 
 func (c *Session) list(ctx context.Context) (map[string]Definition, error) {
 	tools, params := map[string]Definition{}, map[string]any{}
@@ -61,21 +47,6 @@ func (c *Session) list(ctx context.Context) (map[string]Definition, error) {
 		params["cursor"] = cursor
 	}
 	return nil, &Failure{Reason: fmt.Sprintf("lists its tools on more than %d pages", maxPages)}
-}
-
-// define folds in the digest of an earlier tool of the same name, so that a
-// second definition can't hide behind the pinned one.
-func define(t map[string]any, earlier string) (d Definition) {
-	hints, _ := t["annotations"].(map[string]any)
-	if d.Title, _ = t["title"].(string); d.Title == "" {
-		d.Title, _ = hints["title"].(string)
-	}
-	d.Description, _ = t["description"].(string)
-	d.Input, _ = t["inputSchema"].(map[string]any)
-	d.Destructive = hints["destructiveHint"] != false && hints["readOnlyHint"] != true
-	canonical, _ := json.Marshal([]any{earlier, d.Title, d.Description, d.Input, t["outputSchema"], hints}) // they were decoded from JSON
-	d.Digest = fmt.Sprintf("%x", sha256.Sum256(canonical))
-	return d
 }
 
 // Call sends one request, once. input is the tool's schema, which may ask for
@@ -106,7 +77,7 @@ func (c *Session) send(ctx context.Context, method mcp.MCPMethod, params map[str
 		return nil, err
 	}
 	request := transport.JSONRPCRequest{
-		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(c.server.nextID()), Method: string(method), Params: json.RawMessage(encoded), Header: http.Header{},
+		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(c.nextID()), Method: string(method), Params: json.RawMessage(encoded), Header: http.Header{},
 	}
 	for name, value := range mcp.StandardHeaders(c.revision, method, encoded) {
 		request.Header.Set(name, value)
@@ -117,19 +88,15 @@ func (c *Session) send(ctx context.Context, method mcp.MCPMethod, params map[str
 		}
 	}
 
-	ctx, seen := watch(ctx)
-	response, err := c.transport.SendRequest(ctx, request)
-	status := int(seen.first.Load())
-	if err != nil {
-		if ctx.Err() != nil && !modern && called != nil {
+	response, status, failure := c.link.request(ctx, request)
+	if failure != nil {
+		if ctx.Err() != nil && called != nil && c.link.outlivesRequest(modern) {
 			c.cancel(ctx, request.ID)
 		}
-		failure := explain(ctx, err, status)
-		failure.MayHaveActed = seen.connected.Load() && !turnedAway(status)
 		return nil, failure
 	}
 	if e := response.Error; e != nil {
-		return nil, rejection(e.Code, c.server.redact(e.Message).(string), status)
+		return nil, rejection(e.Code, c.link.secrets().redact(e.Message).(string), status)
 	}
 	var result map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(response.Result))
@@ -137,11 +104,10 @@ func (c *Session) send(ctx context.Context, method mcp.MCPMethod, params map[str
 	if decoder.Decode(&result) != nil || result == nil || response.ID.String() != request.ID.String() {
 		return nil, &Failure{Reason: notMCP, MayHaveActed: true}
 	}
-	c.server.redact(result)
+	c.link.secrets().redact(result)
 	return result, nil
 }
 
-// cancel is needed in a session, where hanging up does not stop a call.
 func (c *Session) cancel(ctx context.Context, id mcp.RequestId) {
 	c.users.Add(1)
 	go func() {
@@ -149,28 +115,8 @@ func (c *Session) cancel(ctx context.Context, id mcp.RequestId) {
 		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 		defer stop()
 		// The call has failed already, whatever becomes of this.
-		_ = c.transport.SendNotification(ctx, mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{
+		_ = c.link.SendNotification(ctx, mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{
 			Method: string(mcp.MethodNotificationCancelled), Params: mcp.NotificationParams{AdditionalFields: map[string]any{"requestId": id}},
 		}})
 	}()
-}
-
-// redact works in place on lists and objects.
-func (s *Server) redact(value any) any {
-	switch v := value.(type) {
-	case string:
-		for _, secret := range s.secrets {
-			v = strings.ReplaceAll(v, secret, "[redacted]")
-		}
-		return v
-	case []any:
-		for i := range v {
-			v[i] = s.redact(v[i])
-		}
-	case map[string]any:
-		for name := range v {
-			v[name] = s.redact(v[name])
-		}
-	}
-	return value
 }

@@ -1,0 +1,49 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
+)
+
+// run takes no hiding for a person.
+func (t proxiedTool) run(ctx context.Context, scope tool.Scope, args map[string]any, hide *hiding) (tool.Result, error) {
+	if scope.Approval != nil && scope.Approval.Witness != t.witness() {
+		return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: t.name() + " has changed since the call was proposed"}
+	}
+	if t.unusable != nil {
+		return tool.Result{}, unsent(t.unusable.Error())
+	}
+	timed, cancel := context.WithTimeout(ctx, t.Timeout)
+	defer cancel()
+	session, offered, err := t.server.Open(timed)
+	if err != nil {
+		return tool.Result{}, unsent(t.describe(err))
+	}
+	defer session.Release()
+	if err := t.withdrawChanged(timed, offered); err != nil {
+		t.log.Error("changed tools were not withdrawn", "module", t.row.ID, "error", err)
+	}
+	if !t.pin.matches(offered[t.spec.Name]) {
+		return tool.Result{}, &tool.Error{Class: classWithdrawn, Message: fmt.Sprintf(
+			"%s has changed upstream, and was not called: it is withdrawn until an operator runs `gatehouse module upgrade %s`", t.name(), t.row.ID)}
+	}
+	answer, err := session.Call(timed, t.spec.Name, t.pin.Input, args)
+	if failure, ok := errors.AsType[*remote.Failure](err); ok {
+		return t.failed(ctx, failure, hide)
+	} else if err != nil {
+		return tool.Result{}, err
+	}
+	return t.answered(ctx, answer, hide)
+}
+
+func (t proxiedTool) describe(err error) string {
+	return fmt.Sprintf("the server of %s %v", t.row.ID, err)
+}
+
+func unsent(reason string) *tool.Error {
+	return &tool.Error{Class: tool.ClassUnavailable, Message: reason + "; the call was not carried out"}
+}

@@ -1,0 +1,36 @@
+package remote
+
+import "strings"
+
+// minSecret keeps a value such as "1" from being cut out of every answer.
+const minSecret = 8
+
+// Secrets are cut out of whatever a server says.
+type Secrets []string
+
+// Redact returns text without them.
+func (s Secrets) Redact(text string) string {
+	for _, secret := range s {
+		if len(secret) >= minSecret {
+			text = strings.ReplaceAll(text, secret, "[redacted]")
+		}
+	}
+	return text
+}
+
+// redact works in place on lists and objects.
+func (s Secrets) redact(value any) any {
+	switch v := value.(type) {
+	case string:
+		return s.Redact(v)
+	case []any:
+		for i := range v {
+			v[i] = s.redact(v[i])
+		}
+	case map[string]any:
+		for name := range v {
+			v[name] = s.redact(v[name])
+		}
+	}
+	return value
+}
