@@ -21,7 +21,9 @@ import (
 // fillLog adds the rows numbered $1 to $2: calls 3 s apart, with no valid hashes.
 // Hardly two calls of a block are alike, which is the worst case for the summary.
 const fillLog = `WITH RECURSIVE numbers (n) AS (SELECT CAST($1 AS BIGINT) UNION ALL SELECT n + 1 FROM numbers WHERE n < $2)
-	INSERT INTO audit SELECT 100 + n, '7' || (10000000 + n), 'Q' || (n / 3), CAST($3 AS BIGINT) + n * 1000,
+	INSERT INTO audit (seq, id, query_id, ts, event_type, user_name, mcp_token_id, tool, tenant_id, database_name,
+		agent_name, agent_version, agent_intent, payload, schema_version, hash)
+	SELECT 100 + n, '7' || (10000000 + n), 'Q' || (n / 3), CAST($3 AS BIGINT) + n * 1000,
 		CASE n % 3 WHEN 0 THEN 'ATTEMPTED' WHEN 1 THEN 'DECIDED' ELSE 'EXECUTED' END,
 		CASE WHEN n / 3 % 6000 = 0 THEN 'rare' ELSE 'user' || (n / 3 % 20) END, 'agent' || (n / 3 % 40), 'tool' || (n / 3 % 23),
 		'', 'main', 'client', '1.0', 'Look up the orders of last week',

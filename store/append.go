@@ -42,7 +42,7 @@ func (s *Store) appendAfter(ctx context.Context, last chainState, events []*Even
 		done, err = s.appender.append(ctx, s.writer, last, next, events, tallies)
 	} else {
 		done, err = pastEndedConnections(func() (bool, error) {
-			return appendInOneTrip(ctx, s.writer, appendArgs(last, next, events), tallies)
+			return appendInOneTrip(ctx, s.writer, appendArgs(last, next, events), traceIDs(events), tallies)
 		})
 	}
 	if err != nil {
@@ -55,11 +55,15 @@ func (s *Store) appendAfter(ctx context.Context, last chainState, events []*Even
 	return done, nil
 }
 
-func appendInOneTrip(ctx context.Context, w postgresWriter, args []any, tallies []Tally) (done bool, err error) {
+func appendInOneTrip(ctx context.Context, w postgresWriter, args []any, traces []string, tallies []Tally) (done bool, err error) {
 	if len(tallies) > 0 {
-		return appendTallied(ctx, w, args, tallies)
+		return appendTallied(ctx, w, args, traces, tallies)
 	}
-	result, err := w.ExecContext(ctx, appendPostgres, args...)
+	statement := appendPostgres
+	if traces != nil {
+		statement, args = appendTracedPostgres, append(args, traces)
+	}
+	result, err := w.ExecContext(ctx, statement, args...)
 	if err != nil {
 		return false, err
 	}
@@ -71,11 +75,30 @@ func appendInOneTrip(ctx context.Context, w postgresWriter, args []any, tallies 
 // statement serves groups of any size.
 const appendPostgres = `WITH ` + moveHeadPostgres + ` ` + insertEventsPostgres
 
+const appendTracedPostgres = `WITH ` + moveHeadPostgres + ` INSERT INTO audit (` + eventColumns + `, trace_id)
+	SELECT e.* FROM moved, unnest(` + eventArrays + `, $21::text[]) AS e`
+
 const moveHeadPostgres = `moved AS (UPDATE chain SET generation = $1, head = $2 WHERE generation = $3 AND head = $4 RETURNING 1)`
 
-const insertEventsPostgres = `INSERT INTO audit (` + eventColumns + `) SELECT e.* FROM moved, unnest($5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
+const insertEventsPostgres = `INSERT INTO audit (` + eventColumns + `) SELECT e.* FROM moved, unnest(` + eventArrays + `) AS e`
+
+const eventArrays = `$5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
 		$10::text[], $11::text[], $12::text[], $13::text[], $14::text[], $15::text[], $16::text[],
-		$17::int8[], $18::int8[], $19::int4[], $20::bytea[]) AS e`
+		$17::int8[], $18::int8[], $19::int4[], $20::bytea[]`
+
+// traceIDs is nil if no event has a trace.
+func traceIDs(events []*Event) (ids []string) {
+	for i, e := range events {
+		if e.TraceID == "" {
+			continue
+		}
+		if ids == nil {
+			ids = make([]string, len(events))
+		}
+		ids[i] = e.TraceID
+	}
+	return ids
+}
 
 func appendArgs(last, next chainState, events []*Event) []any {
 	n := len(events)

@@ -12,13 +12,15 @@ import (
 )
 
 const (
-	insertEvent = `INSERT INTO audit (` + eventColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
-	moveHead    = `UPDATE chain SET generation = ?, head = ? WHERE generation = ? AND head = ?`
+	insertEvent       = `INSERT INTO audit (` + eventColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	insertTracedEvent = `INSERT INTO audit (` + eventColumns + `, trace_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	moveHead          = `UPDATE chain SET generation = ?, head = ? WHERE generation = ? AND head = ?`
 )
 
 func (t *Tx) appendSQLite(ctx context.Context, next chainState) error {
 	for _, e := range t.events {
-		if _, err := t.Exec(ctx, insertEvent, e.appendValues(nil)...); err != nil {
+		insert, values := e.insertSQLite(nil)
+		if _, err := t.Exec(ctx, insert, values...); err != nil {
 			return err
 		}
 	}
@@ -80,8 +82,9 @@ func (a *sqliteAppender) write(ctx context.Context, last, next chainState, event
 		return false, err
 	}
 	for _, e := range events {
-		a.values = e.appendValues(a.values[:0])
-		if err := a.step(insertEvent, a.values...); err != nil {
+		var insert string
+		insert, a.values = e.insertSQLite(a.values[:0])
+		if err := a.step(insert, a.values...); err != nil {
 			return false, err
 		}
 	}

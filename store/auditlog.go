@@ -32,14 +32,14 @@ func (s *Store) EventsSince(ctx context.Context, cursor string, limit int) ([]*E
 
 // LastEvents returns the newest rows, oldest first.
 func (s *Store) LastEvents(ctx context.Context, limit int) ([]*Event, error) {
-	events, err := Collect(ctx, s, scanEvent, `SELECT `+eventColumns+` FROM audit ORDER BY seq DESC LIMIT $1`, limit)
+	events, err := Collect(ctx, s, scanEvent, s.selectEvents()+`ORDER BY seq DESC LIMIT $1`, limit)
 	slices.Reverse(events)
 	return events, err
 }
 
 func (s *Store) eventPage(ctx context.Context, clauses string, args ...any) ([]*Event, error) {
 	events, size := []*Event{}, 0
-	err := s.Query(ctx, `SELECT `+eventColumns+` FROM audit `+clauses, args, func(row Row) error {
+	err := s.Query(ctx, s.selectEvents()+clauses, args, func(row Row) error {
 		e, err := scanEvent(row)
 		if err != nil {
 			return err

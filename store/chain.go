@@ -28,6 +28,9 @@ const (
 	baseLabel = "base"
 )
 
+// traceLabel starts the second MAC of a row that has a trace.
+const traceLabel = "trace"
+
 func (s *Store) encodeLink(l link, label string) []byte {
 	encoded := slices.Concat(binary.BigEndian.AppendUint64(nil, uint64(l.Seq)), l.ID[:], l.Hash[:])
 	mac := hmac.New(sha256.New, s.keys.chain)
@@ -84,7 +87,7 @@ func (t *Tx) extendChain(ctx context.Context) error {
 	if t.Dialect() == Postgres {
 		ctx, cancel := t.bound(ctx)
 		defer cancel()
-		_, err = appendInOneTrip(ctx, t.tx, appendArgs(*t.chain, next, t.events), t.tallies)
+		_, err = appendInOneTrip(ctx, t.tx, appendArgs(*t.chain, next, t.events), traceIDs(t.events), t.tallies)
 	} else {
 		err = t.appendSQLite(ctx, next)
 	}
@@ -138,7 +141,8 @@ func (s *Store) newEventHasher() *eventHasher {
 }
 
 // sum is the HMAC of the previous hash and every column. Each text follows its
-// length, so no byte can move from one column to the next.
+// length, so no byte can move from one column to the next. A trace id goes into
+// a second MAC over the first, so a row without one has the same hash in every format.
 func (h *eventHasher) sum(previous []byte, e *Event) []byte {
 	b := h.buf[:0]
 	b = append(b, previous...)
@@ -152,5 +156,12 @@ func (h *eventHasher) sum(previous []byte, e *Event) []byte {
 	h.mac.Reset()
 	h.mac.Write(b)
 	h.mac.Write(e.Payload)
-	return h.mac.Sum(nil)
+	sum := h.mac.Sum(nil)
+	if e.TraceID == "" {
+		return sum
+	}
+	h.buf = append(append(append(b[:0], traceLabel...), sum...), e.TraceID...)
+	h.mac.Reset()
+	h.mac.Write(h.buf)
+	return h.mac.Sum(sum[:0])
 }

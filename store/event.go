@@ -43,6 +43,9 @@ type Event struct {
 	Tenant, Database                string
 	AgentName, AgentVersion, Intent string
 
+	// TraceID is the OpenTelemetry trace of the row's call, in hex. It is empty with tracing off.
+	TraceID string
+
 	// Payload is a JSON object.
 	Payload json.RawMessage
 
@@ -59,7 +62,8 @@ func NewEvent(t EventType, user string, payload any) *Event {
 	return &Event{Type: t, User: user, Payload: encoded}
 }
 
-// MarshalJSON gives the row as collectors read it. What is unknown is null.
+// MarshalJSON gives the row as collectors read it. What is unknown is null,
+// but a row without a trace has no trace_id.
 func (e *Event) MarshalJSON() ([]byte, error) {
 	orNull := func(s string) *string {
 		if s == "" {
@@ -83,10 +87,11 @@ func (e *Event) MarshalJSON() ([]byte, error) {
 		User          *string         `json:"user"`
 		Tool          *string         `json:"tool"`
 		Hash          string          `json:"hash"`
+		TraceID       string          `json:"trace_id,omitempty"`
 	}{
 		e.ID, e.QueryID, orNull(e.Tenant), orNull(e.Database), orNull(e.AgentName), orNull(e.AgentVersion),
 		orNull(e.Intent), orNull(e.Credential), e.Time, e.Type, e.Payload, e.SchemaVersion,
-		orNull(e.User), orNull(e.Tool), hex.EncodeToString(e.Hash),
+		orNull(e.User), orNull(e.Tool), hex.EncodeToString(e.Hash), e.TraceID,
 	})
 }
 
@@ -96,28 +101,51 @@ func (e *Event) texts() [11]*string {
 		&e.Tenant, &e.Database, &e.AgentName, &e.AgentVersion, &e.Intent}
 }
 
+// eventColumns are those of every store format. A row without a trace is written with
+// these alone, so a backup can record itself in a store that is not migrated yet.
 const eventColumns = `id, query_id, event_type, user_name, mcp_token_id, tool, tenant_id, database_name,
 	agent_name, agent_version, agent_intent, payload, seq, ts, schema_version, hash`
 
-const eventColumnCount = 16
+// traceFormat is the store format that added trace_id.
+const traceFormat = 19
+
+// selectEvents starts a query for scanEvent.
+func (s *Store) selectEvents() string {
+	if s.lacksTraceID {
+		return `SELECT ` + eventColumns + `, '' FROM audit `
+	}
+	return `SELECT ` + eventColumns + `, trace_id FROM audit `
+}
+
+const eventColumnCount = 17
 
 // replaceInvalidText replaces what Postgres can't store as text. Rows of many callers share
 // a commit, and one caller's bytes must not fail it.
 func (e *Event) replaceInvalidText() {
 	for _, text := range e.texts() {
-		*text = strings.ReplaceAll(strings.ToValidUTF8(*text, "\uFFFD"), "\x00", "\uFFFD")
+		*text = validText(*text)
 	}
+	e.TraceID = validText(e.TraceID)
 	// Valid JSON holds no bare NUL, but raw JSON may hold invalid UTF-8.
 	if !utf8.Valid(e.Payload) {
 		e.Payload = bytes.ToValidUTF8(e.Payload, []byte("\uFFFD"))
 	}
 }
 
-func (e *Event) appendValues(values []any) []any {
+func validText(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// insertSQLite returns the statement that writes the row, and appends its values.
+func (e *Event) insertSQLite(values []any) (string, []any) {
 	for _, text := range e.texts() {
 		values = append(values, *text)
 	}
-	return append(values, string(e.Payload), e.seq, e.Time, e.SchemaVersion, e.Hash)
+	values = append(values, string(e.Payload), e.seq, e.Time, e.SchemaVersion, e.Hash)
+	if e.TraceID == "" {
+		return insertEvent, values
+	}
+	return insertTracedEvent, append(values, e.TraceID)
 }
 
 func scanEvent(row Row) (*Event, error) {
@@ -126,5 +154,5 @@ func scanEvent(row Row) (*Event, error) {
 	for _, text := range e.texts() {
 		dest = append(dest, text)
 	}
-	return e, row.Scan(append(dest, (*[]byte)(&e.Payload), &e.seq, &e.Time, &e.SchemaVersion, &e.Hash)...)
+	return e, row.Scan(append(dest, (*[]byte)(&e.Payload), &e.seq, &e.Time, &e.SchemaVersion, &e.Hash, &e.TraceID)...)
 }

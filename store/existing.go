@@ -49,6 +49,7 @@ func (s *Store) checkExisting(ctx context.Context, secretKey string) error {
 	} else if format > known {
 		return newerFormatError("store", format, known)
 	}
+	s.lacksTraceID = format < traceFormat
 	if err = s.unwrapKeys(ctx, secretKey); errors.Is(err, ErrNotFound) {
 		return ErrNoStore
 	}

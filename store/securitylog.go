@@ -3,12 +3,11 @@ package store
 import "context"
 
 // The type is a literal, as neither engine picks a partial index for a parameter.
-const selectSecurityEvents = `SELECT ` + eventColumns + ` FROM audit
-	WHERE event_type = 'SECURITY' AND user_name = $1 ORDER BY seq DESC LIMIT $2`
+const securityEventsOfUser = `WHERE event_type = 'SECURITY' AND user_name = $1 ORDER BY seq DESC LIMIT $2`
 
 // SecurityEvents returns up to limit of a user's SECURITY rows, newest first.
 func (s *Store) SecurityEvents(ctx context.Context, user string, limit int) ([]*Event, error) {
-	return Collect(ctx, s, scanEvent, selectSecurityEvents, user, max(limit, 0))
+	return Collect(ctx, s, scanEvent, s.selectEvents()+securityEventsOfUser, user, max(limit, 0))
 }
 
 // auditSecurity commits a SECURITY row that concerns no user.

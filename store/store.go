@@ -35,6 +35,9 @@ type Store struct {
 	now  func() time.Time
 	keys keyring
 
+	// lacksTraceID is set by OpenExisting, for a format below traceFormat.
+	lacksTraceID bool
+
 	// lastChain is the chain as this process left it, and may be out of date.
 	lastChain atomic.Pointer[chainState]
 	appender  sqliteAppender

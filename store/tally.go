@@ -29,8 +29,12 @@ const (
 	tallySQLite = insertUse + `VALUES (?, ?, ?, ?, ?, ?, ?)` + addToUse + ` RETURNING used_rows, used_bytes`
 
 	// tallyPostgres is appendPostgres with tallies. It returns their totals in order, or no row if it wrote nothing.
-	tallyPostgres = `WITH ` + moveHeadPostgres + `, logged AS (` + insertEventsPostgres + `),
-		tally AS (SELECT * FROM unnest($21::int8[], $22::text[], $23::text[], $24::int8[], $25::int8[], $26::int8[], $27::int8[])
+	tallyPostgres = `WITH ` + moveHeadPostgres + `, logged AS (` + insertEventsPostgres + `), ` + addTalliesPostgres
+
+	tallyTracedPostgres = `WITH ` + moveHeadPostgres + `, logged AS (INSERT INTO audit (` + eventColumns + `, trace_id)
+		SELECT e.* FROM moved, unnest(` + eventArrays + `, $28::text[]) AS e), ` + addTalliesPostgres
+
+	addTalliesPostgres = `tally AS (SELECT * FROM unnest($21::int8[], $22::text[], $23::text[], $24::int8[], $25::int8[], $26::int8[], $27::int8[])
 			WITH ORDINALITY AS t (day, user_name, budget, used_rows, used_bytes, rows_per_day, bytes_per_day, place)),
 		total AS (` + insertUse + `SELECT day, user_name, budget, used_rows, used_bytes, rows_per_day, bytes_per_day FROM moved, tally` + addToUse + ` RETURNING *)
 		SELECT total.used_rows, total.used_bytes FROM total JOIN tally USING (day, user_name, budget) ORDER BY place`
@@ -47,7 +51,7 @@ type postgresWriter interface {
 }
 
 // appendTallied takes the arguments of appendPostgres.
-func appendTallied(ctx context.Context, w postgresWriter, args []any, tallies []Tally) (done bool, err error) {
+func appendTallied(ctx context.Context, w postgresWriter, args []any, traces []string, tallies []Tally) (done bool, err error) {
 	n := len(tallies)
 	texts, numbers := make([]string, 2*n), make([]int64, 5*n)
 	for i, t := range tallies {
@@ -56,8 +60,12 @@ func appendTallied(ctx context.Context, w postgresWriter, args []any, tallies []
 			numbers[column*n+i] = number
 		}
 	}
-	rows, err := w.QueryContext(ctx, tallyPostgres,
-		append(args, numbers[:n], texts[:n], texts[n:], numbers[n:2*n], numbers[2*n:3*n], numbers[3*n:4*n], numbers[4*n:])...)
+	statement := tallyPostgres
+	args = append(args, numbers[:n], texts[:n], texts[n:], numbers[n:2*n], numbers[2*n:3*n], numbers[3*n:4*n], numbers[4*n:])
+	if traces != nil {
+		statement, args = tallyTracedPostgres, append(args, traces)
+	}
+	rows, err := w.QueryContext(ctx, statement, args...)
 	if err != nil {
 		return false, err
 	}

@@ -114,7 +114,7 @@ func TestVerifyNamesAddedRowsAndMovedEnds(t *testing.T) {
 		c := newChain(t, cfg)
 		add := func(seq int) string {
 			return fmt.Sprintf(`INSERT INTO audit SELECT %d, 'ADDED%[1]d', query_id, ts, event_type, user_name, mcp_token_id, tool,
-				tenant_id, database_name, agent_name, agent_version, agent_intent, payload, schema_version, hash
+				tenant_id, database_name, agent_name, agent_version, agent_intent, payload, schema_version, hash, trace_id
 				FROM audit WHERE seq = 9`, seq)
 		}
 		c.wantBroken("row ADDED3 was added", add(c.first-1))

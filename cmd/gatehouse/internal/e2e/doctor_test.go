@@ -83,7 +83,7 @@ func TestEachWrongSettingStopsTheStart(t *testing.T) {
 	for name, value := range map[string]string{
 		"DB": "mysql://x", "SECRET_KEY": "abc", "NEW_SECRET_KEY": "abc", "AUDIT_RETENTION": "0d", "PUBLIC_URL": "x", "ALLOWED_ORIGINS": "*",
 		"TRUSTED_PROXIES": "x", "RATE_PER_MINUTE": "0", "REDIRECT_SCHEMES": "file", "REFRESH_GRACE": "1h", "FOUR_EYES": "x",
-		"WEBHOOK_URL": "x", "OIDC_ISSUER": "x", "OIDC_GROUP_MAP": "x", "SQL_URL": "mysql://x", "POLICY_FILE": "absent.yaml",
+		"UPSTREAM_COMMANDS": "x", "WEBHOOK_URL": "x", "OIDC_ISSUER": "x", "OIDC_GROUP_MAP": "x", "SQL_URL": "mysql://x", "POLICY_FILE": "absent.yaml",
 	} {
 		s.with("GATEHOUSE_"+name+"="+value).wantExit(1, "GATEHOUSE_"+name, "serve", "--addr", "127.0.0.1:0")
 	}

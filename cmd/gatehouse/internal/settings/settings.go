@@ -40,6 +40,9 @@ type Settings struct {
 	FourEyes                  bool
 	WebhookURL, WebhookSecret string
 
+	// UpstreamCommands lets an upstream module run a program on this host.
+	UpstreamCommands bool
+
 	SQLURL, PolicyFile, Tenant string
 
 	IndexerToken, AdminToken, MetricsToken string
@@ -74,6 +77,8 @@ func Read(getenv func(string) string) (Settings, error) {
 		FourEyes:      parseOne(r, onOff, "GATEHOUSE_FOUR_EYES"),
 		WebhookURL:    parseOne(r, webAddress, "GATEHOUSE_WEBHOOK_URL"),
 		WebhookSecret: r.text("GATEHOUSE_WEBHOOK_SECRET"),
+
+		UpstreamCommands: parseOne(r, onOff, "GATEHOUSE_UPSTREAM_COMMANDS"),
 
 		SQLURL:     r.text("GATEHOUSE_SQL_URL", "DATABASE_URL"),
 		PolicyFile: r.text("GATEHOUSE_POLICY_FILE", "MIDPLANE_POLICY_FILE"),
