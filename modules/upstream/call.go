@@ -9,8 +9,11 @@ import (
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
 )
 
+// admit says why the caller can't use the server now.
+func (t proxiedTool) admit(context.Context, tool.Caller) (*tool.Denial, error) { return nil, nil }
+
 // run takes no hiding for a person.
-func (t proxiedTool) run(ctx context.Context, scope tool.Scope, args map[string]any, hide *hiding) (tool.Result, error) {
+func (t proxiedTool) run(ctx context.Context, _ tool.Caller, scope tool.Scope, args map[string]any, hide *hiding) (tool.Result, error) {
 	if scope.Approval != nil && scope.Approval.Witness != t.witness() {
 		return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: t.name() + " has changed since the call was proposed"}
 	}

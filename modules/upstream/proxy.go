@@ -40,6 +40,9 @@ func (t proxiedTool) tool() *tool.Tool {
 
 // prepare gives no Facts, so only the arguments' names are audited.
 func (t proxiedTool) prepare(ctx context.Context, call tool.Call) (tool.Step, error) {
+	if denial, err := t.admit(ctx, call.Caller); denial != nil || err != nil {
+		return tool.Step{Denial: denial}, err
+	}
 	args := map[string]any{}
 	if maps.Copy(args, call.Args); t.pin.AddedKey {
 		delete(args, repeatKey)
@@ -54,7 +57,9 @@ func (t proxiedTool) prepare(ctx context.Context, call tool.Call) (tool.Step, er
 	step := tool.Step{
 		Writes:  t.spec.Writing(),
 		Preview: func(context.Context) (tool.Effect, error) { return t.preview(args) },
-		Run:     func(ctx context.Context, scope tool.Scope) (tool.Result, error) { return t.run(ctx, scope, args, hide) },
+		Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+			return t.run(ctx, call.Caller, scope, args, hide)
+		},
 	}
 	if t.spec.Approval {
 		step.Hold = &tool.Hold{Rule: ruleApproval, Reason: "each call of " + t.name() + " needs a person's approval"}
