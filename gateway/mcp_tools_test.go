@@ -48,11 +48,12 @@ func TestAResultReachesTheClientByteForByte(t *testing.T) {
 }
 
 func TestAToolIsListedWithItsOwnSchema(t *testing.T) {
-	// mcp-go takes no x-mcp-header on an object.
-	for _, kind := range []string{"string", "object"} {
-		schema := `{"type":"object","properties":{"z":{"type":"` + kind + `","x-mcp-header":"Z"},"a":{"maximum":9007199254740993}}}`
+	// mcp-go takes no x-mcp-header on an object, however the name is cased.
+	for _, z := range []string{`"string","x-mcp-header":"Z"`, `"object","x-mcp-header":"Z"`, `"object","X-MCP-Header":"Z"`} {
+		input := `{"type":"object","properties":{"z":{"type":` + z + `},"a":{"maximum":9007199254740993}}}`
+		schema := strings.Replace(input, `,"x-mcp-header":"Z"`, "", 1)
 		fetch := newTool("fetch", tool.Destructive, echoArgs)
-		fetch.Input, fetch.OpenWorld = []byte(schema), true
+		fetch.Input, fetch.OpenWorld = []byte(input), true
 		eachRig(t, func(r *rig) {
 			_, token := r.token(false)
 			r.eachWayIn(token, func(ask askFunc, members string) {

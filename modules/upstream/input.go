@@ -158,8 +158,6 @@ func (w *widener) orToken(schema map[string]any, at manifest.Path) map[string]an
 			delete(schema, keyword)
 		}
 	}
-	// Clients refuse it inside an anyOf. The server's header follows the pinned schema.
-	delete(schema, "x-mcp-header")
 	return either
 }
 

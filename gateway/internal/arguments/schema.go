@@ -22,7 +22,7 @@ const maxSchemaBytes = 16_000
 
 // A Schema describes and checks the arguments of a tool.
 type Schema struct {
-	// JSON is compact.
+	// JSON is what clients get: compact, and without x-mcp-header.
 	JSON json.RawMessage
 
 	// HasIntent says that the argument "intent" is that of tool.IntentSchema.
@@ -63,7 +63,13 @@ func Compile(text []byte) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its schema is invalid: %w", err)
 	}
-	return &Schema{JSON: compact.Bytes(), HasIntent: hasIntent(root), compiled: compiled}, nil
+	published := compact.Bytes()
+	if bytes.Contains(published, []byte(headerKeyword)) {
+		if published, err = withoutHeaderKeyword(published); err != nil {
+			return nil, fmt.Errorf("its schema is not JSON: %w", err)
+		}
+	}
+	return &Schema{JSON: published, HasIntent: hasIntent(root), compiled: compiled}, nil
 }
 
 // Names lists the arguments, sorted.

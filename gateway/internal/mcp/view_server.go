@@ -73,8 +73,8 @@ func (v *viewServers) build(view *catalog.View) (*viewServer, error) {
 			}
 		}
 		if mcp.ValidateParamHeaderAnnotations(&t) != nil {
-			// AddTool panics on a bad x-mcp-header, which an upstream server may
-			// send. Clients still get the whole schema, from the definition.
+			// AddTool panics on a bad x-mcp-header. The catalog has left those out, but mcp-go
+			// reads the name in any letter case. Clients still get the whole schema, from the definition.
 			t.RawInputSchema = json.RawMessage(`{"type":"object"}`)
 		}
 		s.AddTool(t, v.handler)
