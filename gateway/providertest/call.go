@@ -9,6 +9,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
+	"github.com/gatehouse/gatehouse/gateway/internal/blocks"
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/internal/vault"
@@ -45,8 +46,9 @@ func (c *checker) checkCall(ctx context.Context, agent tool.Caller, view *catalo
 	e.checkNulls(ctx)
 
 	var result tool.Result
+	var approval *tool.Approval
 	if step.Writes {
-		approval := e.checkWrite(ctx, step)
+		approval = e.checkWrite(ctx, step)
 		before, w := e.data(ctx), write{tool: call.Tool, inStore: step.InStore, dataBefore: c.outsideData(), journal: &journal{}}
 		if result, err = e.run(ctx, ctx, tool.Scope{Approval: approval, Journal: w.journal}); err == nil {
 			if e.data(ctx) == before {
@@ -55,14 +57,18 @@ func (c *checker) checkCall(ctx context.Context, agent tool.Caller, view *catalo
 			c.checkKept(ctx, w, approval.Effect.Undoable)
 		}
 	} else {
-		e.unchangedBy(ctx, "a step without Writes", func() { result, err = e.run(ctx, ctx, tool.Scope{}) })
+		if e.entry.Egress && step.Preview != nil {
+			effect := e.checkPreview(ctx, tool.Step{Preview: step.Preview})
+			approval = &tool.Approval{Approver: user, Witness: effect.Witness, Effect: &effect}
+		}
+		e.unchangedBy(ctx, "a step without Writes", func() { result, err = e.run(ctx, ctx, tool.Scope{Approval: approval}) })
 	}
 	if err != nil {
 		c.report("%s: Run fails: %v", call.Tool, err)
 		return
 	}
 	e.checkResult("Run", result)
-	if step.Writes && e.entry.Recall != nil {
+	if (step.Writes || e.entry.Egress) && e.entry.Recall != nil {
 		e.checkRecall(ctx, result)
 	}
 }
@@ -204,6 +210,11 @@ func (e example) checkResult(of string, result tool.Result) {
 	if err != nil {
 		e.report("%s: %s: %v", e.entry.Name, of, err)
 		return
+	}
+	if result.Blocks != "" {
+		if _, err := blocks.Find(result.JSON, result.Blocks); err != nil {
+			e.report("%s: %s: a client would not get all of its Blocks: %v", e.entry.Name, of, err)
+		}
 	}
 	for _, span := range result.Personal {
 		value := result.JSON[span.Start:span.End]

@@ -92,5 +92,5 @@ func (c *checker) checkTailor(listed *tool.Tool, caller tool.Caller) {
 
 func looksAlike(a, b *tool.Tool) bool {
 	return a.Title == b.Title && a.Description == b.Description && bytes.Equal(a.Input, b.Input) &&
-		bytes.Equal(a.ListedInput, b.ListedInput) && a.Core == b.Core && reflect.DeepEqual(a.Access, b.Access)
+		bytes.Equal(a.ListedInput, b.ListedInput) && a.Core == b.Core && a.Egress == b.Egress && reflect.DeepEqual(a.Access, b.Access)
 }

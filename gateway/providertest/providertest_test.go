@@ -144,7 +144,12 @@ func TestEachFlawIsFound(t *testing.T) {
 		"cancelled context changes":  inRun(func(ctx *context.Context, _ *tool.Scope) { *ctx = t.Context() }, func(*tool.Result) {}),
 		"not one valid object":       inResult(func(r *tool.Result) { r.JSON = []byte(`"Ada"`) }),
 		"must lie within one string": inResult(func(r *tool.Result) { r.Personal = []tool.Span{{Start: 0, End: 1, Field: "name", InText: true}} }),
-		"must be one string":         inResult(func(r *tool.Result) { r.Personal = []tool.Span{{Start: 7, End: 10, Field: "name"}} }),
+		"all of its Blocks":          inResult(func(r *tool.Result) { r.Blocks = "/by" }),
+		"Preview fails": inStep(func(c *counter, s *tool.Step) {
+			c.add.Egress, s.Writes = true, false
+			s.Preview = func(context.Context) (tool.Effect, error) { return tool.Effect{}, errors.New("lost") }
+		}),
+		"must be one string": inResult(func(r *tool.Result) { r.Personal = []tool.Span{{Start: 7, End: 10, Field: "name"}} }),
 	} {
 		c := newCounter(s)
 		flaw(c)

@@ -80,7 +80,8 @@ type Effect struct {
 	// AwaitsTrial says that the rows are not known until an approver starts Step.Trial.
 	AwaitsTrial bool `json:"awaits_trial,omitempty"`
 
-	// OnlyReads says that the call changes nothing, and is held for what it would give the agent.
+	// OnlyReads says that the call changes nothing, and is held for what it would give the agent
+	// or send out. The gateway sets it for a read of a tool with Egress.
 	OnlyReads bool `json:"only_reads,omitempty"`
 
 	// Undoable says that Run will keep an Undo. UndoNote is a sentence on why it

@@ -149,6 +149,11 @@ type Result struct {
 	// gateway masks them for those who must not read them.
 	Personal []Span
 
+	// Blocks, if set, is the JSON Pointer of a list of MCP content blocks in JSON, such as
+	// "/content". An MCP client also gets its images, audio, resources and resource links
+	// as blocks of their own. They are read from the JSON once that is masked.
+	Blocks string
+
 	// Untrusted is Step.Untrusted for a provider that knows only afterwards.
 	// It counts beside an error too.
 	Untrusted string
@@ -196,6 +201,9 @@ type Error struct {
 	// Body, if set, is the answer, and encodes as a JSON object. Otherwise the
 	// answer is {"status":"error","error":Message}. The gateway adds auditId.
 	Body any
+
+	// Blocks is Result.Blocks for the Body.
+	Blocks string
 
 	// Problems, if set, are Message taken apart. Those of a ClassConflict say what
 	// differs. They may name rows and values, as only a person who decides gets them.

@@ -106,6 +106,11 @@ type Tool struct {
 	// gateway knows.
 	OpenWorld bool
 
+	// Egress says that outsiders see the arguments, as those of a web search. A contained
+	// credential's call is then held even if it only reads, and the approver sees them.
+	// So only Step.Run may send them anywhere.
+	Egress bool
+
 	// Document marks a Read tool named MODEL__pdf that takes an id, and answers with a
 	// recordapi.Document as its value. GET /api/MODEL/ID.pdf runs only such a tool.
 	Document bool

@@ -21,6 +21,16 @@ type body struct {
 	Content []any  `json:"content,omitempty"`
 }
 
+// blocks is empty for an answer of mere text, which the gateway then need not read again.
+func (b body) blocks() string {
+	for _, block := range b.Content {
+		if members, _ := block.(map[string]any); members["type"] != "text" {
+			return "/content"
+		}
+	}
+	return ""
+}
+
 // serverResult is the start of every result that carries the server's text.
 func (t proxiedTool) serverResult() (result tool.Result) {
 	if t.spec.Untrusted {
@@ -40,9 +50,9 @@ func (t proxiedTool) answered(ctx context.Context, a remote.Answer, hide *hiding
 	case err != nil:
 		return result, err
 	case a.IsError:
-		return result, &tool.Error{Class: classUpstream, Message: b.Error, Body: text}
+		return result, &tool.Error{Class: classUpstream, Message: b.Error, Body: text, Blocks: b.blocks()}
 	}
-	result.JSON, result.Personal = text, spans
+	result.JSON, result.Personal, result.Blocks = text, spans, b.blocks()
 	return result, nil
 }
 

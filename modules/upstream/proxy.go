@@ -33,7 +33,7 @@ func (t proxiedTool) tool() *tool.Tool {
 		}
 	}
 	return &tool.Tool{
-		Name: t.name(), Title: t.pin.Title, Description: t.pin.Description, Input: t.input.schema, OpenWorld: true,
+		Name: t.name(), Title: t.pin.Title, Description: t.pin.Description, Input: t.input.schema, OpenWorld: true, Egress: t.spec.Egress,
 		Access: tool.Access{Groups: []string{t.spec.Group}, Kind: kind}, Prepare: t.prepare,
 	}
 }
@@ -79,8 +79,9 @@ func (t proxiedTool) witness() string {
 // preview gives the arguments as JSON, where no text can pass for another argument.
 func (t proxiedTool) preview(args map[string]any) (tool.Effect, error) {
 	text, err := encode(args, "  ")
-	return tool.Effect{
-		Summary: fmt.Sprintf("Call %s on %s", t.spec.Name, t.Module.Name), Statement: string(text), Witness: t.witness(),
-		Warning: "Another server carries this out, so its effect can't be shown beforehand. These are the arguments that it will get.",
-	}, err
+	effect := tool.Effect{Summary: fmt.Sprintf("Call %s on %s", t.spec.Name, t.Module.Name), Statement: string(text), Witness: t.witness()}
+	if t.spec.Writing() {
+		effect.Warning = "Another server carries this out, so its effect can't be shown beforehand. These are the arguments that it will get."
+	}
+	return effect, err
 }

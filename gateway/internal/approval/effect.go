@@ -8,6 +8,7 @@ import (
 
 const (
 	noUndo      = "This can't be undone: Gatehouse keeps no way back from such a call."
+	readUndo    = "It changes no data, but what it has sent can't be taken back."
 	unknownUndo = "An earlier version of Gatehouse made this plan, so it is not known whether it can be undone."
 )
 
@@ -18,6 +19,9 @@ type Caveats struct {
 	AwaitsTrial bool   `json:"awaits_trial,omitempty"`
 	OnlyReads   bool   `json:"only_reads,omitempty"`
 
+	// Egress says that outsiders see the arguments.
+	Egress bool `json:"egress,omitempty"`
+
 	// Undoable is nil in a plan of an earlier format, whose Warning a list lacks too.
 	Undoable *bool  `json:"undoable,omitempty"`
 	UndoNote string `json:"undo_note,omitempty"`
@@ -26,16 +30,22 @@ type Caveats struct {
 // CanBeUndone is false if that is not known.
 func (c Caveats) CanBeUndone() bool { return c.Undoable != nil && *c.Undoable }
 
+// IsEgressRead reports whether the call is held only for what it would send out.
+func (c Caveats) IsEgressRead() bool { return c.Egress && c.OnlyReads }
+
 // SetEffect makes an effect the one that is shown and approved.
 func (p *Plan) SetEffect(effect tool.Effect) {
 	effect.Unchecked = effect.Unchecked || effect.AwaitsTrial
 	if !effect.Undoable && effect.UndoNote == "" {
 		effect.UndoNote = noUndo
+		if p.Egress && effect.OnlyReads {
+			effect.UndoNote = readUndo
+		}
 	}
 	p.Effect, p.Summary, p.Call.Witness = &effect, effect.Summary, []byte(effect.Witness)
 	p.Caveats = Caveats{
 		Warning: effect.Warning, Unchecked: effect.Unchecked, AwaitsTrial: effect.AwaitsTrial, OnlyReads: effect.OnlyReads,
-		Undoable: &effect.Undoable, UndoNote: effect.UndoNote,
+		Egress: p.Egress, Undoable: &effect.Undoable, UndoNote: effect.UndoNote,
 	}
 }
 

@@ -112,7 +112,9 @@ func (s *PlanStore) empty(ctx context.Context, tx *store.Tx, p *Plan, isEraser b
 		return err
 	}
 	p.Erased, p.Call = true, Call{AuditID: p.Call.AuditID}
-	p.SetEffect(tool.Effect{Summary: p.Title, Warning: erasedWarning, RowCount: p.Effect.RowCount, Undoable: p.Effect.Undoable, UndoNote: p.UndoNote})
+	p.SetEffect(tool.Effect{
+		Summary: p.Title, Warning: erasedWarning, RowCount: p.Effect.RowCount, OnlyReads: p.OnlyReads, Undoable: p.Effect.Undoable, UndoNote: p.UndoNote,
+	})
 	sealed, err := s.sealPlan(ctx, p)
 	if err != nil {
 		return err

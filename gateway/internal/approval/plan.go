@@ -4,7 +4,7 @@
 //	waiting → approved | failed | rejected | expired | cancelled
 //	waiting → running → approved | failed | unknown | waiting again
 //
-// Only a write to an outside system is ever running. Every move is a
+// Only a call to an outside system is ever running. Every move is a
 // compare-and-set that commits with its audit row, so a plan runs at most once.
 package approval
 
@@ -122,6 +122,7 @@ type Outcome struct {
 	// Result is bytes, as encoding it as JSON would move the Personal spans.
 	Result   []byte      `json:"result,omitempty"`
 	Personal []tool.Span `json:"personal,omitempty"`
+	Blocks   string      `json:"blocks,omitempty"`
 
 	// Untrusted is the source of outsiders' text in the result or the reason.
 	Untrusted string `json:"untrusted,omitempty"`
@@ -149,12 +150,16 @@ func (p *Plan) VisibleTo(c tool.Caller) bool {
 	return p.DecidableBy(c) || !c.IsAgent() && c.User == p.User
 }
 
-// Nest puts the result between two pieces of JSON, and keeps its spans right.
-func (o Outcome) Nest(before, after []byte) tool.Result {
+// Nest puts the result between two pieces of JSON, where it has the JSON Pointer at,
+// and keeps its spans and blocks right.
+func (o Outcome) Nest(before []byte, at string, after []byte) tool.Result {
+	if o.Blocks != "" {
+		o.Blocks = at + o.Blocks
+	}
 	spans := slices.Clone(o.Personal)
 	for i := range spans {
 		spans[i].Start += len(before)
 		spans[i].End += len(before)
 	}
-	return tool.Result{JSON: slices.Concat(before, o.Result, after), Personal: spans, Untrusted: o.Untrusted, Secret: o.Secret}
+	return tool.Result{JSON: slices.Concat(before, o.Result, after), Personal: spans, Blocks: o.Blocks, Untrusted: o.Untrusted, Secret: o.Secret}
 }

@@ -43,7 +43,8 @@ func (s *PlanStore) KeyOf(credential, toolName string, args map[string]any, toke
 func (s *PlanStore) Earlier(ctx context.Context, r store.Reader, key CallKey) (*Plan, error) {
 	p, err := s.one(ctx, r, `WHERE p.call_key = $2 AND (`+isOpen+` OR `+state+` IN ('approved', 'unknown') AND (p.ended_at = 0 OR p.ended_at > $3))
 		ORDER BY p.created_at DESC LIMIT 1`, []byte(key), s.now()-replayTime.Milliseconds())
-	if errors.Is(err, ErrNoPlan) {
+	// A read whose answer was lost has applied nothing, so it may be proposed anew.
+	if errors.Is(err, ErrNoPlan) || err == nil && p.State == Unknown && p.IsEgressRead() {
 		return nil, nil
 	}
 	return p, err
@@ -57,6 +58,8 @@ func (p *Plan) standsFor(retry *Plan) bool {
 	case p.Effect.Target != "" && p.Effect.Target != retry.Effect.Target:
 		return false
 	case p.Profile != retry.Profile || !maps.Equal(p.Call.Attributes, retry.Call.Attributes):
+		return false
+	case p.IsEgressRead() != retry.IsEgressRead():
 		return false
 	case bytes.Equal(p.Call.Witness, retry.Call.Witness):
 		return true

@@ -76,6 +76,8 @@ var lapses = map[State]string{
 	Unknown:   "the gateway stopped while it ran, so it may or may not have been applied: check the data before trying again",
 }
 
+const lostRead = "the gateway stopped while it ran, so its arguments may have been sent, and its answer is lost: make the call again if it is still wanted"
+
 func (s *PlanStore) now() int64 { return s.Store.Now().UnixMilli() }
 
 func (s *PlanStore) scanBrief(row store.Row, more ...any) (*Plan, error) {
@@ -93,7 +95,11 @@ func (s *PlanStore) scanBrief(row store.Row, more ...any) (*Plan, error) {
 	if ended != 0 {
 		p.EndedAt = time.UnixMilli(ended).UTC()
 	}
-	return p, s.unseal(brief, p.ID, "brief", &p.Brief)
+	err = s.unseal(brief, p.ID, "brief", &p.Brief)
+	if p.State == Unknown && p.IsEgressRead() {
+		p.Reason = lostRead
+	}
+	return p, err
 }
 
 func scanID(row store.Row) (id string, err error) {

@@ -27,12 +27,12 @@ type provider struct{ catalog *tool.Catalog }
 func (provider) Name() string                                     { return "approval" }
 func (p provider) Catalog(context.Context) (*tool.Catalog, error) { return p.catalog, nil }
 
-// Provider offers plan__get to every agent that is not read-only. The catalog has its
-// instructions, as they depend on whether another provider gives the agent a tool that writes.
+// Provider offers plan__get to every agent. The catalog has its instructions, and takes it from
+// a read-only agent whose calls are never held, as both depend on the other providers' tools.
 func (s *PlanStore) Provider() tool.Provider {
 	return provider{&tool.Catalog{
 		Tools: []*tool.Tool{{Name: GetTool, Tailor: func(c tool.Caller) *tool.Tool {
-			if !c.IsAgent() || c.ReadOnly {
+			if !c.IsAgent() {
 				return nil
 			}
 			return &tool.Tool{
@@ -96,5 +96,5 @@ func (s *PlanStore) report(p *Plan) (tool.Result, error) {
 	if len(p.Outcome.Result) > 0 {
 		before = append(before, `,"result":`...)
 	}
-	return p.Outcome.Nest(before, []byte("}}")), nil
+	return p.Outcome.Nest(before, "/value/result", []byte("}}")), nil
 }

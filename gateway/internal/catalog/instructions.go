@@ -14,8 +14,13 @@ func opening(caller tool.Caller, v *View) string {
 		"You have only the tools that you may use. A refusal names its cause and the way out: follow it, or tell the person you work for."
 	if !v.Writes() {
 		text += " You can only read: none of your tools changes data."
-	} else if v.Find(PlanTool) != nil {
-		text += " Some changes wait for a person. The answer then has the status approval_required: give its review_url to the person " +
+	}
+	if v.Find(PlanTool) != nil && (v.Writes() || v.hasEgress()) {
+		held := "changes"
+		if v.hasEgress() {
+			held = "calls"
+		}
+		text += " Some " + held + " wait for a person. The answer then has the status approval_required: give its review_url to the person " +
 			"you work for, and call plan__get for the outcome, with `id` set to its plan_id. Don't repeat the call or work around it."
 	}
 	if !caller.Compact {

@@ -50,6 +50,11 @@ func (v *View) Writes() bool {
 	return slices.ContainsFunc(v.Tools, func(e *Entry) bool { return e.Access.Kind != tool.Read })
 }
 
+// hasEgress reports whether outsiders see the arguments of any of the tools.
+func (v *View) hasEgress() bool {
+	return slices.ContainsFunc(v.Tools, func(e *Entry) bool { return e.Egress })
+}
+
 // View returns what a caller may use.
 func (c *Catalog) View(caller tool.Caller) *View {
 	rights := fmt.Sprint(caller.IsAgent(), caller.ReadOnly, caller.Compact, caller.Groups)
@@ -95,6 +100,10 @@ func (c *Catalog) buildView(caller tool.Caller) *View {
 				instructions = append(instructions, providerText{p.provider, text})
 			}
 		}
+	}
+	if caller.ReadOnly && !v.hasEgress() { // none of its calls is ever held
+		delete(v.byName, PlanTool)
+		v.Tools = slices.DeleteFunc(v.Tools, func(e *Entry) bool { return e.Name == PlanTool })
 	}
 	if caller.Compact {
 		c.makeCompact(v, caller, instructions)

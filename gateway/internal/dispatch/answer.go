@@ -115,7 +115,7 @@ func (d *Dispatcher) failure(ctx context.Context, c *call, err error) (Response,
 	body := plainBody{Status: "error", Error: known.Message}.encode()
 	if known.Body != nil {
 		if own, err := contract.Object(known.Body); err == nil {
-			body = d.spendError(c, known, own)
+			body, resp.Blocks = d.spendError(c, known, own), known.Blocks
 		} else {
 			d.logFault(c, "a tool could not word its error", err)
 		}

@@ -231,6 +231,8 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) 
 			profileName(p.Profile), profileName(c.step.Facts.Profile), callAgain)
 	case c.step.Denial != nil:
 		return nil, outdated("the call%s would be refused today, so nothing was run. Reject it. %s", under, forApprover(c.step.Denial.Reason, c.step.Denial.Problems))
+	case p.IsEgressRead() && c.step.Writes:
+		return nil, outdated("the call was proposed as a read, and can now change data, so nothing was run. %s", callAgain)
 	case !maps.Equal(c.step.Attributes, p.Call.Attributes):
 		return nil, outdated("the attributes of %s that the call uses have changed since it was proposed, so nothing was run. %s", p.User, callAgain)
 	case !r.person.Caller.Holds(c.approvers()...):

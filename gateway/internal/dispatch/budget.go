@@ -70,7 +70,7 @@ func (d *Dispatcher) spendResult(c *call, result tool.Result) tool.Result {
 	if !c.step.Writes {
 		c.spent = denial
 	}
-	result.JSON, result.Personal, result.RowsReturned = withheldByBudget(denial), nil, 0
+	result.JSON, result.Personal, result.RowsReturned = withheldByBudget(denial, !c.step.Writes), nil, 0
 	return result
 }
 
@@ -85,21 +85,25 @@ func (d *Dispatcher) spendError(c *call, known *tool.Error, body json.RawMessage
 }
 
 // spendOutcome counts a plan's result each time that it is given.
-func (d *Dispatcher) spendOutcome(user string, outcome approval.Outcome) approval.Outcome {
+func (d *Dispatcher) spendOutcome(p *approval.Plan, outcome approval.Outcome) approval.Outcome {
 	if b := outcome.Budget; b != nil && !b.OnlyErrors {
-		if denial := d.spend(user, *b, outcome.Rows, outcome.Result); denial != nil {
-			return approval.Outcome{Result: withheldByBudget(denial)}
+		if denial := d.spend(p.User, *b, outcome.Rows, outcome.Result); denial != nil {
+			return approval.Outcome{Result: withheldByBudget(denial, p.IsEgressRead())}
 		}
 	}
 	return outcome
 }
 
-func withheldByBudget(denial *tool.Denial) json.RawMessage {
+func withheldByBudget(denial *tool.Denial, onlyRead bool) json.RawMessage {
+	status, note := "applied", "The write was applied, so do not repeat it. Its result is withheld."
+	if onlyRead {
+		status, note = "withheld", "The read ran. Its result is withheld."
+	}
 	encoded, _ := contract.Object(struct { // it has only text
 		Status string `json:"status"`
 		Rule   string `json:"policy_rule"`
 		Reason string `json:"reason"`
 		Note   string `json:"note"`
-	}{"applied", denial.Rule, denial.Reason, "The write was applied, so do not repeat it. Its result is withheld."})
+	}{status, denial.Rule, denial.Reason, note})
 	return encoded
 }

@@ -21,7 +21,7 @@ func (d *Dispatcher) deliver(ctx context.Context, tx *store.Tx, c *call, result 
 	if err := d.contain(ctx, tx, c, cmp.Or(result.Untrusted, c.step.Untrusted), cmp.Or(result.Secret, c.step.Secret)); err != nil {
 		return Response{}, err
 	}
-	resp = Response{Outcome: OK, JSON: result.JSON}
+	resp = Response{Outcome: OK, JSON: result.JSON, Blocks: result.Blocks}
 	if result.Personal = vault.SpansFor(caller, result.Personal); len(result.Personal) > 0 {
 		if resp.JSON, err = c.vault.Mask(ctx, tx, result); err == nil {
 			// A span that was not one whole value has broken the JSON.

@@ -101,6 +101,9 @@ type Response struct {
 	Outcome Outcome
 	JSON    json.RawMessage
 
+	// Blocks is the JSON Pointer of the content blocks in JSON, if it may have any.
+	Blocks string
+
 	// Class is that of the tool.Error, if the call failed.
 	Class string
 
@@ -148,7 +151,7 @@ type call struct {
 	vault     *vault.Vault // nil for a person
 	step      tool.Step
 
-	// These are set for an agent's write. earlier is the plan that it repeats.
+	// These are set for an agent's call that may be held. earlier is the plan that it repeats.
 	key     approval.CallKey
 	hold    *tool.Hold
 	earlier *approval.Plan

@@ -1,8 +1,10 @@
 package dispatch
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -14,15 +16,20 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
-// ruleContainment holds each write of a contained credential.
+// ruleContainment holds each write of a contained credential, and each call that outsiders would see.
 const ruleContainment = "containment"
 
 // decideHold decides whether an agent's write waits for a person. Every such write
 // is looked up among the plans, or a retry could run beside its own plan once
-// the reason for the hold is gone.
+// the reason for the hold is gone. A read that outsiders see is looked up only while
+// its credential is contained: at any other time, it may run as often as it likes.
 func (d *Dispatcher) decideHold(ctx context.Context, c *call) (err error) {
 	c.hold, c.earlier, c.key = nil, nil, nil
-	if c.step.Denial != nil || !c.step.Writes || !c.principal.Caller.IsAgent() {
+	if c.step.Denial != nil || !c.principal.Caller.IsAgent() {
+		return nil
+	}
+	credential := c.principal.Credential
+	if !c.step.Writes && (!c.entry.Egress || credential.ContainedBy == "") {
 		return nil
 	}
 	if c.key, err = d.Plans.KeyOf(c.principal.Caller.Credential, c.entry.Name, c.request(), c.vault.Restored()); err != nil {
@@ -31,11 +38,11 @@ func (d *Dispatcher) decideHold(ctx context.Context, c *call) (err error) {
 	if c.earlier, err = d.Plans.Earlier(ctx, d.Store, c.key); err != nil {
 		return err
 	}
-	switch credential := c.principal.Credential; {
+	switch {
 	case c.earlier != nil:
 		c.hold = repetition(c.earlier)
 	case credential.ContainedBy != "":
-		c.hold = containment(credential.ContainedBy, credential.SecretTable)
+		c.hold = containment(credential.ContainedBy, credential.SecretTable, c.isEgressRead())
 	default:
 		c.hold = c.step.Hold
 	}
@@ -55,7 +62,7 @@ func (c *call) request() map[string]any {
 }
 
 // containment takes a credential's ContainedBy and SecretTable.
-func containment(source, secretTable string) *tool.Hold {
+func containment(source, secretTable string, egressRead bool) *tool.Hold {
 	var causes []string
 	if source != secretTable {
 		causes = append(causes, "received untrusted text from "+source)
@@ -63,13 +70,17 @@ func containment(source, secretTable string) *tool.Hold {
 	if secretTable != "" {
 		causes = append(causes, "read the secret table "+secretTable)
 	}
+	held := "its writes are held"
+	if egressRead {
+		held = "its calls that show their arguments to outsiders are held"
+	}
 	return &tool.Hold{Rule: ruleContainment, Reason: fmt.Sprintf(
-		"this credential has %s, so its writes are held until a person clears the containment", strings.Join(causes, " and "))}
+		"this credential has %s, so %s until a person clears the containment", strings.Join(causes, " and "), held)}
 }
 
 // WhyContained is the sentence with which the reason for a contained agent's plan starts.
 func WhyContained(b approval.Brief) string {
-	return prose.Sentence(containment(b.ContainedBy, b.SecretTable).Reason)
+	return prose.Sentence(containment(b.ContainedBy, b.SecretTable, b.IsEgressRead()).Reason)
 }
 
 func repetition(p *approval.Plan) *tool.Hold {
@@ -116,9 +127,17 @@ func (d *Dispatcher) propose(ctx context.Context, c *call) (Response, error) {
 	return d.answerWith(ctx, c, plan)
 }
 
-// preview shows the arguments of a tool that can't say what it would do. The
-// consent is then to the tool as it is defined now.
 func (c *call) preview(ctx context.Context, tokens vault.Snapshot) (tool.Effect, error) {
+	effect, err := c.effect(ctx, tokens)
+	if err != nil || !c.entry.Egress {
+		return effect, err
+	}
+	return c.withArguments(effect, tokens)
+}
+
+// effect shows the arguments of a tool that can't say what it would do. The
+// consent is then to the tool as it is defined now.
+func (c *call) effect(ctx context.Context, tokens vault.Snapshot) (tool.Effect, error) {
 	if c.step.Trial != nil {
 		starter := tool.ByAgent
 		if c.principal.Credential.ContainedBy != "" {
@@ -130,10 +149,14 @@ func (c *call) preview(ctx context.Context, tokens vault.Snapshot) (tool.Effect,
 		return contract.Guard(func() (tool.Effect, error) { return c.step.Preview(ctx) })
 	}
 	args, err := contract.Object(tokens.Within(c.args))
-	definition := sha256.Sum256(fmt.Appendf(nil, "%q %d %s", c.entry.Description, c.entry.Access.Kind, c.entry.Schema.JSON))
-	return tool.Effect{
-		Summary: c.entry.Title, Statement: string(args), Warning: "This tool has no preview. These are its arguments.", Witness: string(definition[:]),
-	}, err
+	var input bytes.Buffer
+	_ = json.Compact(&input, c.entry.Input) // it has compiled
+	definition := sha256.Sum256(fmt.Appendf(nil, "%q %d %s", c.entry.Description, c.entry.Access.Kind, input.Bytes()))
+	effect := tool.Effect{Summary: c.entry.Title, Statement: string(args), Witness: string(definition[:])}
+	if !c.isEgressRead() {
+		effect.Warning = "This tool has no preview. These are its arguments."
+	}
+	return effect, err
 }
 
 func (c *call) approvers() []string {
@@ -147,7 +170,7 @@ func (c *call) approvers() []string {
 func (c *call) whyHeld() string {
 	var holds []*tool.Hold
 	if credential := c.principal.Credential; credential.ContainedBy != "" {
-		holds = append(holds, containment(credential.ContainedBy, credential.SecretTable))
+		holds = append(holds, containment(credential.ContainedBy, credential.SecretTable, c.isEgressRead()))
 	}
 	if c.step.Hold != nil {
 		holds = append(holds, c.step.Hold)
@@ -167,6 +190,7 @@ func (c *call) plan(effect tool.Effect) *approval.Plan {
 	brief := approval.Brief{
 		Title: c.entry.Title, Intent: facts.Intent, Held: c.whyHeld(), ContainedBy: credential.ContainedBy, SecretTable: credential.SecretTable,
 		ClientName: clip(c.ClientName), ClientVersion: clip(c.ClientVersion), Tenant: facts.Tenant, Database: facts.Database, Profile: facts.Profile,
+		Caveats: approval.Caveats{Egress: c.entry.Egress},
 	}
 	args, _ := contract.Object(c.args) // they were decoded from JSON
 	plan := &approval.Plan{
@@ -191,13 +215,18 @@ type heldBody struct {
 }
 
 func (d *Dispatcher) answerWith(ctx context.Context, c *call, p *approval.Plan) (Response, error) {
-	const again = "to do it once more, add a new idempotency_key"
+	again, pending := "to do it once more, add a new idempotency_key", "Nothing has changed yet."
+	if c.isEgressRead() {
+		again, pending = "ten minutes after it ran, the same call asks for a new approval", "Nothing has been sent yet."
+	}
 	switch p.State {
 	case approval.Approved:
-		c.wrote = true
+		c.wrote = c.step.Writes
 		outcome, err := d.Recall(ctx, p)
-		if err != nil {
+		if err != nil && c.wrote {
 			return d.applied(c, err), nil
+		} else if err != nil {
+			return d.failure(ctx, c, err)
 		}
 		outcome.Result = openObject(outcome.Result)
 		undone, note := "", "this is the outcome of the same call, which ran a moment ago; "
@@ -205,7 +234,7 @@ func (d *Dispatcher) answerWith(ctx context.Context, c *call, p *approval.Plan) 
 			undone, note = `"undone":true,`, "the same call ran a moment ago, but "+approval.WasUndone+"; "
 		}
 		repeat := fmt.Appendf(nil, `"repeat_of":{"plan_id":%q,%s"note":%q}}`, p.ID, undone, note+again)
-		return d.deliverOutside(ctx, c, outcome.Nest(nil, repeat))
+		return d.deliverOutside(ctx, c, outcome.Nest(nil, "", repeat))
 	case approval.Unknown:
 		return d.failure(ctx, c, &tool.Error{Class: tool.ClassUncertain, Message: fmt.Sprintf(
 			"the same call ran a moment ago as the plan %s, and whether it was applied is unknown: check the data; %s", p.ID, again)})
@@ -213,7 +242,7 @@ func (d *Dispatcher) answerWith(ctx context.Context, c *call, p *approval.Plan) 
 		body, err := contract.Object(heldBody{
 			Status: "approval_required", Required: true, PlanID: p.ID, ReviewURL: d.Plans.ReviewURL(p), ExpiresAt: p.ExpiresAt,
 			Reason: p.Held, AuditID: c.auditID,
-			Instruction: "Nothing has changed yet. Ask a person to open review_url and decide, then call plan__get for the outcome, with `id` set to this plan_id.",
+			Instruction: pending + " Ask a person to open review_url and decide, then call plan__get for the outcome, with `id` set to this plan_id.",
 		})
 		return Response{Outcome: Held, JSON: body}, err
 	}

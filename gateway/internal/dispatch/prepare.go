@@ -60,6 +60,9 @@ func (c *call) prepare(ctx context.Context, tokens tool.Vault) {
 	if c.undecided == nil {
 		c.step, c.undecided = contract.Step(c.step)
 	}
+	if c.isEgressRead() {
+		c.step.Trial = nil // no rollback takes back what was sent
+	}
 	if attempt := c.step.Facts.Attempt; attempt != nil {
 		c.attempt, err = contract.Guard(func() ([]byte, error) { return json.Marshal(attempt) })
 		c.undecided = cmp.Or(c.undecided, err)

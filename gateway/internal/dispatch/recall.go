@@ -22,7 +22,7 @@ func (d *Dispatcher) Recall(ctx context.Context, p *approval.Plan) (approval.Out
 	}
 	outcome, err := d.recallResult(ctx, p)
 	if err == nil {
-		outcome = d.spendOutcome(p.User, outcome)
+		outcome = d.spendOutcome(p, outcome)
 	}
 	outcome.Undone = write != nil && write.State == journal.Undone
 	return outcome, err
@@ -56,7 +56,7 @@ func (d *Dispatcher) recallResult(ctx context.Context, p *approval.Plan) (approv
 	}
 	result, err := contract.Guard(func() (tool.Result, error) {
 		return entry.Recall(ctx, tool.Call{Caller: agent.Caller, Args: args, Vault: p.Call.Tokens}, tool.Result{
-			JSON: kept.Result, Personal: kept.Personal, Untrusted: kept.Untrusted, Secret: kept.Secret, Rules: kept.Rules,
+			JSON: kept.Result, Personal: kept.Personal, Blocks: kept.Blocks, Untrusted: kept.Untrusted, Secret: kept.Secret, Rules: kept.Rules,
 			Budget: kept.Budget, RowsReturned: kept.Rows,
 		})
 	})
@@ -65,6 +65,6 @@ func (d *Dispatcher) recallResult(ctx context.Context, p *approval.Plan) (approv
 	}
 	return approval.Outcome{
 		Result: result.JSON, Personal: result.Personal, Untrusted: cmp.Or(result.Untrusted, kept.Untrusted), Secret: cmp.Or(result.Secret, kept.Secret),
-		Budget: result.Budget, Rows: result.RowsReturned,
+		Blocks: result.Blocks, Budget: result.Budget, Rows: result.RowsReturned,
 	}, err
 }

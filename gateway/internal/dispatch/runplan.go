@@ -14,7 +14,7 @@ import (
 // settleTries bounds the attempts, a second apart, to store how a write ended.
 const settleTries = 10
 
-var errNeverStarted = &tool.Error{Class: tool.ClassUnavailable, Message: "the store failed before the write started"}
+var errNeverStarted = &tool.Error{Class: tool.ClassUnavailable, Message: "the store failed before the call started"}
 
 const lostCommit = "the store failed while it committed, so the write may have been applied: " +
 	"look at the plan again, which still waits if it was not"
@@ -126,6 +126,9 @@ func (d *Dispatcher) executePlan(ctx context.Context, r review, c *call, scope t
 	if errors.Is(err, errCredentialEnded) && access.Ended(approver) {
 		err = &tool.Error{Class: tool.ClassCancelled, Message: "the call was cancelled, as its approver's sign-in has ended"}
 	}
+	if c.isEgressRead() {
+		err = d.endOfEgressRead(c, err)
+	}
 	return result, err
 }
 
@@ -150,7 +153,7 @@ func (c *call) outcome(result tool.Result, failure error) approval.Outcome {
 		return approval.Outcome{Reason: describe(failure).Message, Untrusted: c.step.Untrusted, Secret: c.step.Secret}
 	}
 	return approval.Outcome{
-		Result: result.JSON, Personal: result.Personal, Untrusted: c.step.Untrusted, Secret: c.step.Secret, Rules: result.Rules,
+		Result: result.JSON, Personal: result.Personal, Blocks: result.Blocks, Untrusted: c.step.Untrusted, Secret: c.step.Secret, Rules: result.Rules,
 		Budget: c.step.Budget, Rows: result.RowsReturned,
 	}
 }

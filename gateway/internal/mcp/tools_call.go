@@ -8,6 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/blocks"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 )
 
@@ -21,6 +22,9 @@ type toolCall struct {
 	// mcp-go would turn it into text, and its type decides the HTTP status.
 	dispatched bool
 	err        error
+
+	// blocks is that of the dispatcher's Response.
+	blocks string
 }
 
 type toolCallKey struct{}
@@ -62,7 +66,11 @@ func (s *Server) callTool(ctx context.Context, from sender, m *message, stateles
 	case result == nil:
 		return reply{}, fmt.Errorf("mcp-go dropped the result of %s", m.Params.Name)
 	default:
-		return reply{body: s.encodeCallResult(m, result, stateless)}, nil
+		var extra []byte
+		if call.blocks != "" {
+			extra = encodeBlocks(result.RawStructuredContent, call.blocks, stateless || from.protocol > batchVersion)
+		}
+		return reply{body: s.encodeCallResult(m, result, extra, stateless)}, nil
 	}
 }
 
@@ -82,21 +90,36 @@ func (s *Server) dispatch(ctx context.Context, call *toolCall) *mcp.CallToolResu
 	if call.dispatched, call.err = true, err; err != nil {
 		return nil
 	}
+	call.blocks = resp.Blocks
 	return &mcp.CallToolResult{RawStructuredContent: resp.JSON, IsError: resp.Outcome.IsError()}
+}
+
+// encodeBlocks puts a comma before each block. A resource link, which 2025-03-26 lacks,
+// is left to the JSON text unless withLinks is set.
+func encodeBlocks(answer []byte, pointer string, withLinks bool) (encoded []byte) {
+	// What is malformed is in the JSON text too, so the client loses nothing.
+	found, _ := blocks.Find(answer, pointer)
+	for _, block := range found {
+		if withLinks || block.Type != mcp.ContentTypeLink {
+			encoded = append(append(encoded, ','), block.JSON...)
+		}
+	}
+	return encoded
 }
 
 // encodeCallResult is by hand for speed: it splices the provider's JSON in.
 // mcp-go would scan and compact that again at each level of the answer, which
 // for 100 KB costs several times as much as the whole call.
-func (s *Server) encodeCallResult(m *message, result *mcp.CallToolResult, stateless bool) []byte {
+func (s *Server) encodeCallResult(m *message, result *mcp.CallToolResult, extraBlocks []byte, stateless bool) []byte {
 	// The JSON goes in twice, once with its quotes escaped.
 	raw := []byte(result.RawStructuredContent)
-	b := append(openResponse(s.buffers.get(len(raw)*9/4+512), m.ID, "result"), '{')
+	b := append(openResponse(s.buffers.get(len(raw)*9/4+len(extraBlocks)+512), m.ID, "result"), '{')
 	if stateless {
 		b = append(b, s.statelessMembers...)
 	}
 	b = appendString(append(b, `"content":[{"type":"text","text":`...), raw)
-	b = append(append(b, `}],"structuredContent":`...), raw...)
+	b = append(append(b, '}'), extraBlocks...)
+	b = append(append(b, `],"structuredContent":`...), raw...)
 	b = strconv.AppendBool(append(b, `,"isError":`...), result.IsError)
 	return append(b, `}}`...)
 }

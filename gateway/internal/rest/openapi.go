@@ -114,9 +114,9 @@ func (d *document) addCommands(p access.Principal) {
 		responses := map[int]payload{200: response("Done.", "Answer"), 400: response("Refused, with the cause.", "Error")}
 		if t.Access.Kind != tool.Read {
 			responses[409] = response("The record has changed since it was read.", "Error")
-			if p.Caller.IsAgent() {
-				responses[202] = response("It waits for a person.", "Held")
-			}
+		}
+		if p.Caller.IsAgent() && (t.Access.Kind != tool.Read || t.Egress) {
+			responses[202] = response("It waits for a person.", "Held")
 		}
 		d.add("post", "/api/"+model+"/"+command, operation{
 			ID: t.Name, Summary: t.Title, Description: t.Description, Tags: []string{model}, Body: withSchema("", t.Schema.JSON), Responses: responses,

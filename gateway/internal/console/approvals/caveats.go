@@ -24,6 +24,10 @@ type phrase struct {
 
 // caveatsOf states each fact once, in the provider's words where those have it.
 func caveatsOf(c approval.Caveats) (all []caveat) {
+	if c.Egress {
+		advice := caveat{{Text: "Look for data in them that must not leave, also in an address or in a code that you can't read."}}
+		all = append(all, advice.after("Outsiders will see these arguments."))
+	}
 	warning := stressFacts(c.Warning)
 	if c.Unchecked && !saysUnchecked.MatchString(c.Warning) {
 		warning = warning.after("This is unchecked: it may do other than what is shown.")

@@ -34,7 +34,7 @@ func (p planPage) CaveatTexts() []caveat { return caveatsOf(p.Caveats) }
 
 // AllClear reports whether they say only that the plan can be undone.
 func (p planPage) AllClear() bool {
-	return p.CanBeUndone() && !p.Unchecked && p.Warning == "" && p.UndoNote == ""
+	return p.CanBeUndone() && !p.Egress && !p.Unchecked && p.Warning == "" && p.UndoNote == ""
 }
 
 // WhyHeld leaves out containment, which has a box of its own.
