@@ -91,6 +91,7 @@ func (g *Gateway) consoleConfig() console.Config {
 		Site: g.site, Store: g.cfg.Store, Identity: g.cfg.Identity, Authority: g.authority,
 		Dispatcher: g.dispatcher, Limiter: g.limiter, OAuth: g.oauth, Metrics: g.metrics, Log: g.cfg.Log,
 		Modules: g.cfg.Modules, PolicyTester: cmp.Or(g.cfg.PolicyTester, g.cfg.Judge), MetaTool: g.cfg.MetaTool, Trail: g.trail,
+		Providers: g.cfg.Providers,
 	}
 	if g.cfg.OIDC != nil {
 		cfg.OIDC = oidc.New(*g.cfg.OIDC, g.cfg.Store)

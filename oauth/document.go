@@ -7,17 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/gatehouse/gatehouse/oauth/publicnet"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -28,10 +27,7 @@ const (
 	maxDocuments     = 256
 )
 
-var (
-	errNotPublic = errors.New("the address is not public")
-	errBusy      = errors.New("too many documents are being fetched")
-)
+var errBusy = errors.New("too many documents are being fetched")
 
 // documents fetches Client ID Metadata Documents. It is the one request that a
 // stranger can make the server send.
@@ -55,25 +51,13 @@ type cachedDocument struct {
 
 // newDocuments dials only what mayDial admits. Nil roots are the system's.
 func newDocuments(now func() time.Time, mayDial func(netip.Addr) bool, roots *x509.CertPool) *documents {
-	// Control sees the address after it is resolved, so DNS can't change it later.
-	dialer := &net.Dialer{Timeout: fetchTimeout, Control: func(_, address string, _ syscall.RawConn) error {
-		if to, err := netip.ParseAddrPort(address); err != nil || !mayDial(to.Addr()) {
-			return errNotPublic
-		}
-		return nil
-	}}
+	transport := publicnet.Transport(mayDial)
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	return &documents{
 		http: &http.Client{
 			Timeout:       fetchTimeout,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-			Transport: &http.Transport{
-				Proxy:                  nil, // a proxy would dial unchecked
-				DialContext:            dialer.DialContext,
-				TLSClientConfig:        &tls.Config{RootCAs: roots},
-				TLSHandshakeTimeout:    fetchTimeout,
-				DisableKeepAlives:      true,
-				MaxResponseHeaderBytes: maxBody,
-			},
+			Transport:     transport,
 		},
 		now:           now,
 		strangerSlots: make(chan struct{}, maxFetches),

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/gatehouse/gatehouse/oauth/publicnet"
 )
 
 // A documentMock serves metadata documents on loopback.
@@ -122,7 +124,7 @@ func TestTheRealFetcherNeverDialsTheLoopbackMock(t *testing.T) {
 		for _, base := range []string{mock.URL, strings.Replace(mock.URL, "127.0.0.1", "[::ffff:127.0.0.1]", 1)} {
 			equal(f, base, f.refused("client_id="+base+"/valid").Code, "invalid_client")
 			_, err := f.documents.fetch(f.Context(), base+"/valid")
-			equal(f, "refused for its address", errors.Is(err, errNotPublic), true)
+			equal(f, "refused for its address", errors.Is(err, publicnet.ErrNotPublic), true)
 		}
 		equal(f, "connections", mock.connections.Load(), 0)
 	})

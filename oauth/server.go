@@ -22,6 +22,7 @@ import (
 	"github.com/ory/fosite"
 
 	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/oauth/publicnet"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -73,7 +74,7 @@ type limits struct {
 func New(cfg Config) *Server {
 	s := &Server{
 		cfg:       cfg,
-		documents: newDocuments(cfg.Store.Now, isPublic, nil),
+		documents: newDocuments(cfg.Store.Now, publicnet.IsPublic, nil),
 		limits:    limits{unusedClients: 10_000, clientsPerNetwork: 200, codesPerUser: 100, refreshTokensPerGrant: 100},
 	}
 	s.provider = newProvider(s)

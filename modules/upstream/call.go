@@ -9,11 +9,8 @@ import (
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
 )
 
-// admit says why the caller can't use the server now.
-func (t proxiedTool) admit(context.Context, tool.Caller) (*tool.Denial, error) { return nil, nil }
-
 // run takes no hiding for a person.
-func (t proxiedTool) run(ctx context.Context, _ tool.Caller, scope tool.Scope, args map[string]any, hide *hiding) (tool.Result, error) {
+func (t proxiedTool) run(ctx context.Context, caller tool.Caller, scope tool.Scope, args map[string]any, hide *hiding) (tool.Result, error) {
 	if scope.Approval != nil && scope.Approval.Witness != t.witness() {
 		return tool.Result{}, &tool.Error{Class: tool.ClassConflict, Message: t.name() + " has changed since the call was proposed"}
 	}
@@ -22,25 +19,36 @@ func (t proxiedTool) run(ctx context.Context, _ tool.Caller, scope tool.Scope, a
 	}
 	timed, cancel := context.WithTimeout(ctx, t.Timeout)
 	defer cancel()
-	session, offered, err := t.server.Open(timed)
-	if err != nil {
-		return tool.Result{}, unsent(t.describe(err))
+	var answer remote.Answer
+	var err error
+	if t.people != nil {
+		answer, err = t.callAs(timed, caller.User, scope.BaseURL, args)
+	} else {
+		answer, err = t.callShared(timed, args)
 	}
-	defer session.Release()
-	if err := t.withdrawChanged(timed, offered); err != nil {
-		t.log.Error("changed tools were not withdrawn", "module", t.row.ID, "error", err)
-	}
-	if !t.pin.matches(offered[t.spec.Name]) {
-		return tool.Result{}, &tool.Error{Class: classWithdrawn, Message: fmt.Sprintf(
-			"%s has changed upstream, and was not called: it is withdrawn until an operator runs `gatehouse module upgrade %s`", t.name(), t.row.ID)}
-	}
-	answer, err := session.Call(timed, t.spec.Name, t.pin.Input, args)
 	if failure, ok := errors.AsType[*remote.Failure](err); ok {
 		return t.failed(ctx, failure, hide)
 	} else if err != nil {
 		return tool.Result{}, err
 	}
 	return t.answered(ctx, answer, hide)
+}
+
+// callShared gives a *remote.Failure only for the call itself.
+func (t proxiedTool) callShared(ctx context.Context, args map[string]any) (remote.Answer, error) {
+	session, offered, err := t.shared.Open(ctx)
+	if err != nil {
+		return remote.Answer{}, unsent(t.describe(err))
+	}
+	defer session.Release()
+	if err := t.withdrawChanged(ctx, offered); err != nil {
+		t.log.Error("changed tools were not withdrawn", "module", t.row.ID, "error", err)
+	}
+	if !t.pin.matches(offered[t.spec.Name]) {
+		return remote.Answer{}, &tool.Error{Class: classWithdrawn, Message: fmt.Sprintf(
+			"%s has changed upstream, and was not called: it is withdrawn until an operator runs `gatehouse module upgrade %s`", t.name(), t.row.ID)}
+	}
+	return session.Call(ctx, t.spec.Name, t.pin.Input, args)
 }
 
 func (t proxiedTool) describe(err error) string {

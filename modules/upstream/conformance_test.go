@@ -31,7 +31,7 @@ func TestConformance(t *testing.T) {
 	t.Cleanup(far.Close)
 
 	providertest.Run(t, func(s *store.Store) providertest.Subject {
-		modules := registry.New(s, map[string]registry.Host{Name: Installer{os.Getenv, registry.CheckSchema}})
+		modules := registry.New(s, map[string]registry.Host{Name: Installer{Getenv: os.Getenv, CheckSchema: registry.CheckSchema}})
 		if _, err := modules.Install(t.Context(), "ada", registry.Source{Name: "far.toml", Text: fmt.Sprintf(farManifest, far.URL, "1m")}); err != nil {
 			t.Fatal(err)
 		}

@@ -60,7 +60,7 @@ func newRig(t *testing.T, options *mcp.StreamableHTTPOptions) *rig {
 	s := storetest.Open(t, store.Config{URL: "sqlite://" + filepath.Join(t.TempDir(), "store.db")})
 	r := &rig{
 		T: t, Provider: New(s, os.Getenv, slog.New(slog.DiscardHandler)),
-		modules: registry.New(s, map[string]registry.Host{Name: Installer{os.Getenv, registry.CheckSchema}}),
+		modules: registry.New(s, map[string]registry.Host{Name: Installer{Getenv: os.Getenv, CheckSchema: registry.CheckSchema}}),
 		server:  mcp.NewServer(&mcp.Implementation{Name: "far", Version: "1"}, &mcp.ServerOptions{PageSize: 1}),
 	}
 	r.define("get", `{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`)

@@ -3,6 +3,8 @@
 // Installer pins the definitions of a server's tools in the store. Provider
 // offers them from there, so listing tools never waits for a server. Each call
 // first compares the server's definitions with the pins, and withdraws what differs.
+// A server is reached by HTTP or as a child process with the manifest's credentials,
+// or else through each person's own connection.
 package upstream
 
 import (
@@ -11,12 +13,12 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/internal/toolmanifest"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/manifest"
-	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -33,6 +35,15 @@ type Provider struct {
 	rows    []store.InstalledModule
 	modules map[string]*module
 	catalog *tool.Catalog
+
+	// damaged are the installed modules that can't be read.
+	damaged []tool.Health
+
+	// retired may still be ending, which Close waits for.
+	retired []reach
+
+	// stopWatching is set once a module has a child process.
+	stopWatching func()
 }
 
 // A module is one installed row, ready for calls.
@@ -46,12 +57,12 @@ type module struct {
 	// inputs are by the tools' upstream names.
 	inputs map[string]offeredInput
 
-	// server is nil if this process lacks a variable, which unusable then names.
-	server   remote.Server
+	// reach is empty if this process lacks a variable, which unusable then names.
+	reach
 	unusable error
 }
 
-// New returns the provider for the modules in a store. getenv fills in their headers.
+// New returns the provider for the modules in a store. getenv has their variables, and GATEHOUSE_UPSTREAM_COMMANDS.
 func New(s *store.Store, getenv func(string) string, log *slog.Logger) *Provider {
 	return &Provider{store: s, getenv: getenv, log: log, catalog: &tool.Catalog{}}
 }
@@ -72,24 +83,43 @@ func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
 		return p.catalog, nil
 	}
 	before := p.modules
-	p.rows, p.modules, p.catalog = rows, map[string]*module{}, &tool.Catalog{}
+	p.rows, p.modules, p.catalog, p.damaged = rows, map[string]*module{}, &tool.Catalog{}, nil
 	for _, row := range rows {
-		m := before[row.ID]
-		if m != nil && m.row == row {
-			delete(before, row.ID)
-		} else if m, err = p.load(row); err != nil {
+		m, err := p.load(row)
+		if err != nil {
 			p.log.Error("a module is left out until it is upgraded", "module", row.ID, "error", err)
+			p.damaged = append(p.damaged, tool.Health{
+				Module: row.ID, State: tool.Down, Message: err.Error(), Remedy: "Run `gatehouse module upgrade` with a corrected manifest.",
+			})
 			continue
+		}
+		// A withdrawal keeps the sessions and the child. An upgrade starts them anew.
+		if old := before[row.ID]; old != nil && old.row.Manifest == row.Manifest && old.row.InstalledAt.Equal(row.InstalledAt) {
+			m.reach, m.unusable = old.reach, old.unusable
+			delete(before, row.ID)
+		} else if m.reach, m.unusable = newReach(m.Manifest, p.store, p.getenv, p.log); m.unusable != nil {
+			p.log.Error("the tools of a module will fail", "module", row.ID, "error", m.unusable)
+		} else if m.Upstream.Command != nil && p.stopWatching == nil {
+			p.stopWatching = p.watchModules()
 		}
 		p.modules[row.ID] = m
 		m.offer(p.catalog)
 	}
 	for _, m := range before {
-		if m.server != nil {
-			m.server.Retire()
-		}
+		m.retire()
+		p.retired = append(p.retired, m.reach)
 	}
 	return p.catalog, nil
+}
+
+// current returns the modules as the store has them now, by id.
+func (p *Provider) current(ctx context.Context) ([]*module, error) {
+	if _, err := p.Catalog(ctx); err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.SortedFunc(maps.Values(p.modules), func(a, b *module) int { return strings.Compare(a.row.ID, b.row.ID) }), nil
 }
 
 func (p *Provider) load(row store.InstalledModule) (m *module, err error) {
@@ -99,12 +129,12 @@ func (p *Provider) load(row store.InstalledModule) (m *module, err error) {
 	}
 	m.inputs = map[string]offeredInput{}
 	for _, t := range m.Tools {
+		if _, pinned := m.pinned[t.Name]; !pinned {
+			continue
+		}
 		if m.inputs[t.Name], err = offerInput(m.pinned[t.Name].Input, t.Personal); err != nil {
 			return nil, fmt.Errorf("its tool %s: %w", t.Name, err)
 		}
-	}
-	if m.server, m.unusable = dial(m.Manifest, p.getenv); m.unusable != nil {
-		p.log.Error("the tools of a module will fail", "module", row.ID, "error", m.unusable)
 	}
 	return m, nil
 }
@@ -112,25 +142,28 @@ func (p *Provider) load(row store.InstalledModule) (m *module, err error) {
 func (m *module) offer(catalog *tool.Catalog) {
 	catalog.Groups = append(catalog.Groups, toolmanifest.Offered(m.Groups)...)
 	for _, t := range m.Tools {
-		if pinned := m.pinned[t.Name]; !pinned.Withdrawn {
+		if pinned, ok := m.pinned[t.Name]; ok && !pinned.Withdrawn {
 			catalog.Tools = append(catalog.Tools, proxiedTool{m, t, pinned, m.inputs[t.Name]}.tool())
 		}
 	}
 }
 
-// eachServer runs work on all usable modules at once, and waits.
-func (p *Provider) eachServer(work func(*module)) {
+// Close ends the sessions and the child processes. Call it once no call is running.
+func (p *Provider) Close() {
 	p.mu.Lock()
-	modules := slices.Collect(maps.Values(p.modules))
+	stopWatching := p.stopWatching
 	p.mu.Unlock()
-	var running sync.WaitGroup
-	for _, m := range modules {
-		if m.server != nil {
-			running.Go(func() { work(m) })
-		}
+	if stopWatching != nil {
+		stopWatching()
 	}
-	running.Wait()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, m := range p.modules {
+		closing.Go(m.close)
+	}
+	for _, r := range p.retired {
+		closing.Go(r.close)
+	}
+	closing.Wait()
 }
-
-// Close ends the sessions. Call it once no call is running.
-func (p *Provider) Close() { p.eachServer(func(m *module) { m.server.Close() }) }

@@ -143,9 +143,11 @@ func (s *Service) Offboard(ctx context.Context, tx *store.Tx, by, name string) e
 		if _, err := tx.Exec(ctx, `UPDATE external_identities SET ended = TRUE WHERE user_name = $1`, u.Name); err != nil {
 			return err
 		}
-		// A consent that is yet to be redeemed would outlive a later Enable.
-		if _, err := tx.Exec(ctx, `DELETE FROM oauth_codes WHERE user_name = $1`, u.Name); err != nil {
-			return err
+		// A consent that is yet to be redeemed, or a sign-in to an upstream server, would outlive a later Enable.
+		for _, table := range []string{"oauth_codes", "upstream_sign_ins", "upstream_connections"} {
+			if _, err := tx.Exec(ctx, `DELETE FROM `+table+` WHERE user_name = $1`, u.Name); err != nil {
+				return err
+			}
 		}
 		return s.revokeAll(ctx, tx, u.Name, AgentToken, OAuthGrant, APILogin, BrowserSession)
 	})

@@ -55,6 +55,9 @@ type Config struct {
 
 	Modules *registry.Registry
 
+	// Providers may be a tool.Connector or a tool.HealthChecker.
+	Providers []tool.Provider
+
 	// PolicyTester is nil without a provider of SQL tools.
 	PolicyTester tool.PolicyTester
 
@@ -79,10 +82,23 @@ func Route(e *echo.Echo, cfg Config) {
 	rewind.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail}.Route(r)
 	recordpages.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, MetaTool: cfg.MetaTool}.Route(r)
 	auditlog.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail}.Route(r)
-	admin.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Modules: cfg.Modules, MappedAttributes: cfg.MappedAttributes}.Route(r)
+	admin.Pages{
+		Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Modules: cfg.Modules, MappedAttributes: cfg.MappedAttributes,
+		HealthCheckers: those[tool.HealthChecker](cfg.Providers),
+	}.Route(r)
 	policypages.Pages{Identity: cfg.Identity, Dispatcher: cfg.Dispatcher, Trail: cfg.Trail, Tester: cfg.PolicyTester}.Route(r)
-	security.Pages{Identity: cfg.Identity, MappedAttributes: cfg.MappedAttributes}.Route(r)
+	security.Pages{Identity: cfg.Identity, Connectors: those[tool.Connector](cfg.Providers), MappedAttributes: cfg.MappedAttributes}.Route(r)
 	r.CatchStrays(map[string]string{"/login": "/signin", "/logout": "/signout", "/admin": "/manage", "/policy": "/manage/policy/tables"})
+}
+
+// those returns the providers that are a T.
+func those[T any](providers []tool.Provider) (found []T) {
+	for _, p := range providers {
+		if t, ok := p.(T); ok {
+			found = append(found, t)
+		}
+	}
+	return found
 }
 
 // navigation lists the sections that a signed-in person may open.

@@ -19,6 +19,8 @@ import (
 	"github.com/gatehouse/gatehouse/policy"
 )
 
+const signInFlag = "sign-in"
+
 func (a *app) moduleCommand() *cobra.Command {
 	return commandGroup("module", "Install, upgrade and uninstall modules",
 		a.moduleListCommand(), moduleInitCommand(), a.moduleCheckCommand(),
@@ -31,15 +33,15 @@ func (a *app) moduleCommand() *cobra.Command {
 func (in *invocation) registry() (*registry.Registry, error) {
 	return in.registryWith(func(context.Context) (*postgres.Provider, error) {
 		return nil, errors.New("this command doesn't check saved queries: use `gatehouse module install`")
-	})
+	}, nil)
 }
 
-// registryWith first gives a new store its default modules.
-func (in *invocation) registryWith(sql func(context.Context) (*postgres.Provider, error)) (*registry.Registry, error) {
+// registryWith first gives a new store its default modules. terminal is nil for the console.
+func (in *invocation) registryWith(sql func(context.Context) (*postgres.Provider, error), terminal *upstream.Terminal) (*registry.Registry, error) {
 	r := registry.New(in.store, map[string]registry.Host{
 		postgres.ModuleProvider: postgres.Installer{Provider: sql},
 		"business":              business.Installer{},
-		upstream.Name:           upstream.Installer{Getenv: os.Getenv, CheckSchema: registry.CheckSchema},
+		upstream.Name:           upstream.Installer{Getenv: os.Getenv, CheckSchema: registry.CheckSchema, Store: in.store, Terminal: terminal},
 	})
 	return r, r.InstallDefaults(in.ctx, identity.Operator)
 }
@@ -100,6 +102,9 @@ func (a *app) moduleCheckCommand() *cobra.Command {
 func (a *app) moduleChangeCommand(action registry.Action, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: string(action) + " NAME|FILE", Short: short, Args: cobra.ExactArgs(1)}
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the plan, and change nothing")
+	if action != registry.Uninstall {
+		cmd.Flags().Bool(signInFlag, false, "sign in to an upstream server with auth = \"oauth\", to read its tools")
+	}
 	asJSON := jsonFlag(cmd)
 	applySQLFlags := a.sqlFlags(cmd)
 	cmd.RunE = a.withModule(func(in *invocation, r *registry.Registry, source registry.Source) (err error) {
@@ -147,6 +152,7 @@ func (a *app) withModule(run func(*invocation, *registry.Registry, registry.Sour
 				sql.Close()
 			}
 		}()
+		signIn, _ := in.Flags().GetBool(signInFlag) // not every command has it
 		r, err := in.registryWith(func(context.Context) (_ *postgres.Provider, err error) {
 			if sql == nil {
 				sql, err = a.openSQL(in, false, slog.New(slog.DiscardHandler))
@@ -155,7 +161,7 @@ func (a *app) withModule(run func(*invocation, *registry.Registry, registry.Sour
 				}
 			}
 			return sql, err
-		})
+		}, &upstream.Terminal{In: in.InOrStdin(), Out: in.ErrOrStderr(), SignIn: signIn})
 		if err != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ import (
 func (a *app) withGateway(in *invocation, localURL string, isServer bool, work func(*gateway.Gateway) error) error {
 	// A server that fails over its modules must not have replaced the policy, so they come first.
 	var sql *postgres.Provider
-	modules, err := in.registryWith(func(context.Context) (*postgres.Provider, error) { return sql, nil })
+	modules, err := in.registryWith(func(context.Context) (*postgres.Provider, error) { return sql, nil }, nil)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/registry"
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -23,6 +24,8 @@ type Pages struct {
 	Identity   *identity.Service
 	Dispatcher *dispatch.Dispatcher
 	Modules    *registry.Registry
+
+	HealthCheckers []tool.HealthChecker
 
 	// MappedAttributes are those that a team sign-in overwrites.
 	MappedAttributes []string

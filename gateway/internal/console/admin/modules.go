@@ -1,24 +1,35 @@
 package admin
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/contract"
+	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 	"github.com/gatehouse/gatehouse/gateway/registry"
+	"github.com/gatehouse/gatehouse/gateway/tool"
 )
+
+// healthTimeout is how long a server can hold up the page.
+const healthTimeout = 3 * time.Second
 
 type modulesPage struct {
 	page.FormError
 	Installed, Available []registry.Module
+
+	// Health is by id, for the modules that depend on a server.
+	Health map[string]*tool.Health
 }
 
 func (modulesPage) Template() string { return "modules.html" }
 
 func (p Pages) loadModulesPage(v *page.Visit) (*modulesPage, error) {
 	modules, err := p.Modules.List(v.Ctx)
-	data := &modulesPage{}
+	data := &modulesPage{Health: p.health(v)}
 	for _, m := range modules {
 		if m.State == registry.Installed {
 			data.Installed = append(data.Installed, m)
@@ -27,6 +38,24 @@ func (p Pages) loadModulesPage(v *page.Visit) (*modulesPage, error) {
 		}
 	}
 	return data, err
+}
+
+// health leaves out a provider that fails, as the page is the way to mend one.
+func (p Pages) health(v *page.Visit) map[string]*tool.Health {
+	ctx, cancel := context.WithTimeout(v.Ctx, healthTimeout)
+	defer cancel()
+	byModule := map[string]*tool.Health{}
+	for _, checker := range p.HealthCheckers {
+		all, err := contract.Guard(func() ([]tool.Health, error) { return checker.Health(ctx) })
+		if err != nil {
+			v.Log.Error("the health of modules is not shown", "error", err)
+		}
+		for _, h := range all {
+			h.Message = prose.Sentence(h.Message)
+			byModule[h.Module] = &h
+		}
+	}
+	return byModule
 }
 
 func (p Pages) showModules(v *page.Visit) error {
@@ -88,7 +117,7 @@ func (p Pages) planModule(v *page.Visit) error {
 }
 
 func (p Pages) renderModulePlan(v *page.Visit, status int, data *modulePlanPage) (err error) {
-	if data.Plan, err = p.Modules.Plan(v.Ctx, data.Action, data.Source); err != nil {
+	if data.Plan, err = p.Modules.Plan(tool.WithInstaller(v.Ctx, v.User()), data.Action, data.Source); err != nil {
 		return p.refuseModule(v, data.Source, err)
 	}
 	return v.Render(status, data)
@@ -99,7 +128,7 @@ func (p Pages) applyModule(v *page.Visit) error {
 		Action: registry.Action(v.Field("action")),
 		Source: registry.Source{Name: v.Field("module"), Text: page.UnixLineEnds(v.Field("manifest"))},
 	}
-	plan, err := p.Modules.Apply(v.Ctx, v.User(), data.Action, data.Source, v.Field("digest"))
+	plan, err := p.Modules.Apply(tool.WithInstaller(v.Ctx, v.User()), v.User(), data.Action, data.Source, v.Field("digest"))
 	if errors.Is(err, registry.ErrPlanChanged) {
 		data.Error = "The plan has changed since you saw it, so nothing was done. This is the plan as it is now."
 		return p.renderModulePlan(v, http.StatusConflict, data)

@@ -17,6 +17,7 @@ type overviewPage struct {
 	Factors      identity.Factors
 	Apps, Tokens credentialForms
 	SignIns      []signIn
+	Servers      []server
 	Log          []eventtext.Description
 	URL          string
 
@@ -55,6 +56,12 @@ func (p Pages) showOverview(v *page.Visit) error {
 	}
 	if data.SignIns, err = p.liveSignIns(v); err != nil {
 		return err
+	}
+	if data.Servers, err = p.servers(v); err != nil {
+		return err
+	} else if data.Servers != nil {
+		// Browsers apply form-action to the redirects that follow Connect, wherever they lead.
+		v.Response.Header().Set("Content-Security-Policy", page.ContentPolicy)
 	}
 	events, err := p.Identity.SecurityLog(v.Ctx, user.Name, logLength)
 	if err != nil {

@@ -1,5 +1,5 @@
 // Package security has a person's own Security pages: their password, second
-// steps, sign-ins, tokens and connected apps.
+// steps, sign-ins, tokens, connected apps and the servers that their agents call as them.
 package security
 
 import (
@@ -8,6 +8,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/rights"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/signin"
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
 
@@ -16,7 +17,8 @@ var files embed.FS
 
 // Pages serves /security.
 type Pages struct {
-	Identity *identity.Service
+	Identity   *identity.Service
+	Connectors []tool.Connector
 
 	// MappedAttributes are those that a team sign-in overwrites.
 	MappedAttributes []string
@@ -32,6 +34,10 @@ func (p Pages) Route(r page.Router) {
 	r.Post("/security/end", page.SignedIn(p.endSignIn))
 	r.Post("/security/end-others", page.SignedIn(p.endOtherSignIns))
 	r.Post("/security/containment", page.SignedIn(p.clearContainment))
+	r.Get(tool.ConnectPath, recent(showServers))
+	r.Post("/security/servers/:id/connect", recent(p.withServer("was not connected", connect)))
+	r.Get("/security/servers/:id/callback", page.SignedIn(p.withServer("was not connected", finishConnect)))
+	r.Post("/security/servers/:id/disconnect", page.SignedIn(p.withServer("was not disconnected", disconnect)))
 	r.Get("/security/password", recent(p.showPassword))
 	r.Post("/security/password", recent(p.changePassword))
 	r.Get("/security/totp", recent(p.showTOTP))

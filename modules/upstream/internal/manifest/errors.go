@@ -22,7 +22,10 @@ func allowedKeys(key toml.Key) string {
 	case "module":
 		return "[module] takes the texts id, version, provider, name and description, and the table dependencies"
 	case "upstream":
-		return `[upstream] takes the text url, a timeout such as "45s", and the table headers`
+		if len(key) > 2 && key[1] == "oauth" {
+			return "[upstream.oauth] takes the texts client_id, client_secret and issuer, and the lists scopes and hosts"
+		}
+		return `[upstream] takes the texts url and auth, a timeout such as "45s", the list command, and the tables headers, env and oauth`
 	case "group":
 		return "[[group]] takes the texts name and description, and the list includes"
 	case "tool":

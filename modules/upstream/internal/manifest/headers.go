@@ -14,7 +14,7 @@ var (
 
 	// ownVariable matches what the gateway and its Postgres driver read. A
 	// manifest could otherwise send their secrets to any host.
-	ownVariable = regexp.MustCompile(`(?i)^(GATEHOUSE_.*|OBOP_.*|MIDPLANE_.*|(.*_)?DATABASE_URL|INDEXER_TOKEN|PG[A-Z]+|POSTGRES_PASSWORD)$`)
+	ownVariable = regexp.MustCompile(`(?i)^(GATEHOUSE_.*|OBOP_.*|MIDPLANE_.*|OTEL_.*|(.*_)?DATABASE_URL|INDEXER_TOKEN|PG[A-Z]+|POSTGRES_PASSWORD)$`)
 
 	// ownHeader matches what HTTP and MCP set. With an idempotency key, net/http
 	// would send a write again.
@@ -63,7 +63,7 @@ func (m *Manifest) Headers(getenv func(string) string) (headers map[string]strin
 
 // Variables lists the references to the environment, as ${NAME}.
 func (m *Manifest) Variables() (names []string) {
-	for _, value := range m.Upstream.Headers {
+	for _, value := range slices.Concat(slices.Collect(maps.Values(m.Upstream.Headers)), slices.Collect(maps.Values(m.Upstream.Env))) {
 		names = append(names, reference.FindAllString(value, -1)...)
 	}
 	slices.Sort(names)

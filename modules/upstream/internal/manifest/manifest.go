@@ -38,6 +38,8 @@ type Manifest struct {
 type Upstream struct {
 	URL     string
 	Headers map[string]string
+	Auth    string
+	OAuth   OAuth
 
 	Command []string
 	Env     map[string]string
@@ -89,6 +91,8 @@ func Parse(file, text string) (*Manifest, error) {
 	c.CheckModule(&m.Module)
 	c.checkUpstream()
 	c.checkHeaders()
+	c.checkOAuth()
+	c.checkCommand()
 	c.checkTools()
 	var groups []string
 	for _, t := range m.Tools {
@@ -99,11 +103,10 @@ func Parse(file, text string) (*Manifest, error) {
 }
 
 func (c *Checker) checkUpstream() {
-	switch u, err := url.Parse(c.Upstream.URL); {
-	case strings.Contains(c.Upstream.URL, "${"), err == nil && u.User != nil:
-		c.Add("upstream.url", "`url` is stored, so it takes no password and no ${NAME}; put secrets in `headers`")
-	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
-		c.Add("upstream.url", "[upstream] needs a `url` such as https://mcp.example.com/mcp")
+	if u := c.Upstream; u.Command == nil {
+		c.checkURL()
+	} else if u.URL != "" || u.Headers != nil || u.Auth != "" {
+		c.Add("upstream.command", "a server that is started by `command` has no `url`, `headers` or `auth`; pass its secrets in `env`")
 	}
 	if text := c.Upstream.Timeout; text != "" {
 		var err error
@@ -111,6 +114,21 @@ func (c *Checker) checkUpstream() {
 			c.Add("upstream.timeout", "%q is no timeout; write one such as \"45s\", up to \"5m\"", text)
 		}
 	}
+}
+
+func (c *Checker) checkURL() {
+	switch u, err := url.Parse(c.Upstream.URL); {
+	case strings.Contains(c.Upstream.URL, "${"), err == nil && u.User != nil:
+		c.Add("upstream.url", "`url` is stored, so it takes no password and no ${NAME}; put secrets in `headers`")
+	case err != nil || !isWebAddress(u):
+		c.Add("upstream.url", "[upstream] needs a `url` such as https://mcp.example.com/mcp, or a `command`")
+	case c.Upstream.Env != nil:
+		c.Add("upstream.env", "`env` is for a server that is started by `command`; pass secrets to a `url` in `headers`")
+	}
+}
+
+func isWebAddress(u *url.URL) bool {
+	return u.Hostname() != "" && u.User == nil && (u.Scheme == "https" || u.Scheme == "http")
 }
 
 func (c *Checker) checkTools() {

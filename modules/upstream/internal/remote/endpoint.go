@@ -4,9 +4,12 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
 )
 
 const maxIdleConnections = 32
@@ -16,6 +19,7 @@ type Endpoint struct {
 	url     string
 	headers map[string]string
 	secrets Secrets
+	signIn  atomic.Pointer[signIn]
 	pool    *http.Transport
 	ending  sync.WaitGroup
 
@@ -29,6 +33,24 @@ func NewEndpoint(url string, headers map[string]string, secrets Secrets) *Endpoi
 	s := &Endpoint{url: url, headers: headers, secrets: secrets, pool: http.DefaultTransport.(*http.Transport).Clone()}
 	s.pool.MaxIdleConnsPerHost = maxIdleConnections
 	return s
+}
+
+// A signIn is a person's token. Calls that began before a refresh may still echo the secrets before it.
+type signIn struct {
+	token            string
+	secrets, earlier Secrets
+}
+
+// UseToken has each request from now on carry a person's token, so the endpoint must serve
+// nobody else. secrets are cut out of the answers too.
+func (s *Endpoint) UseToken(token string, secrets Secrets) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if last := s.signIn.Load(); last == nil {
+		s.signIn.Store(&signIn{token: token, secrets: secrets})
+	} else if last.token != token {
+		s.signIn.Store(&signIn{token, secrets, last.secrets})
+	}
 }
 
 // Open implements Server.
@@ -94,17 +116,17 @@ func (s *Endpoint) connect(ctx context.Context) (*Session, error) {
 		transport.WithHTTPHeaders(s.headers),
 		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), // it would log the server's words
 		transport.WithHTTPBasicClient(&http.Client{
-			Transport:     watcher{s.pool},
+			Transport:     &sender{endpoint: s},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}))
 	if err != nil {
 		return nil, err
 	}
-	ctx, seen := watch(ctx)
-	c, err := handshake(ctx, httpLink{t, s}, func() bool { return seen.first.Load() != 0 })
+	ctx, seen := watch(ctx, false)
+	c, err := handshake(ctx, httpLink{t, s}, func() bool { return seen.first.Load() != nil })
 	if err != nil {
 		s.ending.Go(func() { _ = t.Close() }) // it never fails
-		return nil, explain(ctx, err, int(seen.last.Load()))
+		return nil, replyOf(&seen.last).explain(ctx, err)
 	}
 	return c, nil
 }
@@ -115,21 +137,28 @@ type httpLink struct {
 }
 
 func (l httpLink) request(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, int, *Failure) {
-	ctx, seen := watch(ctx)
+	ctx, seen := watch(ctx, request.Method == string(mcp.MethodToolsCall))
 	response, err := l.SendRequest(ctx, request)
-	status := int(seen.first.Load())
+	first := replyOf(&seen.first)
 	if err != nil {
-		failure := explain(ctx, err, status)
-		failure.MayHaveActed = seen.connected.Load() && !turnedAway(status)
-		return nil, status, failure
+		failure := first.explain(ctx, err)
+		failure.MayHaveActed = seen.connected.Load() && !turnedAway(first.status)
+		return nil, first.status, failure
 	}
-	return response, status, nil
+	return response, first.status, nil
 }
 
 // outlivesRequest holds in a session, where hanging up does not stop a call.
 func (httpLink) outlivesRequest(modern bool) bool { return !modern }
 
-func (l httpLink) secrets() Secrets { return l.endpoint.secrets }
+func (l httpLink) secrets() Secrets { return l.endpoint.allSecrets() }
+
+func (s *Endpoint) allSecrets() Secrets {
+	if in := s.signIn.Load(); in != nil {
+		return slices.Concat(s.secrets, in.secrets, in.earlier)
+	}
+	return s.secrets
+}
 
 // Retire implements Server.
 func (s *Endpoint) Retire() {

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httptrace"
-	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
@@ -33,13 +31,17 @@ type Failure struct {
 
 	// Final says that sending the same request later would not help.
 	Final bool
+
+	// Status is that of HTTP, if there was one. Challenge is the WWW-Authenticate header of a 401.
+	Status    int
+	Challenge string
 }
 
 func (f *Failure) Error() string { return f.Reason }
 
 // explain never quotes err, which may hold the URL or the server's text.
 func explain(ctx context.Context, err error, status int) *Failure {
-	f := &Failure{Reason: notMCP, Final: status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge}
+	f := &Failure{Reason: notMCP, Final: status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge, Status: status}
 	network, _ := errors.AsType[*net.OpError](err)
 	_, oversized := errors.AsType[*http.MaxBytesError](err)
 	_, distrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -68,7 +70,7 @@ func explain(ctx context.Context, err error, status int) *Failure {
 func rejection(code int, message string, status int) *Failure {
 	invalid := code == mcp.PARSE_ERROR || code == mcp.INVALID_REQUEST || code == mcp.METHOD_NOT_FOUND || code == mcp.INVALID_PARAMS
 	return &Failure{
-		Reason: fmt.Sprintf("answered with the error %d", code), Said: message,
+		Reason: fmt.Sprintf("answered with the error %d", code), Said: message, Status: status,
 		MayHaveActed: !invalid && !turnedAway(status), Final: invalid || !turnedAway(status),
 	}
 }
@@ -77,36 +79,4 @@ func rejection(code int, message string, status int) *Failure {
 // request on, and for the redirects that may follow a POST that was carried out.
 func turnedAway(status int) bool {
 	return status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect || status/100 == 4
-}
-
-// An exchange is what HTTP saw of a request. The library's errors don't tell.
-type exchange struct {
-	connected atomic.Bool
-
-	// first and last are statuses. A stream may be resumed by a second request.
-	first, last atomic.Int32
-}
-
-type exchangeKey struct{}
-
-func watch(ctx context.Context) (context.Context, *exchange) {
-	e := &exchange{}
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { e.connected.Store(true) }})
-	return context.WithValue(ctx, exchangeKey{}, e), e
-}
-
-// A watcher fills in the exchange, and bounds the answer.
-type watcher struct{ next http.RoundTripper }
-
-func (w watcher) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := w.next.RoundTrip(r)
-	if err != nil {
-		return nil, err
-	}
-	if e, ok := r.Context().Value(exchangeKey{}).(*exchange); ok {
-		e.first.CompareAndSwap(0, int32(response.StatusCode))
-		e.last.Store(int32(response.StatusCode))
-	}
-	response.Body = http.MaxBytesReader(nil, response.Body, MaxAnswerBytes)
-	return response, nil
 }

@@ -1,6 +1,10 @@
 package remote
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // minSecret keeps a value such as "1" from being cut out of every answer.
 const minSecret = 8
@@ -20,6 +24,9 @@ func (s Secrets) Redact(text string) string {
 
 // redact works in place on lists and objects.
 func (s Secrets) redact(value any) any {
+	if len(s) == 0 {
+		return value
+	}
 	switch v := value.(type) {
 	case string:
 		return s.Redact(v)
@@ -28,8 +35,10 @@ func (s Secrets) redact(value any) any {
 			v[i] = s.redact(v[i])
 		}
 	case map[string]any:
-		for name := range v {
-			v[name] = s.redact(v[name])
+		for _, name := range slices.Collect(maps.Keys(v)) {
+			member := s.redact(v[name])
+			delete(v, name)
+			v[s.Redact(name)] = member
 		}
 	}
 	return value

@@ -1,0 +1,80 @@
+package upstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/gatehouse/gatehouse/modules/upstream/internal/manifest"
+	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
+	"github.com/gatehouse/gatehouse/modules/upstream/internal/scaffold"
+)
+
+// A Draft is what an operator knows of a server before it has a manifest. Its
+// fields are as the manifest's keys, and ID may be empty.
+type Draft struct {
+	ID string
+
+	URL     string
+	Headers map[string]string
+
+	Command []string
+	Env     map[string]string
+
+	ClientID, ClientSecret, Issuer string
+	Scopes, Hosts                  []string
+}
+
+// draftLine starts an error about a manifest that the operator has not seen.
+var draftLine = regexp.MustCompile(`(?m)^\w+\.toml(:\d+)?: `)
+
+// Write asks a server for its tools, and returns a manifest to review. notes tell what was
+// left out. If the server wants a sign-in, the operator gets a link on the Terminal.
+func (in Installer) Write(ctx context.Context, d Draft) (text string, notes []string, err error) {
+	u := manifest.Upstream{
+		URL: d.URL, Headers: d.Headers, Command: d.Command, Env: d.Env,
+		OAuth: manifest.OAuth{ClientID: d.ClientID, ClientSecret: d.ClientSecret, Issuer: d.Issuer, Scopes: d.Scopes, Hosts: d.Hosts},
+	}
+	if !u.OAuth.IsZero() {
+		u.Auth = manifest.AuthOAuth
+	}
+	id := cmp.Or(d.ID, scaffold.ID(u))
+	offered, err := in.listDraft(ctx, id, u)
+	if refusal := refusalOf(err); refusal != nil && !u.SignsIn() && len(u.Headers) == 0 {
+		u.Auth = manifest.AuthOAuth
+		if offered, err = in.listDraft(ctx, id, u); err != nil {
+			err = fmt.Errorf("the server wants credentials, and OAuth did not work: %w. If it takes a key, pass one as in --header 'Authorization=Bearer ${NAME}'", err)
+		}
+	}
+	if err != nil {
+		return "", nil, errors.New(draftLine.ReplaceAllString(forOperator(err), ""))
+	}
+	return scaffold.Manifest(id, id, u, u.Auth, offered, func(name string, definition remote.Definition) error {
+		t := manifest.Tool{Name: name, Writes: new(!definition.ReadOnly)}
+		p, err := newPin(t, definition)
+		if err != nil {
+			return err
+		}
+		return in.checkPin(t, p)
+	})
+}
+
+// listDraft goes through a manifest with a stand-in for the tools, so that the same rules hold as at install.
+func (in Installer) listDraft(ctx context.Context, id string, u manifest.Upstream) (map[string]remote.Definition, error) {
+	text, _, err := scaffold.Manifest(id, id, u, u.Auth, map[string]remote.Definition{"any": {}}, func(string, remote.Definition) error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	m, err := manifest.Parse(id+".toml", text)
+	if err != nil {
+		return nil, err
+	}
+	r, err := in.reach(m)
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	return in.list(ctx, m, r)
+}

@@ -1,0 +1,157 @@
+// Package connection keeps each person's sign-in to an upstream server, sealed,
+// and refreshes it once however many processes need it.
+package connection
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/gatehouse/gatehouse/modules/upstream/internal/signin"
+	"github.com/gatehouse/gatehouse/store"
+)
+
+var (
+	// ErrNone is a person who has not connected, or has disconnected.
+	ErrNone = errors.New("there is no connection")
+
+	// ErrInactive is a person who was disabled or offboarded while they signed in.
+	ErrInactive = errors.New("the account is no longer active")
+)
+
+// A Table has the connections to the server of one module.
+type Table struct {
+	Store       *store.Store
+	Module, URL string
+	Client      *signin.Client
+}
+
+// A Connection is one person's.
+type Connection struct {
+	// ID is new at each sign-in.
+	ID, User string
+	Since    time.Time
+
+	// Ended says that the server refused a refresh, and that Tokens is empty.
+	Ended bool
+	Tokens
+
+	version     int64
+	leasedUntil time.Time
+}
+
+// Tokens is the sealed part of a connection.
+type Tokens struct {
+	Grant    signin.Grant `json:"grant"`
+	IssuedAt time.Time    `json:"issued_at"`
+
+	// Seen has the digest of each tool as the server described it to this person, when they connected.
+	Seen map[string]string `json:"seen"`
+}
+
+// place binds a sealed value to its person, module and server.
+func (t Table) place(kind, user string) string {
+	return kind + "/" + user + "/" + t.Module + "/" + t.URL
+}
+
+func (t Table) seal(kind, user string, value any) []byte {
+	plain, _ := json.Marshal(value) // text and times always encode
+	return t.Store.Seal(plain, t.place(kind, user))
+}
+
+func (t Table) unseal(kind, user string, sealed []byte, value any) error {
+	plain, err := t.Store.Unseal(sealed, t.place(kind, user))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(plain, value)
+}
+
+const tokensKind = "upstream_connections"
+
+// Find asks the store each time, so a disconnect binds the next call on every replica.
+func (t Table) Find(ctx context.Context, user string) (Connection, error) {
+	c := Connection{User: user}
+	var sealed []byte
+	var since, leasedUntil int64
+	err := t.Store.QueryRow(ctx, `SELECT id, tokens, version, leased_until, connected_at FROM upstream_connections
+		WHERE user_name = $1 AND module = $2 AND url = $3`, user, t.Module, t.URL).Scan(&c.ID, &sealed, &c.version, &leasedUntil, &since)
+	if errors.Is(err, store.ErrNotFound) {
+		return c, ErrNone
+	}
+	c.Since, c.leasedUntil, c.Ended = time.UnixMilli(since).UTC(), time.UnixMilli(leasedUntil), len(sealed) == 0
+	if err != nil || c.Ended {
+		return c, err
+	}
+	return c, t.unseal(tokensKind, user, sealed, &c.Tokens)
+}
+
+// Live lists the ids of the connections that have not ended.
+func (t Table) Live(ctx context.Context) ([]string, error) {
+	return store.Collect(ctx, t.Store, func(row store.Row) (id string, err error) { return id, row.Scan(&id) },
+		`SELECT id FROM upstream_connections WHERE module = $1 AND url = $2 AND length(tokens) > 0`, t.Module, t.URL)
+}
+
+// Put replaces the person's connection.
+func (t Table) Put(ctx context.Context, user string, tokens Tokens) error {
+	return t.Store.Write(ctx, func(tx *store.Tx) error {
+		// Offboarding holds this lock, so it either drops this row or is seen here.
+		if err := tx.Lock(ctx, "users"); err != nil {
+			return err
+		}
+		var state string
+		if err := tx.QueryRow(ctx, `SELECT state FROM users WHERE name = $1`, user).Scan(&state); err != nil {
+			return err
+		} else if state != "active" {
+			return ErrInactive
+		}
+		tx.Audit(t.event(user, "server_connected"))
+		_, err := tx.Exec(ctx, `INSERT INTO upstream_connections (user_name, module, id, url, tokens, version, leased_until, connected_at)
+			VALUES ($1, $2, $3, $4, $5, 0, 0, $6) ON CONFLICT (user_name, module) DO UPDATE SET id = excluded.id, url = excluded.url,
+			tokens = excluded.tokens, version = 0, leased_until = 0, connected_at = excluded.connected_at`,
+			user, t.Module, rand.Text(), t.URL, t.seal(tokensKind, user, tokens), t.Store.Now().UnixMilli())
+		return err
+	})
+}
+
+// Delete returns the tokens that it dropped, which are empty if there were none.
+func (t Table) Delete(ctx context.Context, user string) (tokens Tokens, err error) {
+	var sealed []byte
+	err = t.Store.Write(ctx, func(tx *store.Tx) error {
+		tx.Audit(t.event(user, "server_disconnected"))
+		return tx.QueryRow(ctx, `DELETE FROM upstream_connections WHERE user_name = $1 AND module = $2 RETURNING tokens`, user, t.Module).Scan(&sealed)
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return tokens, ErrNone
+	}
+	if err == nil {
+		_ = t.unseal(tokensKind, user, sealed, &tokens) // what can't be read is gone all the same
+	}
+	return tokens, err
+}
+
+// event is a row of the person's security log.
+func (t Table) event(user, action string) *store.Event {
+	return store.NewEvent(store.Security, user, map[string]string{"action": action, "label": t.Module})
+}
+
+// Drop deletes a module's connections, and returns their number.
+func Drop(ctx context.Context, tx *store.Tx, module string) (int64, error) {
+	if _, err := tx.Exec(ctx, `DELETE FROM upstream_sign_ins WHERE module = $1`, module); err != nil {
+		return 0, err
+	}
+	return tx.Exec(ctx, `DELETE FROM upstream_connections WHERE module = $1`, module)
+}
+
+// Sweep deletes the sign-ins that were never finished, and the connections of uninstalled modules.
+func Sweep(ctx context.Context, s *store.Store) error {
+	return s.Write(ctx, func(tx *store.Tx) error {
+		if _, err := tx.Exec(ctx, `DELETE FROM upstream_sign_ins WHERE expires_at <= $1`, s.Now().UnixMilli()); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `DELETE FROM upstream_connections WHERE module NOT IN (SELECT id FROM modules WHERE active)`)
+		return err
+	})
+}
