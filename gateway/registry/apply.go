@@ -117,12 +117,22 @@ func (r *Registry) execute(ctx context.Context, by string, accept func(Plan) err
 	}
 }
 
+// A repinner is a Host whose pins can differ in text, and yet say the same.
+type repinner interface {
+	// Repin returns what to store in place of was, which is was itself if nothing has changed.
+	Repin(was, fetched string) string
+}
+
 // pin also drops the changes that turn out to change nothing.
 func (d *draft) pin(ctx context.Context) (err error) {
 	for i := range d.changes {
 		if m := &d.changes[i]; m.next.Active {
-			if m.next.Pinned, err = d.hosts[m.next.Provider].Pin(ctx, m.file, m.next.Manifest); err != nil {
+			host := d.hosts[m.next.Provider]
+			if m.next.Pinned, err = host.Pin(ctx, m.file, m.next.Manifest); err != nil {
 				return err
+			}
+			if host, ok := host.(repinner); ok && m.was.Active {
+				m.next.Pinned = host.Repin(m.was.Pinned, m.next.Pinned)
 			}
 		}
 	}

@@ -16,18 +16,26 @@ const actor = "(gateway)"
 
 var errSuperseded = errors.New("the module has changed in the meantime")
 
-// withdrawChanged binds every replica from its next call on.
+// withdrawChanged binds every replica from its next call on. It also gives a pin that
+// matches its Meaning, if it has none.
 func (m *module) withdrawChanged(ctx context.Context, offered map[string]remote.Definition) error {
 	var names, steps []string
+	action := "pin"
 	next := maps.Clone(m.pinned)
 	for _, t := range m.Tools {
-		if p := next[t.Name]; !p.Withdrawn && !p.matches(offered[t.Name]) {
-			p.Withdrawn = true
-			next[t.Name], names = p, append(names, m.NameOf(t))
+		p, now := next[t.Name], offered[t.Name]
+		switch {
+		case p.Withdrawn:
+		case !p.matches(now):
+			p.Withdrawn, action, names = true, "withdraw", append(names, m.NameOf(t))
 			steps = append(steps, fmt.Sprintf("Withdraw %s, which has changed upstream.", m.NameOf(t)))
+		case p.Meaning == "":
+			p.Meaning = now.Digest
+			steps = append(steps, fmt.Sprintf("Pin what %s means, which is as it was installed.", m.NameOf(t)))
 		}
+		next[t.Name] = p
 	}
-	if names == nil {
+	if steps == nil {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -46,21 +54,21 @@ func (m *module) withdrawChanged(ctx context.Context, offered map[string]remote.
 		if row.Pinned, err = next.encode(); err != nil {
 			return err
 		}
-		tx.Audit(store.NewEvent(store.Module, actor, withdrawal{"withdraw", row.ID, row.Version, Name, actor, steps}))
+		tx.Audit(store.NewEvent(store.Module, actor, pinChange{action, row.ID, row.Version, Name, actor, steps}))
 		tx.Invalidate()
 		return tx.PutModule(ctx, row)
 	})
 	if errors.Is(err, errSuperseded) {
 		return nil // the next call compares against the new pins
 	}
-	if err == nil {
+	if err == nil && names != nil {
 		m.log.Warn("tools that changed upstream are withdrawn until the module is upgraded", "module", m.row.ID, "tools", names)
 	}
 	return err
 }
 
-// A withdrawal has the shape of the registry's audit rows.
-type withdrawal struct {
+// A pinChange has the shape of the registry's audit rows.
+type pinChange struct {
 	Action   string   `json:"action"`
 	Module   string   `json:"module"`
 	Version  string   `json:"version"`
