@@ -9,7 +9,10 @@ export CGO_ENABLED = 1
 
 # What each target needs on the machine. .ci/need knows how to get each.
 BUILD_NEEDS = go cc
-TEST_NEEDS = $(BUILD_NEEDS) postgres pgbouncer chromium prometheus pdftotext
+TEST_NEEDS = $(BUILD_NEEDS) postgres pgbouncer chromium prometheus pdftotext node
+
+# The official reference MCP server, which the e2e tests run on stdio. npm writes this file last.
+REFERENCE_SERVER = .ci/reference/node_modules/.package-lock.json
 
 BUILD = go build -ldflags "-X main.version=$(VERSION)"
 RELEASE = gatehouse-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
@@ -22,7 +25,7 @@ SQL_TESTS = ./modules/postgres/...
 # those with a browser, and those that only search for a difference.
 SLOW_PACKAGES = /cmd/gatehouse/internal/e2e|/cmd/gatehouse-bench|/differential|/roundtrip
 
-.PHONY: build run test test-quick test-sql lint api bench demo dist
+.PHONY: build run test test-quick test-sql reference-server lint api bench demo dist
 
 build:
 	@.ci/need $(BUILD_NEEDS)
@@ -31,7 +34,7 @@ build:
 run: build
 	bin/gatehouse serve
 
-test:
+test: reference-server
 	@.ci/need $(TEST_NEEDS)
 	@# Builds the pinned OpenID Connect provider, unless Go has it cached.
 	go -C .ci/hydra tool -n hydra >/dev/null
@@ -46,6 +49,12 @@ test-quick:
 test-sql:
 	@.ci/need $(BUILD_NEEDS) pgbouncer
 	.ci/each-postgres "$(POSTGRES_VERSIONS)" $(TEST) $(SQL_TESTS)
+
+reference-server: $(REFERENCE_SERVER)
+
+$(REFERENCE_SERVER): .ci/reference/package-lock.json
+	@.ci/need node npm
+	cd .ci/reference && npm ci --ignore-scripts --no-audit --no-fund
 
 lint:
 	@.ci/need $(BUILD_NEEDS)
