@@ -42,7 +42,7 @@ func Manifest(
 	if err := toolmanifest.CheckID(id); err != nil {
 		return "", nil, err
 	}
-	head := introduction + moduleTable(id, name) + upstreamTable(upstream, auth) + groupTables(id)
+	head := introduction + moduleTable(id, name) + upstreamTable(upstream, auth) + oauthTable(upstream.OAuth) + groupTables(id)
 	if !utf8.ValidString(head) {
 		return "", nil, errors.New("a manifest is UTF-8, and the server's address, command or variables are not")
 	}
@@ -113,9 +113,7 @@ func upstreamTable(u manifest.Upstream, auth string) string {
 		table += "# This runs as the gateway's user, in no sandbox, and only with GATEHOUSE_UPSTREAM_COMMANDS=true.\n"
 		table += "command = " + list(u.Command) + "\n"
 	}
-	if u.URL != "" {
-		table += "url = " + quote(u.URL) + "\n"
-	}
+	table += optional("url", u.URL)
 	if len(u.Env) > 0 {
 		table += "env = " + inlineTable(u.Env) + "\n"
 	}
@@ -123,10 +121,21 @@ func upstreamTable(u manifest.Upstream, auth string) string {
 		table += "headers = " + inlineTable(u.Headers) + "\n"
 	}
 	if auth != "" {
-		table += "auth = \"oauth\"\n"
+		table += "auth = " + quote(manifest.AuthOAuth) + "\n"
 	}
-	if u.Timeout != "" {
-		table += "timeout = " + quote(u.Timeout) + "\n"
+	return table + optional("timeout", u.Timeout)
+}
+
+func oauthTable(o manifest.OAuth) string {
+	if o.IsZero() {
+		return ""
+	}
+	table := "\n[upstream.oauth]\n" + optional("client_id", o.ClientID) + optional("client_secret", o.ClientSecret) + optional("issuer", o.Issuer)
+	if len(o.Scopes) > 0 {
+		table += "scopes = " + list(o.Scopes) + "\n"
+	}
+	if len(o.Hosts) > 0 {
+		table += "hosts = " + list(o.Hosts) + "\n"
 	}
 	return table
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -110,9 +111,22 @@ func hostileText() *rapid.Generator[string] {
 
 func drawUpstream(t *rapid.T) (u manifest.Upstream, auth string) {
 	u.Timeout = rapid.SampledFrom([]string{"", "45s"}).Draw(t, "timeout")
+	if rapid.Bool().Draw(t, "stdio") {
+		value := rapid.OneOf(rapid.String(), rapid.StringMatching(`["'\\\n\x7f\x{202e}#]*`)).Filter(func(s string) bool {
+			return !strings.Contains(s, "\x00") && !strings.Contains(s, "${")
+		})
+		u.Command = append([]string{"npx"}, rapid.SliceOf(value).Draw(t, "arguments")...)
+		u.Env = rapid.MapOf(rapid.StringMatching(`[A-C_]{1,3}`), value).Draw(t, "env")
+		return u, ""
+	}
 	u.URL = "https://example.com/" + rapid.StringMatching(`[a-z"'\\é]*`).Draw(t, "path")
 	u.Headers = rapid.MapOf(rapid.StringMatching(`X-[a-c.']{1,3}`), rapid.StringMatching(`[a-z"'\\#é]*`)).Draw(t, "headers")
-	return u, ""
+	if auth = rapid.SampledFrom([]string{"", manifest.AuthOAuth}).Draw(t, "auth"); auth != "" {
+		u.OAuth = rapid.SampledFrom([]manifest.OAuth{
+			{}, {Scopes: []string{"a:read", "b"}}, {ClientID: "id", ClientSecret: "${SECRET}", Issuer: "https://login.example.com", Hosts: []string{"login.internal"}},
+		}).Draw(t, "oauth")
+	}
+	return u, auth
 }
 
 func TestManifestAlwaysParsesAndSaysWhatWasMeant(t *testing.T) {
@@ -138,8 +152,8 @@ func TestManifestAlwaysParsesAndSaysWhatWasMeant(t *testing.T) {
 		if err != nil || len(m.Tools)+len(notes) != len(tools) {
 			t.Fatalf("got %v, %q and\n%s", err, notes, text)
 		}
-		if got := m.Upstream; got.Target() != upstream.Target() || got.Timeout != upstream.Timeout ||
-			!maps.Equal(got.Headers, upstream.Headers) || !maps.Equal(got.Env, upstream.Env) {
+		if got := m.Upstream; got.Target() != upstream.Target() || got.Timeout != upstream.Timeout || got.Auth != auth ||
+			!maps.Equal(got.Headers, upstream.Headers) || !maps.Equal(got.Env, upstream.Env) || !reflect.DeepEqual(got.OAuth, upstream.OAuth) {
 			t.Fatalf("got %+v", got)
 		}
 		for _, tool := range m.Tools {

@@ -34,6 +34,14 @@ func quote(text string) string {
 	}) + `"`
 }
 
+// optional is a key's line, unless its value is empty.
+func optional(key, value string) string {
+	if value == "" {
+		return ""
+	}
+	return key + " = " + quote(value) + "\n"
+}
+
 func list(items []string) string {
 	quoted := make([]string, len(items))
 	for i, item := range items {
