@@ -1,9 +1,6 @@
 package child
 
-import (
-	"strconv"
-	"strings"
-)
+import "strings"
 
 // minPart keeps a short line of a secret, such as "}", from being cut out everywhere.
 const minPart = 8
@@ -20,8 +17,7 @@ type redactor struct {
 
 func newRedactor(secrets []string) (r redactor) {
 	for _, secret := range secrets {
-		quoted := strconv.Quote(secret) // as a structured log has it
-		for part := range strings.Lines(secret + "\n" + quoted[1:len(quoted)-1]) {
+		for part := range strings.Lines(secret) {
 			if part = strings.TrimSpace(part); len(part) >= minPart {
 				r.anywhere = append(r.anywhere, part)
 			} else if part != "" {

@@ -12,7 +12,7 @@ import (
 func TestStderrIsBoundedAndRedacted(t *testing.T) {
 	t.Parallel()
 	const pem = "-----BEGIN KEY-----\r\nMIIBVgIBADANBg\r\nqw==\r\n-----END KEY-----"
-	secrets := []string{"hunter2-hunter3", "hunter3-hunter4", pem, "abc\ndefgh", `quote"and\slash`}
+	secrets := []string{"hunter2-hunter3", "hunter3-hunter4", pem, "abc\ndefgh"}
 	filler := strings.Repeat("x", maxLineBytes-4)
 	for name, c := range map[string]struct{ written, want string }{
 		"plain":            {"one\r\n\n  two", "one\n  two"},
@@ -22,7 +22,6 @@ func TestStderrIsBoundedAndRedacted(t *testing.T) {
 		"past the bound":   {filler + "1234hunter2-hunter3\n", filler + "1234…"},
 		"several lines":    {"key: " + pem + " is bad\n", "key: [redacted]\n[redacted]\n[redacted]\n[redacted] is bad"},
 		"short lines":      {"got abc\ndefgh here\nthe abc stays", "got [redacted]\n[redacted] here\nthe abc stays"},
-		"escaped":          {`{"a":"abc\ndefgh","b":"quote\"and\\slash"}`, `{"a":"[redacted]","b":"[redacted]"}`},
 		"terminal codes":   {"a\x1b[2Jb\rc\xff", "a [2Jb c\uFFFD"},
 	} {
 		var log strings.Builder

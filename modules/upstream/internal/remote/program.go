@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -64,10 +64,25 @@ func newRun() *run { return &run{started: make(chan struct{}), failed: make(chan
 
 // NewProgram does no I/O. env is the program's whole environment.
 func NewProgram(args, env []string, secrets Secrets, log *slog.Logger) *Program {
-	long := slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return len(secret) < minSecret })
-	p := &Program{args: args, env: env, secrets: secrets, log: log, stderr: child.NewStderr(log, long), after: time.After}
+	secrets = spellings(secrets)
+	p := &Program{args: args, env: env, secrets: secrets, log: log, stderr: child.NewStderr(log, secrets), after: time.After}
 	p.life, p.retire = context.WithCancel(context.Background())
 	return p
+}
+
+// spellings adds each secret as it reads inside a quoted string. Unlike a header, a
+// variable may have several lines, which a program that prints it as JSON escapes.
+func spellings(secrets Secrets) (all Secrets) {
+	for _, secret := range secrets {
+		if len(secret) < minSecret {
+			continue
+		}
+		all = append(all, secret)
+		if quoted := strconv.Quote(secret); len(quoted) > len(secret)+len(`""`) {
+			all = append(all, quoted[1:len(quoted)-1])
+		}
+	}
+	return all
 }
 
 // Open implements Server. It waits for a start, but not for the pause before one.

@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-const testKey = "key-5f1d9c0e"
+const testKey = "key-5f1d9c0e\nsecond-line"
 
 func TestMain(m *testing.M) {
 	if kind := os.Getenv(serverVariable); kind != "" {

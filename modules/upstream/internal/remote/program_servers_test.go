@@ -105,7 +105,7 @@ func serveScript(kind string) {
 			}
 		case "initialize":
 			if kind == "refuses" {
-				send("error", fmt.Sprintf(`{"code":-32603,"message":"no licence for %s"}`, os.Getenv("KEY")))
+				send("error", fmt.Sprintf(`{"code":-32603,"message":%q}`, "no licence for "+os.Getenv("KEY")))
 			} else {
 				send("result", `{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"script","version":"1"}}`)
 			}

@@ -65,12 +65,12 @@ func TestProgramBoundsAStart(t *testing.T) {
 func TestProgramSaysWhyAStartFailed(t *testing.T) {
 	t.Parallel()
 	for kind, want := range map[string]Failure{
-		"broken":  {Reason: "ended (exit status 3) as it started", Said: "the key [redacted] is wrong"},
+		"broken":  {Reason: "ended (exit status 3) as it started", Said: "the key [redacted]\n[redacted] is wrong"},
 		"refuses": {Reason: "refused the MCP handshake", Said: `"internal error: no licence for [redacted]"`},
 	} {
 		t.Run(kind, func(t *testing.T) {
 			r := newProgramRig(t, kind)
-			if got := r.wantFailure(r.openError(t.Context()), "", false); *got != want || strings.Contains(r.wholeLog(), testKey) {
+			if got := r.wantFailure(r.openError(t.Context()), "", false); *got != want || strings.Contains(r.wholeLog(), "5f1d9c0e") {
 				t.Errorf("got %#v\n%s", got, r.wholeLog())
 			}
 		})
