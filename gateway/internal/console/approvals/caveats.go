@@ -25,7 +25,7 @@ type phrase struct {
 // caveatsOf states each fact once, in the provider's words where those have it.
 func caveatsOf(c approval.Caveats) (all []caveat) {
 	if c.Egress {
-		advice := caveat{{Text: "Look for data in them that must not leave, also in an address or in a code that you can't read."}}
+		advice := caveat{{Text: "Look for data that must not leave, also within a URL or in encoded text."}}
 		all = append(all, advice.after("Outsiders will see these arguments."))
 	}
 	warning := stressFacts(c.Warning)
