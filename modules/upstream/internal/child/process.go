@@ -36,7 +36,8 @@ type Process struct {
 }
 
 // Start runs args with no shell, and with env as its whole environment. Each
-// reader gets a goroutine, and must read until it gets an error.
+// reader gets a goroutine, and must read until it gets an error. An error of
+// Start holds no word of args, so an agent may see it.
 func Start(args, env []string, readStdout, readStderr func(io.Reader)) (_ *Process, err error) {
 	program, err := find(args[0], env)
 	if err != nil {
@@ -69,6 +70,9 @@ func Start(args, env []string, readStdout, readStderr func(io.Reader)) (_ *Proce
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := p.cmd.Start(); err != nil {
+		if withPath, ok := errors.AsType[*os.PathError](err); ok {
+			return nil, withPath.Err
+		}
 		return nil, err
 	}
 	closeAll(p.stdout.write, p.stderr.write)
@@ -88,17 +92,6 @@ func Start(args, env []string, readStdout, readStderr func(io.Reader)) (_ *Proce
 		return nil, err
 	}
 	return p, nil
-}
-
-// Cause words an error of Start without the paths that it may hold.
-func Cause(err error) string {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno.Error()
-	}
-	if errors.Is(err, errNotFound) {
-		return errNotFound.Error()
-	}
-	return "the system refused"
 }
 
 func (p *Process) group() group { return group(p.cmd.Process.Pid) }

@@ -2,6 +2,7 @@ package child
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -154,7 +155,7 @@ func TestAProgramIsFoundOnItsOwnPathAndGetsItsArgumentsAsTheyAre(t *testing.T) {
 	if <-p.Ended(); output.String() != "/\n$HOME; *\n" {
 		t.Error(output)
 	}
-	if _, err := Start([]string{"sh"}, []string{"PATH=.:" + folder}, nil, nil); Cause(err) != errNotFound.Error() {
+	if _, err := Start([]string{"sh"}, []string{"PATH=.:" + folder}, nil, nil); !errors.Is(err, errNotFound) {
 		t.Errorf("a program on the gateway's PATH gives %v", err)
 	}
 }

@@ -205,7 +205,7 @@ func (p *Program) within(limit time.Duration) (context.Context, context.CancelFu
 func (p *Program) start(r *run) *Failure {
 	var err error
 	if r.link, err = startLink(p.args, p.env, p.secrets, p.stderr, p.log); err != nil {
-		return &Failure{Reason: "can't be started: " + child.Cause(err), Said: err.Error()}
+		return &Failure{Reason: "can't be started: " + err.Error()}
 	}
 	ctx, cancel := p.within(startTimeout)
 	defer cancel()

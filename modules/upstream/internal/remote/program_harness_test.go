@@ -184,13 +184,13 @@ func (r *programRig) call(c *Session, name string, args map[string]any) string {
 	return outcome.text
 }
 
-func (r *programRig) wantFailure(err error, reason string, mayHaveActed bool) *Failure {
+func (r *programRig) wantFailure(err error, reason string, mayHaveActed bool) Failure {
 	r.t.Helper()
 	failure, ok := errors.AsType[*Failure](err)
 	if !ok || !strings.Contains(failure.Reason, reason) || failure.MayHaveActed != mayHaveActed {
 		r.t.Fatalf("got %#v; want %q with MayHaveActed %t", err, reason, mayHaveActed)
 	}
-	return failure
+	return *failure
 }
 
 // A waitSignal is a context that tells when a request has begun to wait on it.

@@ -98,9 +98,10 @@ func serveScript(kind string) {
 		say := func(text string) { send("result", fmt.Sprintf(`{"content":[{"type":"text","text":%q}]}`, text)) }
 		switch request.Method {
 		case "server/discover":
-			if kind == "dies-on-discover" {
+			switch kind {
+			case "dies-on-discover":
 				os.Exit(1)
-			} else if kind == "refuses" {
+			case "refuses":
 				send("error", `{"code":-32601,"message":"unknown"}`)
 			}
 		case "initialize":

@@ -70,7 +70,7 @@ func TestProgramSaysWhyAStartFailed(t *testing.T) {
 	} {
 		t.Run(kind, func(t *testing.T) {
 			r := newProgramRig(t, kind)
-			if got := r.wantFailure(r.openError(t.Context()), "", false); *got != want || strings.Contains(r.wholeLog(), "5f1d9c0e") {
+			if got := r.wantFailure(r.openError(t.Context()), "", false); got != want || strings.Contains(r.wholeLog(), "5f1d9c0e") {
 				t.Errorf("got %#v\n%s", got, r.wholeLog())
 			}
 		})
@@ -90,11 +90,11 @@ func TestProgramSaysWhyAStartFailed(t *testing.T) {
 
 func TestProgramBacksOff(t *testing.T) {
 	r := newProgramRig(t, "broken")
-	for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 60, 60} {
+	for _, seconds := range []int{1, 2, 4, 8, 16, 32, 60, 60} {
 		for range 3 {
 			r.wantFailure(r.openError(t.Context()), "exit status 3", false)
 		}
-		r.restart(seconds * time.Second)
+		r.restart(time.Duration(seconds) * time.Second)
 	}
 	r.wantFailure(r.openError(t.Context()), "exit status 3", false)
 	if starts := strings.Count(r.wholeLog(), "is wrong"); starts != 9 {
