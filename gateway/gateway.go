@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
@@ -34,6 +35,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/screen"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
+	"github.com/gatehouse/gatehouse/gateway/internal/tracing"
 	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/registry"
@@ -112,6 +114,10 @@ type Config struct {
 
 	// Collectors add to /metrics.
 	Collectors []prometheus.Collector
+
+	// TracerProvider, if set, gets an OpenTelemetry span for each call. That continues
+	// the trace in the call's _meta, or else the one in its request's context.
+	TracerProvider trace.TracerProvider
 }
 
 // A Gateway runs from New until Close.
@@ -174,6 +180,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	g.dispatcher = &dispatch.Dispatcher{
 		Store: cfg.Store, Identity: cfg.Identity, Authority: g.authority, Audit: g.audit, Vaults: g.vaults, Plans: g.plans,
 		Journal: g.journal, Budgets: g.budgets, Metrics: g.metrics, Log: cfg.Log, FourEyes: cfg.FourEyes,
+		Tracer: tracing.New(cfg.TracerProvider),
 	}
 	g.dispatcher.Screeners = screen.Among(cfg.Providers, cfg.Log)
 	g.plans.Recall, g.plans.Screen = g.dispatcher.Recall, g.dispatcher.Screen

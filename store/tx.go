@@ -52,17 +52,27 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 	if err := fn(tx); err != nil {
 		return err
 	}
-	if err := tx.extendChain(ctx); err != nil {
+	span := tx.traceCommit(ctx)
+	err = tx.commit(ctx, detach)
+	if span != nil {
+		endCommit(span, err)
+	}
+	return err
+}
+
+// commit calls detach once the audit rows are written. That reports false if the caller has left.
+func (t *Tx) commit(ctx context.Context, detach func() bool) error {
+	if err := t.extendChain(ctx); err != nil {
 		return err
 	}
 	if !detach() {
 		return classify(ctx.Err())
 	}
-	if err := sqlTx.Commit(); err != nil {
-		return tx.afterFailedCommit(context.WithoutCancel(ctx), err)
+	if err := t.tx.Commit(); err != nil {
+		return t.afterFailedCommit(context.WithoutCancel(ctx), err)
 	}
-	if tx.chain != nil {
-		s.lastChain.Store(tx.chain)
+	if t.chain != nil {
+		t.store.lastChain.Store(t.chain)
 	}
 	return nil
 }

@@ -65,12 +65,14 @@ func (x *execution) perform(ctx context.Context, transact transactor, finish fun
 			defer pool.ForgetTypes()
 		}
 		for {
+			span := startSpan(ctx, pool)
 			err := transact(pool, ctx, x.session, func(tx *pgexec.Tx) error {
 				if err := x.runAll(tx); err != nil {
 					return err
 				}
 				return finish(tx)
 			})
+			span.endChangeSet(x.statements, err)
 			if again, err := x.learn(err); !again {
 				return err
 			}

@@ -94,7 +94,9 @@ func (db *database) read(ctx context.Context, c tool.Caller, st *statement) (res
 	session, read := db.sessionFor(c, st.decision), st.toRead(db.policy.Limits())
 	session.Locals, read.AsArrays, read.Unseal = append(session.Locals, st.operands...), c.Compact, db.unsealer(st)
 	err = db.pool.Use(func(pool *pgexec.Pool) error {
+		span := startSpan(ctx, pool)
 		result, err = pool.Read(ctx, session, read)
+		span.endRead(st, result.Returned, err)
 		return err
 	})
 	if e, ok := errors.AsType[*pgexec.ServerError](err); ok {

@@ -144,12 +144,15 @@ func (u *undoCall) run(ctx context.Context, scope tool.Scope) (tool.Result, erro
 func (u *undoCall) perform(ctx context.Context, transact transactor, session pgexec.Session, finish func(transaction string) error) (done undo.Done, err error) {
 	for _, way := range undo.Ways(u.write) {
 		err = u.db.pool.Use(func(pool *pgexec.Pool) error {
-			return transact(pool, ctx, session, func(tx *pgexec.Tx) (err error) {
+			span := startSpan(ctx, pool)
+			err := transact(pool, ctx, session, func(tx *pgexec.Tx) (err error) {
 				if done, err = undo.Run(tx, way, u.options); err != nil {
 					return err
 				}
 				return finish(done.Transaction)
 			})
+			span.end(err)
+			return err
 		})
 		if !undo.OrderMayMatter(err) {
 			break

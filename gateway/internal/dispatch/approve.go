@@ -13,6 +13,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/tracing"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
@@ -62,6 +63,7 @@ type Decision struct {
 type review struct {
 	person access.Principal
 	plan   *approval.Plan
+	span   tracing.Call
 }
 
 // confirm fails the transaction if anyone's rights have changed since the review began.
@@ -76,7 +78,7 @@ func (r review) confirm(ctx context.Context, tx *store.Tx) error {
 // Approve runs a plan, at most once. An error means that it did not run: it is
 // approval.ErrNoPlan, a *DecisionError, or one of Call's.
 func (d *Dispatcher) Approve(ctx context.Context, auth access.Auth, id string) (Decision, error) {
-	return d.review(ctx, auth, id, func(r review) (Decision, error) {
+	return d.review(ctx, tracing.Approve, auth, id, func(ctx context.Context, r review) (Decision, error) {
 		if err := d.checkFourEyes(r); err != nil {
 			return Decision{}, err
 		}
@@ -121,7 +123,7 @@ func (d *Dispatcher) approve(ctx context.Context, r review) (Decision, error) {
 // Reject ends a plan without running it. Its errors are those of Approve. Four
 // eyes don't apply: the owner of an agent may always stop it, if they may decide.
 func (d *Dispatcher) Reject(ctx context.Context, auth access.Auth, id, reason string) (Decision, error) {
-	return d.review(ctx, auth, id, func(r review) (Decision, error) {
+	return d.review(ctx, tracing.Reject, auth, id, func(ctx context.Context, r review) (Decision, error) {
 		if utf8.RuneCountInString(reason) > MaxReason {
 			return Decision{}, &DecisionError{Invalid, fmt.Sprintf("the reason is longer than %d characters", MaxReason)}
 		}
@@ -135,7 +137,12 @@ func (d *Dispatcher) Reject(ctx context.Context, auth access.Auth, id, reason st
 }
 
 // review checks who decides, and starts over while the ground moves.
-func (d *Dispatcher) review(ctx context.Context, auth access.Auth, id string, decide func(review) (Decision, error)) (Decision, error) {
+func (d *Dispatcher) review(
+	ctx context.Context, op tracing.Operation, auth access.Auth, id string, decide func(context.Context, review) (Decision, error),
+) (last Decision, failure error) {
+	ctx, span := d.Tracer.Start(ctx, op, auth.Transport)
+	var plan *approval.Plan
+	defer func() { endReview(span, plan, last, failure) }()
 	for range maxAttempts {
 		person, err := d.Authority.Current(ctx, auth)
 		if err != nil {
@@ -143,11 +150,10 @@ func (d *Dispatcher) review(ctx context.Context, auth access.Auth, id string, de
 		}
 		if person.Caller.IsAgent() {
 			event := store.NewEvent(store.Approval, person.Caller.User, approval.Note{Action: approval.ActionRefused, PlanID: clip(id), Reason: errAgent.Reason})
-			event.Credential = person.Caller.Credential
-			return Decision{}, cmp.Or(d.Audit.Decide(0, event), error(errAgent))
+			event.Credential, event.TraceID = person.Caller.Credential, span.TraceID()
+			return Decision{}, cmp.Or(d.commit(span, 0, event), error(errAgent))
 		}
-		plan, err := d.Plans.GetFor(ctx, person.Caller, id)
-		if err != nil {
+		if plan, err = d.Plans.GetFor(ctx, person.Caller, id); err != nil {
 			return Decision{}, err
 		}
 
@@ -158,16 +164,17 @@ func (d *Dispatcher) review(ctx context.Context, auth access.Auth, id string, de
 		case plan.State != approval.Waiting:
 			err = outdated("%s", ended(plan))
 		default:
-			decision, err = decide(review{person, plan})
+			decision, err = decide(ctx, review{person, plan, span})
 		}
 		if errors.Is(err, errStale) || errors.Is(err, approval.ErrMoved) {
 			continue
 		}
 		// The error's own text has no row data, as its Reason may.
 		if _, refused := errors.AsType[*DecisionError](err); refused {
-			d.Audit.Record(plan.Event(approval.Note{Action: approval.ActionRefused, By: person.Caller.User, Reason: err.Error()}))
-			// Or it could follow the row of a later decision. After a failure the writer tries again.
-			_ = d.Audit.Flush()
+			event := plan.Event(approval.Note{Action: approval.ActionRefused, By: person.Caller.User, Reason: err.Error()})
+			event.TraceID = span.TraceID()
+			d.Audit.Record(event)
+			d.flush(span) // or it could follow the row of a later decision
 		} else if err == nil && !decision.State.Open() {
 			d.Plans.Wake(id)
 		}
@@ -215,8 +222,11 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) 
 	c := &call{
 		Request: Request{Tool: p.Tool, Args: p.Call.Args, ClientName: p.ClientName, ClientVersion: p.ClientVersion},
 		start:   time.Now(), queryID: p.QueryID, auditID: p.Call.AuditID, principal: agent, screen: d.Screen(ctx, r.person.Caller, p),
+		span: r.span,
 	}
-	c.prepare(ctx, d.Vaults.ForPlan(p.Credential, p.Call.Tokens))
+	deciding, span := c.span.StartDecision(ctx)
+	c.prepare(deciding, d.Vaults.ForPlan(p.Credential, p.Call.Tokens))
+	c.endDecision(span, nil)
 	var under string
 	if p.Profile != "" {
 		under = " under " + profileName(p.Profile)

@@ -27,6 +27,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/screen"
+	"github.com/gatehouse/gatehouse/gateway/internal/tracing"
 	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth/identity"
@@ -60,6 +61,9 @@ type Dispatcher struct {
 	Budgets   *budget.Ledger
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
+
+	// Tracer is nil while tracing is off.
+	Tracer *tracing.Tracer
 
 	// FourEyes bars people from approving the plans of their own agents.
 	FourEyes bool
@@ -139,6 +143,7 @@ type call struct {
 	Request
 	start   time.Time
 	queryID string
+	span    tracing.Call
 
 	// wrapper is call_read or call_write, if that is Tool, and wrapped the name that it
 	// was given. All else here is then about that tool.
@@ -179,17 +184,18 @@ type call struct {
 
 // Call returns an error if the call could not be authorized or recorded, if the
 // store failed under it, or if its credential ended. It has then changed nothing.
-func (d *Dispatcher) Call(ctx context.Context, req Request) (Response, error) {
+func (d *Dispatcher) Call(ctx context.Context, req Request) (resp Response, err error) {
+	ctx, span := d.Tracer.Start(ctx, tracing.ToolCall, req.Auth.Transport)
 	p, err := d.Authority.Provisional(ctx, req.Auth)
-	c := &call{Request: req, start: time.Now(), queryID: ulid.Make().String()}
-	var resp Response
+	c := &call{Request: req, start: time.Now(), queryID: ulid.Make().String(), span: span}
+	defer func() { c.endSpan(resp, err) }()
 	if err == nil {
 		ctx, stop := d.Authority.Watch(ctx, p)
 		defer stop()
 		resp, err = d.attempt(ctx, c)
 		for tries := 1; err == nil && resp.Class == tool.ClassStale && tries < maxSteps; tries++ {
 			// The log keeps the failed step, and the new decision under the same query id.
-			c = &call{Request: req, start: c.start, queryID: c.queryID}
+			c = &call{Request: req, start: c.start, queryID: c.queryID, span: span}
 			resp, err = d.attempt(ctx, c)
 		}
 		if access.Ended(ctx) && !c.wrote {
@@ -220,26 +226,15 @@ func (d *Dispatcher) attempt(ctx context.Context, c *call) (Response, error) {
 
 func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 	for range maxAttempts {
-		p, err := d.Authority.Provisional(ctx, c.Auth)
+		deciding, span := c.span.StartDecision(ctx)
+		err := d.authorize(deciding, c)
+		c.endDecision(span, err)
 		if err != nil {
 			return err
 		}
-		// With the same view, neither the caller's groups nor any tool changed.
-		// Keeping the step lets a slow one through while others log in and out.
-		changed := p.View != c.principal.View || !maps.Equal(p.Caller.Attributes, c.principal.Caller.Attributes)
-		c.principal = p
-		if changed {
-			if err := d.prepareWithVault(ctx, c); err != nil {
-				return err
-			}
-		}
-		if err := d.decideHold(ctx, c); err != nil {
-			return err
-		}
-		d.decideBudget(c)
 
 		attempted, decided := c.decisionEvents()
-		err = d.Audit.Decide(p.Generation, attempted, decided)
+		err = d.commit(c.span, c.principal.Generation, attempted, decided)
 		if err == nil {
 			c.auditID = decided.ID
 			return d.confirmBudget(c)
@@ -251,6 +246,28 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 		d.Authority.Observe(stale.Generation)
 	}
 	return fmt.Errorf("%w: rights kept changing during the call", store.ErrUnavailable)
+}
+
+// authorize decides under the rights of the moment, and records nothing.
+func (d *Dispatcher) authorize(ctx context.Context, c *call) error {
+	p, err := d.Authority.Provisional(ctx, c.Auth)
+	if err != nil {
+		return err
+	}
+	// With the same view, neither the caller's groups nor any tool changed.
+	// Keeping the step lets a slow one through while others log in and out.
+	changed := p.View != c.principal.View || !maps.Equal(p.Caller.Attributes, c.principal.Caller.Attributes)
+	c.principal = p
+	if changed {
+		if err := d.prepareWithVault(ctx, c); err != nil {
+			return err
+		}
+	}
+	if err := d.decideHold(ctx, c); err != nil {
+		return err
+	}
+	d.decideBudget(c)
+	return nil
 }
 
 func (d *Dispatcher) carryOut(ctx context.Context, c *call) (Response, error) {

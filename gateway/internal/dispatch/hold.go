@@ -215,6 +215,7 @@ type heldBody struct {
 }
 
 func (d *Dispatcher) answerWith(ctx context.Context, c *call, p *approval.Plan) (Response, error) {
+	c.span.SetPlan(p.ID)
 	again, pending := "to do it once more, add a new idempotency_key", "Nothing has changed yet."
 	if c.isEgressRead() {
 		again, pending = "ten minutes after it ran, the same call asks for a new approval", "Nothing has been sent yet."

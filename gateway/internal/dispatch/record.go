@@ -38,14 +38,19 @@ type failed struct {
 	Message string `json:"error_message"`
 }
 
+func (c *call) decision() (decision, rule, reason string) {
+	if denial := c.denial(); denial != nil {
+		return "DENY", denial.Rule, denial.Reason
+	} else if c.hold != nil {
+		return "HOLD", c.hold.Rule, c.hold.Reason
+	}
+	return "ALLOW", "", ""
+}
+
 func (c *call) decisionEvents() (attempt, decision *store.Event) {
 	facts := c.step.Facts
-	payload := decided{Decision: "ALLOW", Profile: facts.Profile, StatementType: facts.StatementType, Tables: append([]string{}, facts.Tables...)}
-	if denial := c.denial(); denial != nil {
-		payload.Decision, payload.Rule, payload.Reason = "DENY", denial.Rule, denial.Reason
-	} else if c.hold != nil {
-		payload.Decision, payload.Rule, payload.Reason = "HOLD", c.hold.Rule, c.hold.Reason
-	}
+	payload := decided{Profile: facts.Profile, StatementType: facts.StatementType, Tables: append([]string{}, facts.Tables...)}
+	payload.Decision, payload.Rule, payload.Reason = c.decision()
 	if c.attempt == nil {
 		return c.event(store.Attempted, c.argumentNames()), c.event(store.Decided, payload)
 	}
@@ -55,7 +60,7 @@ func (c *call) decisionEvents() (attempt, decision *store.Event) {
 // recordDecision decides about a call once more.
 func (d *Dispatcher) recordDecision(c *call) error {
 	_, decided := c.decisionEvents()
-	if err := d.Audit.Decide(0, decided); err != nil {
+	if err := d.commit(c.span, 0, decided); err != nil {
 		return err
 	}
 	c.auditID = decided.ID
@@ -93,7 +98,7 @@ func (c *call) event(t store.EventType, payload any) *store.Event {
 // withColumns fills in the columns that all rows of a call share.
 func (c *call) withColumns(e *store.Event) *store.Event {
 	e.QueryID, e.User, e.Credential, e.Tool = c.queryID, c.principal.Caller.User, c.principal.Caller.Credential, clip(cmp.Or(c.wrapped, c.Tool))
-	e.AgentName, e.AgentVersion = clip(c.ClientName), clip(c.ClientVersion)
+	e.AgentName, e.AgentVersion, e.TraceID = clip(c.ClientName), clip(c.ClientVersion), c.span.TraceID()
 	e.Tenant, e.Database, e.Intent = c.step.Facts.Tenant, c.step.Facts.Database, c.step.Facts.Intent
 	return e
 }

@@ -36,7 +36,7 @@ func (d *Dispatcher) run(ctx context.Context, c *call) (Response, error) {
 	if c.step.Writes {
 		// The write has happened even if this fails. An error would invite the
 		// caller to repeat it, so the writer is left to try again.
-		_ = d.Audit.Flush()
+		d.flush(c.span)
 	}
 	if err != nil {
 		return d.failure(ctx, c, err)

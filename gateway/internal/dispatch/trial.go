@@ -7,6 +7,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
+	"github.com/gatehouse/gatehouse/gateway/internal/tracing"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -14,7 +15,7 @@ import (
 // StartTrial runs the trial that a plan awaits, for a person who may approve it. The
 // plan goes on waiting, with the effect that was found. Its errors are those of Approve.
 func (d *Dispatcher) StartTrial(ctx context.Context, auth access.Auth, id string) error {
-	_, err := d.review(ctx, auth, id, func(r review) (Decision, error) {
+	_, err := d.review(ctx, tracing.Trial, auth, id, func(ctx context.Context, r review) (Decision, error) {
 		switch err := d.checkFourEyes(r); {
 		case err != nil:
 			return Decision{}, err

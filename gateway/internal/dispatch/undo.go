@@ -15,6 +15,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/internal/journal"
+	"github.com/gatehouse/gatehouse/gateway/internal/tracing"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
@@ -70,10 +71,13 @@ type undo struct {
 
 // Undo takes a write back, at most once. An error other than ErrUndoUncertain means
 // that nothing has changed: it is journal.ErrNoWrite, a *DecisionError, or one of Call's.
-func (d *Dispatcher) Undo(ctx context.Context, req UndoRequest) (Undone, error) {
+func (d *Dispatcher) Undo(ctx context.Context, req UndoRequest) (_ Undone, failure error) {
+	ctx, span := d.Tracer.Start(ctx, tracing.Undo, req.Auth.Transport)
+	var u *undo
+	defer func() { u.endSpan(failure) }()
 	start, queryID, steps := time.Now(), ulid.Make().String(), 0
 	for range maxAttempts {
-		u := &undo{req: req, call: call{Request: Request{Tool: UndoTool, ClientName: req.ClientName}, start: start, queryID: queryID}}
+		u = &undo{req: req, call: call{Request: Request{Tool: UndoTool, ClientName: req.ClientName}, start: start, queryID: queryID, span: span}}
 		undone, err := contract.Guard(func() (Undone, error) { return d.attemptUndo(ctx, u) })
 		if _, stale := errors.AsType[*audit.StaleError](err); stale || errors.Is(err, journal.ErrOvertaken) && u.auditID == "" {
 			continue
@@ -93,11 +97,14 @@ func (d *Dispatcher) attemptUndo(ctx context.Context, u *undo) (_ Undone, err er
 	if u.principal, err = d.undoer(ctx, u.req); err != nil {
 		return Undone{}, err
 	}
-	if err := d.prepareUndo(ctx, u); err != nil {
+	deciding, span := u.span.StartDecision(ctx)
+	err = d.prepareUndo(deciding, u)
+	u.endDecision(span, err)
+	if err != nil {
 		return Undone{}, err
 	}
 	attempted, decided := u.decisionEvents()
-	if err := d.Audit.Decide(u.principal.Generation, attempted, decided); err != nil {
+	if err := d.commit(u.span, u.principal.Generation, attempted, decided); err != nil {
 		return Undone{}, err
 	}
 	u.auditID = decided.ID

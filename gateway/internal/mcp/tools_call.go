@@ -41,6 +41,9 @@ func (s *Server) callTool(ctx context.Context, from sender, m *message, stateles
 	if err != nil {
 		return reply{}, err
 	}
+	if s.Dispatcher.Tracer != nil {
+		ctx = withTrace(ctx, from, m)
+	}
 	call := &toolCall{request: dispatch.Request{
 		Auth: from.auth, Tool: m.Params.Name, Args: m.Params.Arguments,
 		ClientName: from.client.Name, ClientVersion: from.client.Version,

@@ -38,7 +38,7 @@ func cors(c echo.Context, origin string, next echo.HandlerFunc) error {
 		return next(c)
 	}
 	header.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
-	header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Accept, Last-Event-ID, Mcp-Session-Id, Mcp-Protocol-Version, Mcp-Method, Mcp-Name")
+	header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Accept, Last-Event-ID, Mcp-Session-Id, Mcp-Protocol-Version, Mcp-Method, Mcp-Name, Traceparent, Tracestate")
 	header.Set("Access-Control-Max-Age", "600")
 	return c.NoContent(http.StatusNoContent)
 }

@@ -68,7 +68,7 @@ func (r *Row) HasGatewayReason() bool {
 }
 
 const (
-	rowColumns     = `seq, id, query_id, ts, event_type, user_name, mcp_token_id, tool, tenant_id, database_name, agent_name, agent_version, agent_intent, `
+	rowColumns     = `seq, id, query_id, ts, event_type, user_name, mcp_token_id, tool, tenant_id, database_name, agent_name, agent_version, agent_intent, trace_id, `
 	fullRowColumns = rowColumns + `payload`
 
 	// A statement may have 1 MiB. A list leaves out what a spreadsheet's cell can't hold.
@@ -79,7 +79,7 @@ const (
 func scanRow(row store.Row) (*Row, error) {
 	r := new(Row)
 	err := row.Scan(&r.seq, &r.ID, &r.QueryID, &r.Time, &r.Type, &r.User, &r.Credential, &r.Tool, &r.Tenant, &r.Database,
-		&r.AgentName, &r.AgentVersion, &r.Intent, (*[]byte)(&r.Payload))
+		&r.AgentName, &r.AgentVersion, &r.Intent, &r.TraceID, (*[]byte)(&r.Payload))
 	_ = json.Unmarshal(r.Payload, &r.Fields) // a field of another shape is just left out
 	return r, err
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
@@ -19,6 +20,9 @@ import (
 type detailPage struct {
 	describedLine
 	Timeline []timelineRow
+
+	// Traces has the call's trace id, and then those of the decisions about its plan.
+	Traces []string
 
 	// Write is nil unless the call changed something.
 	Write *journal.Entry
@@ -52,6 +56,9 @@ func (p Pages) showDetail(v *page.Visit) error {
 		data.Write, _ = p.Dispatcher.FindWrite(v.Ctx, v.Principal.Caller, line.ID) // the rows are worth showing without it
 	}
 	for _, r := range line.Rows {
+		if r.TraceID != "" && !slices.Contains(data.Traces, r.TraceID) {
+			data.Traces = append(data.Traces, r.TraceID)
+		}
 		var indented bytes.Buffer
 		_ = json.Indent(&indented, r.Payload, "", "  ") // an edited payload is shown as it is
 		data.Timeline = append(data.Timeline, timelineRow{r, eventtext.Row(r, line.Plan), cmp.Or(indented.String(), string(r.Payload))})

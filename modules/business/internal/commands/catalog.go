@@ -51,6 +51,7 @@ func Catalog(s *store.Store, cache *installed.Cache, set *model.Set) *tool.Catal
 				}
 				t := cmd.build(modelTools{modules{s, cache, set}, m, c})
 				t.Name, t.Access = m.Name+"__"+cmd.name, cmd.access
+				traceRuns(t, s.Dialect(), cmd.name, m.Name)
 				return t
 			}
 			catalog.Tools = append(catalog.Tools, &tool.Tool{Name: m.Name + "__" + cmd.name, Access: cmd.access, Tailor: tailor})

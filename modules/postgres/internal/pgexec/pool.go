@@ -30,6 +30,7 @@ type Pool struct {
 	conns  *pgxpool.Pool
 	limits *ownerLimits
 	types  typeCache
+	target Target
 
 	// placement is the one that a new connection starts with.
 	placement placement
@@ -59,12 +60,22 @@ func Open(url string) (*Pool, error) {
 		return nil, fmt.Errorf("create its pool: %w", err)
 	}
 	p := &Pool{conns: conns, limits: newOwnerLimits(max(1, int(cfg.MaxConns)*3/4)), placement: parsed.placement}
+	p.target = Target{Host: cfg.ConnConfig.Host, Port: int(cfg.ConnConfig.Port), Database: cmp.Or(cfg.ConnConfig.Database, cfg.ConnConfig.User)}
 	p.replies.New = func() any { return new(reply) }
 	return p, nil
 }
 
 // Close waits for running statements, and closes every connection.
 func (p *Pool) Close() { p.conns.Close() }
+
+// A Target is the first host of a pool's URL, and its database.
+type Target struct {
+	Host, Database string
+	Port           int
+}
+
+// Target says where the pool connects.
+func (p *Pool) Target() Target { return p.target }
 
 // Stat describes the pool's use.
 func (p *Pool) Stat() *pgxpool.Stat { return p.conns.Stat() }
