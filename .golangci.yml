@@ -135,6 +135,8 @@ linters:
           deny:
             - pkg: github.com/gatehouse/gatehouse/store/storetest
               desc: &tests only tests import it
+            - pkg: github.com/gatehouse/gatehouse/cmd/gatehouse/internal/otlp/otlptest
+              desc: *tests
             - pkg: github.com/gatehouse/gatehouse/gateway/providertest
               desc: *tests
             - pkg: github.com/gatehouse/gatehouse/modules/business/internal/schema/schematest

@@ -11,8 +11,11 @@ var errBaseMoved = errors.New("another deletion came first")
 
 // DeleteEvents removes the oldest rows, up to and including cursor, and moves
 // the chain's base so that the rest still verifies. It works in short steps,
-// as calls wait for the same lock.
+// as calls wait for the same lock. It keeps the rows that wait to be sent as OTLP logs.
 func (s *Store) DeleteEvents(ctx context.Context, cursor string) (total int64, err error) {
+	if cursor, err = s.deletableThrough(ctx, cursor); err != nil {
+		return 0, err
+	}
 	// The rows that this deletion adds are not its to delete.
 	base, head, err := s.chainEnds(ctx)
 	for err == nil {

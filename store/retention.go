@@ -13,7 +13,8 @@ import (
 const retentionSlack = time.Hour
 
 // ExpireEvents deletes the audit rows that are older than keep, after it has
-// recorded that. A keep of 0 keeps every row.
+// recorded that. A keep of 0 keeps every row. It fails while the oldest row waits to be
+// sent as an OTLP log, as the log then outgrows its retention.
 func (s *Store) ExpireEvents(ctx context.Context, keep time.Duration) error {
 	if keep <= 0 {
 		return nil
@@ -27,7 +28,12 @@ func (s *Store) ExpireEvents(ctx context.Context, keep time.Duration) error {
 	if err != nil || oldest > cursorAt(cutoff.Add(-retentionSlack)) {
 		return err
 	}
-	cursor := cursorAt(cutoff)
+	cursor, err := s.deletableThrough(ctx, cursorAt(cutoff))
+	if err != nil {
+		return err
+	} else if oldest > cursor {
+		return errUnsent
+	}
 	err = s.auditSecurity(ctx, map[string]string{
 		"action": "audit_deleted", "by": "(retention)", "through": cursor, "older_than": cutoff.UTC().Format(time.RFC3339),
 	})

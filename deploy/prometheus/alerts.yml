@@ -102,3 +102,12 @@ groups:
         annotations:
           summary: The approvals inbox has not been empty for a day.
           description: Approve or reject the plans before they expire.
+
+      # Each replica reports the lag of the whole store.
+      - alert: GatehouseAuditExportBehind
+        expr: max(gatehouse_audit_export_lag_seconds) > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Audit rows wait to be sent to the collector.
+          description: Check the collector. The gateway's log has its answer.

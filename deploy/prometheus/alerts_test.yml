@@ -207,3 +207,17 @@ tests:
             exp_annotations:
               summary: A provider cannot list its tools, so agents go without them.
               description: Run gatehouse doctor, or read the log.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_audit_export_lag_seconds{instance="a"}
+        values: 0+60x20
+    alert_rule_test:
+      - {alertname: GatehouseAuditExportBehind, eval_time: 15m}
+      - alertname: GatehouseAuditExportBehind
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Audit rows wait to be sent to the collector.
+              description: Check the collector. The gateway's log has its answer.

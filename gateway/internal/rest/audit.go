@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strconv"
 
@@ -70,11 +71,23 @@ func (a *API) AuditBefore(c echo.Context) error {
 		return err
 	}
 	ctx := c.Request().Context()
+	var answer struct {
+		Deleted int64 `json:"deleted"`
+
+		// KeptAfter is set if rows wait to be sent as OTLP logs, which the store keeps.
+		KeptAfter string `json:"kept_after,omitempty"`
+	}
+	err = a.Store.QueryRow(ctx, `SELECT sent_through FROM audit_cursor
+		WHERE EXISTS (SELECT 1 FROM audit WHERE audit.id > sent_through AND audit.id <= $1)`, cursor).Scan(&answer.KeptAfter)
+	if err == nil {
+		cursor = answer.KeptAfter
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
 	oldest, err := a.Store.EventsSince(ctx, "0", 2)
 	if err != nil {
 		return err
 	}
-	var deleted int64
 	if len(oldest) > 0 && oldest[0].ID <= cursor {
 		// Deleting only the record of the last deletion leaves none, or a
 		// collector that pulls and deletes would never find the log empty.
@@ -84,11 +97,11 @@ func (a *API) AuditBefore(c echo.Context) error {
 		} else if cursor, err = a.recordPrune(ctx, cursor, a.Site.ClientAddress(c.Request())); err != nil {
 			return err
 		}
-		if deleted, err = a.Store.DeleteEvents(ctx, cursor); err != nil {
+		if answer.Deleted, err = a.Store.DeleteEvents(ctx, cursor); err != nil {
 			return err
 		}
 	}
-	return c.JSON(http.StatusOK, map[string]int64{"deleted": deleted})
+	return c.JSON(http.StatusOK, answer)
 }
 
 // recordPrune logs a deletion before it starts. It returns a cursor that is no

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) auditCommand() *cobra.Command {
-	return commandGroup("audit", "Read and check the audit log", a.auditTailCommand(), a.auditExportCommand(), a.auditVerifyCommand())
+	return commandGroup("audit", "Read and check the audit log", a.auditTailCommand(), a.auditExportCommand(), a.auditVerifyCommand(), a.auditCursorCommand())
 }
 
 func printEventJSON(w io.Writer, e *store.Event) error { return json.NewEncoder(w).Encode(e) }

@@ -26,6 +26,7 @@ type app struct {
 	version    string
 	extensions []Extension
 	log        *slog.Logger
+	telemetry  telemetry
 }
 
 // A usageError is a command line that can't be understood.

@@ -15,8 +15,8 @@ import (
 // and Log. Its closeProvider counts beside an error too, and may be nil.
 type Extension func(context.Context, *gateway.Config) (closeProvider func() error, err error)
 
-// withExtensions runs work with every extension added, and then closes them,
-// the last one first.
+// withExtensions runs work with telemetry and every extension added, and then closes
+// the extensions, the last one first.
 func (a *app) withExtensions(ctx context.Context, cfg gateway.Config, work func(gateway.Config) error) (err error) {
 	var closers []func() error
 	defer func() {
@@ -26,6 +26,7 @@ func (a *app) withExtensions(ctx context.Context, cfg gateway.Config, work func(
 			}
 		}
 	}()
+	a.telemetry.addTo(&cfg)
 	for i, addTo := range a.extensions {
 		closeProvider, err := addTo(ctx, &cfg)
 		closers = append(closers, closeProvider)

@@ -51,7 +51,7 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 		}
 		local := localURL(public.Addr())
-		return a.withGateway(in, local, true, func(g *gateway.Gateway) error {
+		return a.withTelemetry(in, local, asServer, func(g *gateway.Gateway) error {
 			defer context.AfterFunc(in.ctx, g.Drain)()
 			base := cmp.Or(a.PublicURL, local)
 			if err := saveServerURL(in.ctx, in.store, base); err != nil {
@@ -60,7 +60,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if err := printFirstAdminLink(in, base); err != nil {
 				return err
 			}
-			handlers := map[net.Listener]http.Handler{public: g.Handler()}
+			handlers := map[net.Listener]http.Handler{public: a.telemetry.continueTraces(g.Handler())}
 			if private != nil {
 				handlers[private] = g.MetricsHandler()
 				a.log.Info("serving metrics", "metrics_addr", private.Addr())

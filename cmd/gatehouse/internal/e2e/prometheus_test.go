@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gatehouse/gatehouse/cmd/gatehouse/internal/otlp/otlptest"
 )
 
 const deployDir = "../../../../deploy/"
@@ -73,7 +75,7 @@ func startPrometheus(srv *server, target string) *server {
 
 func TestPrometheusScrapesWhatTheRulesAndDashboardName(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "GATEHOUSE_PUBLIC_URL=https://gate.example")
+	s := newSite(t, "GATEHOUSE_PUBLIC_URL=https://gate.example", "OTEL_EXPORTER_OTLP_ENDPOINT="+otlptest.New(t).HTTPURL)
 	s.addShop()
 	token := s.member("writer", "sql.write")
 	srv := s.serve("--metrics-addr", "127.0.0.1:0")
