@@ -99,8 +99,9 @@ func startHydra(t *testing.T) *hydra {
 
 // A hydraStep is Hydra's answer about a login or consent that is under way.
 type hydraStep struct {
-	Skip       bool   `json:"skip"`
-	RedirectTo string `json:"redirect_to"`
+	Skip       bool     `json:"skip"`
+	RedirectTo string   `json:"redirect_to"`
+	Scopes     []string `json:"requested_scope"`
 }
 
 func (h *hydra) step(method, path string, r *http.Request, body string) (step hydraStep) {
@@ -121,7 +122,7 @@ func (h *hydra) login(w http.ResponseWriter, r *http.Request) {
 
 func (h *hydra) consent(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, h.step("PUT", "consent/accept", r, encode(object{
-		"grant_scope": []string{"openid", "email", "profile"},
+		"grant_scope": h.step("GET", "consent", r, "").Scopes,
 		"session":     object{"id_token": object{"email": hydraPerson, "email_verified": true, "groups": []string{"analysts"}}},
 	})).RedirectTo, http.StatusSeeOther)
 }

@@ -14,7 +14,7 @@ var (
 
 	// ownVariable matches what the gateway and its Postgres driver read. A
 	// manifest could otherwise send their secrets to any host.
-	ownVariable = regexp.MustCompile(`(?i)^(GATEHOUSE_.*|OBOP_.*|MIDPLANE_.*|OTEL_.*|(.*_)?DATABASE_URL|INDEXER_TOKEN|PG[A-Z]+|POSTGRES_PASSWORD)$`)
+	ownVariable = regexp.MustCompile(`(?i)^(GATEHOUSE_.*|OBOP_.*|MIDPLANE_.*|OTEL_EXPORTER_OTLP_.*|(.*_)?DATABASE_URL|INDEXER_TOKEN|PG[A-Z]+|POSTGRES_PASSWORD)$`)
 
 	// ownHeader matches what HTTP and MCP set. With an idempotency key, net/http
 	// would send a write again.
