@@ -15,6 +15,9 @@ type Call struct {
 
 	// Vault restores the mask tokens in Args. It serves until Prepare returns.
 	Vault Vault
+
+	// BaseURL is the gateway's address, for a link that a person opens.
+	BaseURL string
 }
 
 // Text returns a string argument, or "" if it is absent.

@@ -17,15 +17,15 @@ const (
 )
 
 // admit refuses a person who has no connection before a plan is made for them.
-func (t proxiedTool) admit(ctx context.Context, caller tool.Caller) (*tool.Denial, error) {
+func (t proxiedTool) admit(ctx context.Context, call tool.Call) (*tool.Denial, error) {
 	if t.people == nil {
 		return nil, nil
 	}
-	c, err := t.people.Find(ctx, caller.User)
+	c, err := t.people.Find(ctx, call.Caller.User)
 	if err == nil && c.Ended {
 		err = connection.ErrEnded
 	}
-	if reason := t.unconnected(err, caller.User, ""); reason != "" {
+	if reason := t.unconnected(err, call.Caller.User, call.BaseURL); reason != "" {
 		return &tool.Denial{Rule: ruleNotConnected, Reason: reason}, nil
 	}
 	return nil, err

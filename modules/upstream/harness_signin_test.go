@@ -291,7 +291,7 @@ func (r *mailRig) inbox(user string) (map[string]string, error) {
 	if err != nil || len(catalog.Tools) == 0 {
 		return nil, errors.Join(err, errors.New("no tool is offered"))
 	}
-	step, err := catalog.Tools[0].Prepare(r.Context(), tool.Call{Caller: mailUser(user)})
+	step, err := catalog.Tools[0].Prepare(r.Context(), tool.Call{Caller: mailUser(user), BaseURL: base})
 	if err != nil {
 		return nil, err
 	} else if step.Denial != nil {

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 
@@ -40,7 +41,7 @@ func (t proxiedTool) tool() *tool.Tool {
 
 // prepare gives no Facts, so only the arguments' names are audited.
 func (t proxiedTool) prepare(ctx context.Context, call tool.Call) (tool.Step, error) {
-	if denial, err := t.admit(ctx, call.Caller); denial != nil || err != nil {
+	if denial, err := t.admit(ctx, call); denial != nil || err != nil {
 		return tool.Step{Denial: denial}, err
 	}
 	args := map[string]any{}
@@ -56,7 +57,7 @@ func (t proxiedTool) prepare(ctx context.Context, call tool.Call) (tool.Step, er
 	}
 	step := tool.Step{
 		Writes:  t.spec.Writing(),
-		Preview: func(context.Context) (tool.Effect, error) { return t.preview(args) },
+		Preview: func(context.Context) (tool.Effect, error) { return t.preview(call.Caller, args) },
 		Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
 			return t.run(ctx, call.Caller, scope, args, hide)
 		},
@@ -67,21 +68,29 @@ func (t proxiedTool) prepare(ctx context.Context, call tool.Call) (tool.Step, er
 	return step, nil
 }
 
-// witness ties an approval to this definition on this server, and to the
-// arguments in which tokens are restored.
+// witness ties an approval to this definition on this server, to whose credentials
+// are used, and to the arguments in which tokens are restored.
 func (t proxiedTool) witness() string {
-	if len(t.spec.Personal) == 0 {
-		return t.pin.Digest + t.Upstream.Target()
+	witness := t.pin.Digest + t.Upstream.Target()
+	if t.Upstream.SignsIn() {
+		witness += "\nas the person"
 	}
-	return t.pin.Digest + t.Upstream.Target() + "\n" + manifest.Join(t.spec.Personal)
+	if len(t.spec.Personal) > 0 {
+		witness += "\n" + manifest.Join(t.spec.Personal)
+	}
+	return witness
 }
 
 // preview gives the arguments as JSON, where no text can pass for another argument.
-func (t proxiedTool) preview(args map[string]any) (tool.Effect, error) {
+func (t proxiedTool) preview(caller tool.Caller, args map[string]any) (tool.Effect, error) {
 	text, err := encode(args, "  ")
 	effect := tool.Effect{Summary: fmt.Sprintf("Call %s on %s", t.spec.Name, t.Module.Name), Statement: string(text), Witness: t.witness()}
 	if t.spec.Writing() {
 		effect.Warning = "Another server carries this out, so its effect can't be shown beforehand. These are the arguments that it will get."
+	}
+	if t.Upstream.SignsIn() && err == nil {
+		effect.Summary += ", as " + caller.User
+		effect.Basis, err = json.Marshal(signedInBasis{caller.User})
 	}
 	return effect, err
 }

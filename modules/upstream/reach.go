@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/connection"
@@ -21,6 +22,9 @@ const (
 
 	// firstStart has room for a command such as npx, which fetches its package first.
 	firstStart = 2 * time.Minute
+
+	// maxSaid bounds what an operator is shown of a server's words. A program's last ones tell why it ended.
+	maxSaid = 2000
 )
 
 // A reach is the way to a module's server. One of its two fields is set.
@@ -132,7 +136,7 @@ func refusalOf(err error) *remote.Failure {
 // forOperator adds the server's own words to an error, which no agent or log gets.
 func forOperator(err error) string {
 	if f, ok := errors.AsType[*remote.Failure](err); ok && f.Said != "" {
-		return fmt.Sprintf("%v, and said %.2000q", err, f.Said)
+		return fmt.Sprintf("%v, and said %q", err, strings.Join(strings.Fields(f.Said[max(0, len(f.Said)-maxSaid):]), " "))
 	}
 	return err.Error()
 }

@@ -27,8 +27,11 @@ type Definition struct {
 
 // define folds in the digest of an earlier tool of the same name, so that a
 // second definition can't hide behind the pinned one.
-func define(t map[string]any, earlier string) (d Definition) {
-	d.earlier, d.output = earlier, t["outputSchema"]
+func define(t map[string]any, earlier Definition) (d Definition) {
+	if earlier.Digest != "" {
+		d.earlier = earlier.Spelling(earlier.Input)
+	}
+	d.output = t["outputSchema"]
 	d.hints, _ = t["annotations"].(map[string]any)
 	if d.Title, _ = t["title"].(string); d.Title == "" {
 		d.Title, _ = d.hints["title"].(string)
@@ -37,7 +40,7 @@ func define(t map[string]any, earlier string) (d Definition) {
 	d.Input, _ = t["inputSchema"].(map[string]any)
 	d.Destructive = d.hints["destructiveHint"] != false && d.hints["readOnlyHint"] != true
 	d.ReadOnly, d.ClosedWorld = d.hints["readOnlyHint"] == true, d.hints["openWorldHint"] == false
-	d.Digest = meaning.Digest(earlier, d.Title, d.Description, meaning.OfSchema(d.Input), meaning.OfSchema(d.output), meaning.OfHints(d.hints, d.Title))
+	d.Digest = meaning.Digest(earlier.Digest, d.Title, d.Description, meaning.OfSchema(d.Input), meaning.OfSchema(d.output), meaning.OfHints(d.hints, d.Title))
 	return d
 }
 

@@ -38,7 +38,7 @@ func (c *Session) list(ctx context.Context) (map[string]Definition, error) {
 		for _, item := range page {
 			t, _ := item.(map[string]any)
 			name, _ := t["name"].(string)
-			tools[name] = define(t, tools[name].Digest)
+			tools[name] = define(t, tools[name])
 		}
 		cursor, _ := result["nextCursor"].(string)
 		if cursor == "" {
