@@ -92,11 +92,12 @@ linters:
           allow:
             - github.com/gatehouse/gatehouse/gateway/tool
             - github.com/gatehouse/gatehouse/modules
+            - github.com/gatehouse/gatehouse/oauth/publicnet
             - github.com/gatehouse/gatehouse/policy
             - github.com/gatehouse/gatehouse/store
           deny:
             - pkg: github.com/gatehouse/gatehouse
-              desc: a provider imports gateway/tool, policy and store
+              desc: a provider imports gateway/tool, oauth/publicnet, policy and store
         # One such rule for each provider.
         postgres-provider:
           list-mode: lax

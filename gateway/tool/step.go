@@ -16,7 +16,7 @@ type Call struct {
 	// Vault restores the mask tokens in Args. It serves until Prepare returns.
 	Vault Vault
 
-	// BaseURL is the gateway's address, for a link that a person opens.
+	// BaseURL is the gateway's address, for a link in a Denial.
 	BaseURL string
 }
 

@@ -225,7 +225,7 @@ func (d *Dispatcher) prepareAgain(ctx context.Context, r review) (*call, error) 
 		span: r.span,
 	}
 	deciding, span := c.span.StartDecision(ctx)
-	c.prepare(deciding, d.Vaults.ForPlan(p.Credential, p.Call.Tokens))
+	d.prepare(deciding, c, d.Vaults.ForPlan(p.Credential, p.Call.Tokens))
 	c.endDecision(span, nil)
 	var under string
 	if p.Profile != "" {

@@ -16,10 +16,10 @@ import (
 func (d *Dispatcher) prepareWithVault(ctx context.Context, c *call) (err error) {
 	if caller := c.principal.Caller; caller.IsAgent() {
 		c.vault = d.Vaults.Open(caller.Credential, cmp.Or(c.Auth.Session, c.Auth.Process))
-		c.prepare(ctx, c.vault)
+		d.prepare(ctx, c, c.vault)
 		err = c.vault.Extend(ctx)
 	} else {
-		c.prepare(ctx, vault.Snapshot(nil))
+		d.prepare(ctx, c, vault.Snapshot(nil))
 	}
 	if errors.Is(c.undecided, store.ErrUnavailable) {
 		return c.undecided
@@ -29,7 +29,7 @@ func (d *Dispatcher) prepareWithVault(ctx context.Context, c *call) (err error) 
 
 // prepare finds the tool, reads the arguments and asks the provider. Whatever
 // stops it on the way leaves a step with a Denial.
-func (c *call) prepare(ctx context.Context, tokens tool.Vault) {
+func (d *Dispatcher) prepare(ctx context.Context, c *call, tokens tool.Vault) {
 	deny := func(rule, reason string) { c.step = tool.Step{Denial: &tool.Denial{Rule: rule, Reason: reason}} }
 	c.undecided, c.attempt = nil, nil
 	err := c.findTool()
@@ -46,7 +46,7 @@ func (c *call) prepare(ctx context.Context, tokens tool.Vault) {
 		return
 	}
 	c.args, err = c.entry.Schema.Accept(c.args, c.entry.NullIsAbsent)
-	call := tool.Call{Caller: c.principal.Caller, Args: c.args, Vault: tokens}
+	call := tool.Call{Caller: c.principal.Caller, Args: c.args, Vault: tokens, BaseURL: d.Plans.BaseURL}
 	if err != nil {
 		var advice []string
 		if c.entry.Advise != nil {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/hex"
 	"fmt"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	logspb "go.opentelemetry.io/proto/otlp/logs/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 
@@ -184,6 +186,37 @@ func TestEachCallHasASpanAndTheCollectorEachAuditRow(t *testing.T) {
 		wantWords(t, s.run("audit", "verify"), "OK")
 		wantWords(t, s.run("audit", "export"), exported)
 	})
+}
+
+func TestAnUpstreamServerContinuesTheTrace(t *testing.T) {
+	t.Parallel()
+	collector := otlptest.New(t)
+	tr, file, s := addTracker(newSite(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.HTTPURL))
+	parents := make(chan any, 2)
+	tr.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, r mcp.Request) (mcp.Result, error) {
+			if method == "tools/call" {
+				parents <- r.GetParams().GetMeta()["traceparent"]
+			}
+			return next(ctx, method, r)
+		}
+	})
+	s.run("module", "install", file)
+	srv := s.serve()
+	a := srv.session(s.member("ada", "tracker.reader"))
+	content(a.with(inTrace(1)).call("tracker__issues_search", object{"text": "hush"}), false)
+	content(a.with(inTrace(2)).call("tracker__issues_search", object{"text": "fail"}), true)
+	srv.stop()
+
+	got := collector.Received()
+	for i, errorType := range []string{"", "tool_error"} {
+		call := traceOf(t, got, traceID(i+1)).is("tools/call tracker__issues_search: decide, audit commit, tools/call issues.search").
+			has(2, "gen_ai.tool.name=issues.search", "error.type="+errorType)
+		if sent, want := <-parents, fmt.Sprintf("00-%s-%x-01", traceID(i+1), call.children[2].GetSpanId()); sent != want {
+			t.Errorf("the server got the traceparent %v, want %s", sent, want)
+		}
+	}
+	wantNoWords(t, fmt.Sprint(got.Spans), "hush", "outsider", trackerKey)
 }
 
 func TestStdioSendsOverGRPCWhateverTheTraceparent(t *testing.T) {

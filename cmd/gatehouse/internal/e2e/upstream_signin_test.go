@@ -65,7 +65,7 @@ func TestEachPersonSignsInToAnUpstreamServer(t *testing.T) {
 			press("Refresh").sees("Add stores__query").press("Apply").sees("healthy", "1 person is connected").shot("modules-health")
 		b.open(srv.byName() + "/security").sees("Connected to a server").shot("security-connected")
 
-		customers := object{"sql": "SELECT email FROM customer"}
+		customers := object{"sql": "SELECT email FROM customer", "intent": "to test"}
 		link := srv.url + "/security/servers"
 		wantWords(t, content(ben.call("stores__query", customers), true).text("error"), "ben", link)
 		content(ben.call("stores__describe_table", object{"table": "customer"}), true)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"time"
 
@@ -51,8 +52,14 @@ func (c *Session) list(ctx context.Context) (map[string]Definition, error) {
 
 // Call sends one request, once. input is the tool's schema, which may ask for
 // arguments to be mirrored in headers.
-func (c *Session) Call(ctx context.Context, name string, input json.RawMessage, args map[string]any) (Answer, error) {
-	result, err := c.send(ctx, mcp.MethodToolsCall, map[string]any{"name": name, "arguments": args}, &mcp.Tool{Name: name, RawInputSchema: input})
+func (c *Session) Call(ctx context.Context, name string, input json.RawMessage, args map[string]any) (answer Answer, err error) {
+	traceparent, end := traceCall(ctx, name, c.revision)
+	defer func() { end(answer, err) }()
+	params := map[string]any{"name": name, "arguments": args}
+	if traceparent != "" {
+		params["_meta"] = map[string]any{"traceparent": traceparent}
+	}
+	result, err := c.send(ctx, mcp.MethodToolsCall, params, &mcp.Tool{Name: name, RawInputSchema: input})
 	if err != nil {
 		return Answer{}, err
 	}
@@ -68,9 +75,12 @@ func (c *Session) Call(ctx context.Context, name string, input json.RawMessage, 
 func (c *Session) send(ctx context.Context, method mcp.MCPMethod, params map[string]any, called *mcp.Tool) (map[string]any, error) {
 	modern := mcp.IsModernProtocol(c.revision)
 	if modern {
-		params["_meta"] = map[string]any{
+		meta := map[string]any{
 			mcp.MetaKeyProtocolVersion: c.revision, mcp.MetaKeyClientInfo: identity(), mcp.MetaKeyClientCapabilities: struct{}{},
 		}
+		own, _ := params["_meta"].(map[string]any)
+		maps.Copy(meta, own)
+		params["_meta"] = meta
 	}
 	encoded, err := json.Marshal(params)
 	if err != nil {
