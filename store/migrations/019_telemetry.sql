@@ -2,7 +2,7 @@
 ALTER TABLE audit ADD COLUMN trace_id TEXT NOT NULL DEFAULT '';
 
 -- How far the audit log has been sent as OTLP logs. The one row is made by the first
--- process that sends, and while it exists no audit row after the cursor is deleted.
+-- server that sends, and while it exists no audit row after the cursor is deleted.
 CREATE TABLE audit_cursor (
     id           INTEGER PRIMARY KEY CHECK (id = 1),
     -- The id of the last row that the collector took, or '0'.

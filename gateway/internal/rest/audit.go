@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -77,13 +78,10 @@ func (a *API) AuditBefore(c echo.Context) error {
 		// KeptAfter is set if rows wait to be sent as OTLP logs, which the store keeps.
 		KeptAfter string `json:"kept_after,omitempty"`
 	}
-	err = a.Store.QueryRow(ctx, `SELECT sent_through FROM audit_cursor
-		WHERE EXISTS (SELECT 1 FROM audit WHERE audit.id > sent_through AND audit.id <= $1)`, cursor).Scan(&answer.KeptAfter)
-	if err == nil {
-		cursor = answer.KeptAfter
-	} else if !errors.Is(err, store.ErrNotFound) {
+	if answer.KeptAfter, err = a.keptAfter(ctx, cursor); err != nil {
 		return err
 	}
+	cursor = cmp.Or(answer.KeptAfter, cursor)
 	oldest, err := a.Store.EventsSince(ctx, "0", 2)
 	if err != nil {
 		return err
@@ -102,6 +100,21 @@ func (a *API) AuditBefore(c echo.Context) error {
 		}
 	}
 	return c.JSON(http.StatusOK, answer)
+}
+
+// keptAfter returns the last id sent as OTLP logs if a row up to cursor still waits, or else "".
+func (a *API) keptAfter(ctx context.Context, cursor string) (string, error) {
+	sent, err := a.Store.EventsSentThrough(ctx)
+	if errors.Is(err, store.ErrNotFound) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	waiting, err := a.Store.EventsSince(ctx, sent, 1)
+	if err != nil || len(waiting) == 0 || waiting[0].ID > cursor {
+		return "", err
+	}
+	return sent, nil
 }
 
 // recordPrune logs a deletion before it starts. It returns a cursor that is no

@@ -12,7 +12,7 @@ import (
 const start = "0"
 
 // ErrNoCursor is a store whose audit log is not being sent.
-var ErrNoCursor = errors.New("the audit log has no export cursor: no process has sent it as OTLP logs")
+var ErrNoCursor = errors.New("the audit log has no export cursor: no server has sent it as OTLP logs")
 
 // A Position says how far the log has been sent.
 type Position struct {
@@ -26,7 +26,7 @@ type Position struct {
 
 // PositionOf returns ErrNoCursor if there is none.
 func PositionOf(ctx context.Context, s *store.Store) (p Position, err error) {
-	if err := s.QueryRow(ctx, `SELECT sent_through FROM audit_cursor`).Scan(&p.SentThrough); errors.Is(err, store.ErrNotFound) {
+	if p.SentThrough, err = s.EventsSentThrough(ctx); errors.Is(err, store.ErrNotFound) {
 		return p, ErrNoCursor
 	} else if err != nil {
 		return p, err
@@ -51,14 +51,20 @@ func MoveCursor(ctx context.Context, s *store.Store, id, by string) error {
 		}
 		id = min(id, newest)
 		tx.Audit(store.NewEvent(store.Security, "", map[string]string{"action": "audit_cursor_moved", "by": by, "through": id}))
-		return setCursor(ctx, tx, id)
+		// Any lease ends, so that a request under way can't move the cursor on.
+		_, err := tx.Exec(ctx, `INSERT INTO audit_cursor (id, sent_through, sender, lease_until) VALUES (1, $1, '', 0)
+			ON CONFLICT (id) DO UPDATE SET sent_through = excluded.sent_through, sender = '', lease_until = 0`, id)
+		return err
 	})
 }
 
-// setCursor ends any lease, so that a request under way can't move the cursor on.
-func setCursor(ctx context.Context, tx *store.Tx, id string) error {
-	_, err := tx.Exec(ctx, `INSERT INTO audit_cursor (id, sent_through, sender, lease_until) VALUES (1, $1, '', 0)
-		ON CONFLICT (id) DO UPDATE SET sent_through = excluded.sent_through, sender = '', lease_until = 0`, id)
+// ensureCursor makes a cursor if there is none, and logs that: from then on the log
+// leaves the store, and rows are kept from deletion.
+func ensureCursor(ctx context.Context, tx *store.Tx) error {
+	made, err := tx.Exec(ctx, `INSERT INTO audit_cursor (id, sent_through, sender, lease_until) VALUES (1, $1, '', 0) ON CONFLICT (id) DO NOTHING`, start)
+	if made > 0 {
+		tx.Audit(store.NewEvent(store.Security, "", map[string]string{"action": "audit_cursor_created", "by": "(serve)", "through": start}))
+	}
 	return err
 }
 

@@ -3,7 +3,7 @@
 //
 // It reads committed rows from the store, so no call waits for it. The cursor in the
 // store moves only past rows that the collector took, and the store deletes no row
-// after it. Every process with a collector tries, and a lease lets one send at a time.
+// after it. Every server with a collector tries, and a lease lets one send at a time.
 package auditexport
 
 import (
@@ -32,12 +32,8 @@ type Config struct {
 	Client *otlp.LogClient
 	Log    *slog.Logger
 
-	// Address tells the collector from others. Timeout is that of one request to it.
-	Address string
+	// Timeout is that of one request to the collector.
 	Timeout time.Duration
-
-	// IsServer lets the process change the collector that the store's log goes to.
-	IsServer bool
 }
 
 // An Exporter is one process's part in the export.
@@ -56,8 +52,7 @@ type Exporter struct {
 // New makes the cursor if the store has none. The export then starts with the oldest row.
 func New(ctx context.Context, cfg Config) (*Exporter, error) {
 	e := &Exporter{cfg: cfg, id: rand.Text(), metrics: newMetrics(cfg.Store), batchRows: maxBatchRows}
-	err := cfg.Store.Write(ctx, func(tx *store.Tx) error { return e.join(ctx, tx) })
-	if err != nil && !errors.Is(err, errOtherCollector) {
+	if err := cfg.Store.Write(ctx, func(tx *store.Tx) error { return ensureCursor(ctx, tx) }); err != nil {
 		return nil, fmt.Errorf("set up the export of the audit log: %w", err)
 	}
 	return e, nil
@@ -69,9 +64,6 @@ func (e *Exporter) Run(ctx context.Context, stop <-chan struct{}) {
 	for {
 		err := e.sendWaiting(ctx)
 		switch {
-		case errors.Is(err, errOtherCollector):
-			e.cfg.Log.Warn("this process sends no audit rows: the store's log goes to another collector, which only `gatehouse serve` can change")
-			return
 		case err != nil:
 			failures++
 			e.metrics.errors.Inc()

@@ -38,7 +38,11 @@ func eachStore(t *testing.T, test func(f fixture)) {
 	storetest.Each(t, func(t *testing.T, cfg store.Config) {
 		clock := &storetest.Clock{}
 		cfg.Now = clock.Now
-		test(fixture{t, clock, storetest.Open(t, cfg), otlptest.New(t)})
+		f := fixture{t, clock, storetest.Open(t, cfg), otlptest.New(t)}
+		// A cursor that is there already adds no row to those that a test writes.
+		_, err := f.store.Exec(t.Context(), `INSERT INTO audit_cursor VALUES (1, '0', '', 0)`)
+		f.must(err)
+		test(f)
 	})
 }
 
@@ -50,19 +54,17 @@ func (f fixture) must(err error) {
 }
 
 func (f fixture) exporter() *Exporter {
-	return f.exporterTo(f.collector.HTTPURL+"/v1/logs", otlp.HTTP, true)
+	return f.exporterTo(f.collector.HTTPURL+"/v1/logs", otlp.HTTP)
 }
 
-func (f fixture) exporterTo(address string, protocol otlp.Protocol, isServer bool) *Exporter {
+func (f fixture) exporterTo(address string, protocol otlp.Protocol) *Exporter {
 	f.Helper()
 	u, err := url.Parse(address)
 	f.must(err)
 	client, err := otlp.NewLogClient(otlp.Destination{URL: u, Protocol: protocol, Timeout: timeout}, resource.Empty())
 	f.must(err)
 	f.Cleanup(func() { f.must(client.Close()) })
-	e, err := New(f.Context(), Config{
-		Store: f.store, Client: client, Log: slog.New(slog.DiscardHandler), Address: address, Timeout: timeout, IsServer: isServer,
-	})
+	e, err := New(f.Context(), Config{Store: f.store, Client: client, Log: slog.New(slog.DiscardHandler), Timeout: timeout})
 	f.must(err)
 	return e
 }
@@ -237,7 +239,7 @@ func TestLargeRowsFitAGRPCCollectorsDefaultLimit(t *testing.T) {
 	eachStore(t, func(f fixture) {
 		// Each of these characters takes six bytes in JSON.
 		ids := f.write(append(slices.Repeat([]string{strings.Repeat("x", 1<<20)}, 5), strings.Repeat("<", 1<<20), "a")...)
-		f.sendPastRefusals(f.exporterTo(f.collector.GRPCURL, otlp.GRPC, true))
+		f.sendPastRefusals(f.exporterTo(f.collector.GRPCURL, otlp.GRPC))
 		f.wantSent(ids)
 		f.wantShortened(5)
 	})
@@ -284,25 +286,36 @@ func TestOneProcessSendsAtATime(t *testing.T) {
 	})
 }
 
-func TestOnlyAServerChangesTheCollector(t *testing.T) {
+func TestMakingTheCursorIsLoggedOnce(t *testing.T) {
 	eachStore(t, func(f fixture) {
-		clients := fixture{f.T, f.clock, f.store, otlptest.New(f.T)}
-		stdio := clients.exporterTo(clients.collector.HTTPURL+"/v1/logs", otlp.HTTP, false)
-		first := f.write("a")
-		f.must(stdio.sendWaiting(f.Context()))
-
-		server := f.exporter()
-		second := f.write("b")
-		if err := stdio.sendWaiting(f.Context()); !errors.Is(err, errOtherCollector) {
-			f.Errorf("got %v", err)
+		wantCreated := func(want int) {
+			f.Helper()
+			rows, err := f.store.EventsSince(f.Context(), start, 100)
+			f.must(err)
+			rows = slices.DeleteFunc(rows, func(e *store.Event) bool { return !strings.Contains(string(e.Payload), "audit_cursor_created") })
+			if len(rows) != want {
+				f.Errorf("%d rows say that the cursor was made, want %d", len(rows), want)
+			}
 		}
-		f.must(server.sendWaiting(f.Context()))
-		third := f.write("c")
-		f.must(f.exporterTo(f.collector.HTTPURL+"/v1/logs", otlp.HTTP, false).sendWaiting(f.Context()))
-		fourth := f.write("d")
-		f.must(f.exporterTo(f.collector.GRPCURL, otlp.GRPC, true).sendWaiting(f.Context()))
-		clients.wantSent(first)
-		f.wantSent(slices.Concat(first, second, third, fourth))
+		f.must(DropCursor(f.Context(), f.store, "operator"))
+		e := f.exporter()
+		wantCreated(1)
+		f.must(f.exporter().sendWaiting(f.Context()))
+		wantCreated(1)
+
+		f.must(DropCursor(f.Context(), f.store, "operator"))
+		f.must(e.sendWaiting(f.Context()))
+		wantCreated(2)
+	})
+}
+
+func TestANewEndpointGoesOnFromTheCursor(t *testing.T) {
+	eachStore(t, func(f fixture) {
+		first := f.write("a")
+		f.must(f.exporter().sendWaiting(f.Context()))
+		second := f.write("b")
+		f.must(f.exporterTo(f.collector.GRPCURL, otlp.GRPC).sendWaiting(f.Context()))
+		f.wantSent(slices.Concat(first, second))
 	})
 }
 

@@ -26,7 +26,7 @@ func (a *app) auditCursorCommand() *cobra.Command {
 			if err := auditexport.DropCursor(in.ctx, in.store, identity.Operator); err != nil {
 				return err
 			}
-			fmt.Fprintln(in.OutOrStdout(), "Dropped the cursor. A process that still has a collector for logs starts again with the oldest row.")
+			fmt.Fprintln(in.OutOrStdout(), "Dropped the cursor. A server that still has a collector for logs starts again with the oldest row.")
 			return nil
 		}
 		if in.Flags().Changed("set") {

@@ -22,8 +22,6 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		applySQLFlags()
 		_, wrong := settings.Read(os.Getenv)
-		_, wrongTelemetry := settings.ReadTelemetry(os.Getenv)
-		wrong = errors.Join(wrong, wrongTelemetry)
 		findings := doctor.Run(cmd.Context(), doctor.Installation{Settings: a.Settings, SettingsErr: wrong, Unknown: settings.Unknown(os.Environ()), Getenv: os.Getenv})
 		findings = append(findings, a.checkExtensions(cmd.Context())...)
 		failed := slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Status == doctor.Failure })

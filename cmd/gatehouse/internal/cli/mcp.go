@@ -24,7 +24,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.withTelemetry(in, base, asStdio, func(g *gateway.Gateway) error {
+			return a.withTelemetry(in, base, false, func(g *gateway.Gateway) error {
 				return g.ServeStdio(in.ctx, token, in.InOrStdin(), in.OutOrStdout())
 			})
 		})(cmd, args)

@@ -51,7 +51,7 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 		}
 		local := localURL(public.Addr())
-		return a.withTelemetry(in, local, asServer, func(g *gateway.Gateway) error {
+		return a.withTelemetry(in, local, true, func(g *gateway.Gateway) error {
 			defer context.AfterFunc(in.ctx, g.Drain)()
 			base := cmp.Or(a.PublicURL, local)
 			if err := saveServerURL(in.ctx, in.store, base); err != nil {

@@ -23,15 +23,6 @@ import (
 // flushTime is what the last spans and audit rows get at shutdown.
 const flushTime = 3 * time.Second
 
-// A role is what a process runs its gateway for.
-type role int
-
-const (
-	asCommand role = iota // sends no audit rows, as it ends at once
-	asStdio
-	asServer
-)
-
 // telemetry is what the OTEL_* variables have turned on. The zero value is off.
 type telemetry struct {
 	tracers    trace.TracerProvider
@@ -43,59 +34,56 @@ type telemetry struct {
 
 // withTelemetry is withGateway under the OTEL_* variables. It flushes once the gateway
 // has closed, so that the last rows and spans are sent.
-func (a *app) withTelemetry(in *invocation, localURL string, as role, work func(*gateway.Gateway) error) error {
-	to, err := settings.ReadTelemetry(os.Getenv)
-	if err != nil {
-		return err
-	}
-	if as == asCommand {
-		to.Logs = nil
+//
+// Only a server sends the audit log. Any other command has the variables of whoever ran
+// it, such as an MCP client, and they may name that person's own collector.
+func (a *app) withTelemetry(in *invocation, localURL string, isServer bool, work func(*gateway.Gateway) error) error {
+	to, warnings := settings.ReadTelemetry(os.Getenv, isServer)
+	for _, warning := range warnings {
+		a.log.Warn(warning)
 	}
 	if to.Traces == nil && to.Logs == nil {
-		return a.withGateway(in, localURL, as == asServer, work)
+		return a.withGateway(in, localURL, isServer, work)
 	}
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { a.log.Warn("spans were not sent", "error", err) }))
-	process, err := otlp.NewResource(in.ctx, a.version)
-	if err != nil {
-		return err
-	}
+	// The SDK reads some variables again as it is set up, and would repeat the warnings.
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(error) {}))
+	process := otlp.NewResource(in.ctx, a.version)
 	defer a.telemetry.flush()
 	if to.Traces != nil {
-		if err := a.startTracing(in.ctx, *to.Traces, process); err != nil {
-			return err
-		}
+		a.startTracing(in.ctx, to, process)
 	}
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { a.log.Warn("spans were not sent", "error", err) }))
 	if to.Logs != nil {
-		if err := a.startAuditExport(in, *to.Logs, process, as == asServer); err != nil {
+		if err := a.startAuditExport(in, *to.Logs, process); err != nil {
 			return err
 		}
 	}
-	return a.withGateway(in, localURL, as == asServer, work)
+	return a.withGateway(in, localURL, isServer, work)
 }
 
-func (a *app) startTracing(ctx context.Context, to otlp.Destination, process *resource.Resource) error {
-	tracers, err := otlp.NewTracerProvider(ctx, to, process)
+func (a *app) startTracing(ctx context.Context, to settings.Telemetry, process *resource.Resource) {
+	tracers, err := otlp.NewTracerProvider(ctx, *to.Traces, process, to.Sampler, to.Queue)
 	if err != nil {
-		return err
+		a.log.Warn("the OTEL_EXPORTER_OTLP_* endpoint can't be used; no traces are sent", "error", err)
+		return
 	}
-	a.log.Info("sending traces", "collector", to.URL.Host, "protocol", to.Protocol)
+	a.log.Info("sending traces", "collector", to.Traces.URL.Host, "protocol", to.Traces.Protocol)
 	a.telemetry.tracers = tracers
 	a.telemetry.flushes = append(a.telemetry.flushes, func(ctx context.Context) {
 		if err := tracers.Shutdown(ctx); err != nil {
 			a.log.Warn("the last spans were not sent", "error", err)
 		}
 	})
-	return nil
 }
 
-func (a *app) startAuditExport(in *invocation, to otlp.Destination, process *resource.Resource, isServer bool) error {
+// startAuditExport fails only if the store does.
+func (a *app) startAuditExport(in *invocation, to otlp.Destination, process *resource.Resource) error {
 	client, err := otlp.NewLogClient(to, process)
 	if err != nil {
-		return err
+		a.log.Warn("the OTEL_EXPORTER_OTLP_* endpoint can't be used; no logs are sent", "error", err)
+		return nil
 	}
-	exporter, err := auditexport.New(in.ctx, auditexport.Config{
-		Store: in.store, Client: client, Log: a.log, Address: to.URL.String(), Timeout: to.Timeout, IsServer: isServer,
-	})
+	exporter, err := auditexport.New(in.ctx, auditexport.Config{Store: in.store, Client: client, Log: a.log, Timeout: to.Timeout})
 	if err != nil {
 		return errors.Join(err, client.Close())
 	}

@@ -27,7 +27,7 @@ func (a *app) undoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.withTelemetry(in, base, asCommand, func(g *gateway.Gateway) error {
+		return a.withTelemetry(in, base, false, func(g *gateway.Gateway) error {
 			effect, err := g.Undo(in.ctx, args[0], *dryRun)
 			if err != nil {
 				return errors.New(printable(err.Error())) // a conflict quotes rows

@@ -44,12 +44,15 @@ type Installation struct {
 type checker struct {
 	Installation
 	findings []Finding
+
+	exportsAudit bool
 }
 
 // Run makes every check that an earlier failure doesn't rule out.
 func Run(ctx context.Context, installation Installation) []Finding {
 	e := &checker{Installation: installation}
 	e.checkSettings()
+	e.checkTelemetry()
 	st := e.checkStore(ctx)
 	if st != nil {
 		defer func() { _ = st.Close() }() // only read

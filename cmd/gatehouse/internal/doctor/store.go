@@ -45,6 +45,9 @@ func (e *checker) checkStore(ctx context.Context) *store.Store {
 	} else {
 		e.pass("audit chain", "its ends and newest rows are sound; `gatehouse audit verify` checks all %d", c.AuditRows)
 	}
+	if c.Format >= cursorFormat {
+		e.checkAuditExport(ctx, st)
+	}
 	return st
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -219,7 +220,7 @@ func TestAnUpstreamServerContinuesTheTrace(t *testing.T) {
 	wantNoWords(t, fmt.Sprint(got.Spans), "hush", "outsider", trackerKey)
 }
 
-func TestStdioSendsOverGRPCWhateverTheTraceparent(t *testing.T) {
+func TestStdioSendsOnlyTracesOverGRPCWhateverTheTraceparent(t *testing.T) {
 	t.Parallel()
 	collector := otlptest.New(t)
 	s := newSite(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.GRPCURL, "OTEL_EXPORTER_OTLP_PROTOCOL=grpc", "OTEL_EXPORTER_OTLP_HEADERS=Authorization=key")
@@ -244,10 +245,114 @@ func TestStdioSendsOverGRPCWhateverTheTraceparent(t *testing.T) {
 	if len(traces) != len(bad)+2 || !slices.Contains(traces, traceID(unsampled)) || len(got.Spans) != 4*(len(bad)+1) {
 		t.Errorf("got %d spans, and rows in the traces %q", len(got.Spans), traces)
 	}
-	if sent := bodies(got.Logs); sent != exported {
-		t.Errorf("the collector has\n%s\nand the log\n%s", sent, exported)
-	}
 	wantList(t, slices.Compact(got.Authorizations), "key")
+
+	s.with("GATEHOUSE_TOKEN=wrong").wantExit(1, "token", "mcp")
+	s.wantExit(1, "", "undo", "absent")
+	if sent := bodies(collector.Received().Logs); sent != "" {
+		t.Errorf("a command other than serve has sent\n%s", sent)
+	}
+	s.wantExit(1, "no export cursor", "audit", "cursor")
+}
+
+func TestABatchAndASavedQueryHaveSpans(t *testing.T) {
+	t.Parallel()
+	collector := otlptest.New(t)
+	s := newSite(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.HTTPURL)
+	desk := newSite(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.HTTPURL)
+
+	s.addShop()
+	s.file("policy.yaml", "table_access: {default: read_write}\n")
+	srv := s.serve()
+	a := srv.session(s.member("bob", "sql.write"))
+	batch := func(trace int, second string) doc {
+		return a.with(inTrace(trace)).call("write", object{"intent": "hush", "statements": []object{{"sql": "INSERT INTO orders (note) VALUES ('hush')"}, {"sql": second}}})
+	}
+	content(batch(1, "UPDATE products SET name = 'hush' WHERE id = 1"), false)
+	content(batch(2, "UPDATE products SET id = 'hush'::int WHERE id = 1"), true)
+	srv.stop()
+
+	_, manifest := desk.addSavedExample("")
+	desk.run("module", "install", desk.file("desk.toml", manifest))
+	token := desk.member("sam", "desk.user")
+	desk.run("user", "set-attributes", "sam", "store=2")
+	srv = desk.serve()
+	content(srv.session(token).with(inTrace(3)).call("desk__find_orders", nil), false)
+	srv.stop()
+
+	got := collector.Received()
+	for i, errorType := range []string{"", "22P02"} {
+		traceOf(t, got, traceID(i+1)).is("tools/call write: decide, audit commit, BATCH, audit commit").
+			has(2, "db.operation.name=BATCH", "db.operation.batch.size=2", "db.collection.name=", "error.type="+errorType)
+	}
+	traceOf(t, got, traceID(3)).is("tools/call desk__find_orders: decide, audit commit, SELECT public.orders").
+		has(2, "db.operation.name=SELECT", "db.collection.name=public.orders", "db.response.returned_rows=2")
+	wantNoWords(t, fmt.Sprint(got.Spans), "hush", "store_id")
+}
+
+func TestVariablesMeantForAnotherProgramOnlyWarn(t *testing.T) {
+	t.Parallel()
+	collector := otlptest.New(t)
+	unsupported := []string{
+		"OTEL_SDK_DISABLED=maybe", "OTEL_TRACES_EXPORTER=otlp,console", "OTEL_LOGS_EXPORTER=console", "OTEL_TRACES_SAMPLER=xray",
+		"OTEL_RESOURCE_ATTRIBUTES=team=data,odd,raw=%ff,", "OTEL_BSP_MAX_QUEUE_SIZE=99999999999999",
+	}
+	s := newSite(t, unsupported...).with("OTEL_EXPORTER_OTLP_ENDPOINT="+strings.TrimPrefix(collector.GRPCURL, "http://"), "OTEL_EXPORTER_OTLP_PROTOCOL=grpc",
+		"OTEL_EXPORTER_OTLP_INSECURE=true", "OTEL_EXPORTER_OTLP_TIMEOUT=0", "OTEL_EXPORTER_OTLP_HEADERS=Authorization=key,")
+	srv, _, token := serveShop(s)
+	srv.session(token).with(inTrace(1)).query("SELECT 1")
+	srv.stop()
+
+	got := collector.Received()
+	traceOf(t, got, traceID(1)).is("tools/call query: decide, audit commit, SELECT")
+	if team := otlptest.Attribute(got.Resources[0], "team").GetStringValue(); team != "data" || got.Authorizations[0] != "key" || len(got.Logs) > 0 {
+		t.Errorf("got the team %q, the key %q and %d log records", team, got.Authorizations[0], len(got.Logs))
+	}
+	report := s.run("doctor")
+	for _, setting := range unsupported {
+		name, _, _ := strings.Cut(setting, "=")
+		if strings.Count(srv.log(), name) != 1 {
+			t.Errorf("want %s named once in\n%s", name, srv.log())
+		}
+		wantWords(t, report, "warning  telemetry: "+name)
+	}
+	wantNoWords(t, srv.log(), "OTEL_EXPORTER_OTLP", "spans were not sent")
+}
+
+func TestTheLogHasNeitherTheEndpointsPathNorTheCollectorsAnswer(t *testing.T) {
+	t.Parallel()
+	collector := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusNotFound)
+		fmt.Fprintf(w, `{"message":"no route for %s"}`, r.URL.Path)
+	}))
+	t.Cleanup(collector.Close)
+	srv, _, token := serveShop(newSite(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL+"/hush"))
+	srv.session(token).query("SELECT 1")
+	srv.stop()
+	wantWords(t, srv.log(), "spans were not sent", "audit rows were not sent", "HTTP 404")
+	wantNoWords(t, srv.log(), "hush", "no route")
+}
+
+func TestDoctorWarnsOfACursorThatKeepsRows(t *testing.T) {
+	t.Parallel()
+	eachStore(t, func(t *testing.T, s *site) {
+		exporting := s.with("OTEL_EXPORTER_OTLP_ENDPOINT=" + otlptest.New(t).HTTPURL)
+		finding := func(s *site) doc {
+			return parse(t, s.try("", "doctor", "--json").stdout).at("findings").find("check", "audit export")
+		}
+		s.member("sam", "base.user")
+		wantNoWords(t, s.run("doctor"), "audit export")
+
+		exporting.serve().stop()
+		wantWords(t, s.run("audit", "export"), "audit_cursor_created")
+		s.member("bob", "base.user")
+		finding(exporting).want("status", "ok")
+		wantWords(t, finding(s).want("status", "warning").text("message"), "it is off")
+
+		s.tamper(`UPDATE audit SET ts = 0`)
+		wantWords(t, finding(exporting).want("status", "warning").text("message"), "waited since 1970")
+	})
 }
 
 func TestACollectorThatHangsHoldsUpNoCallAndLosesNoRow(t *testing.T) {
@@ -289,7 +394,6 @@ func TestTheOperatorMovesAndDropsTheCursor(t *testing.T) {
 	s.with("OTEL_SDK_DISABLED=true").serve().stop()
 	s.wantExit(1, "no export cursor", "audit", "cursor")
 	s.wantExit(2, "--set", "audit", "cursor", "--set", "yesterday")
-	s.with("OTEL_EXPORTER_OTLP_PROTOCOL=http/json").wantExit(1, "OTEL_EXPORTER_OTLP_PROTOCOL", "serve", "--addr", "127.0.0.1:0")
 
 	skipped := parse(t, s.run("audit", "cursor", "--set", "now", "--json")).want("rows_waiting", 1).text("sent_through")
 	s.serve().stop()

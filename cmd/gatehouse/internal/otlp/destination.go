@@ -1,14 +1,13 @@
 // Package otlp speaks the OpenTelemetry protocol to a collector.
 //
-// Spans go through the SDK, which drops what it can't deliver. Logs have a client
-// of their own, as their sender must know what became of each request.
+// The SDK queues spans, and drops what can't be delivered. Logs have no queue, as
+// their sender must know what became of each request.
 package otlp
 
 import (
 	"context"
 	"crypto/rand"
 	"crypto/tls"
-	"fmt"
 	"net/url"
 	"time"
 
@@ -39,11 +38,13 @@ type Destination struct {
 }
 
 // NewResource describes this process. OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES win.
-func NewResource(ctx context.Context, version string) (*resource.Resource, error) {
+func NewResource(ctx context.Context, version string) *resource.Resource {
 	own := resource.WithAttributes(semconv.ServiceName("gatehouse"), semconv.ServiceVersion(version), semconv.ServiceInstanceID(rand.Text()))
-	r, err := resource.New(ctx, own, resource.WithTelemetrySDK(), resource.WithFromEnv())
-	if err != nil {
-		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: write NAME=VALUE pairs, separated by commas: %w", err)
+	// The error is an item that was left out, which the settings warn of.
+	r, _ := resource.New(ctx, own, resource.WithTelemetrySDK(), resource.WithFromEnv())
+	attributes := r.Attributes()
+	for i, a := range attributes {
+		attributes[i] = a.Key.String(Text(a.Value.AsString()).GetStringValue())
 	}
-	return r, nil
+	return resource.NewWithAttributes(r.SchemaURL(), attributes...)
 }

@@ -1,5 +1,5 @@
 // Package settings reads the environment. A wrong setting is an error that
-// names it.
+// names it, except that one of OpenTelemetry's is a warning.
 package settings
 
 import (

@@ -2,108 +2,155 @@ package settings
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
+	"maps"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/gatehouse/gatehouse/cmd/gatehouse/internal/otlp"
 )
 
-const otlpPrefix = "OTEL_EXPORTER_OTLP_"
+// Telemetry is what the OTEL_* variables ask for.
+type Telemetry struct {
+	// Traces and Logs say where each signal goes. Nil is off.
+	Traces, Logs *otlp.Destination
 
-// Telemetry says where each signal goes. Nil is off.
-type Telemetry struct{ Traces, Logs *otlp.Destination }
-
-// ReadTelemetry reads the standard OTEL_* variables. It is apart from Read, as they
-// may be meant for another program, and must not stop a command that sends nothing.
-func ReadTelemetry(getenv func(string) string) (Telemetry, error) {
-	r := &reader{getenv: getenv}
-	if parseOne(r, onOff, "OTEL_SDK_DISABLED") {
-		return Telemetry{}, nil
-	}
-	t := Telemetry{Traces: r.destination("TRACES"), Logs: r.destination("LOGS")}
-	if t.Traces != nil && strings.HasSuffix(parseOne(r, sampler, "OTEL_TRACES_SAMPLER"), "traceidratio") {
-		parseOne(r, ratio, "OTEL_TRACES_SAMPLER_ARG")
-	}
-	// Both signals read the variables that they share.
-	slices.SortStableFunc(r.errs, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) })
-	return t, errors.Join(slices.CompactFunc(r.errs, func(a, b error) bool { return a.Error() == b.Error() })...)
+	// Sampler and Queue are set with Traces.
+	Sampler sdktrace.Sampler
+	Queue   []sdktrace.BatchSpanProcessorOption
 }
 
-// otlpNames lists the signal's own variable before the shared one.
-func otlpNames(signal, option string) []string {
-	return []string{otlpPrefix + signal + "_" + option, otlpPrefix + option}
+// A telemetryReader notes each problem once, though both signals read the variables that they share.
+type telemetryReader struct {
+	reader
+
+	// instead has what is done about a problem, and off the signals that it turns off.
+	instead map[string]string
+	off     map[string][]string
 }
 
-func (r *reader) destination(signal string) *otlp.Destination {
-	chosen := parseOne(r, exporter, "OTEL_"+signal+"_EXPORTER")
-	if chosen == "none" || chosen == "" && r.text(otlpNames(signal, "ENDPOINT")...) == "" {
-		return nil
+// ReadTelemetry reads the standard OTEL_* variables, and those for logs only withLogs.
+// They may be meant for another program, so no value is an error. Each warning names
+// a variable, and says what is done instead.
+func ReadTelemetry(getenv func(string) string, withLogs bool) (t Telemetry, warnings []string) {
+	r := &telemetryReader{reader{getenv: getenv}, map[string]string{}, map[string][]string{}}
+	if parseOr(r, trueOrFalse, "false", "OTEL_SDK_DISABLED") {
+		return t, nil
 	}
-	d := &otlp.Destination{
-		URL:      parseOne(r, endpoint, otlpNames(signal, "ENDPOINT")...),
-		Protocol: cmp.Or(parseOne(r, protocol, otlpNames(signal, "PROTOCOL")...), otlp.HTTP),
-		Headers:  parseOne(r, headers, otlpNames(signal, "HEADERS")...),
-		Timeout:  cmp.Or(parseOne(r, milliseconds, otlpNames(signal, "TIMEOUT")...), 10*time.Second),
-		Gzip:     parseOne(r, isGzip, otlpNames(signal, "COMPRESSION")...),
-		TLS:      r.collectorTLS(signal),
+	if t.Traces = r.destination("TRACES"); t.Traces != nil {
+		t.Sampler, t.Queue = r.sampler(), r.spanQueue()
 	}
-	if d.URL == nil {
-		d.URL = &url.URL{Scheme: "http", Host: "localhost:4318", Path: "/"}
-		if d.Protocol == otlp.GRPC {
-			d.URL.Host = "localhost:4317"
+	if withLogs {
+		t.Logs = r.destination("LOGS")
+	}
+	if t.Traces != nil || t.Logs != nil {
+		r.checkResource()
+	}
+	for problem, signals := range r.off {
+		r.instead[problem] = "no " + strings.Join(signals, " or ") + " are sent"
+	}
+	for _, problem := range slices.Sorted(maps.Keys(r.instead)) {
+		warnings = append(warnings, problem+"; "+r.instead[problem])
+	}
+	return t, warnings
+}
+
+// parseOr takes the fallback for a value that is unset or wrong.
+func parseOr[T any](r *telemetryReader, parse func(string) (T, error), fallback string, names ...string) T {
+	name, value := r.lookup(names)
+	parsed, err := parse(cmp.Or(value, fallback))
+	if err != nil {
+		r.instead[name+": "+err.Error()] = fallback + " is used"
+		parsed, _ = parse(fallback) // a constant
+	}
+	return parsed
+}
+
+func (r *telemetryReader) sampler() sdktrace.Sampler {
+	name, parentBased := strings.CutPrefix(parseOr(r, samplerName, "parentbased_always_on", "OTEL_TRACES_SAMPLER"), "parentbased_")
+	sampler := sdktrace.AlwaysSample()
+	switch name {
+	case "always_off":
+		sampler = sdktrace.NeverSample()
+	case "traceidratio":
+		sampler = sdktrace.TraceIDRatioBased(parseOr(r, ratio, "1", "OTEL_TRACES_SAMPLER_ARG"))
+	}
+	if parentBased {
+		return sdktrace.ParentBased(sampler)
+	}
+	return sampler
+}
+
+// spanQueue bounds what the SDK would take as it is: it allocates the whole queue at
+// the start, and spins on a delay of 0.
+func (r *telemetryReader) spanQueue() []sdktrace.BatchSpanProcessorOption {
+	const mostSpans = 1 << 20
+	size := r.number(sdktrace.DefaultMaxQueueSize, mostSpans, "OTEL_BSP_MAX_QUEUE_SIZE")
+	return []sdktrace.BatchSpanProcessorOption{
+		sdktrace.WithMaxQueueSize(size),
+		sdktrace.WithMaxExportBatchSize(min(size, r.number(sdktrace.DefaultMaxExportBatchSize, mostSpans, "OTEL_BSP_MAX_EXPORT_BATCH_SIZE"))),
+		sdktrace.WithBatchTimeout(r.milliseconds(sdktrace.DefaultScheduleDelay, "OTEL_BSP_SCHEDULE_DELAY")),
+		sdktrace.WithExportTimeout(r.milliseconds(sdktrace.DefaultExportTimeout, "OTEL_BSP_EXPORT_TIMEOUT")),
+	}
+}
+
+// checkResource says what the SDK, which reads the variable, does with it.
+func (r *telemetryReader) checkResource() {
+	const name = "OTEL_RESOURCE_ATTRIBUTES"
+	for _, pair := range listItems(r.text(name)) {
+		key, value, found := strings.Cut(pair, "=")
+		if !found || key == "" {
+			r.instead[name+": an item is not NAME=VALUE"] = "it is left out"
+		} else if _, err := url.PathUnescape(value); err != nil {
+			r.instead[name+": a value is not percent-encoded"] = "it is used as it is"
 		}
 	}
-	if d.Protocol == otlp.HTTP && r.text(otlpPrefix+signal+"_ENDPOINT") == "" {
-		d.URL = d.URL.JoinPath("v1", strings.ToLower(signal))
-	}
-	return d
 }
 
-func (r *reader) collectorTLS(signal string) *tls.Config {
-	cfg := &tls.Config{RootCAs: parseOne(r, certificates, otlpNames(signal, "CERTIFICATE")...)}
-	keyName, key := r.lookup(otlpNames(signal, "CLIENT_KEY"))
-	name, certificate := r.lookup(otlpNames(signal, "CLIENT_CERTIFICATE"))
-	if key == "" && certificate == "" {
-		return cfg
+// number takes the fallback for 0 too.
+func (r *telemetryReader) number(fallback, most int, names ...string) int {
+	return cmp.Or(parseOr(r, func(text string) (int, error) {
+		if n, err := strconv.Atoi(text); err == nil && n >= 0 && n <= most {
+			return n, nil
+		}
+		return 0, fmt.Errorf("%q is not a whole number from 0 to %d", text, most)
+	}, strconv.Itoa(fallback), names...), fallback)
+}
+
+// milliseconds has no value for "no limit", as a request must end before its lease on the audit log does.
+func (r *telemetryReader) milliseconds(fallback int, names ...string) time.Duration {
+	return time.Duration(r.number(fallback, 600_000, names...)) * time.Millisecond
+}
+
+// listItems skips empty items, as after a trailing comma.
+func listItems(text string) (items []string) {
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
 	}
-	pair, err := tls.LoadX509KeyPair(certificate, key)
-	if err != nil {
-		r.errs = append(r.errs, fmt.Errorf("%s: a client certificate and its key must both be PEM files: %w", cmp.Or(name, keyName), err))
-	}
-	cfg.Certificates = []tls.Certificate{pair}
-	return cfg
+	return items
 }
 
 func oneOf(text string, choices ...string) (string, error) {
 	if lower := strings.ToLower(text); slices.Contains(choices, lower) {
 		return lower, nil
 	}
-	return "", fmt.Errorf("%q is not supported: use one of %s", text, strings.Join(choices, ", "))
+	return "", fmt.Errorf("%q is not one of %s", text, strings.Join(choices, ", "))
 }
 
-func exporter(text string) (string, error) { return oneOf(text, "otlp", "none") }
-
-func protocol(text string) (otlp.Protocol, error) {
-	name, err := oneOf(text, string(otlp.HTTP), string(otlp.GRPC))
-	return otlp.Protocol(name), err
+// trueOrFalse is stricter than onOff, as the specification lets no other word mean true.
+func trueOrFalse(text string) (bool, error) {
+	word, err := oneOf(text, "true", "false")
+	return word == "true", err
 }
 
-func isGzip(text string) (bool, error) {
-	name, err := oneOf(text, "gzip", "none")
-	return name == "gzip", err
-}
-
-func sampler(text string) (string, error) {
+func samplerName(text string) (string, error) {
 	return oneOf(text, "always_on", "always_off", "traceidratio", "parentbased_always_on", "parentbased_always_off", "parentbased_traceidratio")
 }
 
@@ -112,53 +159,4 @@ func ratio(text string) (float64, error) {
 		return n, nil
 	}
 	return 0, fmt.Errorf("%q is not a number from 0 to 1", text)
-}
-
-func milliseconds(text string) (time.Duration, error) {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 || n > 600_000 {
-		return 0, fmt.Errorf("%q is not a number of milliseconds from 1 to 600000", text)
-	}
-	return time.Duration(n) * time.Millisecond, nil
-}
-
-// endpoint does not repeat the text, which may hold a secret. The SDK would drop a
-// password or a query without a word.
-func endpoint(text string) (*url.URL, error) {
-	if _, err := webAddress(text); err != nil {
-		return nil, err
-	}
-	u, err := url.Parse(text)
-	if err != nil || u.User != nil || u.RawQuery != "" {
-		return nil, errors.New("it can't have a password or a query: put credentials in " + otlpPrefix + "HEADERS")
-	}
-	u.Path = cmp.Or(u.Path, "/")
-	return u, nil
-}
-
-// headers does not repeat the text either.
-func headers(text string) (map[string]string, error) {
-	all := map[string]string{}
-	for pair := range strings.SplitSeq(text, ",") {
-		name, encoded, found := strings.Cut(pair, "=")
-		value, err := url.PathUnescape(encoded)
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		if !found || err != nil || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, errors.New("write NAME=VALUE pairs, separated by commas, with each value percent-encoded")
-		}
-		all[name] = value
-	}
-	return all, nil
-}
-
-func certificates(path string) (*x509.CertPool, error) {
-	pem, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no certificate in PEM form", path)
-	}
-	return pool, nil
 }
