@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gatehouse/gatehouse/modules/upstream/internal/connection"
+	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
 	"github.com/gatehouse/gatehouse/store"
@@ -76,10 +76,13 @@ func (in Installer) Pin(ctx context.Context, file, text string) (string, error) 
 	if err != nil {
 		return "", checker.Err()
 	}
-	earlier, err := in.earlierPins(ctx, m)
+	was, err := in.stored(ctx, m.Module.ID)
 	if err != nil {
 		return "", err
+	} else if offered == nil && was.Active && was.Manifest == text && tool.InstallerOf(ctx) != "" {
+		return "", fmt.Errorf("%s lists its tools only after a sign-in, so first press Connect on your Security page", m.Module.Name)
 	}
+	earlier := earlierPins(was, m)
 
 	pinned := pins{}
 	for i, t := range m.Tools {
@@ -121,19 +124,23 @@ func (in Installer) checkPin(t manifest.Tool, p pin) error {
 	return in.CheckSchema(input.schema)
 }
 
-// earlierPins stand for the tools that a server with sign-in has not listed to whoever upgrades.
-func (in Installer) earlierPins(ctx context.Context, m *manifest.Manifest) (pins, error) {
-	if !m.Upstream.SignsIn() || in.Store == nil {
-		return nil, nil
+// stored is zero for a module that the store doesn't know.
+func (in Installer) stored(ctx context.Context, id string) (row store.InstalledModule, err error) {
+	if in.Store == nil {
+		return row, nil
 	}
 	rows, err := store.Modules(ctx, in.Store)
-	i := slices.IndexFunc(rows, func(row store.InstalledModule) bool { return row.ID == m.Module.ID })
-	if i < 0 {
-		return nil, err
+	if i := slices.IndexFunc(rows, func(row store.InstalledModule) bool { return row.ID == id }); i >= 0 {
+		row = rows[i]
 	}
-	was, pinned := installed(rows[i])
+	return row, err
+}
+
+// earlierPins stand for the tools that a server with sign-in has not listed to whoever upgrades.
+func earlierPins(row store.InstalledModule, m *manifest.Manifest) pins {
+	was, pinned := installed(row)
 	if was == nil || was.Upstream.URL != m.Upstream.URL {
-		return nil, nil
+		return nil
 	}
 	for _, old := range was.Tools {
 		// A pin's schema depends on whether the tool writes.
@@ -141,7 +148,7 @@ func (in Installer) earlierPins(ctx context.Context, m *manifest.Manifest) (pins
 			delete(pinned, old.Name)
 		}
 	}
-	return pinned, nil
+	return pinned
 }
 
 // installed is nil for a module that is not installed, or is damaged.
@@ -150,89 +157,4 @@ func installed(row store.InstalledModule) (*manifest.Manifest, pins) {
 		return m, pinned
 	}
 	return nil, nil
-}
-
-// Apply drops the connections that are for another server. Its steps show what is about to be trusted.
-func (Installer) Apply(ctx context.Context, tx *store.Tx, _ string, was, next store.InstalledModule, _ []store.InstalledModule) ([]string, error) {
-	m, pinned, err := read(next)
-	if err != nil {
-		return nil, err
-	}
-	steps := reachSteps(m)
-	earlier, before := installed(was)
-	if earlier == nil || earlier.Upstream.URL != m.Upstream.URL || !m.Upstream.SignsIn() {
-		if dropped, err := connection.Drop(ctx, tx, next.ID); err != nil {
-			return nil, err
-		} else if dropped > 0 {
-			steps = append(steps, "Drop people's earlier connections.")
-		}
-	}
-	for _, t := range m.Tools {
-		now, old := pinned[t.Name], before[t.Name]
-		what := fmt.Sprintf("%s for %s (%s)", m.NameOf(t), t.Group, traits(t))
-		switch {
-		case now.Digest == "":
-			steps = append(steps, "Don't offer "+what+" yet, as the server has not listed it.")
-		case old.Digest == "":
-			steps = append(steps, fmt.Sprintf("Add %s: %q", what, now.Description))
-		case old.Digest != now.Digest:
-			steps = append(steps, fmt.Sprintf("Accept the changed %s: %q, with the input %s", what, now.Description, now.Input))
-		case old.Withdrawn:
-			steps = append(steps, "Restore "+what+".")
-		default:
-			steps = append(steps, "Keep "+what+".")
-		}
-		delete(before, t.Name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(before)) {
-		steps = append(steps, "Remove "+m.NameOf(manifest.Tool{Name: name})+".")
-	}
-	if len(pinned) < len(m.Tools) {
-		steps = append(steps, "The server lists tools by who is signed in. "+howToPin(next.ID))
-	}
-	return steps, nil
-}
-
-func reachSteps(m *manifest.Manifest) []string {
-	u := m.Upstream
-	address, _, _ := strings.Cut(u.URL, "?")
-	steps := []string{"Send calls to " + address + "."}
-	if u.Command != nil {
-		steps[0] = "Run this program on the gateway's host, with the gateway's own rights and no sandbox:\n" + u.Target()
-	} else if u.SignsIn() {
-		steps[0] = "Send calls to " + address + ", as each person who has connected to it."
-	}
-	if names := m.Variables(); len(names) > 0 {
-		steps = append(steps, "Send it "+strings.Join(names, ", ")+" from the environment.")
-	}
-	if u.OAuth.ClientSecret != "" {
-		steps = append(steps, "Send "+u.OAuth.Issuer+" "+u.OAuth.ClientSecret+" from the environment.")
-	}
-	if len(u.OAuth.Hosts) > 0 {
-		steps = append(steps, "Let its sign-in use "+strings.Join(u.OAuth.Hosts, ", ")+", even if private or without TLS.")
-	}
-	return steps
-}
-
-func traits(t manifest.Tool) string {
-	words := "reads"
-	if t.Writing() {
-		words = "writes"
-	}
-	if t.Approval {
-		words += ", needs approval"
-	}
-	if t.Untrusted {
-		words += ", returns untrusted text"
-	}
-	if t.Egress {
-		words += ", shows its arguments to outsiders"
-	}
-	if len(t.Personal) > 0 {
-		words += "; gets the real values of tokens in " + manifest.Join(t.Personal)
-	}
-	if len(t.PersonalResults) > 0 {
-		words += "; gives agents tokens for " + manifest.Join(t.PersonalResults)
-	}
-	return words
 }

@@ -45,8 +45,7 @@ func TestEachPersonHasTheirOwnTokenAndSession(t *testing.T) {
 
 		_, err := r.store.Exec(t.Context(), `UPDATE upstream_connections SET tokens = (SELECT tokens FROM upstream_connections WHERE user_name = 'ada')`)
 		r.must(err)
-		_, err = r.inbox("bob")
-		r.says(err, "damaged")
+		r.fails("bob", ruleNotConnected, "has ended")
 		r.must(r.connect("bob"))
 		r.works("bob")
 	})
@@ -312,11 +311,12 @@ func TestToolsArePinnedThroughTheInstallersOwnSignIn(t *testing.T) {
 		_, err := r.modules.Upgrade(tool.WithInstaller(t.Context(), user), user, source)
 		r.must(err)
 	}
-	for _, user := range []string{"ada", ""} {
-		upgradeAs(user, registry.Source{Name: "mail"})
-		_, err = r.inbox("bob")
-		r.says(err, "no tool is offered")
-	}
+	_, err = r.modules.Upgrade(tool.WithInstaller(t.Context(), "ada"), "ada", registry.Source{Name: "mail"})
+	r.says(err, "press Connect")
+	upgradeAs("ada", r.source(`timeout = "2m"`))
+	upgradeAs("", registry.Source{Name: "mail"})
+	_, err = r.inbox("bob")
+	r.says(err, "no tool is offered")
 	wantHealth(tool.Degraded, "nobody has reviewed mail__inbox")
 	upgradeAs("bob", registry.Source{Name: "mail"})
 	upgradeAs("", r.source(`timeout = "1m"`))

@@ -19,22 +19,26 @@ const healthTimeout = 3 * time.Second
 
 type modulesPage struct {
 	page.FormError
-	Installed, Available []registry.Module
+	Installed, Available []listedModule
+}
 
-	// Health is by id, for the modules that depend on a server.
-	Health map[string]*tool.Health
+type listedModule struct {
+	registry.Module
+
+	// Health is nil unless the module depends on a server.
+	Health *tool.Health
 }
 
 func (modulesPage) Template() string { return "modules.html" }
 
 func (p Pages) loadModulesPage(v *page.Visit) (*modulesPage, error) {
 	modules, err := p.Modules.List(v.Ctx)
-	data := &modulesPage{Health: p.health(v)}
+	data, health := &modulesPage{}, p.health(v)
 	for _, m := range modules {
 		if m.State == registry.Installed {
-			data.Installed = append(data.Installed, m)
+			data.Installed = append(data.Installed, listedModule{m, health[m.ID]})
 		} else {
-			data.Available = append(data.Available, m)
+			data.Available = append(data.Available, listedModule{Module: m})
 		}
 	}
 	return data, err

@@ -34,7 +34,7 @@ type Connection struct {
 	ID, User string
 	Since    time.Time
 
-	// Ended says that the server refused a refresh, and that Tokens is empty.
+	// Ended says that the server refused a refresh, or that the row is damaged. Tokens is then empty.
 	Ended bool
 	Tokens
 
@@ -81,11 +81,9 @@ func (t Table) Find(ctx context.Context, user string) (Connection, error) {
 	if errors.Is(err, store.ErrNotFound) {
 		return c, ErrNone
 	}
-	c.Since, c.leasedUntil, c.Ended = time.UnixMilli(since).UTC(), time.UnixMilli(leasedUntil), len(sealed) == 0
-	if err != nil || c.Ended {
-		return c, err
-	}
-	return c, t.unseal(tokensKind, user, sealed, &c.Tokens)
+	c.Since, c.leasedUntil = time.UnixMilli(since).UTC(), time.UnixMilli(leasedUntil)
+	c.Ended = t.unseal(tokensKind, user, sealed, &c.Tokens) != nil
+	return c, err
 }
 
 // Live lists the ids of the connections that have not ended.
