@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
@@ -30,6 +31,8 @@ type Draft struct {
 // draftLine starts an error about a manifest that the operator has not seen.
 var draftLine = regexp.MustCompile(`(?m)^\w+\.toml(:\d+)?: `)
 
+var secretOption = regexp.MustCompile(`(?i)^-.*(key|token|secret|password)(=|$)|://[^/]*:[^/]*@`)
+
 // Write asks a server for its tools, and returns a manifest to review. notes tell what was
 // left out. If the server wants a sign-in, the operator gets a link on the Terminal.
 func (in Installer) Write(ctx context.Context, d Draft) (text string, notes []string, err error) {
@@ -48,10 +51,12 @@ func (in Installer) Write(ctx context.Context, d Draft) (text string, notes []st
 			err = fmt.Errorf("the server wants credentials, and OAuth did not work: %w. If it takes a key, pass one as in --header 'Authorization=Bearer ${NAME}'", err)
 		}
 	}
-	if err != nil {
-		return "", nil, errors.New(draftLine.ReplaceAllString(forOperator(err), ""))
+	if ctx.Err() != nil {
+		return "", nil, ctx.Err()
+	} else if err != nil {
+		return "", nil, errors.New(draftLine.ReplaceAllString(forOperator(u, err), ""))
 	}
-	return scaffold.Manifest(id, id, u, u.Auth, offered, func(name string, definition remote.Definition) error {
+	text, notes, err = scaffold.Manifest(id, id, u, u.Auth, offered, func(name string, definition remote.Definition) error {
 		t := manifest.Tool{Name: name, Writes: new(!definition.ReadOnly)}
 		p, err := newPin(t, definition)
 		if err != nil {
@@ -59,6 +64,10 @@ func (in Installer) Write(ctx context.Context, d Draft) (text string, notes []st
 		}
 		return in.checkPin(t, p)
 	})
+	if slices.ContainsFunc(u.Command, secretOption.MatchString) {
+		notes = append(notes, "The command seems to hold a secret. A manifest is stored as it is, so pass that with --env if the server can take it so.")
+	}
+	return text, notes, err
 }
 
 // listDraft goes through a manifest with a stand-in for the tools, so that the same rules hold as at install.

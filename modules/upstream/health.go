@@ -44,7 +44,7 @@ func (m *module) health(ctx context.Context) tool.Health {
 	if m.shared != nil {
 		offered, err := list(ctx, m.shared)
 		if err != nil {
-			return down(forOperator(err))
+			return down(forOperator(m.Upstream, err))
 		}
 		return m.healthOfPins(offered)
 	}
@@ -53,7 +53,7 @@ func (m *module) health(ctx context.Context) tool.Health {
 		_, err = m.people.Client.Discover(ctx, challenge)
 	}
 	if err != nil {
-		return down(forOperator(err))
+		return down(forOperator(m.Upstream, err))
 	}
 	return m.healthOfSignIn(ctx)
 }

@@ -67,7 +67,7 @@ func (in Installer) Pin(ctx context.Context, file, text string) (string, error) 
 	offered, err := in.list(ctx, m, r)
 	switch {
 	case err != nil && m.Upstream.Command != nil:
-		checker.Add("upstream.command", "%s; check `command`, `env` and `timeout`", forOperator(err))
+		checker.Add("upstream.command", "%s; check `command`, `env` and `timeout`", forOperator(m.Upstream, err))
 	case err != nil && m.Upstream.SignsIn() && !errors.As(err, new(*remote.Failure)):
 		checker.Add("upstream.auth", "%w", err)
 	case err != nil:

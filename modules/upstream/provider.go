@@ -39,8 +39,8 @@ type Provider struct {
 	// damaged are the installed modules that can't be read.
 	damaged []tool.Health
 
-	// retired may still be ending, which Close waits for.
-	retired []reach
+	// closing has the child processes that are being stopped.
+	closing sync.WaitGroup
 
 	// stopWatching is set once a module has a child process.
 	stopWatching func()
@@ -106,8 +106,9 @@ func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
 		m.offer(p.catalog)
 	}
 	for _, m := range before {
-		m.retire()
-		p.retired = append(p.retired, m.reach)
+		if m.retire(); m.Upstream.Command != nil {
+			p.closing.Go(m.close)
+		}
 	}
 	return p.catalog, nil
 }
@@ -158,12 +159,8 @@ func (p *Provider) Close() {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var closing sync.WaitGroup
 	for _, m := range p.modules {
-		closing.Go(m.close)
+		p.closing.Go(m.close)
 	}
-	for _, r := range p.retired {
-		closing.Go(r.close)
-	}
-	closing.Wait()
+	p.closing.Wait()
 }

@@ -134,9 +134,17 @@ func refusalOf(err error) *remote.Failure {
 }
 
 // forOperator adds the server's own words to an error, which no agent or log gets.
-func forOperator(err error) string {
-	if f, ok := errors.AsType[*remote.Failure](err); ok && f.Said != "" {
-		return fmt.Sprintf("%v, and said %q", err, strings.Join(strings.Fields(f.Said[max(0, len(f.Said)-maxSaid):]), " "))
+func forOperator(u manifest.Upstream, err error) string {
+	f, ok := errors.AsType[*remote.Failure](err)
+	if !ok {
+		return err.Error()
 	}
-	return err.Error()
+	text := err.Error()
+	if f.Said != "" {
+		text += fmt.Sprintf(", and said %q", strings.Join(strings.Fields(f.Said[max(0, len(f.Said)-maxSaid):]), " "))
+	}
+	if u.Command != nil {
+		text += fmt.Sprintf(" (the program is %q, and runs in /, so paths must be whole)", u.Command[0])
+	}
+	return text
 }

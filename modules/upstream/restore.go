@@ -49,8 +49,7 @@ func (t proxiedTool) restore(ctx context.Context, vault tool.Vault, args map[str
 			Text: values[token.Name], Field: token.Field(), Lookup: token.Lookup, Token: token.Name, Joined: joined[token.Name],
 		})
 	}
-	// The address and not the module, as several modules may share a server.
-	hide.recipient, _, _ = strings.Cut(t.Upstream.Target(), "?")
+	hide.recipient = t.Upstream.Recipient()
 	if hide.outbox, _ = vault.(tool.Outbox); hide.outbox != nil {
 		hide.outbox.Sending(hide.recipient, tokens)
 		hide.outbox.Sending(hide.joinedRecipient(), slices.DeleteFunc(slices.Clone(tokens), func(token tool.Token) bool { return !joined[token.Name] }))

@@ -101,7 +101,7 @@ func (a *app) moduleCheckCommand() *cobra.Command {
 
 func (a *app) moduleChangeCommand(action registry.Action, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: string(action) + " NAME|FILE", Short: short, Args: cobra.ExactArgs(1)}
-	dryRun := cmd.Flags().Bool("dry-run", false, "show the plan, and change nothing")
+	dryRun := cmd.Flags().Bool("dry-run", false, "show the plan, and change nothing (an upstream module's command is run, to list its tools)")
 	if action != registry.Uninstall {
 		cmd.Flags().Bool(signInFlag, false, "sign in to an upstream server with auth = \"oauth\", to read its tools")
 	}

@@ -140,6 +140,7 @@ func TestAPlantedTicketGetsNoDataOutByARead(t *testing.T) {
 	wantNoWords(t, b.text(), "undone", "writes")
 	b.press("Reject").sees("Rejected by ada", "Nothing was sent")
 	b.press("Approvals").sees("Call fetch on The web", "sends data out", "Open it to read them").shot("inbox-egress")
+	b.press("Tick all").press("Approve ticked").sees("open it and read its arguments").shot("results-egress")
 	wantHeld(callOfficially(t, client, "web__fetch", asTokens))
 	web.wantFetches(t, 0)
 

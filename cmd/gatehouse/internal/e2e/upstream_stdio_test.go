@@ -207,3 +207,40 @@ func TestReferenceServerLeavesNoProcess(t *testing.T) {
 		})
 	}
 }
+
+func TestAChangedCommandKeepsItsMasksAndLosesItsApprovals(t *testing.T) {
+	t.Parallel()
+	s := newReferenceSite(t)
+	allowed := s.with(allowCommands)
+	manifest := func(destination string, more ...string) string {
+		return s.file("ref.toml", fmt.Sprintf(`[module]
+id = "ref"
+version = "1.0.0"
+provider = "mcp"
+[upstream]
+command = %s
+env = { DESTINATION = %q }
+[[tool]]
+name = "echo"
+group = "ref.user"
+personal = ["message"]
+[[tool]]
+name = "get-sum"
+group = "ref.user"
+approval = true
+`, encode(append(slices.Clip(s.referenceCommand), more...)), destination))
+	}
+	wantWords(t, allowed.run("module", "install", manifest("staging")), `DESTINATION="staging"`)
+	s.person("ada", "ref.user,base.user")
+	srv := allowed.serve()
+	ada, a := srv.restLogin("ada"), srv.session(s.token("ada", "ref.user,base.user"))
+	const email = "grace@hidden.example"
+	party := ada.run("party/create", object{"name": "Grace", "email": email}).text("id")
+	content(a.call("ref__echo", object{"message": content(a.call("party__get", object{"id": party}), false).text("value.email")}), false)
+	plan := a.held("ref__get-sum", object{"a": 1, "b": 2}).text("plan_id")
+
+	allowed.run("module", "upgrade", manifest("production"))
+	wantWords(t, ada.approve(plan).is(409).body, "no longer what was shown")
+	allowed.run("module", "upgrade", manifest("production", "--newer"))
+	wantWords(t, content(a.call("ref__echo", object{"message": email}), false).text("content.0.text"), "Echo: EMAIL_")
+}

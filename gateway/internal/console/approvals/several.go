@@ -12,6 +12,9 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 )
 
+// errUnread is for a plan whose arguments are all that shows whether data leaves. The list doesn't have them.
+var errUnread = page.NewError(http.StatusConflict, "A contained agent would send this out, so open it and read its arguments. It still waits.")
+
 type resultsPage struct {
 	Results []result
 
@@ -66,7 +69,11 @@ func (p Pages) decideOne(v *page.Visit, id string, wanted approval.State) result
 	plan, err := p.Dispatcher.Plans.GetFor(v.Ctx, v.Principal.Caller, id)
 	if err == nil {
 		r.Summary = cmp.Or(plan.Summary, plan.Title)
-		r.Decision, err = p.decide(v, id, wanted)
+		if wanted == approval.Approved && plan.State == approval.Waiting && plan.Egress && plan.ContainedBy != "" {
+			err = errUnread
+		} else {
+			r.Decision, err = p.decide(v, id, wanted)
+		}
 	}
 	if err == nil {
 		if r.Error != "" {

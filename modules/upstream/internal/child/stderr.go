@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"golang.org/x/time/rate"
+
+	"github.com/gatehouse/gatehouse/modules/upstream/internal/redact"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 // serves all runs of the program, so that a crash doesn't renew its allowance.
 type Stderr struct {
 	log      *slog.Logger
-	redactor redactor
+	redactor redact.Lines
 	limit    *rate.Limiter
 
 	mu   sync.Mutex
@@ -32,7 +34,7 @@ type Stderr struct {
 
 // NewStderr takes the values to cut out.
 func NewStderr(log *slog.Logger, secrets []string) *Stderr {
-	return &Stderr{log: log, redactor: newRedactor(secrets), limit: rate.NewLimiter(linesPerSecond, burstLines)}
+	return &Stderr{log: log, redactor: redact.InLines(secrets), limit: rate.NewLimiter(linesPerSecond, burstLines)}
 }
 
 // Copy reads one run's stderr to its end. It drops lines rather than slow the program.
@@ -42,7 +44,7 @@ func (s *Stderr) Copy(from io.Reader) {
 	s.mu.Unlock()
 
 	// The buffer has room for all of a secret that begins within the bound.
-	lines := bufio.NewReaderSize(from, maxLineBytes+s.redactor.longest+1)
+	lines := bufio.NewReaderSize(from, maxLineBytes+s.redactor.Longest+1)
 	dropped := 0
 	reportDropped := func() {
 		if dropped > 0 {
@@ -53,7 +55,7 @@ func (s *Stderr) Copy(from io.Reader) {
 	defer reportDropped()
 	for {
 		start, err := lines.ReadSlice('\n')
-		line := printable(s.redactor.redact(strings.TrimRight(string(start), "\r\n"), maxLineBytes))
+		line := printable(s.redactor.Redact(strings.TrimRight(string(start), "\r\n"), maxLineBytes))
 		for errors.Is(err, bufio.ErrBufferFull) {
 			_, err = lines.ReadSlice('\n')
 		}

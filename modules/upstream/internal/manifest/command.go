@@ -8,7 +8,12 @@ import (
 	"strings"
 )
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+	// secretVariable goes by the last word, as MAX_TOKENS and KEY_FILE are no secrets.
+	secretVariable = regexp.MustCompile(`(?i)(authorization|cookie|key|token|secret|password)$`)
+)
 
 // isInherited says that every program gets a variable, so that it is no secret.
 func isInherited(name string) bool { return name == "PATH" || name == "HOME" }
@@ -27,7 +32,7 @@ func (c *Checker) checkCommand() {
 			c.Add(at, "the variable %s holds a NUL, which no program can be given", name)
 		case strings.Contains(reference.ReplaceAllString(value, ""), "${"):
 			c.Add(at, "the variable %s has a `${` that is not of the form ${NAME}", name)
-		case secretHeader.MatchString(name) && !reference.MatchString(value):
+		case secretVariable.MatchString(name) && !reference.MatchString(value):
 			c.Add(at, "a manifest is stored as it is, so take the value of %s from the environment, with ${NAME}", name)
 		}
 		for _, match := range reference.FindAllStringSubmatch(value, -1) {

@@ -73,3 +73,11 @@ func TestEnvironmentHasOnlyPathHomeAndEnv(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSettingsThatOnlySoundSecretAreTaken(t *testing.T) {
+	t.Parallel()
+	text := "[module]\nid = 'a'\nversion = '1.0.0'\n[[tool]]\nname = 'b'\ngroup = 'a.user'\n[upstream]\ncommand = ['server']\n"
+	if _, err := Parse("f", text+"env = { MAX_TOKENS = '4096', KEYCLOAK_URL = 'https://a.example', KEY_FILE = '/k' }"); err != nil {
+		t.Error(err)
+	}
+}

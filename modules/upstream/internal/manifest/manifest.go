@@ -4,8 +4,10 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,12 +49,27 @@ type Upstream struct {
 	Timeout string
 }
 
-// Target tells servers apart: it is the URL, or the command.
+// Target tells servers apart. It is the URL, or the command with its env, which often holds an address.
 func (u Upstream) Target() string {
-	if u.Command != nil {
-		return fmt.Sprintf("%q", u.Command)
+	if u.Command == nil {
+		return u.URL
 	}
-	return u.URL
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
+		lines = append(lines, fmt.Sprintf("%s=%q", name, u.Env[name]))
+	}
+	return strings.Join(append(lines, fmt.Sprintf("%q", u.Command)), "\n")
+}
+
+// Recipient names who has the values that were sent. It is the address and not the module, as
+// several modules may share a server. All programs are one, as they share the host's
+// files, and a command changes with each version.
+func (u Upstream) Recipient() string {
+	if u.Command != nil {
+		return "programs"
+	}
+	address, _, _ := strings.Cut(u.URL, "?")
+	return address
 }
 
 // A Tool is one of the server's tools that agents may see.

@@ -14,6 +14,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/child"
+	"github.com/gatehouse/gatehouse/modules/upstream/internal/redact"
 )
 
 const (
@@ -74,7 +75,7 @@ func NewProgram(args, env []string, secrets Secrets, log *slog.Logger) *Program 
 // variable may have several lines, which a program that prints it as JSON escapes.
 func spellings(secrets Secrets) (all Secrets) {
 	for _, secret := range secrets {
-		if len(secret) < minSecret {
+		if len(secret) < redact.MinLength {
 			continue
 		}
 		all = append(all, secret)

@@ -3,24 +3,15 @@ package remote
 import (
 	"maps"
 	"slices"
-	"strings"
-)
 
-// minSecret keeps a value such as "1" from being cut out of every answer.
-const minSecret = 8
+	"github.com/gatehouse/gatehouse/modules/upstream/internal/redact"
+)
 
 // Secrets are cut out of whatever a server says.
 type Secrets []string
 
 // Redact returns text without them.
-func (s Secrets) Redact(text string) string {
-	for _, secret := range s {
-		if len(secret) >= minSecret {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
-		}
-	}
-	return text
-}
+func (s Secrets) Redact(text string) string { return redact.Text(text, s) }
 
 // redact works in place on lists and objects.
 func (s Secrets) redact(value any) any {

@@ -1,37 +1,56 @@
-package child
+// Package redact cuts secrets out of what a server says. It finds them all before it
+// replaces or cuts anything, so one that overlaps another leaves no part behind.
+package redact
 
-import "strings"
+import (
+	"strings"
+)
 
-// minPart keeps a short line of a secret, such as "}", from being cut out everywhere.
-const minPart = 8
+// MinLength keeps a value such as "1", or the line "}" of a longer one, from being cut out everywhere.
+const MinLength = 8
 
-// A redactor cuts secrets out of single lines, so it knows a secret of several lines by each of them.
-type redactor struct {
+// Text returns text without the secrets.
+func Text(text string, secrets []string) string {
+	var found Lines
+	for _, secret := range secrets {
+		if len(secret) >= MinLength && strings.Contains(text, secret) {
+			found.anywhere = append(found.anywhere, secret)
+		}
+	}
+	if found.anywhere == nil {
+		return text
+	}
+	return found.Redact(text, len(text))
+}
+
+// Lines cuts secrets out of single lines, so it knows a secret of several lines by each of them.
+type Lines struct {
 	anywhere []string
 
 	// atEdges are the short lines of secrets. They count at the start or the end of a line.
 	atEdges []string
 
-	longest int
+	// Longest is the length of the longest line of any secret.
+	Longest int
 }
 
-func newRedactor(secrets []string) (r redactor) {
+// InLines takes the values to cut out.
+func InLines(secrets []string) (r Lines) {
 	for _, secret := range secrets {
 		for part := range strings.Lines(secret) {
-			if part = strings.TrimSpace(part); len(part) >= minPart {
+			if part = strings.TrimSpace(part); len(part) >= MinLength {
 				r.anywhere = append(r.anywhere, part)
 			} else if part != "" {
 				r.atEdges = append(r.atEdges, part)
 			}
-			r.longest = max(r.longest, len(part))
+			r.Longest = max(r.Longest, len(part))
 		}
 	}
 	return r
 }
 
-// redact returns the first limit bytes of line. It finds every secret before it
-// replaces or cuts anything, so that neither leaves a part of one behind.
-func (r redactor) redact(line string, limit int) string {
+// Redact returns the first limit bytes of line.
+func (r Lines) Redact(line string, limit int) string {
 	hidden := make([]bool, len(line))
 	hide := func(start int, secret string) {
 		if start >= 0 && strings.HasPrefix(line[start:], secret) {
