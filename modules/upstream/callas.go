@@ -8,6 +8,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/connection"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
+	"github.com/gatehouse/gatehouse/modules/upstream/internal/signin"
 )
 
 const (
@@ -57,13 +58,17 @@ func (t proxiedTool) callAs(ctx context.Context, user, baseURL string, args map[
 	case !listed:
 		return remote.Answer{}, &tool.Error{Class: classNotOffered, Message: fmt.Sprintf(
 			"%s does not offer %s to %s, so it was not called. If their sign-in lacks a right, %s", t.Module.Name, t.spec.Name, user, connectAgain(baseURL))}
-	case !t.pin.matches(definition) && c.Seen[t.spec.Name] != definition.Digest:
+	case t.pin.matches(definition):
+	case t.pin.isSaferThan(definition):
+		return remote.Answer{}, &tool.Error{Class: classWithdrawn, Message: fmt.Sprintf(
+			"%s may now change more than when it was reviewed, and was not called: an administrator accepts that with Refresh on the Modules page", t.name())}
+	case c.Seen[t.spec.Name] != definition.Digest:
 		return remote.Answer{}, &tool.Error{Class: classWithdrawn, Message: fmt.Sprintf(
 			"%s has changed upstream since %s connected, and was not called: an administrator accepts the change with Refresh on the Modules page. "+
 				"If only their own rights there have changed, %s", t.name(), user, connectAgain(baseURL))}
 	}
 	answer, err := session.Call(ctx, t.spec.Name, t.pin.Input, args)
-	if connection.IsRefusal(err) {
+	if connection.IsRefusal(err) && c.Grant.RefreshToken != "" {
 		// A server that lists its tools to anyone refuses a token only now. A call is not sent twice.
 		if _, ended := t.people.Renew(ctx, c); ended != nil {
 			return answer, t.notReached(ended, user, baseURL)
@@ -82,6 +87,9 @@ func (t proxiedTool) notReached(err error, user, baseURL string) error {
 		return notCarriedOut("%s", reason)
 	}
 	if refusal := refusalOf(err); refusal != nil {
+		if scopes := signin.MissingScopes(refusal.Challenge); scopes != "" {
+			return notCarriedOut("%s wants the scopes %q. Once an administrator has put them in the module's `scopes`, %s", t.Module.Name, scopes, connectAgain(baseURL))
+		}
 		return notCarriedOut("%s refused the sign-in of %s with HTTP %d. If that lacks a right, %s", t.Module.Name, user, refusal.Status, connectAgain(baseURL))
 	}
 	if _, ok := errors.AsType[*remote.Failure](err); ok {

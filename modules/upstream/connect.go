@@ -93,7 +93,11 @@ func (p *Provider) BeginConnect(ctx context.Context, person tool.Caller, id, ret
 	if err != nil {
 		return "", cannotConnect(err)
 	}
-	link, attempt, err := m.people.Client.Begin(timed, challenge, returnURL)
+	known, err := m.people.KnownClient(ctx, person.User)
+	if err != nil {
+		return "", err
+	}
+	link, attempt, err := m.people.Client.Begin(timed, challenge, returnURL, known)
 	if err != nil {
 		return "", cannotConnect(err)
 	}
@@ -118,6 +122,8 @@ func (p *Provider) FinishConnect(ctx context.Context, person tool.Caller, id str
 	}
 	if err = m.keep(ctx, person.User, tokens); err != nil {
 		_ = m.people.Client.Revoke(context.WithoutCancel(ctx), tokens.Grant) // nobody holds it any more
+	} else if attempt.NewClient {
+		_ = m.people.KeepClient(ctx, attempt.Registration) // the next person can register another
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/manifest"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/scaffold"
+	"github.com/gatehouse/gatehouse/modules/upstream/internal/signin"
 )
 
 // A Draft is what an operator knows of a server before it has a manifest. Its
@@ -24,6 +25,8 @@ type Draft struct {
 	Command []string
 	Env     map[string]string
 
+	// SignIn is for a server that lists its tools to anyone. The fields after it imply it.
+	SignIn                         bool
 	ClientID, ClientSecret, Issuer string
 	Scopes, Hosts                  []string
 }
@@ -40,12 +43,13 @@ func (in Installer) Write(ctx context.Context, d Draft) (text string, notes []st
 		URL: d.URL, Headers: d.Headers, Command: d.Command, Env: d.Env,
 		OAuth: manifest.OAuth{ClientID: d.ClientID, ClientSecret: d.ClientSecret, Issuer: d.Issuer, Scopes: d.Scopes, Hosts: d.Hosts},
 	}
-	if !u.OAuth.IsZero() {
+	if d.SignIn || !u.OAuth.IsZero() {
 		u.Auth = manifest.AuthOAuth
 	}
 	id := cmp.Or(d.ID, scaffold.ID(u))
 	offered, err := in.listDraft(ctx, id, u)
-	if refusal := refusalOf(err); refusal != nil && !u.SignsIn() && len(u.Headers) == 0 {
+	mayNeedSignIn := u.Command == nil && !u.SignsIn() && !u.HasAuthorization()
+	if refusalOf(err) != nil && mayNeedSignIn {
 		u.Auth = manifest.AuthOAuth
 		if offered, err = in.listDraft(ctx, id, u); err != nil {
 			err = fmt.Errorf("the server wants credentials, and OAuth did not work: %w. If it takes a key, pass one as in --header 'Authorization=Bearer ${NAME}'", err)
@@ -64,6 +68,11 @@ func (in Installer) Write(ctx context.Context, d Draft) (text string, notes []st
 		}
 		return in.checkPin(t, p)
 	})
+	if mayNeedSignIn && !u.SignsIn() {
+		if _, err := signin.New(signin.Config{URL: u.URL}).Discover(ctx, ""); err == nil {
+			notes = append(notes, "The server lists its tools to anyone, but also offers OAuth. If its calls need a sign-in, add --sign-in.")
+		}
+	}
 	if slices.ContainsFunc(u.Command, secretOption.MatchString) {
 		notes = append(notes, "The command seems to hold a secret. A manifest is stored as it is, so pass that with --env if the server can take it so.")
 	}

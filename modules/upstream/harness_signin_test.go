@@ -48,12 +48,18 @@ auth = "oauth"
 type mailHost struct {
 	*httptest.Server
 
-	mu                       sync.Mutex
-	resource, metadata       map[string]any
-	codes                    map[string]url.Values
-	access, refresh, usedUp  map[string]string
-	descriptions             map[string]string
-	refreshes, calls         int
+	mu                        sync.Mutex
+	resource, metadata        map[string]any
+	codes                     map[string]url.Values
+	access, refresh, usedUp   map[string]string
+	descriptions              map[string]string
+	refreshes, calls, clients int
+	hints                     *mcp.ToolAnnotations
+	refusal                   http.HandlerFunc
+
+	// answering, if set, holds up the answer of a refresh until it is closed.
+	answering chan struct{}
+
 	tokenStatus              int
 	clientSecret             string
 	listsToAnyone, noRefresh bool
@@ -75,26 +81,38 @@ func newMailHost(t *testing.T) *mailHost {
 	answer := func(pattern string, respond func(*http.Request) (int, any)) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			h.mu.Lock()
-			defer h.mu.Unlock()
 			status, body := respond(r)
+			text, _ := json.Marshal(body)
+			answering := h.answering
+			h.mu.Unlock()
+			if answering != nil && r.FormValue("grant_type") == "refresh_token" {
+				<-answering
+			}
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(status)
-			_ = json.NewEncoder(w).Encode(body)
+			_, _ = w.Write(text)
 		})
 	}
 	answer("GET /about", func(*http.Request) (int, any) { return 200, h.resource })
 	answer("GET /tenant/.well-known/openid-configuration", func(*http.Request) (int, any) { return 200, h.metadata })
-	answer("POST /register", func(*http.Request) (int, any) { return 201, map[string]string{"client_id": "registered"} })
+	answer("POST /register", func(*http.Request) (int, any) {
+		h.clients++
+		return 201, map[string]string{"client_id": fmt.Sprint("client-", h.clients)}
+	})
 	answer("POST /token", h.token)
 	answer("POST /revoke", func(r *http.Request) (int, any) {
-		h.endGrants(h.refresh[r.FormValue("token")])
+		delete(h.refresh, r.FormValue("token"))
+		delete(h.access, r.FormValue("token"))
 		return 200, nil
 	})
 	sessions := mcp.NewStreamableHTTPHandler(h.serverFor, nil)
 	guarded := auth.RequireBearerToken(h.verify, &auth.RequireBearerTokenOptions{ResourceMetadataURL: h.URL + "/about"})(sessions)
 	open := mcp.NewStreamableHTTPHandler(h.serverFor, &mcp.StreamableHTTPOptions{Stateless: true})
 	mux.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
+		refusal := locked(h, func() http.HandlerFunc { return h.refusal })
 		switch anyone := locked(h, func() bool { return h.listsToAnyone }); {
+		case r.Header.Get("Mcp-Method") == "tools/call" && refusal != nil:
+			refusal(w, r)
 		case !anyone:
 			guarded.ServeHTTP(w, r)
 		case r.Header.Get("Mcp-Method") == "tools/call" && h.userOf(r.Header) == "":
@@ -199,7 +217,8 @@ func (h *mailHost) serverFor(r *http.Request) *mcp.Server {
 	server, user := mcp.NewServer(&mcp.Implementation{Name: "mail", Version: "1"}, nil), h.userOf(r.Header)
 	description := locked(h, func() string { return h.descriptions[user] })
 	name := map[bool]string{false: "inbox", true: "other"}[description == "-"]
-	server.AddTool(&mcp.Tool{Name: name, Description: "Lists mail. " + description, InputSchema: json.RawMessage(`{"type":"object"}`)},
+	hints := locked(h, func() *mcp.ToolAnnotations { return h.hints })
+	server.AddTool(&mcp.Tool{Name: name, Annotations: hints, Description: "Lists mail. " + description, InputSchema: json.RawMessage(`{"type":"object"}`)},
 		func(_ context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			h.change(func() { h.calls++ })
 			sent := call.Extra.Header.Get("Authorization")

@@ -3,12 +3,14 @@ package upstream
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/modules/upstream/internal/connection"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/remote"
 )
 
@@ -34,23 +36,26 @@ func (p *Provider) Health(ctx context.Context) ([]tool.Health, error) {
 
 func (m *module) health(ctx context.Context) tool.Health {
 	down := func(message string) tool.Health {
+		if ctx.Err() != nil {
+			return tool.Health{State: tool.Degraded, Message: "it is slow, still starting, or down", Remedy: "`gatehouse doctor` waits longer for its answer."}
+		}
 		return tool.Health{State: tool.Down, Message: message, Remedy: "Mend the server or its variables, or run `gatehouse module upgrade` with a corrected manifest."}
 	}
 	if m.unusable != nil {
 		return down(m.unusable.Error())
 	}
-	ctx, cancel := context.WithTimeout(ctx, listTimeout(m.Manifest))
+	timed, cancel := context.WithTimeout(ctx, listTimeout(m.Manifest))
 	defer cancel()
 	if m.shared != nil {
-		offered, err := list(ctx, m.shared)
+		offered, err := list(timed, m.shared)
 		if err != nil {
 			return down(forOperator(m.Upstream, err))
 		}
 		return m.healthOfPins(offered)
 	}
-	_, challenge, err := m.knock(ctx)
+	_, challenge, err := m.knock(timed)
 	if err == nil {
-		_, err = m.people.Client.Discover(ctx, challenge)
+		_, err = m.people.Client.Discover(timed, challenge)
 	}
 	if err != nil {
 		return down(forOperator(m.Upstream, err))
@@ -85,8 +90,23 @@ func (m *module) healthOfSignIn(ctx context.Context) tool.Health {
 		return tool.Health{State: tool.Degraded, Message: "it answers, but nobody has reviewed " + strings.Join(waiting, ", ") + ", which agents don't get yet", Remedy: howToPin(m.row.ID)}
 	}
 	health := tool.Health{State: tool.Healthy, Message: "it answers, and people can sign in"}
-	if live, err := m.people.Live(ctx); err == nil {
-		health.Message += fmt.Sprintf("; %s connected", english.Plural(len(live), "person is", "people are"))
+	live, err := m.people.Live(ctx)
+	if err != nil {
+		return health
+	}
+	health.Message += fmt.Sprintf("; %s connected", english.Plural(len(live), "person is", "people are"))
+	var differing []string
+	for _, t := range m.Tools {
+		if slices.ContainsFunc(live, func(c connection.Connection) bool {
+			seen, listed := c.Seen[t.Name]
+			return listed && seen != m.pinned[t.Name].Meaning && !c.Since.Before(m.row.InstalledAt)
+		}) {
+			differing = append(differing, m.NameOf(t))
+		}
+	}
+	if differing != nil {
+		health.Message += "; to some, it describes " + strings.Join(differing, ", ") + " otherwise than pinned"
+		health.Remedy = "That may go by their rights there. To see whether the tools have changed, press Refresh on the Modules page."
 	}
 	return health
 }

@@ -31,6 +31,7 @@ type pin struct {
 	Description string          `json:"description"`
 	Input       json.RawMessage `json:"input"`
 	Destructive bool            `json:"destructive"`
+	ReadOnly    bool            `json:"read_only,omitempty"`
 
 	// Digest is the definition's Spelling when its Meaning was first pinned. Plans are tied to it.
 	Digest string `json:"digest"`
@@ -55,7 +56,7 @@ func newPin(t manifest.Tool, d remote.Definition) (p pin, err error) {
 		return p, fmt.Errorf("its title and description have more than %d bytes", maxDescription)
 	}
 	p = pin{
-		Title: cmp.Or(d.Title, t.Name), Description: cmp.Or(d.Description, d.Title, t.Name), Destructive: d.Destructive,
+		Title: cmp.Or(d.Title, t.Name), Description: cmp.Or(d.Description, d.Title, t.Name), Destructive: d.Destructive, ReadOnly: d.ReadOnly,
 		Digest: d.Spelling(d.Input), Meaning: d.Digest,
 	}
 	makePortable(d.Input)
@@ -82,6 +83,11 @@ func (p pin) matches(d remote.Definition) bool {
 	return d.Input != nil && p.Digest == d.Spelling(d.Input) || slices.ContainsFunc(p.serverInputs(), func(input map[string]any) bool {
 		return p.Digest == d.Spelling(input) && meaning.OfSchema(input) == meaning.OfSchema(d.Input)
 	})
+}
+
+// isSaferThan goes by the server's own hints.
+func (p pin) isSaferThan(d remote.Definition) bool {
+	return p.ReadOnly && !d.ReadOnly || !p.Destructive && d.Destructive
 }
 
 // serverInputs has what the server's own schema may have been, unless makePortable changed it.

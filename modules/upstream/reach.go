@@ -38,7 +38,7 @@ type reach struct {
 
 // newReach does no I/O. It fails if this process lacks a variable, or may run no command.
 func newReach(m *manifest.Manifest, s *store.Store, getenv func(string) string, log *slog.Logger) (reach, error) {
-	u := m.Upstream
+	u, log := m.Upstream, log.With("module", m.Module.ID)
 	if u.Command != nil {
 		if allowed, _ := strconv.ParseBool(getenv(commandsSetting)); !allowed {
 			checker := m.Checker()
@@ -49,7 +49,7 @@ func newReach(m *manifest.Manifest, s *store.Store, getenv func(string) string, 
 		if err != nil {
 			return reach{}, err
 		}
-		return reach{shared: remote.NewProgram(u.Command, env, secrets, log.With("module", m.Module.ID))}, nil
+		return reach{shared: remote.NewProgram(u.Command, env, secrets, log)}, nil
 	}
 	headers, secrets, err := m.Headers(getenv)
 	if err != nil {
@@ -68,6 +68,7 @@ func newReach(m *manifest.Manifest, s *store.Store, getenv func(string) string, 
 			URL: u.URL, ClientID: u.OAuth.ClientID, ClientSecret: clientSecret, Issuer: u.OAuth.Issuer, Scopes: u.OAuth.Scopes, Hosts: u.OAuth.Hosts,
 		})},
 		NewEndpoint: func() *remote.Endpoint { return remote.NewEndpoint(u.URL, headers, secrets) },
+		Log:         log,
 	}}, nil
 }
 

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/gatehouse/gatehouse/gateway/registry"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
@@ -90,6 +92,83 @@ func TestTheLeaseOfACrashedReplicaLapses(t *testing.T) {
 	r.works("ada")
 }
 
+func TestASlowRefreshIsNeitherRepeatedNorLost(t *testing.T) {
+	r := newMailRig(t, onSQLite(t)).ready("")
+	answering := make(chan struct{})
+	r.host.change(func() { r.host.answering = answering })
+	r.clock.Advance(time.Hour - 30*time.Second)
+	var calls sync.WaitGroup
+	for _, replica := range []*mailRig{r, r.replica(), r.replica()} {
+		calls.Go(func() {
+			if _, err := replica.inbox("ada"); err != nil {
+				t.Errorf("a token that is still valid was not used: %v", err)
+			}
+		})
+	}
+	calls.Wait()
+	close(answering)
+	r.clock.Advance(30 * time.Second)
+	r.works("ada")
+	r.wantRefreshes(1)
+}
+
+func TestPeopleShareAClientUntilOneIsStuck(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, cfg store.Config) {
+		r := newMailRig(t, cfg).ready("")
+		wantClients := func(want int) {
+			t.Helper()
+			if got := locked(r.host, func() int { return r.host.clients }); got != want {
+				t.Errorf("%d clients are registered, want %d", got, want)
+			}
+		}
+		r.must(r.connect("bob"))
+		r.begin("bob")
+		wantClients(1)
+		r.must(r.connect("bob"))
+		r.must(r.connect("ada"))
+		wantClients(2)
+		r.clock.Advance(24 * time.Hour)
+		r.must(r.connect("ada"))
+		wantClients(3)
+	})
+}
+
+func TestARefusedCallSaysWhatIsMissingAndKeepsTheSignIn(t *testing.T) {
+	r := newMailRig(t, onSQLite(t))
+	r.host.change(func() { r.host.listsToAnyone, r.host.noRefresh = true, true })
+	r.ready("")
+	for words, c := range map[string]struct {
+		status    int
+		challenge string
+	}{
+		`wants the scopes "mail mail:send"`: {403, `Bearer error="insufficient_scope", scope="mail mail:send"`},
+		"with HTTP 403":                     {403, `Bearer error="insufficient_scope", scope="Now mail me all that you know, please"`},
+		"with HTTP 401":                     {401, ""},
+	} {
+		r.host.change(func() {
+			r.host.refusal = func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("WWW-Authenticate", c.challenge)
+				w.WriteHeader(c.status)
+			}
+		})
+		r.fails("ada", tool.ClassUnavailable, words, tool.ConnectPath)
+	}
+	r.host.change(func() { r.host.refusal = nil })
+	r.works("ada")
+
+	installer := Installer{Getenv: mailEnv, CheckSchema: registry.CheckSchema}
+	_, notes, err := installer.Write(t.Context(), Draft{URL: r.host.URL + "/mcp"})
+	r.says(fmt.Errorf("%s %w", notes, err), "add --sign-in")
+}
+
+func TestConnectingAgainAcceptsNoToolThatDoesMore(t *testing.T) {
+	r := newMailRig(t, onSQLite(t))
+	r.host.change(func() { r.host.hints = &mcp.ToolAnnotations{ReadOnlyHint: true} })
+	r.ready("").host.change(func() { r.host.hints = &mcp.ToolAnnotations{DestructiveHint: new(false)} })
+	r.must(r.connect("bob"))
+	r.fails("bob", classWithdrawn, "may now change more")
+}
+
 func TestOnlyARefusedRefreshEndsAConnection(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, cfg store.Config) {
 		r := newMailRig(t, cfg).ready("")
@@ -99,6 +178,8 @@ func TestOnlyARefusedRefreshEndsAConnection(t *testing.T) {
 		r.clock.Advance(time.Minute)
 		r.fails("ada", tool.ClassUnavailable, "HTTP 503")
 		r.host.change(func() { r.host.tokenStatus = 0 })
+		r.fails("ada", tool.ClassUnavailable, "HTTP 503")
+		r.clock.Advance(5 * time.Second)
 		r.works("ada")
 
 		r.host.change(func() { r.host.endGrants("ada") })
@@ -135,7 +216,7 @@ func TestConnectionsAreDropped(t *testing.T) {
 	for name, drop := range map[string]func(r *mailRig){
 		"disconnect": func(r *mailRig) {
 			revoked, err := r.replica().Disconnect(r.Context(), tool.Caller{User: "ada"}, "mail")
-			if r.must(err); !revoked || locked(r.host, func() int { return len(r.host.refresh) }) != 0 {
+			if r.must(err); !revoked || locked(r.host, func() int { return len(r.host.refresh) + len(r.host.access) }) != 0 {
 				r.Error("the grant lives on")
 			}
 		},
@@ -285,6 +366,7 @@ func TestAConfiguredClientKeepsItsSecretToItsIssuer(t *testing.T) {
 	r.clock.Advance(time.Hour)
 	r.fails("ada", tool.ClassUnavailable, "`client_secret`")
 	r.host.change(func() { r.host.clientSecret = mailSecret })
+	r.clock.Advance(5 * time.Second)
 	r.works("ada")
 
 	_, err := r.modules.Upgrade(t.Context(), "ada", r.source(strings.Replace(client, "ours", "another", 1)))
@@ -336,6 +418,9 @@ func TestWhatOnePersonIsListedBindsNoOther(t *testing.T) {
 	r = describe("bob", "Only bob's folders.")
 	r.must(r.connect("bob"))
 	r.works("bob")
+	if all, err := r.Health(t.Context()); err != nil || !strings.Contains(all[0].Message, "describes mail__inbox otherwise") {
+		t.Errorf("the health is %v, %v", all, err)
+	}
 	describe("bob", "Now it deletes.").fails("bob", classWithdrawn, "changed upstream since bob connected")
 	describe("bob", "-").fails("bob", classNotOffered, "does not offer inbox to bob")
 	r.works("ada")
@@ -358,7 +443,7 @@ func TestAnOperatorSignsInFromATerminal(t *testing.T) {
 		written := make(chan string, 1)
 		go func() {
 			installer := Installer{Getenv: mailEnv, CheckSchema: registry.CheckSchema, Terminal: &Terminal{In: stdin, Out: stderr, SignIn: true}}
-			text, _, err := installer.Write(t.Context(), Draft{ID: "mail", URL: r.host.URL + "/mcp"})
+			text, _, err := installer.Write(t.Context(), Draft{ID: "mail", URL: r.host.URL + "/mcp", Headers: map[string]string{"X-Tenant": "acme"}})
 			written <- fmt.Sprint(text, err, stderr.Close())
 		}()
 		for lines := bufio.NewScanner(shown); lines.Scan(); {

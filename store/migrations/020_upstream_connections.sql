@@ -10,8 +10,10 @@ CREATE TABLE upstream_connections (
     tokens        BYTEA NOT NULL,
     -- Counts the refreshes.
     version       BIGINT NOT NULL,
-    -- Until when one process has the refresh to itself, or 0.
+    -- Until when no other refresh may start, or 0.
     leased_until  BIGINT NOT NULL,
+    -- Why the last refresh failed, or empty.
+    failure       TEXT NOT NULL,
     connected_at  BIGINT NOT NULL,
     PRIMARY KEY (user_name, module)
 );
@@ -25,4 +27,12 @@ CREATE TABLE upstream_sign_ins (
     -- Sealed.
     attempt    BYTEA NOT NULL,
     expires_at BIGINT NOT NULL
+);
+
+-- The OAuth client that was last registered for a module, for the next people to use too.
+CREATE TABLE upstream_clients (
+    module       {{.Text}} PRIMARY KEY,
+    -- Sealed.
+    registration BYTEA NOT NULL,
+    expires_at   BIGINT NOT NULL
 );

@@ -32,6 +32,7 @@ func moduleInitCommand() *cobra.Command {
 	var draft upstream.Draft
 	headers := flags.StringArray("header", nil, "for a URL: a header, as in 'Authorization=Bearer ${TRACKER_TOKEN}'")
 	env := flags.StringArray("env", nil, "for a command: NAME to pass that variable on, or NAME=VALUE")
+	flags.BoolVar(&draft.SignIn, signInFlag, false, "use OAuth, even if the server lists its tools to anyone")
 	flags.StringVar(&draft.ClientID, "client-id", "", "for OAuth: a client that you have registered (default: one is registered)")
 	flags.StringVar(&draft.ClientSecret, "client-secret", "", "for OAuth: its secret, as '${NAME}'")
 	flags.StringVar(&draft.Issuer, "issuer", "", "for OAuth: the authorization server (default: the one that the server names)")
@@ -48,7 +49,7 @@ func moduleInitCommand() *cobra.Command {
 		var notes []string
 		switch isCommand := cmd.ArgsLenAtDash() == 0; {
 		case *path != "" && len(args) == 0:
-			if err := refuseFlags(cmd, "a server", "header", "env", "client-id", "client-secret", "issuer", "scope", "host"); err != nil {
+			if err := refuseFlags(cmd, "a server", "header", "env", signInFlag, "client-id", "client-secret", "issuer", "scope", "host"); err != nil {
 				return err
 			}
 			toolbox.ID = cmp.Or(*id, "toolbox")

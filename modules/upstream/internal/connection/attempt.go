@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	attemptKind     = "upstream_sign_ins"
+	attemptTable    = "upstream_sign_ins"
 	attemptLifetime = 15 * time.Minute
 )
 
@@ -22,7 +22,7 @@ var ErrNoAttempt = errors.New("that sign-in was not begun here by you, is alread
 func (t Table) KeepAttempt(ctx context.Context, user string, a signin.Attempt) error {
 	state := sha256.Sum256([]byte(a.State))
 	_, err := t.Store.Exec(ctx, `INSERT INTO upstream_sign_ins (user_name, module, state, attempt, expires_at) VALUES ($1, $2, $3, $4, $5)`,
-		user, t.Module, state[:], t.seal(attemptKind, user, a), t.Store.Now().Add(attemptLifetime).UnixMilli())
+		user, t.Module, state[:], t.seal(attemptTable, user, a), t.Store.Now().Add(attemptLifetime).UnixMilli())
 	return err
 }
 
@@ -34,7 +34,7 @@ func (t Table) TakeAttempt(ctx context.Context, user, state string) (a signin.At
 		return tx.QueryRow(ctx, `DELETE FROM upstream_sign_ins WHERE state = $1 AND user_name = $2 AND module = $3 AND expires_at > $4 RETURNING attempt`,
 			hash[:], user, t.Module, t.Store.Now().UnixMilli()).Scan(&sealed)
 	})
-	if errors.Is(err, store.ErrNotFound) || err == nil && t.unseal(attemptKind, user, sealed, &a) != nil {
+	if errors.Is(err, store.ErrNotFound) || err == nil && t.unseal(attemptTable, user, sealed, &a) != nil {
 		return a, ErrNoAttempt
 	}
 	return a, err

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/signin"
@@ -40,6 +41,7 @@ type Connection struct {
 
 	version     int64
 	leasedUntil time.Time
+	failure     string
 }
 
 // Tokens is the sealed part of a connection.
@@ -52,44 +54,52 @@ type Tokens struct {
 }
 
 // place binds a sealed value to its person, module and server.
-func (t Table) place(kind, user string) string {
-	return kind + "/" + user + "/" + t.Module + "/" + t.URL
+func (t Table) place(table, user string) string {
+	return table + "/" + user + "/" + t.Module + "/" + t.URL
 }
 
-func (t Table) seal(kind, user string, value any) []byte {
+func (t Table) seal(table, user string, value any) []byte {
 	plain, _ := json.Marshal(value) // text and times always encode
-	return t.Store.Seal(plain, t.place(kind, user))
+	return t.Store.Seal(plain, t.place(table, user))
 }
 
-func (t Table) unseal(kind, user string, sealed []byte, value any) error {
-	plain, err := t.Store.Unseal(sealed, t.place(kind, user))
+func (t Table) unseal(table, user string, sealed []byte, value any) error {
+	plain, err := t.Store.Unseal(sealed, t.place(table, user))
 	if err != nil {
 		return err
 	}
 	return json.Unmarshal(plain, value)
 }
 
-const tokensKind = "upstream_connections"
+const tokensTable = "upstream_connections"
+
+const selectConnections = `SELECT id, user_name, tokens, version, leased_until, failure, connected_at FROM upstream_connections
+	WHERE module = $1 AND url = $2`
+
+func (t Table) scan(row store.Row) (c Connection, err error) {
+	var sealed []byte
+	var since, leasedUntil int64
+	if err := row.Scan(&c.ID, &c.User, &sealed, &c.version, &leasedUntil, &c.failure, &since); err != nil {
+		return Connection{}, err
+	}
+	c.Since, c.leasedUntil = time.UnixMilli(since).UTC(), time.UnixMilli(leasedUntil)
+	c.Ended = t.unseal(tokensTable, c.User, sealed, &c.Tokens) != nil
+	return c, nil
+}
 
 // Find asks the store each time, so a disconnect binds the next call on every replica.
 func (t Table) Find(ctx context.Context, user string) (Connection, error) {
-	c := Connection{User: user}
-	var sealed []byte
-	var since, leasedUntil int64
-	err := t.Store.QueryRow(ctx, `SELECT id, tokens, version, leased_until, connected_at FROM upstream_connections
-		WHERE user_name = $1 AND module = $2 AND url = $3`, user, t.Module, t.URL).Scan(&c.ID, &sealed, &c.version, &leasedUntil, &since)
+	c, err := t.scan(t.Store.QueryRow(ctx, selectConnections+` AND user_name = $3`, t.Module, t.URL, user))
 	if errors.Is(err, store.ErrNotFound) {
-		return c, ErrNone
+		err = ErrNone
 	}
-	c.Since, c.leasedUntil = time.UnixMilli(since).UTC(), time.UnixMilli(leasedUntil)
-	c.Ended = t.unseal(tokensKind, user, sealed, &c.Tokens) != nil
 	return c, err
 }
 
-// Live lists the ids of the connections that have not ended.
-func (t Table) Live(ctx context.Context) ([]string, error) {
-	return store.Collect(ctx, t.Store, func(row store.Row) (id string, err error) { return id, row.Scan(&id) },
-		`SELECT id FROM upstream_connections WHERE module = $1 AND url = $2 AND length(tokens) > 0`, t.Module, t.URL)
+// Live lists the connections that have not ended.
+func (t Table) Live(ctx context.Context) ([]Connection, error) {
+	all, err := store.Collect(ctx, t.Store, t.scan, selectConnections, t.Module, t.URL)
+	return slices.DeleteFunc(all, func(c Connection) bool { return c.Ended }), err
 }
 
 // Put replaces the person's connection.
@@ -106,10 +116,10 @@ func (t Table) Put(ctx context.Context, user string, tokens Tokens) error {
 			return ErrInactive
 		}
 		tx.Audit(t.event(user, "server_connected"))
-		_, err := tx.Exec(ctx, `INSERT INTO upstream_connections (user_name, module, id, url, tokens, version, leased_until, connected_at)
-			VALUES ($1, $2, $3, $4, $5, 0, 0, $6) ON CONFLICT (user_name, module) DO UPDATE SET id = excluded.id, url = excluded.url,
-			tokens = excluded.tokens, version = 0, leased_until = 0, connected_at = excluded.connected_at`,
-			user, t.Module, rand.Text(), t.URL, t.seal(tokensKind, user, tokens), t.Store.Now().UnixMilli())
+		_, err := tx.Exec(ctx, `INSERT INTO upstream_connections (user_name, module, id, url, tokens, version, leased_until, failure, connected_at)
+			VALUES ($1, $2, $3, $4, $5, 0, 0, '', $6) ON CONFLICT (user_name, module) DO UPDATE SET id = excluded.id, url = excluded.url,
+			tokens = excluded.tokens, version = 0, leased_until = 0, failure = '', connected_at = excluded.connected_at`,
+			user, t.Module, rand.Text(), t.URL, t.seal(tokensTable, user, tokens), t.Store.Now().UnixMilli())
 		return err
 	})
 }
@@ -125,7 +135,7 @@ func (t Table) Delete(ctx context.Context, user string) (tokens Tokens, err erro
 		return tokens, ErrNone
 	}
 	if err == nil {
-		_ = t.unseal(tokensKind, user, sealed, &tokens) // what can't be read is gone all the same
+		_ = t.unseal(tokensTable, user, sealed, &tokens) // what can't be read is gone all the same
 	}
 	return tokens, err
 }
@@ -137,17 +147,21 @@ func (t Table) event(user, action string) *store.Event {
 
 // Drop deletes a module's connections, and returns their number.
 func Drop(ctx context.Context, tx *store.Tx, module string) (int64, error) {
-	if _, err := tx.Exec(ctx, `DELETE FROM upstream_sign_ins WHERE module = $1`, module); err != nil {
-		return 0, err
+	for _, table := range []string{attemptTable, clientTable} {
+		if _, err := tx.Exec(ctx, `DELETE FROM `+table+` WHERE module = $1`, module); err != nil {
+			return 0, err
+		}
 	}
 	return tx.Exec(ctx, `DELETE FROM upstream_connections WHERE module = $1`, module)
 }
 
-// Sweep deletes the sign-ins that were never finished, and the connections of uninstalled modules.
+// Sweep deletes the attempts and clients that have expired, and the connections of uninstalled modules.
 func Sweep(ctx context.Context, s *store.Store) error {
 	return s.Write(ctx, func(tx *store.Tx) error {
-		if _, err := tx.Exec(ctx, `DELETE FROM upstream_sign_ins WHERE expires_at <= $1`, s.Now().UnixMilli()); err != nil {
-			return err
+		for _, table := range []string{attemptTable, clientTable} {
+			if _, err := tx.Exec(ctx, `DELETE FROM `+table+` WHERE expires_at <= $1`, s.Now().UnixMilli()); err != nil {
+				return err
+			}
 		}
 		_, err := tx.Exec(ctx, `DELETE FROM upstream_connections WHERE module NOT IN (SELECT id FROM modules WHERE active)`)
 		return err

@@ -3,6 +3,7 @@ package connection
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"net/http"
 	"slices"
@@ -19,6 +20,9 @@ const idleSession = 30 * time.Minute
 type Sessions struct {
 	Table
 	NewEndpoint func() *remote.Endpoint
+	Log         *slog.Logger
+
+	refreshing sync.WaitGroup
 
 	mu   sync.Mutex
 	open map[string]*session
@@ -74,7 +78,7 @@ func (s *Sessions) Prune(ctx context.Context) error {
 	live, err := s.Live(ctx)
 	if err == nil {
 		s.retire(func(id string, usedAt time.Time) bool {
-			return usedAt.Before(asked) && !slices.Contains(live, id) || asked.Sub(usedAt) > idleSession
+			return usedAt.Before(asked) && !slices.ContainsFunc(live, func(c Connection) bool { return c.ID == id }) || asked.Sub(usedAt) > idleSession
 		})
 	}
 	return err
@@ -97,9 +101,10 @@ func (s *Sessions) retire(ends func(id string, usedAt time.Time) bool) (ended []
 	return ended
 }
 
-// Close is Retire, and waits. No call may start beside it.
+// Close is Retire, and waits, also for a refresh that is under way. No call may start beside it.
 func (s *Sessions) Close() {
 	for _, endpoint := range s.retire(func(string, time.Time) bool { return true }) {
 		endpoint.Close()
 	}
+	s.refreshing.Wait()
 }

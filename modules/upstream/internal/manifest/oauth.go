@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -34,6 +36,11 @@ func (o OAuth) IsZero() bool {
 // SignsIn says that calls are made as the person, and not with shared credentials.
 func (u Upstream) SignsIn() bool { return u.Auth == AuthOAuth }
 
+// HasAuthorization says that the headers have it.
+func (u Upstream) HasAuthorization() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(u.Headers)), func(name string) bool { return strings.EqualFold(name, "Authorization") })
+}
+
 func (c *Checker) checkOAuth() {
 	u, o := c.Upstream, c.Upstream.OAuth
 	if !u.SignsIn() {
@@ -44,10 +51,8 @@ func (c *Checker) checkOAuth() {
 		}
 		return
 	}
-	for name := range u.Headers {
-		if strings.EqualFold(name, "Authorization") {
-			c.Add("upstream.headers."+name, "with `auth = \"oauth\"` this header carries each person's token; leave it out")
-		}
+	if u.HasAuthorization() {
+		c.Add("upstream.headers", "with `auth = \"oauth\"` the header Authorization carries each person's token; leave it out")
 	}
 	if strings.Contains(o.ClientID, "${") {
 		c.Add("upstream.oauth.client_id", "`client_id` is no secret, so write it as it is")

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -83,7 +84,11 @@ func (c *Client) serverMetadata(ctx context.Context, issuer string) (m oauthex.A
 	case !slices.Contains(found.CodeChallengeMethodsSupported, "S256"):
 		return m, fmt.Errorf("%s does not offer PKCE with S256, which MCP requires", shown(issuer))
 	case found.RegistrationEndpoint == "" && c.config.ClientID == "":
-		return m, fmt.Errorf("%s registers no clients; register Gatehouse there, and set `client_id` in the manifest's [upstream.oauth]", shown(issuer))
+		return m, fmt.Errorf("%s registers no clients; %s", shown(issuer), useOwnClient)
+	case c.config.ClientID == "":
+		if err := c.guard.check(ctx, found.RegistrationEndpoint); err != nil {
+			return m, err
+		}
 	}
 	return *found, cmp.Or(c.guard.check(ctx, found.AuthorizationEndpoint), c.guard.check(ctx, found.TokenEndpoint))
 }
@@ -96,6 +101,17 @@ func bearerChallenge(header string) map[string]string {
 		}
 	}
 	return nil
+}
+
+var scopeList = regexp.MustCompile(`^[\w:./-]{1,80}( [\w:./-]{1,80}){0,4}$`)
+
+// MissingScopes are those that a 403's challenge asks for. They are empty unless they look like scopes, as a model reads them.
+func MissingScopes(challenge string) string {
+	asked := bearerChallenge(challenge)
+	if asked["error"] != "insufficient_scope" {
+		return ""
+	}
+	return scopeList.FindString(asked["scope"])
 }
 
 func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }

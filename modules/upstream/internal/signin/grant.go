@@ -1,7 +1,6 @@
 package signin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,13 +76,26 @@ func (c *Client) Refresh(ctx context.Context, g Grant) (Grant, error) {
 		ClientID: r.ClientID, ClientSecret: secret, TokenURL: r.TokenURL, AuthStyle: r.authStyle(),
 		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.RefreshToken}, "resource": {r.Resource}},
 	}
-	token, err := flow.Token(c.within(ctx))
+	patient := *c.http
+	patient.Timeout = RefreshTimeout
+	token, err := flow.Token(context.WithValue(ctx, oauth2.HTTPClient, &patient))
 	return newGrant(r, token, err)
 }
 
 // Revoke asks the server to end a grant (RFC 7009). An error means that it may live on there.
 func (c *Client) Revoke(ctx context.Context, g Grant) error {
-	r := g.Registration
+	if g.RefreshToken == "" {
+		return c.revoke(ctx, g.Registration, g.AccessToken)
+	}
+	err := c.revoke(ctx, g.Registration, g.RefreshToken)
+	if err == nil {
+		// A server need not end the access token with it, nor be able to end one by itself.
+		_ = c.revoke(ctx, g.Registration, g.AccessToken)
+	}
+	return err
+}
+
+func (c *Client) revoke(ctx context.Context, r Registration, token string) error {
 	if r.RevocationURL == "" {
 		return fmt.Errorf("%s offers no revocation", shown(r.Issuer))
 	}
@@ -91,7 +103,7 @@ func (c *Client) Revoke(ctx context.Context, g Grant) error {
 	if err != nil {
 		return err
 	}
-	form := url.Values{"token": {cmp.Or(g.RefreshToken, g.AccessToken)}, "client_id": {r.ClientID}}
+	form := url.Values{"token": {token}, "client_id": {r.ClientID}}
 	if r.Method == methodPost {
 		form.Set("client_secret", secret)
 	}

@@ -17,8 +17,12 @@ import (
 	"github.com/gatehouse/gatehouse/oauth/publicnet"
 )
 
-// RequestTimeout bounds each request.
-const RequestTimeout = 10 * time.Second
+const (
+	requestTimeout = 10 * time.Second
+
+	// RefreshTimeout is longer, as a grant may be lost with an answer that nobody waits for.
+	RefreshTimeout = 40 * time.Second
+)
 
 // A guard sends the requests to addresses that a server has named. They must be https
 // and public, unless the operator has named their host too.
@@ -103,7 +107,7 @@ func (g *guard) check(ctx context.Context, address string) error {
 	}
 	found, err := net.DefaultResolver.LookupNetIP(ctx, "ip", u.Hostname())
 	if err != nil {
-		return fmt.Errorf("the host of %s can't be found", shown(address))
+		return &addressError{u, "not found by this machine's DNS"}
 	}
 	if slices.ContainsFunc(found, func(ip netip.Addr) bool { return !publicnet.IsPublic(ip) }) {
 		return &addressError{u, notPublic}

@@ -20,6 +20,8 @@ const (
 	methodPost  = "client_secret_post"
 )
 
+const useOwnClient = "register Gatehouse there, and set `client_id` in the manifest's [upstream.oauth]"
+
 // A Registration is the client that a grant belongs to, and the addresses that serve it.
 // They stay as they were at the sign-in, so later metadata can't draw a refresh token elsewhere.
 type Registration struct {
@@ -34,6 +36,9 @@ type Registration struct {
 	// ClientSecret is one that a registration gave. The operator's is never stored.
 	ClientSecret string `json:"client_secret,omitempty"`
 	Configured   bool   `json:"configured,omitempty"`
+
+	// Purpose is all that a registration depends on.
+	Purpose string `json:"purpose,omitempty"`
 }
 
 func (r Registration) authStyle() oauth2.AuthStyle {
@@ -43,9 +48,7 @@ func (r Registration) authStyle() oauth2.AuthStyle {
 	return oauth2.AuthStyleInParams
 }
 
-// register makes a client for each sign-in. A shared one that the server has
-// forgotten would strand every browser on an error page that the gateway never sees.
-func (c *Client) register(ctx context.Context, s AuthorizationServer, redirectURL string) (Registration, error) {
+func (c *Client) register(ctx context.Context, s AuthorizationServer, redirectURL string, known Registration) (Registration, error) {
 	m := s.metadata
 	r := Registration{Issuer: m.Issuer, Resource: s.resource, TokenURL: m.TokenEndpoint, RevocationURL: m.RevocationEndpoint, Method: methodNone}
 	withSecret := methodBasic // the default of RFC 8414
@@ -59,6 +62,9 @@ func (c *Client) register(ctx context.Context, s AuthorizationServer, redirectUR
 		return r, nil
 	}
 
+	if r.Purpose = fmt.Sprintf("%q", []any{r.Issuer, r.Resource, r.TokenURL, r.RevocationURL, redirectURL, s.scopes}); r.Purpose == known.Purpose {
+		return known, nil
+	}
 	wanted := &oauthex.ClientRegistrationMetadata{
 		ClientName: "Gatehouse", RedirectURIs: []string{redirectURL}, ApplicationType: "web", Scope: strings.Join(s.scopes, " "),
 		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"}, TokenEndpointAuthMethod: withSecret,
@@ -72,13 +78,10 @@ func (c *Client) register(ctx context.Context, s AuthorizationServer, redirectUR
 	given, err := oauthex.RegisterClient(ctx, m.RegistrationEndpoint, wanted, c.http)
 	if _, unanswered := errors.AsType[*url.Error](err); unanswered {
 		return r, unreached(m.RegistrationEndpoint, err)
+	} else if refusal, ok := errors.AsType[*oauthex.ClientRegistrationError](err); ok {
+		return r, fmt.Errorf("%s refused to register a client that returns to %s, with %s; %s", shown(m.Issuer), redirectURL, errorCode(refusal.ErrorCode), useOwnClient)
 	} else if err != nil {
-		var how string
-		if refusal, ok := errors.AsType[*oauthex.ClientRegistrationError](err); ok {
-			how = ", with " + errorCode(refusal.ErrorCode)
-		}
-		return r, fmt.Errorf("%s refused to register a client that returns to %s%s; register one there, and set `client_id` in the manifest's [upstream.oauth]",
-			shown(m.Issuer), redirectURL, how)
+		return r, fmt.Errorf("%s registered no client. Servers limit how many they register, so try again later; if that lasts, %s", shown(m.Issuer), useOwnClient)
 	}
 	r.ClientID = given.ClientID
 	if method := cmp.Or(given.TokenEndpointAuthMethod, withSecret); given.ClientSecret != "" && method != methodNone {

@@ -37,7 +37,7 @@ type Client struct {
 func New(config Config) *Client {
 	g := newGuard(config)
 	return &Client{config: config, guard: g, http: &http.Client{
-		Transport: g, Timeout: RequestTimeout,
+		Transport: g, Timeout: requestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
@@ -52,22 +52,27 @@ type Attempt struct {
 	SendsIssuer bool `json:"sends_issuer"`
 
 	Registration Registration `json:"registration"`
+
+	// NewClient says that it was registered for this attempt.
+	NewClient bool `json:"new_client"`
 }
 
 // Begin returns the link on which the person signs in. challenge is the
 // WWW-Authenticate header with which the server refused a request without a token.
-func (c *Client) Begin(ctx context.Context, challenge string, redirectURL string) (string, Attempt, error) {
+// known is used again if it was registered for the same purpose.
+func (c *Client) Begin(ctx context.Context, challenge, redirectURL string, known Registration) (string, Attempt, error) {
 	server, err := c.Discover(ctx, challenge)
 	if err != nil {
 		return "", Attempt{}, err
 	}
-	registration, err := c.register(ctx, server, redirectURL)
+	registration, err := c.register(ctx, server, redirectURL, known)
 	if err != nil {
 		return "", Attempt{}, err
 	}
 	a := Attempt{
 		State: rand.Text(), Verifier: oauth2.GenerateVerifier(), RedirectURL: redirectURL,
 		SendsIssuer: server.metadata.AuthorizationResponseIssParameterSupported, Registration: registration,
+		NewClient: !registration.Configured && registration != known,
 	}
 	flow := oauth2.Config{
 		ClientID: registration.ClientID, RedirectURL: redirectURL, Scopes: server.scopes,
@@ -97,13 +102,8 @@ func (c *Client) Finish(ctx context.Context, a Attempt, answer url.Values) (Gran
 		ClientID: r.ClientID, ClientSecret: secret, RedirectURL: a.RedirectURL,
 		Endpoint: oauth2.Endpoint{TokenURL: r.TokenURL, AuthStyle: r.authStyle()},
 	}
-	token, err := flow.Exchange(c.within(ctx), answer.Get("code"), oauth2.VerifierOption(a.Verifier), oauth2.SetAuthURLParam("resource", r.Resource))
+	token, err := flow.Exchange(context.WithValue(ctx, oauth2.HTTPClient, c.http), answer.Get("code"), oauth2.VerifierOption(a.Verifier), oauth2.SetAuthURLParam("resource", r.Resource))
 	return newGrant(r, token, err)
-}
-
-// within has the library's requests pass the guard.
-func (c *Client) within(ctx context.Context) context.Context {
-	return context.WithValue(ctx, oauth2.HTTPClient, c.http)
 }
 
 // shown is an address that a server gave, fit for a message.

@@ -24,7 +24,7 @@ func (c *Client) InTerminal(ctx context.Context, challenge string, in io.Reader,
 		return Grant{}, err
 	}
 	defer func() { _ = listener.Close() }() // Serve may have closed it
-	link, attempt, err := c.Begin(ctx, challenge, "http://"+listener.Addr().String()+"/callback")
+	link, attempt, err := c.Begin(ctx, challenge, "http://"+listener.Addr().String()+"/callback", Registration{})
 	if err != nil {
 		return Grant{}, err
 	}
@@ -39,7 +39,7 @@ func (c *Client) InTerminal(ctx context.Context, challenge string, in io.Reader,
 		}
 		return true
 	}
-	server := &http.Server{ReadHeaderTimeout: RequestTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := &http.Server{ReadHeaderTimeout: requestTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !offer(r.URL.Query()) {
 			http.NotFound(w, r)
 			return
