@@ -116,8 +116,11 @@ func (p *Provider) FinishConnect(ctx context.Context, person tool.Caller, id str
 	} else if err != nil {
 		return err
 	}
-	tokens := connection.Tokens{IssuedAt: m.store.Now(), Seen: map[string]string{}}
+	tokens := connection.Tokens{IssuedAt: m.store.Now()}
 	if tokens.Grant, err = m.people.Client.Finish(ctx, attempt, answer); err != nil {
+		if !attempt.NewClient {
+			_ = m.people.ForgetClient(ctx) // it may be the cause, and otherwise expires
+		}
 		return cannotConnect(err)
 	}
 	if err = m.keep(ctx, person.User, tokens); err != nil {
@@ -135,6 +138,10 @@ func (m *module) keep(ctx context.Context, user string, tokens connection.Tokens
 	offered, err := m.listWith(timed, tokens.Grant)
 	if err != nil {
 		return cannotConnect(fmt.Errorf("you signed in, but then %w", err))
+	}
+	tokens.Listing = connection.Listing{Seen: map[string]string{}, Pinned: map[string]string{}}
+	for name, p := range m.pinned {
+		tokens.Pinned[name] = p.Meaning
 	}
 	for name, definition := range offered {
 		tokens.Seen[name] = definition.Digest

@@ -97,10 +97,7 @@ func (m *module) healthOfSignIn(ctx context.Context) tool.Health {
 	health.Message += fmt.Sprintf("; %s connected", english.Plural(len(live), "person is", "people are"))
 	var differing []string
 	for _, t := range m.Tools {
-		if slices.ContainsFunc(live, func(c connection.Connection) bool {
-			seen, listed := c.Seen[t.Name]
-			return listed && seen != m.pinned[t.Name].Meaning && !c.Since.Before(m.row.InstalledAt)
-		}) {
+		if slices.ContainsFunc(live, func(c connection.Connection) bool { return c.DiffersFrom(t.Name, m.pinned[t.Name].Meaning) }) {
 			differing = append(differing, m.NameOf(t))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"sync"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/connection"
@@ -28,7 +29,7 @@ func (in Installer) reach(m *manifest.Manifest) (reach, error) {
 		checker.Add("upstream.command", "`command` runs a program on the gateway's host, so such a module is installed and upgraded only there, with `gatehouse module`")
 		return reach{}, checker.Err()
 	}
-	return newReach(m, in.Store, in.Getenv, slog.New(slog.DiscardHandler))
+	return newReach(m, in.Store, in.Getenv, slog.New(slog.DiscardHandler), new(sync.WaitGroup))
 }
 
 // list asks a server for its tools. One that people sign in to is asked as whoever installs, and never
@@ -40,13 +41,8 @@ func (in Installer) list(ctx context.Context, m *manifest.Manifest, r reach) (ma
 		return list(timed, r.shared)
 	}
 	if user := tool.InstallerOf(ctx); user != "" && in.Store != nil {
-		switch session, offered, _, err := r.people.Open(timed, user); {
-		case err == nil:
-			session.Release()
-			return offered, nil
-		case errors.Is(err, connection.ErrNone), errors.Is(err, connection.ErrEnded):
-		default:
-			return nil, fmt.Errorf("through your connection, the server failed: %w", err)
+		if offered, err := listAs(timed, r.people, user); !errors.Is(err, connection.ErrNone) && !errors.Is(err, connection.ErrEnded) {
+			return offered, err
 		}
 	}
 	offered, challenge, err := r.knock(timed)
@@ -60,6 +56,19 @@ func (in Installer) list(ctx context.Context, m *manifest.Manifest, r reach) (ma
 		fmt.Fprintln(in.Terminal.Out, "The server lists its tools only after a sign-in, so they were not read. To read them, add --sign-in.")
 	}
 	return offered, err
+}
+
+// listAs leaves a connection alone that was made with another client than the new manifest's, as a refresh would end it.
+func listAs(ctx context.Context, people *connection.Sessions, user string) (map[string]remote.Definition, error) {
+	if c, err := people.Find(ctx, user); err == nil && !people.Client.CanRefresh(c.Grant) {
+		return nil, connection.ErrNone
+	}
+	session, offered, _, err := people.Open(ctx, user)
+	if err != nil {
+		return nil, fmt.Errorf("through your connection, the server failed: %w", err)
+	}
+	session.Release()
+	return offered, nil
 }
 
 func (in Installer) listSignedIn(ctx context.Context, m *manifest.Manifest, r reach, challenge string) (map[string]remote.Definition, error) {

@@ -42,6 +42,8 @@ type Provider struct {
 	// closing has the child processes that are being stopped.
 	closing sync.WaitGroup
 
+	refreshing sync.WaitGroup
+
 	// stopWatching is set once a module has a child process.
 	stopWatching func()
 }
@@ -97,7 +99,7 @@ func (p *Provider) Catalog(ctx context.Context) (*tool.Catalog, error) {
 		if old := before[row.ID]; old != nil && old.row.Manifest == row.Manifest && old.row.InstalledAt.Equal(row.InstalledAt) {
 			m.reach, m.unusable = old.reach, old.unusable
 			delete(before, row.ID)
-		} else if m.reach, m.unusable = newReach(m.Manifest, p.store, p.getenv, p.log); m.unusable != nil {
+		} else if m.reach, m.unusable = newReach(m.Manifest, p.store, p.getenv, p.log, &p.refreshing); m.unusable != nil {
 			p.log.Error("the tools of a module will fail", "module", row.ID, "error", m.unusable)
 		} else if m.Upstream.Command != nil && p.stopWatching == nil {
 			p.stopWatching = p.watchModules()
@@ -163,4 +165,5 @@ func (p *Provider) Close() {
 		p.closing.Go(m.close)
 	}
 	p.closing.Wait()
+	p.refreshing.Wait()
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gatehouse/gatehouse/modules/upstream/internal/connection"
@@ -37,7 +38,7 @@ type reach struct {
 }
 
 // newReach does no I/O. It fails if this process lacks a variable, or may run no command.
-func newReach(m *manifest.Manifest, s *store.Store, getenv func(string) string, log *slog.Logger) (reach, error) {
+func newReach(m *manifest.Manifest, s *store.Store, getenv func(string) string, log *slog.Logger, refreshing *sync.WaitGroup) (reach, error) {
 	u, log := m.Upstream, log.With("module", m.Module.ID)
 	if u.Command != nil {
 		if allowed, _ := strconv.ParseBool(getenv(commandsSetting)); !allowed {
@@ -68,7 +69,7 @@ func newReach(m *manifest.Manifest, s *store.Store, getenv func(string) string, 
 			URL: u.URL, ClientID: u.OAuth.ClientID, ClientSecret: clientSecret, Issuer: u.OAuth.Issuer, Scopes: u.OAuth.Scopes, Hosts: u.OAuth.Hosts,
 		})},
 		NewEndpoint: func() *remote.Endpoint { return remote.NewEndpoint(u.URL, headers, secrets) },
-		Log:         log,
+		Log:         log, Refreshing: refreshing,
 	}}, nil
 }
 

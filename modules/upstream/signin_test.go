@@ -130,6 +130,11 @@ func TestPeopleShareAClientUntilOneIsStuck(t *testing.T) {
 		r.clock.Advance(24 * time.Hour)
 		r.must(r.connect("ada"))
 		wantClients(3)
+		r.host.change(func() { r.host.clientSecret = "one that the client lacks" })
+		r.says(r.connect("bob"), "invalid_client")
+		r.host.change(func() { r.host.clientSecret = "" })
+		r.must(r.connect("bob"))
+		wantClients(4)
 	})
 }
 
@@ -369,11 +374,16 @@ func TestAConfiguredClientKeepsItsSecretToItsIssuer(t *testing.T) {
 	r.clock.Advance(5 * time.Second)
 	r.works("ada")
 
-	_, err := r.modules.Upgrade(t.Context(), "ada", r.source(strings.Replace(client, "ours", "another", 1)))
+	another := r.source(strings.Replace(client, "ours", "another", 1))
+	r.clock.Advance(time.Hour)
+	_, err := r.modules.Plan(tool.WithInstaller(t.Context(), "ada"), registry.Upgrade, another)
+	r.must(err)
+	r.works("ada")
+	_, err = r.modules.Upgrade(t.Context(), "ada", another)
 	r.must(err)
 	r.clock.Advance(time.Hour)
 	r.fails("ada", tool.ClassUnavailable, "has ended")
-	r.wantRefreshes(2)
+	r.wantRefreshes(3)
 }
 
 func TestToolsArePinnedThroughTheInstallersOwnSignIn(t *testing.T) {
@@ -418,6 +428,9 @@ func TestWhatOnePersonIsListedBindsNoOther(t *testing.T) {
 	r = describe("bob", "Only bob's folders.")
 	r.must(r.connect("bob"))
 	r.works("bob")
+	r.clock.Advance(time.Minute)
+	_, err := r.modules.Upgrade(t.Context(), "ada", r.source(`timeout = "1m"`))
+	r.must(err)
 	if all, err := r.Health(t.Context()); err != nil || !strings.Contains(all[0].Message, "describes mail__inbox otherwise") {
 		t.Errorf("the health is %v, %v", all, err)
 	}
@@ -430,7 +443,7 @@ func TestWhatOnePersonIsListedBindsNoOther(t *testing.T) {
 
 	r = describe("ada", "A new wording.")
 	r.fails("ada", classWithdrawn)
-	_, err := r.modules.Upgrade(tool.WithInstaller(t.Context(), "ada"), "ada", registry.Source{Name: "mail"})
+	_, err = r.modules.Upgrade(tool.WithInstaller(t.Context(), "ada"), "ada", registry.Source{Name: "mail"})
 	r.must(err)
 	r.works("ada")
 }

@@ -115,7 +115,7 @@ func (r *reader) collectorTLS(signal string) *tls.Config {
 	}
 	pair, err := tls.LoadX509KeyPair(certificate, key)
 	if err != nil {
-		r.errs = append(r.errs, fmt.Errorf("%s: a client certificate and its key must both be PEM files: %w", cmp.Or(name, keyName), err))
+		r.errs = append(r.errs, fmt.Errorf("%s: a client certificate and its key must both be PEM files: %w", cmp.Or(name, keyName), withoutPath(err)))
 	}
 	cfg.Certificates = []tls.Certificate{pair}
 	return cfg
@@ -168,11 +168,19 @@ func headers(text string) (map[string]string, error) {
 func certificates(path string) (*x509.CertPool, error) {
 	pem, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("it must name a PEM file: %w", withoutPath(err))
 	}
 	pool := x509.NewCertPool()
 	if !pool.AppendCertsFromPEM(pem) {
 		return nil, fmt.Errorf("%s holds no certificate in PEM form", path)
 	}
 	return pool, nil
+}
+
+// withoutPath keeps a key that was given in place of its file's name out of the log.
+func withoutPath(err error) error {
+	if opening, ok := errors.AsType[*os.PathError](err); ok {
+		return opening.Err
+	}
+	return err
 }

@@ -112,10 +112,11 @@ func TestAWrongTelemetrySettingIsOneWarningWithoutItsSecret(t *testing.T) {
 		"~LOGS_HEADERS=a=secret%0Ab":                 noLogs,
 		"~TIMEOUT=10s":                               "10000 is used",
 		"~COMPRESSION=zstd":                          "none is used",
-		"~CERTIFICATE=absent.pem":                    neither,
+		"~CERTIFICATE=secret.pem":                    neither,
 		"~CERTIFICATE=telemetry.go":                  neither,
 		"~CLIENT_KEY=absent.pem":                     neither,
 
+		"~CLIENT_CERTIFICATE=" + authority + " ~CLIENT_KEY=secret":  neither,
 		"~CERTIFICATE=" + authority:                                 neither,
 		"~CERTIFICATE=" + authority + " ~TRACES_ENDPOINT=https://t": noLogs,
 	} {

@@ -23,7 +23,7 @@ const (
 func (t Table) KnownClient(ctx context.Context, user string) (r signin.Registration, err error) {
 	var sealed []byte
 	err = t.Store.QueryRow(ctx, `SELECT registration FROM upstream_clients WHERE module = $1 AND expires_at > $2
-		AND NOT EXISTS (SELECT 1 FROM upstream_sign_ins WHERE module = $1 AND user_name = $3)`, t.Module, t.Store.Now().UnixMilli(), user).Scan(&sealed)
+		AND NOT EXISTS (SELECT 1 FROM upstream_sign_ins WHERE module = $1 AND user_name = $3 AND expires_at > $2)`, t.Module, t.Store.Now().UnixMilli(), user).Scan(&sealed)
 	if errors.Is(err, store.ErrNotFound) || err == nil && t.unseal(clientTable, "", sealed, &r) != nil {
 		return signin.Registration{}, nil
 	}
@@ -35,5 +35,11 @@ func (t Table) KeepClient(ctx context.Context, r signin.Registration) error {
 	_, err := t.Store.Exec(ctx, `INSERT INTO upstream_clients (module, registration, expires_at) VALUES ($1, $2, $3)
 		ON CONFLICT (module) DO UPDATE SET registration = excluded.registration, expires_at = excluded.expires_at`,
 		t.Module, t.seal(clientTable, "", r), t.Store.Now().Add(clientReuse).UnixMilli())
+	return err
+}
+
+// ForgetClient has the next person register a new one.
+func (t Table) ForgetClient(ctx context.Context) error {
+	_, err := t.Store.Exec(ctx, `DELETE FROM upstream_clients WHERE module = $1`, t.Module)
 	return err
 }

@@ -49,8 +49,20 @@ type Tokens struct {
 	Grant    signin.Grant `json:"grant"`
 	IssuedAt time.Time    `json:"issued_at"`
 
-	// Seen has the digest of each tool as the server described it to this person, when they connected.
-	Seen map[string]string `json:"seen"`
+	Listing
+}
+
+// A Listing has digests by tool, from the time when a person connected.
+type Listing struct {
+	// Seen is how the server described each tool to them, and Pinned how it was pinned.
+	Seen   map[string]string `json:"seen"`
+	Pinned map[string]string `json:"pinned"`
+}
+
+// DiffersFrom says that the person was described a tool otherwise than this pin, and not just before it was made.
+func (l Listing) DiffersFrom(tool, pinned string) bool {
+	seen, listed := l.Seen[tool]
+	return listed && seen != pinned && (l.Pinned[tool] == pinned || l.Pinned[tool] == "")
 }
 
 // place binds a sealed value to its person, module and server.

@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	// lease outlasts the request for new tokens and the attempts to store them, so it lapses only after a crash.
-	lease       = signin.RefreshTimeout + saveTimeout + 5*time.Second
-	saveTimeout = 10 * time.Second
+	// lease outlasts the request for new tokens. It lapses after a crash, or if the store takes no write for all that time.
+	lease = signin.RefreshTimeout + 15*time.Second
 
 	// pause follows a refresh that failed. Calls get that failure meanwhile.
 	pause = 5 * time.Second
@@ -78,14 +77,14 @@ func (s *Sessions) Renew(ctx context.Context, stale Connection) (Connection, err
 			if err != nil {
 				return c, err
 			} else if won == 1 {
-				s.refreshing.Go(func() { s.refresh(lasting, c) })
+				s.Refreshing.Go(func() { s.refresh(lasting, c) })
 			}
 		case c.failure != "":
 			return c, &RefreshError{c.failure}
 		}
 		select {
 		case <-ctx.Done():
-			return c, &RefreshError{"its authorization server has not answered yet"}
+			return c, &RefreshError{"its refresh has not finished yet"}
 		case <-time.After(pollInterval):
 		}
 	}
@@ -93,9 +92,11 @@ func (s *Sessions) Renew(ctx context.Context, stale Connection) (Connection, err
 
 // refresh holds the lease, and gives it back.
 func (s *Sessions) refresh(ctx context.Context, c Connection) {
+	ctx, cancel := context.WithTimeout(ctx, lease)
+	defer cancel()
 	asked := s.Store.Now()
 	grant, failure := s.Client.Refresh(ctx, c.Grant)
-	sealed, version := s.seal(tokensTable, c.User, Tokens{grant, asked, c.Seen}), c.version+1
+	sealed, version := s.seal(tokensTable, c.User, Tokens{grant, asked, c.Listing}), c.version+1
 	var reason string
 	var pausedUntil int64
 	switch {
@@ -106,8 +107,6 @@ func (s *Sessions) refresh(ctx context.Context, c Connection) {
 		reason, pausedUntil = failure.Error(), s.Store.Now().Add(pause).UnixMilli()
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, saveTimeout)
-	defer cancel()
 	var saved int64
 	save := func(tx *store.Tx) (err error) {
 		saved, err = tx.Exec(ctx, `UPDATE upstream_connections SET tokens = $1, version = $2, leased_until = $3, failure = $4

@@ -22,7 +22,8 @@ type Sessions struct {
 	NewEndpoint func() *remote.Endpoint
 	Log         *slog.Logger
 
-	refreshing sync.WaitGroup
+	// Refreshing has the refreshes that are under way, which may outlast their calls and their module.
+	Refreshing *sync.WaitGroup
 
 	mu   sync.Mutex
 	open map[string]*session
@@ -106,5 +107,5 @@ func (s *Sessions) Close() {
 	for _, endpoint := range s.retire(func(string, time.Time) bool { return true }) {
 		endpoint.Close()
 	}
-	s.refreshing.Wait()
+	s.Refreshing.Wait()
 }

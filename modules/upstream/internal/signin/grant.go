@@ -61,6 +61,12 @@ func newGrant(r Registration, token *oauth2.Token, err error) (Grant, error) {
 	return g, nil
 }
 
+// CanRefresh is false for a grant that needs the secret of another client than the configured one.
+func (c *Client) CanRefresh(g Grant) bool {
+	_, err := c.secretOf(g.Registration)
+	return err == nil
+}
+
 // Refresh spends the refresh token, so only one process may call it for a grant.
 func (c *Client) Refresh(ctx context.Context, g Grant) (Grant, error) {
 	r := g.Registration
