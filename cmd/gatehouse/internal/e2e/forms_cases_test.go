@@ -1,12 +1,16 @@
 package e2e
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // formCases has every form, in runs that each start from a new site.
 func formCases() map[string][]formCase {
 	return map[string][]formCase{
 		"agents": agentForms(), "password": passwordForms(), "authenticator": authenticatorForms(), "passkeys": passkeyForms(),
 		"users": userForms(), "modules": moduleForms(), "records": recordForms(), "decisions": decisionForms(), "undo": undoForms(),
+		"servers": serverForms(),
 	}
 }
 
@@ -42,6 +46,34 @@ func agentForms() []formCase {
 			fill: func(w *formWorld) { w.spentBudget(); w.visit("/manage/budgets") },
 		},
 		{route: "/manage/agents/revoke", fill: at("/manage/agents"), button: "Revoke", result: "Revoked.", change: "token_revoked", lapse: endedSignIn},
+	}
+}
+
+func serverForms() []formCase {
+	var upstream *server
+	return []formCase{
+		{
+			// The result is the other gateway's page.
+			route: "/security/servers/:id/connect", button: "Connect", result: "User name", lapse: agedSignIn,
+			fill: func(w *formWorld) {
+				if upstream == nil {
+					far := newSite(w.t)
+					far.person("far-ada", "crm.user")
+					upstream = far.serve()
+					w.site.run("module", "install", w.site.file("stores.toml", fmt.Sprintf(storesManifest, upstream.url+"/mcp")))
+				}
+				w.visit("/security")
+			},
+		},
+		{
+			route: "/security/servers/:id/disconnect", button: "Disconnect", result: "You are disconnected", change: "server_disconnected", lapse: endedSignIn,
+			fill: func(w *formWorld) {
+				if w.changes("server_connected") == 0 {
+					w.visit("/security").press("Connect").signIn("far-ada").press("Allow")
+				}
+				w.visit("/security")
+			},
+		},
 	}
 }
 

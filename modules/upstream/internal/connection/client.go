@@ -24,8 +24,10 @@ func (t Table) KnownClient(ctx context.Context, user string) (r signin.Registrat
 	var sealed []byte
 	err = t.Store.QueryRow(ctx, `SELECT registration FROM upstream_clients WHERE module = $1 AND expires_at > $2
 		AND NOT EXISTS (SELECT 1 FROM upstream_sign_ins WHERE module = $1 AND user_name = $3 AND expires_at > $2)`, t.Module, t.Store.Now().UnixMilli(), user).Scan(&sealed)
-	if errors.Is(err, store.ErrNotFound) || err == nil && t.unseal(clientTable, "", sealed, &r) != nil {
-		return signin.Registration{}, nil
+	if errors.Is(err, store.ErrNotFound) {
+		return r, nil
+	} else if err == nil {
+		_ = t.unseal(clientTable, "", sealed, &r) // one for another address stays zero
 	}
 	return r, err
 }
