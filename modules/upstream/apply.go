@@ -55,7 +55,7 @@ func (Installer) Apply(ctx context.Context, tx *store.Tx, _ string, was, next st
 
 func reachSteps(m *manifest.Manifest) []string {
 	u := m.Upstream
-	address, _, _ := strings.Cut(u.URL, "?")
+	address := u.Recipient()
 	steps := []string{"Send calls to " + address + "."}
 	if u.Command != nil {
 		steps[0] = "Run this program on the gateway's host, with the gateway's own rights and no sandbox:\n" + u.Target()

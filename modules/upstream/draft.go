@@ -60,7 +60,7 @@ func (in Installer) Write(ctx context.Context, d Draft) (text string, notes []st
 	} else if err != nil {
 		return "", nil, errors.New(draftLine.ReplaceAllString(forOperator(u, err), ""))
 	}
-	text, notes, err = scaffold.Manifest(id, id, u, u.Auth, offered, func(name string, definition remote.Definition) error {
+	text, notes, err = scaffold.Manifest(id, id, u, offered, func(name string, definition remote.Definition) error {
 		t := manifest.Tool{Name: name, Writes: new(!definition.ReadOnly)}
 		p, err := newPin(t, definition)
 		if err != nil {
@@ -81,7 +81,7 @@ func (in Installer) Write(ctx context.Context, d Draft) (text string, notes []st
 
 // listDraft goes through a manifest with a stand-in for the tools, so that the same rules hold as at install.
 func (in Installer) listDraft(ctx context.Context, id string, u manifest.Upstream) (map[string]remote.Definition, error) {
-	text, _, err := scaffold.Manifest(id, id, u, u.Auth, map[string]remote.Definition{"any": {}}, func(string, remote.Definition) error { return nil })
+	text, _, err := scaffold.Manifest(id, id, u, map[string]remote.Definition{"any": {}}, func(string, remote.Definition) error { return nil })
 	if err != nil {
 		return nil, err
 	}

@@ -40,9 +40,6 @@ type Settings struct {
 	FourEyes                  bool
 	WebhookURL, WebhookSecret string
 
-	// UpstreamCommands lets an upstream module run a program on this host.
-	UpstreamCommands bool
-
 	SQLURL, PolicyFile, Tenant string
 
 	IndexerToken, AdminToken, MetricsToken string
@@ -78,8 +75,6 @@ func Read(getenv func(string) string) (Settings, error) {
 		WebhookURL:    parseOne(r, webAddress, "GATEHOUSE_WEBHOOK_URL"),
 		WebhookSecret: r.text("GATEHOUSE_WEBHOOK_SECRET"),
 
-		UpstreamCommands: parseOne(r, onOff, "GATEHOUSE_UPSTREAM_COMMANDS"),
-
 		SQLURL:     r.text("GATEHOUSE_SQL_URL", "DATABASE_URL"),
 		PolicyFile: r.text("GATEHOUSE_POLICY_FILE", "MIDPLANE_POLICY_FILE"),
 		Tenant:     r.text("GATEHOUSE_TENANT_ID", "MIDPLANE_TENANT_ID"),
@@ -88,6 +83,7 @@ func Read(getenv func(string) string) (Settings, error) {
 		AdminToken:   r.text("GATEHOUSE_ADMIN_TOKEN"),
 		MetricsToken: r.text("GATEHOUSE_METRICS_TOKEN"),
 	}
+	parseOne(r, onOff, "GATEHOUSE_UPSTREAM_COMMANDS") // only checked, as the upstream provider reads it by itself
 	return s, errors.Join(r.errs...)
 }
 

@@ -13,10 +13,10 @@ var (
 
 	// secretVariable goes by the last word, as MAX_TOKENS and KEY_FILE are no secrets.
 	secretVariable = regexp.MustCompile(`(?i)(authorization|cookie|key|token|secret|password)$`)
-)
 
-// isInherited says that every program gets a variable, so that it is no secret.
-func isInherited(name string) bool { return name == "PATH" || name == "HOME" }
+	// inherited are the variables that every program gets, so they are no secrets.
+	inherited = []string{"PATH", "HOME"}
+)
 
 // checkCommand quotes no argument and no value, as either may be a secret by mistake.
 func (c *Checker) checkCommand() {
@@ -35,11 +35,7 @@ func (c *Checker) checkCommand() {
 		case secretVariable.MatchString(name) && !reference.MatchString(value):
 			c.Add(at, "a manifest is stored as it is, so take the value of %s from the environment, with ${NAME}", name)
 		}
-		for _, match := range reference.FindAllStringSubmatch(value, -1) {
-			if ownVariable.MatchString(match[1]) {
-				c.Add(at, "`env` may not use %s, a name kept for the gateway's own settings; use a variable of another name", match[0])
-			}
-		}
+		c.refuseOwnVariables(at, "`env`", value)
 	}
 }
 
@@ -67,7 +63,7 @@ func (c *Checker) checkArguments(command []string) {
 // manifest's env, which may replace those two. secrets are the values that env took from getenv.
 func (m *Manifest) Environment(getenv func(string) string) (env, secrets []string, err error) {
 	c, values := m.Checker(), map[string]string{}
-	for _, name := range []string{"PATH", "HOME"} {
+	for _, name := range inherited {
 		if value := getenv(name); value != "" {
 			values[name] = value
 		}
@@ -78,7 +74,7 @@ func (m *Manifest) Environment(getenv func(string) string) (env, secrets []strin
 			value := getenv(source)
 			if trimmed := strings.TrimSpace(value); trimmed == "" {
 				c.Add("upstream.env."+name, "the variable %s uses %s, which is not set", name, variable)
-			} else if !isInherited(source) {
+			} else if !slices.Contains(inherited, source) {
 				secrets = append(secrets, trimmed)
 			}
 			return value

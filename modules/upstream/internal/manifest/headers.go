@@ -35,10 +35,15 @@ func (c *Checker) checkHeaders() {
 		case secretHeader.MatchString(name) && !reference.MatchString(value):
 			c.Add(at, "a manifest is stored as it is, so take the value of %s from the environment, with ${NAME}", name)
 		}
-		for _, match := range reference.FindAllStringSubmatch(value, -1) {
-			if ownVariable.MatchString(match[1]) {
-				c.Add(at, "a header may not use %s, a name kept for the gateway's own settings; use a variable of another name", match[0])
-			}
+		c.refuseOwnVariables(at, "a header", value)
+	}
+}
+
+// refuseOwnVariables has to see every value that is filled in from the environment.
+func (c *Checker) refuseOwnVariables(at, subject, value string) {
+	for _, match := range reference.FindAllStringSubmatch(value, -1) {
+		if ownVariable.MatchString(match[1]) {
+			c.Add(at, "%s may not use %s, a name kept for the gateway's own settings; use a variable of another name", subject, match[0])
 		}
 	}
 }

@@ -21,6 +21,9 @@ const (
 
 var toolPattern = regexp.MustCompile(`^[A-Za-z0-9_./-]+$`)
 
+// IsToolName says that a server's name for a tool has only characters that can be exposed.
+func IsToolName(name string) bool { return toolPattern.MatchString(name) }
+
 // A Manifest is the whole file.
 type Manifest struct {
 	Module   toolmanifest.Module
@@ -156,7 +159,7 @@ func (c *Checker) checkTools() {
 	for i, t := range c.Tools {
 		at, name := fmt.Sprint("tool.", i), c.NameOf(t)
 		switch {
-		case !toolPattern.MatchString(t.Name):
+		case !IsToolName(t.Name):
 			c.Add(at+".name", "a tool needs the `name` that it has upstream, of letters, digits and _ - . /")
 		case len(name) > toolmanifest.MaxToolName:
 			c.Add(at+".name", "`%s` is longer than %d characters; choose a shorter module id", name, toolmanifest.MaxToolName)

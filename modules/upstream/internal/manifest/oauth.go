@@ -13,7 +13,7 @@ const AuthOAuth = "oauth"
 
 // OAuth is what discovery can't find out, or may not decide by itself.
 type OAuth struct {
-	// ClientID names a client that the operator has registered. Without it, each sign-in registers one.
+	// ClientID names a client that the operator has registered. Without it, the gateway registers one.
 	ClientID string `toml:"client_id"`
 
 	// ClientSecret is ${NAME}.
@@ -78,11 +78,10 @@ func (c *Checker) checkOAuth() {
 func (c *Checker) checkClientSecret() {
 	const at = "upstream.oauth.client_secret"
 	o := c.Upstream.OAuth
-	switch match := reference.FindStringSubmatch(o.ClientSecret); {
-	case match == nil || match[0] != o.ClientSecret:
+	if reference.FindString(o.ClientSecret) != o.ClientSecret {
 		c.Add(at, "a manifest is stored as it is, so take `client_secret` from the environment, with ${NAME}")
-	case ownVariable.MatchString(match[1]):
-		c.Add(at, "`client_secret` may not use %s, a name kept for the gateway's own settings; use a variable of another name", match[0])
+	} else {
+		c.refuseOwnVariables(at, "`client_secret`", o.ClientSecret)
 	}
 	if o.ClientID == "" || o.Issuer == "" {
 		c.Add(at, "`client_secret` needs `client_id`, and the `issuer` that gave it to you, so that the server can't have it sent elsewhere")

@@ -18,6 +18,8 @@ const (
 	notMCP = "broke off, or sent an answer that is not MCP"
 )
 
+var answerTooLarge = fmt.Sprintf("sent an answer of more than %d MiB", MaxAnswerBytes>>20)
+
 // A Failure is a request without a result.
 type Failure struct {
 	// Reason follows "the server". It is in the gateway's own words, so it may be logged.
@@ -51,7 +53,7 @@ func explain(ctx context.Context, err error, status int) *Failure {
 	case ctx.Err() != nil:
 		f.Reason = "had not answered when the call was cancelled"
 	case oversized:
-		f.Reason = fmt.Sprintf("sent an answer of more than %d MiB", MaxAnswerBytes>>20)
+		f.Reason = answerTooLarge
 	case distrusted:
 		f.Reason = "has a TLS certificate that is not trusted"
 	case network != nil && network.Op == "dial":

@@ -106,7 +106,7 @@ func (c *Session) send(ctx context.Context, method mcp.MCPMethod, params map[str
 		return nil, failure
 	}
 	if e := response.Error; e != nil {
-		return nil, rejection(e.Code, c.link.secrets().redact(e.Message).(string), status)
+		return nil, rejection(e.Code, c.link.secrets().Redact(e.Message), status)
 	}
 	var result map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(response.Result))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"sync"
@@ -130,7 +129,7 @@ func (l *stdioLink) request(ctx context.Context, request transport.JSONRPCReques
 
 func answered(response *transport.JSONRPCResponse) (*transport.JSONRPCResponse, int, *Failure) {
 	if response == nil {
-		return nil, 0, &Failure{Reason: fmt.Sprintf("sent an answer of more than %d MiB", MaxAnswerBytes>>20), MayHaveActed: true}
+		return nil, 0, &Failure{Reason: answerTooLarge, MayHaveActed: true}
 	}
 	return response, 0, nil
 }

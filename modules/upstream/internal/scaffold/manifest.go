@@ -36,13 +36,13 @@ const introduction = `# Review this file before you install it. Delete each tool
 // Manifest writes a manifest that manifest.Parse accepts, or fails. usable says why a
 // tool can't be offered. notes tell what was left out, also beside an error.
 func Manifest(
-	id, name string, upstream manifest.Upstream, auth string,
+	id, name string, upstream manifest.Upstream,
 	tools map[string]remote.Definition, usable func(name string, d remote.Definition) error,
 ) (text string, notes []string, err error) {
 	if err := toolmanifest.CheckID(id); err != nil {
 		return "", nil, err
 	}
-	head := introduction + moduleTable(id, name) + upstreamTable(upstream, auth) + oauthTable(upstream.OAuth) + groupTables(id)
+	head := introduction + moduleTable(id, name) + upstreamTable(upstream) + oauthTable(upstream.OAuth) + groupTables(id)
 	if !utf8.ValidString(head) {
 		return "", nil, errors.New("a manifest is UTF-8, and the server's address, command or variables are not")
 	}
@@ -107,7 +107,7 @@ func moduleTable(id, name string) string {
 	return fmt.Sprintf("\n[module]\nid = %s\nversion = \"1.0.0\"\nprovider = \"mcp\"\nname = %s\n", quote(id), quote(name))
 }
 
-func upstreamTable(u manifest.Upstream, auth string) string {
+func upstreamTable(u manifest.Upstream) string {
 	table := "\n[upstream]\n"
 	if u.Command != nil {
 		table += "# This runs as the gateway's user, in no sandbox, and only with GATEHOUSE_UPSTREAM_COMMANDS=true.\n"
@@ -120,10 +120,7 @@ func upstreamTable(u manifest.Upstream, auth string) string {
 	if len(u.Headers) > 0 {
 		table += "headers = " + inlineTable(u.Headers) + "\n"
 	}
-	if auth != "" {
-		table += "auth = " + quote(manifest.AuthOAuth) + "\n"
-	}
-	return table + optional("timeout", u.Timeout)
+	return table + optional("auth", u.Auth) + optional("timeout", u.Timeout)
 }
 
 func oauthTable(o manifest.OAuth) string {
