@@ -266,6 +266,8 @@ func TestChangesReachOtherTables(t *testing.T) {
 		"ALTER TABLE books RENAME id TO isbn", "ALTER TABLE customers RENAME email TO mail", "ALTER TABLE books RENAME TO hidden",
 		"ALTER TABLE hidden RENAME TO books", "ALTER TABLE gifts SET SCHEMA hr", "ALTER SCHEMA hr RENAME TO people",
 		"ALTER TYPE state RENAME TO stage", "ALTER TYPE stage RENAME VALUE 'open' TO 'new'",
+		"CREATE SCHEMA spare", "ALTER TYPE stage RENAME TO step; CREATE SCHEMA another", "ALTER TYPE step SET SCHEMA spare; DROP SCHEMA another",
+		"ALTER SCHEMA spare RENAME TO kinds",
 		"COMMENT ON TABLE orders IS NULL", "ALTER TABLE lines DROP CONSTRAINT lines_item_fkey",
 		"ALTER TABLE books DROP title CASCADE", "DROP TABLE people.gifts CASCADE; CREATE TABLE people.gifts (title text)",
 	} {

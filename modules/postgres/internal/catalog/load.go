@@ -72,6 +72,10 @@ func loadWithin(ctx context.Context, pool *pgexec.LazyPool, source Source, defin
 		return nil, err
 	}
 	session := loadSession(srv)
+	types, err := inspectOne[int64](ctx, pool, session, typesChecksumQuery)
+	if err != nil {
+		return nil, err
+	}
 	rows, err := pgexec.InspectJSON[relationRow](ctx, pool, session, relationsQuery("true"), definitions)
 	_, refused := errors.AsType[*pgexec.ServerError](err)
 	if refused && definitions {
@@ -88,6 +92,6 @@ func loadWithin(ctx context.Context, pool *pgexec.LazyPool, source Source, defin
 		return nil, err
 	}
 	s := newSnapshot(srv, rows, routines, taken)
-	s.lacksDefinitions = refused
+	s.lacksDefinitions, s.typesChecksum = refused, types
 	return s, nil
 }

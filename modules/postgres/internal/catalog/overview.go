@@ -180,7 +180,10 @@ SELECT to_json((SELECT coalesce(sum(hash), 0) FROM listed)
 	+ (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_inherits WHERE inhrelid IN (SELECT oid FROM listed))
 	+ (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_rewrite WHERE ev_class IN (SELECT oid FROM listed WHERE relkind IN ('v', 'm'))))`
 
-// currentSnapshot takes the latest one, however old, if its relations and server are as they were.
+// typesChecksumQuery is needed beside that, as renaming a type writes no row of the columns that have it.
+const typesChecksumQuery = `SELECT to_json(coalesce(sum(` + typeHash + `), 0)) FROM pg_type WHERE ` + ownObject + ` AND typtype IN ('e', 'd', 'r')`
+
+// currentSnapshot takes the latest one, however old, if its relations, types and server are as they were.
 func (c *Cache) currentSnapshot(ctx context.Context, load snapshotLoader) (*Snapshot, error) {
 	c.mu.Lock()
 	s := c.latest
@@ -195,7 +198,11 @@ func (c *Cache) currentSnapshot(ctx context.Context, load snapshotLoader) (*Snap
 	checksum, err := inspectOne[int64](ctx, c.pool, scanSession(""), relationsChecksumQuery)
 	if err != nil {
 		return nil, err
-	} else if checksum != s.relationsChecksum() || !reflect.DeepEqual(server, s.Server) {
+	}
+	types, err := inspectOne[int64](ctx, c.pool, catalogSession(), typesChecksumQuery)
+	if err != nil {
+		return nil, err
+	} else if checksum != s.relationsChecksum() || types != s.typesChecksum || !reflect.DeepEqual(server, s.Server) {
 		return load(ctx)
 	}
 	return s, nil

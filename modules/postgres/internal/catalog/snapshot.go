@@ -25,6 +25,8 @@ type Snapshot struct {
 	// classChecksums adds up the relations of one name, in all schemas.
 	classChecksums map[string]int64
 	routines       routinesRow
+	// typesChecksum is what typesChecksumQuery gave before the relations were read. A patched snapshot has none.
+	typesChecksum int64
 }
 
 // An entry is what a check or a patch needs of a relation.
