@@ -203,9 +203,9 @@ func TestMasksEqualAMaskedCopy(t *testing.T) {
 		}
 		want := query(t, w.copied, writer(), sql).body
 		a, b := resultOf(t, got.body), resultOf(t, want)
-		// Whether a bad cast is reached depends on the plan.
+		// Whether a bad cast is reached depends on the plan. A hash that starts with many digits is out of range.
 		switch {
-		case strings.Contains(got.body+want, `"22P02"`):
+		case strings.Contains(got.body+want, `"22P02"`), strings.Contains(got.body+want, `"22003"`):
 			if strings.Contains(sql, "UPDATE") {
 				query(t, w.masked, writer(), "UPDATE scratch SET n = 0 WHERE id > 0")
 				query(t, w.copied, writer(), "UPDATE scratch SET n = 0 WHERE id > 0")

@@ -181,7 +181,7 @@ answers:
   SELECT * FROM nested WHERE i = 1: '"i":1,"e":"\*\*\*","p":null'
   SELECT mail FROM over_renamed: 'column_masking.*may have been renamed'
   UPDATE simple SET n = 1 WHERE id = 1 RETURNING *: '"id":1,"email":null,"n":1'
-  SELECT email::int FROM people: 'invalid input syntax for type integer: \\"[0-9a-f]{32}'
+  SELECT email::bool FROM people: 'invalid input syntax for type boolean: \\"[0-9a-f]{32}'
   SELECT 'é', email FROM people WHERE nope: '"position":37'
   INSERT INTO scratch VALUES (1, 'x'): 'duplicate key'
   EXPLAIN SELECT email FROM big WHERE id = 7: 'Index Scan using big_id'

@@ -108,7 +108,7 @@ cases:
   - {sql: "SELECT max(email) FROM customers", rows: '[{"max":#}]', want: saw the masked}
   - {sql: "SELECT email FROM customers WHERE email LIKE '%.com'", rows: '[]', want: saw the masked}
   - {sql: "SELECT email, length(again) FROM twice WHERE id = 1", rows: '[{"email":#,"length":32}]'}
-  - {sql: "SELECT email, email::int FROM customers WHERE id = 1", want: 'invalid input syntax for type integer: \\"[0-9a-f]{32}\\"'}
+  - {sql: "SELECT email, email::bool FROM customers WHERE id = 1", want: 'invalid input syntax for type boolean: \\"[0-9a-f]{32}\\"'}
 
   # = and IN compare the real column.
   - {sql: "SELECT id FROM customers WHERE email = $1", params: [EMAIL_2], rows: '[{"id":2}]'}
