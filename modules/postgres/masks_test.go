@@ -181,6 +181,9 @@ func seedRapid(t *testing.T) {
 	}
 }
 
+// hashOutOfRange is how the cast of a hash to an integer fails, if the hash starts with many digits.
+var hashOutOfRange = regexp.MustCompile(`value \\"[0-9a-f]{32}\\" is out of range for type integer`)
+
 func TestMasksEqualAMaskedCopy(t *testing.T) {
 	seedRapid(t)
 	w := startMasked(t)
@@ -203,9 +206,9 @@ func TestMasksEqualAMaskedCopy(t *testing.T) {
 		}
 		want := query(t, w.copied, writer(), sql).body
 		a, b := resultOf(t, got.body), resultOf(t, want)
-		// Whether a bad cast is reached depends on the plan. A hash that starts with many digits is out of range.
+		// Whether a bad cast is reached depends on the plan.
 		switch {
-		case strings.Contains(got.body+want, `"22P02"`), strings.Contains(got.body+want, `"22003"`):
+		case strings.Contains(got.body+want, `"22P02"`), hashOutOfRange.MatchString(got.body + want):
 			if strings.Contains(sql, "UPDATE") {
 				query(t, w.masked, writer(), "UPDATE scratch SET n = 0 WHERE id > 0")
 				query(t, w.copied, writer(), "UPDATE scratch SET n = 0 WHERE id > 0")
