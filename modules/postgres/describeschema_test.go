@@ -268,6 +268,9 @@ func TestChangesReachOtherTables(t *testing.T) {
 		"ALTER TYPE state RENAME TO stage", "ALTER TYPE stage RENAME VALUE 'open' TO 'new'",
 		"CREATE SCHEMA spare", "ALTER TYPE stage RENAME TO step; CREATE SCHEMA another", "ALTER TYPE step SET SCHEMA spare; DROP SCHEMA another",
 		"ALTER SCHEMA spare RENAME TO kinds",
+		"CREATE TYPE address AS (street text); CREATE EXTENSION citext; CREATE TABLE shops (at address, others address[], name citext)",
+		"ALTER TYPE address RENAME TO place", "ALTER TYPE place RENAME TO site; CREATE SCHEMA extensions",
+		"ALTER TYPE site SET SCHEMA kinds", "ALTER EXTENSION citext SET SCHEMA extensions",
 		"COMMENT ON TABLE orders IS NULL", "ALTER TABLE lines DROP CONSTRAINT lines_item_fkey",
 		"ALTER TABLE books DROP title CASCADE", "DROP TABLE people.gifts CASCADE; CREATE TABLE people.gifts (title text)",
 	} {

@@ -16,6 +16,10 @@ const (
 // ownObject holds for what was made after initdb.
 const ownObject = `oid >= 16384::oid`
 
+// standaloneType holds for the rows of pg_type that don't just follow another object,
+// as an array follows its element and a row type its table. Only an array has no array type.
+const standaloneType = `typarray <> 0 AND (typrelid = 0 OR typrelid IN (SELECT oid FROM pg_class WHERE relkind = 'c'))`
+
 // relationChecksums has one for each kind of row that defines a relation. It is
 // nil for a kind that can't appear without Class changing.
 type relationChecksums struct {

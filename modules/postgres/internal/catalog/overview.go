@@ -181,7 +181,7 @@ SELECT to_json((SELECT coalesce(sum(hash), 0) FROM listed)
 	+ (SELECT coalesce(sum(` + rowHash + `), 0) FROM pg_rewrite WHERE ev_class IN (SELECT oid FROM listed WHERE relkind IN ('v', 'm'))))`
 
 // typesChecksumQuery is needed beside that, as renaming a type writes no row of the columns that have it.
-const typesChecksumQuery = `SELECT to_json(coalesce(sum(` + typeHash + `), 0)) FROM pg_type WHERE ` + ownObject + ` AND typtype IN ('e', 'd', 'r')`
+const typesChecksumQuery = `SELECT to_json(coalesce(sum(` + typeHash + `), 0)) FROM pg_type WHERE ` + ownObject + ` AND ` + standaloneType
 
 // currentSnapshot takes the latest one, however old, if its relations, types and server are as they were.
 func (c *Cache) currentSnapshot(ctx context.Context, load snapshotLoader) (*Snapshot, error) {

@@ -37,7 +37,7 @@ type entry struct {
 	relationChecksums
 	// numbers has that of each column.
 	numbers []int
-	// usesOwnTypes says that a change of an enum or a domain may change the relation.
+	// usesOwnTypes says that a change of a type may change the relation.
 	usesOwnTypes bool
 }
 

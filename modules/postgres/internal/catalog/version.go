@@ -54,7 +54,7 @@ type rightsVersion struct {
 	Writes *writeCounts
 }
 
-// A detailsVersion covers keys and comments, and in Types the enums, domains and ranges.
+// A detailsVersion covers keys and comments, and in Types the types that stand alone.
 type detailsVersion struct {
 	Details checksums
 	Types   string
@@ -107,7 +107,7 @@ func detailsVersionQuery() string {
 			UNION ALL SELECT indrelid, hashoid(indexrelid) FROM pg_index WHERE indisunique AND indisvalid
 			UNION ALL SELECT objoid, `+rowHash+` FROM pg_description WHERE classoid = 'pg_class'::regclass) d (owner, hash)
 		WHERE owner IN (SELECT oid FROM pg_class WHERE `+lastingTable+`)`) + `,
-	'types', concat_ws(' ', (SELECT sum(` + rowHash + `) FROM pg_type WHERE typtype IN ('e', 'd', 'r')), (SELECT sum(` + rowHash + `) FROM pg_enum)))`
+	'types', concat_ws(' ', (SELECT sum(` + rowHash + `) FROM pg_type WHERE ` + standaloneType + `), (SELECT sum(` + rowHash + `) FROM pg_enum)))`
 }
 
 // scanSession is for a query that joins whole catalogs. With stale statistics, a nested
