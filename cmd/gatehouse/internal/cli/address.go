@@ -43,18 +43,25 @@ func (a *app) serverURL(ctx context.Context, s *store.Store) (string, error) {
 	return string(saved), err
 }
 
-// guessServerURL is serverURL for a command that needs no store, and creates none.
-func (a *app) guessServerURL(ctx context.Context) string {
+// findServerURL is serverURL for a command that needs no store, and creates none.
+func (a *app) findServerURL(ctx context.Context) (string, error) {
 	if a.PublicURL != "" {
-		return a.PublicURL
+		return a.PublicURL, nil
 	}
-	var url string
 	s, err := store.OpenExisting(ctx, a.storeConfig())
-	if err == nil {
-		url, err = a.serverURL(ctx, s)
-		err = errors.Join(err, s.Close())
+	if errors.Is(err, store.ErrNoStore) {
+		return defaultURL, nil
+	} else if err != nil {
+		return "", err
 	}
-	if err != nil && !errors.Is(err, store.ErrNoStore) {
+	url, err := a.serverURL(ctx, s)
+	return url, errors.Join(err, s.Close())
+}
+
+// guessServerURL is findServerURL for an address that is only printed.
+func (a *app) guessServerURL(ctx context.Context) string {
+	url, err := a.findServerURL(ctx)
+	if err != nil {
 		a.log.Warn("the server's address could not be read from the store: check the one that is printed", "error", err)
 	}
 	return cmp.Or(url, defaultURL)

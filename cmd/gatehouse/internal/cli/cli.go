@@ -34,8 +34,14 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// An exitError ends the process with a code of its command's own.
+type exitError struct {
+	code int
+	error
+}
+
 // Main runs the process's command line. It returns 0 for success, 1 for a
-// refusal or failure, and 2 for wrong usage.
+// refusal or failure, 2 for wrong usage, or the code of an exitError.
 func Main(version string, extensions []Extension) int {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, info.Main.Version)
@@ -49,7 +55,7 @@ func Main(version string, extensions []Extension) int {
 	var db string
 	parsed := false
 	root := commandGroup("gatehouse", "A gateway between a team's AI agents and its data",
-		a.serveCommand(), a.mcpCommand(), a.userCommand(), a.tokenCommand(), a.webhookSecretCommand(), a.connectCommand(), a.auditCommand(), a.importCommand(), a.moduleCommand(), a.policyCommand(),
+		a.serveCommand(), a.mcpCommand(), a.callCommand(), a.userCommand(), a.tokenCommand(), a.webhookSecretCommand(), a.connectCommand(), a.auditCommand(), a.importCommand(), a.moduleCommand(), a.policyCommand(),
 		a.budgetCommand(), a.undoCommand(), a.backupCommand(), a.restoreCommand(), a.keyCommand(), a.doctorCommand(), a.versionCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(&db, "db", "", "the store: sqlite://FILE or postgres://… (GATEHOUSE_DB; default sqlite://gatehouse.db)")
@@ -78,6 +84,9 @@ func Main(version string, extensions []Extension) int {
 	if _, wrong := errors.AsType[usageError](err); wrong || !parsed {
 		fmt.Fprintf(os.Stderr, "Run `%s --help` for usage.\n", cmd.CommandPath())
 		return 2
+	}
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
 	}
 	return 1
 }

@@ -32,21 +32,25 @@ func printList[T any](w io.Writer, asJSON bool, items []T, header []string, row 
 	return table.Flush()
 }
 
-// printJSON also escapes the characters that JSON allows and that could steer a terminal.
 func printJSON(w io.Writer, v any) error {
 	encoded, err := json.MarshalIndent(v, "", "  ")
 	if err != nil {
 		return err
 	}
+	return printEscaped(w, string(encoded))
+}
+
+// printEscaped prints JSON, and escapes the characters that JSON allows and that could steer a terminal.
+func printEscaped(w io.Writer, encoded string) error {
 	var out strings.Builder
-	for _, r := range string(encoded) {
+	for _, r := range encoded {
 		if r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
 			fmt.Fprintf(&out, `\u%04x`, r)
 		} else {
 			out.WriteRune(r)
 		}
 	}
-	_, err = fmt.Fprintln(w, out.String())
+	_, err := fmt.Fprintln(w, out.String())
 	return err
 }
 
