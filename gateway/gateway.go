@@ -30,6 +30,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/internal/mcp"
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/screen"
@@ -138,6 +139,8 @@ type Gateway struct {
 	mcp        *mcp.Server
 	oauth      *oauth.Server
 
+	memory, strangersMemory *memory.Budget
+
 	stopSweeping func()
 }
 
@@ -166,6 +169,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 			return nil, err
 		}
 	}
+	g.budgetMemory(memory.ForCredentials(), memory.ForStrangers())
 	g.storeGauge("gatehouse_sessions_open", "Open MCP sessions, on all replicas.", g.sessions.Count)
 	g.storeGauge("gatehouse_plans_waiting", "Plans that wait for a person, on all replicas.", g.plans.CountWaiting)
 
@@ -227,7 +231,7 @@ func (g *Gateway) ServeStdio(ctx context.Context, token string, in io.Reader, ou
 	if err != nil {
 		return err
 	}
-	err = g.mcp.ServeStdio(ctx, auth, p.Credential.ID, in, out)
+	err = g.mcp.ServeStdio(ctx, auth, p.Credential.ID, g.memory, in, out)
 	return errors.Join(err, g.vaults.Drop(context.WithoutCancel(ctx), p.Credential.ID, auth.Process))
 }
 

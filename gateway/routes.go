@@ -53,7 +53,7 @@ func (g *Gateway) Handler() http.Handler {
 	forApps(http.MethodPost, "/oauth/revoke", g.oauth.ServeRevoke)
 	console.Route(e, g.consoleConfig())
 
-	withPreflight(http.MethodPost, "/api/auth/login", api.Login, guard.Origin)
+	withPreflight(http.MethodPost, "/api/auth/login", guard.Stranger(api.Login), guard.Origin)
 	withPreflight(http.MethodPost, "/api/auth/logout", api.Logout(guard.Bearer(access.API, api.Command)), guard.Origin)
 	withPreflight(http.MethodGet, "/api/meta", guard.MaybeBearer(access.API, api.Meta), guard.Origin)
 	withPreflight(http.MethodGet, "/api/openapi.json", guard.MaybeBearer(access.API, api.OpenAPI), guard.Origin)
@@ -91,7 +91,7 @@ func (g *Gateway) consoleConfig() console.Config {
 		Site: g.site, Store: g.cfg.Store, Identity: g.cfg.Identity, Authority: g.authority,
 		Dispatcher: g.dispatcher, Limiter: g.limiter, OAuth: g.oauth, Metrics: g.metrics, Log: g.cfg.Log,
 		Modules: g.cfg.Modules, PolicyTester: cmp.Or(g.cfg.PolicyTester, g.cfg.Judge), MetaTool: g.cfg.MetaTool, Trail: g.trail,
-		Providers: g.cfg.Providers,
+		Providers: g.cfg.Providers, Memory: g.memory, StrangersMemory: g.strangersMemory,
 	}
 	if g.cfg.OIDC != nil {
 		cfg.OIDC = oidc.New(*g.cfg.OIDC, g.cfg.Store)
@@ -108,7 +108,10 @@ func (g *Gateway) MetricsHandler() http.Handler {
 }
 
 func (g *Gateway) newRouter() (*echo.Echo, *middleware.Guard) {
-	guard := &middleware.Guard{Site: g.site, Authority: g.authority, Limiter: g.limiter, Audit: g.audit, Metrics: g.metrics, Log: g.cfg.Log}
+	guard := &middleware.Guard{
+		Site: g.site, Authority: g.authority, Limiter: g.limiter, Memory: g.memory, StrangersMemory: g.strangersMemory,
+		Audit: g.audit, Metrics: g.metrics, Log: g.cfg.Log,
+	}
 	e := echo.New()
 	e.HTTPErrorHandler = guard.HandleError
 	e.Pre(middleware.Prepare)

@@ -25,6 +25,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/signin"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/undopage"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
@@ -50,6 +51,9 @@ type Config struct {
 	Trail      *trail.Trail
 	Log        *slog.Logger
 
+	// StrangersMemory is for requests without a credential.
+	Memory, StrangersMemory *memory.Budget
+
 	// MetaTool describes the models. Whoever has it sees Records.
 	MetaTool string
 
@@ -72,7 +76,7 @@ type Config struct {
 func Route(e *echo.Echo, cfg Config) {
 	r := page.NewRouter(e, page.Config{
 		Site: cfg.Site, Store: cfg.Store, Authority: cfg.Authority, Limiter: cfg.Limiter, Metrics: cfg.Metrics, Log: cfg.Log,
-		Navigation: cfg.navigation,
+		Memory: cfg.Memory, StrangersMemory: cfg.StrangersMemory, Navigation: cfg.navigation,
 	})
 	signin.Pages{Identity: cfg.Identity, OIDC: cfg.OIDC}.Route(r)
 	consent.Pages{OAuth: cfg.OAuth, Identity: cfg.Identity}.Route(r)

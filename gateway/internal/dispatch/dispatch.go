@@ -20,11 +20,13 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
 	"github.com/gatehouse/gatehouse/gateway/internal/budget"
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
 	"github.com/gatehouse/gatehouse/gateway/internal/contract"
 	"github.com/gatehouse/gatehouse/gateway/internal/journal"
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/screen"
 	"github.com/gatehouse/gatehouse/gateway/internal/tracing"
@@ -183,12 +185,21 @@ type call struct {
 }
 
 // Call returns an error if the call could not be authorized or recorded, if the
-// store failed under it, or if its credential ended. It has then changed nothing.
+// store failed under it, if its credential ended, or if there was no memory for its
+// arguments. It has then changed nothing. The answer stays counted in the claim of ctx.
 func (d *Dispatcher) Call(ctx context.Context, req Request) (resp Response, err error) {
 	ctx, span := d.Tracer.Start(ctx, tracing.ToolCall, req.Auth.Transport)
 	p, err := d.Authority.Provisional(ctx, req.Auth)
 	c := &call{Request: req, start: time.Now(), queryID: ulid.Make().String(), span: span}
-	defer func() { c.endSpan(resp, err) }()
+	claim := memory.Of(ctx)
+	before := claim.Held()
+	defer func() {
+		claim.Settle(before + answerCopies*len(resp.JSON))
+		c.endSpan(resp, err)
+	}()
+	if err == nil {
+		err = claim.Reserve(ctx, arguments.Cost(req.Args))
+	}
 	if err == nil {
 		ctx, stop := d.Authority.Watch(ctx, p)
 		defer stop()

@@ -60,6 +60,9 @@ func (d *Dispatcher) prepare(ctx context.Context, c *call, tokens tool.Vault) {
 	if c.undecided == nil {
 		c.step, c.undecided = contract.Step(c.step)
 	}
+	if c.step.Run != nil && !c.step.Writes {
+		c.step.Run = withRoomForAnswer(c.step.Run)
+	}
 	if c.isEgressRead() {
 		c.step.Trial = nil // no rollback takes back what was sent
 	}

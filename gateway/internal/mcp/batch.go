@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
@@ -19,8 +20,8 @@ import (
 func isBatch(raw []byte) bool { return jsontext.Value(raw).Kind() == '[' }
 
 func splitBatch(raw []byte, protocol string) ([]jsontext.Value, *rpcError) {
-	var items []jsontext.Value
-	switch err := json.Unmarshal(raw, &items); {
+	items, err := firstItems(raw, maxBatch+1)
+	switch {
 	case err != nil:
 		return nil, &rpcError{Code: mcp.PARSE_ERROR, Message: notJSON(err)}
 	case protocol != batchVersion:
@@ -31,11 +32,28 @@ func splitBatch(raw []byte, protocol string) ([]jsontext.Value, *rpcError) {
 	return items, nil
 }
 
+// firstItems checks a whole list, and keeps only its start, as it may have half a million items.
+func firstItems(list []byte, n int) (items []jsontext.Value, err error) {
+	err = json.Unmarshal(list, new(jsontext.Value))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(list))
+	if err == nil {
+		_, err = decoder.ReadToken()
+	}
+	for err == nil && len(items) < n && decoder.PeekKind() != ']' {
+		var item jsontext.Value
+		item, err = decoder.ReadValue()
+		items = append(items, item.Clone())
+	}
+	return items, err
+}
+
 // handleBatch runs the messages in order. Once one has been answered, a later
 // failure is reported for its message alone, so that no result is lost.
 func (s *Server) handleBatch(ctx context.Context, from sender, items []jsontext.Value) (reply, error) {
 	var answers [][]byte
 	var failure error
+	claim := memory.Of(ctx)
+	kept := claim.Held()
 	for _, item := range items {
 		var r reply
 		m, e := parse(item)
@@ -56,18 +74,27 @@ func (s *Server) handleBatch(ctx context.Context, from sender, items []jsontext.
 			}
 		}
 		if r.body != nil {
-			answers = append(answers, r.body)
+			answers, kept = append(answers, r.body), kept+cap(r.body)+len(r.body) // it is copied once more
 		}
+		claim.Settle(kept)
 	}
 	if len(answers) == 0 {
 		return reply{}, nil
 	}
-	return reply{status: http.StatusOK, body: fmt.Appendf(nil, "[%s]", bytes.Join(answers, []byte(",")))}, nil
+	parts := [][]byte{[]byte("[")}
+	for _, answer := range answers {
+		parts = append(parts, answer, []byte(","))
+	}
+	parts[len(parts)-1] = []byte("]")
+	return reply{status: http.StatusOK, body: bytes.Join(parts, nil)}, nil
 }
 
 // asRPCError words an error of handle where no HTTP status can carry it.
 func asRPCError(id jsontext.Value, err error) *rpcError {
 	const serverError = -32000
+	if refusal, ok := errors.AsType[*memory.Refusal](err); ok {
+		return &rpcError{id: id, Code: serverError, Message: refusal.Error()}
+	}
 	for _, known := range []error{identity.ErrUnauthenticated, session.ErrUnknown, store.ErrUnavailable, context.Canceled} {
 		if errors.Is(err, known) {
 			return &rpcError{id: id, Code: serverError, Message: known.Error()}

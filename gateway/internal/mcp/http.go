@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 )
 
@@ -56,6 +57,7 @@ func (s *Server) ServeHTTP(c echo.Context, in middleware.Admitted) error {
 		return c.NoContent(http.StatusAccepted)
 	default:
 		defer s.buffers.put(answer.body)
+		memory.Of(r.Context()).Sending(answer.body)
 		c.Response().Header().Set("Content-Length", strconv.Itoa(len(answer.body)))
 		return c.Blob(cmp.Or(answer.status, http.StatusOK), "application/json", answer.body)
 	}

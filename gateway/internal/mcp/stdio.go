@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 )
 
@@ -21,7 +22,8 @@ const maxStdioCalls = 32
 // A stdioConn is its own session.
 type stdioConn struct {
 	*Server
-	from sender
+	from   sender
+	memory *memory.Budget
 
 	calls sync.WaitGroup
 	slots chan struct{}
@@ -33,10 +35,13 @@ type stdioConn struct {
 
 // ServeStdio answers lines of JSON-RPC until in or ctx ends. After the end of
 // in it lets running calls finish, so that piped requests get their answers.
-func (s *Server) ServeStdio(ctx context.Context, auth access.Auth, credential string, in io.Reader, out io.Writer) error {
+func (s *Server) ServeStdio(ctx context.Context, auth access.Auth, credential string, budget *memory.Budget, in io.Reader, out io.Writer) error {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	conn := &stdioConn{Server: s, from: sender{auth: auth, credential: credential}, slots: make(chan struct{}, maxStdioCalls), out: out, abort: abort}
+	conn := &stdioConn{
+		Server: s, from: sender{auth: auth, credential: credential}, memory: budget,
+		slots: make(chan struct{}, maxStdioCalls), out: out, abort: abort,
+	}
 
 	// A read can't be interrupted, so it has a goroutine that may outlive us.
 	lines := make(chan []byte)
@@ -103,8 +108,7 @@ func (conn *stdioConn) receive(ctx context.Context, line []byte) {
 			return
 		}
 		conn.inBackground(func() {
-			r, err := conn.handleBatch(ctx, from, items)
-			conn.answer(&message{}, r, err)
+			conn.answerCounted(ctx, &message{raw: line}, func(ctx context.Context) (reply, error) { return conn.handleBatch(ctx, from, items) })
 		})
 		return
 	}
@@ -118,8 +122,7 @@ func (conn *stdioConn) receive(ctx context.Context, line []byte) {
 		callCtx, done := conn.running.start(ctx, from.callKey(m.ID), conn.Store.Now())
 		conn.inBackground(func() {
 			defer done()
-			r, err := conn.handle(callCtx, from, m)
-			conn.answer(m, r, err)
+			conn.answerCounted(callCtx, m, func(ctx context.Context) (reply, error) { return conn.handle(ctx, from, m) })
 		})
 	default:
 		r, err := conn.handle(ctx, from, m)
@@ -138,6 +141,21 @@ func (conn *stdioConn) inBackground(work func()) {
 		defer func() { <-conn.slots }()
 		work()
 	})
+}
+
+// answerCounted holds the request's memory until its answer is written.
+func (conn *stdioConn) answerCounted(ctx context.Context, m *message, handle func(context.Context) (reply, error)) {
+	var r reply
+	ctx, claim, err := conn.memory.Open(ctx, conn.from.credential)
+	defer claim.Release()
+	if err == nil {
+		err = claim.Reserve(ctx, middleware.BodyCopies*len(m.raw))
+	}
+	if err == nil {
+		r, err = handle(ctx)
+	}
+	claim.Sending(r.body)
+	conn.answer(m, r, err)
 }
 
 func (conn *stdioConn) answer(m *message, r reply, err error) {

@@ -17,14 +17,16 @@ import (
 type Metrics struct {
 	Registry *prometheus.Registry
 
-	Calls         *prometheus.CounterVec   // provider, tool, outcome
-	CallSeconds   *prometheus.HistogramVec // provider, tool
-	Denials       *prometheus.CounterVec   // provider, rule
-	AuthFailures  *prometheus.CounterVec   // reason
-	CatalogErrors *prometheus.CounterVec   // provider
-	RateLimited   prometheus.Counter
-	CommitSeconds prometheus.Histogram
-	CommitErrors  prometheus.Counter
+	Calls          *prometheus.CounterVec   // provider, tool, outcome
+	CallSeconds    *prometheus.HistogramVec // provider, tool
+	Denials        *prometheus.CounterVec   // provider, rule
+	AuthFailures   *prometheus.CounterVec   // reason
+	CatalogErrors  *prometheus.CounterVec   // provider
+	MemoryWaits    *prometheus.CounterVec   // limit
+	MemoryRefusals *prometheus.CounterVec   // limit
+	RateLimited    prometheus.Counter
+	CommitSeconds  prometheus.Histogram
+	CommitErrors   prometheus.Counter
 }
 
 // The reasons of AuthFailures.
@@ -58,6 +60,12 @@ func New(version string, s *store.Store) *Metrics {
 		CatalogErrors: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "gatehouse_catalog_errors_total", Help: "Times that a provider could not list its tools, and was left out.",
 		}, []string{"provider"}),
+		MemoryWaits: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "gatehouse_memory_waits_total", Help: "Times that a request waited for memory, by the limit that was in its way.",
+		}, []string{"limit"}),
+		MemoryRefusals: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "gatehouse_memory_refusals_total", Help: "Requests refused for memory, by the limit that was in their way.",
+		}, []string{"limit"}),
 		RateLimited: with.NewCounter(prometheus.CounterOpts{
 			Name: "gatehouse_rate_limited_total", Help: "Requests refused by the rate limit.",
 		}),

@@ -22,7 +22,7 @@ type Admitted struct {
 // A Handler serves admitted requests.
 type Handler func(echo.Context, Admitted) error
 
-// Bearer admits requests with a token for the transport, within its rate limit.
+// Bearer admits requests with a token for the transport, within its rate limit and its memory.
 func (g *Guard) Bearer(transport access.Transport, next Handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		secret := BearerSecret(c.Request())
@@ -37,6 +37,11 @@ func (g *Guard) Bearer(transport access.Transport, next Handler) echo.HandlerFun
 		if err := g.Limiter.Take(ctx, p.Credential.ID, 1); err != nil {
 			return err
 		}
+		claim, err := ClaimMemory(c, g.Memory, p.Credential.ID)
+		if err != nil {
+			return err
+		}
+		defer claim.Release()
 		c.Response().Header().Set("Cache-Control", "no-store")
 		return next(c, Admitted{Auth: auth, Credential: p.Credential.ID})
 	}

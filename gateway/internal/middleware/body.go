@@ -6,6 +6,8 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 )
 
 // MaxBody is the size limit of a request, on every transport.
@@ -33,7 +35,8 @@ func ReadBody(c echo.Context) ([]byte, error) {
 	// A declared length reserves little, as a slow client may never send it.
 	body := bytes.NewBuffer(make([]byte, 0, min(max(c.Request().ContentLength, 0), 16<<10)+bytes.MinRead))
 	_, err := body.ReadFrom(c.Request().Body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge {
+	_, refused := errors.AsType[*memory.Refusal](err)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge && !refused {
 		return nil, echo.NewHTTPError(http.StatusBadRequest, "the request body was cut short, or came too slowly")
 	}
 	return body.Bytes(), err

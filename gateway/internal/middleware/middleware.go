@@ -1,6 +1,6 @@
 // Package middleware holds the checks that HTTP requests pass before they
-// reach a transport, in this order: origin, bearer, rate limit, body limit. It
-// also turns every error into its HTTP answer, in one place.
+// reach a transport, in this order: origin, bearer, rate limit, memory, body limit.
+// It also turns every error into its HTTP answer, in one place.
 package middleware
 
 import (
@@ -20,6 +20,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/journal"
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/session"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
@@ -35,6 +36,9 @@ type Guard struct {
 	Audit     *audit.Writer
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
+
+	// StrangersMemory is for requests without a credential.
+	Memory, StrangersMemory *memory.Budget
 }
 
 // statusClientGone is nginx's status for a request that nobody waits for.
@@ -60,6 +64,9 @@ func (g *Guard) explain(err error, c echo.Context) (status int, message string) 
 	}
 	if e, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return http.StatusRequestEntityTooLarge, fmt.Sprintf("the request body is over the limit of %d bytes (%d MiB)", e.Limit, e.Limit>>20)
+	}
+	if e, ok := errors.AsType[*memory.Refusal](err); ok {
+		return RefusalStatus(header, e), e.Error()
 	}
 	if e, ok := errors.AsType[*RateError](err); ok {
 		g.Metrics.RateLimited.Inc()

@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
@@ -41,6 +42,7 @@ func (a *API) Command(c echo.Context, in middleware.Admitted) error {
 }
 
 func answer(c echo.Context, resp dispatch.Response) error {
+	memory.Of(c.Request().Context()).Sending(resp.JSON)
 	switch {
 	case resp.Outcome == dispatch.UnknownTool:
 		return echo.NewHTTPError(http.StatusNotFound, "there is no such command, or you may not use it: GET /api/meta lists yours"+resp.WhyMissing)

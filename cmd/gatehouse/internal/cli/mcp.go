@@ -15,6 +15,7 @@ func (a *app) mcpCommand() *cobra.Command {
 	applySQLFlags := a.sqlFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		applySQLFlags()
+		limitMemory()
 		token := cmp.Or(*flag, a.Token)
 		if token == "" {
 			return errors.New("an agent token is needed: set GATEHOUSE_TOKEN to one from `gatehouse token create`")

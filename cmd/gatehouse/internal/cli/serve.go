@@ -38,6 +38,7 @@ func (a *app) serveCommand() *cobra.Command {
 	applySQLFlags := a.sqlFlags(cmd)
 	cmd.RunE = a.withStore(func(in *invocation, _ []string) error {
 		applySQLFlags()
+		limitMemory()
 		// Listen first: a server that can't start must not replace the policy.
 		var config net.ListenConfig
 		public, err := config.Listen(in.ctx, "tcp", *addr)

@@ -3,6 +3,8 @@ package page
 import (
 	"io"
 	"net/http"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 )
 
 // An answer is a page or a redirect. It is written when the handler has returned,
@@ -51,6 +53,7 @@ func (v *Visit) writeAnswer() error {
 	if v.answer.page != nil {
 		v.Response.Header().Set("Content-Type", "text/html; charset=utf-8")
 	}
+	memory.Of(v.Ctx).Sending(v.answer.page)
 	v.Response.WriteHeader(v.answer.status)
 	_, err := v.Response.Write(v.answer.page)
 	return err

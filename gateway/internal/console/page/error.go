@@ -9,6 +9,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/formstore"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
@@ -62,6 +63,9 @@ func (v *Visit) Explain(err error) (status int, text string) {
 	}
 	if e, ok := errors.AsType[*dispatch.DecisionError](err); ok {
 		return middleware.DecisionStatus(e), prose.Sentence(e.Reason)
+	}
+	if e, ok := errors.AsType[*memory.Refusal](err); ok {
+		return middleware.RefusalStatus(v.Response.Header(), e), prose.Sentence(e.Error())
 	}
 	if e, ok := errors.AsType[*middleware.RateError](err); ok {
 		v.Metrics.RateLimited.Inc()

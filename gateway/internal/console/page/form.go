@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 )
@@ -22,6 +23,9 @@ func (v *Visit) parseForm(crossOrigin *http.CrossOriginProtection) error {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return NewError(http.StatusRequestEntityTooLarge, "What you sent is over the limit of 1 MiB, so nothing was done. "+
 			"Go back and send less at a time. The operator can load a larger CSV file with `gatehouse import`.")
+	}
+	if _, refused := errors.AsType[*memory.Refusal](err); refused {
+		return err
 	}
 	if err != nil && v.Request.Method == http.MethodPost {
 		return NewError(http.StatusBadRequest, "The form could not be read.")

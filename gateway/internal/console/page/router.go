@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/internal/site"
@@ -29,6 +30,9 @@ type Config struct {
 	Limiter   *middleware.Limiter
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
+
+	// StrangersMemory is for requests without a credential.
+	Memory, StrangersMemory *memory.Budget
 
 	// Navigation lists the sections that a signed-in person may open.
 	Navigation func(*Visit) []NavLink
@@ -151,7 +155,11 @@ func (r Router) serve(route *Route, h Handler) echo.HandlerFunc {
 			v.Request.SetPathValue(name, pathParam(e, name))
 		}
 		v.setSecurityHeaders()
-		err := v.parseForm(r.crossOrigin)
+		claim, err := v.claimMemory()
+		defer claim.Release()
+		if err == nil {
+			err = v.parseForm(r.crossOrigin)
+		}
 		if err == nil {
 			err = h(v)
 		}
