@@ -54,6 +54,7 @@ linters:
           files: ["${base-path}/gateway/**", "!$test"]
           allow:
             - github.com/gatehouse/gatehouse/gateway
+            - github.com/gatehouse/gatehouse/internal/jsonstring
             - github.com/gatehouse/gatehouse/oauth
             - github.com/gatehouse/gatehouse/store
           deny:
@@ -91,6 +92,7 @@ linters:
           files: ["${base-path}/modules/**", "!${base-path}/modules/accounts/**", "!$test"]
           allow:
             - github.com/gatehouse/gatehouse/gateway/tool
+            - github.com/gatehouse/gatehouse/internal/jsonstring
             - github.com/gatehouse/gatehouse/modules
             - github.com/gatehouse/gatehouse/oauth/publicnet
             - github.com/gatehouse/gatehouse/policy

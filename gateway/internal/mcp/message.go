@@ -9,6 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/gatehouse/gatehouse/internal/jsonstring"
 )
 
 // A message is one JSON-RPC message, with the parameters of every method that
@@ -116,11 +118,7 @@ func openResponse(b []byte, id jsontext.Value, member string) []byte {
 	return append(append(append(b, `,"`...), member...), `":`...)
 }
 
-// appendString replaces invalid UTF-8, which is all that AppendQuote reports.
-func appendString[T string | []byte](b []byte, text T) []byte {
-	b, _ = jsontext.AppendQuote(b, text)
-	return b
-}
+func appendString(b []byte, text string) []byte { return jsonstring.Append(b, []byte(text)) }
 
 func (m *message) rawParams() jsonv1.RawMessage {
 	var envelope struct {

@@ -2,7 +2,7 @@
 // stdio. It decides nothing: calls go to the dispatcher.
 //
 // Each catalog view has an mcp-go server without sessions, which answers the
-// handshakes, lists the view's tools and calls them. The transports, sessions,
+// handshakes, lists the view's tools and has their handlers. The transports, sessions,
 // cancellation and batches are ours: mcp-go keeps sessions in one process, lets
 // one token cancel another's call, has no batches, and parses leniently.
 package mcp

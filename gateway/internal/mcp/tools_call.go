@@ -10,18 +10,14 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/blocks"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/internal/jsonstring"
 )
 
 var errUnknownTool = errors.New("unknown tool")
 
-// A toolCall goes with the context through mcp-go to the tool's handler.
+// A toolCall goes with the context to the tool's handler.
 type toolCall struct {
 	request dispatch.Request
-
-	// dispatched is set once the dispatcher has the call. err is kept here as
-	// mcp-go would turn it into text, and its type decides the HTTP status.
-	dispatched bool
-	err        error
 
 	// blocks is that of the dispatcher's Response.
 	blocks string
@@ -49,25 +45,22 @@ func (s *Server) callTool(ctx context.Context, from sender, m *message, stateles
 		ClientName: from.client.Name, ClientVersion: from.client.Version,
 	}}
 
-	// mcp-go reads only the name. It would decode the arguments and _meta several
-	// times more, at two to three times the cost for a small call, and would refuse
-	// a number such as 1e999 with no audit row. Its id is never shown or cancelled,
-	// and is a string because that is the cheapest to decode.
-	request := appendString([]byte(`{"jsonrpc":"2.0","id":"","method":"tools/call","params":{"name":`), m.Params.Name)
-	response, _ := library.HandleMessage(context.WithValue(ctx, toolCallKey{}, call), append(request, `}}`...)).(mcp.JSONRPCResponse)
-	result, _ := response.Result.(*mcp.CallToolResult)
-	if !call.dispatched {
-		// The list lacks the name. The dispatcher audits the attempt, or finds that
-		// the tool is only unlisted, or that the caller got it a moment ago.
-		result = s.dispatch(ctx, call)
+	// mcp-go finds the tool, and its handler is called from here. HandleMessage would decode
+	// the message four times more, which for only a name costs a tenth of a small call. With
+	// the arguments, it would also refuse a number such as 1e999 with no audit row.
+	var result *mcp.CallToolResult
+	if listed := library.GetTool(m.Params.Name); listed != nil {
+		result, err = listed.Handler(context.WithValue(ctx, toolCallKey{}, call), mcp.CallToolRequest{})
+	} else {
+		// The dispatcher audits the attempt, or finds that the tool is only
+		// unlisted, or that the caller got it a moment ago.
+		result, err = s.dispatch(ctx, call)
 	}
 	switch {
-	case errors.Is(call.err, errUnknownTool):
-		return errorReply(0, &rpcError{id: m.ID, Code: mcp.INVALID_PARAMS, Message: call.err.Error()}), nil
-	case call.err != nil:
-		return reply{}, call.err
-	case result == nil:
-		return reply{}, fmt.Errorf("mcp-go dropped the result of %s", m.Params.Name)
+	case errors.Is(err, errUnknownTool):
+		return errorReply(0, &rpcError{id: m.ID, Code: mcp.INVALID_PARAMS, Message: err.Error()}), nil
+	case err != nil:
+		return reply{}, err
 	default:
 		var extra []byte
 		if call.blocks != "" {
@@ -79,22 +72,19 @@ func (s *Server) callTool(ctx context.Context, from sender, m *message, stateles
 
 // handleTool is the handler of every tool in mcp-go.
 func (s *Server) handleTool(ctx context.Context, _ mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	call := ctx.Value(toolCallKey{}).(*toolCall)
-	result := s.dispatch(ctx, call)
-	return result, call.err
+	return s.dispatch(ctx, ctx.Value(toolCallKey{}).(*toolCall))
 }
 
-// dispatch returns nil if it sets call.err.
-func (s *Server) dispatch(ctx context.Context, call *toolCall) *mcp.CallToolResult {
+func (s *Server) dispatch(ctx context.Context, call *toolCall) (*mcp.CallToolResult, error) {
 	resp, err := s.Dispatcher.Call(ctx, call.request)
 	if err == nil && resp.Outcome == dispatch.UnknownTool && resp.JSON == nil {
 		err = fmt.Errorf("%w: %.128s%s", errUnknownTool, call.request.Tool, resp.WhyMissing)
 	}
-	if call.dispatched, call.err = true, err; err != nil {
-		return nil
+	if err != nil {
+		return nil, err
 	}
 	call.blocks = resp.Blocks
-	return &mcp.CallToolResult{RawStructuredContent: resp.JSON, IsError: resp.Outcome.IsError()}
+	return &mcp.CallToolResult{RawStructuredContent: resp.JSON, IsError: resp.Outcome.IsError()}, nil
 }
 
 // encodeBlocks puts a comma before each block. A resource link, which 2025-03-26 lacks,
@@ -120,7 +110,7 @@ func (s *Server) encodeCallResult(m *message, result *mcp.CallToolResult, extraB
 	if stateless {
 		b = append(b, s.statelessMembers...)
 	}
-	b = appendString(append(b, `"content":[{"type":"text","text":`...), raw)
+	b = jsonstring.Append(append(b, `"content":[{"type":"text","text":`...), raw)
 	b = append(append(b, '}'), extraBlocks...)
 	b = append(append(b, `],"structuredContent":`...), raw...)
 	b = strconv.AppendBool(append(b, `,"isError":`...), result.IsError)

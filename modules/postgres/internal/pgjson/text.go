@@ -5,48 +5,12 @@ import (
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/gatehouse/gatehouse/internal/jsonstring"
 )
 
 // AppendString adds a JSON string. A byte that is not UTF-8 becomes U+FFFD.
-func AppendString(dst, text []byte) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	copied := 0
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		if c >= utf8.RuneSelf {
-			if _, size := utf8.DecodeRune(text[i:]); size > 1 {
-				i += size - 1
-				continue
-			}
-		} else if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		dst = append(dst, text[copied:i]...)
-		copied = i + 1
-		switch c {
-		case '"', '\\':
-			dst = append(dst, '\\', c)
-		case '\n':
-			dst = append(dst, `\n`...)
-		case '\r':
-			dst = append(dst, `\r`...)
-		case '\t':
-			dst = append(dst, `\t`...)
-		case '\b':
-			dst = append(dst, `\b`...)
-		case '\f':
-			dst = append(dst, `\f`...)
-		default:
-			if c < ' ' {
-				dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
-			} else {
-				dst = utf8.AppendRune(dst, utf8.RuneError)
-			}
-		}
-	}
-	return append(append(dst, text[copied:]...), '"')
-}
+func AppendString(dst, text []byte) []byte { return jsonstring.Append(dst, text) }
 
 // appendCompact adds a JSON document without its white space. It returns nil
 // for one that would make a client reject the whole answer: the json type

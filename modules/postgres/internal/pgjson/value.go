@@ -96,7 +96,10 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 // every digit.
 func isExactInteger(text []byte) bool {
 	const limit = "9007199254740992"
-	digits := bytes.TrimPrefix(text, []byte("-"))
+	digits := text
+	if len(text) > 0 && text[0] == '-' {
+		digits = text[1:]
+	}
 	for _, c := range digits {
 		if !isDigit(c) {
 			return false
