@@ -83,7 +83,7 @@ func (a *sqliteAppender) write(ctx context.Context, last, next chainState, event
 	}
 	for _, e := range events {
 		var insert string
-		insert, a.values = e.insertSQLite(a.values[:0])
+		insert, a.values = e.insertSQLite(a.values)
 		if err := a.step(insert, a.values...); err != nil {
 			return false, err
 		}

@@ -133,19 +133,36 @@ func (e *Event) replaceInvalidText() {
 }
 
 func validText(text string) string {
+	if utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 {
+		return text
+	}
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
-// insertSQLite returns the statement that writes the row, and appends its values.
+// insertSQLite returns the statement that writes the row, and its values. They take the place
+// of another row's, if given. Most are the same, and to make one an interface allocates.
 func (e *Event) insertSQLite(values []any) (string, []any) {
-	for _, text := range e.texts() {
-		values = append(values, *text)
+	if values == nil {
+		values = make([]any, eventColumnCount)
 	}
-	values = append(values, string(e.Payload), e.seq, e.Time, e.SchemaVersion, e.Hash)
+	values = values[:eventColumnCount]
+	for i, text := range e.texts() {
+		setIfChanged(&values[i], *text)
+	}
+	values[11], values[12], values[15] = string(e.Payload), e.seq, e.Hash
+	setIfChanged(&values[13], e.Time)
+	setIfChanged(&values[14], e.SchemaVersion)
 	if e.TraceID == "" {
-		return insertEvent, values
+		return insertEvent, values[:eventColumnCount-1]
 	}
-	return insertTracedEvent, append(values, e.TraceID)
+	setIfChanged(&values[16], e.TraceID)
+	return insertTracedEvent, values
+}
+
+func setIfChanged[T comparable](place *any, value T) {
+	if old, ok := (*place).(T); !ok || old != value {
+		*place = value
+	}
 }
 
 func scanEvent(row Row) (*Event, error) {

@@ -65,8 +65,10 @@ type decisionPayload struct {
 
 // A sourceRow is what the summary needs of an audit row.
 type sourceRow struct {
-	seq, unixMS            int64
-	eventType              string
+	seq, unixMS int64
+	eventType   string
+
+	// These are read only for a row that is a line.
 	user, credential, tool string
 
 	// callID counts only with inCall.
@@ -84,15 +86,19 @@ func readBlock(ctx context.Context, s *store.Store, g gap) (*block, error) {
 		counts:       map[int64]Count{},
 		groups:       map[groupKey][]byte{},
 		planRows:     map[int64]string{},
-		startedCalls: map[string]bool{},
+		startedCalls: make(map[string]bool, blockRows/3),
 		decisions:    map[string]decisionPayload{},
 	}
-	const query = `SELECT seq, ts, event_type, user_name, mcp_token_id, tool, query_id, query_id <> id,
+	// Two of a call's three rows are no line, and each text that is read costs two allocations.
+	const ifLine = `CASE WHEN event_type IN ('ATTEMPTED', 'EXECUTED', 'FAILED') THEN '' ELSE `
+	const query = `SELECT seq, ts, event_type, ` + ifLine + `user_name END, ` + ifLine + `mcp_token_id END, ` + ifLine + `tool END,
+			query_id, query_id <> id,
 			CASE WHEN event_type IN ('DECIDED', 'APPROVAL') THEN payload ELSE '' END
 		FROM audit WHERE seq BETWEEN $1 AND $2 ORDER BY seq LIMIT $3`
 	var r sourceRow
+	columns := []any{&r.seq, &r.unixMS, &r.eventType, &r.user, &r.credential, &r.tool, &r.callID, &r.inCall, &r.payload}
 	err := s.Query(ctx, query, []any{g.first, g.last, blockRows}, func(row store.Row) error {
-		if err := row.Scan(&r.seq, &r.unixMS, &r.eventType, &r.user, &r.credential, &r.tool, &r.callID, &r.inCall, &r.payload); err != nil {
+		if err := row.Scan(columns...); err != nil {
 			return err
 		}
 		b.add(r)
