@@ -95,6 +95,8 @@ func (b *bench) add(ctx context.Context, name string) error {
 	case pgxTarget:
 		b.targets = append(b.targets, &target{name: name, database: b.database})
 		return nil
+	case bareTarget:
+		return b.addBare(ctx)
 	case toolboxTarget:
 		return b.addToolbox(ctx)
 	}

@@ -15,6 +15,11 @@ import (
 	"github.com/gatehouse/gatehouse/store/storetest"
 )
 
+func TestMain(m *testing.M) {
+	becomeBareIfAsked()
+	m.Run()
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -43,11 +48,13 @@ func TestRatiosStandBesideTheirAims(t *testing.T) {
 	var out strings.Builder
 	w := workloads()[2]
 	must(t, report(&out, []line{
+		{w, bareTarget, []figures{{rate: 200}}},
 		{w, toolboxTarget, []figures{{rate: 100}}},
 		{w, sqliteTarget, []figures{{rate: 150, peakMiB: 60}}},
 		{w, maskedTarget, []figures{{rate: 120}}},
 	}))
-	wantLines(t, out.String(), `sqlite / toolbox +1.50× +at least 2.0×: MISSED`,
+	wantLines(t, out.String(), `sqlite / toolbox +1.50× +at least 2.8×: MISSED`,
+		`bare / toolbox +2.00×`, `sqlite / bare +0.75× +75% of the ceiling`,
 		`masked / sqlite +0.80× +at least 0.6×: met`, `60 MiB +under 100 MiB: met`)
 }
 
@@ -82,8 +89,8 @@ func TestShortRun(t *testing.T) {
 	must(t, run(t.Context(), append(args, "-cases", "rows500,get,tools"), &out, io.Discard))
 	wantLines(t, out.String(), `rows500 +sqlite +\d`, `get +sqlite +\d`, `tools +sqlite +\d`, `a decision for each of \d{3,} tool calls`)
 
-	must(t, run(t.Context(), append(args, "-targets", "sqlite,filtered", "-cases", "point1"), &out, io.Discard))
-	wantLines(t, out.String(), `point1 +filtered / sqlite +\S+ +at least 0.8×`)
+	must(t, run(t.Context(), append(args, "-targets", "bare,sqlite,filtered", "-cases", "point1,rows500"), &out, io.Discard))
+	wantLines(t, out.String(), `rows500 +sqlite / bare +\S+ +\d+% of the ceiling`, `point1 +filtered / sqlite +\S+ +at least 0.8×`)
 
 	must(t, run(t.Context(), append(args, "-writes"), &out, io.Discard))
 	wantLines(t, out.String(), `write1 +undo / sqlite +\d`, `trigger1 +undo / sqlite +\d`, `preview +held p99 +\d`)

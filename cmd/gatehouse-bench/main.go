@@ -1,4 +1,4 @@
-// Command gatehouse-bench measures Gatehouse beside plain pgx and MCP Toolbox.
+// Command gatehouse-bench measures Gatehouse beside plain pgx, a bare server and MCP Toolbox.
 // It starts each server itself, on loopback. `make bench` gives it a Postgres.
 // It reads memory and CPU time from /proc, so it needs Linux.
 package main
@@ -17,6 +17,11 @@ import (
 	"time"
 )
 
+const (
+	headlineCases   = "point16,point1,rows500"
+	headlineTargets = bareTarget + "," + toolboxTarget + "," + sqliteTarget
+)
+
 type options struct {
 	postgres, gatehouse, baseline, toolbox, dir string
 
@@ -28,6 +33,7 @@ type options struct {
 }
 
 func main() {
+	becomeBareIfAsked()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	if ctx.Err() != nil {
@@ -72,7 +78,7 @@ func parse(args []string, usage io.Writer) (o options, err error) {
 	for _, w := range workloads() {
 		cases = append(cases, w.name)
 	}
-	targets := []string{pgxTarget, toolboxTarget, sqliteTarget, postgresTarget, maskedTarget, filteredTarget}
+	targets := []string{pgxTarget, bareTarget, toolboxTarget, sqliteTarget, postgresTarget, maskedTarget, filteredTarget}
 
 	flags := flag.NewFlagSet("gatehouse-bench", flag.ContinueOnError)
 	flags.SetOutput(usage)
@@ -83,6 +89,9 @@ func parse(args []string, usage io.Writer) (o options, err error) {
 	flags.StringVar(&o.dir, "dir", "/var/tmp", "a folder on a real disk, for the SQLite stores")
 	choose(flags, &o.cases, "cases", cases)
 	choose(flags, &o.targets, "targets", targets)
+	flags.BoolFunc("headline", "short for -cases "+headlineCases+" -targets "+headlineTargets, func(string) error {
+		return errors.Join(flags.Set("cases", headlineCases), flags.Set("targets", headlineTargets))
+	})
 	flags.DurationVar(&o.duration, "duration", 5*time.Second, "the length of one run")
 	flags.IntVar(&o.rounds, "rounds", 3, "runs of each case on each target")
 	flags.BoolVar(&o.growth, "growth", false, "only compare a full SQLite store with an empty one")

@@ -8,7 +8,10 @@ import (
 	"text/tabwriter"
 )
 
-const memoryLimitMiB = 100
+const (
+	memoryLimitMiB    = 100
+	ceilingAimPercent = 90
+)
 
 // A line holds the runs of one case on one target.
 type line struct {
@@ -43,6 +46,9 @@ func report(out io.Writer, lines []line) error {
 			if least > 0 {
 				goal = fmt.Sprintf("at least %.1f×: %s", least, verdict(ratio >= least))
 			}
+			if other.target == bareTarget {
+				goal = fmt.Sprintf("%.0f%% of the ceiling; the long aim is %d%%", 100*ratio, ceilingAimPercent)
+			}
 			fmt.Fprintf(table, "%s\t%s / %s\t%.2f×\t%s\n", l.workload.name, l.target, other.target, ratio, goal)
 		}
 		if l.target == heldTarget {
@@ -62,6 +68,8 @@ func aim(w workload, target, other string) (least float64, compared bool) {
 	switch [2]string{target, other} {
 	case [2]string{sqliteTarget, toolboxTarget}:
 		return w.overToolbox, true
+	case [2]string{sqliteTarget, bareTarget}, [2]string{bareTarget, toolboxTarget}:
+		return 0, true
 	case [2]string{postgresTarget, sqliteTarget}, [2]string{maskedTarget, sqliteTarget}, [2]string{undoTarget, sqliteTarget}:
 		return 0.6, true
 	case [2]string{grownTarget, sqliteTarget}, [2]string{filteredTarget, sqliteTarget}:

@@ -22,6 +22,7 @@ import (
 
 const (
 	pgxTarget      = "pgx"
+	bareTarget     = "bare"
 	toolboxTarget  = "toolbox"
 	sqliteTarget   = "sqlite"
 	postgresTarget = "postgres"

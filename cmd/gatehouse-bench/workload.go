@@ -38,9 +38,9 @@ type workload struct {
 
 func workloads() []workload {
 	return []workload{
-		{name: "point16", kind: selectRows, clients: 16, rows: 1, overToolbox: 1},
-		{name: "point1", kind: selectRows, clients: 1, rows: 1, overToolbox: 0.5},
-		{name: "rows500", kind: selectRows, clients: 4, rows: 500, overToolbox: 2},
+		{name: "point16", kind: selectRows, clients: 16, rows: 1, overToolbox: 1.2},
+		{name: "point1", kind: selectRows, clients: 1, rows: 1, overToolbox: 0.8},
+		{name: "rows500", kind: selectRows, clients: 4, rows: 500, overToolbox: 2.8},
 		{name: "get", kind: getLead, clients: 16},
 		{name: "list", kind: listLeads, clients: 16},
 		{name: "create", kind: createLead, clients: 16},
