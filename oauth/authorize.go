@@ -165,8 +165,8 @@ func (s *Server) Allow(ctx context.Context, req *Request, consent Consent) (redi
 			return err
 		}
 		var waiting int
-		err = tx.QueryRow(ctx, `SELECT count(*) FROM oauth_codes WHERE user_name = $1 AND credential_id = '' AND expires_at > $2`,
-			user.Name, s.cfg.Store.Now().UnixMilli()).Scan(&waiting)
+		err = tx.QueryRow(ctx, `SELECT count(*) FROM oauth_codes WHERE user_name = $1 AND credential_id = '' AND expires_at > $2 AND expires_at <= $3`,
+			user.Name, s.cfg.Store.Now().UnixMilli(), s.latestEnd(codeLifetime)).Scan(&waiting)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gatehouse/gatehouse/oauth/identity"
 )
@@ -105,5 +106,7 @@ func TestAllowRefusesAnEmptyGrantAndAPileOfCodes(t *testing.T) {
 		equal(f, "past the limit", refuses(readOnlyWeek()), true)
 		f.clock.Advance(codeLifetime)
 		equal(f, "after the code expired", refuses(readOnlyWeek()), false)
+		f.clock.Advance(-time.Hour)
+		equal(f, "on a clock set back", refuses(readOnlyWeek()), false)
 	})
 }

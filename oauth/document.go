@@ -111,11 +111,17 @@ func (s *Server) documentClient(ctx context.Context, id string) (client, error) 
 	return c, nil
 }
 
+// fresh is also false once the clock is set back to before the fetch.
+func (c cachedDocument) fresh(now time.Time) bool {
+	left := c.expires.Sub(now)
+	return left > 0 && left <= documentLifetime
+}
+
 func (d *documents) get(ctx context.Context, address string, known bool) ([]byte, error) {
 	d.mu.Lock()
 	cached := d.cache[address]
 	d.mu.Unlock()
-	if d.now().Before(cached.expires) {
+	if cached.fresh(d.now()) {
 		return cached.body, nil
 	}
 	slots := d.strangerSlots
@@ -142,7 +148,7 @@ func (d *documents) get(ctx context.Context, address string, known bool) ([]byte
 func (d *documents) keep(address string, body []byte) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.now().Before(d.cache[address].expires) {
+	if d.cache[address].fresh(d.now()) {
 		return
 	}
 	for other := range d.cache {

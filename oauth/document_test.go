@@ -93,6 +93,10 @@ func TestADocumentIsFetchedAndCached(t *testing.T) {
 		f.refresh(tokens.Refresh, "").ok()
 		f.redeem("code", "client_id="+mock.URL+"/new").want(http.StatusUnauthorized, "invalid_client")
 		equal(f, "fetches after token requests", mock.connections.Load(), 2)
+
+		f.clock.Advance(-time.Hour)
+		f.connect()
+		equal(f, "fetches on a clock set back", mock.connections.Load(), 3)
 	})
 }
 

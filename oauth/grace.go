@@ -20,6 +20,9 @@ const defaultGrace = 10 * time.Second
 type successor struct {
 	issued
 	WhileUnused bool
+
+	// Grace is zero in an answer that an earlier release stored.
+	Grace time.Duration
 }
 
 func successorPlace(hash []byte) string { return "oauth_refresh_tokens/" + hex.EncodeToString(hash) }
@@ -38,6 +41,7 @@ func (s *Server) startGrace(ctx context.Context, tx *store.Tx, token string, ans
 	if grace == 0 {
 		grace, kept.WhileUnused = defaultGrace, true
 	}
+	kept.Grace = grace
 	until := s.cfg.Store.Now().Add(grace)
 	if kept.WhileUnused {
 		if err := firstuse.Watch(ctx, tx, hashOf(answer.Access), until); err != nil {
@@ -67,6 +71,9 @@ func (s *Server) checkGrace(ctx context.Context, token refreshToken) error {
 	var kept successor
 	if err := json.Unmarshal(plain, &kept); err != nil {
 		return err
+	}
+	if kept.Grace > 0 && token.graceUntil > s.latestEnd(kept.Grace) {
+		return nil
 	}
 	// A request that lost a race came before the new tokens, however soon the
 	// winner used them.

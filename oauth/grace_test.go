@@ -44,6 +44,8 @@ func TestWhenARepeatGetsTheSameAnswer(t *testing.T) {
 		}{
 			{"within ten seconds", 0, wait(10*time.Second - time.Millisecond), true},
 			{"after ten seconds", 0, wait(10 * time.Second), false},
+			{"on a clock a little behind", 0, wait(-5 * time.Second), true},
+			{"on a clock set back an hour", 0, wait(-time.Hour), false},
 			{"the old access token is in use", 0, useOld, true},
 			{"the new access token is in use", 0, useAccess, false},
 			{"the new refresh token is used", 0, useRefresh, false},

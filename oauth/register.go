@@ -109,7 +109,8 @@ func (s *Server) checkClientLimits(ctx context.Context, r store.Reader, id, netw
 	recent := s.cfg.Store.Now().Add(-evictionDelay).UnixMilli()
 	var known, fromNetwork, unused int
 	err = r.QueryRow(ctx, `SELECT (SELECT count(*) FROM oauth_clients WHERE id = $1),
-		(SELECT count(*) FROM oauth_clients WHERE network = $2 AND NOT used AND seen_at > $3 AND id <> $1)`, id, network, recent).Scan(&known, &fromNetwork)
+		(SELECT count(*) FROM oauth_clients WHERE network = $2 AND NOT used AND seen_at > $3 AND seen_at <= $4 AND id <> $1)`,
+		id, network, recent, s.latestEnd(0)).Scan(&known, &fromNetwork)
 	if err != nil {
 		return "", err
 	}

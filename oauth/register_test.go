@@ -86,6 +86,15 @@ func TestANetworksLimitDoesNotLockATeamOut(t *testing.T) {
 	})
 }
 
+func TestAClockSetBackDoesNotProlongANetworksLimit(t *testing.T) {
+	each(t, func(f *fixture) {
+		f.limits.clientsPerNetwork = 3
+		f.fill("a", 5)
+		f.clock.Advance(-3 * time.Hour)
+		equal(f, "admitted", f.fill("b", 5), 3)
+	})
+}
+
 func TestAFullTableDropsOnlyOldUnusedClients(t *testing.T) {
 	each(t, func(f *fixture) {
 		f.limits.unusedClients = 3

@@ -125,7 +125,7 @@ func TestCounters(t *testing.T) {
 
 		clock.Advance(time.Minute - time.Millisecond)
 		must(t, s.SweepCounters(t.Context()))
-		if n := number(t, s, `SELECT count(*) FROM counters`); n != 1 {
+		if n := number(t, s, `SELECT count(*) FROM counters WHERE name <> 'clock'`); n != 1 {
 			t.Errorf("the sweep left %d counters, want 1", n)
 		}
 		count("a", 2, 2*time.Minute)

@@ -15,13 +15,14 @@ import (
 
 // A Service is safe for concurrent use.
 type Service struct {
-	store  *store.Store
-	hasher *hasher
+	store    *store.Store
+	counters *store.Counters
+	hasher   *hasher
 }
 
 // New returns the identities kept in s.
 func New(s *store.Store) *Service {
-	return &Service{store: s, hasher: newHasher()}
+	return &Service{store: s, counters: store.NewCounters(s), hasher: newHasher()}
 }
 
 // Operator is the actor of a change made with direct access to the store. No

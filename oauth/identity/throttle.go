@@ -5,7 +5,6 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"time"
 
@@ -49,7 +48,7 @@ func (s *Service) guessCounter(name string) string {
 // countGuess counts an attempt before it is looked at, so that concurrent ones
 // can't pass the limit together. A throttled attempt only reads the store.
 func (s *Service) countGuess(ctx context.Context, name, address string) error {
-	counter, now := s.guessCounter(name), s.store.Now()
+	counter := s.guessCounter(name)
 	limits := []struct {
 		counter string
 		most    int64
@@ -61,12 +60,12 @@ func (s *Service) countGuess(ctx context.Context, name, address string) error {
 		}
 	}
 	for _, limit := range limits {
-		used, ends, err := s.store.Count(ctx, limit.counter, 1, guessWindow)
+		used, ends, err := s.counters.Add(ctx, limit.counter, 1, guessWindow)
 		if err != nil {
 			return err
 		}
 		if used > limit.most {
-			return &ThrottledError{RetryAfter: ends.Sub(now)}
+			return &ThrottledError{RetryAfter: ends.Sub(s.counters.Now())}
 		}
 	}
 	return nil
@@ -95,27 +94,15 @@ func failureCounter(user string, by method) string { return "failures/" + string
 
 // checkLimit returns a *ThrottledError if a counter has reached most.
 func (s *Service) checkLimit(ctx context.Context, r store.Reader, counter string, most int64) error {
-	now := s.store.Now()
-	var ends int64
-	err := r.QueryRow(ctx, `SELECT ends_at FROM counters WHERE name = $1 AND used >= $2 AND ends_at > $3`, counter, most, now.UnixMilli()).Scan(&ends)
-	switch {
-	case err == nil:
-		return &ThrottledError{RetryAfter: time.UnixMilli(ends).Sub(now)}
-	case errors.Is(err, store.ErrNotFound):
-		return nil
-	default:
-		return err
+	used, ends, err := s.counters.Read(ctx, r, counter, guessWindow)
+	if err == nil && used >= most {
+		return &ThrottledError{RetryAfter: ends.Sub(s.counters.Now())}
 	}
+	return err
 }
 
-// count is store.Count inside a transaction.
 func (s *Service) count(ctx context.Context, tx *store.Tx, counter string) (used int64, err error) {
-	now := s.store.Now()
-	if _, err := tx.Exec(ctx, `DELETE FROM counters WHERE name = $1 AND ends_at <= $2`, counter, now.UnixMilli()); err != nil {
-		return 0, err
-	}
-	err = tx.QueryRow(ctx, `INSERT INTO counters (name, used, ends_at) VALUES ($1, 1, $2)
-		ON CONFLICT (name) DO UPDATE SET used = counters.used + 1 RETURNING used`, counter, now.Add(guessWindow).UnixMilli()).Scan(&used)
+	used, _, err = s.counters.AddIn(ctx, tx, counter, 1, guessWindow)
 	return used, err
 }
 

@@ -28,9 +28,9 @@ func (e *RateError) Error() string {
 // its first. Replicas lease them from the store in blocks, so most requests
 // touch only memory, and so does every one over the limit.
 type Limiter struct {
-	store  *store.Store
-	limit  int64
-	leases sync.Map // credential id → *lease
+	counters *store.Counters
+	limit    int64
+	leases   sync.Map // credential id → *lease
 }
 
 type lease struct {
@@ -42,7 +42,7 @@ type lease struct {
 
 // NewLimiter allows perMinute requests.
 func NewLimiter(s *store.Store, perMinute int64) *Limiter {
-	return &Limiter{store: s, limit: perMinute}
+	return &Limiter{counters: store.NewCounters(s), limit: perMinute}
 }
 
 // Take spends n requests, or returns a *RateError.
@@ -56,8 +56,7 @@ func (l *Limiter) Take(ctx context.Context, credential string, n int64) error {
 	arrived := time.Now()
 	own.mu.Lock()
 	defer own.mu.Unlock()
-	now := l.store.Now()
-	if !now.Before(own.ends) {
+	if !l.counters.Now().Before(own.ends) {
 		own.left, own.last = 0, false
 	}
 	if own.left < n && !own.last {
@@ -65,7 +64,7 @@ func (l *Limiter) Take(ctx context.Context, credential string, n int64) error {
 		defer cancel()
 		block := max(l.limit/leasesPerWindow, n)
 		// The limit is in the name, so a restart with another one starts afresh.
-		used, ends, err := l.store.Count(ctx, fmt.Sprintf("rate/%d/%s", l.limit, credential), block, time.Minute)
+		used, ends, err := l.counters.Add(ctx, fmt.Sprintf("rate/%d/%s", l.limit, credential), block, time.Minute)
 		if err != nil {
 			return err
 		}
@@ -73,7 +72,7 @@ func (l *Limiter) Take(ctx context.Context, credential string, n int64) error {
 		own.ends, own.last = ends, used >= l.limit
 	}
 	if own.left < n {
-		return &RateError{Limit: l.limit, RetryAfter: own.ends.Sub(now)}
+		return &RateError{Limit: l.limit, RetryAfter: own.ends.Sub(l.counters.Now())}
 	}
 	own.left -= n
 	return nil
@@ -81,7 +80,7 @@ func (l *Limiter) Take(ctx context.Context, credential string, n int64) error {
 
 // Sweep forgets the leases of past windows.
 func (l *Limiter) Sweep() {
-	now := l.store.Now()
+	now := l.counters.Now()
 	l.leases.Range(func(credential, value any) bool {
 		if own := value.(*lease); own.mu.TryLock() {
 			if !now.Before(own.ends) {
