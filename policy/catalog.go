@@ -78,6 +78,7 @@ type Catalog struct {
 	children  map[Name][]Name
 	// tables has the database's own tables and views, by their names in lower case.
 	tables   map[string][]Name
+	names    nameIndex
 	routines *routines // nil if they are not known
 	server   Server
 }
@@ -138,6 +139,7 @@ func NewCatalog(searchPath []string, relations []Relation) *Catalog {
 			c.children[parent] = append(c.children[parent], name)
 		}
 	}
+	c.names = newNameIndex(c)
 	return c
 }
 

@@ -34,7 +34,7 @@ func (p *Policy) FilterReads(catalog *Catalog, tables ...string) (reads []Filter
 		Grammar: catalog.grammar(), Lookup: catalog.lookup,
 		Nest: func(*syntax.Statement, *usage.Usage) ([]syntax.Edit, error) { return nil, nil },
 	}
-	for name := range catalog.relations {
+	for _, name := range filters.named() {
 		for _, key := range filters.keysOf(name) {
 			if len(tables) > 0 && !reached[key] {
 				continue

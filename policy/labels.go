@@ -31,25 +31,17 @@ func (p *Policy) Check(catalog *Catalog) (warnings []string) {
 }
 
 func (c *Catalog) hasColumn(key policyfile.ColumnKey) bool {
-	if key.Schema != "" {
-		relation := c.relation(Name{key.Schema, key.Table})
-		return relation != nil && slices.Contains(relation.Columns, key.Column)
-	}
-	for name, relation := range c.relations {
-		if covers(key, name) && slices.Contains(relation.Columns, key.Column) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.covered(key), func(name Name) bool { return slices.Contains(c.relation(name).Columns, key.Column) })
 }
 
 // labelled has the labels, and what those that match no table may have meant.
-func (p *Policy) labelled(catalog *Catalog) []policyfile.ColumnKey {
-	keys := slices.Clone(p.rules.Untrusted)
+func (p *Policy) labelled(catalog *Catalog) markedColumns {
+	marked := markedColumns{}
+	marked.add(p.rules.Untrusted...)
 	for _, key := range p.rules.Untrusted {
-		keys = append(keys, catalog.nearMisses(key)...)
+		marked.add(catalog.nearMisses(key)...)
 	}
-	return keys
+	return marked
 }
 
 func (r *resolver) labelsOf(name Name) origins {

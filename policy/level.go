@@ -54,7 +54,8 @@ type resolver struct {
 	// views maps the Name of a view to its viewTraits.
 	views sync.Map
 	// reviews maps a Name in the catalog to its []UnreviewedColumn.
-	reviews sync.Map
+	reviews  sync.Map
+	reviewed func() markedColumns
 
 	verdicts verdictCache
 
@@ -70,6 +71,7 @@ func (p *Policy) resolverFor(catalog *Catalog) *resolver {
 		r = &resolver{policy: p, catalog: catalog, strict: p.strict(), labels: tracer{catalog: catalog, marked: p.labelled(catalog), known: map[Name]origins{}}}
 		r.filters, r.secrets = newRowFilters(p.rules.RowFilters, catalog), p.secretKeys(catalog)
 		r.shapes = &shaper{masks: p.masksFor(catalog), catalog: catalog, view: r.view, withheld: r.withheld, filters: r.filters}
+		r.shapes.byTable, r.reviewed = masksByTable(r.shapes.masks), sync.OnceValue(p.reviewed)
 		r.shapes.bare = &shaper{
 			catalog: catalog, filters: r.filters,
 			view: func(Name) viewTraits { return viewTraits{} }, withheld: func(Name) []UnreviewedColumn { return nil },

@@ -36,10 +36,10 @@ func (c *Catalog) parents(name Name) []Name { return c.relation(name).Parents }
 
 // transform finds the one mask that suits all the rows of a family.
 func (s *shaper) transform(family [][]Name, c mask.Column) (found mask.Transform, withheld string) {
-	named := slices.DeleteFunc(slices.Clone(s.masks), func(m policyfile.ColumnMask) bool { return m.Column != c.Name })
 	for _, line := range family {
 		for _, name := range line {
-			i := slices.IndexFunc(named, func(m policyfile.ColumnMask) bool { return covers(m.ColumnKey, name) })
+			named := s.byTable[name.Name]
+			i := slices.IndexFunc(named, func(m policyfile.ColumnMask) bool { return m.Column == c.Name && covers(m.ColumnKey, name) })
 			if i < 0 {
 				continue
 			} else if found = cmp.Or(found, named[i].Transform); found != named[i].Transform {

@@ -3,7 +3,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/policy/internal/lineage"
@@ -105,7 +104,6 @@ func (p *Policy) Masks(catalog *Catalog, name Name) map[string]string {
 }
 
 func (p *Policy) checkMasks(catalog *Catalog) (warnings []string) {
-	names := slices.Collect(maps.Keys(catalog.relations))
 	for _, m := range p.rules.Masks {
 		if near := catalog.nearMisses(m.ColumnKey); len(near) > 0 {
 			for _, key := range near {
@@ -116,10 +114,7 @@ func (p *Policy) checkMasks(catalog *Catalog) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("`column_masks` names `%s`, which doesn't exist; its table is withheld until you correct or remove it", m.Dotted()))
 			continue
 		}
-		for _, name := range names {
-			if !covers(m.ColumnKey, name) {
-				continue
-			}
+		for _, name := range catalog.covered(m.ColumnKey) {
 			if c := p.resolverFor(catalog).shape(name).Column(m.Column); c.Withheld != "" {
 				warnings = append(warnings, fmt.Sprintf("`%s.%s` is withheld: %s", name, c.Name, c.Withheld))
 			}

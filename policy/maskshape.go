@@ -14,7 +14,9 @@ import (
 
 // A shaper works out how each relation of one catalog looks under the masks and row filters.
 type shaper struct {
-	masks   []policyfile.ColumnMask
+	masks []policyfile.ColumnMask
+	// byTable has the masks by their Table.
+	byTable map[string][]policyfile.ColumnMask
 	catalog *Catalog
 	view    func(Name) viewTraits
 	filters *rowFilters
@@ -28,7 +30,7 @@ type shaper struct {
 
 	mu      sync.Mutex // guards the rest
 	tracer  *tracer
-	missing []policyfile.ColumnKey
+	missing markedColumns
 	// meant maps a column to the mask that matches no table, and may have meant it.
 	meant map[policyfile.ColumnKey]policyfile.ColumnKey
 	open  map[Name]bool
@@ -78,22 +80,21 @@ func (s *shaper) shapeLocked(written lineage.Name) *mask.Shape {
 // start marks every column of a table that lacks a masked one, which may have
 // been renamed, and the near misses of a mask that matches no table.
 func (s *shaper) start() {
-	s.tracer, s.open = &tracer{catalog: s.catalog, unreviewed: s.withheld, known: map[Name]origins{}}, map[Name]bool{}
-	s.meant = map[policyfile.ColumnKey]policyfile.ColumnKey{}
+	s.tracer, s.open = &tracer{catalog: s.catalog, marked: markedColumns{}, unreviewed: s.withheld, known: map[Name]origins{}}, map[Name]bool{}
+	s.meant, s.missing = map[policyfile.ColumnKey]policyfile.ColumnKey{}, markedColumns{}
 	for _, m := range s.masks {
-		s.tracer.marked = append(s.tracer.marked, m.ColumnKey)
+		s.tracer.marked.add(m.ColumnKey)
 		for _, near := range s.catalog.nearMisses(m.ColumnKey) {
-			s.tracer.marked, s.meant[near] = append(s.tracer.marked, near), m.ColumnKey
+			s.tracer.marked.add(near)
+			s.meant[near] = m.ColumnKey
 		}
 		if s.catalog.hasColumn(m.ColumnKey) {
 			continue
 		}
-		s.missing = append(s.missing, m.ColumnKey)
-		for name, relation := range s.catalog.relations {
-			if covers(m.ColumnKey, name) {
-				for _, column := range relation.Columns {
-					s.tracer.marked = append(s.tracer.marked, policyfile.ColumnKey{Schema: name.Schema, Table: name.Name, Column: column})
-				}
+		s.missing.add(m.ColumnKey)
+		for _, name := range s.catalog.covered(m.ColumnKey) {
+			for _, column := range s.catalog.relation(name).Columns {
+				s.tracer.marked.add(policyfile.ColumnKey{Schema: name.Schema, Table: name.Name, Column: column})
 			}
 		}
 	}
@@ -103,7 +104,7 @@ func (s *shaper) start() {
 // from the text alone.
 func (s *shaper) unknown(name Name) *mask.Shape {
 	shape := &mask.Shape{Name: lineage.Name(name), Rows: s.rows(name)}
-	for _, m := range s.masks {
+	for _, m := range s.byTable[name.Name] {
 		if covers(m.ColumnKey, name) && shape.Column(m.Column).Name == "" {
 			shape.Columns = append(shape.Columns, mask.Column{Name: m.Column, Transform: mask.Transform{Kind: mask.NullOut}})
 		}
@@ -154,14 +155,16 @@ func (s *shaper) build(name Name, relation *Relation) *mask.Shape {
 	case shape.IsView && (inner.of(lineage.All) != "" || slices.ContainsFunc(relation.Reads, s.filters.reach)):
 		shape.Filter = inner.always
 		s.inline(shape, relation)
-	case inner.always != "" && !slices.ContainsFunc(s.masks, func(m policyfile.ColumnMask) bool { return covers(m.ColumnKey, name) }):
+	case inner.always != "" && !slices.ContainsFunc(s.byTable[name.Name], func(m policyfile.ColumnMask) bool { return covers(m.ColumnKey, name) }):
 		shape.Refusal = fmt.Sprintf("the materialized view `%s` is withheld, as its rows were made from the masked column `%s`. "+
 			"Read its tables instead, or give it a mask of its own under `column_masks`", name, inner.always)
 	}
-	for _, key := range s.missing {
-		if coversAny(key, slices.Concat(family...)) {
-			shape.Refusal = fmt.Sprintf("`%s` is withheld, as `column_masks` names `%s`, which doesn't exist and may have been renamed. "+
-				"To allow it, correct or remove that mask", name, key.Dotted())
+	for _, member := range slices.Concat(family...) {
+		for _, key := range s.missing[member.Name] {
+			if covers(key, member) {
+				shape.Refusal = fmt.Sprintf("`%s` is withheld, as `column_masks` names `%s`, which doesn't exist and may have been renamed. "+
+					"To allow it, correct or remove that mask", name, key.Dotted())
+			}
 		}
 	}
 	return shape

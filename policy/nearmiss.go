@@ -14,18 +14,13 @@ func (c *Catalog) nearMisses(key policyfile.ColumnKey) (near []policyfile.Column
 	if c == nil || c.relation(Name{key.Schema, key.Table}) != nil || coversAny(key, c.tables[strings.ToLower(key.Table)]) {
 		return nil
 	}
-	likeTable, likeColumn := similarTo(key.Table), similarTo(key.Column)
-	for lower, names := range c.tables {
-		if !likeTable(lower) {
-			continue
-		}
-		for _, name := range names {
-			columns := c.relations[name].Columns
-			exact := slices.Contains(columns, key.Column)
-			for _, column := range columns {
-				if column == key.Column || !exact && likeColumn(strings.ToLower(column)) {
-					near = append(near, policyfile.ColumnKey{Schema: name.Schema, Table: name.Name, Column: column})
-				}
+	likeColumn := similarTo(key.Column)
+	for _, name := range c.tablesLike(key.Table) {
+		columns := c.relations[name].Columns
+		exact := slices.Contains(columns, key.Column)
+		for _, column := range columns {
+			if column == key.Column || !exact && likeColumn(strings.ToLower(column)) {
+				near = append(near, policyfile.ColumnKey{Schema: name.Schema, Table: name.Name, Column: column})
 			}
 		}
 	}
@@ -37,8 +32,12 @@ func (c *Catalog) nearMisses(key policyfile.ColumnKey) (near []policyfile.Column
 // a plural or one letter.
 func similarTo(name string) func(lower string) bool {
 	name = strings.ToLower(name)
-	// These are the English plurals that take more than one letter.
-	var forms []string
+	forms, letters := plurals(name), []rune(name)
+	return func(lower string) bool { return slices.Contains(forms, lower) || oneTypo(letters, []rune(lower)) }
+}
+
+// plurals has the singulars and plurals of a name in lower case, where English takes more than one letter.
+func plurals(name string) (forms []string) {
 	for _, ending := range [][2]string{
 		{"", "es"}, {"y", "ies"}, {"f", "ves"}, {"fe", "ves"}, {"z", "zzes"}, {"us", "i"}, {"um", "a"}, {"on", "a"},
 		{"ex", "ices"}, {"ix", "ices"}, {"person", "people"}, {"child", "children"},
@@ -49,8 +48,7 @@ func similarTo(name string) func(lower string) bool {
 			}
 		}
 	}
-	letters := []rune(name)
-	return func(lower string) bool { return slices.Contains(forms, lower) || oneTypo(letters, []rune(lower)) }
+	return forms
 }
 
 // oneTypo holds if at most one letter is added, dropped, changed or swapped with the next.

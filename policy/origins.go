@@ -50,7 +50,7 @@ func (o *origins) add(column, origin string) {
 // columns and views. It is not safe for concurrent use.
 type tracer struct {
 	catalog *Catalog
-	marked  []policyfile.ColumnKey
+	marked  markedColumns
 	// unreviewed marks more columns of a relation. It may be nil.
 	unreviewed func(Name) []UnreviewedColumn
 	known      map[Name]origins
@@ -91,7 +91,7 @@ func (t *tracer) inherit(o *origins, name Name, seen map[Name]bool) {
 		return
 	}
 	seen[name] = true
-	for _, key := range t.marked {
+	for _, key := range t.marked[name.Name] {
 		if covers(key, name) {
 			o.add(key.Column, name.String()+"."+key.Column)
 		}

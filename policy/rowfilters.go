@@ -60,12 +60,9 @@ func newRowFilters(conditions map[string]rowfilter.Condition, catalog *Catalog) 
 			continue
 		}
 		f.missing = append(f.missing, key)
-		similar := similarTo(table)
-		for lower, names := range catalog.tables {
-			for _, name := range names {
-				if similar(lower) && len(f.keysOf(name)) == 0 {
-					f.meant[name] = key
-				}
+		for _, name := range catalog.tablesLike(table) {
+			if len(f.keysOf(name)) == 0 {
+				f.meant[name] = key
 			}
 		}
 	}
@@ -75,6 +72,25 @@ func newRowFilters(conditions map[string]rowfilter.Condition, catalog *Catalog) 
 // keysOf returns the entries that name a relation, with its schema or without. Both count.
 func (f *rowFilters) keysOf(name Name) []string {
 	return slices.DeleteFunc([]string{name.String(), name.Name}, func(key string) bool { return f.conditions[key].Text == "" })
+}
+
+// named has the relations that an entry names, in no order.
+func (f *rowFilters) named() (names []Name) {
+	seen := map[Name]bool{}
+	for key := range f.conditions {
+		for _, name := range f.catalog.relationsNamed(key) {
+			if !seen[name] {
+				seen[name], names = true, append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// reached has the relations that an entry names or may have meant, and their relatives.
+func (f *rowFilters) reached() []Name {
+	names := slices.AppendSeq(f.named(), maps.Keys(f.meant))
+	return append(names, f.catalog.relatives(names, map[Name]bool{})...)
 }
 
 func (f *rowFilters) reach(name Name) bool { return len(f.behind(name).entries) > 0 }
@@ -153,7 +169,8 @@ func (p *Policy) checkRowFilters(catalog *Catalog) (warnings []string) {
 	for _, key := range r.filters.missing {
 		warnings = append(warnings, fmt.Sprintf("`row_filters` names `%s`, which doesn't exist; correct or remove it", key))
 	}
-	for name, relation := range catalog.relations {
+	for _, name := range r.filters.reached() {
+		relation := catalog.relation(name)
 		// A partition has the fault of its parent, and a view that of its table.
 		if len(r.filters.keysOf(name)) == 0 && (len(relation.Parents) > 0 || relation.isView() || relation.isIndex()) {
 			continue

@@ -20,15 +20,7 @@ func (p *Policy) checkSecrets(catalog *Catalog) (warnings []string) {
 	return warnings
 }
 
-// hasTable takes `table` or `schema.table`.
-func (c *Catalog) hasTable(key string) bool {
-	for name := range c.relations {
-		if key == name.Name || key == name.String() {
-			return true
-		}
-	}
-	return false
-}
+func (c *Catalog) hasTable(key string) bool { return len(c.relationsNamed(key)) > 0 }
 
 // secretKeys has those of the policy, and what those that match no table may have meant.
 func (p *Policy) secretKeys(catalog *Catalog) map[string]bool {
@@ -37,13 +29,8 @@ func (p *Policy) secretKeys(catalog *Catalog) map[string]bool {
 		if keys[key] = true; catalog == nil || catalog.hasTable(key) {
 			continue
 		}
-		like := similarTo(key[strings.LastIndex(key, ".")+1:])
-		for lower, names := range catalog.tables {
-			if like(lower) {
-				for _, name := range names {
-					keys[name.String()] = true
-				}
-			}
+		for _, name := range catalog.tablesLike(key[strings.LastIndex(key, ".")+1:]) {
+			keys[name.String()] = true
 		}
 	}
 	return keys

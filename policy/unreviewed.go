@@ -115,13 +115,20 @@ func (r *resolver) review(name Name, relation *Relation) (found []UnreviewedColu
 	return found
 }
 
+// reviewed has the columns with a mask or `none`.
+func (p *Policy) reviewed() markedColumns {
+	marked := markedColumns{}
+	marked.add(p.rules.Reviewed...)
+	for _, m := range p.rules.Masks {
+		marked.add(m.ColumnKey)
+	}
+	return marked
+}
+
 // decided has the columns of a relation that take a mask or `none` from it, from
 // its ancestors or, in a view, from its tables.
 func (r *resolver) decided(name Name, relation *Relation) (o origins) {
-	t := tracer{catalog: r.catalog, marked: slices.Clone(r.policy.rules.Reviewed), known: map[Name]origins{}}
-	for _, m := range r.policy.rules.Masks {
-		t.marked = append(t.marked, m.ColumnKey)
-	}
+	t := tracer{catalog: r.catalog, marked: r.reviewed(), known: map[Name]origins{}}
 	t.inherit(&o, name, map[Name]bool{})
 	if relation.isView() {
 		t.view(&o, relation)

@@ -119,8 +119,10 @@ func (p *Provider) origin(stored *storedPolicy) string {
 
 // fileOf parses a stored policy, or for nil returns this process's own.
 func (p *Provider) fileOf(stored *storedPolicy) (*policy.File, error) {
-	if stored == nil {
+	if stored == nil || stored.Text == string(p.own.Text) {
 		return p.own, nil
+	} else if inForce := p.current.Load().file; inForce != nil && stored.Text == string(inForce.Text) {
+		return inForce, nil
 	}
 	return policy.Parse([]byte(stored.Text), p.cfg.Getenv)
 }

@@ -18,10 +18,20 @@ import (
 func CheckRowRules(ctx context.Context, url string, p *policy.Policy) []string {
 	db := &database{policy: p, target: targetFor(url, p, nil), settings: pgexec.Settings{StatementTimeout: catalog.Timeout, LockTimeout: p.Limits().LockTimeout}}
 	defer db.pool.Retire()
-	return db.checkRowRules(ctx)
+	return db.checkRowRules(ctx, map[filterText]bool{})
 }
 
-func (db *database) checkRowRules(ctx context.Context) (warnings []string) {
+// filtersAtOnce is how many row filters one statement has Postgres describe. Each locks its tables.
+const filtersAtOnce = 50
+
+// A filterText is the SQL of a policy.FilterRead, for one target.
+type filterText struct {
+	target *target
+	sql    string
+}
+
+// checkRowRules passes over the filters in usable, and adds those that it finds so.
+func (db *database) checkRowRules(ctx context.Context, usable map[filterText]bool) (warnings []string) {
 	if !db.policy.FiltersRows() && !db.policy.PassesClaims() {
 		return nil
 	}
@@ -33,12 +43,20 @@ func (db *database) checkRowRules(ctx context.Context) (warnings []string) {
 		return unchecked(err)
 	}
 	session := db.session(tool.Caller{}, snapshot)
-	for _, read := range db.policy.FilterReads(snapshot.Catalog) {
-		err := db.tryFilter(ctx, session, read, false)
-		if e, ok := errors.AsType[*pgexec.ServerError](err); ok && isFaultOfText(e) {
-			warnings = append(warnings, fmt.Sprintf("the row filter of `%s` can't run, so every statement that uses the table fails; Postgres says: %s", read.Relation, e.Message))
-		} else if err != nil {
-			return unchecked(err)
+	reads := slices.DeleteFunc(db.policy.FilterReads(snapshot.Catalog), func(read policy.FilterRead) bool { return usable[filterText{db.target, read.SQL}] })
+	for some := range slices.Chunk(reads, filtersAtOnce) {
+		allFit := len(some) > 1 && db.tryFilter(ctx, session, together(some), false) == nil
+		for _, read := range some {
+			var err error
+			if !allFit {
+				err = db.tryFilter(ctx, session, read, false)
+			}
+			if e, ok := errors.AsType[*pgexec.ServerError](err); ok && isFaultOfText(e) {
+				warnings = append(warnings, fmt.Sprintf("the row filter of `%s` can't run, so every statement that uses the table fails; Postgres says: %s", read.Relation, e.Message))
+			} else if err != nil {
+				return unchecked(err)
+			}
+			usable[filterText{db.target, read.SQL}] = err == nil
 		}
 	}
 	if !db.policy.PassesClaims() {
@@ -53,6 +71,15 @@ func (db *database) checkRowRules(ctx context.Context) (warnings []string) {
 		warnings = append(warnings, "`claims` has no effect on row-level security, as statements run as `"+role+"`, which is a superuser or has BYPASSRLS; set `role` to one that is neither")
 	}
 	return warnings
+}
+
+// together is a query that Postgres can describe only if it can describe each of the reads.
+func together(reads []policy.FilterRead) policy.FilterRead {
+	tests := make([]string, len(reads))
+	for i, read := range reads {
+		tests[i] = "EXISTS (" + read.SQL + ")"
+	}
+	return policy.FilterRead{SQL: "SELECT " + strings.Join(tests, ", ")}
 }
 
 // isFaultOfText holds if Postgres would refuse the statement at any time, and for any person.

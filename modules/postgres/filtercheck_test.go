@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"crypto/rand"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -66,4 +67,17 @@ func TestClaimsThatBindNobodyAreWarnedAbout(t *testing.T) {
 	lacks(t, post(t, p.PolicyHandler(), withRole, 200), "warnings")
 	execute(t, url, "ALTER ROLE "+role+" BYPASSRLS")
 	has(t, post(t, p.PolicyHandler(), withRole, 200), "profile app: "+warning, role)
+}
+
+func TestOneBadRowFilterAmongManyIsNamed(t *testing.T) {
+	t.Parallel()
+	url := execute(t, storetest.Database(t), `DO $$BEGIN FOR i IN 1..60 LOOP EXECUTE format('CREATE TABLE t%s (id int)', i); END LOOP; END$$`)
+	text := "table_access: {default: read}\nprofiles: [{name: support}]\nrow_filters:\n  t60: id = 'x'\n"
+	for i := 1; i < 60; i++ {
+		text += fmt.Sprintf("  t%d: id > 0\n", i)
+	}
+	got := post(t, start(t, newStore(t), Config{URL: url}).PolicyHandler(), text, 200)
+	if has(t, got, "`public.t60` can't run"); strings.Count(got, "can't run") != 1 {
+		t.Error(got)
+	}
 }

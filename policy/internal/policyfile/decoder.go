@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/policy/internal/rowfilter"
 	"github.com/gatehouse/gatehouse/policy/internal/yamltree"
 )
 
@@ -18,6 +19,8 @@ type decoder struct {
 	// urls holds each database's url before expansion.
 	urls   map[string]string
 	faults []fault
+	// conditions has the row filters that parse, by their text, as profiles inherit them.
+	conditions map[string]rowfilter.Condition
 }
 
 type fault struct {

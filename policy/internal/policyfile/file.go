@@ -179,11 +179,11 @@ func hash(databases []Database, urls map[string]string) string {
 
 // canonical has a line for a later section only if that is in use. fmt prints a map in key order.
 func (r Rules) canonical() string {
-	text := fmt.Sprintf("%s %q %v %d %v %q %v %v %q %q\n",
+	text := fmt.Appendf(nil, "%s %q %v %d %v %q %v %v %q %q\n",
 		r.DefaultLevel, r.Tables, r.Guardrails, r.Limits, r.Approvals, r.Untrusted, r.Masks, r.Functions, r.Tenant, r.Role)
 	add := func(used bool, format string, values ...any) {
 		if used {
-			text += fmt.Sprintf(format+"\n", values...)
+			text = fmt.Appendf(text, format+"\n", values...)
 		}
 	}
 	add(r.SearchPath != nil, "search_path %q", r.SearchPath)
@@ -199,5 +199,5 @@ func (r Rules) canonical() string {
 	add(len(r.Reviewed) > 0, "reviewed %q", r.Reviewed)
 	add(r.WithholdsUnreviewed, "withholds_unreviewed")
 	add(r.Notes.Count() > 0, "notes %q", r.Notes)
-	return text
+	return string(text)
 }

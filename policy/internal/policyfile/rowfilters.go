@@ -15,7 +15,7 @@ func (d *decoder) rowFilters(section yamltree.Node) map[string]rowfilter.Conditi
 		if truth, ok := table.Value.(bool); ok {
 			text = fmt.Sprint(truth)
 		}
-		condition, err := rowfilter.Parse(text)
+		condition, err := d.condition(text)
 		if strings.TrimSpace(text) == "" {
 			d.fail(table, "the row filter of `%s` must be a condition in SQL, such as \"store_id = attribute('store')::int\"", table.Key)
 		} else if err != nil {
@@ -24,4 +24,18 @@ func (d *decoder) rowFilters(section yamltree.Node) map[string]rowfilter.Conditi
 		filters[d.tableKey(table, table.Key)] = condition
 	}
 	return filters
+}
+
+func (d *decoder) condition(text string) (rowfilter.Condition, error) {
+	if known, ok := d.conditions[text]; ok {
+		return known, nil
+	}
+	condition, err := rowfilter.Parse(text)
+	if d.conditions == nil {
+		d.conditions = map[string]rowfilter.Condition{}
+	}
+	if err == nil {
+		d.conditions[text] = condition
+	}
+	return condition, err
 }
