@@ -15,6 +15,13 @@ TEST_NEEDS = $(BUILD_NEEDS) postgres pgbouncer chromium prometheus pdftotext nod
 REFERENCE_SERVER = .ci/reference/node_modules/.package-lock.json
 
 BUILD = go build -ldflags "-X main.version=$(VERSION)"
+
+# A Linux release is static, and must load no shared library as it runs. The tags replace
+# glibc's lookups of hosts and users. SQLite calls dlopen only for extensions, which the
+# store never turns on, so the linker leaves it out: a tag would compile SQLite again.
+STATIC_LINK = -static -Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
+STATIC_BUILD = go build -tags netgo,osusergo -ldflags "-X main.version=$(VERSION) -linkmode external -extldflags '$(STATIC_LINK)'"
+RELEASE_BUILD = $(if $(filter linux,$(shell go env GOOS)),$(STATIC_BUILD),$(BUILD))
 RELEASE = gatehouse-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
 # Uncached, as the results depend on Postgres and on the built binary.
@@ -25,7 +32,7 @@ SQL_TESTS = ./modules/postgres/...
 # those with a browser, and those that only search for a difference.
 SLOW_PACKAGES = /cmd/gatehouse/internal/e2e|/cmd/gatehouse-bench|/differential|/roundtrip
 
-.PHONY: build run test test-quick test-sql reference-server lint api bench demo dist
+.PHONY: build run test test-quick test-sql reference-server lint api bench demo picture dist
 
 build:
 	@.ci/need $(BUILD_NEEDS)
@@ -77,12 +84,17 @@ demo: build
 	@.ci/need postgres
 	@deploy/demo/run
 
+# Remakes the README's picture of an approval, from the demo.
+picture:
+	@.ci/need $(BUILD_NEEDS) postgres chromium
+	GATEHOUSE_TEST_PICTURE=$(CURDIR)/docs/approval.png $(TEST) ./cmd/gatehouse/internal/e2e -run TestANewcomerFollowsTheDemo
+
 # Only the named parts of deploy/: the Compose folder may hold secrets.
 dist:
 	@.ci/need $(BUILD_NEEDS)
 	rm -rf "$(DIST)/$(RELEASE)"
 	mkdir -p "$(DIST)/$(RELEASE)/deploy"
-	$(BUILD) -o "$(DIST)/$(RELEASE)/gatehouse" ./cmd/gatehouse
+	$(RELEASE_BUILD) -o "$(DIST)/$(RELEASE)/gatehouse" ./cmd/gatehouse
 	cp -R README.md docs "$(DIST)/$(RELEASE)"
 	cp -R deploy/systemd deploy/prometheus deploy/grafana "$(DIST)/$(RELEASE)/deploy"
 	cd "$(DIST)" && tar -czf "$(RELEASE).tar.gz" "$(RELEASE)" && rm -r "$(RELEASE)"

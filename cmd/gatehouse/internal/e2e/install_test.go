@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -22,7 +23,8 @@ func TestTheArchiveServesFromAnEmptyFolder(t *testing.T) {
 		}
 		return string(out)
 	}
-	run("make", "-C", "../../../..", "dist", "VERSION=v1.2.3", "DIST="+dist)
+	// The linker warns of each function of glibc that would load a shared library.
+	wantNoWords(t, run("make", "-C", repository, "dist", "VERSION=v1.2.3", "DIST="+dist), "in statically linked applications")
 
 	release := "gatehouse-v1.2.3-" + runtime.GOOS + "-" + runtime.GOARCH
 	archive := filepath.Join(dist, release+".tar.gz")
@@ -36,9 +38,11 @@ func TestTheArchiveServesFromAnEmptyFolder(t *testing.T) {
 	wantWords(t, run("tar", "-xvzf", archive, "-C", dist), "/README.md", "/docs/deploy.md", "/deploy/systemd/gatehouse.service")
 
 	s := newSite(t)
+	s.addShop()
+	binary := filepath.Join(dist, release, "gatehouse")
 	log, err := os.Create(filepath.Join(dist, "log"))
 	must(t, err)
-	cmd := exec.CommandContext(t.Context(), filepath.Join(dist, release, "gatehouse"), "serve", "--addr", "127.0.0.1:0")
+	cmd := exec.CommandContext(t.Context(), binary, "serve", "--addr", "localhost:0")
 	cmd.Dir, cmd.Env, cmd.Stderr = s.dir, s.env, log
 	must(t, cmd.Start())
 	must(t, log.Close())
@@ -56,5 +60,13 @@ func TestTheArchiveServesFromAnEmptyFolder(t *testing.T) {
 	for _, asset := range assets {
 		srv.send("GET "+asset, "").is(200)
 	}
-	srv.session(s.member("clerk", "base.user")).call("party__list", object{}).want("result.structuredContent.status", "ok")
+	token := s.member("clerk", "base.user,sql.read")
+	agent := srv.session(token)
+	agent.call("party__list", object{}).want("result.structuredContent.status", "ok")
+
+	// The parser recurses in C, on a stack whose size the C library chooses.
+	agent.query("SELECT 1"+strings.Repeat("+1", 990)+" AS n FROM products").want("rows.0.n", 991)
+	agent.denied("parse_error", "SELECT 1"+strings.Repeat("+1", 50_000))
+
+	checkStaticBinary(t, binary, srv, token)
 }
