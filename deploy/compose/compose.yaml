@@ -32,8 +32,12 @@ services:
     read_only: true
     tmpfs: [/tmp]
     cap_drop: [ALL]
-    # Outlasts the drain. Docker's default kills after 10 seconds.
-    stop_grace_period: 60s
+    # The gateway aims to stay under 512 MiB. The rest is for /tmp and servers on stdio.
+    mem_limit: 1g
+    # Reaps the processes that a server on stdio leaves behind.
+    init: true
+    # Outlasts the shutdown. Docker's default kills after 10 seconds.
+    stop_grace_period: 90s
 
   postgres:
     <<: *service
@@ -60,7 +64,7 @@ services:
       edge: {ipv4_address: *caddy-address}
     cap_drop: [ALL]
     cap_add: [NET_BIND_SERVICE]
-    stop_grace_period: 60s
+    stop_grace_period: 90s
 
   prometheus:
     <<: *service

@@ -4,6 +4,7 @@ metadata:
   name: gatehouse
 spec:
   replicas: 2
+  # Old and new pods overlap. For a release that migrates the store, scale to 0 first.
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
@@ -12,8 +13,10 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: gatehouse}
     spec:
-      # Outlasts the preStop pause and the drain together.
-      terminationGracePeriodSeconds: 60
+      # Outlasts the preStop pause and the shutdown together.
+      terminationGracePeriodSeconds: 90
+      # The pod's pause process then reaps what a server on stdio leaves behind.
+      shareProcessNamespace: true
       automountServiceAccountToken: false
       # The Service would add GATEHOUSE_* variables that are not settings.
       enableServiceLinks: false
@@ -59,8 +62,9 @@ spec:
           lifecycle:
             preStop:
               exec: {command: [sleep, "10"]}
+          # The gateway aims to stay under 512 MiB. The rest of the limit is for servers on stdio.
           resources:
-            requests: {cpu: 250m, memory: 256Mi}
+            requests: {cpu: 250m, memory: 512Mi}
             limits: {memory: 1Gi}
           securityContext:
             allowPrivilegeEscalation: false
