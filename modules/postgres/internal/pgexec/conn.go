@@ -85,8 +85,8 @@ func (c *conn) close() {
 	_ = c.pg.Close(ctx) // it is closed either way
 }
 
-func (c *conn) send(m pgproto3.FrontendMessage) {
-	out, err := m.Encode(c.out)
+// send takes what a message's Encode made of c.out. As an interface, the message would be allocated.
+func (c *conn) send(out []byte, err error) {
 	if err != nil {
 		c.queueErr = err
 		return
@@ -96,24 +96,24 @@ func (c *conn) send(m pgproto3.FrontendMessage) {
 
 // queue adds a statement whose rows don't matter.
 func (c *conn) queue(sql string, params ...[]byte) {
-	c.send(&pgproto3.Parse{Query: sql})
-	c.send(&pgproto3.Bind{Parameters: params})
-	c.send(&pgproto3.Execute{})
+	c.send((&pgproto3.Parse{Query: sql}).Encode(c.out))
+	c.send((&pgproto3.Bind{Parameters: params}).Encode(c.out))
+	c.send((&pgproto3.Execute{}).Encode(c.out))
 	c.queued++
 }
 
 // queueInto adds the one statement of an exchange whose result r receives.
 // Execute carries no row limit, which would rule out a parallel plan.
 func (c *conn) queueInto(r *reply, sql string, params ...[]byte) {
-	c.send(&pgproto3.Parse{Query: sql})
+	c.send((&pgproto3.Parse{Query: sql}).Encode(c.out))
 	c.queueParsed(r, "", params)
 }
 
 // queueDescription adds a statement that is not run. r receives the types of its parameters.
 func (c *conn) queueDescription(r *reply, sql string) {
 	r.index = c.queued
-	c.send(&pgproto3.Parse{Query: sql})
-	c.send(&pgproto3.Describe{ObjectType: 'S'})
+	c.send((&pgproto3.Parse{Query: sql}).Encode(c.out))
+	c.send((&pgproto3.Describe{ObjectType: 'S'}).Encode(c.out))
 }
 
 // unqueue drops what was queued and not sent.
@@ -126,9 +126,9 @@ func (c *conn) unqueue() {
 
 func (c *conn) queueParsed(r *reply, name string, params [][]byte) {
 	r.index = c.queued
-	c.send(&pgproto3.Bind{PreparedStatement: name, Parameters: params})
-	c.send(&pgproto3.Describe{ObjectType: 'P'})
-	c.send(&pgproto3.Execute{})
+	c.send((&pgproto3.Bind{PreparedStatement: name, Parameters: params}).Encode(c.out))
+	c.send((&pgproto3.Describe{ObjectType: 'P'}).Encode(c.out))
+	c.send((&pgproto3.Execute{}).Encode(c.out))
 	c.queued++
 }
 
@@ -136,7 +136,7 @@ func (c *conn) queueParsed(r *reply, name string, params [][]byte) {
 // a *ServerError, Postgres has skipped the rest of the queue. For a call that
 // was cancelled it sends nothing, so no statement starts and no write commits.
 func (c *conn) exchange(r *reply) error {
-	c.send(&pgproto3.Sync{})
+	c.send((&pgproto3.Sync{}).Encode(c.out))
 	out, err := c.out, c.queueErr
 	c.out, c.queued, c.queueErr = c.out[:0], 0, nil
 	if err != nil {
@@ -193,7 +193,7 @@ func (c *conn) receive(r *reply) error {
 		case '1': // ParseComplete
 			c.answered, parsed = true, true
 		case '2': // BindComplete
-			bound = true
+			c.answered, bound = true, true
 		case 'C': // CommandComplete
 			parsed, bound = false, false
 			c.completed(completed, body)

@@ -15,7 +15,7 @@ const keptPlans = 128
 // Planning costs Postgres more than reading a row by its key does.
 func (c *conn) parseKept(sql string) (name string) {
 	if c.placement != inSession {
-		c.send(&pgproto3.Parse{Query: sql})
+		c.send((&pgproto3.Parse{Query: sql}).Encode(c.out))
 		return ""
 	}
 	if name, kept := c.plans[sql]; kept {
@@ -24,17 +24,27 @@ func (c *conn) parseKept(sql string) (name string) {
 		c.plans = map[string]string{}
 	}
 	name = "gatehouse_" + strconv.Itoa(len(c.plans))
-	c.send(&pgproto3.Close{ObjectType: 'S', Name: name})
-	c.send(&pgproto3.Parse{Name: name, Query: sql})
+	c.send((&pgproto3.Close{ObjectType: 'S', Name: name}).Encode(c.out))
+	c.send((&pgproto3.Parse{Name: name, Query: sql}).Encode(c.out))
 	c.plans[sql] = name
 	return name
 }
 
 // queueKept adds a statement whose rows nobody reads to the next exchange.
 func (c *conn) queueKept(sql string, params [][]byte) {
-	c.send(&pgproto3.Bind{PreparedStatement: c.parseKept(sql), Parameters: params})
-	c.send(&pgproto3.Execute{})
+	c.send((&pgproto3.Bind{PreparedStatement: c.parseKept(sql), Parameters: params}).Encode(c.out))
+	c.send((&pgproto3.Execute{}).Encode(c.out))
 	c.queued++
+}
+
+// readAllKept is readWith, but keeps BEGIN and ROLLBACK parsed too. Its caller tries
+// again after outlivedPlan.
+func (c *conn) readAllKept(r *reply, queue func()) error {
+	c.queueKept(beginRead, nil)
+	c.queueSettings()
+	queue()
+	c.queueKept("ROLLBACK", nil)
+	return c.exchange(r)
 }
 
 // forgetPlans follows any error, which may have skipped a Parse.

@@ -14,7 +14,7 @@ func TestAPlanIsKeptUntilItIsGone(t *testing.T) {
 			if result, err := p.Read(t.Context(), session("a"), st); err != nil || string(result.Rows) != `[{"id":1}]` {
 				t.Fatalf("got %s, %v", result.Rows, err)
 			}
-			kept[mustRead(t, p, "SELECT prepare_time FROM pg_prepared_statements")] = true
+			kept[mustRead(t, p, "SELECT prepare_time FROM pg_prepared_statements ORDER BY name")] = true
 		}
 		if len(kept) != 1 || kept["[]"] {
 			t.Fatalf("the backend has kept %v", kept)

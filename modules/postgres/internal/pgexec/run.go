@@ -105,7 +105,11 @@ func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error
 func (c *conn) readStatement(r *reply, st Statement, params [][]byte) error {
 	r.reset(st, true)
 	var spared bool
-	err := c.readWith(r, func() {
+	readWith := c.readWith
+	if st.KeepPlan && c.placement == inSession && !c.inTransaction {
+		readWith = c.readAllKept
+	}
+	err := readWith(r, func() {
 		if st.KeepPlan {
 			c.queueParsed(r, c.parseKept(st.SQL), params)
 			spared = c.queueWatchedCheck()

@@ -89,6 +89,10 @@ func (c *conn) configure(session Session) error {
 // parses the next statement, and if they fail it is skipped.
 func (c *conn) queueBegin(begin string) {
 	c.queue(begin)
+	c.queueSettings()
+}
+
+func (c *conn) queueSettings() {
 	if c.placement != inSession {
 		c.queue(setAll, c.session.Settings.params(true)...)
 	}
