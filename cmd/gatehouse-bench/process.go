@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -34,6 +35,9 @@ func freeAddress() (*net.TCPAddr, error) {
 // start returns once the server listens on addr. It sees only env, so that
 // settings meant for a real server don't reach it.
 func (b *bench) start(ctx context.Context, name, addr string, env []string, binary string, args ...string) (*process, error) {
+	if err := uncache(binary); err != nil {
+		return nil, err
+	}
 	log, err := os.Create(filepath.Join(b.scratch, name+".log"))
 	if err != nil {
 		return nil, err
@@ -73,6 +77,20 @@ func (b *bench) start(ctx context.Context, name, addr string, env []string, bina
 	}
 	proc, err := procfs.NewProc(cmd.Process.Pid)
 	return &process{addr: addr, proc: proc}, err
+}
+
+// uncache makes Linux load a program from the disk, as after a boot. One that has just been
+// linked is cached in large pages, of which about 15 MiB more would count as its memory.
+func uncache(binary string) error {
+	path, err := exec.LookPath(binary)
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), dropCachedPages(file), file.Close())
 }
 
 func (p *process) cpu() (time.Duration, error) {
