@@ -111,3 +111,27 @@ groups:
         annotations:
           summary: Audit rows wait to be sent to the collector.
           description: Check the collector. The gateway's log has its answer.
+
+      - alert: GatehouseAuditExportShortened
+        expr: sum(increase(gatehouse_audit_export_shortened_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The collector took audit rows only without their payload.
+          description: Raise its limit on a record's size. The gateway's log has the ids of the rows.
+
+      # A refusal for one credential's own share is the budget at work. These hit other callers too.
+      - alert: GatehouseMemoryExhausted
+        expr: increase(gatehouse_memory_refusals_total{limit="gateway"}[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A replica refuses calls, as its whole memory budget is in use.
+          description: Look on the Audit page for agents with large calls. Add replicas, or raise GOMEMLIMIT and the memory to match.
+
+      # Go's soft limit is 384 MiB unless GOMEMLIMIT is set, so this is 512 MiB by default.
+      - alert: GatehouseMemoryHigh
+        expr: process_resident_memory_bytes{job="gatehouse"} > go_gc_gomemlimit_bytes{job="gatehouse"} * 4 / 3
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A replica uses more memory than its budgets should allow.
+          description: It may be killed at its memory limit. Compare the panels Memory and Memory budget in use.

@@ -221,3 +221,55 @@ tests:
             exp_annotations:
               summary: Audit rows wait to be sent to the collector.
               description: Check the collector. The gateway's log has its answer.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_audit_export_shortened_total{instance="a"}
+        values: 0x9 1x80
+    alert_rule_test:
+      - {alertname: GatehouseAuditExportShortened, eval_time: 9m}
+      - {alertname: GatehouseAuditExportShortened, eval_time: 75m}
+      - alertname: GatehouseAuditExportShortened
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The collector took audit rows only without their payload.
+              description: Raise its limit on a record's size. The gateway's log has the ids of the rows.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_memory_refusals_total{instance="a", limit="gateway"}
+        values: 0x9 2x20
+      - series: gatehouse_memory_refusals_total{instance="a", limit="credential"}
+        values: 0+50x30
+    alert_rule_test:
+      - {alertname: GatehouseMemoryExhausted, eval_time: 9m}
+      - {alertname: GatehouseMemoryExhausted, eval_time: 25m}
+      - alertname: GatehouseMemoryExhausted
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, limit: gateway}
+            exp_annotations:
+              summary: A replica refuses calls, as its whole memory budget is in use.
+              description: Look on the Audit page for agents with large calls. Add replicas, or raise GOMEMLIMIT and the memory to match.
+
+  - interval: 1m
+    input_series:
+      - series: process_resident_memory_bytes{job="gatehouse", instance="a"}
+        values: 530000000x9 540000000x10
+      - series: go_gc_gomemlimit_bytes{job="gatehouse", instance="a"}
+        values: 402653184x20
+      - series: process_resident_memory_bytes{job="gatehouse", instance="b"}
+        values: 900000000x20
+      - series: go_gc_gomemlimit_bytes{job="gatehouse", instance="b"}
+        values: 805306368x20
+    alert_rule_test:
+      - {alertname: GatehouseMemoryHigh, eval_time: 14m}
+      - alertname: GatehouseMemoryHigh
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: gatehouse, instance: a}
+            exp_annotations:
+              summary: A replica uses more memory than its budgets should allow.
+              description: It may be killed at its memory limit. Compare the panels Memory and Memory budget in use.
