@@ -172,6 +172,7 @@ func New(ctx context.Context, cfg Config) (*Gateway, error) {
 	g.budgetMemory(memory.ForCredentials(), memory.ForStrangers())
 	g.storeGauge("gatehouse_sessions_open", "Open MCP sessions, on all replicas.", g.sessions.Count)
 	g.storeGauge("gatehouse_plans_waiting", "Plans that wait for a person, on all replicas.", g.plans.CountWaiting)
+	g.storeGauge("gatehouse_audit_unsealed_rows", "Audit rows that are on disk and not yet in the chain, on all replicas.", cfg.Store.UnsealedEvents)
 
 	var err error
 	loader := &catalog.Loader{

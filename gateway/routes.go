@@ -122,7 +122,7 @@ func (g *Gateway) newRouter() (*echo.Echo, *middleware.Guard) {
 	e.Match(probe, "/ready", func(c echo.Context) error {
 		ctx, cancel := context.WithTimeout(c.Request().Context(), 3*time.Second)
 		defer cancel()
-		if _, err := g.cfg.Store.Generation(ctx); err != nil || !g.audit.Healthy() {
+		if err := g.cfg.Store.Ping(ctx); err != nil || !g.audit.Healthy() {
 			return c.JSONBlob(http.StatusServiceUnavailable, []byte(`{"ok":false,"error":"the store is unavailable"}`))
 		}
 		return ok(c)

@@ -52,7 +52,7 @@ func (g *Gateway) sweep(ctx context.Context) error {
 	var errs []error
 	own := []func(context.Context) error{
 		g.sessions.Sweep, g.vaults.Sweep, g.plans.Sweep, g.journal.Sweep, g.oauth.Sweep, g.cfg.Identity.Sweep, g.cfg.Store.SweepCounters, g.trail.Sweep,
-		g.budgets.Sweep,
+		g.budgets.Sweep, g.cfg.Store.SealEvents,
 		func(ctx context.Context) error { return formstore.Sweep(ctx, g.cfg.Store) },
 		func(ctx context.Context) error { return importstore.Sweep(ctx, g.cfg.Store) },
 	}

@@ -2,52 +2,64 @@ package store
 
 import (
 	"context"
-	"fmt"
+	"errors"
 )
 
-// Append commits the events that pick chooses for the store's generation, which
-// can't move before they are on disk. pick may be asked twice, and only its last
-// answer counts.
-func (s *Store) Append(ctx context.Context, pick func(generation int64) []*Event) error {
-	return s.AppendTallied(ctx, nil, pick)
+// An Entry is audit rows that are written together or not at all.
+type Entry struct {
+	Events []*Event
+
+	// Basis is what a decision rests on. The zero Basis is never stale.
+	Basis Basis
+
+	// Stale is set by AppendEntries if Basis has changed. The events were not written.
+	Stale bool
 }
 
-// AppendTallied is Append, and in the same round trips adds tallies and sets their totals.
-func (s *Store) AppendTallied(ctx context.Context, tallies []Tally, pick func(generation int64) []*Event) error {
-	if last := s.lastChain.Load(); last != nil {
-		if done, err := s.appendAfter(ctx, *last, pick(last.generation), tallies); done || err != nil {
-			return err
-		}
-	}
-	return s.Write(ctx, func(tx *Tx) error {
-		generation, err := tx.Generation(ctx)
-		if err == nil {
-			tx.Audit(pick(generation)...)
-			tx.tallies = tallies
-		}
-		return err
-	})
-}
-
-// appendAfter saves reading the chain, and writes nothing if another process
-// has moved it. Every tool call waits for this.
-func (s *Store) appendAfter(ctx context.Context, last chainState, events []*Event, tallies []Tally) (done bool, err error) {
-	if len(events)+len(tallies) == 0 {
-		return false, nil
-	}
+// AppendEntries commits the entries whose basis holds when they reach the disk, adds the
+// tallies and sets their totals. It returns the generation of that commit. It waits for
+// no caller's connection, nor for the seal, so an event's Hash may stay unset.
+// After an error, the rows may have been written.
+func (s *Store) AppendEntries(ctx context.Context, tallies []Tally, entries []Entry) (generation int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, txTimeout)
 	defer cancel()
-	next := s.linkEvents(last, events)
-	if s.dialect == SQLite {
-		done, err = s.appender.append(ctx, s.writer, last, next, events, tallies)
-	} else {
-		done, err = pastEndedConnections(func() (bool, error) {
-			return appendInOneTrip(ctx, s.writer, appendArgs(last, next, events), traceIDs(events), tallies)
-		})
+	if s.sealsBehind() {
+		return s.appendUnsealed(Urgent(ctx), tallies, entries)
 	}
-	if err != nil {
+	// The chain is mostly where this process left it, which saves reading it.
+	if last := s.lastChain.Load(); s.dialect == SQLite && last != nil && last.generation == s.KnownVersion().Generation {
+		if done, err := s.appendAfter(ctx, *last, s.freshEvents(entries), tallies); done || err != nil {
+			return last.generation, err
+		}
+	}
+	err = s.Write(ctx, func(tx *Tx) (err error) {
+		generation, err = tx.lockChanges(ctx)
+		tx.events, tx.tallies = s.freshEvents(entries), tallies
+		return err
+	})
+	return generation, err
+}
+
+// freshEvents marks the entries that are known to be stale, and returns the events of the others.
+func (s *Store) freshEvents(entries []Entry) (events []*Event) {
+	for i := range entries {
+		e := &entries[i]
+		if e.Stale = e.Basis.Generation != 0 && s.Changed(e.Basis); !e.Stale {
+			events = append(events, e.Events...)
+		}
+	}
+	return events
+}
+
+// appendAfter is for SQLite. It writes nothing if another process has moved the chain.
+func (s *Store) appendAfter(ctx context.Context, last chainState, events []*Event, tallies []Tally) (done bool, err error) {
+	if len(events)+len(tallies) == 0 {
+		return true, nil
+	}
+	next := s.linkEvents(last, events)
+	if done, err = s.appender.append(ctx, s.writer, last, next, events, tallies); err != nil {
 		s.lastChain.Store(nil)
-		return false, fmt.Errorf("%w: append to the audit log: %w", ErrUnavailable, err)
+		return false, appendError(err)
 	}
 	if done {
 		s.lastChain.Store(&next)
@@ -55,64 +67,38 @@ func (s *Store) appendAfter(ctx context.Context, last chainState, events []*Even
 	return done, nil
 }
 
-func appendInOneTrip(ctx context.Context, w postgresWriter, args []any, traces []string, tallies []Tally) (done bool, err error) {
-	if len(tallies) > 0 {
-		return appendTallied(ctx, w, args, traces, tallies)
-	}
-	statement := appendPostgres
-	if traces != nil {
-		statement, args = appendTracedPostgres, append(args, traces)
-	}
-	result, err := w.ExecContext(ctx, statement, args...)
-	if err != nil {
-		return false, err
-	}
-	written, err := result.RowsAffected()
-	return written > 0, err
+// Append commits the events that pick chooses for the store's generation, which
+// can't move before they are on disk. It holds up every replica for longer than
+// AppendEntries does.
+func (s *Store) Append(ctx context.Context, pick func(generation int64) []*Event) error {
+	return s.AppendTallied(ctx, nil, pick)
 }
 
-// appendPostgres takes a column's values as one array, so that one prepared
-// statement serves groups of any size.
-const appendPostgres = `WITH ` + moveHeadPostgres + ` ` + insertEventsPostgres
-
-const appendTracedPostgres = `WITH ` + moveHeadPostgres + ` INSERT INTO audit (` + eventColumns + `, trace_id)
-	SELECT e.* FROM moved, unnest(` + eventArrays + `, $21::text[]) AS e`
-
-const moveHeadPostgres = `moved AS (UPDATE chain SET generation = $1, head = $2 WHERE generation = $3 AND head = $4 RETURNING 1)`
-
-const insertEventsPostgres = `INSERT INTO audit (` + eventColumns + `) SELECT e.* FROM moved, unnest(` + eventArrays + `) AS e`
-
-const eventArrays = `$5::text[], $6::text[], $7::text[], $8::text[], $9::text[],
-		$10::text[], $11::text[], $12::text[], $13::text[], $14::text[], $15::text[], $16::text[],
-		$17::int8[], $18::int8[], $19::int4[], $20::bytea[]`
-
-// traceIDs is nil if no event has a trace.
-func traceIDs(events []*Event) (ids []string) {
-	for i, e := range events {
-		if e.TraceID == "" {
-			continue
+// AppendTallied is Append, and in the same round trips adds tallies and sets their totals.
+func (s *Store) AppendTallied(ctx context.Context, tallies []Tally, pick func(generation int64) []*Event) error {
+	return s.Write(ctx, func(tx *Tx) error {
+		generation, err := tx.Generation(ctx)
+		if err == nil {
+			tx.events, tx.tallies = pick(generation), tallies
 		}
-		if ids == nil {
-			ids = make([]string, len(events))
-		}
-		ids[i] = e.TraceID
-	}
-	return ids
+		return err
+	})
 }
 
-func appendArgs(last, next chainState, events []*Event) []any {
-	n := len(events)
-	texts, numbers, hashes := make([]string, 12*n), make([]int64, 3*n), make([][]byte, n)
-	for i, e := range events {
-		for column, text := range e.texts() {
-			texts[column*n+i] = *text
+// appendToOldPostgres lets a backup or a key rotation record itself in a store that is
+// not migrated yet.
+func (t *Tx) appendToOldPostgres(_ context.Context, next chainState) error {
+	if len(t.tallies) > 0 {
+		return errors.New("budgets are counted only in a store of the newest format")
+	}
+	for _, e := range t.events {
+		var values []any
+		for _, text := range e.texts() {
+			values = append(values, *text)
 		}
-		texts[11*n+i] = string(e.Payload)
-		numbers[i], numbers[n+i], numbers[2*n+i], hashes[i] = e.seq, e.Time, e.SchemaVersion, e.Hash
+		values = append(values, string(e.Payload), e.seq, e.Time, e.SchemaVersion, e.Hash)
+		t.Queue(`INSERT INTO audit (`+eventColumns+`) VALUES `+Placeholders(1, len(values)), values...)
 	}
-	args := []any{next.generation, next.encoded, last.generation, last.encoded}
-	for column := range 12 {
-		args = append(args, texts[column*n:][:n])
-	}
-	return append(args, numbers[:n], numbers[n:2*n], numbers[2*n:], hashes)
+	t.Queue(`UPDATE chain SET head = $1`, next.encoded)
+	return nil
 }

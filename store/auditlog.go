@@ -27,19 +27,27 @@ func ParseCursor(text string) (string, error) {
 // EventsSince returns rows whose id is above cursor, oldest first: up to limit
 // of them, or fewer if they are large. Only an empty page is the end.
 func (s *Store) EventsSince(ctx context.Context, cursor string, limit int) ([]*Event, error) {
-	return s.eventPage(ctx, `WHERE id > $1 ORDER BY id LIMIT $2`, cursor, limit)
+	return s.readSealed(ctx, func(through int64) ([]*Event, error) {
+		return s.eventPage(ctx, `WHERE id > $1 AND seq + 0 <= $2 ORDER BY id LIMIT $3`, cursor, through, limit) // + 0 keeps to the index of ids
+	})
 }
 
 // LastEvents returns the newest rows, oldest first.
 func (s *Store) LastEvents(ctx context.Context, limit int) ([]*Event, error) {
-	events, err := Collect(ctx, s, scanEvent, s.selectEvents()+`ORDER BY seq DESC LIMIT $1`, limit)
+	events, err := s.readSealed(ctx, func(through int64) ([]*Event, error) {
+		return Collect(ctx, s, scanEvent, s.selectEvents()+`WHERE seq <= $1 ORDER BY seq DESC LIMIT $2`, through, limit)
+	})
 	slices.Reverse(events)
 	return events, err
 }
 
 func (s *Store) eventPage(ctx context.Context, clauses string, args ...any) ([]*Event, error) {
+	return s.eventPageIn(ctx, s, clauses, args...)
+}
+
+func (s *Store) eventPageIn(ctx context.Context, r Reader, clauses string, args ...any) ([]*Event, error) {
 	events, size := []*Event{}, 0
-	err := s.Query(ctx, s.selectEvents()+clauses, args, func(row Row) error {
+	err := r.Query(ctx, s.selectEvents()+clauses, args, func(row Row) error {
 		e, err := scanEvent(row)
 		if err != nil {
 			return err

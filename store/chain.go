@@ -54,49 +54,58 @@ type chainState struct {
 }
 
 // Generation locks the chain, and returns the generation. It can't move until
-// the transaction ends. The transaction should take no lock after this one.
+// the transaction ends. The transaction should take no lock after this one, and
+// end soon: every call on every replica waits for it.
 func (t *Tx) Generation(ctx context.Context) (int64, error) {
-	if t.chain != nil {
-		return t.chain.generation, nil
+	if t.chain == nil {
+		state, err := t.readChain(ctx, t.Dialect().ForUpdate())
+		if err != nil {
+			return 0, err
+		}
+		t.chain = &state
 	}
-	var state chainState
-	err := t.QueryRow(ctx, `SELECT generation, head FROM chain`+t.Dialect().ForUpdate()).Scan(&state.generation, &state.encoded)
-	if err != nil {
-		return 0, err
-	}
-	if state.head, err = t.store.decodeLink(state.encoded, headLabel); err != nil {
-		return 0, fmt.Errorf("%w: %w", ErrUnavailable, err)
-	}
-	t.chain = &state
-	return state.generation, nil
+	return t.chain.generation, nil
 }
 
-// extendChain writes the queued events.
+// readChain takes an edited head for an outage, as no row can follow it.
+func (t *Tx) readChain(ctx context.Context, lock string) (state chainState, err error) {
+	if err := t.QueryRow(ctx, `SELECT generation, head FROM chain`+lock).Scan(&state.generation, &state.encoded); err != nil {
+		return state, err
+	}
+	if state.head, err = t.store.decodeLink(state.encoded, headLabel); err != nil {
+		return state, appendError(err)
+	}
+	return state, nil
+}
+
+// extendChain moves the generation and writes the events, or queues what does.
 func (t *Tx) extendChain(ctx context.Context) error {
-	if len(t.events)+len(t.tallies) == 0 && !t.invalidate {
+	t.queueChanges()
+	if len(t.events)+len(t.tallies) == 0 {
+		return nil
+	}
+	if t.store.sealsBehind() {
+		t.queueUnsealedAppend()
 		return nil
 	}
 	if _, err := t.Generation(ctx); err != nil {
 		return err
 	}
-	next := t.store.linkEvents(*t.chain, t.events)
-	if t.invalidate {
-		next.generation++
-	}
-	var err error
+	next, write := t.store.linkEvents(*t.chain, t.events), t.appendSQLite
 	if t.Dialect() == Postgres {
-		ctx, cancel := t.bound(ctx)
-		defer cancel()
-		_, err = appendInOneTrip(ctx, t.tx, appendArgs(*t.chain, next, t.events), traceIDs(t.events), t.tallies)
-	} else {
-		err = t.appendSQLite(ctx, next)
+		write = t.appendToOldPostgres
 	}
-	if err != nil {
-		// Only a tampered log has a row past its head. It records nothing more.
-		return fmt.Errorf("%w: append to the audit log: %w", ErrUnavailable, err)
+	if err := write(ctx, next); err != nil {
+		return appendError(err)
 	}
 	t.chain = &next
 	return nil
+}
+
+// appendError makes any failure an outage. Only a tampered log has a row in the way
+// of the next one, and it records nothing more.
+func appendError(err error) error {
+	return fmt.Errorf("%w: append to the audit log: %w", ErrUnavailable, err)
 }
 
 // linkEvents gives events their places after a head, and returns the new one. They

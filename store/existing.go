@@ -50,6 +50,7 @@ func (s *Store) checkExisting(ctx context.Context, secretKey string) error {
 		return newerFormatError("store", format, known)
 	}
 	s.lacksTraceID = format < traceFormat
+	s.lacksChanges = format < replicasFormat
 	if err = s.unwrapKeys(ctx, secretKey); errors.Is(err, ErrNotFound) {
 		return ErrNoStore
 	}
@@ -108,6 +109,9 @@ func (s *Store) Condition(ctx context.Context) (c Condition, err error) {
 		return c, err
 	}
 	c.AuditRows = head.Seq - base.Seq
+	if unsealed, err := s.UnsealedEvents(ctx); err == nil {
+		c.AuditRows += unsealed
+	}
 	const newest = 1000
 	_, err = s.verifyNewest(ctx, newest, nil)
 	return c, err

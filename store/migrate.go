@@ -29,6 +29,9 @@ func (d migrationDialect) RowID() string {
 	return "INTEGER"
 }
 
+// IsPostgres is for a part that SQLite has no use for.
+func (d migrationDialect) IsPostgres() bool { return d.Dialect == Postgres }
+
 // Serial is RowID for a key that each new row takes above those that are there.
 func (d migrationDialect) Serial() string {
 	if d.Dialect == Postgres {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"time"
@@ -13,7 +14,7 @@ import (
 )
 
 const (
-	postgresConnections = 8
+	postgresConnections = 9
 
 	// setUpLock is an arbitrary advisory lock key: "gatehous" in ASCII.
 	setUpLock = 0x67617465686f7573
@@ -35,14 +36,20 @@ func openPostgres(url string) (engine, error) {
 	cfg.RuntimeParams["default_transaction_isolation"] = "read committed"
 
 	// Writers have their own pool, so that slow pages can't hold up decisions.
-	pool := func(size int) *sql.DB {
-		db := stdlib.OpenDB(*cfg, stdlib.OptionAfterConnect(requireDurableCommits))
+	reads := stdlib.GetConnector(*cfg)
+	writes := pipelineConnector{stdlib.GetConnector(*cfg, stdlib.OptionAfterConnect(requireDurableCommits))}
+	pool := func(connector driver.Connector, size int) *sql.DB {
+		db := sql.OpenDB(connector)
 		db.SetMaxOpenConns(size)
 		db.SetMaxIdleConns(size)
 		db.SetConnMaxIdleTime(5 * time.Minute)
 		return db
 	}
-	return engine{reader: pool(postgresConnections), writer: pool(postgresConnections), urgent: pool(1), dialect: Postgres}, nil
+	return engine{
+		reader: pool(reads, postgresConnections), writer: pool(writes, postgresConnections),
+		urgent: pool(reads, 1), urgentWriter: pool(writes, 1), probe: pool(reads, 1),
+		readShares: newShares(postgresConnections), writeShares: newShares(postgresConnections), dialect: Postgres,
+	}, nil
 }
 
 // requireDurableCommits overrides a server that acknowledges commits before
@@ -53,18 +60,22 @@ func requireDurableCommits(ctx context.Context, conn *pgx.Conn) error {
 	return err
 }
 
-// pastEndedConnections repeats a read or a BEGIN that met a pooled connection
+// pastEndedConnections repeats a read that met a pooled connection
 // which the server had ended. The driver checks only those idle for a second,
 // so after a quick restart each of the others would fail one call.
 func pastEndedConnections[T any](try func() (T, error)) (T, error) {
-	const adminShutdown = "57P01"
 	for range postgresConnections {
-		result, err := try()
-		if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != adminShutdown {
+		if result, err := try(); !wasEnded(err) {
 			return result, err
 		}
 	}
 	return try()
+}
+
+func wasEnded(err error) bool {
+	const adminShutdown = "57P01"
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && e.Code == adminShutdown
 }
 
 func (e engine) lockPostgres(ctx context.Context) (unlock func(), err error) {

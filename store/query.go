@@ -33,9 +33,9 @@ func (f rowFunc) Scan(dest ...any) error { return f(dest...) }
 
 type urgentKey struct{}
 
-// Urgent gives the reads under a context a connection that no other read takes.
-// It is for a few quick ones that must not wait behind calls, such as those that
-// find out which calls to cancel.
+// Urgent gives the statements under a context a connection that no others take, but
+// for SQLite's one writer. It is for a few quick ones that must not wait behind calls,
+// such as the audit writer's, and those that find out which calls to cancel.
 func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
 
 func (s *Store) readerFor(ctx context.Context) *sql.DB {
@@ -45,9 +45,21 @@ func (s *Store) readerFor(ctx context.Context) *sql.DB {
 	return s.reader
 }
 
+func (s *Store) writerFor(ctx context.Context) *sql.DB {
+	if ctx.Value(urgentKey{}) != nil {
+		return s.urgentWriter
+	}
+	return s.writer
+}
+
 // QueryRow implements Reader.
 func (s *Store) QueryRow(ctx context.Context, query string, args ...any) Row {
 	return rowFunc(func(dest ...any) error {
+		leave, err := s.readShares.enter(ctx)
+		if err != nil {
+			return err
+		}
+		defer leave()
 		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 		defer cancel()
 		row, _ := pastEndedConnections(func() (*sql.Row, error) { // Scan gives the error again
@@ -60,6 +72,11 @@ func (s *Store) QueryRow(ctx context.Context, query string, args ...any) Row {
 
 // Query implements Reader.
 func (s *Store) Query(ctx context.Context, query string, args []any, each func(Row) error) error {
+	leave, err := s.readShares.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	rows, err := pastEndedConnections(func() (*sql.Rows, error) {

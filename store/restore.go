@@ -130,6 +130,12 @@ func (r *restorer) commit(ctx context.Context, sqlTx *sql.Tx, old backup.OldStor
 	if err := tx.extendChain(ctx); err != nil {
 		return err
 	}
+	if err := tx.sendQueued(ctx); err != nil {
+		return err
+	}
+	if tx.appended != nil {
+		defer r.store.sealSoon()
+	}
 	return sqlTx.Commit()
 }
 

@@ -15,7 +15,7 @@ import (
 const (
 	// The driver's default, synchronous=NORMAL, can lose commits.
 	sqliteOptions = "_synchronous=FULL&_foreign_keys=on&_stmt_cache_size=64"
-	sqliteReaders = 4
+	sqliteReaders = 7
 
 	// sqliteLockWait bounds the wait for the turn, and then that for the write lock.
 	sqliteLockWait = 5 * time.Second
@@ -47,7 +47,10 @@ func openSQLite(name string) (engine, error) {
 		db.SetMaxIdleConns(size)
 		return db
 	}
-	return engine{reader: readers(sqliteReaders), writer: writer, urgent: readers(1), dialect: SQLite, path: path}, nil
+	return engine{
+		reader: readers(sqliteReaders), writer: writer, urgent: readers(1), urgentWriter: writer, probe: readers(1),
+		readShares: newShares(sqliteReaders), writeShares: newShares(1), dialect: SQLite, path: path,
+	}, nil
 }
 
 // lockSQLite locks the store's folder, which leaves no lock file behind.

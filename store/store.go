@@ -38,9 +38,15 @@ type Store struct {
 	// lacksTraceID is set by OpenExisting, for a format below traceFormat.
 	lacksTraceID bool
 
+	// lacksChanges is the same for replicasFormat.
+	lacksChanges bool
+
 	// lastChain is the chain as this process left it, and may be out of date.
 	lastChain atomic.Pointer[chainState]
 	appender  sqliteAppender
+
+	sealer  sealer
+	changes changeLog
 }
 
 // An engine is an open database.
@@ -49,8 +55,12 @@ type engine struct {
 	reader, writer *sql.DB
 	dialect        Dialect
 
-	// urgent is one more connection that reads. See Urgent.
-	urgent *sql.DB
+	// These have one connection each: two for Urgent, and one for Ping. On SQLite,
+	// urgentWriter is writer.
+	urgent, urgentWriter, probe *sql.DB
+
+	// The shares keep one caller from taking all of reader or writer.
+	readShares, writeShares *shares
 
 	// path is the SQLite file.
 	path string
@@ -69,7 +79,7 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 }
 
 func connect(cfg Config) (*Store, error) {
-	s := &Store{now: cfg.Now}
+	s := &Store{now: cfg.Now, sealer: sealer{turn: make(chan struct{}, 1)}, changes: changeLog{latest: map[string]int64{}}}
 	if s.now == nil {
 		s.now = time.Now
 	}
@@ -110,10 +120,13 @@ func (s *Store) setUp(ctx context.Context, secretKey string) error {
 }
 
 // Close releases the connections.
-func (s *Store) Close() error { return errors.Join(s.appender.close(), s.close()) }
+func (s *Store) Close() error {
+	s.stopSealing()
+	return errors.Join(s.appender.close(), s.close())
+}
 
 func (e engine) close() error {
-	return errors.Join(e.urgent.Close(), e.reader.Close(), e.writer.Close())
+	return errors.Join(e.probe.Close(), e.urgent.Close(), e.reader.Close(), e.urgentWriter.Close(), e.writer.Close())
 }
 
 // Now is the current time.
@@ -124,6 +137,16 @@ func (s *Store) Dialect() Dialect { return s.dialect }
 
 // Stats describes the pool that serves reads.
 func (s *Store) Stats() sql.DBStats { return s.reader.Stats() }
+
+// Ping reads the store over a connection that nothing else uses, so it tells a store
+// that is down from one that is busy.
+func (s *Store) Ping(ctx context.Context) error {
+	_, err := pastEndedConnections(func() (generation int64, err error) {
+		err = s.probe.QueryRowContext(ctx, `SELECT generation FROM chain`).Scan(&generation)
+		return generation, err
+	})
+	return classify(err)
+}
 
 // Generation counts the changes that make cached rights, sessions or tools
 // stale. See Tx.Invalidate.

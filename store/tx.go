@@ -4,28 +4,61 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 	"time"
 )
 
 // txTimeout bounds a transaction whose context has no deadline of its own.
 const txTimeout = 10 * time.Second
 
+const lockName = `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`
+
 // A Tx is a write transaction. On SQLite it holds the one writer, which every
 // tool call needs, so it must be short and wait for nothing else.
 type Tx struct {
-	store      *Store
-	tx         *sql.Tx
-	deadline   time.Time
+	store    *Store
+	tx       *sql.Tx
+	deadline time.Time
+	pipeline pipeline
+
 	events     []*Event
 	tallies    []Tally
 	invalidate bool
+	subjects   []string
 	chain      *chainState // set once the chain is locked
+
+	// fence is a lock that a transaction on Postgres holds from its first statement to its end.
+	fence int64
+
+	// appended is set for a store that seals behind.
+	appended *unsealedAppend
 }
 
 // Write runs fn in a transaction, and commits it if fn returns nil. If the
 // transaction has audit rows, an error other than ErrUncertain means that it was
 // not committed.
 func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
+	var committed *Tx
+	err := s.transact(ctx, func(tx *Tx) error {
+		committed = tx
+		tx.raiseFence()
+		if err := fn(tx); err != nil {
+			return err
+		}
+		return tx.beforeUnsealedAppend(ctx)
+	})
+	if err == nil && committed.appended != nil && !forCaller(ctx) {
+		s.sealNow(ctx, committed.events)
+	}
+	return err
+}
+
+func (s *Store) transact(ctx context.Context, fn func(*Tx) error) error {
+	leave, err := s.writeShares.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	deadline, ok := ctx.Deadline()
 	if !ok {
 		deadline = time.Now().Add(txTimeout)
@@ -42,13 +75,12 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 		}
 	})
 	defer detach()
-	sqlTx, err := pastEndedConnections(func() (*sql.Tx, error) { return s.writer.BeginTx(bounded, nil) })
-	if err != nil {
+	tx := &Tx{store: s, deadline: deadline}
+	if err := tx.begin(bounded); err != nil {
 		return classify(err)
 	}
-	defer func() { _ = sqlTx.Rollback() }() // does nothing after Commit
+	defer func() { _ = tx.tx.Rollback() }() // does nothing after Commit
 
-	tx := &Tx{store: s, tx: sqlTx, deadline: deadline}
 	if err := fn(tx); err != nil {
 		return err
 	}
@@ -60,21 +92,13 @@ func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 	return err
 }
 
-// commit calls detach once the audit rows are written. That reports false if the caller has left.
-func (t *Tx) commit(ctx context.Context, detach func() bool) error {
-	if err := t.extendChain(ctx); err != nil {
-		return err
+func (t *Tx) begin(ctx context.Context) (err error) {
+	if t.Dialect() == Postgres {
+		ctx = context.WithValue(ctx, pipelinedKey{}, true)
+		t.pipeline.add(beginStatement)
 	}
-	if !detach() {
-		return classify(ctx.Err())
-	}
-	if err := t.tx.Commit(); err != nil {
-		return t.afterFailedCommit(context.WithoutCancel(ctx), err)
-	}
-	if t.chain != nil {
-		t.store.lastChain.Store(t.chain)
-	}
-	return nil
+	t.tx, err = t.store.writerFor(ctx).BeginTx(ctx, nil)
+	return err
 }
 
 // Exec runs one statement in a transaction of its own.
@@ -91,11 +115,6 @@ func (s *Store) Exec(ctx context.Context, query string, args ...any) (affected i
 // part of a deadlock.
 func (t *Tx) Audit(events ...*Event) { t.events = append(t.events, events...) }
 
-// Invalidate moves the generation when the transaction commits. A change that
-// takes a right away, ends a session or alters the tools must call it: no call
-// that was authorized before the change can then be recorded, or run.
-func (t *Tx) Invalidate() { t.invalidate = true }
-
 // Dialect names the engine.
 func (t *Tx) Dialect() Dialect { return t.store.dialect }
 
@@ -103,6 +122,10 @@ func (t *Tx) Dialect() Dialect { return t.store.dialect }
 func (t *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error) {
 	ctx, cancel := t.bound(ctx)
 	defer cancel()
+	args, err := t.withQueued(ctx, query, args)
+	if err != nil {
+		return 0, err
+	}
 	result, err := t.tx.ExecContext(ctx, t.store.dialect.bind(query), args...)
 	if err != nil {
 		return 0, classify(err)
@@ -111,11 +134,27 @@ func (t *Tx) Exec(ctx context.Context, query string, args ...any) (int64, error)
 	return affected, classify(err)
 }
 
+// Queue is Exec for a statement whose result is not needed. On Postgres it takes no
+// round trip, as it travels with the next statement or the COMMIT. If it fails, so do
+// they, and no savepoint takes that back. It must not change a table's definition,
+// and its arguments must stay as they are until the transaction ends.
+func (t *Tx) Queue(query string, args ...any) {
+	if t.Dialect() == Postgres {
+		t.pipeline.add(query, args...)
+	} else if t.pipeline.failure == nil {
+		_, t.pipeline.failure = t.tx.ExecContext(context.Background(), t.store.dialect.bind(query), args...)
+	}
+}
+
 // QueryRow implements Reader.
 func (t *Tx) QueryRow(ctx context.Context, query string, args ...any) Row {
 	return rowFunc(func(dest ...any) error {
 		ctx, cancel := t.bound(ctx)
 		defer cancel()
+		args, err := t.withQueued(ctx, query, args)
+		if err != nil {
+			return err
+		}
 		return classify(t.tx.QueryRowContext(ctx, t.store.dialect.bind(query), t.store.dialect.arguments(query, args)...).Scan(dest...))
 	})
 }
@@ -124,11 +163,32 @@ func (t *Tx) QueryRow(ctx context.Context, query string, args ...any) Row {
 func (t *Tx) Query(ctx context.Context, query string, args []any, each func(Row) error) error {
 	ctx, cancel := t.bound(ctx)
 	defer cancel()
+	args, err := t.withQueued(ctx, query, args)
+	if err != nil {
+		return err
+	}
 	rows, err := t.tx.QueryContext(ctx, t.store.dialect.bind(query), t.store.dialect.arguments(query, args)...)
 	if err != nil {
 		return classify(err)
 	}
 	return drain(rows, each)
+}
+
+// withQueued returns the arguments with which a statement takes the queued ones along.
+// Only one that can be prepared and kept does that, so not a script.
+func (t *Tx) withQueued(ctx context.Context, query string, args []any) ([]any, error) {
+	if len(t.pipeline.queued) == 0 || strings.HasSuffix(query, Replan) || len(args) == 0 && strings.Contains(query, ";") {
+		return args, classify(t.sendQueued(ctx))
+	}
+	return append([]any{&t.pipeline}, args...), nil
+}
+
+func (t *Tx) sendQueued(ctx context.Context) error {
+	if len(t.pipeline.queued) == 0 {
+		return t.pipeline.failure
+	}
+	_, err := t.tx.ExecContext(ctx, "", &t.pipeline)
+	return err
 }
 
 // bound gives a statement the transaction's deadline. A SQLite statement gets
@@ -144,9 +204,15 @@ func (t *Tx) bound(ctx context.Context) (context.Context, context.CancelFunc) {
 // Lock waits until no other transaction holds the name, and holds it until
 // this one ends. It guards a rule that spans rows, or rows that don't exist.
 func (t *Tx) Lock(ctx context.Context, name string) error {
-	if t.store.dialect == SQLite {
-		return nil
+	t.QueueLock(name)
+	ctx, cancel := t.bound(ctx)
+	defer cancel()
+	return classify(t.sendQueued(ctx))
+}
+
+// QueueLock is Lock by way of Queue: the name is held from the next statement on.
+func (t *Tx) QueueLock(name string) {
+	if t.store.dialect == Postgres {
+		t.Queue(lockName, "gatehouse/"+name)
 	}
-	_, err := t.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, "gatehouse/"+name)
-	return err
 }

@@ -21,6 +21,9 @@ func (e *BrokenChainError) Error() string { return "the audit chain is broken: "
 // are sound. The first edited or missing row is a *BrokenChainError. progress,
 // if set, is called after each page.
 func (s *Store) VerifyChain(ctx context.Context, progress func(done, total int64)) (int64, error) {
+	if err := s.SealEvents(ctx); err != nil {
+		return 0, err
+	}
 	return s.verifyNewest(ctx, math.MaxInt64, progress)
 }
 
@@ -83,9 +86,13 @@ func (s *Store) verifyNoneBeforeBase(ctx context.Context, base link) error {
 }
 
 // verifyNonePastHead checks the rows above an earlier head by the head of their
-// own snapshot, as writers add rows meanwhile.
+// own snapshot, as writers add rows meanwhile. Unsealed rows are left to the seal.
 func (s *Store) verifyNonePastHead(ctx context.Context, earlier link) error {
-	return s.Query(ctx, `SELECT head, seq, audit.id FROM audit, chain WHERE seq > $1 ORDER BY seq`, []any{earlier.Seq}, func(row Row) error {
+	past := `seq > $1`
+	if s.sealsBehind() {
+		past += ` AND seq > last_seq`
+	}
+	return s.Query(ctx, `SELECT head, seq, audit.id FROM audit, chain WHERE `+past+` ORDER BY seq`, []any{earlier.Seq}, func(row Row) error {
 		var encodedHead []byte
 		var e Event
 		if err := row.Scan(&encodedHead, &e.seq, &e.ID); err != nil {

@@ -16,7 +16,7 @@ type Provider interface {
 	Name() string
 
 	// Catalog returns what the provider offers now. The gateway asks again
-	// after every change to the store's generation, so this is also where a
+	// after every store.Tx.Invalidate, and once a minute, so this is also where a
 	// provider picks up what another process changed. It returns the same
 	// pointer while nothing has changed, and never modifies one it returned.
 	// After an error, the gateway goes on without the provider, and asks again.

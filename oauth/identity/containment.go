@@ -12,7 +12,7 @@ func (s *Service) Contain(ctx context.Context, tx *store.Tx, c *Credential, sour
 	marked, err := tx.Exec(ctx, `UPDATE credentials SET contained_by = $1 WHERE id = $2 AND contained_by = ''`, source, c.ID)
 	if marked > 0 {
 		record(tx, c.User, c.ID, SecurityNote{Action: "contained", Label: c.Label, Source: source})
-		tx.Invalidate()
+		tx.InvalidateFor(c.ID)
 	}
 	return err
 }
@@ -23,7 +23,7 @@ func (s *Service) ContainForSecret(ctx context.Context, tx *store.Tx, c *Credent
 	marked, err := tx.Exec(ctx, `UPDATE credentials SET secret_table = $1 WHERE id = $2 AND secret_table = ''`, table, c.ID)
 	if marked > 0 {
 		record(tx, c.User, c.ID, SecurityNote{Action: "contained", Label: c.Label, SecretTable: table})
-		tx.Invalidate()
+		tx.InvalidateFor(c.ID)
 	}
 	return err
 }
@@ -43,7 +43,7 @@ func (s *Service) ClearContainment(ctx context.Context, tx *store.Tx, by, id str
 		return err
 	}
 	record(tx, c.User, c.ID, SecurityNote{Action: "containment_cleared", By: by, Label: c.Label, Source: c.UntrustedSource(), SecretTable: c.SecretTable})
-	tx.Invalidate()
+	tx.InvalidateFor(c.ID)
 	_, err = tx.Exec(ctx, `UPDATE credentials SET contained_by = '', secret_table = '' WHERE id = $1`, c.ID)
 	return err
 }

@@ -164,13 +164,13 @@ func (s *Service) end(ctx context.Context, tx *store.Tx, by, id, how string) err
 		return err
 	}
 	record(tx, c.User, c.ID, SecurityNote{Action: string(c.Kind) + "_" + how, By: by, Label: c.Label})
-	tx.Invalidate()
+	tx.InvalidateFor(c.ID)
 	_, err = tx.Exec(ctx, `UPDATE credentials SET revoked_at = $1 WHERE id = $2`, s.store.Now().UnixMilli(), c.ID)
 	return err
 }
 
 func (s *Service) revokeAll(ctx context.Context, tx *store.Tx, user string, kinds ...Kind) error {
-	tx.Invalidate()
+	tx.InvalidateFor(user)
 	for _, kind := range kinds {
 		_, err := tx.Exec(ctx, `UPDATE credentials SET revoked_at = $1 WHERE user_name = $2 AND kind = $3 AND revoked_at = 0`,
 			s.store.Now().UnixMilli(), user, string(kind))

@@ -156,7 +156,7 @@ func (s *Service) replacePassword(ctx context.Context, tx *store.Tx, user string
 	if err := s.forgetFailures(ctx, tx, user); err != nil {
 		return err
 	}
-	tx.Invalidate()
+	tx.InvalidateFor(user)
 	_, err := tx.Exec(ctx, `UPDATE credentials SET revoked_at = $1 WHERE user_name = $2 AND kind IN ($3, $4) AND id <> $5 AND revoked_at = 0`,
 		s.store.Now().UnixMilli(), user, string(APILogin), string(BrowserSession), keepCredential)
 	return err

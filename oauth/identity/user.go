@@ -227,7 +227,7 @@ func (s *Service) changeUser(ctx context.Context, tx *store.Tx, by, name, action
 		return err
 	}
 	record(tx, before.Name, "", note)
-	tx.Invalidate()
+	tx.InvalidateFor(before.Name)
 	_, err = tx.Exec(ctx, `UPDATE users SET group_names = $1, state = $2, password_hash = $3, attributes = $4 WHERE name = $5`,
 		strings.Join(after.Groups, " "), string(after.State), string(after.password), string(attributes), before.Name)
 	return err

@@ -1,9 +1,9 @@
 // Package access turns what a request presents into who calls, with which
 // rights, in which session.
 //
-// It answers from caches that belong to one generation of the store. So an
-// answer is provisional until that generation is confirmed: by the audit
-// transaction for a tool call, and by Current for any other request.
+// It answers from caches, which hold until this process learns of a change that
+// concerns them. So an answer is provisional until its basis is confirmed: by the
+// audit transaction for a tool call, and by Current for any other request.
 package access
 
 import (
@@ -66,6 +66,15 @@ type Principal struct {
 	Session    session.Session
 }
 
+// Basis is what must not have changed when a decision for the principal is recorded.
+func (p Principal) Basis() store.Basis {
+	var credential string
+	if p.Credential != nil { // the operator has none
+		credential = p.Credential.ID
+	}
+	return store.Basis{Generation: p.Generation, Subjects: [3]string{p.Caller.User, credential, p.Session.ID}}
+}
+
 // An Authority is safe for concurrent use.
 type Authority struct {
 	store    *store.Store
@@ -78,19 +87,21 @@ type Authority struct {
 	uses    unsavedUses
 }
 
-// An epoch holds what was read after its generation was seen. Whatever changed
-// since has moved the generation, so the epoch can't be confirmed any more.
+// An epoch holds what was read in one era of the store.
 type epoch struct {
-	generation int64
-	catalog    atomic.Pointer[catalog.Catalog]
-	loading    sync.Mutex // lets one request load the catalog for all
-	bearers    sync.Map   // identity.Digest → *known
+	era     int64
+	catalog atomic.Pointer[catalog.Catalog]
+	loading sync.Mutex // lets one request load the catalog for all
+	bearers sync.Map   // identity.Digest → *known
 }
 
 type known struct {
 	identity.Bearer
 	caller tool.Caller
 	view   *catalog.View
+
+	// generation was seen before the rest was read.
+	generation int64
 
 	// cachedUntil comes at least once a minute, which is how a use is noticed.
 	cachedUntil time.Time
@@ -105,82 +116,72 @@ func New(ctx context.Context, s *store.Store, ids *identity.Service, sessions *s
 	return a, err
 }
 
-// Observe drops the caches if the store is at another generation. A lower one
-// counts too, as a restored store has one.
-func (a *Authority) Observe(generation int64) {
-	if current := a.epoch.Load(); current.generation != generation {
-		a.epoch.CompareAndSwap(current, &epoch{generation: generation})
-	}
-}
-
 // Forget drops the caches, and with them the secrets that have expired.
 func (a *Authority) Forget() {
 	current := a.epoch.Load()
-	a.epoch.CompareAndSwap(current, &epoch{generation: current.generation})
+	a.epoch.CompareAndSwap(current, &epoch{era: current.era})
 }
 
-// confirm returns an epoch of the store's present generation.
-func (a *Authority) confirm(ctx context.Context) (*epoch, error) {
-	generation, err := a.store.Generation(ctx)
-	if err != nil {
-		return nil, err
+// epochAt drops the caches if a new era has begun.
+func (a *Authority) epochAt(at store.Version) *epoch {
+	for {
+		e := a.epoch.Load()
+		switch {
+		case e.era == at.Era:
+			return e
+		case e.era > at.Era:
+			return &epoch{era: at.Era}
+		}
+		a.epoch.CompareAndSwap(e, &epoch{era: at.Era})
 	}
-	return a.epochAt(generation), nil
-}
-
-func (a *Authority) epochAt(generation int64) *epoch {
-	a.Observe(generation)
-	if e := a.epoch.Load(); e.generation == generation {
-		return e
-	}
-	return &epoch{generation: generation}
 }
 
 // Catalog returns what is on offer now.
 func (a *Authority) Catalog(ctx context.Context) (*catalog.Catalog, error) {
-	e, err := a.confirm(ctx)
+	at, err := a.store.CurrentVersion(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return a.catalogOf(ctx, e)
+	return a.catalogOf(ctx, a.epochAt(at))
 }
 
 // Current checks an Auth against the store as it is now. A bad one is
 // identity.ErrUnauthenticated or session.ErrUnknown.
 func (a *Authority) Current(ctx context.Context, t Auth) (Principal, error) {
-	e, err := a.confirm(ctx)
+	at, err := a.store.CurrentVersion(ctx)
 	if err != nil {
 		return Principal{}, err
 	}
-	return a.principal(ctx, e, t)
+	return a.principal(ctx, at, t)
 }
 
 // Provisional is Current without the look at the store. Nothing may be done or
 // shown on its word alone.
 func (a *Authority) Provisional(ctx context.Context, t Auth) (Principal, error) {
-	return a.principal(ctx, a.epoch.Load(), t)
+	return a.principal(ctx, a.store.KnownVersion(), t)
 }
 
-func (a *Authority) principal(ctx context.Context, e *epoch, t Auth) (Principal, error) {
-	k, err := a.bearer(ctx, e, t.Secret)
+func (a *Authority) principal(ctx context.Context, at store.Version, t Auth) (Principal, error) {
+	k, err := a.bearer(ctx, at, t.Secret)
 	if err != nil {
 		return Principal{}, err
 	}
 	if !t.Transport.admits(k.Credential.Kind) {
 		return Principal{}, identity.ErrUnauthenticated
 	}
-	p := k.principal(e)
+	p := k.principal(at.Generation)
 	if t.Session != "" {
-		p.Session, err = a.sessions.Use(ctx, t.Session, k.Credential.ID, e.generation)
+		p.Session, err = a.sessions.Use(ctx, t.Session, k.Credential.ID, at)
 	}
 	return p, err
 }
 
 // bearer caches only successes, so strangers can't fill the cache, and a new
 // credential works at once.
-func (a *Authority) bearer(ctx context.Context, e *epoch, secret identity.Digest) (*known, error) {
+func (a *Authority) bearer(ctx context.Context, at store.Version, secret identity.Digest) (*known, error) {
+	e := a.epochAt(at)
 	if value, ok := e.bearers.Load(secret); ok {
-		if k := value.(*known); a.store.Now().Before(k.cachedUntil) {
+		if k := value.(*known); k.isFresh(a.store.Now()) && !a.store.Changed(k.principal(k.generation).Basis()) {
 			return k, nil
 		}
 	}
@@ -191,35 +192,42 @@ func (a *Authority) bearer(ctx context.Context, e *epoch, secret identity.Digest
 	k, err := a.rightsOf(ctx, e, b)
 	if err == nil {
 		now := a.store.Now()
-		k.cachedUntil = now.Add(min(b.ExpiresAt.Sub(now), usePrecision))
+		k.generation, k.cachedUntil = at.Generation, now.Add(min(b.ExpiresAt.Sub(now), usePrecision))
 		a.uses.note(b.Credential, now)
 		e.bearers.Store(secret, k)
 	}
 	return k, err
 }
 
+// isFresh is also false once the clock has stepped back.
+func (k *known) isFresh(now time.Time) bool {
+	left := k.cachedUntil.Sub(now)
+	return left > 0 && left <= usePrecision
+}
+
 // Agent is Current for a credential that presents no secret, as when its plan
 // is approved.
 func (a *Authority) Agent(ctx context.Context, credential string) (Principal, error) {
-	generation, err := a.store.Generation(ctx)
-	if err != nil {
-		return Principal{}, err
-	}
-	return a.AgentAt(ctx, generation, credential)
+	return a.AgentAt(ctx, 0, credential)
 }
 
 // AgentAt is Agent for a caller that has just read the store's generation.
-func (a *Authority) AgentAt(ctx context.Context, generation int64, credential string) (Principal, error) {
-	e := a.epochAt(generation)
+func (a *Authority) AgentAt(ctx context.Context, generation int64, credential string) (_ Principal, err error) {
+	at := a.store.KnownVersion()
+	if at.Generation != generation {
+		if at, err = a.store.CurrentVersion(ctx); err != nil {
+			return Principal{}, err
+		}
+	}
 	b, err := a.identity.Lookup(ctx, credential)
 	if err != nil {
 		return Principal{}, err
 	}
-	k, err := a.rightsOf(ctx, e, b)
+	k, err := a.rightsOf(ctx, a.epochAt(at), b)
 	if err != nil {
 		return Principal{}, err
 	}
-	return k.principal(e), nil
+	return k.principal(at.Generation), nil
 }
 
 func (a *Authority) rightsOf(ctx context.Context, e *epoch, b identity.Bearer) (*known, error) {
@@ -231,8 +239,8 @@ func (a *Authority) rightsOf(ctx context.Context, e *epoch, b identity.Bearer) (
 	return &known{Bearer: b, caller: caller, view: c.View(caller)}, nil
 }
 
-func (k *known) principal(e *epoch) Principal {
-	return Principal{Generation: e.generation, Credential: &k.Credential, Caller: k.caller, View: k.view}
+func (k *known) principal(generation int64) Principal {
+	return Principal{Generation: generation, Credential: &k.Credential, Caller: k.caller, View: k.view}
 }
 
 func (a *Authority) catalogOf(ctx context.Context, e *epoch) (*catalog.Catalog, error) {

@@ -17,11 +17,11 @@ import (
 // this process or any other. It leaves most of a second for the call to stop.
 const watchInterval = 200 * time.Millisecond
 
-// A watchedCall was last known to have a live credential at a generation. Every
-// end but that by the clock moves the generation.
+// A watchedCall was last known to have a live credential on its basis. Every
+// end but that by the clock changes that.
 type watchedCall struct {
 	credential string
-	generation int64
+	basis      store.Basis
 	expires    time.Time
 	cancel     context.CancelCauseFunc
 }
@@ -33,9 +33,10 @@ type watchedCalls struct {
 
 // Watch returns a context that ends when the principal's credential does, or its
 // owner is disabled. Ended then reports true. The caller must call stop.
+// The context also keeps the call to its credential's share of the store's connections.
 func (a *Authority) Watch(ctx context.Context, p Principal) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	call := &watchedCall{p.Credential.ID, p.Generation, p.Credential.ExpiresAt, cancel}
+	ctx, cancel := context.WithCancelCause(store.OnBehalfOf(ctx, p.Credential.ID))
+	call := &watchedCall{p.Credential.ID, p.Basis(), p.Credential.ExpiresAt, cancel}
 	a.watched.mu.Lock()
 	defer a.watched.mu.Unlock()
 	a.watched.set[call] = struct{}{}
@@ -66,13 +67,13 @@ func (a *Authority) cancelEnded(ctx context.Context) {
 		return
 	}
 	ctx = store.Urgent(ctx) // the calls themselves may have taken every other connection
-	generation, err := a.store.Generation(ctx)
+	at, err := a.store.CurrentVersion(ctx)
 	if err != nil {
 		return
 	}
 	doubted := map[string][]*watchedCall{}
 	for _, call := range calls {
-		if call.generation != generation || !a.store.Now().Before(call.expires) {
+		if a.store.Changed(call.basis) || !a.store.Now().Before(call.expires) {
 			doubted[call.credential] = append(doubted[call.credential], call)
 		}
 	}
@@ -80,7 +81,7 @@ func (a *Authority) cancelEnded(ctx context.Context) {
 		b, err := a.identity.Lookup(ctx, credential)
 		for _, call := range calls {
 			if err == nil {
-				call.generation, call.expires = generation, b.Credential.ExpiresAt
+				call.basis.Generation, call.expires = at.Generation, b.Credential.ExpiresAt
 			} else if errors.Is(err, identity.ErrUnauthenticated) {
 				call.cancel(errEnded)
 			}

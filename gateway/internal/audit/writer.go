@@ -35,17 +35,12 @@ const (
 
 var errClosed = fmt.Errorf("%w: the gateway is shutting down", store.ErrUnavailable)
 
-// A StaleError is a decision that was not written, because rights, sessions or
-// tools changed after it was made.
-type StaleError struct{ Generation int64 }
-
-func (e *StaleError) Error() string { return "the decision is older than the store's generation" }
+// ErrStale is a decision that was not written, because the caller's rights, its
+// session or the tools changed after it was made.
+var ErrStale = errors.New("what the decision rests on has changed")
 
 type entry struct {
-	events []*store.Event
-
-	// generation is that of a decision, and 0 for an outcome.
-	generation int64
+	store.Entry
 
 	// done is nil if nobody waits.
 	done chan error
@@ -82,18 +77,17 @@ func NewWriter(s *store.Store, budgets *budget.Ledger, m *metrics.Metrics, log *
 	return w
 }
 
-// Decide returns once the events are on disk, with their ids filled in. If the
-// store is no longer at generation, it writes nothing and returns *StaleError.
-// Generation 0 is never stale.
+// Decide returns once the events are on disk, with their ids filled in. If their
+// basis has changed, it writes nothing and returns ErrStale. The zero basis never does.
 // It takes no context: a caller must know whether its decision was recorded.
-func (w *Writer) Decide(generation int64, events ...*store.Event) error {
-	return w.await(entry{events: events, generation: generation})
+func (w *Writer) Decide(basis store.Basis, events ...*store.Event) error {
+	return w.await(entry{Entry: store.Entry{Events: events, Basis: basis}})
 }
 
 // Record queues the outcome of a call. While the store is down the outcome is
 // kept and tried again; no new call runs then, so they can't pile up.
 func (w *Writer) Record(event *store.Event) {
-	if err := w.enqueue(entry{events: []*store.Event{event}}); err != nil {
+	if err := w.enqueue(entry{Entry: store.Entry{Events: []*store.Event{event}}}); err != nil {
 		w.log.Error("an outcome came too late for the audit log", "query_id", event.QueryID)
 	}
 }
@@ -221,25 +215,20 @@ func (w *Writer) commitQueue() (closed bool, err error) {
 func (w *Writer) commit(batch []entry) error {
 	var generation int64
 	var err error
-	isStale := func(e entry) bool { return e.generation != 0 && e.generation != generation }
+	entries := make([]store.Entry, len(batch))
+	for i, e := range batch {
+		entries[i] = e.Entry
+	}
 	probe := w.doubted.Swap(false) || w.failing.Load()
 	tallies := w.budgets.Take()
-	if probe || len(tallies) > 0 || slices.ContainsFunc(batch, func(e entry) bool { return len(e.events) > 0 }) {
+	if probe || len(tallies) > 0 || slices.ContainsFunc(batch, func(e entry) bool { return len(e.Events) > 0 }) {
 		ctx, start := context.Background(), time.Now()
 		if probe {
 			// An instance that is not ready gets no calls to prove itself with.
-			err = w.store.Write(ctx, func(tx *store.Tx) error { return touch(ctx, tx) })
+			err = w.store.Write(store.Urgent(ctx), touch)
 		}
 		if err == nil {
-			err = w.store.AppendTallied(ctx, tallies, func(current int64) (events []*store.Event) {
-				generation = current
-				for _, e := range batch {
-					if !isStale(e) {
-						events = append(events, e.events...)
-					}
-				}
-				return events
-			})
+			generation, err = w.store.AppendEntries(ctx, tallies, entries)
 		}
 		if w.failing.Swap(err != nil) && err == nil {
 			w.log.Info("the audit log can be written again")
@@ -257,11 +246,11 @@ func (w *Writer) commit(batch []entry) error {
 		w.metrics.CommitErrors.Inc()
 		w.log.Error("the audit log can't be written, so calls are refused", "error", err)
 	}
-	for _, e := range batch {
+	for i, e := range batch {
 		switch {
 		case e.done == nil:
-		case err == nil && isStale(e):
-			e.done <- &StaleError{Generation: generation}
+		case err == nil && entries[i].Stale:
+			e.done <- ErrStale
 		default:
 			e.done <- err
 		}
@@ -271,11 +260,9 @@ func (w *Writer) commit(batch []entry) error {
 
 // touch makes a transaction write to the disk, and changes nothing. It takes two
 // steps, as SQLite skips an update that leaves a row as it is.
-func touch(ctx context.Context, tx *store.Tx) error {
+func touch(tx *store.Tx) error {
 	for range 2 {
-		if _, err := tx.Exec(ctx, `UPDATE chain SET generation = -generation`); err != nil {
-			return err
-		}
+		tx.Queue(`UPDATE chain SET generation = -generation`)
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func Reset(ctx context.Context, s *store.Store, tx *store.Tx, by, user, name str
 	for _, note := range notes {
 		tx.Audit(store.NewEvent(store.Security, user, note))
 	}
-	tx.Invalidate()
+	tx.InvalidateFor(user)
 	_, err = tx.Exec(ctx, `UPDATE budget_use SET used_rows = 0, used_bytes = 0`+rows, args...)
 	return err
 }

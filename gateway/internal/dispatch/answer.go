@@ -43,6 +43,8 @@ func describe(err error) *tool.Error {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return &tool.Error{Class: tool.ClassCancelled, Message: "the call was cancelled"}
+	case errors.Is(err, store.ErrBusy):
+		return &tool.Error{Class: tool.ClassUnavailable, Message: store.ErrBusy.Error()}
 	case errors.Is(err, store.ErrUnavailable):
 		return &tool.Error{Class: tool.ClassUnavailable, Message: store.ErrUnavailable.Error()}
 	default:

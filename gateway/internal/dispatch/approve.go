@@ -13,6 +13,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
+	"github.com/gatehouse/gatehouse/gateway/internal/audit"
 	"github.com/gatehouse/gatehouse/gateway/internal/tracing"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/oauth/identity"
@@ -45,9 +46,6 @@ func outdated(format string, args ...any) error {
 	return &DecisionError{Outdated, fmt.Sprintf(format, args...)}
 }
 
-// errStale is a decision made on rights or tools that have changed since.
-var errStale = errors.New("the store's generation moved")
-
 // A Decision is how a plan ended. Only State says whether it ran.
 type Decision struct {
 	PlanID string          `json:"plan_id"`
@@ -66,11 +64,12 @@ type review struct {
 	span   tracing.Call
 }
 
-// confirm fails the transaction if anyone's rights have changed since the review began.
+// confirm fails the transaction if the tools, or the rights of the person or the agent, have changed since the review began.
 func (r review) confirm(ctx context.Context, tx *store.Tx) error {
-	generation, err := tx.Generation(ctx)
-	if err == nil && generation != r.person.Generation {
-		return errStale
+	agent := store.Basis{Generation: r.person.Generation, Subjects: [3]string{r.plan.User, r.plan.Credential}}
+	changed, err := tx.Changed(ctx, r.person.Basis(), agent)
+	if err == nil && changed {
+		return audit.ErrStale
 	}
 	return err
 }
@@ -151,7 +150,7 @@ func (d *Dispatcher) review(
 		if person.Caller.IsAgent() {
 			event := store.NewEvent(store.Approval, person.Caller.User, approval.Note{Action: approval.ActionRefused, PlanID: clip(id), Reason: errAgent.Reason})
 			event.Credential, event.TraceID = person.Caller.Credential, span.TraceID()
-			return Decision{}, cmp.Or(d.commit(span, 0, event), error(errAgent))
+			return Decision{}, cmp.Or(d.commit(span, store.Basis{}, event), error(errAgent))
 		}
 		if plan, err = d.Plans.GetFor(ctx, person.Caller, id); err != nil {
 			return Decision{}, err
@@ -166,7 +165,7 @@ func (d *Dispatcher) review(
 		default:
 			decision, err = decide(ctx, review{person, plan, span})
 		}
-		if errors.Is(err, errStale) || errors.Is(err, approval.ErrMoved) {
+		if errors.Is(err, audit.ErrStale) || errors.Is(err, approval.ErrMoved) {
 			continue
 		}
 		// The error's own text has no row data, as its Reason may.

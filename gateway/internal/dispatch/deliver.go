@@ -63,7 +63,7 @@ func (d *Dispatcher) contain(ctx context.Context, tx *store.Tx, c *call, source,
 		return mark(tx)
 	}
 	if (source == "" || credential.UntrustedSource() != "") && (secretTable == "" || credential.SecretTable != "") {
-		if generation, err := d.Store.Generation(ctx); err != nil || generation == c.principal.Generation {
+		if _, err := d.Store.CurrentVersion(ctx); err != nil || !d.Store.Changed(c.principal.Basis()) {
 			return err
 		}
 	}

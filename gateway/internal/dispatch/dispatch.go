@@ -219,6 +219,9 @@ func (d *Dispatcher) Call(ctx context.Context, req Request) (resp Response, err 
 		d.count(c, resp.Outcome)
 	case errors.Is(err, store.ErrUnavailable):
 		d.count(c, unrecorded)
+		if errors.Is(err, store.ErrBusy) {
+			d.Metrics.StoreRefusals.Inc()
+		}
 	}
 	return resp, nothingRan(err)
 }
@@ -245,16 +248,14 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) error {
 		}
 
 		attempted, decided := c.decisionEvents()
-		err = d.commit(c.span, c.principal.Generation, attempted, decided)
+		err = d.commit(c.span, c.principal.Basis(), attempted, decided)
 		if err == nil {
 			c.auditID = decided.ID
 			return d.confirmBudget(c)
 		}
-		stale, again := errors.AsType[*audit.StaleError](err)
-		if !again {
+		if !errors.Is(err, audit.ErrStale) {
 			return err
 		}
-		d.Authority.Observe(stale.Generation)
 	}
 	return fmt.Errorf("%w: rights kept changing during the call", store.ErrUnavailable)
 }

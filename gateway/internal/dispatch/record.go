@@ -60,7 +60,7 @@ func (c *call) decisionEvents() (attempt, decision *store.Event) {
 // recordDecision decides about a call once more.
 func (d *Dispatcher) recordDecision(c *call) error {
 	_, decided := c.decisionEvents()
-	if err := d.commit(c.span, 0, decided); err != nil {
+	if err := d.commit(c.span, store.Basis{}, decided); err != nil {
 		return err
 	}
 	c.auditID = decided.ID

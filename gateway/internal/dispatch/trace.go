@@ -16,9 +16,9 @@ import (
 const invalidParams = "-32602"
 
 // commit is Audit.Decide, within a call's span.
-func (d *Dispatcher) commit(span tracing.Call, generation int64, events ...*store.Event) error {
+func (d *Dispatcher) commit(span tracing.Call, basis store.Basis, events ...*store.Event) error {
 	child := span.StartCommit()
-	err := d.Audit.Decide(generation, events...)
+	err := d.Audit.Decide(basis, events...)
 	child.End(errorType(err))
 	return err
 }
@@ -32,10 +32,9 @@ func (d *Dispatcher) flush(span tracing.Call) {
 // errorType is one of a fixed set of words, and empty for nil. A stale decision is no
 // failure: it is made again.
 func errorType(err error) string {
-	_, stale := errors.AsType[*audit.StaleError](err)
 	_, refused := errors.AsType[*DecisionError](err)
 	switch {
-	case err == nil, stale:
+	case err == nil, errors.Is(err, audit.ErrStale):
 		return ""
 	case refused, errors.Is(err, approval.ErrNoPlan), errors.Is(err, journal.ErrNoWrite):
 		return "refused"

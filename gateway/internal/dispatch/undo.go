@@ -79,7 +79,7 @@ func (d *Dispatcher) Undo(ctx context.Context, req UndoRequest) (_ Undone, failu
 	for range maxAttempts {
 		u = &undo{req: req, call: call{Request: Request{Tool: UndoTool, ClientName: req.ClientName}, start: start, queryID: queryID, span: span}}
 		undone, err := contract.Guard(func() (Undone, error) { return d.attemptUndo(ctx, u) })
-		if _, stale := errors.AsType[*audit.StaleError](err); stale || errors.Is(err, journal.ErrOvertaken) && u.auditID == "" {
+		if errors.Is(err, audit.ErrStale) || errors.Is(err, journal.ErrOvertaken) && u.auditID == "" {
 			continue
 		}
 		if steps++; err != nil && describe(err).Class == tool.ClassStale && steps < maxSteps {
@@ -104,7 +104,7 @@ func (d *Dispatcher) attemptUndo(ctx context.Context, u *undo) (_ Undone, err er
 		return Undone{}, err
 	}
 	attempted, decided := u.decisionEvents()
-	if err := d.commit(u.span, u.principal.Generation, attempted, decided); err != nil {
+	if err := d.commit(u.span, u.principal.Basis(), attempted, decided); err != nil {
 		return Undone{}, err
 	}
 	u.auditID = decided.ID

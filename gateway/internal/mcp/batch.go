@@ -95,7 +95,7 @@ func asRPCError(id jsontext.Value, err error) *rpcError {
 	if refusal, ok := errors.AsType[*memory.Refusal](err); ok {
 		return &rpcError{id: id, Code: serverError, Message: refusal.Error()}
 	}
-	for _, known := range []error{identity.ErrUnauthenticated, session.ErrUnknown, store.ErrUnavailable, context.Canceled} {
+	for _, known := range []error{identity.ErrUnauthenticated, session.ErrUnknown, store.ErrBusy, store.ErrUnavailable, context.Canceled} {
 		if errors.Is(err, known) {
 			return &rpcError{id: id, Code: serverError, Message: known.Error()}
 		}

@@ -27,6 +27,7 @@ type Metrics struct {
 	RateLimited    prometheus.Counter
 	CommitSeconds  prometheus.Histogram
 	CommitErrors   prometheus.Counter
+	StoreRefusals  prometheus.Counter
 }
 
 // The reasons of AuthFailures.
@@ -71,6 +72,9 @@ func New(version string, s *store.Store) *Metrics {
 		}),
 		CommitSeconds: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "gatehouse_audit_commit_duration_seconds", Help: "Time to commit one group of audit rows.", Buckets: buckets,
+		}),
+		StoreRefusals: with.NewCounter(prometheus.CounterOpts{
+			Name: "gatehouse_store_connection_refusals_total", Help: "Calls that got no turn at the store's connections.",
 		}),
 		CommitErrors: with.NewCounter(prometheus.CounterOpts{
 			Name: "gatehouse_audit_commit_errors_total", Help: "Groups of audit rows that could not be committed.",

@@ -105,6 +105,9 @@ func (g *Guard) explain(err error, c echo.Context) (status int, message string) 
 		g.Log.Warn("the outcome of a request is unknown", "route", c.Path(), "error", err)
 		g.Audit.Doubt()
 		return http.StatusBadGateway, "the gateway's store failed while it committed, so the change may have been applied: look before you repeat it"
+	case errors.Is(err, store.ErrBusy):
+		SetRetryAfter(header, 2*time.Second)
+		return http.StatusServiceUnavailable, store.ErrBusy.Error()
 	case errors.Is(err, store.ErrUnavailable):
 		g.Log.Warn("a request was refused", "route", c.Path(), "error", err)
 		g.Audit.Doubt()

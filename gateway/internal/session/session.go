@@ -34,9 +34,9 @@ type Session struct {
 
 type cached struct {
 	Session
-	generation int64
-	usedAt     time.Time
-	unsaved    bool
+	seen    store.Version // before the session was read
+	usedAt  time.Time
+	unsaved bool
 }
 
 // A Table is safe for concurrent use.
@@ -57,37 +57,34 @@ func NewTable(s *store.Store) *Table {
 func (t *Table) Open(ctx context.Context, s Session) (string, error) {
 	s.ID = rand.Text()
 	uses := t.unsavedUses(func(c *cached) bool { return c.Credential == s.Credential })
+	ctx = store.OnBehalfOf(ctx, s.Credential)
 	return s.ID, t.store.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.Lock(ctx, "sessions"); err != nil {
-			return err
-		}
-		if err := saveUses(ctx, tx, uses); err != nil {
-			return err
-		}
-		ended, err := tx.Exec(ctx, `DELETE FROM mcp_sessions WHERE credential_id = $1 AND id NOT IN (
-			SELECT id FROM mcp_sessions WHERE credential_id = $1 ORDER BY used_at_us DESC LIMIT $2)`, s.Credential, perCredential-1)
-		if err != nil {
-			return err
-		}
-		if ended > 0 {
-			tx.Invalidate()
-		}
-		_, err = tx.Exec(ctx, `INSERT INTO mcp_sessions (id, credential_id, protocol, client_name, client_version, used_at_us)
+		tx.QueueLock("sessions")
+		saveUses(tx, uses)
+		tx.Queue(`INSERT INTO mcp_sessions (id, credential_id, protocol, client_name, client_version, used_at_us)
 			VALUES ($1, $2, $3, $4, $5, $6)`, s.ID, s.Credential, s.Protocol, s.ClientName, s.ClientVersion, t.store.Now().UnixMicro())
-		return err
+		return tx.Query(ctx, `DELETE FROM mcp_sessions WHERE credential_id = $1 AND id <> $2 AND id NOT IN (
+			SELECT id FROM mcp_sessions WHERE credential_id = $1 AND id <> $2 ORDER BY used_at_us DESC LIMIT $3) RETURNING id`,
+			[]any{s.Credential, s.ID, perCredential - 1}, func(row store.Row) error {
+				var ended string
+				err := row.Scan(&ended)
+				tx.InvalidateFor(ended)
+				return err
+			})
 	})
 }
 
 var wellFormed = regexp.MustCompile(`^[A-Z2-7]{26,64}$`)
 
 // Use returns a live session of the credential, and restarts its idle time. It
-// reads the store only if the session was not yet seen at this generation.
-func (t *Table) Use(ctx context.Context, id, credential string, generation int64) (Session, error) {
+// reads the store only if the session was not yet seen in this era, or has changed since.
+func (t *Table) Use(ctx context.Context, id, credential string, at store.Version) (Session, error) {
 	now := t.store.Now()
 	t.mu.Lock()
 	var usedHere time.Time
 	if c := t.cache[id]; c != nil && c.Credential == credential {
-		if c.generation == generation && now.Sub(c.usedAt) < idleLifetime {
+		if c.seen.Era == at.Era && !t.store.Changed(store.Basis{Generation: c.seen.Generation, Subjects: [3]string{id}}) &&
+			now.Sub(c.usedAt) < idleLifetime {
 			c.usedAt, c.unsaved = now, true
 			t.mu.Unlock()
 			return c.Session, nil
@@ -111,16 +108,16 @@ func (t *Table) Use(ctx context.Context, id, credential string, generation int64
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.cache[id] = &cached{Session: s, generation: generation, usedAt: now, unsaved: true}
+	t.cache[id] = &cached{Session: s, seen: at, usedAt: now, unsaved: true}
 	return s, nil
 }
 
 // End ends a session on every replica.
 func (t *Table) End(ctx context.Context, id string) error {
 	return t.store.Write(ctx, func(tx *store.Tx) error {
-		tx.Invalidate()
-		_, err := tx.Exec(ctx, `DELETE FROM mcp_sessions WHERE id = $1`, id)
-		return err
+		tx.InvalidateFor(id)
+		tx.Queue(`DELETE FROM mcp_sessions WHERE id = $1`, id)
+		return nil
 	})
 }
 

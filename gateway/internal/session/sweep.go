@@ -18,10 +18,9 @@ type use struct {
 func (t *Table) Save(ctx context.Context) error {
 	for uses := range slices.Chunk(t.unsavedUses(func(*cached) bool { return true }), 500) {
 		err := t.store.Write(ctx, func(tx *store.Tx) error {
-			if err := tx.Lock(ctx, "sessions"); err != nil {
-				return err
-			}
-			return saveUses(ctx, tx, uses)
+			tx.QueueLock("sessions")
+			saveUses(tx, uses)
+			return nil
 		})
 		if err != nil {
 			return err
@@ -43,13 +42,11 @@ func (t *Table) Sweep(ctx context.Context) error {
 
 	return t.store.Write(ctx, func(tx *store.Tx) error {
 		// Another replica may be saving the same rows, in another order.
-		if err := tx.Lock(ctx, "sessions"); err != nil {
-			return err
-		}
-		_, err := tx.Exec(ctx, `DELETE FROM mcp_sessions WHERE used_at_us < $1
+		tx.QueueLock("sessions")
+		tx.Queue(`DELETE FROM mcp_sessions WHERE used_at_us < $1
 			OR credential_id IN (SELECT id FROM credentials WHERE revoked_at <> 0 OR expires_at <= $2)`,
 			now.Add(-idleLifetime-cacheLifetime).UnixMicro(), now.UnixMilli())
-		return err
+		return nil
 	})
 }
 
@@ -75,12 +72,8 @@ func (t *Table) markSaved(uses []use) {
 	}
 }
 
-func saveUses(ctx context.Context, tx *store.Tx, uses []use) error {
+func saveUses(tx *store.Tx, uses []use) {
 	for _, u := range uses {
-		_, err := tx.Exec(ctx, `UPDATE mcp_sessions SET used_at_us = $1 WHERE id = $2 AND used_at_us < $1`, u.at.UnixMicro(), u.id)
-		if err != nil {
-			return err
-		}
+		tx.Queue(`UPDATE mcp_sessions SET used_at_us = $1 WHERE id = $2 AND used_at_us < $1`, u.at.UnixMicro(), u.id)
 	}
-	return nil
 }

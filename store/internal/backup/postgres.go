@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 )
 
 // Postgres is the Engine whose backup has a part for each table of the schema
@@ -88,7 +88,7 @@ func (p Postgres) withCopyTx(ctx context.Context, options *sql.TxOptions, work f
 
 func (c copyTx) raw(work func(*pgconn.PgConn) (pgconn.CommandTag, error)) error {
 	return c.conn.Raw(func(driver any) error {
-		_, err := work(driver.(*stdlib.Conn).Conn().PgConn())
+		_, err := work(driver.(interface{ Conn() *pgx.Conn }).Conn().PgConn())
 		return err
 	})
 }
