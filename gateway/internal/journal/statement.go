@@ -19,6 +19,9 @@ func (s statement) run(ctx context.Context, tx *store.Tx) error {
 	return err
 }
 
+// queue leaves an error to the transaction's next statement, or its commit.
+func (s statement) queue(tx *store.Tx) { tx.Queue(s.query, s.args...) }
+
 // A row has a value for each of the rowColumns.
 type row [12]any
 

@@ -41,7 +41,7 @@ func (j *Journal) Begin(tx *store.Tx, e Entry) *Write {
 }
 
 // Keep implements tool.Journal. Only images are worth waiting for.
-func (w *Write) Keep(ctx context.Context, undo tool.Undo) error {
+func (w *Write) Keep(_ context.Context, undo tool.Undo) error {
 	if w.kept {
 		return errKeptTwice
 	}
@@ -53,7 +53,7 @@ func (w *Write) Keep(ctx context.Context, undo tool.Undo) error {
 	}
 	var err error
 	if w.tx != nil {
-		err = insert(w.row(Done, undo)).run(ctx, w.tx)
+		insert(w.row(Done, undo)).queue(w.tx)
 	} else {
 		err = w.journal.writer.insertNow(w.row(Pending, undo))
 	}

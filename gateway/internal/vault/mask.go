@@ -46,8 +46,10 @@ func (v *Vault) Mask(ctx context.Context, tx *store.Tx, result tool.Result) (jso
 	issue := func(tx *store.Tx) error { return v.issue(ctx, tx, entries) }
 	if tx != nil {
 		err = issue(tx)
-	} else if entries, err = v.find(ctx, v.store, entries); err == nil && len(entries) > 0 {
-		err = v.store.Write(ctx, issue)
+	} else if _, err = v.find(ctx, v.store, entries, ""); err == nil {
+		if entries = unstored(entries); len(entries) > 0 {
+			err = v.store.Write(ctx, issue)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -114,77 +116,4 @@ func (v *Vault) collect(result tool.Result) (bySpan, distinct []*entry, err erro
 		bySpan = append(bySpan, e)
 	}
 	return bySpan, distinct, nil
-}
-
-// find fills in the tokens that exist, and returns the entries that need a write.
-func (v *Vault) find(ctx context.Context, r store.Reader, entries []*entry) ([]*entry, error) {
-	now, due := v.store.Now().UnixMilli(), v.due()
-	for part := range slices.Chunk(entries, batch) {
-		byKey, args, n := map[valueKey]*entry{}, []any{}, len(part)
-		for _, e := range part {
-			byKey[e.key], args = e, append(args, e.key[:])
-		}
-		err := r.Query(ctx, `SELECT value_key, token, lookup, expires_at FROM vault_entries WHERE value_key IN `+store.Placeholders(1, n)+
-			` AND credential_id = `+param(n+1)+` AND vault = `+param(n+2), append(args, v.credential, v.name), func(row store.Row) error {
-			var key []byte
-			var token string
-			var lookup bool
-			var expires int64
-			if err := row.Scan(&key, &token, &lookup, &expires); err != nil || expires <= now {
-				return err
-			}
-			e := byKey[valueKey(key)]
-			e.token, e.stored, e.Lookup = token, expires >= due && (lookup || !e.Lookup), lookup || e.Lookup
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.stored }), nil
-}
-
-// issue looks again under the lock, as a parallel call may have met the same value.
-func (v *Vault) issue(ctx context.Context, tx *store.Tx, entries []*entry) error {
-	if err := v.lock(ctx, tx); err != nil {
-		return err
-	}
-	entries, err := v.find(ctx, tx, entries)
-	if err != nil || len(entries) == 0 {
-		return err
-	}
-	counters, err := v.readCounters(ctx, tx)
-	if err != nil {
-		return err
-	}
-	moved, expires := map[string]bool{}, v.due()+slack.Milliseconds()
-	for part := range slices.Chunk(entries, batch) {
-		var args []any
-		for _, e := range part {
-			if e.token == "" {
-				counters[e.label]++
-				e.token, moved[e.label] = e.label+"_"+strconv.FormatInt(counters[e.label], 10), true
-			}
-			args = append(args, v.credential, v.name, e.key[:], e.token, v.store.Seal([]byte(e.Text), v.place(e.token)), e.Lookup, expires)
-		}
-		if err := putEntries(ctx, tx, len(part), args); err != nil {
-			return err
-		}
-	}
-	for label := range moved {
-		_, err := tx.Exec(ctx, `INSERT INTO vault_counters (credential_id, label, last) VALUES ($1, $2, $3)
-			ON CONFLICT (credential_id, label) DO UPDATE SET last = excluded.last`, v.credential, label, counters[label])
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// putEntries takes the columns of each row, in the order below.
-func putEntries(ctx context.Context, tx *store.Tx, rows int, args []any) error {
-	_, err := tx.Exec(ctx, `INSERT INTO vault_entries (credential_id, vault, value_key, token, value, lookup, expires_at)
-		VALUES `+store.Placeholders(rows, 7)+` ON CONFLICT (credential_id, vault, value_key) DO UPDATE
-		SET token = excluded.token, value = excluded.value, lookup = excluded.lookup, expires_at = excluded.expires_at`, args...)
-	return err
 }

@@ -51,7 +51,7 @@ func (v *Vault) saveSending(ctx context.Context, tx *store.Tx) error {
 			token := outboxName(key)
 			args = append(args, v.credential, outbox, key[:], token, v.store.Seal(value, v.place(token)), false, expires)
 		}
-		if err := putEntries(ctx, tx, len(part), args); err != nil {
+		if _, err := tx.Exec(ctx, putEntries(len(part)), args...); err != nil {
 			return err
 		}
 	}

@@ -161,9 +161,7 @@ func (v *Vault) Extend(ctx context.Context) error {
 		return nil
 	}
 	return v.store.Write(ctx, func(tx *store.Tx) error {
-		if err := v.lock(ctx, tx); err != nil {
-			return err
-		}
+		v.lock(tx)
 		for tokens := range slices.Chunk(v.aging, batch) {
 			n := len(tokens)
 			_, err := tx.Exec(ctx, `UPDATE vault_entries SET expires_at = `+param(n+1)+` WHERE credential_id = `+param(n+2)+
@@ -176,8 +174,7 @@ func (v *Vault) Extend(ctx context.Context) error {
 	})
 }
 
-func (v *Vault) lock(ctx context.Context, tx *store.Tx) error {
-	return tx.Lock(ctx, "vault/"+v.credential)
-}
+// lock keeps out every other write of the credential's entries.
+func (v *Vault) lock(tx *store.Tx) { tx.QueueLock("vault/" + v.credential) }
 
 func param(n int) string { return "$" + strconv.Itoa(n) }

@@ -62,7 +62,7 @@ func (c *bulkCall) write(ctx context.Context, tx *store.Tx, w *record.Writer) (r
 }
 
 func (c *bulkCall) runBulk(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-	result, replayed, err := c.run(ctx, scope, c.req.Call, bulkCommand, func(run running) (tool.Result, error) {
+	result, replayed, err := c.run(ctx, scope, c.req.Call, bulkCommand, inTurn(c.model), func(run running) (tool.Result, error) {
 		r, entries, err := c.write(ctx, run.tx, run.writer)
 		if err == nil {
 			err = c.checkApproval(ctx, run, func(*preview.Describer) tool.Effect { return tool.Effect{} })
@@ -100,7 +100,7 @@ func (c *bulkCall) runBulk(ctx context.Context, scope tool.Scope) (tool.Result, 
 // dryRun neither uses nor checks the idempotency key.
 func (c *bulkCall) dryRun(ctx context.Context, _ tool.Scope) (tool.Result, error) {
 	var r recordapi.Report
-	err := c.rollingBack(ctx, []*model.Model{c.model}, func(tx *store.Tx, w *record.Writer) (err error) {
+	err := c.rollingBack(ctx, inTurn(c.model), func(tx *store.Tx, w *record.Writer) (err error) {
 		var entries []bulk.Entry
 		if r, entries, err = c.write(ctx, tx, w); err == nil && !c.caller.IsAgent() {
 			err = c.req.AddSamples(ctx, tx, &r, entries, w.Now())
@@ -116,7 +116,7 @@ func (c *bulkCall) dryRun(ctx context.Context, _ tool.Scope) (tool.Result, error
 func (c *bulkCall) previewBulk(ctx context.Context) (tool.Effect, error) {
 	var r recordapi.Report
 	var entries []bulk.Entry
-	effect, err := c.preview(ctx, c.req.Call, bulkCommand, func(tx *store.Tx, w *record.Writer) (err error) {
+	effect, err := c.preview(ctx, c.req.Call, bulkCommand, inTurn(c.model), func(tx *store.Tx, w *record.Writer) (err error) {
 		r, entries, err = c.write(ctx, tx, w)
 		return err
 	}, func(d *preview.Describer) tool.Effect { return c.describe(d, r, entries) })

@@ -59,7 +59,7 @@ func (c modelTools) withErasureShown(a *model.Action, s *jsonSchema) *jsonSchema
 func (c modelTools) getErasure(ctx context.Context, call tool.Call) (tool.Result, error) {
 	action, a := c.model.Action(call.Text(erasureAction)), newAnswer(c.caller)
 	others, _ := call.Args[erasureIDs].([]any)
-	err := c.rollingBack(ctx, []*model.Model{c.model}, func(tx *store.Tx, w *record.Writer) error {
+	err := c.rollingBack(ctx, inTurn(c.model), func(tx *store.Tx, w *record.Writer) error {
 		seen := map[any]bool{}
 		for _, id := range append([]any{call.Text(model.ID)}, others...) {
 			if seen[id] {

@@ -34,8 +34,9 @@ type write struct {
 	// name is the command, and verb begins the summary.
 	name, verb string
 
-	hold    *tool.Hold
-	deletes bool
+	hold *tool.Hold
+
+	creates, deletes bool
 
 	// action is nil for the other commands.
 	action *model.Action
@@ -50,6 +51,9 @@ type write struct {
 
 	// probes are the paths of rights.Probes or rights.InputProbes.
 	probes []string
+
+	// highest may be nil.
+	highest record.HighestIDs
 }
 
 // A request is what a call asks of its command.
@@ -75,6 +79,13 @@ func (w write) describe(d *preview.Describer, rows []record.Row) tool.Effect {
 	return d.Effect(preview.Command{Verb: w.verb, IDs: idsOf(rows), Action: w.action, Inputs: w.input.Values})
 }
 
+func (c modelTools) lockingFor(w write) locking {
+	if w.targets.List != "" {
+		return inTurn(c.model)
+	}
+	return oneRecord(record.Aim{Model: c.model, Creates: w.creates, ID: w.targets.All[0].ID, Action: w.action, Input: w.input, Highest: w.highest})
+}
+
 func (c modelTools) step(call tool.Call, w write, facts tool.Facts) tool.Step {
 	return writeStep(tool.Step{
 		Hold: w.hold, Facts: facts, Approvers: []string{c.model.GroupFor(w.name)},
@@ -83,7 +94,7 @@ func (c modelTools) step(call tool.Call, w write, facts tool.Facts) tool.Step {
 			return effect, w.adviseFewer(err)
 		},
 		Run: func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
-			result, _, err := c.run(ctx, scope, call, w.name, func(r running) (tool.Result, error) { return c.runWrite(ctx, r, w) })
+			result, _, err := c.run(ctx, scope, call, w.name, c.lockingFor(w), func(r running) (tool.Result, error) { return c.runWrite(ctx, r, w) })
 			return result, w.adviseFewer(err)
 		},
 	})
@@ -112,7 +123,7 @@ func writeStep(s tool.Step) tool.Step {
 
 func (c modelTools) previewWrite(ctx context.Context, call tool.Call, w write) (tool.Effect, error) {
 	var rows []record.Row
-	effect, err := c.preview(ctx, call, w.name, func(tx *store.Tx, writer *record.Writer) (err error) {
+	effect, err := c.preview(ctx, call, w.name, c.lockingFor(w), func(tx *store.Tx, writer *record.Writer) (err error) {
 		rows, err = c.apply(ctx, tx, writer, w)
 		return err
 	}, func(d *preview.Describer) tool.Effect { return w.describe(d, rows) })

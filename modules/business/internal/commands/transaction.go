@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/history"
@@ -16,26 +17,42 @@ import (
 
 var errRolledBack = errors.New("rolled back after a dry run")
 
-// writer comes first in a transaction. Its lock keeps upgrades out, so a model
-// that is current after it stays current until the commit.
-func (ms modules) writer(ctx context.Context, tx *store.Tx, models ...*model.Model) (*record.Writer, error) {
-	w := record.NewWriter(tx, ms.store.Now())
-	if err := w.Lock(ctx, models...); err != nil {
-		return nil, err
+// A locking gives write a Writer that has its locks. It may run write again, after taking back what it stored.
+type locking func(ctx context.Context, tx *store.Tx, now time.Time, write func(*record.Writer) error) error
+
+// inTurn is for a write of many records.
+func inTurn(models ...*model.Model) locking {
+	return func(ctx context.Context, tx *store.Tx, now time.Time, write func(*record.Writer) error) error {
+		w := record.NewWriter(tx, now)
+		if err := w.Lock(ctx, models...); err != nil {
+			return err
+		}
+		return write(w)
 	}
-	current, err := ms.installed.IsCurrent(ctx, tx, ms.set)
-	if err == nil && !current {
-		return nil, &tool.Error{Class: tool.ClassStale, Message: "the modules changed during the call, and nothing was written: try again"}
-	}
-	return w, err
 }
 
-func (ms modules) rollingBack(ctx context.Context, models []*model.Model, write func(*store.Tx, *record.Writer) error) error {
-	err := ms.store.Write(ctx, func(tx *store.Tx) error {
-		w, err := ms.writer(ctx, tx, models...)
-		if err == nil {
-			err = write(tx, w)
+func oneRecord(aim record.Aim) locking {
+	return func(ctx context.Context, tx *store.Tx, now time.Time, write func(*record.Writer) error) error {
+		return record.WriteOne(ctx, tx, now, aim, write)
+	}
+}
+
+// withWriter comes first in a transaction. The Writer's locks keep upgrades out, so a model
+// that is current after them stays current until the commit.
+func (ms modules) withWriter(ctx context.Context, tx *store.Tx, lock locking, write func(*record.Writer) error) error {
+	return lock(ctx, tx, ms.store.Now(), func(w *record.Writer) error {
+		if current, err := ms.installed.IsCurrent(ctx, tx, ms.set); err != nil {
+			return err
+		} else if !current {
+			return &tool.Error{Class: tool.ClassStale, Message: "the modules changed during the call, and nothing was written: try again"}
 		}
+		return write(w)
+	})
+}
+
+func (ms modules) rollingBack(ctx context.Context, lock locking, write func(*store.Tx, *record.Writer) error) error {
+	err := ms.store.Write(ctx, func(tx *store.Tx) error {
+		err := ms.withWriter(ctx, tx, lock, func(w *record.Writer) error { return write(tx, w) })
 		if err != nil {
 			return err
 		}
@@ -55,8 +72,8 @@ func (c modelTools) keyed(call tool.Call, command, write string) idempotency.Cal
 type describer func(*preview.Describer) tool.Effect
 
 // preview does a write, has it described, and rolls it back.
-func (c modelTools) preview(ctx context.Context, call tool.Call, command string, write func(*store.Tx, *record.Writer) error, describe describer) (effect tool.Effect, err error) {
-	err = c.rollingBack(ctx, []*model.Model{c.model}, func(tx *store.Tx, w *record.Writer) error {
+func (c modelTools) preview(ctx context.Context, call tool.Call, command string, lock locking, write func(*store.Tx, *record.Writer) error, describe describer) (effect tool.Effect, err error) {
+	err = c.rollingBack(ctx, lock, func(tx *store.Tx, w *record.Writer) error {
 		w.TraceClock()
 		earlier, replayed, err := idempotency.Once(ctx, c.store, tx, c.keyed(call, command, ""), func() (tool.Result, error) { return tool.Result{}, write(tx, w) })
 		if err != nil {
@@ -97,17 +114,22 @@ type running struct {
 }
 
 // run calls write, unless the call's idempotency key has an answer.
-func (c modelTools) run(ctx context.Context, scope tool.Scope, call tool.Call, command string, write func(running) (tool.Result, error)) (result tool.Result, replayed bool, err error) {
-	r := running{Scope: scope, tx: scope.Tx.(*store.Tx), shown: call.Text(erasureShown)}
-	if r.writer, err = c.writer(ctx, r.tx, c.model); err != nil {
-		return result, false, err
-	}
+func (c modelTools) run(ctx context.Context, scope tool.Scope, call tool.Call, command string, lock locking, write func(running) (tool.Result, error)) (result tool.Result, replayed bool, err error) {
+	tx := scope.Tx.(*store.Tx)
+	err = c.withWriter(ctx, tx, lock, func(w *record.Writer) (err error) {
+		result, replayed, err = c.runOnce(ctx, running{Scope: scope, tx: tx, writer: w, shown: call.Text(erasureShown)}, call, command, write)
+		return err
+	})
+	return result, replayed, err
+}
+
+func (c modelTools) runOnce(ctx context.Context, r running, call tool.Call, command string, write func(running) (tool.Result, error)) (result tool.Result, replayed bool, err error) {
 	r.entry = history.Write{
-		ID: history.NewID(r.writer.Now()), AuditID: scope.AuditID, User: call.Caller.User, Credential: call.Caller.Credential,
+		ID: history.NewID(r.writer.Now()), AuditID: r.AuditID, User: call.Caller.User, Credential: call.Caller.Credential,
 		Model: c.model.Name, Command: command, At: r.writer.Now(),
 	}
-	if scope.Approval != nil {
-		r.entry.Approver = scope.Approval.Approver
+	if r.Approval != nil {
+		r.entry.Approver = r.Approval.Approver
 		r.writer.TraceClock()
 	}
 	result, replayed, err = idempotency.Once(ctx, c.store, r.tx, c.keyed(call, command, r.entry.ID), func() (tool.Result, error) { return write(r) })

@@ -60,7 +60,7 @@ func PrepareUndo(ctx context.Context, s *store.Store, cache *installed.Cache, pe
 }
 
 func (u undo) preview(ctx context.Context) (effect tool.Effect, err error) {
-	err = u.rollingBack(ctx, u.models, func(tx *store.Tx, w *record.Writer) error {
+	err = u.rollingBack(ctx, inTurn(u.models...), func(tx *store.Tx, w *record.Writer) error {
 		if err := u.revert(ctx, tx, w); err != nil {
 			return err
 		}
@@ -72,13 +72,17 @@ func (u undo) preview(ctx context.Context) (effect tool.Effect, err error) {
 	return effect, err
 }
 
-func (u undo) run(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+func (u undo) run(ctx context.Context, scope tool.Scope) (result tool.Result, err error) {
 	tx := scope.Tx.(*store.Tx)
-	w, err := u.writer(ctx, tx, u.models...)
-	if err == nil {
-		err = u.revert(ctx, tx, w)
-	}
-	if err != nil {
+	err = u.withWriter(ctx, tx, inTurn(u.models...), func(w *record.Writer) (err error) {
+		result, err = u.takeBack(ctx, scope, tx, w)
+		return err
+	})
+	return result, err
+}
+
+func (u undo) takeBack(ctx context.Context, scope tool.Scope, tx *store.Tx, w *record.Writer) (tool.Result, error) {
+	if err := u.revert(ctx, tx, w); err != nil {
 		return tool.Result{}, err
 	}
 	changes := w.Changes()

@@ -11,11 +11,12 @@ import (
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 	"github.com/gatehouse/gatehouse/modules/business/internal/rights"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 func (c modelTools) createTool() *tool.Tool {
 	m := c.model
-	w := write{name: "create", verb: "Create", apply: func(ctx context.Context, w *record.Writer, _ rights.Target, in record.Input) (record.Row, error) {
+	w := write{name: "create", verb: "Create", creates: true, apply: func(ctx context.Context, w *record.Writer, _ rights.Target, in record.Input) (record.Row, error) {
 		return w.Create(ctx, m, in)
 	}}
 	if m.CreateApproval {
@@ -168,6 +169,9 @@ func (c modelTools) writing(command write, m *model.Model, pick picker, t *tool.
 		}
 		if w.hold == nil && len(w.probes) > 0 {
 			w.hold = probeHold()
+		}
+		if w.creates && c.store.Dialect() == store.Postgres {
+			w.highest = record.ReadHighest(ctx, c.store, m, w.input)
 		}
 		return c.step(call, w, facts), nil
 	}

@@ -88,11 +88,8 @@ func Find(ctx context.Context, r store.Reader, id string) (Write, error) {
 
 // Add stores a write with its Outcome.
 func (l Log) Add(ctx context.Context, tx *store.Tx, w Write, changes []record.Change) error {
-	_, err := tx.Exec(ctx, `INSERT INTO business_writes (id, audit_id, user_name, credential_id, approver, model, command, undoes, state, layout, created_at)
+	tx.Queue(`INSERT INTO business_writes (id, audit_id, user_name, credential_id, approver, model, command, undoes, state, layout, created_at)
 		VALUES `+store.Placeholders(1, 11), w.ID, w.AuditID, w.User, w.Credential, w.Approver, w.Model, w.Command, w.Undoes, string(w.State), l.Set.Serial, w.At.UnixMilli())
-	if err != nil {
-		return err
-	}
 	lines := map[string][]record.Change{}
 	var owners []record.Change
 	for _, c := range changes {
@@ -113,7 +110,11 @@ func (l Log) Add(ctx context.Context, tx *store.Tx, w Write, changes []record.Ch
 			args = append(args, c.ID(), version, c.Model.Name, w.ID, string(c.Verb()), l.Store.Seal(encode(c, lines[c.ID()]), place(c.ID(), version)),
 				replaces(c) || slices.ContainsFunc(lines[c.ID()], replaces))
 		}
-		if _, err := tx.Exec(ctx, `INSERT INTO business_history (record_id, version, model, write_id, verb, images, replaces) VALUES `+store.Placeholders(len(batch), columns), args...); err != nil {
+		query := `INSERT INTO business_history (record_id, version, model, write_id, verb, images, replaces) VALUES ` + store.Placeholders(len(batch), columns)
+		// Only the last batch waits in memory.
+		if len(batch) < rows {
+			tx.Queue(query, args...)
+		} else if _, err := tx.Exec(ctx, query, args...); err != nil {
 			return err
 		}
 	}

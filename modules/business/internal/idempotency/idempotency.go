@@ -61,13 +61,9 @@ func Once(ctx context.Context, s *store.Store, tx *store.Tx, call Call, do func(
 		return r, false, err
 	}
 	label := labelOf(hash)
-	if err := tx.Lock(ctx, label); err != nil {
-		return r, false, err
-	}
+	tx.QueueLock(label)
 	now := s.Now()
-	if err := Expire(ctx, tx, now); err != nil {
-		return r, false, err
-	}
+	tx.Queue(`DELETE FROM business_keys WHERE hash = $1 AND created_at < $2`, hash, now.Add(-keyLifetime).UnixMilli())
 
 	var earlier, sealed []byte
 	var write string
@@ -97,9 +93,9 @@ func Once(ctx context.Context, s *store.Store, tx *store.Tx, call Call, do func(
 	if err != nil {
 		return r, false, err
 	}
-	_, err = tx.Exec(ctx, `INSERT INTO business_keys (hash, input, answer, created_at, write_id) VALUES ($1, $2, $3, $4, $5)`,
+	tx.Queue(`INSERT INTO business_keys (hash, input, answer, created_at, write_id) VALUES ($1, $2, $3, $4, $5)`,
 		hash, digest, s.Seal(answer, label), now.UnixMilli(), call.Write)
-	return r, false, err
+	return r, false, nil
 }
 
 func labelOf(hash []byte) string { return "business_keys/" + hex.EncodeToString(hash) }
@@ -138,7 +134,8 @@ func Erase(ctx context.Context, s *store.Store, tx *store.Tx, m *model.Model, id
 
 // Expire deletes the keys that have outlived keyLifetime.
 func Expire(ctx context.Context, tx *store.Tx, now time.Time) error {
-	_, err := tx.Exec(ctx, `DELETE FROM business_keys WHERE created_at < $1`, now.Add(-keyLifetime).UnixMilli())
+	_, err := tx.Exec(ctx, `DELETE FROM business_keys WHERE hash IN (
+		SELECT hash FROM business_keys WHERE created_at < $1`+tx.Dialect().SkipLocked()+`)`, now.Add(-keyLifetime).UnixMilli())
 	return err
 }
 

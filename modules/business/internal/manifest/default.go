@@ -76,6 +76,7 @@ func (ml *moduleLoader) readFirst(t *table, f *model.Field, scope expr.Scope) *e
 	if c == nil {
 		return nil
 	}
+	by.Sought = true
 	wanted, reads := c.Expr, append(slices.Clone(c.Reads()), by)
 	checkProtection(t, "default_first", reads, f)
 	c.Expr = model.NewExpr(reads, func(env model.Env) (any, error) {

@@ -69,6 +69,9 @@ type Field struct {
 	Required, Unique, Index     bool
 	Personal, Lookup, Untrusted bool
 
+	// Sought says that a default looks for the oldest record with a value in it.
+	Sought bool
+
 	// Group, if set, is needed to read or write the field.
 	Group string
 

@@ -14,6 +14,12 @@ func (w *Writer) commit(ctx context.Context, d *draft) error {
 	if err := d.err(); err != nil {
 		return err
 	}
+	// An erase goes on to records that it finds by a search.
+	if d.Erased {
+		if err := w.needTurn(); err != nil {
+			return err
+		}
+	}
 	if parent := d.Model.Parent; parent != nil {
 		if _, err := w.load(ctx, parent.To, d.OwnerID()); err != nil {
 			return err
@@ -57,6 +63,9 @@ func (w *Writer) commit(ctx context.Context, d *draft) error {
 // flush stores changes, one for each record, and the numbers that they took.
 // Inserts come last, so that they can take the unique values that were freed.
 func (w *Writer) flush(ctx context.Context, changes []Change) error {
+	if err := w.holdChanges(ctx, changes); err != nil {
+		return err
+	}
 	var models []*model.Model
 	created := map[*model.Model][]model.Record{}
 	// Backwards, lines go before their record.
@@ -84,7 +93,8 @@ func (w *Writer) flush(ctx context.Context, changes []Change) error {
 			return err
 		}
 	}
-	return w.storeCounters(ctx)
+	w.storeCounters()
+	return nil
 }
 
 func (w *Writer) insert(ctx context.Context, m *model.Model, records []model.Record) error {
@@ -112,7 +122,7 @@ func (w *Writer) insert(ctx context.Context, m *model.Model, records []model.Rec
 			}
 			rows[i] = args.add(values...)
 		}
-		if _, err := w.tx.Exec(ctx, `INSERT INTO `+m.Table()+` (`+strings.Join(columns, ",")+`) VALUES (`+strings.Join(rows, "),(")+`)`, args...); err != nil {
+		if err := w.send(ctx, `INSERT INTO `+m.Table()+` (`+strings.Join(columns, ",")+`) VALUES (`+strings.Join(rows, "),(")+`)`, args...); err != nil {
 			return err
 		}
 	}
@@ -133,6 +143,16 @@ func (w *Writer) rewrite(ctx context.Context, c Change) error {
 		}
 	}
 	query := `UPDATE ` + c.Model.Table() + ` SET ` + strings.Join(set, ", ") + ` WHERE id = ` + args.add(idOf(c.After))
+	return w.send(ctx, query, args...)
+}
+
+// send lets an insert or an update travel with the next statement, if row locks have settled
+// that it fits. A new number may still repeat one that an earlier format gave out.
+func (w *Writer) send(ctx context.Context, query string, args ...any) error {
+	if w.rows != nil && len(w.counters) == 0 {
+		w.tx.Queue(query, args...)
+		return nil
+	}
 	_, err := w.tx.Exec(ctx, query, args...)
 	return err
 }

@@ -34,6 +34,8 @@ func (d *draft) checkUnreferenced(ctx context.Context, m *model.Model, going []m
 	for i, r := range going {
 		ids[i] = idOf(r)
 	}
+	// Alone, so that nothing comes to refer to them after the count.
+	d.ok(d.w.holdRecords(ctx, m, ids, true))
 	var args params
 	among := ` IN (` + args.add(ids...) + `)`
 	for _, f := range m.ReferencedBy {

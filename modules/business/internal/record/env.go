@@ -79,6 +79,7 @@ func (d *draft) env(ctx context.Context) model.Env {
 			return needs(m, found, err)
 		},
 		First: func(f *model.Field, v any) (any, error) {
+			d.ok(d.w.holdOne(ctx, valueLock(f, v), false))
 			id, err := firstID(ctx, d.w.tx, f, v)
 			d.ok(err)
 			return id, nil
@@ -90,6 +91,9 @@ func (d *draft) env(ctx context.Context) model.Env {
 func (w *Writer) single(ctx context.Context, m *model.Model) (model.Record, error) {
 	if id, known := w.singleID[m]; known {
 		return w.find(ctx, m, id)
+	}
+	if err := w.holdOne(ctx, recordLock(m, ""), false); err != nil {
+		return nil, err
 	}
 	stored, err := selectOne(ctx, w.tx, m, `TRUE`)
 	if err != nil {

@@ -67,7 +67,7 @@ func sameLines(a, b []model.Record) bool { return slices.EqualFunc(a, b, sameRec
 // storePositions records an order of lines that is not the order of their ids.
 func (w *Writer) storePositions(ctx context.Context, m *model.Model, lines []model.Record) error {
 	for position, line := range lines {
-		if _, err := w.tx.Exec(ctx, `UPDATE `+m.Table()+` SET `+model.PositionColumn+` = $1 WHERE id = $2`, position, idOf(line)); err != nil {
+		if err := w.send(ctx, `UPDATE `+m.Table()+` SET `+model.PositionColumn+` = $1 WHERE id = $2`, position, idOf(line)); err != nil {
 			return err
 		}
 	}

@@ -51,6 +51,9 @@ func (w *Writer) find(ctx context.Context, m *model.Model, id string) (model.Rec
 }
 
 func (w *Writer) fetchRecords(ctx context.Context, m *model.Model, ids []any) error {
+	if err := w.holdRecords(ctx, m, ids, false); err != nil {
+		return err
+	}
 	visible := model.Published
 	if w.stage != 0 {
 		visible = "(" + visible + " OR " + model.StageColumn + " = " + strconv.FormatInt(w.stage, 10) + ")"
@@ -78,6 +81,14 @@ func (w *Writer) isTaken(ctx context.Context, u fieldValue) (bool, error) {
 }
 
 func (w *Writer) fetchTaken(ctx context.Context, f *model.Field, values []any) error {
+	err := w.hold(ctx, func(l lockList) {
+		for _, v := range values {
+			l.add(valueLock(f, v), true)
+		}
+	})
+	if err != nil {
+		return err
+	}
 	for _, v := range values {
 		w.taken[fieldValue{f, v}] = false
 	}

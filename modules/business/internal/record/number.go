@@ -11,17 +11,44 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/store"
 )
 
-// nextID is above every id of the model, whichever process or clock gave it.
-func (w *Writer) nextID(ctx context.Context, m *model.Model) (string, error) {
+// HighestIDs has the highest id of some models, or zero for one without records.
+type HighestIDs map[*model.Model]ulid.ULID
+
+// ReadHighest reads ahead for the create of a record, so that its transaction is shorter. It passes
+// over a failure, and over a line, whose id must follow those that its record has by then.
+func ReadHighest(ctx context.Context, r store.Reader, m *model.Model, in Input) HighestIDs {
+	if m.Parent != nil {
+		return nil
+	}
+	models, highest := []*model.Model{m}, HighestIDs{}
+	if m.Lines != nil && len(in.Lines) > 0 {
+		models = append(models, m.Lines)
+	}
+	for _, m := range models {
+		if id, err := highestID(ctx, r, m); err == nil {
+			highest[m] = id
+		}
+	}
+	return highest
+}
+
+func highestID(ctx context.Context, r store.Reader, m *model.Model) (ulid.ULID, error) {
+	var text string
+	err := r.QueryRow(ctx, `SELECT COALESCE(MAX(id), '') FROM `+m.Table()).Scan(&text)
+	id, _ := ulid.Parse(text) // zero for an empty table
+	return id, err
+}
+
+// nextID is above the ids that the model had when the write began, whichever process or clock gave them.
+func (w *Writer) nextID(ctx context.Context, m *model.Model) (_ string, err error) {
 	last, known := w.lastID[m]
 	if !known {
-		var highest string
-		if err := w.tx.QueryRow(ctx, `SELECT COALESCE(MAX(id), '') FROM `+m.Table()).Scan(&highest); err != nil {
+		if last, err = highestID(ctx, w.tx, m); err != nil {
 			return "", err
 		}
-		last, _ = ulid.Parse(highest) // zero for an empty table
 	}
 	var id ulid.ULID
 	high, low := binary.BigEndian.Uint64(last[:8]), binary.BigEndian.Uint64(last[8:])
@@ -35,7 +62,9 @@ func (w *Writer) nextID(ctx context.Context, m *model.Model) (string, error) {
 	}
 	binary.BigEndian.PutUint64(id[:8], high)
 	binary.BigEndian.PutUint64(id[8:], low)
-	w.lastID[m] = id
+	if w.lastID[m] = id; w.rows != nil {
+		w.rows.unseen[recordLock(m, id.String())] = true
+	}
 	return id.String(), nil
 }
 
@@ -48,6 +77,9 @@ func (w *Writer) nextNumber(ctx context.Context, f *model.Field, year string) (s
 	}
 	last, known := w.counters[name]
 	if !known {
+		if err := w.holdOne(ctx, sequenceLock(f), true); err != nil {
+			return "", err
+		}
 		if err := w.tx.QueryRow(ctx, `SELECT COALESCE(MAX(last), 0) FROM business_sequences WHERE name = $1`, name).Scan(&last); err != nil {
 			return "", err
 		}
@@ -69,13 +101,9 @@ func (d *draft) year(ctx context.Context, f *model.Field) string {
 	return d.today(ctx)[:4]
 }
 
-func (w *Writer) storeCounters(ctx context.Context) error {
-	defer clear(w.counters)
+func (w *Writer) storeCounters() {
 	for name, last := range w.counters {
-		if _, err := w.tx.Exec(ctx, `INSERT INTO business_sequences (name, last) VALUES ($1, $2)
-			ON CONFLICT (name) DO UPDATE SET last = excluded.last`, name, last); err != nil {
-			return err
-		}
+		w.tx.Queue(`INSERT INTO business_sequences (name, last) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET last = excluded.last`, name, last)
 	}
-	return nil
+	clear(w.counters)
 }

@@ -40,10 +40,14 @@ func (w *Writer) CheckVersion(ctx context.Context, m *model.Model, id string, ve
 	if version == 0 {
 		return nil
 	}
-	if err := w.Lock(ctx, m); err != nil {
-		return err
+	var row Row
+	var err error
+	if w.rows != nil {
+		w.forget()
+		row, err = w.load(ctx, m, id)
+	} else if err = w.Lock(ctx, m); err == nil {
+		row, err = Get(ctx, w.tx, m, id)
 	}
-	row, err := Get(ctx, w.tx, m, id)
 	if err != nil {
 		return err
 	}

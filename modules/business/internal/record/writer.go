@@ -14,7 +14,7 @@ import (
 )
 
 // A Writer writes records in one transaction. A write that is refused changes
-// nothing, and leaves the transaction usable.
+// nothing, and leaves the transaction usable, unless the Writer is WriteOne's.
 type Writer struct {
 	tx    *store.Tx
 	now   time.Time
@@ -24,6 +24,9 @@ type Writer struct {
 	lastID   map[*model.Model]ulid.ULID
 	singleID map[*model.Model]string
 	log      []Change
+
+	// rows is nil unless row locks stand in for the models' turn.
+	rows *rowLocks
 
 	// clocked is nil unless TraceClock was called.
 	clocked map[fieldValue]string
@@ -100,21 +103,18 @@ func (w *Writer) atomically(ctx context.Context, m *model.Model, write func() er
 		w.effects = 0
 		return write()
 	}
+	w.forget()
+	if w.rows != nil {
+		return explainConstraint(m, write())
+	}
 	if err := w.Lock(ctx, m); err != nil {
 		return err
 	}
-	w.forget()
 	if _, err := w.tx.Exec(ctx, `SAVEPOINT record`); err != nil {
 		return err
 	}
 	logged := len(w.log)
-	outcome := write()
-	switch {
-	case errors.Is(outcome, store.ErrReferenced):
-		outcome = refuse("", "the kept records of an uninstalled module still refer to this %s: install that module again and change them first", m.Noun())
-	case errors.Is(outcome, store.ErrDuplicate):
-		outcome = refuse("", "this would repeat a value that must be unique, such as a number that an earlier format gave out: ask an administrator to check the module")
-	}
+	outcome := explainConstraint(m, write())
 	if _, refused := errors.AsType[*Refusal](outcome); refused {
 		w.log = w.log[:logged]
 		if _, err := w.tx.Exec(ctx, `ROLLBACK TO record`); err != nil {
@@ -127,6 +127,16 @@ func (w *Writer) atomically(ctx context.Context, m *model.Model, write func() er
 		return err
 	}
 	return outcome
+}
+
+func explainConstraint(m *model.Model, err error) error {
+	switch {
+	case errors.Is(err, store.ErrReferenced):
+		return refuse("", "the kept records of an uninstalled module still refer to this %s: install that module again and change them first", m.Noun())
+	case errors.Is(err, store.ErrDuplicate):
+		return refuse("", "this would repeat a value that must be unique, such as a number that an earlier format gave out: ask an administrator to check the module")
+	}
+	return err
 }
 
 // writeRow runs a write of one record, and returns it as its effects left it.
