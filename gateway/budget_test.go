@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"net"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -283,27 +282,7 @@ func TestABudgetAddsNoStatementOnPostgres(t *testing.T) {
 
 // tapPostgres returns an address that shows see the text of each statement sent to it.
 func tapPostgres(t *testing.T, database string, see func(sent []byte)) string {
-	address, err := url.Parse(database)
-	if err != nil {
-		t.Fatal(err)
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	host := address.Host
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server, err := net.Dial("tcp", host)
-			if err != nil {
-				t.Error(err)
-				return
-			}
-			go func() { pass(client, server, func(sent []byte) bool { see(sent); return true }); _ = server.Close() }()
-			go func() { pass(server, client, func([]byte) bool { return true }); _ = client.Close() }()
-		}
-	}()
-	address.Host, address.RawQuery = listener.Addr().String(), "sslmode=disable&default_query_exec_mode=describe_exec"
-	return address.String()
+	return proxyPostgres(t, database, "sslmode=disable&default_query_exec_mode=describe_exec", func(client, server net.Conn) {
+		pass(client, server, func(sent []byte) bool { see(sent); return true })
+	})
 }

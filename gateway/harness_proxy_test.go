@@ -95,3 +95,30 @@ func pass(from, to net.Conn, allow func([]byte) bool) {
 		}
 	}
 }
+
+// proxyPostgres returns an address with the given options. forward passes on what each client sends.
+func proxyPostgres(t testing.TB, database, options string, forward func(client, server net.Conn)) string {
+	address, err := url.Parse(database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	host := address.Host
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			server, err := net.Dial("tcp", host)
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			go func() { forward(client, server); _ = server.Close() }()
+			go func() { pass(server, client, func([]byte) bool { return true }); _ = client.Close() }()
+		}
+	}()
+	address.Host, address.RawQuery = listener.Addr().String(), options
+	return address.String()
+}

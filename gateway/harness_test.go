@@ -91,15 +91,19 @@ func eachRig(t *testing.T, test func(r *rig), tools ...*tool.Tool) {
 func newRig(t testing.TB, cfg store.Config, clock *storetest.Clock, settings gateway.Config, tools ...*tool.Tool) *rig {
 	cfg.Now = clock.Now
 	r := &rig{TB: t, clock: clock, store: storetest.Open(t, cfg), log: &logBuffer{}}
+	settings.Providers = append(settings.Providers, fixed{&tool.Catalog{Tools: tools, Groups: []tool.Group{{Name: "test.user"}}}})
+	r.serve(settings)
+	return r
+}
+
+func (r *rig) serve(settings gateway.Config) {
 	r.identity = identity.New(r.store)
 	settings.Store, settings.Identity, settings.IndexerToken, settings.Version = r.store, r.identity, "indexer", "test"
 	settings.Log = slog.New(slog.NewTextHandler(r.log, nil))
-	settings.Providers = append(settings.Providers, fixed{&tool.Catalog{Tools: tools, Groups: []tool.Group{{Name: "test.user"}}}})
-	g, err := gateway.New(t.Context(), settings)
+	g, err := gateway.New(r.Context(), settings)
 	r.must(err)
-	t.Cleanup(func() { r.must(g.Close()) })
+	r.Cleanup(func() { r.must(g.Close()) })
 	r.gateway, r.handler = g, g.Handler()
-	return r
 }
 
 func (r *rig) must(err error) {
