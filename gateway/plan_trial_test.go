@@ -90,6 +90,11 @@ func TestATrialThatNeverEndedKeepsOthersOutForAWhile(t *testing.T) {
 		m.want(m.trial(plan), 409, "already running")
 		m.clock.Advance(time.Minute)
 		m.want(m.trial(plan), 200, `"summary":"Grind 2 sacks"`, `"updated":2`)
+
+		plan = m.propose(3)
+		m.exec(`UPDATE plans SET trial_until = $1`, m.clock.Now().Add(time.Minute).UnixMilli())
+		m.clock.Advance(-time.Hour)
+		m.want(m.trial(plan), 200, `"updated":3`)
 	})
 }
 

@@ -202,6 +202,18 @@ func TestOnlyARefusedRefreshEndsAConnection(t *testing.T) {
 	})
 }
 
+func TestAClockThatStepsBackDoesNotProlongThePauseAfterARefresh(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, cfg store.Config) {
+		r := newMailRig(t, cfg).ready("")
+		r.host.change(func() { r.host.tokenStatus = 503 })
+		r.clock.Advance(3 * time.Hour)
+		r.fails("ada", tool.ClassUnavailable, "HTTP 503")
+		r.host.change(func() { r.host.tokenStatus = 0 })
+		r.clock.Advance(-time.Hour)
+		r.works("ada")
+	})
+}
+
 func TestACallThatMeetsAnOldTokenIsNotSentAgain(t *testing.T) {
 	r := newMailRig(t, onSQLite(t))
 	r.host.change(func() { r.host.listsToAnyone = true })

@@ -21,7 +21,9 @@ func (s *PlanStore) BeginTrial(ctx context.Context, tx *store.Tx, p *Plan, by st
 	if err := s.Lock(ctx, tx, p); err != nil {
 		return err
 	}
-	begun, err := tx.Exec(ctx, `UPDATE plans SET trial_until = $1 WHERE id = $2 AND trial_until <= $3`, s.now()+trialTime.Milliseconds(), p.ID, s.now())
+	// An end that lies far ahead was set before the clock stepped back.
+	begun, err := tx.Exec(ctx, `UPDATE plans SET trial_until = $1 WHERE id = $2 AND (trial_until <= $3 OR trial_until > $4)`,
+		s.now()+trialTime.Milliseconds(), p.ID, s.now(), s.now()+2*trialTime.Milliseconds())
 	if err == nil && begun == 0 {
 		return ErrTrialRunning
 	}

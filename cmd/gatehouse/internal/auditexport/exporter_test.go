@@ -283,6 +283,13 @@ func TestOneProcessSendsAtATime(t *testing.T) {
 		if err := killed.advance(f.Context(), ids[0], 0); !errors.Is(err, errNoLease) {
 			f.Errorf("a process without the lease moves the cursor: %v", err)
 		}
+
+		_, err = killed.takeLease(f.Context())
+		f.must(err)
+		f.clock.Advance(-time.Hour)
+		if _, err := other.takeLease(f.Context()); err != nil {
+			f.Errorf("a lease outlasts a clock that stepped back: %v", err)
+		}
 	})
 }
 

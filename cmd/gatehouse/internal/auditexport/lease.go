@@ -12,6 +12,9 @@ const (
 	// leaseMargin is what a lease lasts beyond one request: for the store, and for clocks that differ.
 	leaseMargin = 20 * time.Second
 
+	// A lease that ends this much later than a new one would was taken before the clock stepped back.
+	stepBack = 5 * time.Minute
+
 	releaseTime = time.Second
 )
 
@@ -27,8 +30,9 @@ func (e *Exporter) takeLease(ctx context.Context) (cursor string, err error) {
 		if err := ensureCursor(ctx, tx); err != nil {
 			return err
 		}
-		return tx.QueryRow(ctx, `UPDATE audit_cursor SET sender = $1, lease_until = $2 WHERE sender = $1 OR lease_until <= $3 RETURNING sent_through`,
-			e.id, e.leaseEnd(), e.cfg.Store.Now().UnixMilli()).Scan(&cursor)
+		return tx.QueryRow(ctx, `UPDATE audit_cursor SET sender = $1, lease_until = $2
+			WHERE sender = $1 OR lease_until <= $3 OR lease_until > $4 RETURNING sent_through`,
+			e.id, e.leaseEnd(), e.cfg.Store.Now().UnixMilli(), e.leaseEnd()+stepBack.Milliseconds()).Scan(&cursor)
 	})
 	if errors.Is(err, store.ErrNotFound) {
 		return "", errNoLease

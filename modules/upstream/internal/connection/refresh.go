@@ -16,6 +16,9 @@ const (
 	// pause follows a refresh that failed. Calls get that failure meanwhile.
 	pause = 5 * time.Second
 
+	// longestLease is what a lease can have left where clocks differ. With more, the clock was set back.
+	longestLease = lease + 5*time.Minute
+
 	pollInterval = 25 * time.Millisecond
 
 	// margin has a token renewed before a call would outlive it.
@@ -70,10 +73,10 @@ func (s *Sessions) Renew(ctx context.Context, stale Connection) (Connection, err
 			return c, ErrEnded
 		case c.ID != stale.ID || c.version != stale.version:
 			return c, nil
-		case !now.Before(c.leasedUntil):
+		case !now.Before(c.leasedUntil) || c.leasedUntil.Sub(now) > longestLease:
 			won, err := s.Store.Exec(lasting, `UPDATE upstream_connections SET leased_until = $1, failure = ''
-				WHERE user_name = $2 AND module = $3 AND id = $4 AND version = $5 AND leased_until <= $6`,
-				now.Add(lease).UnixMilli(), c.User, s.Module, c.ID, c.version, now.UnixMilli())
+				WHERE user_name = $2 AND module = $3 AND id = $4 AND version = $5 AND leased_until = $6`,
+				now.Add(lease).UnixMilli(), c.User, s.Module, c.ID, c.version, c.leasedUntil.UnixMilli())
 			if err != nil {
 				return c, err
 			} else if won == 1 {
