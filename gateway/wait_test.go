@@ -18,12 +18,19 @@ func (b *bank) park(plan string, n int) (answers func() []answer) {
 	const decisions = `audit WHERE tool = 'plan__get' AND event_type = 'DECIDED'`
 	got, before := make([]answer, n), b.count(decisions)
 	var group sync.WaitGroup
+	ended := make(chan answer, n)
 	for i := range n {
-		group.Go(func() { got[i] = b.call(b.agent, "plan__get", `{"id":"`+plan+`","wait_seconds":50}`) })
+		group.Go(func() {
+			got[i] = b.call(b.agent, "plan__get", `{"id":"`+plan+`","wait_seconds":50}`)
+			ended <- got[i]
+		})
 	}
-	for b.count(decisions) < before+int64(n) {
-		runtime.Gosched()
-	}
+	b.eventually(func() bool {
+		if len(ended) > 0 {
+			b.Fatal("a call did not wait: ", (<-ended).body)
+		}
+		return b.count(decisions) == before+int64(n)
+	})
 	return func() []answer { group.Wait(); return got }
 }
 

@@ -28,7 +28,8 @@ const eventSchemaVersion = 1
 
 // An Event is one row of the audit log.
 type Event struct {
-	// ID, Time, SchemaVersion and Hash are set when the row is written.
+	// ID, Time, SchemaVersion and Hash are set when the row is written. On Postgres, Hash
+	// stays unset where the writer does not wait for the seal: see OnBehalfOf and AppendEntries.
 	ID            string
 	Time          int64
 	SchemaVersion int64

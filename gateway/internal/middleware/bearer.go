@@ -10,6 +10,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/metrics"
 	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 // An Admitted request passed Bearer. Its principal is provisional: the handler
@@ -42,6 +43,9 @@ func (g *Guard) Bearer(transport access.Transport, next Handler) echo.HandlerFun
 			return err
 		}
 		defer claim.Release()
+		if transport != access.MCP { // there only calls do much with the store, and the dispatcher marks those
+			c.SetRequest(c.Request().WithContext(store.OnBehalfOf(c.Request().Context(), p.Credential.ID)))
+		}
 		c.Response().Header().Set("Cache-Control", "no-store")
 		return next(c, Admitted{Auth: auth, Credential: p.Credential.ID})
 	}

@@ -91,6 +91,8 @@ func (v *Visit) Explain(err error) (status int, text string) {
 		return http.StatusConflict, "This form was sent before, and it is not known whether that worked. Look before you send it again."
 	case errors.Is(err, store.ErrUncertain):
 		return http.StatusBadGateway, "The gateway's store failed while it saved this, so the change may have been applied. Look before you repeat it."
+	case errors.Is(err, store.ErrBusy):
+		return http.StatusServiceUnavailable, "Your other requests are keeping the gateway's store busy. Try again when they have ended."
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.Canceled):
 		return http.StatusServiceUnavailable, "The gateway's store is unavailable. Try again shortly."
 	default:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 // maxSignInAge is how long after signing in a person may change how they sign
@@ -33,6 +34,7 @@ func SignedIn(next Handler) Handler {
 		signedIn, err := v.Identify()
 		if err == nil && signedIn {
 			err = v.Limiter.Take(v.Ctx, v.Principal.Credential.ID, 1)
+			v.Ctx = store.OnBehalfOf(v.Ctx, v.Principal.Credential.ID)
 		}
 		switch {
 		case err != nil:
