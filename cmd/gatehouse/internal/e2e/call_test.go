@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -161,5 +162,22 @@ func TestCallTellsWhetherAnUnansweredCallMayHaveRun(t *testing.T) {
 				t.Errorf("%d requests gave %+v", requests.Load(), o)
 			}
 		})
+	}
+}
+
+func TestCallListsEveryPageOfTools(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	manifest := "[module]\nid = \"many\"\nversion = \"1.0.0\"\nname = \"Many\"\n[[group]]\nname = \"many.user\"\n"
+	const models = 35 // seven tools each, and 200 to a page
+	for i := range models {
+		manifest += fmt.Sprintf("[[model]]\nname = \"m%d\"\nread_group = \"many.user\"\nwrite_group = \"many.user\"\n"+
+			"[[model.field]]\nname = \"title\"\nclass = \"none\"\n", i)
+	}
+	s.run("module", "install", s.file("many.toml", manifest))
+	agent := s.with("GATEHOUSE_TOKEN=" + s.member("owner", "many.user"))
+	s.serve()
+	if listed := agent.call(0, "", "--list").stdout; len(captures(`(?m)^(m\d+__\w+) `, listed)) != 7*models {
+		t.Errorf("some tools are missing:\n%s", listed)
 	}
 }
