@@ -135,3 +135,20 @@ groups:
         annotations:
           summary: A replica uses more memory than its budgets should allow.
           description: It may be killed at its memory limit. Compare the panels Memory and Memory budget in use.
+
+      # Each replica reports the count of the whole store. A few rows count too if the number never falls.
+      - alert: GatehouseAuditUnsealed
+        expr: max(gatehouse_audit_unsealed_rows > 10000 or gatehouse_audit_unsealed_rows > 0 and resets(gatehouse_audit_unsealed_rows[5m]) == 0)
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Audit rows are on disk, but do not join the chain.
+          description: Run gatehouse audit verify, and read the gateway's log.
+
+      - alert: GatehouseStoreConnectionsRefused
+        expr: sum(rate(gatehouse_store_connection_refusals_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Calls keep being refused, as their share of store connections stays busy.
+          description: Look for a slow store or a locked table, or an agent that sends many calls at once.

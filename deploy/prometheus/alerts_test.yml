@@ -273,3 +273,41 @@ tests:
             exp_annotations:
               summary: A replica uses more memory than its budgets should allow.
               description: It may be killed at its memory limit. Compare the panels Memory and Memory budget in use.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_audit_unsealed_rows{instance="a"}
+        values: 40 3 25 9 40 3 25 9 40 3 25 9 40 3 25 9 40 3 25 9 9x19 0x9 30000 20000 30000 20000 30000 20000 30000 20000 30000 20000 30000 20000 30000 20000 30000 20000
+    alert_rule_test:
+      - {alertname: GatehouseAuditUnsealed, eval_time: 19m}
+      - {alertname: GatehouseAuditUnsealed, eval_time: 30m}
+      - {alertname: GatehouseAuditUnsealed, eval_time: 45m}
+      - alertname: GatehouseAuditUnsealed
+        eval_time: 36m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Audit rows are on disk, but do not join the chain.
+              description: Run gatehouse audit verify, and read the gateway's log.
+      - alertname: GatehouseAuditUnsealed
+        eval_time: 64m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Audit rows are on disk, but do not join the chain.
+              description: Run gatehouse audit verify, and read the gateway's log.
+
+  - interval: 1m
+    input_series:
+      - series: gatehouse_store_connection_refusals_total{instance="a"}
+        values: 0x2 1x16 2+3x20
+    alert_rule_test:
+      - {alertname: GatehouseStoreConnectionsRefused, eval_time: 15m}
+      - {alertname: GatehouseStoreConnectionsRefused, eval_time: 28m}
+      - alertname: GatehouseStoreConnectionsRefused
+        eval_time: 32m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Calls keep being refused, as their share of store connections stays busy.
+              description: Look for a slow store or a locked table, or an agent that sends many calls at once.
