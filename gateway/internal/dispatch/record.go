@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/excerpt"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
 )
@@ -51,10 +52,23 @@ func (c *call) decisionEvents() (attempt, decision *store.Event) {
 	facts := c.step.Facts
 	payload := decided{Profile: facts.Profile, StatementType: facts.StatementType, Tables: append([]string{}, facts.Tables...)}
 	payload.Decision, payload.Rule, payload.Reason = c.decision()
-	if c.attempt == nil {
-		return c.event(store.Attempted, c.argumentNames()), c.event(store.Decided, payload)
+	if decision = c.event(store.Decided, payload); c.attempt == nil {
+		attempt = c.event(store.Attempted, c.argumentNames())
+	} else {
+		attempt = c.withColumns(&store.Event{Type: store.Attempted, Payload: c.attempt})
 	}
-	return c.withColumns(&store.Event{Type: store.Attempted, Payload: c.attempt}), c.event(store.Decided, payload)
+	if c.denial() != nil {
+		shorten(attempt)
+		shorten(decision)
+	}
+	return attempt, decision
+}
+
+// shorten bounds a row of a denied call, or a token with no rights at all could fill the disk.
+func shorten(e *store.Event) {
+	cuts := excerpt.Cuts{}
+	e.Intent, e.Database, e.Tenant = cuts.Text("agent_intent", e.Intent), cuts.Text("database", e.Database), cuts.Text("tenant_id", e.Tenant)
+	e.Payload = cuts.Payload(e.Payload)
 }
 
 // recordDecision decides about a call once more.

@@ -12,6 +12,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/console/agents"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/eventtext"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
+	"github.com/gatehouse/gatehouse/gateway/internal/excerpt"
 	"github.com/gatehouse/gatehouse/gateway/internal/journal"
 	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 	"github.com/gatehouse/gatehouse/store"
@@ -34,6 +35,15 @@ type timelineRow struct {
 	*trail.Row
 	Description     eventtext.Description
 	IndentedPayload string
+	Cuts            excerpt.Cuts
+}
+
+// cutsOf believes only the rows of a denied call, as no others are cut.
+func cutsOf(line trail.Line, r *trail.Row) excerpt.Cuts {
+	if line.Fields.Decision != trail.Denied {
+		return nil
+	}
+	return excerpt.In(r.Payload)
 }
 
 func (p Pages) showDetail(v *page.Visit) error {
@@ -61,7 +71,9 @@ func (p Pages) showDetail(v *page.Visit) error {
 		}
 		var indented bytes.Buffer
 		_ = json.Indent(&indented, r.Payload, "", "  ") // an edited payload is shown as it is
-		data.Timeline = append(data.Timeline, timelineRow{r, eventtext.Row(r, line.Plan), cmp.Or(indented.String(), string(r.Payload))})
+		data.Timeline = append(data.Timeline, timelineRow{
+			r, eventtext.Row(r, line.Plan), cmp.Or(indented.String(), string(r.Payload)), cutsOf(line, r),
+		})
 	}
 	return v.Render(http.StatusOK, data)
 }

@@ -2,6 +2,7 @@ package auditlog
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -9,6 +10,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/approvals"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/eventtext"
+	"github.com/gatehouse/gatehouse/gateway/internal/excerpt"
 	"github.com/gatehouse/gatehouse/gateway/internal/trail"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/store"
@@ -70,6 +72,7 @@ func describeLine(line trail.Line, labels map[string]string) describedLine {
 		l.Detail, l.Undoes = eventtext.Undo(attempt.Fields), attempt.Fields.Undoes
 	} else if attempt != nil {
 		l.addAttempt(attempt.Fields)
+		l.markCuts(cutsOf(line, attempt))
 	}
 	if outcome := line.Outcome(); outcome != nil && len(outcome.Fields.RecordIDs) > 0 {
 		l.Records = outcome.Fields.RecordIDs
@@ -94,6 +97,16 @@ func (l *describedLine) addAttempt(asked trail.PayloadFields) {
 	case asked.Target != "":
 		l.Records = []string{asked.Target}
 	}
+}
+
+func (l *describedLine) markCuts(cuts excerpt.Cuts) {
+	mark := func(text *string, name string) {
+		if cut, ok := cuts[name]; ok && *text != "" {
+			*text += fmt.Sprintf(" … (cut from %d bytes)", cut.Bytes)
+		}
+	}
+	mark(&l.Detail, "sql_raw")
+	mark(&l.Params, "params")
 }
 
 func (l *describedLine) addPlan(plan *trail.Plan) {

@@ -18,7 +18,8 @@ const pageLength = 100
 // A call is the ATTEMPTED row of query or write.
 type call struct {
 	id, queryID, user, credential, tool, database string
-	// statements is empty if the call was refused before its arguments were logged.
+	// statements is empty if the call was refused before its arguments were logged, or
+	// if the log has only their start, which could get another verdict than the whole.
 	statements []statement
 }
 
@@ -61,11 +62,15 @@ func scanCall(row store.Row) (c call, err error) {
 	}
 	var attempt struct {
 		statement
-		Statements []statement `json:"statements"`
+		Statements []statement     `json:"statements"`
+		Cut        json.RawMessage `json:"_cut"`
 	}
 	decoder := json.NewDecoder(bytes.NewReader(payload))
 	decoder.UseNumber()
 	_ = decoder.Decode(&attempt) // a payload of another shape has no statement
+	if attempt.Cut != nil {
+		return c, nil
+	}
 	if c.statements = attempt.Statements; c.statements == nil && attempt.SQL != "" {
 		c.statements = []statement{attempt.statement}
 	}
