@@ -1,6 +1,18 @@
 package gateway
 
-import "context"
+import (
+	"context"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
+)
 
 // Sweep runs now what otherwise runs once a minute.
 func (g *Gateway) Sweep(ctx context.Context) error { return g.sweep(ctx) }
+
+// RefuseWithoutWaiting holds for the handlers that are made after it. It returns the credentials' budget.
+func (g *Gateway) RefuseWithoutWaiting() *memory.Budget {
+	limits := memory.ForCredentials()
+	limits.Wait = 0
+	g.memory = memory.New(limits, g.metrics.MemoryWaits, g.metrics.MemoryRefusals)
+	return g.memory
+}

@@ -20,6 +20,9 @@ type Memory interface {
 	// Await is Reserve for the answer to a write that has been sent. It waits until ctx ends.
 	Await(ctx context.Context, bytes int) error
 
+	// Release gives back early what was reserved, and is no longer kept.
+	Release(bytes int)
+
 	// Gather is for a read that learns its size while it holds a connection. read reports
 	// what it keeps to grow, which never waits. Once grow is false, read drops what it has
 	// and returns. Gather then waits as Reserve does, and calls read again.
@@ -44,6 +47,7 @@ func MemoryOf(ctx context.Context) Memory {
 type uncounted struct{}
 
 func (uncounted) Reserve(context.Context, int) error { return nil }
+func (uncounted) Release(int)                        {}
 func (uncounted) TryReserve(int) bool                { return true }
 func (uncounted) Await(context.Context, int) error   { return nil }
 

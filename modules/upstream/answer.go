@@ -56,6 +56,17 @@ func (t proxiedTool) answered(ctx context.Context, a remote.Answer, hide *hiding
 	return result, nil
 }
 
+// withheld is no refusal, or the caller would repeat a write that has happened.
+func (t proxiedTool) withheld(a remote.Answer) (tool.Result, error) {
+	const why = "Its answer is withheld, as large requests were using the gateway's memory."
+	if a.IsError {
+		message := t.name() + " reported an error"
+		return tool.Result{}, &tool.Error{Class: classUpstream, Message: message, Body: body{Status: "error", Error: message, Note: why}}
+	}
+	text, err := encode(body{Status: "ok", Note: "The call ran, so do not repeat it. " + why}, "")
+	return tool.Result{JSON: text}, err
+}
+
 // repeats finds the text block that MCP has servers send beside a structured result.
 func repeats(block, structured any) bool {
 	members, _ := block.(map[string]any)

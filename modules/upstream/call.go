@@ -26,7 +26,9 @@ func (t proxiedTool) run(ctx context.Context, caller tool.Caller, scope tool.Sco
 	} else {
 		answer, err = t.callShared(timed, args)
 	}
-	if failure, ok := errors.AsType[*remote.Failure](err); ok {
+	if errors.Is(err, remote.ErrWithheld) {
+		return t.withheld(answer)
+	} else if failure, ok := errors.AsType[*remote.Failure](err); ok {
 		return t.failed(ctx, failure, hide)
 	} else if err != nil {
 		return tool.Result{}, err
@@ -37,7 +39,9 @@ func (t proxiedTool) run(ctx context.Context, caller tool.Caller, scope tool.Sco
 // callShared gives a *remote.Failure only for the call itself.
 func (t proxiedTool) callShared(ctx context.Context, args map[string]any) (remote.Answer, error) {
 	session, offered, err := t.shared.Open(ctx)
-	if err != nil {
+	if _, refused := errors.AsType[*tool.Error](err); refused {
+		return remote.Answer{}, err
+	} else if err != nil {
 		return remote.Answer{}, unsent(t.describe(err))
 	}
 	defer session.Release()
@@ -47,6 +51,14 @@ func (t proxiedTool) callShared(ctx context.Context, args map[string]any) (remot
 	if !t.pin.matches(offered[t.spec.Name]) {
 		return remote.Answer{}, &tool.Error{Class: classWithdrawn, Message: fmt.Sprintf(
 			"%s has changed upstream, and was not called: it is withdrawn until an operator runs `gatehouse module upgrade %s`", t.name(), t.row.ID)}
+	}
+	return t.send(ctx, session, args)
+}
+
+// send treats as a write every call that must not be repeated lightly.
+func (t proxiedTool) send(ctx context.Context, session *remote.Session, args map[string]any) (remote.Answer, error) {
+	if t.spec.Writing() || t.spec.Egress || t.spec.Approval {
+		return session.Write(ctx, t.spec.Name, t.pin.Input, args)
 	}
 	return session.Call(ctx, t.spec.Name, t.pin.Input, args)
 }

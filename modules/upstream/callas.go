@@ -67,7 +67,7 @@ func (t proxiedTool) callAs(ctx context.Context, user, baseURL string, args map[
 			"%s has changed upstream since %s connected, and was not called: an administrator accepts the change with Refresh on the Modules page. "+
 				"If only their own rights there have changed, %s", t.name(), user, connectAgain(baseURL))}
 	}
-	answer, err := session.Call(ctx, t.spec.Name, t.pin.Input, args)
+	answer, err := t.send(ctx, session, args)
 	if connection.IsRefusal(err) && c.Grant.RefreshToken != "" {
 		// A server that lists its tools to anyone refuses a token only now. A call is not sent twice.
 		if _, ended := t.people.Renew(ctx, c); ended != nil {
@@ -83,6 +83,9 @@ func (t proxiedTool) callAs(ctx context.Context, user, baseURL string, args map[
 
 // notReached words an error that came before the call ran.
 func (t proxiedTool) notReached(err error, user, baseURL string) error {
+	if _, refused := errors.AsType[*tool.Error](err); refused {
+		return err
+	}
 	if reason := t.unconnected(err, user, baseURL); reason != "" {
 		return notCarriedOut("%s", reason)
 	}

@@ -155,6 +155,13 @@ func errMissingPart(p *Plan, kind partKind) error {
 }
 
 func (s *PlanStore) eachStoredRow(ctx context.Context, p *Plan, rows span, each func(effectrows.Row) error) error {
+	if rows.start < rows.end {
+		const onePart = 4 * partBytes // sealed, plain, decoded and encoded
+		if err := tool.MemoryOf(ctx).Reserve(ctx, onePart); err != nil {
+			return err
+		}
+		defer tool.MemoryOf(ctx).Release(onePart)
+	}
 	for next := rows.start; next < rows.end; {
 		position, lines, err := s.readPart(ctx, p, rowsPart, next)
 		if err != nil {
@@ -187,6 +194,9 @@ func (s *PlanStore) Consent(ctx context.Context, p *Plan, approver string) (*too
 	effect := *p.Effect
 	effect.Witness = string(p.Call.Witness)
 	if p.evidenceBytes > 0 {
+		if err := tool.MemoryOf(ctx).Reserve(ctx, p.evidenceBytes); err != nil {
+			return nil, err
+		}
 		effect.Evidence = make([]byte, 0, p.evidenceBytes)
 	}
 	for len(effect.Evidence) < p.evidenceBytes {

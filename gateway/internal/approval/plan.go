@@ -68,6 +68,7 @@ type Plan struct {
 	Outcome    Outcome      `json:"-"`
 	ListedRows int          `json:"-"`
 
+	storedBytes   int
 	partsID       string
 	withheldRows  []span
 	evidenceBytes int

@@ -3,6 +3,7 @@ package approval
 import (
 	"context"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
 	"github.com/gatehouse/gatehouse/gateway/internal/effectrows"
 	"github.com/gatehouse/gatehouse/gateway/internal/screen"
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -11,17 +12,14 @@ import (
 // GetFor is Get for a person, to whom a plan that is not VisibleTo them is ErrNoPlan.
 // The plan is whole, so it is not for showing.
 func (s *PlanStore) GetFor(ctx context.Context, person tool.Caller, id string) (*Plan, error) {
-	p, err := s.Get(ctx, id)
-	if err == nil && !p.VisibleTo(person) {
-		return nil, ErrNoPlan
-	}
-	return p, err
+	// A decision prepares the call again.
+	return s.getCounted(ctx, id, func(p *Plan) (int, bool) { return arguments.Cost(p.Call.Args), p.VisibleTo(person) })
 }
 
 // Show is GetFor with what the person may see. Only those who may decide get the data in
 // its effect, as the agent could not read it, and they get it through their screen.
 func (s *PlanStore) Show(ctx context.Context, person tool.Caller, id string) (*Plan, error) {
-	p, err := s.GetFor(ctx, person, id)
+	p, err := s.getCounted(ctx, id, func(p *Plan) (int, bool) { return 0, p.VisibleTo(person) })
 	if err != nil {
 		return nil, err
 	} else if !p.DecidableBy(person) {

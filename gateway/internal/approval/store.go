@@ -130,6 +130,7 @@ func (s *PlanStore) one(ctx context.Context, r store.Reader, clauses string, arg
 		return nil, err
 	}
 	p.partsID, p.conflicted, p.Outcome.Reason = partsID, conflicted, p.Reason
+	p.storedBytes = len(sealed) + len(outcome)
 	p.setContent(c)
 	if len(outcome) > 0 {
 		p.Outcome = Outcome{}
@@ -147,6 +148,25 @@ func (s *PlanStore) Get(ctx context.Context, id string) (*Plan, error) {
 		return nil, ErrNoPlan
 	}
 	return s.one(ctx, s.Store, `WHERE p.id = $2`, id)
+}
+
+// getCounted is Get within the caller's memory. use says how many more bytes the caller
+// will make of the plan, and whether it is theirs to see: if not, it is ErrNoPlan.
+func (s *PlanStore) getCounted(ctx context.Context, id string, use func(*Plan) (more int, visible bool)) (found *Plan, err error) {
+	const copies = 4 // as it is read, decoded, and shown
+	err = tool.MemoryOf(ctx).Gather(ctx, func(grow func(int) bool) error {
+		p, err := s.Get(ctx, id)
+		if err != nil {
+			return err
+		}
+		if more, visible := use(p); !visible {
+			return ErrNoPlan
+		} else if grow(copies*p.storedBytes + more) {
+			found = p
+		}
+		return nil
+	})
+	return found, err
 }
 
 // CountWaiting counts the open plans, on all replicas.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/store"
 )
 
@@ -68,13 +69,14 @@ func (s *PlanStore) Release() { s.waiters.release() }
 
 // await returns a plan of the credential once it has ended, or as it is after patience.
 func (s *PlanStore) await(ctx context.Context, credential, id string, patience time.Duration) (*Plan, error) {
-	p, err := s.Get(ctx, id)
-	if err == nil && p.Credential != credential {
-		return nil, ErrNoPlan
-	}
+	own := func(p *Plan) (int, bool) { return 0, p.Credential == credential }
+	claim := memory.Of(ctx)
+	before := claim.Held()
+	p, err := s.getCounted(ctx, id, own)
 	if err != nil || !p.State.Open() || patience <= 0 {
 		return p, err
 	}
+	claim.Settle(before)
 	// A decision since the read above is found by the next poll.
 	changed, leave := s.waiters.join(id)
 	defer leave()
@@ -85,7 +87,7 @@ func (s *PlanStore) await(ctx context.Context, credential, id string, patience t
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	return s.Get(ctx, id)
+	return s.getCounted(ctx, id, own)
 }
 
 // Run wakes waiters and delivers webhooks, until ctx ends.

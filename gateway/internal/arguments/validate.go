@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -19,6 +20,9 @@ const maxProblems = 40
 // validate names every bad argument and what it should be. It repeats no
 // value, because its words also go to the audit log.
 func (s *Schema) validate(args map[string]any) error {
+	if e := hugeList(s.compiled, args); e != nil {
+		return errors.New("invalid arguments: " + s.problems(nil, e)[0])
+	}
 	invalid, ok := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(args))
 	if !ok {
 		return nil
@@ -29,6 +33,35 @@ func (s *Schema) validate(args map[string]any) error {
 		problems = append(problems[:maxProblems], fmt.Sprintf("and %d more", len(problems)-maxProblems))
 	}
 	return errors.New("invalid arguments: " + strings.Join(problems, "; "))
+}
+
+// hugeList finds a list that is far past its limit. The validator would go on to make an
+// error of each item, which takes a hundred times their text.
+func hugeList(schema *jsonschema.Schema, value any) *jsonschema.ValidationError {
+	const huge = 10_000
+	if schema == nil {
+		return nil
+	}
+	switch value := value.(type) {
+	case []any:
+		if schema.MaxItems != nil && len(value) > max(*schema.MaxItems, huge) {
+			return &jsonschema.ValidationError{ErrorKind: &kind.MaxItems{Got: len(value), Want: *schema.MaxItems}}
+		}
+		for i, item := range value {
+			if e := hugeList(itemSchema(schema, i), item); e != nil {
+				e.InstanceLocation = slices.Insert(e.InstanceLocation, 0, strconv.Itoa(i))
+				return e
+			}
+		}
+	case map[string]any:
+		for name, member := range value {
+			if e := hugeList(schema.Properties[name], member); e != nil {
+				e.InstanceLocation = slices.Insert(e.InstanceLocation, 0, name)
+				return e
+			}
+		}
+	}
+	return nil
 }
 
 func (s *Schema) problems(found []string, e *jsonschema.ValidationError) []string {

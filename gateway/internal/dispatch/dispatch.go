@@ -194,7 +194,7 @@ func (d *Dispatcher) Call(ctx context.Context, req Request) (resp Response, err 
 	claim := memory.Of(ctx)
 	before := claim.Held()
 	defer func() {
-		claim.Settle(before + answerCopies*len(resp.JSON))
+		claim.Settle(before + req.answerBytes(resp.JSON))
 		c.endSpan(resp, err)
 	}()
 	if err == nil {

@@ -3,23 +3,27 @@ package dispatch
 import (
 	"context"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
-const (
-	// answerCopies are a result and what is made of it: the masked copy, and then MCP's
-	// two spellings, or a page.
-	answerCopies = 4
+// spanBytes is what masking one value takes.
+const spanBytes = 512
 
-	// spanBytes is what masking one value takes.
-	spanBytes = 512
-)
+// answerBytes is for a result, its masked copy, and what the transport makes of that:
+// MCP spells it twice, and the console decodes it for a page.
+func (r Request) answerBytes(result []byte) int {
+	if r.Auth.Transport == access.API {
+		return 2 * len(result)
+	}
+	return 4 * len(result)
+}
 
 // withRoomForAnswer has a read wait, once it has run, for the memory that masking and
 // encoding its result take. It is not for a write or an approved plan, which can't be
 // refused then: their answers are only counted.
-func withRoomForAnswer(run func(context.Context, tool.Scope) (tool.Result, error)) func(context.Context, tool.Scope) (tool.Result, error) {
+func (c *call) withRoomForAnswer(run func(context.Context, tool.Scope) (tool.Result, error)) func(context.Context, tool.Scope) (tool.Result, error) {
 	return func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
 		claim := memory.Of(ctx)
 		before := claim.Held()
@@ -27,9 +31,11 @@ func withRoomForAnswer(run func(context.Context, tool.Scope) (tool.Result, error
 		if err != nil || scope.Approval != nil {
 			return result, err
 		}
-		kept := len(result.JSON)
+		// The result exists already. What else the provider reserved is now free for its copies.
+		needed := c.answerBytes(result.JSON) + spanBytes*len(result.Personal)
+		kept := max(len(result.JSON), min(needed, claim.Held()-before))
 		claim.Settle(before + kept)
-		if err := claim.Reserve(ctx, (answerCopies-1)*kept+spanBytes*len(result.Personal)); err != nil {
+		if err := claim.Reserve(ctx, needed-kept); err != nil {
 			return tool.Result{}, err
 		}
 		return result, nil

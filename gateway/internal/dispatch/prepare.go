@@ -61,7 +61,7 @@ func (d *Dispatcher) prepare(ctx context.Context, c *call, tokens tool.Vault) {
 		c.step, c.undecided = contract.Step(c.step)
 	}
 	if c.step.Run != nil && !c.step.Writes {
-		c.step.Run = withRoomForAnswer(c.step.Run)
+		c.step.Run = c.withRoomForAnswer(c.step.Run)
 	}
 	if c.isEgressRead() {
 		c.step.Trial = nil // no rollback takes back what was sent

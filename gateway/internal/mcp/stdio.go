@@ -147,7 +147,7 @@ func (conn *stdioConn) inBackground(work func()) {
 func (conn *stdioConn) answerCounted(ctx context.Context, m *message, handle func(context.Context) (reply, error)) {
 	var r reply
 	ctx, claim, err := conn.memory.Open(ctx, conn.from.credential)
-	defer claim.Release()
+	defer claim.Close()
 	if err == nil {
 		err = claim.Reserve(ctx, middleware.BodyCopies*len(m.raw))
 	}

@@ -1,5 +1,5 @@
 // Package memory keeps one caller from taking the memory that the others need. A
-// transport opens a Claim for each request and releases it once the answer is sent. In
+// transport opens a Claim for each request and closes it once the answer is sent. In
 // between, the transport, the dispatcher and the provider reserve what they will keep.
 //
 // Requests grow in steps, so those that fill a limit could wait for each other for ever.
@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	// requestBytes is what any request takes: a stack, buffers, and a small body.
-	requestBytes = 32 << 10
+	// requestBytes is what any request takes: a stack, buffers, and a small body. A share
+	// must have room for the thousand calls that may wait for their plans.
+	requestBytes = 24 << 10
 
 	// maxWaiting bounds an owner's requests that wait, as each holds a connection.
 	maxWaiting = 256
@@ -76,7 +77,7 @@ func New(limits Limits, waits, refusals *prometheus.CounterVec) *Budget {
 }
 
 // Open starts a request of an owner, and may wait as Claim.Reserve does. The context
-// carries the claim, which must be released unless there is an error.
+// carries the claim, which must be closed unless there is an error.
 func (b *Budget) Open(ctx context.Context, owner string) (context.Context, *Claim, error) {
 	b.mu.Lock()
 	a := b.accounts[owner]
@@ -89,7 +90,7 @@ func (b *Budget) Open(ctx context.Context, owner string) (context.Context, *Clai
 	c := &Claim{budget: b, account: a, opened: b.clock}
 	b.mu.Unlock()
 	if err := c.Reserve(ctx, requestBytes); err != nil {
-		c.Release()
+		c.Close()
 		return ctx, nil, err
 	}
 	return tool.WithMemory(ctx, c), c, nil
@@ -111,7 +112,7 @@ func (b *Budget) InUse() int {
 func (b *Budget) grant(c *Claim, bytes int) (short Limit) {
 	a := c.account
 	switch {
-	case c.released:
+	case c.closed:
 		return ""
 	case bytes > b.limits.Request-c.held:
 		return Request

@@ -81,7 +81,7 @@ func TestACredentialPastItsShareWaitsAndOthersDoNot(t *testing.T) {
 	inBubble(t, func(r rig) {
 		first, second := r.holding("ann", 40*mib), r.holding("ann", 20*mib)
 		r.holding("bob", 30*mib)
-		time.AfterFunc(time.Second, first.Release)
+		time.AfterFunc(time.Second, first.Close)
 		start := time.Now()
 		if err := second.Reserve(r.Context(), 20*mib); err != nil || time.Since(start) != time.Second {
 			r.Fatalf("%v, after %v", err, time.Since(start))
@@ -93,7 +93,7 @@ func TestARequestWaitsOnlySoLongInAll(t *testing.T) {
 	inBubble(t, func(r rig) {
 		r.holding("ann", 40*mib)
 		other, c := r.holding("ann", 20*mib), r.holding("ann", 0)
-		time.AfterFunc(7*time.Second, other.Release)
+		time.AfterFunc(7*time.Second, other.Close)
 		start := time.Now()
 		if err := c.Reserve(r.Context(), 20*mib); err != nil {
 			r.Fatal(err)
@@ -114,7 +114,7 @@ func TestAwaitIsEndedOnlyByRoomOrItsContext(t *testing.T) {
 		if err := c.Await(ctx, mib); !errors.Is(err, context.DeadlineExceeded) || len(r.waiting) > 0 {
 			r.Fatalf("%v, and %d wait", err, len(r.waiting))
 		}
-		time.AfterFunc(time.Hour, lead.Release)
+		time.AfterFunc(time.Hour, lead.Close)
 		if err := c.Await(r.Context(), mib); err != nil {
 			r.Fatal(err)
 		}
@@ -143,14 +143,14 @@ func TestCredentialsTakeTurns(t *testing.T) {
 		for _, owner := range []string{"flood", "flood", "flood", "ann"} {
 			c := r.holding(owner, 0)
 			all.Go(func() {
-				defer c.Release()
+				defer c.Close()
 				if c.Reserve(r.Context(), 50*mib) == nil {
 					order = append(order, owner)
 				}
 			})
 		}
 		synctest.Wait()
-		lead.Release()
+		lead.Close()
 		if all.Wait(); !slices.Equal(order, []string{"flood", "ann", "flood", "flood"}) {
 			r.Error(order)
 		}
@@ -192,7 +192,7 @@ func TestGatherWaitsBetweenTriesAndHoldsNothingMeanwhile(t *testing.T) {
 			if held := c.Held(); held != requestBytes {
 				r.Errorf("it waits with %d bytes", held)
 			}
-			lead.Release()
+			lead.Close()
 		})
 		tries := 0
 		err := c.Gather(r.Context(), func(grow func(int) bool) error {
@@ -226,7 +226,7 @@ func TestRequestsThatGrowInStepsAllEndWithinTheLimits(t *testing.T) {
 				random := rand.New(rand.NewPCG(seed, i))
 				c := r.holding(fmt.Sprint(random.Uint64N(1+seed)), 0)
 				all.Go(func() {
-					defer c.Release()
+					defer c.Close()
 					for range 8 {
 						<-time.After(time.Duration(1+random.IntN(100)) * time.Millisecond)
 						if err := c.Await(r.Context(), random.IntN(32<<random.IntN(20))); err != nil {
@@ -271,6 +271,6 @@ func BenchmarkSmallCall(b *testing.B) {
 		c.Settle(c.Held() + 500)
 		_ = c.Reserve(ctx, 1500)
 		c.Sending(nil)
-		c.Release()
+		c.Close()
 	}
 }

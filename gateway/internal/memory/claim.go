@@ -9,16 +9,16 @@ import (
 )
 
 // A Claim is what one request holds. It is safe for concurrent use. A nil Claim, and
-// one that was released, count nothing and refuse nothing.
+// one that was closed, count nothing and refuse nothing.
 type Claim struct {
 	budget  *Budget
 	account *account
 	opened  uint64
 
 	// The budget's lock guards these.
-	held     int
-	waited   time.Duration
-	released bool
+	held   int
+	waited time.Duration
+	closed bool
 }
 
 // Of returns the claim that Budget.Open put into ctx, or nil.
@@ -134,7 +134,7 @@ func (c *Claim) Settle(bytes int) {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if more := bytes - c.held; !c.released {
+	if more := bytes - c.held; !c.closed {
 		if b.add(c, more); more < 0 {
 			b.wake()
 		}
@@ -144,19 +144,31 @@ func (c *Claim) Settle(bytes int) {
 // Sending settles on an encoded answer, which a slow client may take long to read.
 func (c *Claim) Sending(answer []byte) { c.Settle(requestBytes + cap(answer)) }
 
-// Release ends the claim.
-func (c *Claim) Release() {
+// Release implements tool.Memory.
+func (c *Claim) Release(bytes int) {
+	if c == nil || bytes <= 0 {
+		return
+	}
+	b := c.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.add(c, -min(bytes, c.held))
+	b.wake()
+}
+
+// Close ends the claim.
+func (c *Claim) Close() {
 	if c == nil {
 		return
 	}
 	b, a := c.budget, c.account
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if c.released {
+	if c.closed {
 		return
 	}
 	b.add(c, -c.held)
-	if c.released = true; b.lead == c {
+	if c.closed = true; b.lead == c {
 		b.lead = nil
 	}
 	if a.lead == c {

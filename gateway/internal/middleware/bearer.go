@@ -42,7 +42,7 @@ func (g *Guard) Bearer(transport access.Transport, next Handler) echo.HandlerFun
 		if err != nil {
 			return err
 		}
-		defer claim.Release()
+		defer claim.Close()
 		if transport != access.MCP { // there only calls do much with the store, and the dispatcher marks those
 			c.SetRequest(c.Request().WithContext(store.OnBehalfOf(c.Request().Context(), p.Credential.ID)))
 		}

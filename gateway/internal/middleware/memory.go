@@ -20,7 +20,7 @@ const (
 )
 
 // ClaimMemory has the request and its body count against an owner's memory. Unless there
-// is an error, the claim must be released once the answer is written.
+// is an error, the claim must be closed once the answer is written.
 func ClaimMemory(c echo.Context, budget *memory.Budget, owner string) (*memory.Claim, error) {
 	r := c.Request()
 	ctx, claim, err := budget.Open(r.Context(), owner)
@@ -42,7 +42,7 @@ func (g *Guard) Stranger(next echo.HandlerFunc) echo.HandlerFunc {
 		if err != nil {
 			return err
 		}
-		defer claim.Release()
+		defer claim.Close()
 		return next(c)
 	}
 }

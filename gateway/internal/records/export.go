@@ -3,11 +3,13 @@ package records
 import (
 	"context"
 	"encoding/csv"
+	"errors"
 	"io"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/tool/csvfile"
 	"github.com/gatehouse/gatehouse/gateway/tool/recordapi"
 )
@@ -31,9 +33,15 @@ func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.W
 	}
 	cells[0] = "\ufeff" + cells[0] // or Excel would not take it for UTF-8
 	out, rows := csv.NewWriter(w), [][]string{cells}
-	args["filter"], args["order"], args["limit"] = filters, orderBy("id", "asc"), maxLimit
-	for {
+	args["filter"], args["order"] = filters, orderBy("id", "asc")
+	claim := memory.Of(ctx)
+	for limit, before := exportPage(fields), claim.Held(); ; claim.Settle(before) {
+		args["limit"] = limit
 		found, err := cl.find(ctx, m, args)
+		if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.class == memory.ClassTooLarge && limit > 1 {
+			limit = max(1, limit/4)
+			continue
+		}
 		if err == nil {
 			err = cl.addCurrencies(ctx, m, found)
 		}
@@ -49,11 +57,19 @@ func (cl *Client) Export(ctx context.Context, m *Model, query url.Values, w io.W
 			}
 			rows = append(rows, row)
 		}
-		if err := out.WriteAll(rows); err != nil || len(found) < maxLimit {
+		if err := out.WriteAll(rows); err != nil || len(found) < limit {
 			return err
 		}
 		rows, args["filter"] = nil, append(slices.Clip(filters), filter{"id", "gt", found[len(found)-1].id()})
 	}
+}
+
+// exportPage is short for long texts, as a slow download holds its page.
+func exportPage(fields []*Field) int {
+	if slices.ContainsFunc(fields, func(f *Field) bool { return f.Kind == recordapi.Longtext }) {
+		return maxLimit / 10
+	}
+	return maxLimit
 }
 
 // exported spells a value so that an import has only one reading of it.

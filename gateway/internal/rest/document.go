@@ -9,6 +9,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
 	"github.com/gatehouse/gatehouse/gateway/internal/documents"
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/middleware"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
@@ -38,6 +39,7 @@ func (a *API) Document(c echo.Context, in middleware.Admitted) error {
 		if err != nil {
 			return err
 		} else if d.PDF != nil {
+			memory.Of(c.Request().Context()).Sending(d.PDF)
 			return documents.Send(c.Response(), d)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
 	"github.com/gatehouse/gatehouse/gateway/internal/console/page"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/internal/prose"
 )
 
@@ -65,8 +66,11 @@ func (p Pages) decideSeveral(v *page.Visit) error {
 
 // decideOne has no error, as that would lose the links of the plans before it.
 func (p Pages) decideOne(v *page.Visit, id string, wanted approval.State) result {
-	r := result{ID: id}
+	r, claim := result{ID: id}, memory.Of(v.Ctx)
+	before := claim.Held()
+	defer func() { claim.Settle(before + len(r.Result)) }()
 	plan, err := p.Dispatcher.Plans.GetFor(v.Ctx, v.Principal.Caller, id)
+	claim.Settle(before) // the decision reads it again
 	if err == nil {
 		r.Summary = cmp.Or(plan.Summary, plan.Title)
 		if wanted == approval.Approved && plan.State == approval.Waiting && plan.Egress && plan.ContainedBy != "" {

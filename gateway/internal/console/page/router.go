@@ -156,7 +156,7 @@ func (r Router) serve(route *Route, h Handler) echo.HandlerFunc {
 		}
 		v.setSecurityHeaders()
 		claim, err := v.claimMemory()
-		defer claim.Release()
+		defer claim.Close()
 		if err == nil {
 			err = v.parseForm(r.crossOrigin)
 		}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/documents"
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 )
 
 // orDocument serves ID.pdf, which the router can't tell from a record's id.
@@ -16,6 +17,7 @@ func orDocument(next func(recordsVisit) error) func(recordsVisit) error {
 		if err != nil {
 			return err
 		}
+		memory.Of(v.Ctx).Sending(d.PDF)
 		return documents.Send(v.Response, d)
 	}
 }

@@ -120,6 +120,7 @@ func (a *answer) namedValue(key string, f *model.Field, v any) {
 
 func (a *answer) records(m *model.Model, records []model.Record) {
 	fields := a.shown(m)
+	a.JSON = slices.Grow(a.JSON, textBytes(fields, records))
 	a.put('[')
 	for _, r := range records {
 		a.next()
@@ -128,6 +129,21 @@ func (a *answer) records(m *model.Model, records []model.Record) {
 		a.put('}')
 	}
 	a.put(']')
+}
+
+// textBytes is room for records with long texts, whose answer would else be copied again
+// and again as it grows. It is 0 for a model that has none.
+func textBytes(fields []*model.Field, records []model.Record) (size int) {
+	if !slices.ContainsFunc(fields, func(f *model.Field) bool { return f.Kind == model.Longtext }) {
+		return 0
+	}
+	for _, r := range records {
+		for _, f := range fields {
+			text, _ := r[f.Name].(string)
+			size += len(f.Name) + query.QuotedSize(text) + 24 // punctuation, or a number
+		}
+	}
+	return size
 }
 
 func (a *answer) row(m *model.Model, row record.Row) {

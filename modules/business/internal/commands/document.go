@@ -38,7 +38,7 @@ func (c modelTools) document(ctx context.Context, id, baseURL string) (d recorda
 	if id, err = record.IDOrSingle(ctx, c.store, c.model, id); err != nil {
 		return d, err
 	}
-	row, err := record.Get(ctx, c.store, c.model, id)
+	row, err := c.readRow(ctx, id)
 	if err != nil {
 		return d, err
 	}
@@ -52,9 +52,26 @@ func (c modelTools) document(ctx context.Context, id, baseURL string) (d recorda
 	if err != nil {
 		return d, err
 	}
+	if err := tool.MemoryOf(ctx).Reserve(ctx, renderBytes(filled)); err != nil {
+		return d, err
+	}
 	d.Name, filled.Made = filled.Name(), c.store.Now()
 	d.PDF, err = pdf.Render(ctx, filled)
 	return d, err
+}
+
+// renderBytes estimates what laying out takes. The longest document in a joined script takes the most.
+func renderBytes(d pdf.Document) int {
+	text := 0
+	for _, note := range d.Notes {
+		text += len(note.Text)
+	}
+	for _, column := range d.Lines {
+		for _, cell := range column.Cells {
+			text += len(cell)
+		}
+	}
+	return min(64*text, 160<<20)
 }
 
 func documentError(err error) error {

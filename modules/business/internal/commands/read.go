@@ -7,6 +7,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
 	"github.com/gatehouse/gatehouse/modules/business/internal/model"
+	"github.com/gatehouse/gatehouse/modules/business/internal/query"
 	"github.com/gatehouse/gatehouse/modules/business/internal/record"
 )
 
@@ -44,7 +45,7 @@ func (c modelTools) get(ctx context.Context, id string, below int64, named []*mo
 	if id, err = record.IDOrSingle(ctx, c.store, c.model, id); err != nil {
 		return tool.Result{}, err
 	}
-	row, err := record.Get(ctx, c.store, c.model, id)
+	row, err := c.readRow(ctx, id)
 	if record.IsMissing(err) && below > 0 {
 		return c.getDeleted(ctx, id, below, err)
 	} else if err != nil {
@@ -74,6 +75,15 @@ func (c modelTools) get(ctx context.Context, id string, below int64, named []*mo
 		c.addHistory(ctx, a, row.Values, below)
 	}
 	return a.finish()
+}
+
+// readRow counts the record against the caller's memory, as its lines may be long.
+func (c modelTools) readRow(ctx context.Context, id string) (row record.Row, err error) {
+	err = tool.MemoryOf(ctx).Gather(ctx, func(grow func(int) bool) (err error) {
+		row, err = record.Get(ctx, query.Meter(grow).Reader(c.store), c.model, id)
+		return err
+	})
+	return row, err
 }
 
 // barred names the caller's actions that an assertion would refuse now, and words the first for each.

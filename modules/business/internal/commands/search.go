@@ -74,7 +74,13 @@ func (c modelTools) prepareQuery(count bool) func(context.Context, tool.Call) (t
 func (c modelTools) list(ctx context.Context, s rights.Search, count bool) (tool.Result, error) {
 	q := s.Query
 	q.Limit++ // to tell a full page from a cut one
-	records, err := query.List(ctx, c.store, c.model, q)
+	var records []model.Record
+	err := tool.MemoryOf(ctx).Gather(ctx, func(grow func(int) bool) (err error) {
+		if records, err = query.List(ctx, query.Meter(grow).Reader(c.store), c.model, q); err != nil {
+			records = nil
+		}
+		return err
+	})
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -132,7 +138,11 @@ func (c modelTools) totals(ctx context.Context, s rights.Search) (totals query.T
 		totals, err = query.Aggregate(ctx, c.store, c.model, query.Query{Limit: 1}, least, c.store.Now())
 	}
 	if err == nil && !totals.Mixed {
-		totals, err = query.Aggregate(ctx, c.store, c.model, s.Query, s.Grouping, c.store.Now())
+		err = tool.MemoryOf(ctx).Gather(ctx, func(grow func(int) bool) (err error) {
+			s.Meter = grow
+			totals, err = query.Aggregate(ctx, c.store, c.model, s.Query, s.Grouping, c.store.Now())
+			return err
+		})
 	}
 	if err == nil && totals.Mixed && s.CurrencyHidden {
 		return query.Totals{}, &record.Refusal{Problems: []tool.Problem{{

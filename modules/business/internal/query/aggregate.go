@@ -64,7 +64,16 @@ func Aggregate(ctx context.Context, r Reader, m *model.Model, q Query, g Groupin
 	if err != nil {
 		return Totals{}, err
 	}
-	if err := a.run(ctx, sql, len(a.outer), a.add); err != nil {
+	counted := 0
+	err = a.run(ctx, sql, len(a.outer), func(cells []any) error {
+		// A ranking drops most groups, unless the offset is large.
+		if err := a.add(cells); err != nil || len(a.ranking.groups) <= counted {
+			return err
+		}
+		counted++
+		return q.Meter.count(cells)
+	})
+	if err != nil {
 		return Totals{}, err
 	}
 	return a.finish(), nil

@@ -35,6 +35,9 @@ type Query struct {
 	// A Limit of 0 is none.
 	Limit, Offset int
 
+	// Meter counts the groups that Aggregate keeps.
+	Meter Meter
+
 	// inOrder keeps the store from the index of a select.
 	inOrder bool
 }

@@ -32,6 +32,9 @@ type reply struct {
 	maxRows, maxBytes int
 	abandonable       bool
 
+	// grow, if set, is asked for the memory of each row. Once it is false, the rest are skipped.
+	grow func(bytes int) bool
+
 	// visit, if set, gets each row, which is then not kept.
 	visit func(values [][]byte)
 
@@ -95,7 +98,7 @@ func (r *reply) readLeadingAndRow(in *bufio.Reader, size int) error {
 		return errProtocol
 	}
 	var err error
-	if r.leadingBytes += length; r.leadingBytes > maxLeadingBytes {
+	if r.leadingBytes += length; r.leadingBytes > maxLeadingBytes || r.grow != nil && !r.grow(length+valueBytes) {
 		_, err = in.Discard(length)
 	} else {
 		value := make([]byte, length)
@@ -111,7 +114,7 @@ func (r *reply) readLeadingAndRow(in *bufio.Reader, size int) error {
 // readRow takes the start of the row, if that has been read, and the size of the rest.
 func (r *reply) readRow(in *bufio.Reader, head []byte, size int) error {
 	start, full := len(r.data)+len(head), r.maxRows > 0 && len(r.ends) == r.maxRows
-	if full || r.skipped > 0 || start+size > r.maxBytes {
+	if full || r.skipped > 0 || start+size > r.maxBytes || !r.hasRoom(size) {
 		if r.skipped += size; r.abandonable && r.skipped > maxSkipped {
 			return errEnough
 		}
@@ -126,6 +129,20 @@ func (r *reply) readRow(in *bufio.Reader, head []byte, size int) error {
 	err := r.each(func(values [][]byte) bool { r.visit(values); return true })
 	r.data, r.ends, r.maxBytes = r.data[:0], r.ends[:0], r.maxBytes-size
 	return err
+}
+
+// hasRoom counts the names too, as JSON repeats them in each row.
+func (r *reply) hasRoom(size int) bool {
+	if r.grow == nil {
+		return true
+	}
+	bytes := rowCopies*size + valueBytes*len(r.names)
+	if r.visit == nil {
+		for _, name := range r.names {
+			bytes += len(name)
+		}
+	}
+	return r.grow(bytes)
 }
 
 // each passes every row that was kept to visit, until that returns false. A

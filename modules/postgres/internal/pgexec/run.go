@@ -36,6 +36,9 @@ type Statement struct {
 
 	// Unseal, if set, gets each value of the result.
 	Unseal Unsealer
+
+	// grow is that of its reply.
+	grow func(bytes int) bool
 }
 
 // An Unsealer returns nil for a value that is shown as it is. Of any other, it returns the text
@@ -46,7 +49,7 @@ type Unsealer func(value []byte) (shown []byte, hidden *string)
 // won't have. The cap itself is applied to the JSON.
 func (r *reply) reset(st Statement, abandonable bool) {
 	*r = reply{
-		maxRows: st.MaxRows, maxBytes: 2 * st.MaxBytes, abandonable: abandonable, leadsWithOwn: st.LeadsWithOwn,
+		maxRows: st.MaxRows, maxBytes: 2 * st.MaxBytes, abandonable: abandonable, leadsWithOwn: st.LeadsWithOwn, grow: st.grow,
 		data: r.data[:0], ends: r.ends[:0],
 	}
 	if st.Unseal != nil {
@@ -55,10 +58,7 @@ func (r *reply) reset(st Statement, abandonable bool) {
 	}
 }
 
-// Read runs a statement in a read-only transaction. That takes one round trip,
-// unless a parameter is a list, a column's type must be looked up, or it is long
-// and goes through a pooler.
-func (p *Pool) Read(ctx context.Context, s Session, st Statement) (Result, error) {
+func (p *Pool) read(ctx context.Context, s Session, st Statement) (Result, error) {
 	r := p.replies.Get().(*reply)
 	defer p.replies.Put(r)
 	var checked outcome

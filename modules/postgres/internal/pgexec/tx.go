@@ -16,38 +16,43 @@ type Tx struct {
 	conn *conn
 	// check is that of the statement that was sent last.
 	check Check
+	meter txMeter
 }
 
 // Write lends work a transaction, and commits it if work returns nil. Nothing in it
 // is sent twice. After any error but ErrOutcomeUnknown, nothing changed.
 func (p *Pool) Write(ctx context.Context, s Session, work func(*Tx) error) error {
-	return p.transact(ctx, s, "BEGIN", work, (*conn).commit)
+	return p.transact(ctx, s, "BEGIN", work, (*conn).commit, false)
 }
 
-// Try is Write with a transaction that is always rolled back.
+// Try is Write with a transaction that is always rolled back. Its rows go into a plan, so
+// they stay counted against the caller's memory.
 func (p *Pool) Try(ctx context.Context, s Session, work func(*Tx) error) error {
-	return p.transact(ctx, s, "BEGIN", work, func(*conn) error { return nil })
+	return p.transact(ctx, s, "BEGIN", work, func(*conn) error { return nil }, true)
 }
 
 // Examine lends work a read-only transaction, and then tests the session's Check.
 func (p *Pool) Examine(ctx context.Context, s Session, work func(*Tx) error) error {
-	return p.transact(ctx, s, beginRead, work, (*conn).check)
+	return p.transact(ctx, s, beginRead, work, (*conn).check, false)
 }
 
-func (p *Pool) transact(ctx context.Context, s Session, begin string, work func(*Tx) error, end func(*conn) error) error {
-	tx := &Tx{pool: p, check: s.Check}
+func (p *Pool) transact(ctx context.Context, s Session, begin string, work func(*Tx) error, end func(*conn) error, keepsRows bool) error {
+	tx := &Tx{pool: p, check: s.Check, meter: txMeter{ctx: ctx}}
 	err := p.use(ctx, s, func(c *conn) error {
 		tx.conn = c
 		defer c.unqueue()
 		c.queueBegin(begin)
-		if err := work(tx); err != nil {
-			return err
+		if err := work(tx); err != nil || tx.meter.refusal != nil {
+			return cmp.Or(tx.meter.refusal, err)
 		}
 		if err := tx.begin(); err != nil {
 			return err
 		}
 		return end(c)
 	})
+	if err != nil || !keepsRows {
+		tx.meter.release()
+	}
 	s.Check = tx.check
 	return p.errorIfCurrent(ctx, s, err)
 }
@@ -88,10 +93,11 @@ func (tx *Tx) Run(st Statement, check Check) (Result, error) {
 		return Result{}, err
 	}
 	r := new(reply)
+	st.grow = tx.meter.grow
 	r.reset(st, false)
 	c.queueInto(r, st.SQL, params...)
 	c.queueCheck()
-	if err := c.exchange(r); err != nil {
+	if err := cmp.Or(c.exchange(r), tx.meter.failure()); err != nil {
 		return Result{}, err
 	}
 	if !c.outcome.held {
@@ -155,9 +161,9 @@ func (tx *Tx) Rows(q Query) (rows [][]string, err error) {
 
 // Each runs a query, and lends visit each row as it arrives.
 func (tx *Tx) Each(q Query, visit func(values [][]byte)) error {
-	r := reply{maxBytes: cmp.Or(q.MaxBytes, maxCatalogBytes), visit: visit}
+	r := reply{maxBytes: cmp.Or(q.MaxBytes, maxCatalogBytes), visit: visit, grow: tx.meter.grow}
 	tx.conn.queueOwn(&r, q)
-	if err := tx.conn.exchange(&r); err != nil || r.skipped == 0 {
+	if err := cmp.Or(tx.conn.exchange(&r), tx.meter.failure()); err != nil || r.skipped == 0 {
 		return err
 	}
 	return ErrTooLarge

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
 const maxIdleConnections = 32
@@ -65,7 +68,7 @@ func (s *Endpoint) Open(ctx context.Context) (*Session, map[string]Definition, e
 			return c, tools, nil
 		}
 		c.Release()
-		if !reused || ctx.Err() != nil {
+		if _, refused := errors.AsType[*tool.Error](err); refused || !reused || ctx.Err() != nil {
 			return nil, nil, err
 		}
 	}

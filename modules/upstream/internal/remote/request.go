@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -26,6 +27,8 @@ type Answer struct {
 }
 
 func (c *Session) list(ctx context.Context) (map[string]Definition, error) {
+	ctx, meter := withMeter(ctx, false)
+	defer meter.release()
 	tools, params := map[string]Definition{}, map[string]any{}
 	for range maxPages {
 		result, err := c.send(ctx, mcp.MethodToolsList, params, nil)
@@ -51,8 +54,20 @@ func (c *Session) list(ctx context.Context) (map[string]Definition, error) {
 }
 
 // Call sends one request, once. input is the tool's schema, which may ask for
-// arguments to be mirrored in headers.
-func (c *Session) Call(ctx context.Context, name string, input json.RawMessage, args map[string]any) (answer Answer, err error) {
+// arguments to be mirrored in headers. It may return the gateway's refusal to hold the answer.
+func (c *Session) Call(ctx context.Context, name string, input json.RawMessage, args map[string]any) (Answer, error) {
+	ctx, _ = withMeter(ctx, false)
+	return c.call(ctx, name, input, args)
+}
+
+// Write is Call for a tool that may change something, and so is never refused for its
+// answer. That waits for memory as long as ctx lasts, or else it is ErrWithheld.
+func (c *Session) Write(ctx context.Context, name string, input json.RawMessage, args map[string]any) (Answer, error) {
+	ctx, _ = withMeter(ctx, true)
+	return c.call(ctx, name, input, args)
+}
+
+func (c *Session) call(ctx context.Context, name string, input json.RawMessage, args map[string]any) (answer Answer, err error) {
 	traceparent, end := traceCall(ctx, name, c.revision)
 	defer func() { end(answer, err) }()
 	params := map[string]any{"name": name, "arguments": args}
@@ -60,14 +75,14 @@ func (c *Session) Call(ctx context.Context, name string, input json.RawMessage, 
 		params["_meta"] = map[string]any{"traceparent": traceparent}
 	}
 	result, err := c.send(ctx, mcp.MethodToolsCall, params, &mcp.Tool{Name: name, RawInputSchema: input})
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrWithheld) {
 		return Answer{}, err
 	}
 	if kind := result["resultType"]; kind != nil && kind != "complete" {
 		return Answer{}, &Failure{Reason: "asked for more input, which the gateway does not relay", MayHaveActed: true}
 	}
 	content, _ := result["content"].([]any)
-	return Answer{Content: content, Structured: result["structuredContent"], IsError: result["isError"] == true}, nil
+	return Answer{Content: content, Structured: result["structuredContent"], IsError: result["isError"] == true}, err
 }
 
 // send goes past the library's client, which rounds large numbers, drops parts
@@ -98,8 +113,12 @@ func (c *Session) send(ctx context.Context, method mcp.MCPMethod, params map[str
 		}
 	}
 
+	meter := meterOf(ctx)
 	response, status, failure := c.link.request(ctx, request)
 	if failure != nil {
+		if refusal := meter.refused(); refusal != nil && !meter.writes {
+			return nil, refusal
+		}
 		if ctx.Err() != nil && called != nil && c.link.outlivesRequest(modern) {
 			c.cancel(ctx, request.ID)
 		}
@@ -108,14 +127,24 @@ func (c *Session) send(ctx context.Context, method mcp.MCPMethod, params map[str
 	if e := response.Error; e != nil {
 		return nil, rejection(e.Code, c.link.secrets().Redact(e.Message), status)
 	}
+	if response.ID.String() != request.ID.String() {
+		return nil, &Failure{Reason: notMCP, MayHaveActed: true}
+	}
+	var withheld error
+	if meter.hasDropped() || meter.reserve(ctx, decodedBytes(response.Result)) != nil {
+		if !meter.writes {
+			return nil, meter.whyUnread(ctx)
+		}
+		response.Result, withheld = verdictOf(response.Result), ErrWithheld
+	}
 	var result map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(response.Result))
 	decoder.UseNumber()
-	if decoder.Decode(&result) != nil || result == nil || response.ID.String() != request.ID.String() {
+	if decoder.Decode(&result) != nil || result == nil {
 		return nil, &Failure{Reason: notMCP, MayHaveActed: true}
 	}
 	c.link.secrets().redact(result)
-	return result, nil
+	return result, withheld
 }
 
 func (c *Session) cancel(ctx context.Context, id mcp.RequestId) {

@@ -95,7 +95,7 @@ func (s *sender) RoundTrip(r *http.Request) (*http.Response, error) {
 		e.first.CompareAndSwap(nil, head)
 		e.last.Store(head)
 	}
-	response.Body = http.MaxBytesReader(nil, response.Body, MaxAnswerBytes)
+	response.Body = meteredBody{http.MaxBytesReader(nil, response.Body, MaxAnswerBytes), r.Context(), meterOf(r.Context())}
 	return response, nil
 }
 

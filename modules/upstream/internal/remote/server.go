@@ -17,7 +17,8 @@ import (
 type Server interface {
 	// Open returns a session, and the tools that it offers at this moment. Listing
 	// them also finds a session that has ended, before a call depends on it.
-	// The text of an error follows "the server".
+	// The text of an error follows "the server", unless it is the gateway's refusal for
+	// memory, which is a *tool.Error.
 	Open(ctx context.Context) (*Session, map[string]Definition, error)
 
 	// Retire lets running calls finish, and then ends the session.

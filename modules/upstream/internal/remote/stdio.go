@@ -54,6 +54,7 @@ type outgoing struct {
 	end int64
 
 	isCall bool
+	meter  *meter
 
 	// answer gets nil for one that is oversized.
 	answer chan *transport.JSONRPCResponse
@@ -96,7 +97,10 @@ func (l *stdioLink) request(ctx context.Context, request transport.JSONRPCReques
 	if err != nil || ctx.Err() != nil {
 		return nil, 0, explain(ctx, err, 0)
 	}
-	m := &outgoing{line: append(line, '\n'), isCall: request.Method == string(mcp.MethodToolsCall), answer: make(chan *transport.JSONRPCResponse, 1)}
+	m := &outgoing{
+		line: append(line, '\n'), isCall: request.Method == string(mcp.MethodToolsCall), meter: meterOf(ctx),
+		answer: make(chan *transport.JSONRPCResponse, 1),
+	}
 	l.mu.Lock()
 	l.waiting[request.ID.String()] = m
 	l.mu.Unlock()
@@ -237,7 +241,9 @@ func (l *stdioLink) deliver(m incoming, oversized bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if request := l.waiting[id]; request != nil {
-		delete(l.waiting, id)
+		if delete(l.waiting, id); response != nil {
+			response.Result = request.meter.keep(response.Result)
+		}
 		request.answer <- response
 	}
 }
