@@ -52,7 +52,13 @@ func idempotencyProperty() property {
 
 func prepareQuery(ctx context.Context, r request) (tool.Step, error) {
 	mayWrite := r.db.mayWrite(r.Caller)
-	statements, err := r.decide(ctx, []sent{sentIn(r.Args)}, mayWrite && !r.Caller.Compact)
+	list := []sent{sentIn(r.Args)}
+	parsing, err := reserveParsing(ctx, list)
+	if err != nil {
+		return tool.Step{Facts: r.facts}, err
+	}
+	defer tool.MemoryOf(ctx).Release(parsing)
+	statements, err := r.decide(ctx, list, mayWrite && !r.Caller.Compact)
 	st := &statements[0]
 	r.facts.Attempt, st.saved = st.attempt(), r.saved != nil
 	if mayWrite && st.Rule == policy.RuleScope {

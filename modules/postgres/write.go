@@ -62,6 +62,18 @@ func listIn(call tool.Call) (list []sent) {
 	return list
 }
 
+// reserveParsing counts the trees of long statements, which can take a hundred times their
+// text. With the longest, a call is the one large request of the gateway.
+func reserveParsing(ctx context.Context, list []sent) (bytes int, err error) {
+	const long, perByte, most = 8 << 10, 100, 92 << 20
+	for _, s := range list {
+		if len(s.sql) > long {
+			bytes = min(most, bytes+perByte*len(s.sql))
+		}
+	}
+	return bytes, tool.MemoryOf(ctx).Reserve(ctx, bytes)
+}
+
 type statementAttempt struct {
 	SQL         string `json:"sql_raw"`
 	Fingerprint string `json:"sql_fingerprint"`
@@ -75,7 +87,13 @@ type writeAttempt struct {
 }
 
 func prepareWrite(ctx context.Context, r request) (tool.Step, error) {
-	statements, err := r.decide(ctx, listIn(r.Call), r.db.mayWrite(r.Caller))
+	list := listIn(r.Call)
+	parsing, err := reserveParsing(ctx, list)
+	if err != nil {
+		return tool.Step{Facts: r.facts}, err
+	}
+	defer tool.MemoryOf(ctx).Release(parsing)
+	statements, err := r.decide(ctx, list, r.db.mayWrite(r.Caller))
 	var attempt writeAttempt
 	var texts []string
 	for _, st := range statements {

@@ -13,7 +13,7 @@ const (
 	objectBytes = 384
 
 	// maxCost is more than any 1 MiB takes. Only commas in a text are counted past it.
-	maxCost = 160 << 20
+	maxCost = 152 << 20
 )
 
 // Cost estimates the memory that arguments take on their way to a provider, without

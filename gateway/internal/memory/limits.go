@@ -7,7 +7,7 @@ import (
 )
 
 // SoftLimit is the Go runtime's memory limit that the default Limits are made for.
-const SoftLimit = 384 << 20
+const SoftLimit = 288 << 20
 
 // Limits are in bytes.
 type Limits struct {

@@ -5,13 +5,14 @@ import (
 	"runtime/debug"
 )
 
-// softMemoryLimit is the one that the gateway's budgets are made for. It leaves a quarter of
-// 512 MiB to what Go doesn't count: the program's text, SQLite and the SQL parser.
-const softMemoryLimit = 384 << 20
+// softMemoryLimit is the one that the gateway's budgets are made for. The rest of 512 MiB
+// is for what Go doesn't count: the program's text, SQLite, and above all the SQL parser.
+const softMemoryLimit = 288 << 20
 
 // limitMemory keeps garbage from doubling what requests hold. It is only for the commands
 // that serve callers: an import may rightly need more.
 func limitMemory() {
+	returnLargeBlocks()
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}

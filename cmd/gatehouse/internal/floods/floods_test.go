@@ -48,6 +48,7 @@ func BenchmarkFloods(b *testing.B) {
 	texts := flood{calls: 16, tool: "files__text", arguments: `{}`, atLeast: 7_800_000}
 	params := query(64, "SELECT jsonb_array_length($1::jsonb)", `,"params":[[`+strings.Repeat("{},", 339_999)+`{}]]`)
 	statements := query(16, "SELECT 1 WHERE 1 IN ("+strings.Repeat("1,", 500_000)+"1)", "")
+	longest := flood{calls: 1, tool: lists.tool, arguments: `{"limit":1000}`, atLeast: 200_000_000}
 	unread := lists
 	unread.pause = 3 * time.Second
 	for _, test := range []struct {
@@ -59,10 +60,11 @@ func BenchmarkFloods(b *testing.B) {
 		{"params", []flood{params}},
 		{"all-from-24-credentials", slices.Repeat([]flood{lists, texts, params}, 8)},
 		{"lists-left-unread", []flood{unread}},
-		{"longest-list", []flood{{calls: 1, tool: lists.tool, arguments: `{"limit":1000}`, atLeast: 200_000_000}}},
+		{"longest-list", []flood{longest}},
 		{"upstream-objects", []flood{{calls: 16, tool: "files__objects", arguments: `{}`, atLeast: 7_800_000}}},
 		{"long-statements", []flood{statements}},
 		{"statements-beside-upstream", []flood{statements, texts, texts, texts}},
+		{"conditions-beside-longest-list", []flood{query(4, "SELECT 1 FROM notes WHERE id = 0 AND ("+strings.Repeat("id=1 or ", 125_000)+"true) AND false", ""), longest, texts, texts}},
 		{"invalid-arguments", []flood{{calls: 64, invalid: true, tool: "write", arguments: `{"statements":[` + strings.Repeat("{},", 340_000) + `{}]}`}}},
 		{"trials", []flood{query(4, "UPDATE notes SET seen = seen + 1 WHERE part = CALL", "")}},
 	} {
