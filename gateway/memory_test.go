@@ -114,6 +114,20 @@ func TestABatchCountsTheAnswersThatItHolds(t *testing.T) {
 	r.contains(fmt.Sprintf("%.500s%s", answers[7].Result.Structured, answers[7].Error.Message), pastShare)
 }
 
+func TestWhatTokensStandForIsCounted(t *testing.T) {
+	r := newMemoryRig(t, newTool("tokens", tool.Read, func(ctx context.Context, call tool.Call) (tool.Step, error) {
+		_, _, err := call.Vault.Restore(ctx, call.Text("text"))
+		return tool.Step{Run: func(context.Context, tool.Scope) (tool.Result, error) {
+			long := `{"a":"` + strings.Repeat("x", 10_000) + `"}`
+			return tool.Result{JSON: []byte(long), Personal: []tool.Span{{Start: len(`{"a":`), End: len(long) - 1, Field: "note"}}}, nil
+		}}, err
+	}))
+	r.contains(r.call(r.secret, "tokens", `{}`).body, "NOTE_1")
+	r.leave(r.id, mib)
+	r.lacks(r.call(r.secret, "tokens", `{"text":"NOTE_1"}`).body, pastShare)
+	r.contains(r.call(r.secret, "tokens", `{"text":"`+strings.Repeat("NOTE_1 ", 100)+`"}`).body, pastShare)
+}
+
 // A watchedWriter notes what is reserved while the answer is written.
 type watchedWriter struct {
 	*httptest.ResponseRecorder

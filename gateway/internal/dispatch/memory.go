@@ -5,6 +5,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/memory"
+	"github.com/gatehouse/gatehouse/gateway/internal/vault"
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
@@ -40,4 +41,24 @@ func (c *call) withRoomForAnswer(run func(context.Context, tool.Scope) (tool.Res
 		}
 		return result, nil
 	}
+}
+
+// A countedVault counts what tokens stand for, as a short one can stand for a long text.
+type countedVault struct{ *vault.Vault }
+
+// Restore implements tool.Vault. It doesn't hold the long text while it waits.
+func (v countedVault) Restore(ctx context.Context, text string) (string, []tool.Token, error) {
+	const copies = 4 // as for the arguments themselves
+	restored, tokens, err := v.Vault.Restore(ctx, text)
+	if err != nil || len(restored) <= len(text) {
+		return restored, tokens, err
+	}
+	claim, bytes := memory.Of(ctx), copies*(len(restored)-len(text))
+	if claim.TryReserve(bytes) {
+		return restored, tokens, nil
+	}
+	if err := claim.Reserve(ctx, bytes); err != nil {
+		return "", nil, err
+	}
+	return v.Restored().Restore(ctx, text)
 }

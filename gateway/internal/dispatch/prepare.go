@@ -16,7 +16,7 @@ import (
 func (d *Dispatcher) prepareWithVault(ctx context.Context, c *call) (err error) {
 	if caller := c.principal.Caller; caller.IsAgent() {
 		c.vault = d.Vaults.Open(caller.Credential, cmp.Or(c.Auth.Session, c.Auth.Process))
-		d.prepare(ctx, c, c.vault)
+		d.prepare(ctx, c, countedVault{c.vault})
 		err = c.vault.Extend(ctx)
 	} else {
 		d.prepare(ctx, c, vault.Snapshot(nil))

@@ -13,7 +13,12 @@ import (
 	"github.com/gatehouse/gatehouse/gateway/tool"
 )
 
-const maxPlansListed = 1000
+const (
+	maxPlansListed = 1000
+
+	// briefBytes is what a listed plan takes, as a value and as JSON.
+	briefBytes = 4 << 10
+)
 
 // Approve serves POST /api/approve/:id. Only a plan that ran gives 200.
 func (a *API) Approve(c echo.Context, in middleware.Admitted) error {
@@ -53,6 +58,9 @@ func (a *API) Reject(c echo.Context, in middleware.Admitted) error {
 func (a *API) Plans(c echo.Context, in middleware.Admitted) error {
 	person, err := a.person(c, in)
 	if err != nil {
+		return err
+	}
+	if err := tool.MemoryOf(c.Request().Context()).Reserve(c.Request().Context(), maxPlansListed*briefBytes); err != nil {
 		return err
 	}
 	plans, err := a.Dispatcher.Plans.Open(c.Request().Context(), person, maxPlansListed)

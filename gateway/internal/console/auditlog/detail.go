@@ -18,6 +18,9 @@ import (
 	"github.com/gatehouse/gatehouse/store"
 )
 
+// maxIndented bounds the payloads that are laid out, which can make one sixty times as long.
+const maxIndented = 64 << 10
+
 type detailPage struct {
 	describedLine
 	Timeline []timelineRow
@@ -70,7 +73,9 @@ func (p Pages) showDetail(v *page.Visit) error {
 			data.Traces = append(data.Traces, r.TraceID)
 		}
 		var indented bytes.Buffer
-		_ = json.Indent(&indented, r.Payload, "", "  ") // an edited payload is shown as it is
+		if len(r.Payload) <= maxIndented {
+			_ = json.Indent(&indented, r.Payload, "", "  ") // an edited payload is shown as it is
+		}
 		data.Timeline = append(data.Timeline, timelineRow{
 			r, eventtext.Row(r, line.Plan), cmp.Or(indented.String(), string(r.Payload)), cutsOf(line, r),
 		})
