@@ -107,13 +107,12 @@ func (s *site) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *site) run(b *testing.B, args ...string) string {
+func (s *site) run(b *testing.B, args ...string) {
 	b.Helper()
 	out, err := s.command(args...).CombinedOutput()
 	if err != nil {
 		b.Fatalf("%v: %v\n%s", args, err, out)
 	}
-	return string(out)
 }
 
 func (s *site) token(b *testing.B) string {

@@ -156,8 +156,8 @@ func (r Router) serve(route *Route, h Handler) echo.HandlerFunc {
 		}
 		v.setSecurityHeaders()
 		claim, err := v.claimMemory()
-		defer claim.Close()
 		if err == nil {
+			defer claim.Close()
 			err = v.parseForm(r.crossOrigin)
 		}
 		if err == nil {
