@@ -27,7 +27,7 @@ func (s *Store) AppendEntries(ctx context.Context, tallies []Tally, entries []En
 		return s.appendUnsealed(Urgent(ctx), tallies, entries)
 	}
 	// The chain is mostly where this process left it, which saves reading it.
-	if last := s.lastChain.Load(); s.dialect == SQLite && last != nil && last.generation == s.KnownVersion().Generation {
+	if last := s.lastChain.Load(); s.dialect == SQLite && s.room.letsCallsPass() && last != nil && last.generation == s.KnownVersion().Generation {
 		if done, err := s.appendAfter(ctx, *last, s.freshEvents(entries), tallies); done || err != nil {
 			return last.generation, err
 		}

@@ -15,6 +15,19 @@ func (s *Store) EventsSentThrough(ctx context.Context) (id string, err error) {
 	return id, err
 }
 
+// DropExportCursor lets rows be deleted that were never sent as OTLP logs, and logs who
+// did that. It works on a full disk. It returns ErrNotFound if there is no cursor.
+func (s *Store) DropExportCursor(ctx context.Context, by string) error {
+	return s.mend(ctx, func(tx *Tx, r *records) error {
+		var last string
+		if err := tx.QueryRow(ctx, `DELETE FROM audit_cursor RETURNING sent_through`).Scan(&last); err != nil {
+			return err
+		}
+		r.audit(NewEvent(Security, "", map[string]string{"action": "audit_cursor_dropped", "by": by, "through": last}))
+		return nil
+	})
+}
+
 // deletableThrough lowers a cursor to the last row that the OTLP export has sent, if there is one.
 func (s *Store) deletableThrough(ctx context.Context, cursor string) (string, error) {
 	sent, err := s.EventsSentThrough(ctx)

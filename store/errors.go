@@ -39,6 +39,18 @@ var (
 	ErrFault = errors.New("a query of the store failed")
 )
 
+var errNoRoom = fmt.Errorf("%w: its disk is full: delete old audit rows, or free some space", ErrUnavailable)
+
+// isFull reports a write that found no room. SQLite gives a file size limit, or a
+// quota, as an I/O error.
+func isFull(err error) bool {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return e.Code == "53100"
+	}
+	e, ok := errors.AsType[sqlite3.Error](err)
+	return ok && (e.Code == sqlite3.ErrFull || e.Code == sqlite3.ErrIoErr)
+}
+
 func classify(err error) error {
 	switch {
 	case err == nil, errors.Is(err, context.Canceled):

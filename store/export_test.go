@@ -10,7 +10,7 @@ func (s *Store) DeleteOvertaken(ctx context.Context, cursor string, overtake fun
 		return 0, err
 	}
 	overtake()
-	return s.deleteAfter(ctx, base, cursor, head.Seq)
+	return s.deleteStep(ctx, deletionStep{base: base, cursor: cursor, last: head.Seq, rows: stepRows})
 }
 
 // ErrBaseMoved makes DeleteEvents look again.

@@ -12,10 +12,24 @@ import (
 // retentionSlack lets rows gather, as each deletion adds a row of its own.
 const retentionSlack = time.Hour
 
-// ExpireEvents deletes the audit rows that are older than keep, after it has
-// recorded that. A keep of 0 keeps every row. It fails while the oldest row waits to be
+// ExpireEvents deletes the audit rows that are older than keep, and
+// records that. A keep of 0 keeps every row. It fails while the oldest row waits to be
 // sent as an OTLP log, as the log then outgrows its retention.
+//
+// With any keep, it finishes what earlier deletions have left: records that had no
+// room, free pages, and the reserve. So it should run every minute or so.
 func (s *Store) ExpireEvents(ctx context.Context, keep time.Duration) error {
+	expired := s.expireEvents(ctx, keep)
+	if s.dialect == SQLite {
+		return errors.Join(expired, s.shrinkSQLite(ctx, false))
+	}
+	if err := s.writeOwed(ctx); err != nil {
+		return errors.Join(expired, fmt.Errorf("write the records of a deletion: %w", err))
+	}
+	return errors.Join(expired, s.keepPostgresReserve(ctx))
+}
+
+func (s *Store) expireEvents(ctx context.Context, keep time.Duration) error {
 	if keep <= 0 {
 		return nil
 	}
@@ -34,12 +48,9 @@ func (s *Store) ExpireEvents(ctx context.Context, keep time.Duration) error {
 	} else if oldest > cursor {
 		return errUnsent
 	}
-	err = s.auditSecurity(ctx, map[string]string{
+	_, err = s.DeleteEventsOnRecord(ctx, cursor, NewEvent(Security, "", map[string]string{
 		"action": "audit_deleted", "by": "(retention)", "through": cursor, "older_than": cutoff.UTC().Format(time.RFC3339),
-	})
-	if err == nil {
-		_, err = s.DeleteEvents(ctx, cursor)
-	}
+	}))
 	if err != nil {
 		return fmt.Errorf("apply the audit retention: %w", err)
 	}

@@ -53,7 +53,8 @@ func openSQLite(name string) (engine, error) {
 	}, nil
 }
 
-// lockSQLite locks the store's folder, which leaves no lock file behind.
+// lockSQLite locks the store's folder, which leaves no lock file behind. Its holder may
+// use the reserve: even to read, the first connection has to make the log's index.
 func (e engine) lockSQLite(context.Context) (unlock func(), err error) {
 	dir, err := os.Open(filepath.Dir(e.path))
 	if err != nil {
@@ -62,5 +63,9 @@ func (e engine) lockSQLite(context.Context) (unlock func(), err error) {
 	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}
-	return func() { _ = dir.Close() }, nil
+	e.room.borrow()
+	return func() {
+		e.room.repay(false)
+		_ = dir.Close()
+	}, nil
 }

@@ -64,6 +64,7 @@ type engine struct {
 
 	// path is the SQLite file.
 	path string
+	room *roomGuard
 }
 
 // Open connects, migrates and checks the instance key.
@@ -87,6 +88,7 @@ func connect(cfg Config) (*Store, error) {
 	switch scheme, rest, _ := strings.Cut(cfg.URL, "://"); scheme {
 	case "sqlite":
 		s.engine, err = openSQLite(rest)
+		s.room = newRoomGuard(s.engine)
 	case "postgres", "postgresql":
 		if cfg.SecretKey == "" {
 			return nil, errors.New("a Postgres store needs GATEHOUSE_SECRET_KEY: make one with `openssl rand -hex 32`, and give every gatehouse process the same")
@@ -113,6 +115,9 @@ func (s *Store) setUp(ctx context.Context, secretKey string) error {
 		return fmt.Errorf("open the store: %w", err)
 	}
 	defer unlock()
+	if s.dialect == SQLite {
+		s.makeMovable(ctx)
+	}
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
@@ -126,6 +131,7 @@ func (s *Store) Close() error {
 }
 
 func (e engine) close() error {
+	defer e.room.repay(false) // the last connection frees the log
 	return errors.Join(e.probe.Close(), e.urgent.Close(), e.reader.Close(), e.urgentWriter.Close(), e.writer.Close())
 }
 

@@ -75,12 +75,21 @@ func (s *Store) transact(ctx context.Context, fn func(*Tx) error) error {
 		}
 	})
 	defer detach()
+	short := s.room.prepare(bounded)
+	if isEssential(ctx) {
+		defer s.room.repay(true)
+	}
 	tx := &Tx{store: s, deadline: deadline}
 	if err := tx.begin(bounded); err != nil {
 		return classify(err)
 	}
 	defer func() { _ = tx.tx.Rollback() }() // does nothing after Commit
 
+	if short {
+		if err := s.room.admit(ctx, tx); err != nil {
+			return err
+		}
+	}
 	if err := fn(tx); err != nil {
 		return err
 	}

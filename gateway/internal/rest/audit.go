@@ -86,18 +86,21 @@ func (a *API) AuditBefore(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(oldest) > 0 && oldest[0].ID <= cursor {
+	var record *store.Event
+	switch {
+	case len(oldest) == 0 || oldest[0].ID > cursor:
+		cursor = "0" // no row, not even one that comes meanwhile, but there may be room to give back
+	case oldest[0].Type == store.Security && oldest[0].Tool == pruneTool && (len(oldest) == 1 || oldest[1].ID > cursor):
 		// Deleting only the record of the last deletion leaves none, or a
 		// collector that pulls and deletes would never find the log empty.
-		onlyRecord := oldest[0].Type == store.Security && oldest[0].Tool == pruneTool && (len(oldest) == 1 || oldest[1].ID > cursor)
-		if onlyRecord {
-			cursor = oldest[0].ID
-		} else if cursor, err = a.recordPrune(ctx, cursor, a.Site.ClientAddress(c.Request())); err != nil {
+		cursor = oldest[0].ID
+	default:
+		if cursor, record, err = a.pruneRecord(ctx, cursor, a.Site.ClientAddress(c.Request())); err != nil {
 			return err
 		}
-		if answer.Deleted, err = a.Store.DeleteEvents(ctx, cursor); err != nil {
-			return err
-		}
+	}
+	if answer.Deleted, err = a.Store.DeleteEventsOnRecord(ctx, cursor, record); err != nil {
+		return err
 	}
 	return c.JSON(http.StatusOK, answer)
 }
@@ -110,25 +113,27 @@ func (a *API) keptAfter(ctx context.Context, cursor string) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
+	if cursor <= sent {
+		return "", nil
+	}
 	waiting, err := a.Store.EventsSince(ctx, sent, 1)
+	if errors.Is(err, store.ErrUnavailable) {
+		return sent, nil // on a full disk, the waiting rows may not be sealed
+	}
 	if err != nil || len(waiting) == 0 || waiting[0].ID > cursor {
 		return "", err
 	}
 	return sent, nil
 }
 
-// recordPrune logs a deletion before it starts. It returns a cursor that is no
-// later than the newest row, so that the record itself is not deleted.
-func (a *API) recordPrune(ctx context.Context, cursor, address string) (string, error) {
+// pruneRecord lowers the cursor to the newest row, so that the record names the last row that goes.
+func (a *API) pruneRecord(ctx context.Context, cursor, address string) (through string, record *store.Event, err error) {
 	newest, err := a.Store.LastEvents(ctx, 1)
 	if err != nil || len(newest) == 0 {
-		return "0", err
+		return "0", nil, err
 	}
-	cursor = min(cursor, newest[0].ID)
-	event := store.NewEvent(store.Security, "", map[string]string{"action": "audit_deleted", "by": "(collector)", "address": address, "through": cursor})
-	event.Tool = pruneTool
-	return cursor, a.Store.Write(ctx, func(tx *store.Tx) error {
-		tx.Audit(event)
-		return nil
-	})
+	through = min(cursor, newest[0].ID)
+	record = store.NewEvent(store.Security, "", map[string]string{"action": "audit_deleted", "by": "(collector)", "address": address, "through": through})
+	record.Tool = pruneTool
+	return through, record, nil
 }

@@ -60,24 +60,24 @@ func MoveCursor(ctx context.Context, s *store.Store, id, by string) error {
 
 // ensureCursor makes a cursor if there is none, and logs that: from then on the log
 // leaves the store, and rows are kept from deletion.
-func ensureCursor(ctx context.Context, tx *store.Tx) error {
-	made, err := tx.Exec(ctx, `INSERT INTO audit_cursor (id, sent_through, sender, lease_until) VALUES (1, $1, '', 0) ON CONFLICT (id) DO NOTHING`, start)
-	if made > 0 {
-		tx.Audit(store.NewEvent(store.Security, "", map[string]string{"action": "audit_cursor_created", "by": "(serve)", "through": start}))
+func ensureCursor(ctx context.Context, s *store.Store) error {
+	if _, err := s.EventsSentThrough(ctx); !errors.Is(err, store.ErrNotFound) {
+		return err
 	}
-	return err
+	return s.Write(ctx, func(tx *store.Tx) error {
+		made, err := tx.Exec(ctx, `INSERT INTO audit_cursor (id, sent_through, sender, lease_until) VALUES (1, $1, '', 0) ON CONFLICT (id) DO NOTHING`, start)
+		if made > 0 {
+			tx.Audit(store.NewEvent(store.Security, "", map[string]string{"action": "audit_cursor_created", "by": "(serve)", "through": start}))
+		}
+		return err
+	})
 }
 
 // DropCursor lets rows be deleted that were never sent, and logs that.
 func DropCursor(ctx context.Context, s *store.Store, by string) error {
-	return s.Write(ctx, func(tx *store.Tx) error {
-		var last string
-		if err := tx.QueryRow(ctx, `DELETE FROM audit_cursor RETURNING sent_through`).Scan(&last); errors.Is(err, store.ErrNotFound) {
-			return ErrNoCursor
-		} else if err != nil {
-			return err
-		}
-		tx.Audit(store.NewEvent(store.Security, "", map[string]string{"action": "audit_cursor_dropped", "by": by, "through": last}))
-		return nil
-	})
+	err := s.DropExportCursor(ctx, by)
+	if errors.Is(err, store.ErrNotFound) {
+		return ErrNoCursor
+	}
+	return err
 }

@@ -52,7 +52,7 @@ type Exporter struct {
 // New makes the cursor if the store has none. The export then starts with the oldest row.
 func New(ctx context.Context, cfg Config) (*Exporter, error) {
 	e := &Exporter{cfg: cfg, id: rand.Text(), metrics: newMetrics(cfg.Store), batchRows: maxBatchRows}
-	if err := cfg.Store.Write(ctx, func(tx *store.Tx) error { return ensureCursor(ctx, tx) }); err != nil {
+	if err := ensureCursor(store.Essential(ctx), cfg.Store); err != nil {
 		return nil, fmt.Errorf("set up the export of the audit log: %w", err)
 	}
 	return e, nil

@@ -54,7 +54,7 @@ func (e *checker) checkStore(ctx context.Context) *store.Store {
 func (e *checker) checkDisk(path string) {
 	const (
 		check  = "disk"
-		remedy = "Free some space, or set GATEHOUSE_AUDIT_RETENTION."
+		remedy = "Free some space, set GATEHOUSE_AUDIT_RETENTION, or call DELETE /audit/before: both work on a full disk."
 		least  = 64 << 20
 	)
 	var disk syscall.Statfs_t
