@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"encoding/binary"
 
 	"github.com/oklog/ulid/v2"
 )
@@ -15,6 +16,8 @@ const (
 	tickBits   = 10
 )
 
+func tickOf(id ulid.ULID) int64 { return int64(binary.BigEndian.Uint64(id[:]) >> (16 - tickBits)) }
+
 // appendPostgres takes a column's values as one array, so that one prepared statement
 // serves groups of any size. The chain's row lock puts ids in commit order.
 //
@@ -25,15 +28,16 @@ const appendPostgres = `WITH
 	harmless AS (SELECT ARRAY(SELECT subject FROM changes
 		WHERE $1::int8 > 0 AND generation > $1 AND subject <> ALL ($2::text[]) ORDER BY generation) AS subjects),
 	moved AS (
-		UPDATE chain SET last_seq = last_seq + cardinality($4::text[]), last_tick = GREATEST(last_tick + 1, $3)
+		UPDATE chain SET last_seq = last_seq + cardinality($4::text[]),
+			last_tick = CASE WHEN cardinality($4::text[]) = 0 THEN last_tick ELSE GREATEST(last_tick + 1, $3) END
 		FROM harmless WHERE $1 = 0 OR generation = $1 + cardinality(subjects)
 		RETURNING generation, subjects, head, last_seq, (
 			SELECT string_agg(substr('` + ulid.Encoding + `', (last_tick >> shift & 31)::int + 1, 1), '' ORDER BY shift DESC)
 			FROM generate_series(0, 55, 5) AS shift) AS tick),
 	logged AS (INSERT INTO audit (` + eventColumns + `, trace_id)
 		SELECT tick || id_end, COALESCE(NULLIF(query_id, ''), tick || id_end), event_type, user_name, mcp_token_id, tool, tenant_id, database_name,
-			agent_name, agent_version, agent_intent, payload, last_seq - cardinality($4) + place, $18, $19, mac, trace_id
-		FROM moved, unnest($4, $5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::text[], $11::text[],
+			agent_name, agent_version, agent_intent, payload, last_seq - cardinality($4::text[]) + place, $18, $19, mac, trace_id
+		FROM moved, unnest($4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::text[], $11::text[],
 			$12::text[], $13::text[], $14::text[], $15::text[], $16::text[], $17::bytea[])
 		WITH ORDINALITY AS e (id_end, query_id, event_type, user_name, mcp_token_id, tool, tenant_id, database_name,
 			agent_name, agent_version, agent_intent, payload, trace_id, mac, place)),
@@ -81,9 +85,12 @@ func (s *Store) appendUnsealed(ctx context.Context, tallies []Tally, entries []E
 				a.since, a.subjects = known, append(a.subjects, e.Basis.Subjects[:]...)
 			}
 		}
-		err := s.transact(ctx, func(tx *Tx) error {
+		err := s.transact(ctx, func(tx *Tx) (err error) {
 			tx.events, tx.tallies, tx.appended = events, tallies, a
-			return nil
+			if s.sealer.headEdited.Load() {
+				_, err = tx.readChain(ctx, "")
+			}
+			return err
 		})
 		if err != nil {
 			return 0, err
@@ -105,22 +112,32 @@ func (s *Store) afterUnsealedAppend(a *unsealedAppend) error {
 		}
 		s.changes.learn(a.since, a.generation, steps)
 	}
-	// No call runs on a row that can never be sealed.
-	if _, err := s.decodeLink(a.head, headLabel); err != nil {
+	return s.checkHead(a.head)
+}
+
+// checkHead keeps anything from resting on a row that can never be sealed.
+func (s *Store) checkHead(encoded []byte) error {
+	_, err := s.decodeLink(encoded, headLabel)
+	if s.sealer.headEdited.Store(err != nil); err != nil {
 		return appendError(err)
 	}
 	return nil
 }
 
 // beforeUnsealedAppend makes sure that the fence stands before the COMMIT leaves, and
-// that the rows can be sealed. A call's decision has just shown the latter.
+// that the rows can be sealed.
 func (t *Tx) beforeUnsealedAppend(ctx context.Context) error {
-	begun := len(t.pipeline.queued) == 0 || t.pipeline.queued[0].query != beginStatement
-	if !t.store.sealsBehind() || len(t.events) == 0 || t.chain != nil || begun && forCaller(ctx) {
+	if !t.store.sealsBehind() || len(t.events) == 0 {
 		return nil
 	}
-	_, err := t.readChain(ctx, "")
-	return err
+	if t.headAtStart == nil {
+		ctx, cancel := t.bound(ctx)
+		defer cancel()
+		if err := t.sendQueued(ctx); err != nil {
+			return classify(err)
+		}
+	}
+	return t.store.checkHead(t.headAtStart)
 }
 
 func (t *Tx) queueUnsealedAppend() {
@@ -151,11 +168,11 @@ func (a *unsealedAppend) eventArgs(hasher *eventHasher) (args []any) {
 		e.replaceInvalidText()
 		id = nextID(id, 0)
 		row := *e
-		row.seq, row.ID = 0, id.String()[tickLength:]
+		row.ID = id.String()[tickLength:]
 		for column, text := range row.texts() {
 			texts[column*n+i] = *text
 		}
-		texts[11*n+i], texts[12*n+i], macs[i] = string(e.Payload), e.TraceID, hasher.sum(nil, &row)
+		texts[11*n+i], texts[12*n+i], macs[i] = string(e.Payload), e.TraceID, hasher.sumUnsealed(row, i == 0)
 	}
 	a.idEnds = texts[:n]
 	for column := range textColumns {

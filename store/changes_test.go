@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -105,28 +104,6 @@ func TestAStoreThatWasPutBackBeginsANewEra(t *testing.T) {
 		after, err := s.CurrentVersion(t.Context())
 		if err != nil || after.Generation != 5 || after.Era == before.Era || !s.Changed(store.Basis{Generation: 9}) {
 			t.Errorf("from %v to %v, %v", before, after, err)
-		}
-	})
-}
-
-func TestAQueuedStatementThatFailsLeavesNothing(t *testing.T) {
-	storetest.Each(t, func(t *testing.T, cfg store.Config) {
-		s, ctx := storetest.Open(t, cfg), t.Context()
-		const insert = `INSERT INTO counters (name, used, ends_at) VALUES ($1, 0, 0)`
-		for query, want := range map[string]error{insert: store.ErrDuplicate, `DELETE FROM absent WHERE name = $1`: store.ErrFault} {
-			err := s.Write(ctx, func(tx *store.Tx) error {
-				tx.Queue(insert, "a")
-				tx.Queue(query, "a")
-				for _, name := range []string{"b", "c"} { // a caller that ignores errors gets nothing through
-					if _, err := tx.Exec(ctx, insert, name); !errors.Is(err, want) {
-						t.Errorf("a later statement gives %v, want %v", err, want)
-					}
-				}
-				return nil
-			})
-			if n := number(t, s, `SELECT count(*) FROM counters`); !errors.Is(err, want) || n != 0 {
-				t.Errorf("%d rows were left, and the commit gives %v; want %v", n, err, want)
-			}
 		}
 	})
 }

@@ -16,7 +16,7 @@ const (
 	inquiryTime  = 5 * time.Second
 	inquiryPause = 100 * time.Millisecond
 
-	takeFence = `SELECT pg_advisory_xact_lock($1)`
+	takeFence = `SELECT (SELECT head FROM chain) FROM pg_advisory_xact_lock($1)`
 )
 
 // commit calls detach before its last step. That reports false if the caller has left.
@@ -59,11 +59,11 @@ func (t *Tx) sendCommit(ctx context.Context) error {
 	return nil // Postgres has committed, even if the deadline has passed since
 }
 
-// raiseFence lets an inquiry wait for the transaction's end.
+// raiseFence lets an inquiry wait for the transaction's end. The head comes back with it.
 func (t *Tx) raiseFence() {
 	if t.Dialect() == Postgres {
 		t.fence = rand.Int64()
-		t.Queue(takeFence, t.fence)
+		t.pipeline.queued = append(t.pipeline.queued, statement{query: takeFence, args: []any{t.fence}, dest: []any{&t.headAtStart}})
 	}
 }
 

@@ -15,3 +15,6 @@ func (s *Store) DeleteOvertaken(ctx context.Context, cursor string, overtake fun
 
 // ErrBaseMoved makes DeleteEvents look again.
 var ErrBaseMoved = errBaseMoved
+
+// ActAsFormat20 has the store append as that format's binary does.
+func (s *Store) ActAsFormat20() { s.lacksChanges = true }

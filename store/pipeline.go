@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -127,7 +129,7 @@ func (c *pipelineConn) QueryContext(ctx context.Context, query string, args []dr
 		_ = results.Close() // it gives the same error
 		return nil, err
 	}
-	return pipelinedRows{rows, results}, nil
+	return pipelinedRows{rows, results, c.Conn().TypeMap()}, nil
 }
 
 func pipelineIn(args []driver.NamedValue) *pipeline {
@@ -201,6 +203,7 @@ func (t pipelinedTx) Rollback() error {
 type pipelinedRows struct {
 	rows    pgx.Rows
 	results pgx.BatchResults
+	types   *pgtype.Map
 }
 
 func (r pipelinedRows) Columns() (names []string) {
@@ -217,22 +220,37 @@ func (r pipelinedRows) Next(values []driver.Value) error {
 		}
 		return io.EOF
 	}
-	dest := make([]any, len(values))
-	for i := range values {
-		dest[i] = valueScanner{&values[i]}
+	for i, raw := range r.rows.RawValues() {
+		var err error
+		if values[i], err = r.decode(r.rows.FieldDescriptions()[i], raw); err != nil {
+			return err
+		}
 	}
-	return r.rows.Scan(dest...)
+	return nil
+}
+
+// decode gives what pgx's driver would. That asks for arrays and the like as text, which a batch can't.
+func (r pipelinedRows) decode(field pgconn.FieldDescription, raw []byte) (driver.Value, error) {
+	oid := field.DataTypeOID
+	known, ok := r.types.TypeForOID(oid)
+	if raw == nil {
+		return nil, nil
+	} else if !ok {
+		return string(raw), nil
+	}
+	value, err := known.Codec.DecodeDatabaseSQLValue(r.types, oid, field.Format, raw)
+	if _, undecoded := value.([]byte); !undecoded || oid == pgtype.ByteaOID || field.Format == pgtype.TextFormatCode {
+		return value, err
+	}
+	decoded, err := known.Codec.DecodeValue(r.types, oid, field.Format, raw)
+	if err != nil {
+		return nil, err
+	}
+	text, err := r.types.Encode(oid, pgtype.TextFormatCode, decoded, nil)
+	return string(text), err
 }
 
 func (r pipelinedRows) Close() error {
 	r.rows.Close()
 	return r.results.Close()
-}
-
-// A valueScanner has pgx decode a column as database/sql expects it.
-type valueScanner struct{ into *driver.Value }
-
-func (s valueScanner) Scan(value any) error {
-	*s.into = value
-	return nil
 }

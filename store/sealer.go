@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -25,6 +26,9 @@ type sealer struct {
 	// turn keeps all but one of this process's goroutines from spending a connection on waiting.
 	turn chan struct{}
 
+	// headEdited makes each append look at the head first, so that refused ones leave no rows.
+	headEdited atomic.Bool
+
 	mu     sync.Mutex
 	timer  *time.Timer // set while rows of this process may be unsealed
 	again  bool        // some were added since the timer's seal began
@@ -33,6 +37,16 @@ type sealer struct {
 
 func (s *Store) newContentHasher() *eventHasher {
 	return &eventHasher{mac: hmac.New(sha256.New, s.Key("unsealed audit rows"))}
+}
+
+// sumUnsealed is the MAC of a row as its writer knows it: with only the end of its id, and
+// no QueryID if that is to be the id. With first, that fixes the rest of the id too.
+func (h *eventHasher) sumUnsealed(e Event, first bool) []byte {
+	e.seq = 0
+	if first {
+		e.seq = 1
+	}
+	return h.sum(nil, &e)
 }
 
 // SealEvents adds to the chain every row that is on disk. A process does that by itself
@@ -118,11 +132,14 @@ func (s *Store) linkUnsealed(head link, rows []*Event) (_ link, seqs []int64, ha
 	chain, content := s.newEventHasher(), s.newContentHasher()
 	for _, e := range rows {
 		written := *e
-		written.seq, written.ID = 0, e.ID[min(tickLength, len(e.ID)):]
+		written.ID = e.ID[min(tickLength, len(e.ID)):]
 		if e.QueryID == e.ID {
 			written.QueryID = ""
 		}
-		if e.ID > head.ID.String() && hmac.Equal(e.Hash, content.sum(nil, &written)) {
+		id := linkOf(e).ID
+		first := tickOf(id) == max(tickOf(head.ID)+1, e.Time<<tickBits)
+		inPlace := e.ID == id.String() && (first || tickOf(id) == tickOf(head.ID) && id.Compare(head.ID) > 0)
+		if inPlace && hmac.Equal(e.Hash, content.sumUnsealed(written, first)) {
 			e.Hash = chain.sum(head.Hash[:], e)
 			seqs, hashes = append(seqs, e.seq), append(hashes, e.Hash)
 		}

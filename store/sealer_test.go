@@ -78,6 +78,8 @@ func TestTheSealHidesNoTampering(t *testing.T) {
 		{`UPDATE audit SET ts = 1, trace_id = 'a' WHERE seq = 1`, "was edited"},
 		{`UPDATE audit SET query_id = 'other' WHERE seq = 3`, "was edited"},
 		{`UPDATE audit SET id = substr(id, 1, 12) || repeat('Z', 14) WHERE seq = 4`, "was edited"},
+		{`UPDATE audit SET id = '7' || substr(id, 2), query_id = '7' || substr(id, 2)`, "was edited"},
+		{`UPDATE audit SET id = lower(id), query_id = lower(id) WHERE seq = 1`, "was edited"},
 		{`UPDATE audit SET seq = 9 WHERE seq = 2; UPDATE audit SET seq = 2 WHERE seq = 3; UPDATE audit SET seq = 3 WHERE seq = 9`, "was edited"},
 		{`DELETE FROM audit WHERE seq = 2`, "1 row is missing"},
 		{`DELETE FROM audit WHERE seq >= 3`, "2 rows are missing"},
@@ -119,9 +121,41 @@ func TestAnEditedHeadStopsDecisions(t *testing.T) {
 		s := storetest.Open(t, cfg)
 		appendEvents(t, s, 2)
 		exec(t, s, `UPDATE chain SET head = base`)
-		_, err := s.AppendEntries(t.Context(), nil, []store.Entry{{Events: []*store.Event{store.NewEvent(store.Decided, "", 1)}}})
-		if !errors.Is(err, store.ErrUnavailable) {
-			t.Errorf("got %v, want ErrUnavailable", err)
+		for range 3 {
+			_, err := s.AppendEntries(t.Context(), nil, []store.Entry{{Events: []*store.Event{store.NewEvent(store.Decided, "", 1)}}})
+			if !errors.Is(err, store.ErrUnavailable) {
+				t.Errorf("got %v, want ErrUnavailable", err)
+			}
+		}
+		err := s.Write(store.OnBehalfOf(t.Context(), "login"), func(tx *store.Tx) error {
+			tx.Audit(store.NewEvent(store.Security, "", 1))
+			return tx.SetSetting(t.Context(), "name", nil)
+		})
+		// On Postgres, the first append is how the process learns of the edit.
+		if rows := number(t, s, `SELECT count(*) FROM audit`); !errors.Is(err, store.ErrUnavailable) || rows > 3 {
+			t.Errorf("a person's change gives %v, and the log has %d rows", err, rows)
 		}
 	})
+}
+
+func TestAReplicaOfAnEarlierFormatCannotSpoilTheLog(t *testing.T) {
+	cfg := postgresConfig(t)
+	old, current := storetest.Open(t, cfg), storetest.Open(t, cfg)
+	old.ActAsFormat20()
+	if err := record(t, old, store.NewEvent(store.Security, "", 1)); err == nil {
+		t.Error("the earlier format wrote a row")
+	}
+	appendEntry(t, current, 2)
+	wantSound(t, current, 2)
+}
+
+func TestTalliesAloneLeaveTheNextRowSound(t *testing.T) {
+	cfg := postgresConfig(t)
+	cfg.Now = new(storetest.Clock).Now
+	s := storetest.Open(t, cfg)
+	appendEntry(t, s, 1)
+	_, err := s.AppendEntries(t.Context(), []store.Tally{{User: "user", Rows: 1}}, nil)
+	must(t, err)
+	appendEntry(t, s, 1)
+	wantSound(t, s, 2)
 }

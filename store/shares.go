@@ -23,6 +23,7 @@ type credentialKey struct{}
 // OnBehalfOf marks the work of a credential's call. Its statements wait for that credential's
 // share of the connections, so that other callers and the gateway's own work always find one.
 // Its transactions don't wait for the seal, so their events may be left without a Hash.
+// An empty credential takes the mark off.
 func OnBehalfOf(ctx context.Context, credential string) context.Context {
 	return context.WithValue(ctx, credentialKey{}, credential)
 }

@@ -57,6 +57,10 @@ func TestAStoreFromBeforeTraceIDsIsCheckedAndBackedUpAsItIs(t *testing.T) {
 		s := storetest.Open(t, cfg)
 		appendEvents(t, s, 3)
 		exec(t, s, `ALTER TABLE audit DROP COLUMN trace_id`)
+		exec(t, s, `DROP TABLE changes`)
+		if s.Dialect() == store.Postgres {
+			exec(t, s, `ALTER TABLE chain DROP COLUMN last_seq, DROP COLUMN last_tick`)
+		}
 		exec(t, s, `DELETE FROM goose_db_version WHERE version_id >= 19`)
 
 		old, err := store.OpenExisting(t.Context(), cfg)

@@ -28,7 +28,8 @@ type Tx struct {
 	chain      *chainState // set once the chain is locked
 
 	// fence is a lock that a transaction on Postgres holds from its first statement to its end.
-	fence int64
+	fence       int64
+	headAtStart []byte
 
 	// appended is set for a store that seals behind.
 	appended *unsealedAppend

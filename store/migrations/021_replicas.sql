@@ -9,4 +9,6 @@ CREATE TABLE changes (
 ALTER TABLE chain ADD COLUMN last_seq BIGINT NOT NULL DEFAULT 0, ADD COLUMN last_tick BIGINT NOT NULL DEFAULT 0;
 UPDATE chain SET last_seq  = ('x' || encode(substr(head, 1, 8), 'hex'))::bit(64)::int8,
                  last_tick = (('x' || encode(substr(head, 9, 8), 'hex'))::bit(64) >> 6)::int8;
+-- A process of an earlier format moves only the head. It must fail, or the next seq would be taken.
+ALTER TABLE chain ADD CONSTRAINT head_is_appended CHECK (substr(head, 1, 8) <= int8send(last_seq));
 {{end}}

@@ -49,6 +49,7 @@ type failure struct {
 // Load returns the same catalog as last time if no provider has changed. It
 // fails only if the store is down, or ctx has ended.
 func (l *Loader) Load(ctx context.Context) (*Catalog, error) {
+	ctx = store.OnBehalfOf(ctx, "") // all callers wait for it, so it must not wait for one's share
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var parts []part

@@ -82,7 +82,7 @@ func (d *Dispatcher) approveOutside(ctx context.Context, r review, c *call, scop
 	if err != nil {
 		return Decision{}, nothingRan(err)
 	}
-	go claim.Keep(ctx)
+	go claim.Keep(store.OnBehalfOf(ctx, "")) // the approver's other requests must not let it lapse
 
 	started := time.Now()
 	result, failure := d.executePlan(ctx, r, c, scope)

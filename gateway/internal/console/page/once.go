@@ -12,6 +12,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/console/formstore"
 	"github.com/gatehouse/gatehouse/oauth/identity"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 const (
@@ -72,6 +73,7 @@ func (v *Visit) runOnce(token formToken, run Handler) error {
 		return v.repeatOutcome(earlier)
 	}
 	err = v.answerError(run(v))
+	v.Ctx = store.OnBehalfOf(v.Ctx, "") // the work is done, so its record must not be refused a turn
 	if unrecorded := v.recordAnswer(sending); unrecorded != nil {
 		// The person still gets the answer, which may hold the only copy of a secret.
 		v.Log.Warn("the answer to a form was not saved", "route", v.echo.Path(), "error", unrecorded)
