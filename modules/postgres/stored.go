@@ -64,7 +64,7 @@ func readStored(ctx context.Context, from settingReader) (*storedPolicy, error) 
 }
 
 func (p *Provider) storeFile(ctx context.Context) error {
-	return p.store.Write(ctx, func(tx *store.Tx) error {
+	return p.store.Write(store.Essential(ctx), func(tx *store.Tx) error {
 		before, err := readStored(ctx, tx)
 		if err != nil || before != nil && before.FileHash == p.own.Hash {
 			return err

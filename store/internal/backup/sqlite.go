@@ -11,6 +11,7 @@ import (
 
 	"github.com/mattn/go-sqlite3"
 
+	"github.com/gatehouse/gatehouse/store/internal/disk"
 	"github.com/gatehouse/gatehouse/store/internal/durable"
 )
 
@@ -29,7 +30,9 @@ type SQLite struct {
 // Name implements Engine.
 func (SQLite) Name() string { return "SQLite" }
 
-func (s SQLite) files() []string { return []string{s.Path, s.Path + "-wal", s.Path + "-shm"} }
+func (s SQLite) files() []string {
+	return []string{s.Path, s.Path + "-wal", s.Path + "-shm", s.Path + disk.ReserveSuffix}
+}
 
 func removeSQLite(path string) {
 	for _, suffix := range []string{"", "-wal", "-shm", "-journal"} {

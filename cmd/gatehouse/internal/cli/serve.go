@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gatehouse/gatehouse/gateway"
+	"github.com/gatehouse/gatehouse/store"
 )
 
 const (
@@ -55,11 +56,16 @@ func (a *app) serveCommand() *cobra.Command {
 		return a.withTelemetry(in, local, true, func(g *gateway.Gateway) error {
 			defer context.AfterFunc(in.ctx, g.Drain)()
 			base := cmp.Or(a.PublicURL, local)
-			if err := saveServerURL(in.ctx, in.store, base); err != nil {
+			// A server must start on a full disk, as only it can delete audit rows.
+			start := store.Essential(in.ctx)
+			err := errors.Join(saveServerURL(start, in.store, base), printFirstAdminLink(start, in, base))
+			if errors.Is(err, store.ErrUnavailable) {
+				a.log.Warn("the store can't be written, and the server starts all the same", "error", err)
+			} else if err != nil {
 				return err
 			}
-			if err := printFirstAdminLink(in, base); err != nil {
-				return err
+			if err := in.store.ExpireEvents(in.ctx, 0); err != nil {
+				a.log.Warn("the store is not prepared for a full disk", "error", err)
 			}
 			handlers := map[net.Listener]http.Handler{public: a.telemetry.continueTraces(g.Handler())}
 			if private != nil {
@@ -73,8 +79,8 @@ func (a *app) serveCommand() *cobra.Command {
 	return cmd
 }
 
-func printFirstAdminLink(in *invocation, base string) error {
-	secret, err := in.identity.FirstAdminLink(in.ctx)
+func printFirstAdminLink(ctx context.Context, in *invocation, base string) error {
+	secret, err := in.identity.FirstAdminLink(ctx)
 	if secret != "" {
 		fmt.Fprintf(in.ErrOrStderr(), `
 There is no administrator yet. Open this one-time link within a day to create one:

@@ -19,6 +19,9 @@ const (
 	version        = "0.0.0-e2e"
 	indexerToken   = "indexer-token-for-these-tests-only"
 
+	// fileLimitVariable is the most bytes that a site's processes may write to one file.
+	fileLimitVariable = "TEST_FILE_LIMIT"
+
 	// patience only turns a hang into a failure. No test depends on a speed.
 	patience = time.Minute
 )
@@ -128,7 +131,11 @@ func (s *site) file(name, text string) string {
 func (s *site) command(args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.t.Context()), 3*patience)
 	s.t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, os.Getenv(binaryVariable), args...)
+	line := append([]string{os.Getenv(binaryVariable)}, args...)
+	if limit := s.setting(fileLimitVariable); limit != "" {
+		line = append([]string{"prlimit", "--fsize=" + limit + ":"}, line...)
+	}
+	cmd := exec.CommandContext(ctx, line[0], line[1:]...)
 	cmd.Dir, cmd.Env = s.dir, s.env
 	return cmd
 }
