@@ -12,13 +12,13 @@ import (
 // spanBytes is what masking one value takes.
 const spanBytes = 512
 
-// answerBytes is for a result, its masked copy, and what the transport makes of that:
-// MCP spells it twice, and the console decodes it for a page.
+// answerBytes is for a result and its masked copy. The console also decodes it, and
+// makes a page of that.
 func (r Request) answerBytes(result []byte) int {
-	if r.Auth.Transport == access.API {
-		return 2 * len(result)
+	if r.Auth.Transport == access.Console {
+		return 4 * len(result)
 	}
-	return 4 * len(result)
+	return 2 * len(result)
 }
 
 // withRoomForAnswer has a read wait, once it has run, for the memory that masking and

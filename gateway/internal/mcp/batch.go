@@ -50,7 +50,7 @@ func firstItems(list []byte, n int) (items []jsontext.Value, err error) {
 // handleBatch runs the messages in order. Once one has been answered, a later
 // failure is reported for its message alone, so that no result is lost.
 func (s *Server) handleBatch(ctx context.Context, from sender, items []jsontext.Value) (reply, error) {
-	var answers [][]byte
+	var answers []part
 	var failure error
 	claim := memory.Of(ctx)
 	kept := claim.Held()
@@ -74,19 +74,16 @@ func (s *Server) handleBatch(ctx context.Context, from sender, items []jsontext.
 			}
 		}
 		if r.body != nil {
-			answers, kept = append(answers, r.body), kept+cap(r.body)+len(r.body) // it is copied once more
+			answers = append(append(append(answers, part{data: r.body}), r.rest...), part{data: []byte(",")})
+			kept += r.held()
 		}
 		claim.Settle(kept)
 	}
 	if len(answers) == 0 {
 		return reply{}, nil
 	}
-	parts := [][]byte{[]byte("[")}
-	for _, answer := range answers {
-		parts = append(parts, answer, []byte(","))
-	}
-	parts[len(parts)-1] = []byte("]")
-	return reply{status: http.StatusOK, body: bytes.Join(parts, nil)}, nil
+	answers[len(answers)-1].data = []byte("]")
+	return reply{status: http.StatusOK, body: []byte("["), rest: answers}, nil
 }
 
 // asRPCError words an error of handle where no HTTP status can carry it.

@@ -57,9 +57,13 @@ func (s *Server) ServeHTTP(c echo.Context, in middleware.Admitted) error {
 		return c.NoContent(http.StatusAccepted)
 	default:
 		defer s.buffers.put(answer.body)
-		memory.Of(r.Context()).Sending(answer.body)
-		c.Response().Header().Set("Content-Length", strconv.Itoa(len(answer.body)))
-		return c.Blob(cmp.Or(answer.status, http.StatusOK), "application/json", answer.body)
+		memory.Of(r.Context()).Sending(answer.held())
+		header := c.Response().Header()
+		if header.Set("Content-Type", "application/json"); answer.rest == nil {
+			header.Set("Content-Length", strconv.Itoa(len(answer.body)))
+		}
+		c.Response().WriteHeader(cmp.Or(answer.status, http.StatusOK))
+		return answer.write(c.Response(), "")
 	}
 }
 

@@ -74,6 +74,9 @@ type sender struct {
 type reply struct {
 	body []byte
 
+	// rest follows the body.
+	rest []part
+
 	// status is the HTTP status, if it is not 200.
 	status int
 

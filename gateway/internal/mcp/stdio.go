@@ -154,7 +154,7 @@ func (conn *stdioConn) answerCounted(ctx context.Context, m *message, handle fun
 	if err == nil {
 		r, err = handle(ctx)
 	}
-	claim.Sending(r.body)
+	claim.Sending(r.held())
 	conn.answer(m, r, err)
 }
 
@@ -172,7 +172,7 @@ func (conn *stdioConn) send(r reply) {
 	}
 	conn.writing.Lock()
 	defer conn.writing.Unlock()
-	if _, err := conn.out.Write(append(r.body, '\n')); err != nil {
+	if err := r.write(conn.out, "\n"); err != nil {
 		conn.abort(fmt.Errorf("write an answer: %w", err))
 	}
 }

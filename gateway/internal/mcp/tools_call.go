@@ -66,7 +66,7 @@ func (s *Server) callTool(ctx context.Context, from sender, m *message, stateles
 		if call.blocks != "" {
 			extra = encodeBlocks(result.RawStructuredContent, call.blocks, stateless || from.protocol > batchVersion)
 		}
-		return reply{body: s.encodeCallResult(m, result, extra, stateless)}, nil
+		return s.encodeCallResult(m, result, extra, stateless), nil
 	}
 }
 
@@ -103,18 +103,28 @@ func encodeBlocks(answer []byte, pointer string, withLinks bool) (encoded []byte
 // encodeCallResult is by hand for speed: it splices the provider's JSON in.
 // mcp-go would scan and compact that again at each level of the answer, which
 // for 100 KB costs several times as much as the whole call.
-func (s *Server) encodeCallResult(m *message, result *mcp.CallToolResult, extraBlocks []byte, stateless bool) []byte {
+func (s *Server) encodeCallResult(m *message, result *mcp.CallToolResult, extraBlocks []byte, stateless bool) reply {
 	// The JSON goes in twice, once with its quotes escaped.
 	raw := []byte(result.RawStructuredContent)
-	b := append(openResponse(s.buffers.get(len(raw)*9/4+len(extraBlocks)+512), m.ID, "result"), '{')
+	room, large := 512, len(raw) > maxSpliced
+	if !large {
+		room += len(raw)*9/4 + len(extraBlocks)
+	}
+	b := append(openResponse(s.buffers.get(room), m.ID, "result"), '{')
 	if stateless {
 		b = append(b, s.statelessMembers...)
 	}
-	b = jsonstring.Append(append(b, `"content":[{"type":"text","text":`...), raw)
-	b = append(append(b, '}'), extraBlocks...)
-	b = append(append(b, `],"structuredContent":`...), raw...)
-	b = strconv.AppendBool(append(b, `,"isError":`...), result.IsError)
-	return append(b, `}}`...)
+	const structured = `],"structuredContent":`
+	end := func(b []byte) []byte {
+		return append(strconv.AppendBool(append(b, `,"isError":`...), result.IsError), `}}`...)
+	}
+	if b = append(b, `"content":[{"type":"text","text":`...); large {
+		return reply{body: b, rest: []part{
+			{data: raw, quoted: true}, {data: []byte("}")}, {data: extraBlocks}, {data: []byte(structured)}, {data: raw}, {data: end(nil)},
+		}}
+	}
+	b = append(append(jsonstring.Append(b, raw), '}'), extraBlocks...)
+	return reply{body: end(append(append(b, structured...), raw...))}
 }
 
 // statelessMembers start the result of a call under 2026-07-28. mcp-go adds them

@@ -159,7 +159,7 @@ func TestCredentialsTakeTurns(t *testing.T) {
 
 func TestALeadThatHasShrunkGivesUpItsPlace(t *testing.T) {
 	inBubble(t, func(r rig) {
-		r.holding("ann", 200*mib).Sending(make([]byte, mib))
+		r.holding("ann", 200*mib).Sending(mib)
 		r.holding("ann", 200*mib)
 	})
 }
@@ -270,7 +270,7 @@ func BenchmarkSmallCall(b *testing.B) {
 		_ = Of(ctx).Reserve(ctx, 2000)
 		c.Settle(c.Held() + 500)
 		_ = c.Reserve(ctx, 1500)
-		c.Sending(nil)
+		c.Sending(500)
 		c.Close()
 	}
 }

@@ -141,8 +141,8 @@ func (c *Claim) Settle(bytes int) {
 	}
 }
 
-// Sending settles on an encoded answer, which a slow client may take long to read.
-func (c *Claim) Sending(answer []byte) { c.Settle(requestBytes + cap(answer)) }
+// Sending settles on the bytes of an answer, which a slow client may take long to read.
+func (c *Claim) Sending(bytes int) { c.Settle(requestBytes + bytes) }
 
 // Release implements tool.Memory.
 func (c *Claim) Release(bytes int) {

@@ -42,7 +42,7 @@ func (a *API) Command(c echo.Context, in middleware.Admitted) error {
 }
 
 func answer(c echo.Context, resp dispatch.Response) error {
-	memory.Of(c.Request().Context()).Sending(resp.JSON)
+	memory.Of(c.Request().Context()).Sending(cap(resp.JSON))
 	switch {
 	case resp.Outcome == dispatch.UnknownTool:
 		return echo.NewHTTPError(http.StatusNotFound, "there is no such command, or you may not use it: GET /api/meta lists yours"+resp.WhyMissing)

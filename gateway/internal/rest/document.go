@@ -39,7 +39,7 @@ func (a *API) Document(c echo.Context, in middleware.Admitted) error {
 		if err != nil {
 			return err
 		} else if d.PDF != nil {
-			memory.Of(c.Request().Context()).Sending(d.PDF)
+			memory.Of(c.Request().Context()).Sending(cap(d.PDF))
 			return documents.Send(c.Response(), d)
 		}
 	}

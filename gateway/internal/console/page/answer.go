@@ -53,7 +53,7 @@ func (v *Visit) writeAnswer() error {
 	if v.answer.page != nil {
 		v.Response.Header().Set("Content-Type", "text/html; charset=utf-8")
 	}
-	memory.Of(v.Ctx).Sending(v.answer.page)
+	memory.Of(v.Ctx).Sending(cap(v.answer.page))
 	v.Response.WriteHeader(v.answer.status)
 	_, err := v.Response.Write(v.answer.page)
 	return err

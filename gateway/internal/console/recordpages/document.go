@@ -17,7 +17,7 @@ func orDocument(next func(recordsVisit) error) func(recordsVisit) error {
 		if err != nil {
 			return err
 		}
-		memory.Of(v.Ctx).Sending(d.PDF)
+		memory.Of(v.Ctx).Sending(cap(d.PDF))
 		return documents.Send(v.Response, d)
 	}
 }
