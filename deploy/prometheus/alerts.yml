@@ -127,9 +127,9 @@ groups:
           summary: A replica refuses calls, as its whole memory budget is in use.
           description: Look on the Audit page for agents with large calls. Add replicas, or raise GOMEMLIMIT and the memory to match.
 
-      # Go's soft limit is 384 MiB unless GOMEMLIMIT is set, so this is 512 MiB by default.
+      # Go's soft limit is 288 MiB unless GOMEMLIMIT is set, so this is 512 MiB by default.
       - alert: GatehouseMemoryHigh
-        expr: process_resident_memory_bytes{job="gatehouse"} > go_gc_gomemlimit_bytes{job="gatehouse"} * 4 / 3
+        expr: process_resident_memory_bytes{job="gatehouse"} > go_gc_gomemlimit_bytes{job="gatehouse"} + 224 * 1024 * 1024
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -259,7 +259,7 @@ tests:
       - series: process_resident_memory_bytes{job="gatehouse", instance="a"}
         values: 530000000x9 540000000x10
       - series: go_gc_gomemlimit_bytes{job="gatehouse", instance="a"}
-        values: 402653184x20
+        values: 301989888x20
       - series: process_resident_memory_bytes{job="gatehouse", instance="b"}
         values: 900000000x20
       - series: go_gc_gomemlimit_bytes{job="gatehouse", instance="b"}
