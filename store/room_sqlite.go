@@ -26,6 +26,7 @@ const (
 	// A checkpoint holds up every call while it waits for readers.
 	ordinaryReaderWait  = 20 * time.Millisecond
 	essentialReaderWait = 250 * time.Millisecond
+	patientEvery        = 16
 )
 
 type essentialKey struct{}
@@ -52,6 +53,9 @@ type roomGuard struct {
 
 	// capped is set while the writer has a max_page_count.
 	capped atomic.Bool
+
+	// blockedTries counts the checkpoints in a row that a reader kept from emptying the log.
+	blockedTries atomic.Int64
 }
 
 func newRoomGuard(e engine) *roomGuard {
@@ -85,13 +89,24 @@ func (g *roomGuard) prepare(ctx context.Context) (short bool) {
 	switch {
 	case !isEssential(ctx):
 		if long {
-			g.checkpoint(ctx, "TRUNCATE", ordinaryReaderWait)
+			g.truncateLog(ctx)
 		}
 	case g.borrow() || long:
 		// The log keeps its blocks, which another file might take.
 		g.checkpoint(ctx, "RESTART", essentialReaderWait)
 	}
 	return true
+}
+
+func (g *roomGuard) truncateLog(ctx context.Context) {
+	wait := ordinaryReaderWait
+	// Waiting for a long read only slows every call. But short ones that overlap leave no gap by themselves.
+	if g.blockedTries.Add(1)%patientEvery != 1 {
+		wait = 0
+	}
+	if g.checkpoint(ctx, "TRUNCATE", wait); g.files.WALSize() == 0 {
+		g.blockedTries.Store(0)
+	}
 }
 
 // admit starts a transaction. It holds the write lock, so its figures stay true.

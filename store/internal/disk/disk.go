@@ -41,13 +41,16 @@ type Room struct {
 	// Free is on the file system, and FileLimit is this process's limit for one file.
 	Free, FileLimit int64
 
+	// largest is the size of the larger file. It is measured only under a limit.
+	largest int64
+
 	// Reserved is what the reserve holds, and FullReserve what it should.
 	Reserved, FullReserve int64
 	HasReserve            bool
 }
 
 // Ample reports that no write needs to mind the room.
-func (r Room) Ample() bool { return r.FileLimit == unlimited && r.Free >= ampleBytes }
+func (r Room) Ample() bool { return min(r.Free, r.FileLimit-r.largest) >= ampleBytes }
 
 // Unreserved is what is free once the reserve is whole. It may be negative.
 func (r Room) Unreserved() int64 {
@@ -57,7 +60,7 @@ func (r Room) Unreserved() int64 {
 	return r.Free + r.Reserved - r.FullReserve
 }
 
-// Room takes three system calls.
+// Room takes three system calls, and two more under a file size limit.
 func (f Files) Room() Room {
 	r, total := Room{Free: unlimited, FileLimit: unlimited}, int64(unlimited)
 	var fs syscall.Statfs_t
@@ -67,6 +70,9 @@ func (f Files) Room() Room {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit) == nil {
 		r.FileLimit = bytes(limit.Cur, 1)
+	}
+	if r.FileLimit != unlimited {
+		r.largest = max(f.MainSize(), f.WALSize())
 	}
 	r.FullReserve = min(reserveBytes, min(total, r.FileLimit)/reserveShare)
 	if info, err := os.Lstat(f.reserve); err == nil {
