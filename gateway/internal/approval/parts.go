@@ -155,15 +155,23 @@ func errMissingPart(p *Plan, kind partKind) error {
 }
 
 func (s *PlanStore) eachStoredRow(ctx context.Context, p *Plan, rows span, each func(effectrows.Row) error) error {
-	if rows.start < rows.end {
-		const onePart = 4 * partBytes // sealed, plain, decoded and encoded
-		if err := tool.MemoryOf(ctx).Reserve(ctx, onePart); err != nil {
-			return err
-		}
-		defer tool.MemoryOf(ctx).Release(onePart)
+	const copies = 4 // sealed, plain, decoded and encoded
+	claim := tool.MemoryOf(ctx)
+	var lines []byte
+	release := func() {
+		claim.Release(copies * len(lines))
+		lines = nil
 	}
-	for next := rows.start; next < rows.end; {
-		position, lines, err := s.readPart(ctx, p, rowsPart, next)
+	defer release()
+	for next := rows.start; next < rows.end; release() {
+		var position int
+		err := claim.Gather(ctx, func(grow func(int) bool) error {
+			start, part, err := s.readPart(ctx, p, rowsPart, next)
+			if grow(copies * len(part)) {
+				position, lines = start, part
+			}
+			return err
+		})
 		if err != nil {
 			return err
 		}

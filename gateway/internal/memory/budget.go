@@ -37,8 +37,11 @@ type Budget struct {
 	waiting  []*waiter
 	lead     *Claim
 
-	// shared is what all claims but the lead hold. small sums the accounts within Limits.Small.
-	shared, small int
+	// shared is what all claims but the lead hold.
+	shared int
+
+	// inLane sums, for each of the Lanes, the accounts that are within it.
+	inLane []int
 
 	// clock orders claims and turns.
 	clock uint64
@@ -73,7 +76,7 @@ func New(limits Limits, waits, refusals *prometheus.CounterVec) *Budget {
 		refusals.WithLabelValues(string(limit))
 	}
 	refusals.WithLabelValues(string(Request))
-	return &Budget{limits: limits, waits: waits, refusals: refusals, accounts: map[string]*account{}}
+	return &Budget{limits: limits, waits: waits, refusals: refusals, accounts: map[string]*account{}, inLane: make([]int, len(limits.Lanes))}
 }
 
 // Open starts a request of an owner, and may wait as Claim.Reserve does. The context
@@ -116,7 +119,7 @@ func (b *Budget) grant(c *Claim, bytes int) (short Limit) {
 		return ""
 	case bytes > b.limits.Request-c.held:
 		return Request
-	case b.lead == c, a.lead != c && a.held+bytes <= b.limits.Small && b.small+bytes <= b.limits.Reserved:
+	case b.lead == c, a.lead != c && b.fitsLane(a, bytes):
 		b.add(c, bytes)
 		return ""
 	}
@@ -165,14 +168,24 @@ func (b *Budget) add(c *Claim, bytes int) {
 		b.shared += bytes
 	}
 	if a := c.account; a.lead != c {
-		b.small -= b.ifSmall(a.held)
+		for i, lane := range b.limits.Lanes {
+			b.inLane[i] += lane.counts(a.held+bytes) - lane.counts(a.held)
+		}
 		a.held += bytes
-		b.small += b.ifSmall(a.held)
 	}
 }
 
-func (b *Budget) ifSmall(held int) int {
-	if held > b.limits.Small {
+func (b *Budget) fitsLane(a *account, bytes int) bool {
+	for i, lane := range b.limits.Lanes {
+		if a.held+bytes <= lane.Each && b.inLane[i]+bytes <= lane.All {
+			return true
+		}
+	}
+	return false
+}
+
+func (l Lane) counts(held int) int {
+	if held > l.Each {
 		return 0
 	}
 	return held

@@ -111,11 +111,11 @@ func TestAwaitIsEndedOnlyByRoomOrItsContext(t *testing.T) {
 		lead, c := r.fill(), r.holding("ann", 0)
 		ctx, cancel := context.WithTimeout(r.Context(), time.Minute)
 		defer cancel()
-		if err := c.Await(ctx, mib); !errors.Is(err, context.DeadlineExceeded) || len(r.waiting) > 0 {
+		if err := c.Await(ctx, 10*mib); !errors.Is(err, context.DeadlineExceeded) || len(r.waiting) > 0 {
 			r.Fatalf("%v, and %d wait", err, len(r.waiting))
 		}
 		time.AfterFunc(time.Hour, lead.Close)
-		if err := c.Await(r.Context(), mib); err != nil {
+		if err := c.Await(r.Context(), 10*mib); err != nil {
 			r.Fatal(err)
 		}
 	})
@@ -132,6 +132,20 @@ func TestManyFloodsLeaveRoomForASmallCall(t *testing.T) {
 		synctest.Wait()
 		r.holding("ann", 200<<10)
 		floods.Wait()
+	})
+}
+
+func TestOrdinaryCallsPassAFullBudget(t *testing.T) {
+	inBubble(t, func(r rig) {
+		r.fill()
+		for i := range 4 {
+			r.holding(fmt.Sprint("approver", i), 5*mib-requestBytes)
+		}
+		for i := range 60 {
+			r.holding(fmt.Sprint("reader", i), 480<<10)
+		}
+		r.refused(r.holding("late", 0).Reserve(r.Context(), 4*mib), Gateway)
+		r.checkSums()
 	})
 }
 
@@ -238,7 +252,7 @@ func TestRequestsThatGrowInStepsAllEndWithinTheLimits(t *testing.T) {
 					}
 				})
 			}
-			if all.Wait(); r.InUse() != 0 || r.small != 0 || len(r.accounts) != 0 || r.lead != nil {
+			if all.Wait(); r.InUse() != 0 || slices.Max(r.inLane) != 0 || len(r.accounts) != 0 || r.lead != nil {
 				r.Errorf("seed %d leaves %+v", seed, r.Budget)
 			}
 		})
@@ -257,7 +271,7 @@ func (r rig) checkSums() {
 			r.Errorf("%s holds %d beside its lead", a.owner, a.held)
 		}
 	}
-	if shared != r.shared || shared > r.limits.Shared+r.limits.Reserved {
+	if shared != r.shared || shared > r.limits.Total()-r.limits.Request {
 		r.Errorf("the accounts hold %d, and the budget says %d", shared, r.shared)
 	}
 }

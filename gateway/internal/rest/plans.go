@@ -60,10 +60,15 @@ func (a *API) Plans(c echo.Context, in middleware.Admitted) error {
 	if err != nil {
 		return err
 	}
-	if err := tool.MemoryOf(c.Request().Context()).Reserve(c.Request().Context(), maxPlansListed*briefBytes); err != nil {
+	var plans []*approval.Plan
+	ctx := c.Request().Context()
+	err = tool.MemoryOf(ctx).Gather(ctx, func(grow func(int) bool) error {
+		open, err := a.Dispatcher.Plans.Open(ctx, person, maxPlansListed)
+		if grow(len(open) * briefBytes) {
+			plans = open
+		}
 		return err
-	}
-	plans, err := a.Dispatcher.Plans.Open(c.Request().Context(), person, maxPlansListed)
+	})
 	if err != nil {
 		return err
 	}
