@@ -8,12 +8,17 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gatehouse/gatehouse/gateway"
 	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 	"github.com/gatehouse/gatehouse/gateway/tool"
+	"github.com/gatehouse/gatehouse/oauth/identity"
 	"github.com/gatehouse/gatehouse/store"
 	"github.com/gatehouse/gatehouse/store/storetest"
 )
@@ -23,7 +28,7 @@ const (
 	pastShare = "your other requests are using your share of the gateway's memory"
 )
 
-// A memoryRig refuses where the gateway would wait. Its tools big__read and big__write answer with 1 MiB.
+// A memoryRig refuses where the gateway would wait. Its tool big__read answers with 1 MiB.
 type memoryRig struct {
 	*rig
 	budget     *memory.Budget
@@ -32,16 +37,10 @@ type memoryRig struct {
 
 func newMemoryRig(t *testing.T, tools ...*tool.Tool) memoryRig {
 	t.Parallel()
-	big := func(writes bool) prepareFunc {
-		return func(context.Context, tool.Call) (tool.Step, error) {
-			return tool.Step{Writes: writes, Run: func(context.Context, tool.Scope) (tool.Result, error) {
-				return tool.Result{JSON: []byte(`{"text":"` + strings.Repeat("x", mib) + `"}`)}, nil
-			}}, nil
-		}
-	}
-	tools = append(tools, newTool("small__echo", tool.Read, echoArgs), newTool("big__read", tool.Read, big(false)), newTool("big__write", tool.Write, big(true)))
-	r := memoryRig{rig: newRig(t, store.Config{URL: "sqlite://" + filepath.Join(t.TempDir(), "store.db")}, &storetest.Clock{}, gateway.Config{}, tools...)}
-	r.budget = r.gateway.RefuseWithoutWaiting()
+	big := counted("big__read", tool.Read, tool.Step{}, func(context.Context, tool.Scope) error { return nil })
+	tools = append(tools, newTool("small__echo", tool.Read, echoArgs), big)
+	r := memoryRig{rig: newRig(t, store.Config{URL: "sqlite://" + filepath.Join(t.TempDir(), "store.db")}, &storetest.Clock{}, gateway.Config{MetaTool: "meta"}, tools...)}
+	r.budget = r.gateway.WaitForMemory(0)
 	r.handler = r.gateway.Handler()
 	r.addOwner()
 	r.id, r.secret = r.token(false)
@@ -54,13 +53,16 @@ func newMemoryRig(t *testing.T, tools ...*tool.Tool) memoryRig {
 }
 
 // leave has other requests of a credential take all that it may have, but for so many bytes.
-func (r memoryRig) leave(credential string, bytes int) {
+// It returns the one that fills the share.
+func (r memoryRig) leave(credential string, bytes int) (last *memory.Claim) {
 	for _, held := range []int{40 * mib, 32*mib - bytes} {
 		_, claim, err := r.budget.Open(r.Context(), credential)
 		r.must(err)
 		r.Cleanup(claim.Close)
 		r.must(claim.Reserve(r.Context(), held-claim.Held()))
+		last = claim
 	}
+	return last
 }
 
 func (r memoryRig) rest(command, body string) answer {
@@ -88,13 +90,126 @@ func TestACredentialPastItsMemoryIsRefusedOnEveryTransport(t *testing.T) {
 	r.contains(r.call(other, "small__echo", dense).body, `"isError":false`)
 }
 
-func TestOnlyAReadIsRefusedForItsAnswer(t *testing.T) {
+func TestAReadIsRefusedForItsAnswer(t *testing.T) {
 	r := newMemoryRig(t)
 	r.leave(r.id, mib)
 	r.contains(r.call(r.secret, "big__read", `{}`).body, pastShare, `"isError":true`, "auditId")
 	r.want(r.rest("big/read", `{}`), http.StatusServiceUnavailable)
-	if a := r.call(r.secret, "big__write", `{}`); a.Result.IsError || len(a.Result.Structured) < mib {
+}
+
+// counted is a tool that answers with 1 MiB. Each run of it calls ran.
+func counted(name string, kind tool.Kind, step tool.Step, ran func(context.Context, tool.Scope) error) *tool.Tool {
+	step.Run = func(ctx context.Context, scope tool.Scope) (tool.Result, error) {
+		return tool.Result{JSON: []byte(`{"text":"` + strings.Repeat("x", mib) + `"}`)}, ran(ctx, scope)
+	}
+	return newTool(name, kind, func(context.Context, tool.Call) (tool.Step, error) { return step, nil })
+}
+
+func TestAWriteInTheStoreCommitsOnlyWithRoomForItsAnswer(t *testing.T) {
+	runs := 0
+	r := newMemoryRig(t, counted("keep", tool.Write, tool.Step{InStore: true}, func(ctx context.Context, scope tool.Scope) error {
+		runs++
+		_, err := scope.Tx.Exec(ctx, `INSERT INTO kept VALUES (1)`)
+		return err
+	}))
+	r.exec(`CREATE TABLE kept (n int)`)
+	want := func(wantRuns, wantRows int) {
+		t.Helper()
+		var rows int
+		if r.must(r.store.QueryRow(t.Context(), `SELECT count(*) FROM kept`).Scan(&rows)); runs != wantRuns || rows != wantRows {
+			t.Fatalf("%d runs have left %d rows", runs, rows)
+		}
+	}
+	r.leave(r.id, mib)
+	r.contains(r.call(r.secret, "keep", `{}`).body, pastShare, "nothing was changed", "auditId")
+	want(1, 0)
+
+	// With patience, it holds no transaction while it waits, and runs again once there is room.
+	r.budget = r.gateway.WaitForMemory(time.Hour)
+	r.handler = r.gateway.Handler()
+	others := r.leave(r.id, mib)
+	done := make(chan answer)
+	go func() { done <- r.call(r.secret, "keep", `{}`) }()
+	for !strings.Contains(r.send(httptest.NewRequest(http.MethodGet, "/metrics", nil), "").body, `gatehouse_memory_waits_total{limit="credential"} 1`) {
+		runtime.Gosched()
+	}
+	r.exec(`DELETE FROM kept WHERE n = 0`)
+	others.Close()
+	if a := <-done; a.Result.IsError || len(a.Result.Structured) < mib {
 		t.Errorf("the write got %.200s", a.body)
+	}
+	want(3, 1)
+}
+
+func TestACallThatActsOutsideIsRefusedOnlyBeforeItIsSent(t *testing.T) {
+	runs := 0
+	ran := func(context.Context, tool.Scope) error { runs++; return nil }
+	fetch := counted("fetch", tool.Read, tool.Step{}, ran)
+	fetch.Egress = true
+	r := newMemoryRig(t, fetch, counted("send", tool.Write, tool.Step{Writes: true}, ran))
+	others := r.leave(r.id, mib)
+	for _, name := range []string{"fetch", "send"} {
+		if a := r.call(r.secret, name, `{}`); a.Result.IsError || len(a.Result.Structured) < mib {
+			t.Errorf("%s got %.200s", name, a.body)
+		}
+	}
+	r.must(others.Reserve(t.Context(), mib-100<<10))
+	for _, name := range []string{"fetch", "send"} {
+		r.contains(r.call(r.secret, name, `{}`).body, pastShare, "auditId")
+	}
+	if runs != 2 {
+		t.Errorf("%d were sent", runs)
+	}
+}
+
+func TestARunningCallHoldsOnlyWhatItsArgumentsTake(t *testing.T) {
+	var held int
+	r := newMemoryRig(t, counted("slow", tool.Read, tool.Step{}, func(ctx context.Context, _ tool.Scope) error {
+		held = memory.Of(ctx).Held()
+		return nil
+	}))
+	if r.call(r.secret, "slow", `{"a":"[`+strings.Repeat(",", 100_000)+`"}`); held < 100_000 || held > mib {
+		t.Errorf("it ran with %d bytes", held)
+	}
+}
+
+func TestAnApproverNeedsRoomOnlyForThePlansThatThereAre(t *testing.T) {
+	r := newMemoryRig(t)
+	id, secret := r.issue("owner", "test.user")
+	r.exec(`UPDATE credentials SET kind = $1 WHERE id = $2`, string(identity.APILogin), id)
+	r.leave(id, 100<<10)
+	r.want(r.send(httptest.NewRequest(http.MethodGet, "/api/plans", nil), secret), http.StatusOK)
+}
+
+func TestAnExportTakesSmallerPagesWhenOneIsTooLarge(t *testing.T) {
+	const records = 150
+	meta := newTool("meta", tool.Read, func(context.Context, tool.Call) (tool.Step, error) {
+		return tool.Step{Run: func(context.Context, tool.Scope) (tool.Result, error) {
+			return tool.Result{JSON: []byte(`{"value":{"modules":[{"id":"notes","models":[{"name":"note","commands":["list"],` +
+				`"fields":[{"name":"title","kind":"text","sight":"clear"}]}]}]}}`)}, nil
+		}}, nil
+	})
+	var limits []int
+	list := newTool("note__list", tool.Read, func(_ context.Context, call tool.Call) (tool.Step, error) {
+		limit, err := strconv.Atoi(fmt.Sprint(call.Args["limit"]))
+		return tool.Step{Run: func(ctx context.Context, _ tool.Scope) (tool.Result, error) {
+			limits = append(limits, limit)
+			if err := tool.MemoryOf(ctx).Reserve(ctx, limit*2*mib); err != nil {
+				return tool.Result{}, err
+			}
+			var page []string
+			after := regexp.MustCompile(`n\d+`).FindString(fmt.Sprint(call.Args["filter"]))
+			for i := range records {
+				if id := fmt.Sprintf("n%03d", i); id > after && len(page) < limit {
+					page = append(page, `{"id":"`+id+`","title":"Note"}`)
+				}
+			}
+			return tool.Result{JSON: []byte(`{"value":[` + strings.Join(page, ",") + `]}`)}, nil
+		}}, err
+	})
+	r := newMemoryRig(t, meta, list)
+	if rows := strings.Count(r.reader("owner").open("/records/note/export"), ",Note"); rows != records || !strings.HasSuffix(fmt.Sprint(limits), "1000 250 62 62 62]") {
+		t.Errorf("%d rows, in pages of %v", rows, limits)
 	}
 }
 

@@ -20,10 +20,21 @@ func TestCostCoversWhatDecodedArgumentsTake(t *testing.T) {
 		raw := []byte(`{"a":[` + strings.Repeat(item+",", 100_000/len(item)) + `0]}`)
 		before := liveBytes()
 		args, err := Decode(raw)
-		if took := liveBytes() - before; err != nil || took > Cost(raw) {
-			t.Errorf("%.20s: %v; they take %d bytes, and are counted as %d", item, err, took, Cost(raw))
+		if took := liveBytes() - before; err != nil || took > min(Cost(raw), Kept(raw, args)) {
+			t.Errorf("%.20s: %v; they take %d bytes, and are counted as %d and then %d", item, err, took, Cost(raw), Kept(raw, args))
 		}
 		runtime.KeepAlive(args)
+	}
+}
+
+func TestPunctuationInATextCountsOnlyWhileItMayBeReadAsJSON(t *testing.T) {
+	commas := strings.Repeat(",", 10_000)
+	for start, counts := range map[string]bool{``: false, `a\"`: false, `a\\`: false, `[`: true, ` {`: true, `\n[`: true, `\u005b`: true} {
+		raw := []byte(`{"a":"b\\","c":"` + start + commas + `"}`)
+		args, err := Decode(raw)
+		if plain := 5 * len(raw); err != nil || Cost(raw) > plain != counts || Kept(raw, args) > plain {
+			t.Errorf("%q: %v; counted as %d, and then as %d", start, err, Cost(raw), Kept(raw, args))
+		}
 	}
 }
 

@@ -20,7 +20,6 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
 	"github.com/gatehouse/gatehouse/gateway/internal/approval"
-	"github.com/gatehouse/gatehouse/gateway/internal/arguments"
 	"github.com/gatehouse/gatehouse/gateway/internal/audit"
 	"github.com/gatehouse/gatehouse/gateway/internal/budget"
 	"github.com/gatehouse/gatehouse/gateway/internal/catalog"
@@ -147,6 +146,9 @@ type call struct {
 	queryID string
 	span    tracing.Call
 
+	// reserved outlasts a stale step.
+	reserved reserved
+
 	// wrapper is call_read or call_write, if that is Tool, and wrapped the name that it
 	// was given. All else here is then about that tool.
 	wrapper *catalog.Entry
@@ -198,15 +200,12 @@ func (d *Dispatcher) Call(ctx context.Context, req Request) (resp Response, err 
 		c.endSpan(resp, err)
 	}()
 	if err == nil {
-		err = claim.Reserve(ctx, arguments.Cost(req.Args))
-	}
-	if err == nil {
 		ctx, stop := d.Authority.Watch(ctx, p)
 		defer stop()
 		resp, err = d.attempt(ctx, c)
 		for tries := 1; err == nil && resp.Class == tool.ClassStale && tries < maxSteps; tries++ {
 			// The log keeps the failed step, and the new decision under the same query id.
-			c = &call{Request: req, start: c.start, queryID: c.queryID, span: span}
+			c = &call{Request: req, start: c.start, queryID: c.queryID, span: span, reserved: c.reserved}
 			resp, err = d.attempt(ctx, c)
 		}
 		if access.Ended(ctx) && !c.wrote {
@@ -271,9 +270,13 @@ func (d *Dispatcher) authorize(ctx context.Context, c *call) error {
 	changed := p.View != c.principal.View || !maps.Equal(p.Caller.Attributes, c.principal.Caller.Attributes)
 	c.principal = p
 	if changed {
+		if err := c.reserveArguments(ctx); err != nil {
+			return err
+		}
 		if err := d.prepareWithVault(ctx, c); err != nil {
 			return err
 		}
+		c.settleArguments(ctx)
 	}
 	if err := d.decideHold(ctx, c); err != nil {
 		return err

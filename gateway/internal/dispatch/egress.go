@@ -13,6 +13,9 @@ const classReadFailed = "read_failed"
 // isEgressRead reports whether the call changes nothing, but shows its arguments to outsiders.
 func (c *call) isEgressRead() bool { return c.entry.Egress && !c.step.Writes }
 
+// actsOutside reports whether a run may do what no rollback takes back.
+func (c *call) actsOutside() bool { return c.step.Writes && !c.step.InStore || c.isEgressRead() }
+
 // withArguments makes sure that an approver sees what would be sent out, whatever the provider previews.
 func (c *call) withArguments(effect tool.Effect, tokens vault.Snapshot) (tool.Effect, error) {
 	effect.OnlyReads = effect.OnlyReads || c.isEgressRead()

@@ -60,7 +60,7 @@ func (d *Dispatcher) prepare(ctx context.Context, c *call, tokens tool.Vault) {
 	if c.undecided == nil {
 		c.step, c.undecided = contract.Step(c.step)
 	}
-	if c.step.Run != nil && !c.step.Writes {
+	if c.step.Run != nil && !c.actsOutside() && !c.step.InStore {
 		c.step.Run = c.withRoomForAnswer(c.step.Run)
 	}
 	if c.isEgressRead() {

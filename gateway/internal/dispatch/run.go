@@ -19,6 +19,11 @@ func (d *Dispatcher) run(ctx context.Context, c *call) (Response, error) {
 		return d.runInStore(ctx, c)
 	}
 	started := time.Now()
+	if c.actsOutside() {
+		if err := c.reserveAnswer(ctx, advanceBytes); err != nil {
+			return d.recordFailure(ctx, c, started, err)
+		}
+	}
 	result, err := d.execute(ctx, c, tool.Scope{AuditID: c.auditID})
 	if hold, ok := errors.AsType[*tool.Hold](err); ok && c.key != nil {
 		return d.holdAfterAll(ctx, c, hold)
@@ -45,14 +50,18 @@ func (d *Dispatcher) run(ctx context.Context, c *call) (Response, error) {
 	return d.deliverOutside(ctx, c, result)
 }
 
-// runInStore commits the write, its mask tokens and its outcome row together.
+// runInStore commits the write, its mask tokens and its outcome row together. If its answer
+// finds no room, it rolls back and waits without a connection, and the call is prepared again.
 func (d *Dispatcher) runInStore(ctx context.Context, c *call) (resp Response, err error) {
 	defer d.finishErasure(ctx, c)
-	started := time.Now()
+	started, needed := time.Now(), 0
 	err = d.Store.Write(ctx, func(tx *store.Tx) error {
 		result, err := d.execute(ctx, c, tool.Scope{AuditID: c.auditID, Tx: tx})
 		if err != nil {
 			return err
+		}
+		if needed = c.resultBytes(result); !c.tryReserveAnswer(ctx, needed) {
+			return errNoRoom
 		}
 		result = d.spendResult(c, result)
 		tx.Audit(c.outcomeEvent(started, result, nil))
@@ -64,6 +73,8 @@ func (d *Dispatcher) runInStore(ctx context.Context, c *call) (resp Response, er
 	}
 	if errors.Is(err, store.ErrUncertain) {
 		err = uncertain(err)
+	} else if errors.Is(err, errNoRoom) {
+		err = cmp.Or(c.reserveAnswer(ctx, needed+needed/8), err) // the next answer may be a little longer
 	}
 	if err != nil {
 		return d.recordFailure(ctx, c, started, err)

@@ -150,6 +150,11 @@ func (c modelTools) readEntries(ctx context.Context, req *bulk.Request) ([]bulk.
 	case hasRows == hasCSV:
 		return nil, argumentError{errors.New("give either `rows` or `csv`")}
 	case hasCSV:
+		const cellBytes = 128 // in the reader's lists as they grow, and as a column of a header
+		cells := cellBytes * (strings.Count(text, ",") + strings.Count(text, ";") + strings.Count(text, "\t"))
+		if err := tool.MemoryOf(ctx).Reserve(ctx, cells); err != nil {
+			return nil, err
+		}
 		return c.readFile(ctx, req, text, columns)
 	case len(columns) > 0:
 		return nil, argumentError{errors.New("`columns` goes with `csv`: in `rows`, use the names of the fields")}
