@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -34,6 +35,30 @@ func (m *lateMemory) Gather(_ context.Context, read func(func(int) bool) error) 
 		return errors.New("the read did not stop at its first row")
 	}
 	return read(func(bytes int) bool { m.counted += bytes; return true })
+}
+
+func TestAWriteOfManyRecordsIsBoundedInBytes(t *testing.T) {
+	eachRigWith(t, func(r *rig) { schematest.Install(r.T, r.store, manifest.File{Name: "notes.toml", Text: notesManifest}) }, func(r *rig) {
+		const tooLarge = "MiB of records, with their lines and those that they refer to: take fewer at a time"
+		a, p := r.agent("notes.user"), r.person()
+		ids := a.createMany("note", 120, func(i int) string { return fmt.Sprintf(`{"title":"n%d"}`, i) })
+		written := p.ok("note__update", withIDs(ids, `,"body":"Short"`))
+		var rows []string
+		for i := range ids {
+			rows = append(rows, fmt.Sprintf(`{"title":"n%d","body":"New"}`, i))
+		}
+		body := `,"body":"` + strings.Repeat("<", 50_000) + `"` // 300 kB in the history
+		a.refusedWith("note__update", withIDs(ids, body), tooLarge)
+		r.want(a.ok("note__get", withID(ids[0], "")), "value.version=2")
+
+		_, err := r.store.Exec(r.Context(), `UPDATE m_note SET body = $1`, strings.Repeat("<", 50_000))
+		r.must(err)
+		a.refusedWith("note__update", withIDs(ids, `,"title":"New"`), tooLarge)
+		a.refusedWith("note__delete", withIDs(ids, ""), tooLarge)
+		a.refusedWith("note__bulk_create", `{"match_on":"title","on_match":"update","rows":[`+strings.Join(rows, ",")+`]}`, tooLarge)
+		p.wontUndo(written, "they have grown by more than")
+		p.undone(p.ok("note__update", withIDs(ids[:3], `,"title":"New"`)))
+	})
 }
 
 func TestReadsCountTheirRowsAndAreWholeAtASecondTry(t *testing.T) {

@@ -47,7 +47,12 @@ func reportResult(r recordapi.Report, auditID string) (result tool.Result, err e
 
 // write gives a failed all_or_nothing call its error, which carries the report.
 func (c *bulkCall) write(ctx context.Context, tx *store.Tx, w *record.Writer) (recordapi.Report, []bulk.Entry, error) {
-	r, entries, err := c.req.Write(ctx, tx, w, c.entries)
+	var r bulk.Report
+	var entries []bulk.Entry
+	err := record.Bounded(ctx, func(ctx context.Context) (err error) {
+		r, entries, err = c.req.Write(ctx, tx, w, c.entries)
+		return err
+	})
 	if !errors.Is(err, bulk.ErrRowsFailed) {
 		return r.Report, entries, err
 	}

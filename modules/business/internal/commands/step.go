@@ -175,9 +175,13 @@ func (c modelTools) runWrite(ctx context.Context, r running, w write) (tool.Resu
 }
 
 // apply gives a row for each of the write's targets.
-func (c modelTools) apply(ctx context.Context, tx *store.Tx, writer *record.Writer, w write) (_ []record.Row, err error) {
+func (c modelTools) apply(ctx context.Context, tx *store.Tx, writer *record.Writer, w write) (rows []record.Row, err error) {
 	if w.targets.List != "" {
-		return c.applySeveral(ctx, tx, writer, w)
+		err = record.Bounded(ctx, func(ctx context.Context) (err error) {
+			rows, err = c.applySeveral(ctx, tx, writer, w)
+			return err
+		})
+		return rows, err
 	}
 	target := w.targets.All[0]
 	if target.ID, err = record.IDOrSingle(ctx, tx, c.model, target.ID); err != nil {

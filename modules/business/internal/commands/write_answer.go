@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"math"
 	"slices"
 
 	"github.com/gatehouse/gatehouse/gateway/tool"
@@ -53,23 +54,27 @@ func (a *answer) created(changes []record.Change) {
 // answerSeveral gives the records without their lines, as a list does. If that is too
 // much, each has only what tells it from the others and where it stands.
 func (c modelTools) answerSeveral(w write, rows []record.Row) *answer {
-	a := c.listWritten(w, rows, func(*model.Field) bool { return true })
+	a := c.listWritten(w, rows, maxWholeBytes, func(*model.Field) bool { return true })
 	if len(a.JSON) <= maxWholeBytes {
 		return a
 	}
-	a = c.listWritten(w, rows, func(f *model.Field) bool {
+	a = c.listWritten(w, rows, math.MaxInt, func(f *model.Field) bool {
 		return f.Name == model.ID || f.Name == model.Version || f.Kind == model.Sequence || w.action != nil && f == w.action.Field
 	})
 	a.member("brief", true)
 	return a
 }
 
-func (c modelTools) listWritten(w write, rows []record.Row, wanted func(*model.Field) bool) *answer {
+// listWritten leaves out the rest once it is past limit.
+func (c modelTools) listWritten(w write, rows []record.Row, limit int, wanted func(*model.Field) bool) *answer {
 	a := newAnswer(c.caller)
 	a.sent = w.fields
 	a.put('[')
 	var fields []*model.Field
 	for _, row := range rows {
+		if len(a.JSON) > limit {
+			break
+		}
 		if a.next(); isGone(row) {
 			a.encode(row.Values)
 			continue

@@ -32,6 +32,9 @@ func (w *Writer) commit(ctx context.Context, d *draft) error {
 	written := append([]*draft{d}, d.edits...)
 	logged := len(w.log)
 	for _, each := range written {
+		if err := meterOf(ctx).wrote(each.Change); err != nil {
+			return err
+		}
 		w.log, w.records[each.key()] = append(w.log, each.Change), each.After
 	}
 	if d.Model.Lines != nil {

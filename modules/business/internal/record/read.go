@@ -59,13 +59,16 @@ func selectRecords(ctx context.Context, r store.Reader, m *model.Model, where st
 		columns[i] = f.Column()
 	}
 	cells, targets := scanTargets(len(fields))
+	meter := meterOf(ctx)
 	return store.Collect(ctx, r, func(row store.Row) (model.Record, error) {
-		err := row.Scan(targets...)
+		if err := row.Scan(targets...); err != nil {
+			return nil, err
+		}
 		record := make(model.Record, len(fields))
 		for i, f := range fields {
 			record[f.Name] = f.FromColumn(cells[i])
 		}
-		return record, err
+		return record, meter.read(m, record)
 	}, `SELECT `+strings.Join(columns, ",")+` FROM `+m.Table()+` WHERE `+where, args...)
 }
 

@@ -70,7 +70,20 @@ func (w *Writer) Revert(ctx context.Context, done []Change, action *model.Action
 
 // compare finds the records that are no longer as the write left them.
 func (r *reversion) compare(ctx context.Context, done []Change) {
-	r.inBatches(done, func(m *model.Model, ids []any) error { return r.w.fetchRecords(ctx, m, ids) })
+	limit := maxBytes
+	for _, c := range done {
+		limit += recordBytes + newTextBytes(Change{Model: c.Model, After: c.After})
+	}
+	passed, _ := metered(ctx, limit, func(ctx context.Context) error {
+		r.inBatches(done, func(m *model.Model, ids []any) error { return r.w.fetchRecords(ctx, m, ids) })
+		return nil
+	})
+	if passed {
+		r.fault = refuse("", "they have grown by more than %d MiB since", maxBytes>>20)
+	}
+	if r.fault != nil {
+		return
+	}
 	for _, c := range done {
 		if r.w.records[c.key()] == nil {
 			if c.After != nil {
