@@ -27,6 +27,9 @@ type flood struct {
 	// invalid is for calls that are meant to fail.
 	invalid bool
 
+	// alone is for a call that has the gateway to itself, and so must not be refused.
+	alone bool
+
 	// pause is how long each caller leaves its answer unread.
 	pause time.Duration
 }
@@ -49,6 +52,8 @@ func BenchmarkFloods(b *testing.B) {
 	params := query(64, "SELECT jsonb_array_length($1::jsonb)", `,"params":[[`+strings.Repeat("{},", 339_999)+`{}]]`)
 	statements := query(16, "SELECT 1 WHERE 1 IN ("+strings.Repeat("1,", 500_000)+"1)", "")
 	longest := flood{calls: 1, tool: lists.tool, arguments: `{"limit":1000}`, atLeast: 200_000_000}
+	lone := longest
+	lone.alone = true
 	unread := lists
 	unread.pause = 3 * time.Second
 	for _, test := range []struct {
@@ -60,7 +65,7 @@ func BenchmarkFloods(b *testing.B) {
 		{"params", []flood{params}},
 		{"all-from-24-credentials", slices.Repeat([]flood{lists, texts, params}, 8)},
 		{"lists-left-unread", []flood{unread}},
-		{"longest-list", []flood{longest}},
+		{"longest-list", []flood{lone}},
 		{"upstream-objects", []flood{{calls: 16, tool: "files__objects", arguments: `{}`, atLeast: 7_800_000}}},
 		{"long-statements", []flood{statements}},
 		{"statements-beside-upstream", []flood{statements, texts, texts, texts}},
@@ -104,6 +109,8 @@ func (srv server) measure(b *testing.B, calm string, tokens []string, floods []f
 					answered.Add(1)
 				case err != nil:
 					b.Error(err)
+				case f.alone:
+					b.Error(f.tool, "was refused")
 				default:
 					refused.Add(1)
 				}
