@@ -29,7 +29,7 @@ func TestCostCoversWhatDecodedArgumentsTake(t *testing.T) {
 
 func TestPunctuationInATextCountsOnlyWhileItMayBeReadAsJSON(t *testing.T) {
 	commas := strings.Repeat(",", 10_000)
-	for start, counts := range map[string]bool{``: false, `a\"`: false, `a\\`: false, `[`: true, ` {`: true, `\n[`: true, `\u005b`: true} {
+	for start, counts := range map[string]bool{``: false, `a\"`: false, `a\\`: false, `[`: true, `\t{`: true, `\n[`: true, `\u005b`: true} {
 		raw := []byte(`{"a":"b\\","c":"` + start + commas + `"}`)
 		args, err := Decode(raw)
 		if plain := 5 * len(raw); err != nil || Cost(raw) > plain != counts || Kept(raw, args) > plain {
