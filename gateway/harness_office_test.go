@@ -29,7 +29,7 @@ func newOffice(t testing.TB, database string) *rig {
 	return r
 }
 
-var officeGroups = []string{"test.user", "crm.user", "product.user"}
+var officeGroups = []string{"test.user", "crm.user", "product.user", "sales.user"}
 
 // startOffice serves the business commands, and the tool echo.
 func startOffice(t testing.TB, database string) *rig {
@@ -50,10 +50,10 @@ func (r *rig) createLead(token string) (id string) {
 	return id
 }
 
-func (r *rig) lockTable(database, table string) (unlock func()) {
+func (r *rig) lockTables(database, statements string) (unlock func()) {
 	conn, err := pgx.Connect(r.Context(), database)
 	r.must(err)
-	_, err = conn.Exec(r.Context(), `BEGIN; LOCK TABLE `+table)
+	_, err = conn.Exec(r.Context(), `BEGIN; `+statements)
 	r.must(err)
 	return func() { r.must(conn.Close(r.Context())) }
 }

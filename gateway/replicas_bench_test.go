@@ -98,7 +98,7 @@ func BenchmarkBesideAFlood(b *testing.B) {
 	b.Run("8 creates on a locked table", func(b *testing.B) {
 		database := storetest.Database(b)
 		r := newOffice(b, database)
-		measure(b, r, 8, "lead__create", `{"title":"Bolts"}`, r.lockTable(database, leadTable))
+		measure(b, r, 8, "lead__create", `{"title":"Bolts"}`, r.lockTables(database, `LOCK `+leadTable))
 	})
 	b.Run("128 text searches on SQLite", func(b *testing.B) {
 		r := newOffice(b, "sqlite://"+filepath.Join(b.TempDir(), "gatehouse.db"))

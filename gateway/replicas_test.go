@@ -76,18 +76,21 @@ func TestCallsThatHoldTheStoreLeaveItToOthers(t *testing.T) {
 	database := storetest.Database(t)
 	r := newOffice(t, database)
 	flooder, other := r.crmToken(), r.crmToken()
-	unlock := r.lockTable(database, leadTable)
+	r.createLead(flooder)
+	unlock := r.lockTables(database, `LOCK `+leadTable+` IN SHARE MODE; LOCK gatehouse.m_sale_order`)
 
 	const calls = 20
 	var flood sync.WaitGroup
-	for range calls {
-		flood.Go(func() { r.want(r.call(flooder, "lead__create", `{"title":"Bolts"}`), http.StatusOK, `"ok"`) })
-		flood.Go(func() { r.want(r.call(flooder, "lead__list", `{}`), http.StatusOK, `"ok"`) })
-	}
 	const share = 6
-	r.eventually(func() bool {
-		return r.count(`pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) >= 2*share
-	})
+	// A create also reads, so the lists come second.
+	for i, call := range []struct{ tool, args string }{{"lead__create", `{"title":"Bolts"}`}, {"sale_order__list", `{}`}} {
+		for range calls {
+			flood.Go(func() { r.want(r.call(flooder, call.tool, call.args), http.StatusOK, `"ok"`) })
+		}
+		r.eventually(func() bool {
+			return r.count(`pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) == int64(i+1)*share
+		})
+	}
 	r.want(r.call(other, "product__list", `{}`), http.StatusOK, `"ok"`)
 	call, _ := r.session(other)
 	r.want(call("echo", `{}`), http.StatusOK, "structuredContent")
@@ -95,5 +98,5 @@ func TestCallsThatHoldTheStoreLeaveItToOthers(t *testing.T) {
 
 	unlock()
 	flood.Wait()
-	same(r, r.count(leadTable), calls)
+	same(r, r.count(leadTable), calls+1)
 }

@@ -16,7 +16,7 @@ const (
 )
 
 // ErrBusy is the ErrUnavailable of a call that got no turn at the store's connections. It has changed nothing.
-var ErrBusy = fmt.Errorf("%w: this call waited %v for its credential's share of the connections, so send fewer calls at once", ErrUnavailable, shareWait)
+var ErrBusy = fmt.Errorf("%w: this call waited %v for its credential's share of the connections: try again shortly, with fewer calls at once", ErrUnavailable, shareWait)
 
 type credentialKey struct{}
 

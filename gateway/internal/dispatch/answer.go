@@ -18,6 +18,9 @@ const classInternal = "internal"
 var (
 	errCredentialEnded = &tool.Error{Class: tool.ClassCancelled, Message: "the call was cancelled, as its credential has ended"}
 
+	errRolledBack = &tool.Error{Class: classInternal, Message: "the call failed inside the gateway, and nothing was changed: " +
+		"an operator can find the cause in its log, by the audit id"}
+
 	errUncertain = &tool.Error{Class: tool.ClassUncertain, Message: "the write may have been applied: check the data before you repeat it. " +
 		"An operator can find the cause in the gateway's log, by the audit id"}
 )

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/gatehouse/gatehouse/gateway/internal/access"
@@ -73,6 +74,8 @@ func (d *Dispatcher) runInStore(ctx context.Context, c *call) (resp Response, er
 	}
 	if errors.Is(err, store.ErrUncertain) {
 		err = uncertain(err)
+	} else if errors.Is(err, store.ErrFault) {
+		err = fmt.Errorf("%w: %w", errRolledBack, err)
 	} else if errors.Is(err, errNoRoom) {
 		err = cmp.Or(c.reserveAnswer(ctx, needed+needed/8), err) // the next answer may be a little longer
 	}

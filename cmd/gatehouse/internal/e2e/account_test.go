@@ -37,7 +37,7 @@ func TestLastingChangesNeedARecentSignIn(t *testing.T) {
 		v := srv.visitor()
 		create := v.open("/security/tokens").signIn("ada").form("Create token").set("label", "late")
 		s.tamper(`UPDATE credentials SET created_at = created_at - $1`, (16 * time.Minute).Milliseconds())
-		s.run("user", "set-groups", "ada", "--groups", "sql.read,sql.write") // empties the server's cache
+		s.run("user", "set-groups", "ada", "--groups", "sql.read,sql.write") // drops her from the server's cache
 
 		v.open("/security").isAt("/security")
 		for _, path := range []string{"/security/password", "/security/totp", "/security/passkeys", "/security/tokens"} {

@@ -114,10 +114,14 @@ func TestAKilledBusinessApprovalRunsOnceOrNotAtAll(t *testing.T) {
 		c.count = func(n int) int {
 			return len(c.ada.run("payment/list", object{"filter": []object{{"field": "amount_minor", "op": "eq", "value": n + 1}}}).items())
 		}
+		inTheLog := crash{step: "in the audit log", at: stop{event: "INSERT", table: "audit", when: "NEW.event_type = 'APPROVAL'"}, state: "waiting"}
+		if !s.onSQLite() { // Postgres got the COMMIT with the rows
+			inTheLog.state, inTheLog.writes = "approved", 1
+		}
 		c.survive([]crash{
 			{step: "before the write", at: planBecomes("waiting", false), state: "waiting"},
 			{step: "after the write", at: planBecomes("approved", false), state: "waiting"},
-			{step: "in the audit log", at: stop{event: "INSERT", table: "audit", when: "NEW.event_type = 'APPROVAL'"}, state: "waiting"},
+			inTheLog,
 			{step: "in the commit", at: planBecomes("approved", true), state: "approved", writes: 1},
 			{step: "after the answer", state: "approved", writes: 1},
 		})

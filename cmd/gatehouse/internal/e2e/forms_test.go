@@ -89,7 +89,7 @@ func TestASavedAnswerNeedsWhatItsFormNeeded(t *testing.T) {
 	refused := v.open("/security/totp").form("Turn on").set("code", "0").submit().is(400)
 	key := textOf(elements(refused.root, "code")[0])
 	s.tamper(string(agedSignIn))
-	s.run("user", "disable", "bob") // which empties the server's caches
+	s.emptyCaches()
 	v.open(refused.address.RequestURI()).signIn("root").says(key)
 }
 

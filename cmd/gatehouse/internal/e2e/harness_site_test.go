@@ -121,6 +121,9 @@ func (s *site) tamper(statement string, args ...any) {
 	must(s.t, err)
 }
 
+// emptyCaches has every server read again what a test has tampered with.
+func (s *site) emptyCaches() { s.tamper(`UPDATE chain SET generation = generation + 1`) }
+
 func (s *site) file(name, text string) string {
 	s.t.Helper()
 	path := filepath.Join(s.dir, name)

@@ -133,7 +133,7 @@ func TestAdminChangesNeedARecentSignIn(t *testing.T) {
 		users := s.serve().manage("/manage")
 		s.tamper(`UPDATE credentials SET created_at = created_at - 16 * 60 * 1000`)
 		s.member("bob", "crm.user")
-		s.run("user", "set-groups", "bob", "--groups", "crm.user,sales.user") // which empties the server's caches
+		s.emptyCaches()
 
 		unguarded := regexp.MustCompile(`^/manage/(agents/revoke|policy)$`)
 		for _, r := range consoleRoutes(t) {

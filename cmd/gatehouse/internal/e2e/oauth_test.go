@@ -182,8 +182,7 @@ func TestConsentNeedsARecentSignIn(t *testing.T) {
 		a := s.serve().register("App")
 		consent := a.consent("ada")
 		s.tamper(`UPDATE credentials SET created_at = created_at - 16 * 60 * 1000`)
-		s.member("bob", "crm.user")
-		s.run("user", "disable", "bob") // which empties the server's caches
+		s.emptyCaches()
 
 		again := consent.form("Allow").submit().isAt("/signin")
 		a.exchange(again.signIn("ada").isAt("/oauth/authorize").form("Allow").submit().leaves())

@@ -47,7 +47,7 @@ func TestReplicasLoseNothingWhenOneIsKilled(t *testing.T) {
 	back := late.consent("ada").form("Allow").submit().leaves()
 	waiter = driver.on(survivor).awaitPlan(plans[1])
 	crashing := crashSite{site: s, ada: restUser{doomed, ada.token}}
-	crashing.killDuring(func() reply { return crashing.ada.approve(plans[1]) }, crash{at: stop{event: "INSERT", table: "audit", when: "NEW.event_type = 'APPROVAL'"}})
+	crashing.killDuring(func() reply { return crashing.ada.approve(plans[1]) }, crash{at: planBecomes("approved", false)})
 	lb.route(survivor)
 
 	wantList(t, ada.run("fleet_vehicle/list", object{}).each("state"), "active sold")

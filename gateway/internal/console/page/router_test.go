@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/gatehouse/gatehouse/gateway/internal/memory"
 )
 
 type missingPage struct{}
@@ -17,7 +20,8 @@ func (missingPage) Template() string { return "missing.html" }
 
 func testRouter(t *testing.T) (Router, func(method, path string) *httptest.ResponseRecorder) {
 	e := echo.New()
-	return NewRouter(e, Config{Log: slog.New(slog.DiscardHandler)}), func(method, path string) *httptest.ResponseRecorder {
+	counter := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "test"}, []string{"limit"})
+	return NewRouter(e, Config{Log: slog.New(slog.DiscardHandler), StrangersMemory: memory.New(memory.ForStrangers(), counter, counter)}), func(method, path string) *httptest.ResponseRecorder {
 		w := httptest.NewRecorder()
 		e.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), method, "http://localhost"+path, nil))
 		return w
