@@ -81,6 +81,7 @@ func (db *database) answerRead(ctx context.Context, c tool.Caller, st *statement
 		return tool.Result{}, err
 	}
 	answer, spans := db.appendResult([]byte(allowed), nil, st, result, changedRows{})
+	result.Release()
 	return tool.Result{JSON: appendAuditID(answer, auditID), Personal: spans, RowsReturned: result.Returned}, nil
 }
 

@@ -37,6 +37,9 @@ type Pool struct {
 
 	// replies lends reads the room for their rows.
 	replies sync.Pool
+
+	// encodedRows has what Result.Release gave back.
+	encodedRows sync.Pool
 }
 
 // Open checks the URL, and connects only when a statement needs it.
@@ -62,6 +65,7 @@ func Open(url string) (*Pool, error) {
 	p := &Pool{conns: conns, limits: newOwnerLimits(max(1, int(cfg.MaxConns)*3/4)), placement: parsed.placement}
 	p.target = Target{Host: cfg.ConnConfig.Host, Port: int(cfg.ConnConfig.Port), Database: cmp.Or(cfg.ConnConfig.Database, cfg.ConnConfig.User)}
 	p.replies.New = func() any { return new(reply) }
+	p.encodedRows.New = func() any { return new([]byte) }
 	return p, nil
 }
 

@@ -148,7 +148,7 @@ func (r *reply) hasRoom(size int) bool {
 // each passes every row that was kept to visit, until that returns false. A
 // NULL is nil. The slice is used again for the next row.
 func (r *reply) each(visit func(values [][]byte) bool) error {
-	var row pgproto3.DataRow
+	row := pgproto3.DataRow{Values: make([][]byte, 0, len(r.types))} // or it makes room for 32
 	start := 0
 	for _, end := range r.ends {
 		if err := row.Decode(r.data[start:end]); err != nil || len(row.Values) != len(r.types) {

@@ -1,7 +1,9 @@
 package pgexec
 
 import (
+	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/gatehouse/gatehouse/modules/postgres/internal/pgjson"
 )
@@ -22,6 +24,22 @@ type Result struct {
 
 	// Leading has the first column of a Statement that LeadsWithOwn, up to maxLeadingBytes.
 	Leading []string
+
+	// room is what Rows is in, and spares where Release puts it.
+	room   *[]byte
+	spares *sync.Pool
+}
+
+// maxSpareRoom is the most room for rows that is worth keeping.
+const maxSpareRoom = 1 << 20
+
+// Release lets a later read write over Rows. It is optional.
+func (r *Result) Release() {
+	if r.spares != nil && cap(r.Rows) <= maxSpareRoom {
+		*r.room = r.Rows
+		r.spares.Put(r.room)
+	}
+	r.Rows, r.room, r.spares = nil, nil, nil
 }
 
 // Hidden is a value that Result.Rows has only a stand-in for, from Start to End.
@@ -30,7 +48,8 @@ type Hidden struct {
 	Value, Column string
 }
 
-func encodeResult(r *reply, types []*pgjson.Type, st Statement) (Result, error) {
+// encodeResult takes the room for the rows from spares, unless that is nil.
+func encodeResult(r *reply, types []*pgjson.Type, st Statement, spares *sync.Pool) (Result, error) {
 	e := rowEncoder{names: r.names, types: types, keys: make([][]byte, len(types)), asArrays: st.AsArrays, unseal: st.Unseal}
 	columns, keyBytes := append(make([]byte, 0, 2+48*len(types)), '['), 0
 	for i, name := range distinctNames(r.names) {
@@ -46,7 +65,12 @@ func encodeResult(r *reply, types []*pgjson.Type, st Statement) (Result, error) 
 	}
 
 	result := Result{Columns: append(columns, ']'), Truncated: r.skipped > 0}
-	rows := append(make([]byte, 0, 2+min(st.MaxBytes, len(r.data)+keyBytes*len(r.ends))), '[')
+	var rows []byte
+	if spares != nil {
+		result.room, result.spares = spares.Get().(*[]byte), spares
+		rows = (*result.room)[:0]
+	}
+	rows = append(slices.Grow(rows, 2+min(st.MaxBytes, len(r.data)+keyBytes*len(r.ends))), '[')
 	err := r.each(func(values [][]byte) bool {
 		start := len(rows)
 		if result.Returned > 0 {

@@ -99,7 +99,7 @@ func (p *Pool) read(ctx context.Context, s Session, st Statement) (Result, error
 			return Result{}, err
 		}
 	}
-	return encodeResult(r, types, st)
+	return encodeResult(r, types, st, &p.encodedRows)
 }
 
 func (c *conn) readStatement(r *reply, st Statement, params [][]byte) error {

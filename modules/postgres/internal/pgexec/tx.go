@@ -107,7 +107,7 @@ func (tx *Tx) Run(st Statement, check Check) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := encodeResult(r, types, st)
+	result, err := encodeResult(r, types, st, nil)
 	result.Affected, result.Leading = r.tag.RowsAffected(), r.leading
 	return result, err
 }
