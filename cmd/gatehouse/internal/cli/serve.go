@@ -40,6 +40,7 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd.RunE = a.withStore(func(in *invocation, _ []string) error {
 		applySQLFlags()
 		limitMemory()
+		keepHeadroom()
 		// Listen first: a server that can't start must not replace the policy.
 		var config net.ListenConfig
 		public, err := config.Listen(in.ctx, "tcp", *addr)
