@@ -41,6 +41,7 @@ func (a *app) serveCommand() *cobra.Command {
 		applySQLFlags()
 		limitMemory()
 		keepHeadroom()
+		addProcessorForCommits(in.store)
 		// Listen first: a server that can't start must not replace the policy.
 		var config net.ListenConfig
 		public, err := config.Listen(in.ctx, "tcp", *addr)
