@@ -147,6 +147,8 @@ func (t *Tx) queueUnsealedAppend() {
 	a := t.appended
 	a.events, a.tallies, a.now = t.events, t.tallies, t.store.Now().UnixMilli()
 	args := append([]any{a.since, a.subjects, a.now << tickBits}, a.eventArgs(t.store.newContentHasher())...)
+	// Left to itself, Postgres plans each append anew for its few rows, which costs more than running it.
+	t.Queue(`SET LOCAL plan_cache_mode = force_generic_plan`)
 	t.pipeline.queued = append(t.pipeline.queued, statement{
 		query: appendPostgres,
 		args:  append(args, tallyArgs(a.tallies)...),
