@@ -54,7 +54,6 @@ linters:
           files: ["${base-path}/gateway/**", "!$test"]
           allow:
             - github.com/gatehouse/gatehouse/gateway
-            - github.com/gatehouse/gatehouse/internal/jsonstring
             - github.com/gatehouse/gatehouse/oauth
             - github.com/gatehouse/gatehouse/store
           deny:
@@ -92,7 +91,6 @@ linters:
           files: ["${base-path}/modules/**", "!${base-path}/modules/accounts/**", "!$test"]
           allow:
             - github.com/gatehouse/gatehouse/gateway/tool
-            - github.com/gatehouse/gatehouse/internal/jsonstring
             - github.com/gatehouse/gatehouse/modules
             - github.com/gatehouse/gatehouse/oauth/publicnet
             - github.com/gatehouse/gatehouse/policy

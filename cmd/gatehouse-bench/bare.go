@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/gatehouse/gatehouse/internal/jsonstring"
+	"github.com/gatehouse/gatehouse/gateway/tool/jsonstring"
 )
 
 // With these in its environment, the benchmark's binary is the bare server. It is a

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/gatehouse/gatehouse/internal/jsonstring"
+	"github.com/gatehouse/gatehouse/gateway/tool/jsonstring"
 )
 
 // A message is one JSON-RPC message, with the parameters of every method that

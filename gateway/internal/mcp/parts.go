@@ -5,7 +5,7 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"github.com/gatehouse/gatehouse/internal/jsonstring"
+	"github.com/gatehouse/gatehouse/gateway/tool/jsonstring"
 )
 
 const (

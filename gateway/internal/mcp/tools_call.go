@@ -10,7 +10,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/gateway/internal/blocks"
 	"github.com/gatehouse/gatehouse/gateway/internal/dispatch"
-	"github.com/gatehouse/gatehouse/internal/jsonstring"
+	"github.com/gatehouse/gatehouse/gateway/tool/jsonstring"
 )
 
 var errUnknownTool = errors.New("unknown tool")

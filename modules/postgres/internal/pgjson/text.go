@@ -6,7 +6,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/gatehouse/gatehouse/internal/jsonstring"
+	"github.com/gatehouse/gatehouse/gateway/tool/jsonstring"
 )
 
 // AppendString adds a JSON string. A byte that is not UTF-8 becomes U+FFFD.
