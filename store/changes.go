@@ -69,9 +69,12 @@ func (s *Store) KnownVersion() Version {
 	return s.changes.at
 }
 
-// CurrentVersion reads the changes since KnownVersion, in one query.
+// CurrentVersion reads the changes since KnownVersion. While there are none, that is one row.
 func (s *Store) CurrentVersion(ctx context.Context) (Version, error) {
-	err := s.changes.catchUp(ctx, s)
+	generation, err := s.Generation(ctx)
+	if err == nil && generation != s.KnownVersion().Generation {
+		err = s.changes.catchUp(ctx, s)
+	}
 	return s.KnownVersion(), err
 }
 
