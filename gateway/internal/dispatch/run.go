@@ -72,11 +72,12 @@ func (d *Dispatcher) runInStore(ctx context.Context, c *call) (resp Response, er
 	if hold, ok := errors.AsType[*tool.Hold](err); ok && c.key != nil {
 		return d.holdAfterAll(ctx, c, hold)
 	}
-	if errors.Is(err, store.ErrUncertain) {
+	switch {
+	case errors.Is(err, store.ErrUncertain):
 		err = uncertain(err)
-	} else if errors.Is(err, store.ErrFault) {
+	case errors.Is(err, store.ErrFault):
 		err = fmt.Errorf("%w: %w", errRolledBack, err)
-	} else if errors.Is(err, errNoRoom) {
+	case errors.Is(err, errNoRoom):
 		err = cmp.Or(c.reserveAnswer(ctx, needed+needed/8), err) // the next answer may be a little longer
 	}
 	if err != nil {
