@@ -50,6 +50,7 @@ func TestCredentialsTakeTurnsAtOneConnection(t *testing.T) {
 			synctest.Wait()
 		}
 		time.Sleep(shareWait)
+		synctest.Wait()
 		close(served)
 		var order string
 		for credential := range served {
