@@ -93,13 +93,28 @@ func (l *ledger) wantRecovery(a agent) {
 	l.balance()
 }
 
+// endCommits lets the commits that are under way end, and keeps new ones from starting until
+// release. One that a fault cuts has another answer, and its own tests.
+func endCommits(t *testing.T, storeURL string) (release func()) {
+	holder, watcher := shop{t, storeURL}.connect(), shop{t, storeURL}.connect()
+	_, err := holder.Exec(t.Context(), "BEGIN; LOCK gatehouse.chain")
+	must(t, err)
+	eventually(t, "the store has answered them", func() (answered bool) {
+		must(t, watcher.QueryRow(t.Context(), `SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database()
+			AND application_name = 'gatehouse store' AND state = 'active' AND wait_event_type IS DISTINCT FROM 'Lock')`).Scan(&answered))
+		return answered
+	})
+	return func() {
+		_, err := holder.Exec(t.Context(), "ROLLBACK")
+		must(t, err)
+	}
+}
+
 func TestTheStoreRestartsUnderLoad(t *testing.T) {
 	t.Parallel()
 	cluster := storetest.NewCluster(t)
 	surviveUnderLoad(newSite(t, "GATEHOUSE_DB="+cluster.URL, "GATEHOUSE_SECRET_KEY="+strings.Repeat("7", 64)), func(*server) func() {
-		// This lets the commits that are under way end. One that is cut has another answer, and its own tests.
-		_, err := shop{t, cluster.URL}.connect().Exec(t.Context(), "BEGIN; LOCK gatehouse.chain")
-		must(t, err)
+		endCommits(t, cluster.URL)
 		cluster.Stop()
 		return cluster.Start
 	})
@@ -180,5 +195,9 @@ func holdWriteLock(srv *server) (end func()) {
 func postgresStoreHangs(t *testing.T) {
 	s := newTeamSite(t)
 	proxy := newFreezer(t, s.setting("GATEHOUSE_DB"))
-	surviveUnderLoad(s.with("GATEHOUSE_DB="+proxy.url), func(*server) func() { return proxy.freeze(t) })
+	surviveUnderLoad(s.with("GATEHOUSE_DB="+proxy.url), func(*server) func() {
+		release := endCommits(t, s.setting("GATEHOUSE_DB"))
+		defer release()
+		return proxy.freeze(t)
+	})
 }
