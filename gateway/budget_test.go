@@ -282,7 +282,7 @@ func TestABudgetAddsNoStatementOnPostgres(t *testing.T) {
 
 // tapPostgres returns an address that shows see the text of each statement sent to it.
 func tapPostgres(t *testing.T, database string, see func(sent []byte)) string {
-	return proxyPostgres(t, database, "sslmode=disable&default_query_exec_mode=describe_exec", func(client, server net.Conn) {
+	return proxyPostgres(t, database, uncachedStatements, forwarding(func(client, server net.Conn) {
 		pass(client, server, func(sent []byte) bool { see(sent); return true })
-	})
+	}))
 }

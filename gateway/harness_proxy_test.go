@@ -25,37 +25,12 @@ type commitProxy struct {
 }
 
 func newCommitProxy(t *testing.T, database string) *commitProxy {
-	address, err := url.Parse(database)
-	if err != nil {
-		t.Fatal(err)
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	server := address.Host
-	// With no cached statements, the text of each passes the proxy.
-	address.Host, address.RawQuery = listener.Addr().String(), "sslmode=disable&default_query_exec_mode=describe_exec"
-	p := &commitProxy{url: address.String()}
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go p.serve(client, server)
-		}
-	}()
+	p := &commitProxy{}
+	p.url = proxyPostgres(t, database, uncachedStatements, p.serve)
 	return p
 }
 
-func (p *commitProxy) serve(client net.Conn, address string) {
-	defer func() { _ = client.Close() }()
-	server, err := net.Dial("tcp", address)
-	if err != nil {
-		return
-	}
+func (p *commitProxy) serve(client, server net.Conn) {
 	var committing atomic.Pointer[commitFault]
 	go func() {
 		defer func() { _ = server.Close() }()
@@ -96,8 +71,19 @@ func pass(from, to net.Conn, allow func([]byte) bool) {
 	}
 }
 
-// proxyPostgres returns an address with the given options. forward passes on what each client sends.
-func proxyPostgres(t testing.TB, database, options string, forward func(client, server net.Conn)) string {
+// With no cached statements, the text of each passes a proxy.
+const uncachedStatements = "sslmode=disable&default_query_exec_mode=describe_exec"
+
+// forwarding returns a proxy's serve that has forward pass on what a client sends, and leaves the answers alone.
+func forwarding(forward func(client, server net.Conn)) func(client, server net.Conn) {
+	return func(client, server net.Conn) {
+		go func() { forward(client, server); _ = server.Close() }()
+		pass(server, client, func([]byte) bool { return true })
+	}
+}
+
+// proxyPostgres returns an address with the given options. It closes a client once serve returns.
+func proxyPostgres(t testing.TB, database, options string, serve func(client, server net.Conn)) string {
 	address, err := url.Parse(database)
 	if err != nil {
 		t.Fatal(err)
@@ -115,8 +101,7 @@ func proxyPostgres(t testing.TB, database, options string, forward func(client, 
 				t.Error(err)
 				return
 			}
-			go func() { forward(client, server); _ = server.Close() }()
-			go func() { pass(server, client, func([]byte) bool { return true }); _ = client.Close() }()
+			go func() { serve(client, server); _ = client.Close() }()
 		}
 	}()
 	address.Host, address.RawQuery = listener.Addr().String(), options

@@ -132,7 +132,7 @@ func keepBusy(n int, work func(worker int)) (stop func()) {
 
 // distant returns an address at which everything sent to a database arrives storeDistance later.
 func distant(t testing.TB, database string) string {
-	return proxyPostgres(t, database, "sslmode=disable", func(client, server net.Conn) {
+	return proxyPostgres(t, database, "sslmode=disable", forwarding(func(client, server net.Conn) {
 		type packet struct {
 			due  time.Time
 			data []byte
@@ -152,5 +152,5 @@ func distant(t testing.TB, database string) string {
 			time.Sleep(time.Until(p.due))
 			_, _ = server.Write(p.data) // the other direction ends the connection
 		}
-	})
+	}))
 }
