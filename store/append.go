@@ -92,12 +92,12 @@ func (t *Tx) appendToOldPostgres(_ context.Context, next chainState) error {
 		return errors.New("budgets are counted only in a store of the newest format")
 	}
 	for _, e := range t.events {
-		var values []any
-		for _, text := range e.texts() {
-			values = append(values, *text)
+		_, values := e.insertSQLite(nil)
+		columns := eventColumns
+		if e.TraceID != "" {
+			columns += ", trace_id"
 		}
-		values = append(values, string(e.Payload), e.seq, e.Time, e.SchemaVersion, e.Hash)
-		t.Queue(`INSERT INTO audit (`+eventColumns+`) VALUES `+Placeholders(1, len(values)), values...)
+		t.Queue(`INSERT INTO audit (`+columns+`) VALUES `+Placeholders(1, len(values)), values...)
 	}
 	t.Queue(`UPDATE chain SET head = $1`, next.encoded)
 	return nil

@@ -14,7 +14,7 @@ import (
 const (
 	insertEvent       = `INSERT INTO audit (` + eventColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
 	insertTracedEvent = `INSERT INTO audit (` + eventColumns + `, trace_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
-	moveHead          = `UPDATE chain SET generation = ?, head = ? WHERE generation = ? AND head = ?`
+	moveHead          = `UPDATE chain SET head = ? WHERE generation = ? AND head = ?`
 )
 
 func (t *Tx) appendSQLite(ctx context.Context, next chainState) error {
@@ -30,7 +30,7 @@ func (t *Tx) appendSQLite(ctx context.Context, next chainState) error {
 			return err
 		}
 	}
-	_, err := t.Exec(ctx, moveHead, next.generation, next.encoded, t.chain.generation, t.chain.encoded)
+	_, err := t.Exec(ctx, moveHead, next.encoded, t.chain.generation, t.chain.encoded)
 	return err
 }
 
@@ -70,7 +70,7 @@ func (a *sqliteAppender) write(ctx context.Context, last, next chainState, event
 	if err := a.conn.inTurn(ctx, func() error { return a.step("BEGIN IMMEDIATE") }); err != nil {
 		return false, err
 	}
-	move, err := a.statement(moveHead, next.generation, next.encoded, last.generation, last.encoded)
+	move, err := a.statement(moveHead, next.encoded, last.generation, last.encoded)
 	if err != nil {
 		return false, err
 	}

@@ -72,10 +72,18 @@ func (s *Store) KnownVersion() Version {
 // CurrentVersion reads the changes since KnownVersion. While there are none, that is one row.
 func (s *Store) CurrentVersion(ctx context.Context) (Version, error) {
 	generation, err := s.Generation(ctx)
-	if err == nil && generation != s.KnownVersion().Generation {
-		err = s.changes.catchUp(ctx, s)
+	if err == nil {
+		err = s.followChanges(ctx, s, generation)
 	}
 	return s.KnownVersion(), err
+}
+
+// followChanges brings KnownVersion up to a generation that r has just given.
+func (s *Store) followChanges(ctx context.Context, r Reader, generation int64) error {
+	if generation == s.KnownVersion().Generation {
+		return nil
+	}
+	return s.changes.catchUp(ctx, r)
 }
 
 // Changed reports whether a change up to KnownVersion concerns a basis of this era.
@@ -98,8 +106,8 @@ func (t *Tx) Changed(ctx context.Context, bases ...Basis) (bool, error) {
 
 // lockChanges is Generation, and brings KnownVersion up to it.
 func (t *Tx) lockChanges(ctx context.Context) (generation int64, err error) {
-	if generation, err = t.Generation(ctx); err == nil && generation != t.store.KnownVersion().Generation {
-		err = t.store.changes.catchUp(ctx, t)
+	if generation, err = t.Generation(ctx); err == nil {
+		err = t.store.followChanges(ctx, t, generation)
 	}
 	return generation, err
 }

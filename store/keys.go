@@ -21,6 +21,9 @@ type keyring struct {
 	seal  cipher.AEAD
 	chain []byte
 
+	// unsealed keys the MAC of an audit row that is not in the chain yet.
+	unsealed []byte
+
 	instance instanceKey
 	// wrapped is the data key as the store held it at the start.
 	wrapped []byte
@@ -101,7 +104,7 @@ func (s *Store) unwrapKeys(ctx context.Context, secretKey string) error {
 
 func (s *Store) useKeys(key instanceKey, data []byte) (err error) {
 	s.keys = keyring{data: data, instance: key}
-	s.keys.chain = s.Key("audit chain")
+	s.keys.chain, s.keys.unsealed = s.Key("audit chain"), s.Key("unsealed audit rows")
 	if s.keys.seal, err = newAEAD(s.Key("seal")); err != nil {
 		return err
 	}

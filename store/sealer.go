@@ -36,7 +36,7 @@ type sealer struct {
 }
 
 func (s *Store) newContentHasher() *eventHasher {
-	return &eventHasher{mac: hmac.New(sha256.New, s.Key("unsealed audit rows"))}
+	return &eventHasher{mac: hmac.New(sha256.New, s.keys.unsealed)}
 }
 
 // sumUnsealed is the MAC of a row as its writer knows it: with only the end of its id, and
